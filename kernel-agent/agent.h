@@ -1,0 +1,127 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The kernel agent moves ring-buffer pages out of the kernel.
+ *
+ * A few threads wait on the sources, normally one trace_pipe_raw per CPU and
+ * buffer, and splice full pages into one pipe per source. The pages are not
+ * copied until a consumer takes a batch, so a slow consumer delays the agent
+ * only once a pipe is full; the kernel then overwrites and counts the loss.
+ *
+ *	kagent_create()		threads exist but read nothing
+ *	kagent_start()
+ *	  consumers:		kagent_take(), work, kagent_release(), ...
+ *	  each second:		kagent_flush(), kagent_wait_flushed(), commit
+ *	kagent_stop()		consumers take the rest, then get KAGENT_END
+ *	kagent_error(), kagent_destroy()
+ *
+ * Every call but kagent_destroy() may be made from any thread at any time.
+ */
+#ifndef KERNEL_AGENT_AGENT_H
+#define KERNEL_AGENT_AGENT_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+#define KAGENT_MAX_THREADS 16
+#define KAGENT_DEFAULT_BATCH_BYTES (128 * 1024)
+
+struct kagent;
+struct tcmd_error;
+
+struct kagent_source {
+	/*
+	 * trace_pipe_raw or snapshot_raw; or a pipe, socket or file that yields
+	 * pages. Borrowed until kagent_destroy(), and made non-blocking.
+	 */
+	int fd;
+	size_t page_bytes; /* the sub-buffer size of this source's instance */
+};
+
+/* Zero selects the default. */
+struct kagent_opts {
+	unsigned int threads; /* default: one per 8 sources, up to KAGENT_MAX_THREADS */
+	size_t batch_bytes; /* a batch is ready at this size, or after a flush */
+	unsigned int long_bytes; /* the kernel's long, for loss marks; default: ours */
+	unsigned int pause_us; /* rest after a wake-up that found no full page; default 1000 */
+	int rt_priority; /* run the threads under SCHED_FIFO */
+	bool busy_poll; /* never sleep in the kernel's wait queue, which costs IPIs */
+	bool no_splice; /* read, as happens by itself where splice fails */
+};
+
+/* Whole pages of one source, in the order that the kernel gave them. */
+struct kagent_batch {
+	size_t source; /* index into the array given to kagent_create() */
+	size_t bytes;
+	uint64_t sequence; /* counts this source's batches from 0 */
+};
+
+/* Covers the batches taken so far. */
+struct kagent_stats {
+	uint64_t pages;
+	uint64_t lost_events; /* sum of the counts that pages carried */
+	uint64_t uncounted_gaps; /* pages marked "events lost" that had no room for a count */
+	bool spliced; /* false once the source fell back to read() */
+};
+
+enum kagent_status {
+	KAGENT_BATCH,
+	KAGENT_IDLE, /* the timeout passed, or a flush completed */
+	KAGENT_END, /* every source has ended or was stopped, and all was taken */
+};
+
+/*
+ * Starts the threads, with all signals blocked. Needs two descriptors per
+ * source, and raises the soft RLIMIT_NOFILE if that is too low.
+ */
+struct tcmd_error *kagent_create(const struct kagent_source *sources, size_t count,
+				 const struct kagent_opts *opts, struct kagent **ret);
+
+/* Drops whatever was not taken. No other call may be in progress. Accepts NULL. */
+void kagent_destroy(struct kagent *agent);
+
+/* The threads' kernel ids, for keeping them out of the trace. Returns how many. */
+size_t kagent_thread_ids(const struct kagent *agent, pid_t ret[KAGENT_MAX_THREADS]);
+
+/* The room that kagent_take() needs: the batch size, or the largest page if that is more. */
+size_t kagent_batch_capacity(const struct kagent *agent);
+
+void kagent_start(struct kagent *agent);
+
+/*
+ * Copies the next batch into @pages. The source then belongs to the caller until
+ * kagent_release(), so consumers that release only after storing a batch keep
+ * each source in order with no further locking.
+ *
+ * With a negative @timeout_ms it never returns KAGENT_IDLE.
+ */
+enum kagent_status kagent_take(struct kagent *agent, void *pages, int timeout_ms,
+			       struct kagent_batch *ret);
+void kagent_release(struct kagent *agent, const struct kagent_batch *batch);
+
+/*
+ * Asks for everything that the sources hold now, partial pages included, and
+ * returns a ticket at once. Later pages keep flowing meanwhile.
+ */
+uint64_t kagent_flush(struct kagent *agent);
+
+/*
+ * True once every event written before kagent_flush() returned @ticket has been
+ * taken and released. A source that outruns its consumers delays this without
+ * bound, so pass a timeout: 0 only asks, and a negative one waits for ever.
+ */
+bool kagent_wait_flushed(struct kagent *agent, uint64_t ticket, int timeout_ms);
+
+/* A last flush, after which the sources are left alone. Turn tracing off first. Returns at once. */
+void kagent_stop(struct kagent *agent);
+
+/* Makes every kagent_take() return KAGENT_END now, as when the output has failed. */
+void kagent_abort(struct kagent *agent);
+
+void kagent_source_stats(struct kagent *agent, size_t source, struct kagent_stats *ret);
+
+/* Hands over the first failure, if any. A source that fails ends; the others go on. */
+struct tcmd_error *kagent_error(struct kagent *agent);
+
+#endif
