@@ -1,0 +1,155 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Recording: a recorder applies a plan to the kernel and carries the pages that
+ * the kernel fills to one destination: a file, a sink (see <tracereel/net.h>)
+ * or a live cursor.
+ *
+ *	tcmd_recorder_create()	kernel set up, output valid and empty, tracing off
+ *	tcmd_recorder_start()	tracing on, command running
+ *	tcmd_recorder_wait()	until the command ends or a stop is requested
+ *	tcmd_recorder_finish()	output complete, kernel as it was found
+ *	tcmd_recorder_destroy()
+ *
+ * Threads: between start and finish the recorder works on threads of its own,
+ * which block every signal; the observer may be called from them. Calls on one
+ * recorder must not overlap, except for the two tcmd_recorder_request_*() calls.
+ */
+#ifndef TRACEREEL_RECORD_H
+#define TRACEREEL_RECORD_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <tracereel/error.h>
+
+struct tcmd_cursor;
+struct tcmd_plan;
+struct tcmd_reader;
+struct tcmd_recorder;
+struct tcmd_sink;
+
+/* Zero selects the default of every member. Strings and arrays are copied. */
+struct tcmd_recorder_opts {
+	size_t size;
+	const struct tcmd_observer *observer;
+
+	/* The destination: exactly one of these three. */
+	const char *output;	/* a trace.dat; an earlier one moves to OUTPUT.old */
+	struct tcmd_sink *sink; /* borrowed until the recorder is destroyed */
+	bool live;		/* tcmd_recorder_reader() delivers the events */
+
+	/* The workload: argv ending in NULL. Without one, record until asked to stop. */
+	const char *const *command;
+	const char *user; /* run the command as this user */
+
+	/* The file. */
+	unsigned int file_version; /* 6 or 7 (default) */
+	bool uncompressed;
+	int compression_level;	/* zstd's; default 1 */
+	bool keep_linked;	/* skip the closing copy into the classic layout */
+	bool used_symbols_only; /* store only the kernel symbols that the events name */
+	const char *temp_dir;	/* where working files go; default: beside the output */
+	unsigned int commit_ms; /* how often the output is made whole; default 1000 */
+
+	/* The flight recorder. Rotated files are named OUTPUT.1, OUTPUT.2 and so on. */
+	uint64_t max_cpu_bytes; /* keep only the newest pages of each CPU */
+	uint64_t rotate_bytes;	/* cut a file when it has grown to this size */
+	uint64_t rotate_ns;	/* ... or to this age */
+	unsigned int keep;	/* delete all but the newest so many files */
+
+	/* The threads that drain the kernel's buffers. */
+	unsigned int interval_us; /* pause between rounds */
+	int rt_priority;	  /* SCHED_FIFO priority */
+	bool busy_poll;		  /* never sleep in the kernel */
+	bool trace_self;	  /* leave the recorder's own threads in the trace */
+
+	/* What else the file is told. */
+	bool date;		  /* the offset from trace time to wall-clock time */
+	int64_t ts_offset;	  /* added to every timestamp when the file is read */
+	bool proc_maps;		  /* address maps of the command and of the plan's pids */
+	const char *const *hooks; /* event pairs for `report --profile`, ending in NULL */
+	uint64_t trace_id;	  /* default: random */
+};
+
+/* One CPU of one buffer. */
+struct tcmd_cpu_totals {
+	const char *buffer; /* "" for the top buffer */
+	unsigned int cpu;
+	uint64_t events;	  /* read from the kernel */
+	uint64_t overrun;	  /* overwritten before they were read */
+	uint64_t commit_overrun;  /* lost to nested writers */
+	uint64_t dropped;	  /* refused by a full buffer that does not overwrite */
+	uint64_t page_bytes;	  /* size of the pages read */
+};
+
+/* Owned by the recorder. Later releases may add members at the end. */
+struct tcmd_record_totals {
+	uint64_t events;
+	uint64_t lost; /* sum of every cause of loss over all CPUs */
+	uint64_t file_bytes;
+	unsigned int files; /* how many files were finished */
+	bool command_ended;
+	int wait_status; /* of the command, as waitpid() gives it */
+	size_t nr_cpus;
+	const struct tcmd_cpu_totals *cpus;
+};
+
+/**
+ * tcmd_recorder_create - check a plan, apply it and open the destination
+ *
+ * Tracing stays off, and the command does not run yet. A sink has been given the
+ * metadata when this returns. On failure the kernel and any earlier output are
+ * as they were. @plan is borrowed until the recorder is destroyed.
+ *
+ * This forks, so call it before starting threads where that is possible.
+ */
+TCMD_API struct tcmd_error *tcmd_recorder_create(const struct tcmd_plan *plan,
+						 const struct tcmd_recorder_opts *opts,
+						 struct tcmd_recorder **ret);
+
+/* Finishes a started recorder if the caller did not, and restores the kernel. Accepts NULL. */
+TCMD_API void tcmd_recorder_destroy(struct tcmd_recorder *recorder);
+
+/**
+ * tcmd_recorder_reader - read the events of a live recorder as they happen
+ *
+ * The caller closes the reader before destroying the recorder. It serves one
+ * cursor, which blocks while there is nothing to read, and ends after the last
+ * event once the recording has stopped. May be called before the start.
+ */
+TCMD_API struct tcmd_error *tcmd_recorder_reader(struct tcmd_recorder *recorder,
+						 struct tcmd_reader **ret);
+
+/**
+ * tcmd_recorder_start - switch tracing on and run the command
+ *
+ * The output takes its name only now: if the command cannot be run, this fails
+ * and an earlier file of that name is untouched.
+ */
+TCMD_API struct tcmd_error *tcmd_recorder_start(struct tcmd_recorder *recorder);
+
+/* Blocks until tracing has stopped: the command ended, a stop was requested or output failed. */
+TCMD_API void tcmd_recorder_wait(struct tcmd_recorder *recorder);
+
+/* Asks for the recording to end. Safe in any thread and in a signal handler. */
+TCMD_API void tcmd_recorder_request_stop(struct tcmd_recorder *recorder);
+
+/* Asks for the present file to be finished and the next begun. As safe as the above. */
+TCMD_API void tcmd_recorder_request_cut(struct tcmd_recorder *recorder);
+
+/**
+ * tcmd_recorder_finish - stop, complete the output and restore the kernel
+ *
+ * A command that is still running gets SIGTERM.
+ *
+ * Return: the first failure of the whole recording. Whatever was written before
+ * it stays readable, and the totals are filled in either way.
+ */
+TCMD_API struct tcmd_error *tcmd_recorder_finish(struct tcmd_recorder *recorder);
+
+/* Valid from tcmd_recorder_finish() until the recorder is destroyed. */
+TCMD_API const struct tcmd_record_totals *
+tcmd_recorder_totals(const struct tcmd_recorder *recorder);
+
+#endif
