@@ -1,0 +1,79 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * An event type. Its name and id are known from the start; its fields are
+ * parsed on first use, by whichever thread asks.
+ */
+#ifndef EVENT_EVENT_H
+#define EVENT_EVENT_H
+
+#include "event/field.h"
+
+/* Far above real use: the largest formats have some 10 KiB and 50 fields. */
+#define EVENT_MAX_FORMAT_BYTES (1u << 20)
+#define EVENT_MAX_FIELDS       1024u
+#define EVENT_MAX_FIELD_END    (1u << 24)
+#define EVENT_MAX_ID	       0xffffu
+
+/* Events that order-dependent code must recognise without comparing names. */
+enum event_role {
+	EVENT_ROLE_NONE,
+	EVENT_ROLE_SWITCH, /* sched:sched_switch */
+	EVENT_ROLE_WAKEUP, /* sched:sched_wakeup and sched_wakeup_new */
+	EVENT_ROLE_FUNCTION, /* ftrace:function */
+	EVENT_ROLE_FUNC_REPEATS,
+	EVENT_ROLE_GRAPH_ENTRY,
+	EVENT_ROLE_GRAPH_EXIT,
+	EVENT_ROLE_KERNEL_STACK,
+	EVENT_ROLE_USER_STACK,
+	EVENT_ROLE_PRINT, /* ftrace:print, which markers use */
+	EVENT_ROLE_BPRINT,
+	EVENT_ROLE_BPUTS,
+};
+
+struct event_layout {
+	const struct tcmd_field *fields; /* the common ones first */
+	unsigned int field_count;
+	unsigned int common_count;
+	/* Never NULL: one that the format lacks has size 0, and so reads as 0. */
+	const struct tcmd_field *pid, *flags, *preempt_count;
+	/* Pairs of fields that name a task: see event/tasks.h. */
+	struct {
+		const struct tcmd_field *pid, *comm;
+	} tasks[2];
+	unsigned int task_count;
+	/* What follows "print fmt: ", NUL-terminated, without the last newline; or "". */
+	const char *print_format;
+	/* NULL, or why the format is malformed. The fields that did parse are listed. */
+	const char *problem;
+};
+
+struct tcmd_event {
+	const struct event_layout *layout; /* use event_layout() */
+	uint32_t id;
+	uint32_t index; /* dense, below catalog->event_count: a key for side tables */
+	enum event_role role;
+	const char *name;
+	const char *system;
+	const char *format; /* not NUL-terminated */
+	size_t format_bytes;
+	const struct tcmd_catalog *catalog;
+};
+
+const struct event_layout *event_layout_load(const struct tcmd_event *event);
+
+/* Never NULL: without memory, the layout has no fields and states the problem. */
+static inline const struct event_layout *event_layout(const struct tcmd_event *event)
+{
+	const struct event_layout *layout = __atomic_load_n(&event->layout, __ATOMIC_ACQUIRE);
+
+	return __builtin_expect(layout != NULL, 1) ? layout : event_layout_load(event);
+}
+
+/* To find a field by name, use tcmd_event_find_field(), once, outside the hot loop. */
+
+static inline int32_t event_pid(const struct tcmd_event *event, const void *data, size_t size)
+{
+	return (int32_t)field_number(event_layout(event)->pid, data, size);
+}
+
+#endif

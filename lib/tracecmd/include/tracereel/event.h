@@ -1,0 +1,112 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Event types and their fields.
+ *
+ * A catalog describes the kernel behind a trace buffer: its event types,
+ * symbols and task names. It belongs to the reader that it came from, as do
+ * the events, fields and strings that it hands out.
+ *
+ * Threads: every function here may be called from any thread at any time.
+ */
+#ifndef TRACEREEL_EVENT_H
+#define TRACEREEL_EVENT_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <tracereel/error.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+struct tcmd_catalog;
+struct tcmd_event;
+struct tcmd_field;
+
+enum tcmd_type {
+	TCMD_TYPE_SIGNED,
+	TCMD_TYPE_UNSIGNED,
+	TCMD_TYPE_STRING,
+	TCMD_TYPE_BYTES, /* an array of u8, or a structure */
+	TCMD_TYPE_SIGNED_ARRAY,
+	TCMD_TYPE_UNSIGNED_ARRAY,
+	TCMD_TYPE_STRING_ARRAY,
+	TCMD_TYPE_STACK, /* unsigned return addresses, innermost first */
+};
+
+/* A field's value. It borrows from the record that it was read from. */
+struct tcmd_value {
+	enum tcmd_type type;
+	union {
+		int64_t i; /* SIGNED */
+		uint64_t u; /* UNSIGNED */
+	};
+	/* STRING (not NUL-terminated, any bytes) and BYTES; otherwise opaque. */
+	const char *data;
+	/* Bytes of a STRING or BYTES; elements of an array or a stack. */
+	size_t length;
+};
+
+/* The event types, in the order of the file. NULL past the end. */
+TCMD_API size_t tcmd_catalog_event_count(const struct tcmd_catalog *catalog);
+TCMD_API const struct tcmd_event *tcmd_catalog_event(const struct tcmd_catalog *catalog,
+						     size_t index);
+
+/* Find "EVENT", "SYSTEM:EVENT" or "SYSTEM/EVENT". The error offers the nearest name. */
+TCMD_API struct tcmd_error *tcmd_catalog_find_event(const struct tcmd_catalog *catalog,
+						    const char *name,
+						    const struct tcmd_event **ret);
+
+/* The kernel symbol that holds @address, or NULL. @offset_ret may be NULL. */
+TCMD_API const char *tcmd_catalog_symbol(const struct tcmd_catalog *catalog, uint64_t address,
+					 uint64_t *offset_ret);
+
+/* The size of the traced kernel's long: 4 or 8. */
+TCMD_API unsigned int tcmd_catalog_long_size(const struct tcmd_catalog *catalog);
+
+TCMD_API unsigned int tcmd_event_id(const struct tcmd_event *event);
+TCMD_API const char *tcmd_event_name(const struct tcmd_event *event);
+TCMD_API const char *tcmd_event_system(const struct tcmd_event *event);
+TCMD_API const struct tcmd_catalog *tcmd_event_catalog(const struct tcmd_event *event);
+
+/* The event's tracefs format file: *@length_ret bytes, not NUL-terminated. */
+TCMD_API const char *tcmd_event_format(const struct tcmd_event *event, size_t *length_ret);
+
+/* The fields, common ones first. NULL past the end, or for an unknown name. */
+TCMD_API size_t tcmd_event_field_count(const struct tcmd_event *event);
+TCMD_API const struct tcmd_field *tcmd_event_field(const struct tcmd_event *event, size_t index);
+TCMD_API const struct tcmd_field *tcmd_event_find_field(const struct tcmd_event *event,
+							const char *name);
+
+TCMD_API const char *tcmd_field_name(const struct tcmd_field *field);
+TCMD_API enum tcmd_type tcmd_field_type(const struct tcmd_field *field);
+/* The declared type, such as "unsigned long" or "char[16]". */
+TCMD_API const char *tcmd_field_c_type(const struct tcmd_field *field);
+/* Whether every event has this field, like common_pid. */
+TCMD_API bool tcmd_field_is_common(const struct tcmd_field *field);
+
+/**
+ * tcmd_field_read - decode a field of one record
+ * @data, @size: the payload of a record of the field's event
+ *
+ * Return: false if the record is too short to hold the field; *@ret is then
+ * zero or empty.
+ */
+TCMD_API bool tcmd_field_read(const struct tcmd_field *field, const void *data, size_t size,
+			      struct tcmd_value *ret);
+
+/**
+ * tcmd_field_read_element - decode one element of an array or a stack
+ *
+ * Return: false if there is no element @index.
+ */
+TCMD_API bool tcmd_field_read_element(const struct tcmd_field *field, const void *data, size_t size,
+				      size_t index, struct tcmd_value *ret);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
