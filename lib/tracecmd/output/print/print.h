@@ -14,7 +14,7 @@
 #include <stdint.h>
 
 struct buf;
-struct catalog;
+struct tcmd_catalog;
 struct print_set;
 struct print_worker;
 struct tcmd_error;
@@ -41,7 +41,7 @@ struct print_options {
 };
 
 /* @catalog must outlive the set. Fails on a bad regex, plug-in option or BTF file. */
-struct tcmd_error *print_set_create(struct catalog *catalog, const struct print_options *options,
+struct tcmd_error *print_set_create(const struct tcmd_catalog *catalog, const struct print_options *options,
 				    struct print_set **ret);
 void print_set_destroy(struct print_set *set);
 
