@@ -1,0 +1,93 @@
+// SPDX-License-Identifier: MIT
+#include "base/io.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <poll.h>
+
+#include "base/cleanup.h"
+
+#define READ_STEP_BYTES (64 * KIB)
+
+struct tcmd_error *io_write(int fd, const void *data, size_t bytes, const char *what)
+{
+	for (size_t done = 0; done < bytes;) {
+		ssize_t count = write(fd, (const char *)data + done, bytes - done);
+
+		if (count >= 0)
+			done += count;
+		else if (errno == EAGAIN) /* an inherited descriptor may be non-blocking */
+			poll(&(struct pollfd){ .fd = fd, .events = POLLOUT }, 1, -1);
+		else if (errno != EINTR)
+			return error_from_errno(errno, "cannot write %s", what);
+	}
+	return NULL;
+}
+
+struct tcmd_error *io_pwrite(int fd, const void *data, size_t bytes, uint64_t offset,
+			     const char *what)
+{
+	for (size_t done = 0; done < bytes;) {
+		ssize_t count =
+			pwrite(fd, (const char *)data + done, bytes - done, (off_t)(offset + done));
+
+		if (count >= 0)
+			done += count;
+		else if (errno != EINTR)
+			return error_from_errno(errno, "cannot write %s", what);
+	}
+	return NULL;
+}
+
+static struct tcmd_error *cut_short(const char *what, size_t bytes, uint64_t offset)
+{
+	return error_new(CORRUPT, "%s is cut short: it lacks %zu bytes at offset %" PRIu64, what,
+			 bytes, offset);
+}
+
+struct tcmd_error *io_pread(int fd, void *data, size_t bytes, uint64_t offset, const char *what)
+{
+	if (offset > (uint64_t)INT64_MAX - bytes)
+		return cut_short(what, bytes, offset);
+	for (size_t done = 0; done < bytes;) {
+		ssize_t count =
+			pread(fd, (char *)data + done, bytes - done, (off_t)(offset + done));
+
+		if (count > 0)
+			done += count;
+		else if (count == 0)
+			return cut_short(what, bytes - done, offset + done);
+		else if (errno != EINTR)
+			return error_from_errno(errno, "cannot read %s", what);
+	}
+	return NULL;
+}
+
+struct tcmd_error *io_read_all(int fd, size_t max_bytes, const char *what, struct buf *out)
+{
+	for (size_t start = out->len; out->len - start <= max_bytes;) {
+		char *at = buf_reserve(out, READ_STEP_BYTES);
+
+		if (!at)
+			return error_nomem();
+
+		ssize_t count = read(fd, at, READ_STEP_BYTES);
+
+		if (count == 0)
+			return NULL;
+		if (count > 0)
+			out->len += count;
+		else if (errno != EINTR)
+			return error_from_errno(errno, "cannot read %s", what);
+	}
+	return error_new(LIMIT, "%s is larger than the limit of %zu bytes", what, max_bytes);
+}
+
+struct tcmd_error *io_read_file(const char *path, size_t max_bytes, struct buf *out)
+{
+	cleanup_close int fd = open(path, O_RDONLY | O_CLOEXEC);
+
+	if (fd < 0)
+		return error_from_errno(errno, "cannot open %s", path);
+	return io_read_all(fd, max_bytes, path, out);
+}

@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Reading a caller's sized option structure, which may be older or newer than ours:
+ *
+ *	struct tcmd_reader_opts opts;
+ *
+ *	TRY(OPTS_LOAD(&opts, caller_opts));
+ */
+#ifndef BASE_OPTS_H
+#define BASE_OPTS_H
+
+#include "base/error.h"
+
+/* Members that @given lacks become zero. Members that we lack must be zero in @given. */
+struct tcmd_error *opts_load(void *opts, size_t opts_bytes, const void *given);
+
+#define OPTS_LOAD(opts, given) opts_load(opts, sizeof(*(opts)), 1 ? (given) : (opts))
+
+#endif

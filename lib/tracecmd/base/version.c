@@ -1,0 +1,7 @@
+// SPDX-License-Identifier: MIT
+#include <tracereel/base.h>
+
+const char *tcmd_version(void)
+{
+	return TCMD_VERSION;
+}
