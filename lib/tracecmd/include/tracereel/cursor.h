@@ -1,0 +1,143 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * A cursor yields the records of one or more traces in time order.
+ *
+ * Each CPU keeps its own order. Of equal timestamps, top buffers come before
+ * instances, earlier inputs before later ones, and lower CPUs before higher.
+ *
+ * Threads: a cursor belongs to one thread at a time, but for tcmd_cursor_stop().
+ */
+#ifndef TRACEREEL_CURSOR_H
+#define TRACEREEL_CURSOR_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <tracereel/reader.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+struct tcmd_cursor;
+struct tcmd_filter;
+
+enum tcmd_record_kind {
+	TCMD_RECORD_EVENT,
+	/* The last two come only if asked for. They have no event or payload, and pid -1. */
+	TCMD_RECORD_LOSS, /* the kernel dropped events on this CPU */
+	TCMD_RECORD_DAMAGE, /* a part of this CPU's data could not be read */
+};
+
+/* The value of tcmd_record.lost when the kernel did not count. */
+#define TCMD_LOST_UNKNOWN (-1)
+
+/* Only the library makes records, and later releases may add members at the end. */
+struct tcmd_record {
+	uint64_t ts; /* corrected: see tcmd_reader_ts_is_ns() */
+	uint64_t raw_ts; /* as the page has it */
+	uint64_t ordinal; /* how many events precede it on its CPU in its buffer of this file */
+	int64_t lost; /* events lost on its CPU just before it: 0, a count or TCMD_LOST_UNKNOWN */
+	const void *data; /* the payload from common_type on, in the trace's byte order */
+	const struct tcmd_event *event; /* NULL if the trace has no format for event_id */
+	const struct tcmd_buffer *buffer;
+	const char *comm; /* "<idle>" for pid 0, "<...>" if unknown; lives as long as the cursor */
+	uint32_t size; /* of the payload */
+	uint32_t cpu;
+	int32_t pid;
+	uint16_t event_id;
+	uint8_t kind; /* enum tcmd_record_kind */
+	uint8_t flags; /* common_flags */
+};
+
+/* Whatever is selected, a record reads the same: task names are learnt from all of the trace. */
+struct tcmd_cursor_opts {
+	size_t size;
+	const struct tcmd_filter *filter; /* not kept */
+	const char *cpus; /* a list such as "0,2-4", for every buffer; NULL for all */
+	const char *const *buffers; /* names, "" for the top one, ending with NULL; NULL for all */
+	uint64_t from_ts; /* corrected time of the first record wanted */
+	uint64_t to_ts; /* and of the last, inclusive; 0 for no limit */
+	unsigned int threads; /* the caller's and those that decompress ahead; 0: one per CPU */
+	bool gaps; /* also yield LOSS and DAMAGE records, which no filter hides */
+	bool skip_hardirq; /* drop records made in hard interrupt context */
+	bool skip_softirq; /* and in soft interrupt context */
+};
+
+/** tcmd_cursor_open - start reading @reader, which must outlive the cursor; @opts may be NULL */
+TCMD_API struct tcmd_error *tcmd_cursor_open(struct tcmd_reader *reader,
+					     const struct tcmd_cursor_opts *opts,
+					     struct tcmd_cursor **ret);
+
+/** tcmd_cursor_open_many - like tcmd_cursor_open(), merging @count traces */
+TCMD_API struct tcmd_error *tcmd_cursor_open_many(struct tcmd_reader *const *readers, size_t count,
+						  const struct tcmd_cursor_opts *opts,
+						  struct tcmd_cursor **ret);
+
+/** tcmd_cursor_close - free @cursor, which may be NULL */
+TCMD_API void tcmd_cursor_close(struct tcmd_cursor *cursor);
+
+/**
+ * tcmd_cursor_next - step to the next record in time order
+ *
+ * The record and its payload are valid until the next call that moves @cursor.
+ * A live cursor waits for one. Damaged data is named to the reader's observer
+ * and passed over.
+ *
+ * Return: NULL at the end or on failure; tcmd_cursor_error() tells which.
+ */
+TCMD_API const struct tcmd_record *tcmd_cursor_next(struct tcmd_cursor *cursor);
+
+/**
+ * tcmd_cursor_error - what went wrong, once tcmd_cursor_next() has returned NULL
+ *
+ * Return: NULL if all was read; a TCMD_ERROR_CORRUPT error if damage was passed
+ * over; or what stopped the cursor. The caller owns the error.
+ */
+TCMD_API struct tcmd_error *tcmd_cursor_error(struct tcmd_cursor *cursor);
+
+/**
+ * tcmd_cursor_wait - wait up to @timeout_ms for a live cursor's next record
+ *
+ * It moves the cursor, in that the current record does not outlive it.
+ *
+ * Return: true if tcmd_cursor_next() will not block, as is always so for files.
+ */
+TCMD_API bool tcmd_cursor_wait(struct tcmd_cursor *cursor, unsigned int timeout_ms);
+
+/** tcmd_cursor_stop - make @cursor end early; safe from any thread and in a signal handler */
+TCMD_API void tcmd_cursor_stop(struct tcmd_cursor *cursor);
+
+/** tcmd_cursor_seek - go on from the first record at or after @ts; not for live cursors */
+TCMD_API struct tcmd_error *tcmd_cursor_seek(struct tcmd_cursor *cursor, uint64_t ts);
+
+/**
+ * tcmd_cursor_losses - count the losses met so far, whether or not a filter hid them
+ * @events: if not NULL, receives the sum of those that the kernel counted
+ *
+ * Return: at how many places events were lost.
+ */
+TCMD_API uint64_t tcmd_cursor_losses(const struct tcmd_cursor *cursor, uint64_t *events);
+
+/** tcmd_cursor_comm - the name that @pid has so far in @reader's trace, or "<...>" */
+TCMD_API const char *tcmd_cursor_comm(struct tcmd_cursor *cursor, const struct tcmd_reader *reader,
+				      int32_t pid);
+
+/** tcmd_cursor_reader - the input at @index, or NULL past the last */
+TCMD_API struct tcmd_reader *tcmd_cursor_reader(const struct tcmd_cursor *cursor, size_t index);
+
+/**
+ * tcmd_parse_time - turn a user's time into a corrected timestamp, exactly
+ * @text: seconds as a report prints them ("12.000345"), or with a leading "+" a
+ *	time since the first record, with a unit ("+1.5s", "+20ms", "+7us", "+9ns");
+ *	for a clock that does not count time, ticks
+ */
+TCMD_API struct tcmd_error *tcmd_parse_time(struct tcmd_reader *const *readers, size_t count,
+					    const char *text, uint64_t *ret);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

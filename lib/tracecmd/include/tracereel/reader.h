@@ -1,0 +1,106 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * An open trace file: its metadata, event formats and buffers.
+ *
+ * A reader holds no position; records come from cursors (<tracereel/cursor.h>).
+ * Whatever a reader returns lives until it is closed.
+ *
+ * Threads: any number may share a reader, each with cursors of its own.
+ */
+#ifndef TRACEREEL_READER_H
+#define TRACEREEL_READER_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <tracereel/error.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+struct tcmd_buffer;
+struct tcmd_event;
+struct tcmd_observer;
+struct tcmd_reader;
+
+struct tcmd_reader_opts {
+	size_t size;
+	const struct tcmd_observer *observer; /* hears of warnings and damage; kept */
+	int64_t ts_offset; /* added to every timestamp; in ticks if ts_hz is set */
+	uint64_t ts_hz; /* the clock's frequency, to turn its ticks into nanoseconds */
+	bool raw_ts; /* apply no correction at all */
+	bool no_date; /* leave out the offset that "record --date" stored */
+	bool no_index; /* read every chunk even if the file has an index */
+};
+
+/**
+ * tcmd_reader_open - open a trace.dat file of version 6 or 7
+ * @opts: may be NULL
+ *
+ * A damaged file opens if its formats survive; cursors then report the damage.
+ */
+TCMD_API struct tcmd_error *tcmd_reader_open(const char *path, const struct tcmd_reader_opts *opts,
+					     struct tcmd_reader **ret);
+
+/** tcmd_reader_close - free @reader, which may be NULL, after its cursors */
+TCMD_API void tcmd_reader_close(struct tcmd_reader *reader);
+
+TCMD_API const char *tcmd_reader_path(const struct tcmd_reader *reader);
+
+/** tcmd_reader_cpu_count - how many CPUs the traced machine had */
+TCMD_API unsigned int tcmd_reader_cpu_count(const struct tcmd_reader *reader);
+
+/** tcmd_reader_long_bytes - the size of a long in the traced kernel */
+TCMD_API unsigned int tcmd_reader_long_bytes(const struct tcmd_reader *reader);
+
+TCMD_API bool tcmd_reader_is_big_endian(const struct tcmd_reader *reader);
+
+/** tcmd_reader_ts_is_ns - whether corrected timestamps count nanoseconds, not clock ticks */
+TCMD_API bool tcmd_reader_ts_is_ns(const struct tcmd_reader *reader);
+
+/** tcmd_reader_uname - "sysname nodename release machine", or NULL if not recorded */
+TCMD_API const char *tcmd_reader_uname(const struct tcmd_reader *reader);
+
+/** tcmd_reader_recorder_version - the version of the program that recorded, or NULL */
+TCMD_API const char *tcmd_reader_recorder_version(const struct tcmd_reader *reader);
+
+/** tcmd_reader_event_count - how many event formats the file holds */
+TCMD_API size_t tcmd_reader_event_count(const struct tcmd_reader *reader);
+
+/** tcmd_reader_event - the format at @index, or NULL past the last */
+TCMD_API const struct tcmd_event *tcmd_reader_event(const struct tcmd_reader *reader, size_t index);
+
+/** tcmd_reader_find_event - the format called @name, or NULL; @system may be NULL for any */
+TCMD_API const struct tcmd_event *tcmd_reader_find_event(const struct tcmd_reader *reader,
+							 const char *system, const char *name);
+
+/**
+ * tcmd_reader_time_range - the corrected times of the first and last record
+ *
+ * Both are 0 for a trace without records.
+ */
+TCMD_API struct tcmd_error *tcmd_reader_time_range(struct tcmd_reader *reader, uint64_t *first,
+						   uint64_t *last);
+
+/** tcmd_reader_buffer_count - the top buffer and the instances */
+TCMD_API size_t tcmd_reader_buffer_count(const struct tcmd_reader *reader);
+
+/** tcmd_reader_buffer - the buffer at @index, or NULL past the last */
+TCMD_API const struct tcmd_buffer *tcmd_reader_buffer(const struct tcmd_reader *reader,
+						      size_t index);
+
+/** tcmd_buffer_name - the instance's name; empty for the top buffer */
+TCMD_API const char *tcmd_buffer_name(const struct tcmd_buffer *buffer);
+
+/** tcmd_buffer_clock - the trace clock's name; empty if not recorded */
+TCMD_API const char *tcmd_buffer_clock(const struct tcmd_buffer *buffer);
+
+TCMD_API struct tcmd_reader *tcmd_buffer_reader(const struct tcmd_buffer *buffer);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
