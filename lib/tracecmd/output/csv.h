@@ -10,10 +10,10 @@
 
 #include <stddef.h>
 
-#include <tracereel/error.h>
+#include <tracereel/base.h>
 
 struct buf;
-struct catalog;
+struct tcmd_catalog;
 struct csv_encoder;
 struct tcmd_record;
 
@@ -21,7 +21,7 @@ struct tcmd_record;
  * Refuses a --fields list with a name that is neither a fixed column nor a
  * field of some event in the @count traces. It serves JSON too.
  */
-struct tcmd_error *csv_check_fields(const char *fields, struct catalog *const *catalogs,
+struct tcmd_error *csv_check_fields(const char *fields, struct tcmd_catalog *const *catalogs,
 				    size_t count);
 
 /* @fields: the --fields list, which names the columns; NULL for the default ones. */

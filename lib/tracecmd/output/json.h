@@ -10,7 +10,7 @@
 
 #include <stddef.h>
 
-#include <tracereel/error.h>
+#include <tracereel/base.h>
 
 struct buf;
 struct json_encoder;

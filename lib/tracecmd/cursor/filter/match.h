@@ -15,13 +15,13 @@
 
 #include <tracereel/filter.h>
 
-struct catalog;
+struct tcmd_catalog;
 struct filter_matcher;
 struct tcmd_record;
 
 enum filter_verdict {
 	FILTER_PASS,
-	FILTER_MISS,	 /* there are including rules, and none matched */
+	FILTER_MISS, /* there are including rules, and none matched */
 	FILTER_EXCLUDED, /* an excluding rule matched */
 };
 
@@ -30,11 +30,11 @@ enum filter_verdict {
  * traces has, or that compare a field with the wrong type. Call it once, with
  * all inputs, before filter_compile().
  */
-struct tcmd_error *filter_check(const struct tcmd_filter *filter, struct catalog *const *catalogs,
-				size_t count);
+struct tcmd_error *filter_check(const struct tcmd_filter *filter,
+				struct tcmd_catalog *const *catalogs, size_t count);
 
 /* Names that this trace lacks match nothing. @catalog must outlive the matcher. */
-struct tcmd_error *filter_compile(const struct tcmd_filter *filter, struct catalog *catalog,
+struct tcmd_error *filter_compile(const struct tcmd_filter *filter, struct tcmd_catalog *catalog,
 				  struct filter_matcher **ret);
 
 void filter_matcher_destroy(struct filter_matcher *matcher);

@@ -12,13 +12,9 @@
 #ifndef TRACEREEL_FILTER_H
 #define TRACEREEL_FILTER_H
 
-#include <stdbool.h>
+#include <tracereel/base.h>
 
-#include <tracereel/error.h>
-
-#ifdef __cplusplus
-extern "C" {
-#endif
+TCMD_BEGIN_DECLS
 
 struct tcmd_filter;
 
@@ -53,8 +49,6 @@ TCMD_API struct tcmd_error *tcmd_filter_add_pids(struct tcmd_filter *filter, con
 TCMD_API struct tcmd_error *tcmd_filter_add_comms(struct tcmd_filter *filter, const char *comms,
 						  bool exclude);
 
-#ifdef __cplusplus
-}
-#endif
+TCMD_END_DECLS
 
 #endif
