@@ -10,6 +10,7 @@
 #ifndef EVENT_CATALOG_H
 #define EVENT_CATALOG_H
 
+#include "base/cleanup.h"
 #include "event/event.h"
 
 struct dat_meta;
@@ -36,6 +37,7 @@ struct tcmd_catalog {
 /* The catalog borrows @meta, whose metadata blocks must not change while it lives. */
 struct tcmd_error *catalog_create(const struct dat_meta *meta, struct tcmd_catalog **ret);
 void catalog_destroy(struct tcmd_catalog *catalog);
+DEFINE_CLEANUP(struct tcmd_catalog *, catalog_destroy)
 
 static inline const struct tcmd_event *catalog_event_by_id(const struct tcmd_catalog *catalog,
 							   uint64_t id)
@@ -63,5 +65,12 @@ const struct tcmd_event *catalog_event_by_name(const struct tcmd_catalog *catalo
 /* Never NULL; see event/symbols.h and event/printk.h. */
 const struct symbol_table *catalog_symbols(const struct tcmd_catalog *catalog);
 const struct printk_table *catalog_printk(const struct tcmd_catalog *catalog);
+
+/*
+ * A table that could not be loaded, from a damaged file say, is empty. This
+ * gives a new error for the first such failure so far, or NULL: whoever showed
+ * symbols must ask at the end and pass it on.
+ */
+struct tcmd_error *catalog_error(const struct tcmd_catalog *catalog);
 
 #endif

@@ -25,6 +25,9 @@ struct printk_format {
 struct printk_table *printk_create(const char *text, size_t length);
 void printk_destroy(struct printk_table *table);
 
+/* A table without strings, which is not to be destroyed. */
+const struct printk_table *printk_empty(void);
+
 /* The string at exactly @address, or NULL. */
 const struct printk_format *printk_find(const struct printk_table *table, uint64_t address);
 

@@ -28,6 +28,9 @@ struct symbol {
 struct symbol_table *symbols_create(const char *text, size_t length);
 void symbols_destroy(struct symbol_table *table);
 
+/* A table without symbols, which is not to be destroyed. */
+const struct symbol_table *symbols_empty(void);
+
 /*
  * The nearest symbol at or below @address; nothing lies beyond the last one.
  * Where several names share an address, symbols_find() picks the one that

@@ -18,7 +18,7 @@
 
 /* Longer names are cut; past the count, new pids stay unknown. */
 #define TASKS_MAX_NAME_BYTES 255u
-#define TASKS_MAX_COUNT	     (1u << 22)
+#define TASKS_MAX_COUNT (1u << 22)
 
 struct task_name {
 	int32_t pid;
@@ -33,7 +33,6 @@ struct task_table {
 	uint32_t count;
 	uint32_t saved_count; /* names below this index were not learnt */
 	const struct task_name **in_order;
-	struct task_block *blocks;
 };
 
 /* "<...>", with pid -1 and index UINT32_MAX. */
@@ -42,6 +41,7 @@ extern const struct task_name tasks_unknown;
 /* A table holding the catalog's saved command lines; with NULL, only "<idle>". */
 struct tcmd_error *tasks_create(const struct tcmd_catalog *catalog, struct task_table **ret);
 void tasks_destroy(struct task_table *table);
+DEFINE_CLEANUP(struct task_table *, tasks_destroy)
 
 /* Add the lines "PID NAME" of @text, up to the first that is malformed. */
 void tasks_add_saved(struct task_table *table, const char *text, size_t length);

@@ -32,6 +32,7 @@ enum tep_bridge_flag {
 struct tcmd_error *tep_bridge_create(const struct tcmd_catalog *catalog, unsigned int flags,
 				     struct tep_bridge **ret);
 void tep_bridge_destroy(struct tep_bridge *bridge);
+DEFINE_CLEANUP(struct tep_bridge *, tep_bridge_destroy)
 
 struct tep_handle *tep_bridge_handle(const struct tep_bridge *bridge);
 

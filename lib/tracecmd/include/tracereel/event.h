@@ -11,15 +11,9 @@
 #ifndef TRACEREEL_EVENT_H
 #define TRACEREEL_EVENT_H
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
+#include <tracereel/base.h>
 
-#include <tracereel/error.h>
-
-#ifdef __cplusplus
-extern "C" {
-#endif
+TCMD_BEGIN_DECLS
 
 struct tcmd_catalog;
 struct tcmd_event;
@@ -59,9 +53,12 @@ TCMD_API struct tcmd_error *tcmd_catalog_find_event(const struct tcmd_catalog *c
 						    const char *name,
 						    const struct tcmd_event **ret);
 
-/* The kernel symbol that holds @address, or NULL. @offset_ret may be NULL. */
+/*
+ * The kernel symbol that holds @address, or NULL: *@length_ret bytes, not
+ * NUL-terminated. @offset_ret, if given, gets the distance from its start.
+ */
 TCMD_API const char *tcmd_catalog_symbol(const struct tcmd_catalog *catalog, uint64_t address,
-					 uint64_t *offset_ret);
+					 size_t *length_ret, uint64_t *offset_ret);
 
 /* The size of the traced kernel's long: 4 or 8. */
 TCMD_API unsigned int tcmd_catalog_long_size(const struct tcmd_catalog *catalog);
@@ -105,8 +102,6 @@ TCMD_API bool tcmd_field_read(const struct tcmd_field *field, const void *data, 
 TCMD_API bool tcmd_field_read_element(const struct tcmd_field *field, const void *data, size_t size,
 				      size_t index, struct tcmd_value *ret);
 
-#ifdef __cplusplus
-}
-#endif
+TCMD_END_DECLS
 
 #endif

@@ -1,0 +1,256 @@
+// SPDX-License-Identifier: MIT
+/*
+ * A recogniser for the print formats that libtraceevent may see: a string,
+ * then well-formed C expressions. Its own parser frees twice or loops on some
+ * syntax errors, and its evaluator divides without looking.
+ */
+#include <stdlib.h>
+
+#include "event/scan.h"
+#include "event/tep.h"
+
+#define MAX_DEPTH 200
+#define MAX_OPERATORS 4096
+
+struct checker {
+	struct scan text;
+	const char *problem;
+	unsigned int depth;
+	unsigned int operators; /* each deepens libtraceevent's recursion */
+	unsigned int conditions; /* enclosing ?: */
+};
+
+static bool check_expression(struct checker *c);
+static bool check_operand(struct checker *c);
+
+static bool refuse(struct checker *c, const char *problem)
+{
+	c->problem = c->problem ?: problem;
+	return false;
+}
+
+static char peek(struct checker *c)
+{
+	while (scan_left(c->text) && (scan_is_blank(*c->text.at) || *c->text.at == '\n'))
+		c->text.at++;
+	return *c->text.at;
+}
+
+static bool take(struct checker *c, const char *token)
+{
+	return peek(c) && scan_take(&c->text, token);
+}
+
+static bool expect(struct checker *c, const char *token)
+{
+	return take(c, token) || refuse(c, "brackets or operators do not match");
+}
+
+static struct scan take_word(struct checker *c)
+{
+	peek(c);
+
+	struct scan word = { c->text.at, c->text.at };
+
+	while (scan_is_word(*word.end))
+		word.end++;
+	c->text.at = word.end;
+	return word;
+}
+
+static bool check_quoted(struct checker *c)
+{
+	char quote = *c->text.at++;
+
+	for (; *c->text.at != quote; c->text.at++) {
+		if (*c->text.at == '\\')
+			c->text.at++;
+		if (!*c->text.at)
+			return refuse(c, "a string is not closed");
+	}
+	c->text.at++;
+	return true;
+}
+
+static bool check_strings(struct checker *c)
+{
+	while (peek(c) == '"') {
+		if (!check_quoted(c))
+			return false;
+	}
+	return true;
+}
+
+static bool check_list(struct checker *c, const char *closer)
+{
+	if (take(c, closer))
+		return true;
+	do {
+		if (!check_expression(c))
+			return false;
+	} while (take(c, ","));
+	return expect(c, closer);
+}
+
+static bool starts_operand(char next)
+{
+	return scan_is_word(next) || next == '(' || next == '"' || next == '\'' || next == '~';
+}
+
+/* After "(": take "WORD... *... )" if that can only be a type. */
+static bool take_type(struct checker *c)
+{
+	struct scan start = c->text;
+	unsigned int parts = 0;
+
+	while (!scan_is_digit(peek(c)) && scan_left(take_word(c)))
+		parts++;
+	while (parts && take(c, "*"))
+		parts++;
+	if (parts && take(c, ")") && (parts > 1 || starts_operand(peek(c))))
+		return true;
+	c->text = start;
+	return false;
+}
+
+/* Version 1.7.1 frees twice on any other operand. */
+static bool check_sizeof(struct checker *c)
+{
+	if (!expect(c, "("))
+		return false;
+	take(c, "unsigned ");
+	if (take(c, "REC->") ? scan_left(take_word(c)) : take(c, "int") || take(c, "long"))
+		return expect(c, ")");
+	return refuse(c, "sizeof has an operand that libtraceevent does not know");
+}
+
+static bool check_primary(struct checker *c)
+{
+	if (peek(c) == '"')
+		return check_strings(c);
+	if (peek(c) == '\'')
+		return check_quoted(c);
+	if (take(c, "{"))
+		return check_list(c, "}");
+	if (take(c, "("))
+		return take_type(c) ? check_operand(c) : check_expression(c) && expect(c, ")");
+
+	struct scan word = take_word(c);
+
+	if (!scan_left(word))
+		return refuse(c, "an operand is missing");
+	if (scan_equals(word, "sizeof"))
+		return check_sizeof(c);
+	if (scan_equals(word, "REC"))
+		return expect(c, "->") &&
+		       (scan_left(take_word(c)) || refuse(c, "a field has no name"));
+	return !take(c, "(") || check_list(c, ")");
+}
+
+static bool check_postfixes(struct checker *c)
+{
+	while (take(c, "[")) {
+		if (!check_expression(c) || !expect(c, "]"))
+			return false;
+	}
+	return true;
+}
+
+static bool check_operand(struct checker *c)
+{
+	if (++c->depth > MAX_DEPTH || ++c->operators > MAX_OPERATORS)
+		return refuse(c, "it is too long or nested too deeply");
+
+	bool prefixed = take(c, "-") || take(c, "+") || take(c, "!") || take(c, "~");
+	bool ok = prefixed ? check_operand(c) : check_primary(c) && check_postfixes(c);
+
+	c->depth--;
+	return ok;
+}
+
+/* Whether @text is a positive literal, perhaps cast, shifted left or multiplied by others. */
+static bool is_positive_constant(struct scan text)
+{
+	bool has_number = false;
+
+	for (const char *at = text.at; at < text.end; at++) {
+		bool starts_word = scan_is_word(*at) && (at == text.at || !scan_is_word(at[-1]));
+
+		if (!scan_is_word(*at) && !strchr(" ()<*", *at))
+			return false;
+		if (starts_word && scan_is_digit(*at)) {
+			if (!strtoull(at, NULL, 0))
+				return false;
+			has_number = true;
+		}
+	}
+	return has_number;
+}
+
+static bool check_divisor(struct checker *c)
+{
+	struct scan divisor = c->text;
+
+	if (!check_operand(c))
+		return false;
+	divisor.end = c->text.at;
+	/* Kernel formats guard a division by a field with a condition. */
+	if (c->conditions && memmem(divisor.at, scan_left(divisor), "REC->", 5))
+		return true;
+	return is_positive_constant(divisor) || refuse(c, "it may divide by zero");
+}
+
+static bool take_binary_operator(struct checker *c)
+{
+	static const char operators[][3] = { "<<", ">>", "<=", ">=", "==", "!=", "&&", "||",
+					     "<",  ">",	 "+",  "-",  "*",  "&",	 "|",  "^" };
+
+	for (size_t i = 0; i < sizeof(operators) / sizeof(*operators); i++) {
+		if (take(c, operators[i]))
+			return true;
+	}
+	return false;
+}
+
+static bool check_branches(struct checker *c)
+{
+	c->conditions++;
+	c->depth++;
+
+	bool ok = check_expression(c) && expect(c, ":") && check_expression(c);
+
+	c->depth--;
+	c->conditions--;
+	return ok;
+}
+
+static bool check_expression(struct checker *c)
+{
+	bool ok = check_operand(c);
+
+	while (ok) {
+		if (take(c, "/") || take(c, "%"))
+			ok = check_divisor(c);
+		else if (take_binary_operator(c))
+			ok = check_operand(c);
+		else
+			return !take(c, "?") || check_branches(c);
+	}
+	return false;
+}
+
+const char *tep_bridge_check_print_format(const char *print_format)
+{
+	struct checker c = { .text = scan_of(print_format, strlen(print_format)) };
+
+	if (peek(&c) != '"')
+		return "it does not start with a string";
+
+	bool ok = check_strings(&c);
+
+	while (ok && take(&c, ","))
+		ok = check_expression(&c);
+	if (ok && peek(&c))
+		refuse(&c, "an argument is malformed");
+	return c.problem;
+}
