@@ -1,0 +1,116 @@
+// SPDX-License-Identifier: MIT
+/* The help texts, and the help and version commands. */
+#include <stdio.h>
+
+#include "cli/options.h"
+
+/* The release of upstream trace-cmd whose commands and text scripts can count on. */
+#define COMPATIBLE_VERSION "3.1.6"
+#define HELP_COLUMN 26
+
+static const char *const group_titles[] = {
+	[CLI_GROUP_RECORD] = "Record",	   [CLI_GROUP_READ] = "Read a trace",
+	[CLI_GROUP_EDIT] = "Edit a trace", [CLI_GROUP_KERNEL] = "Control the kernel",
+	[CLI_GROUP_NETWORK] = "Network",   [CLI_GROUP_OTHER] = "Other",
+};
+
+void cli_print_version(void)
+{
+	printf("\ntrace-cmd version " COMPATIBLE_VERSION " (Tracereel %s)\n\n", tcmd_version());
+}
+
+void cli_print_commands(void)
+{
+	cli_print_version();
+	puts("usage: trace-cmd COMMAND [OPTION]...");
+	for (size_t group = 0; group < ARRAY_SIZE(group_titles); group++) {
+		printf("\n%s:\n", group_titles[group]);
+		cli_for_each_command(command) {
+			if (command->group == group)
+				printf("  %-13s %s\n", command->name, command->summary);
+		}
+	}
+	puts("\n'trace-cmd COMMAND -h' shows a command's options and an example.");
+}
+
+static void print_option(const struct cli_bound_option *bound)
+{
+	const struct cli_option *option = bound->option;
+	int width = bound->letter ? printf("  -%c", bound->letter) : printf("    ");
+
+	if (bound->name)
+		width += printf("%s --%s", bound->letter ? "," : " ", bound->name);
+	if (cli_needs_value(option) || option->takes_next)
+		width += printf(" %s", option->value);
+	else if (option->value)
+		width += printf("[%s%s", bound->name ? "=" : "", option->value + 1);
+	printf("%*s%s%s\n", MAX(HELP_COLUMN - width, 2), "",
+	       option->action == CLI_ACTION_REFUSE ? "refused: " : "", option->help);
+}
+
+static void print_indented(const char *lines)
+{
+	while (*lines) {
+		int len = (int)strcspn(lines, "\n");
+
+		printf("  %.*s\n", len, lines);
+		lines += len + (lines[len] == '\n');
+	}
+}
+
+void cli_print_help(const struct cli_command *command, bool full)
+{
+	struct cli_option_list list;
+	const char *gap = "\n";
+
+	printf("trace-cmd %s - %s\n", command->name, command->summary);
+	printf("usage: trace-cmd %s%s%s\n", command->name, command->usage ? " " : "",
+	       command->usage ? command->usage : "");
+	cli_list_options(command, &list);
+	cli_for_each_option(bound, &list) {
+		if (!full && (bound->option->rare || bound->option->action == CLI_ACTION_REFUSE))
+			continue;
+		fputs(gap, stdout);
+		gap = "";
+		print_option(bound);
+	}
+	puts("\nExample:");
+	print_indented(command->example);
+	printf("\nMore: %sman trace-cmd-%s\n", full ? "" : "--help, ", command->name);
+}
+
+static int run_help(const struct cli_command *command, int argc, char **argv)
+{
+	struct cli_words operands;
+	struct tcmd_error *err = cli_parse(command, argc, argv, NULL, &operands);
+
+	if (err)
+		return cli_finish(err);
+	if (operands.count == 0) {
+		cli_print_commands();
+		return cli_finish(NULL);
+	}
+
+	const struct cli_command *subject = cli_find_command(operands.items[0]);
+
+	if (!subject)
+		return cli_finish(cli_unknown_command(operands.items[0]));
+	cli_print_help(subject, true);
+	return cli_finish(NULL);
+}
+
+CLI_COMMAND(help, .name = "help", .group = CLI_GROUP_OTHER,
+	    .summary = "list the commands, or one command's options", .usage = "[COMMAND]",
+	    .example = "trace-cmd help report", .max_operands = 1, .run = run_help);
+
+static int run_version(const struct cli_command *command, int argc, char **argv)
+{
+	struct tcmd_error *err = cli_parse(command, argc, argv, NULL, NULL);
+
+	if (!err)
+		cli_print_version();
+	return cli_finish(err);
+}
+
+CLI_COMMAND(version, .name = "version", .group = CLI_GROUP_OTHER, .summary = "print the version",
+	    .example = "trace-cmd version", .run = run_version);
