@@ -1,0 +1,215 @@
+// SPDX-License-Identifier: MIT
+/* The consumers' side: batches, and the flushes that they complete. */
+#include <errno.h>
+#include <time.h>
+
+#include "base/error.h"
+#include "base/util.h"
+#include "kernel-agent/state.h"
+
+static struct timespec deadline_after(int timeout_ms)
+{
+	if (timeout_ms <= 0)
+		return (struct timespec){ 0 };
+	return timespec_from_ns(clock_ns(CLOCK_MONOTONIC) + timeout_ms * NS_PER_MS);
+}
+
+/* Returns false once the time is up. */
+static bool wait_on(struct kagent *agent, pthread_cond_t *cond, int timeout_ms,
+		    const struct timespec *deadline)
+{
+	if (timeout_ms < 0)
+		return !pthread_cond_wait(cond, &agent->lock);
+	return timeout_ms && pthread_cond_timedwait(cond, &agent->lock, deadline) != ETIMEDOUT;
+}
+
+size_t kagent_lane_ready_bytes(const struct kagent *agent, const struct kagent_lane *lane)
+{
+	size_t page_bytes = lane->conduit.page_bytes;
+	size_t queued_bytes = lane->moved_bytes - lane->taken_bytes;
+	size_t batch_bytes = agent->opts.batch_bytes - agent->opts.batch_bytes % page_bytes;
+
+	if (lane->held)
+		return 0;
+	if (queued_bytes >= batch_bytes)
+		return batch_bytes;
+	if (lane->full || lane->taken_bytes < lane->flushed_bytes)
+		return queued_bytes - queued_bytes % page_bytes;
+	return 0;
+}
+
+static void update_settled_ticket(struct kagent *agent)
+{
+	uint64_t lowest = UINT64_MAX;
+
+	for (size_t i = 0; i < agent->nr_lanes && lowest > agent->settled_ticket; i++) {
+		if (agent->lanes[i].settled_ticket < lowest)
+			lowest = agent->lanes[i].settled_ticket;
+	}
+	if (lowest > agent->settled_ticket) {
+		agent->settled_ticket = lowest;
+		pthread_cond_broadcast(&agent->progress);
+		pthread_cond_broadcast(&agent->takeable);
+	}
+}
+
+/* The older flush is remembered, so that frequent new ones cannot keep it from settling. */
+void kagent_lane_settle(struct kagent *agent, struct kagent_lane *lane)
+{
+	if (lane->released_bytes < lane->owed_bytes)
+		return;
+
+	uint64_t settled =
+		lane->released_bytes >= lane->flushed_bytes ? lane->ticket : lane->owed_ticket;
+
+	lane->owed_ticket = lane->ticket;
+	lane->owed_bytes = lane->flushed_bytes;
+	if (settled > lane->settled_ticket) {
+		lane->settled_ticket = settled;
+		update_settled_ticket(agent);
+	}
+}
+
+static struct kagent_lane *find_ready_lane(struct kagent *agent, bool *more)
+{
+	*more = false;
+	for (size_t n = 0; n < agent->nr_lanes && !agent->aborted; n++) {
+		struct kagent_lane *lane = &agent->lanes[agent->next_lane];
+
+		agent->next_lane = (agent->next_lane + 1) % agent->nr_lanes;
+		if (kagent_lane_ready_bytes(agent, lane))
+			return lane;
+		*more |= !lane->ended || lane->taken_bytes < lane->flushed_bytes;
+	}
+	return NULL;
+}
+
+static void abort_locked(struct kagent *agent)
+{
+	agent->aborted = true;
+	pthread_cond_broadcast(&agent->takeable);
+	pthread_cond_broadcast(&agent->progress);
+	for (size_t i = 0; i < agent->nr_threads; i++)
+		kagent_pump_wake(&agent->pumps[i]);
+}
+
+/* Called and returns with the lock held. */
+static enum kagent_status take_from(struct kagent *agent, struct kagent_lane *lane, void *pages,
+				    struct kagent_batch *ret)
+{
+	struct kagent_stats seen = { 0 };
+
+	*ret = (struct kagent_batch){ .source = lane - agent->lanes,
+				      .bytes = kagent_lane_ready_bytes(agent, lane),
+				      .sequence = lane->next_sequence++ };
+	lane->held = true;
+	pthread_mutex_unlock(&agent->lock);
+
+	struct tcmd_error *error = kagent_conduit_drain(&lane->conduit, pages, ret->bytes, &seen);
+
+	pthread_mutex_lock(&agent->lock);
+	if (error) {
+		kagent_note_error(agent, error);
+		abort_locked(agent);
+		return KAGENT_END;
+	}
+
+	lane->taken_bytes += ret->bytes;
+	lane->stats.pages += seen.pages;
+	lane->stats.lost_events += seen.lost_events;
+	lane->stats.uncounted_gaps += seen.uncounted_gaps;
+	if (lane->full) {
+		lane->full = false;
+		kagent_pump_wake(lane->pump);
+	}
+	if (lane->ended && lane->taken_bytes == lane->flushed_bytes)
+		pthread_cond_broadcast(&agent->takeable);
+	return KAGENT_BATCH;
+}
+
+enum kagent_status kagent_take(struct kagent *agent, void *pages, int timeout_ms,
+			       struct kagent_batch *ret)
+{
+	struct timespec deadline = deadline_after(timeout_ms);
+	enum kagent_status status = KAGENT_IDLE;
+
+	pthread_mutex_lock(&agent->lock);
+	for (uint64_t settled = agent->settled_ticket;;) {
+		bool more;
+		struct kagent_lane *lane = find_ready_lane(agent, &more);
+
+		if (lane || !more || agent->aborted) {
+			status = lane ? take_from(agent, lane, pages, ret) : KAGENT_END;
+			break;
+		}
+		if (timeout_ms >= 0 && agent->settled_ticket != settled)
+			break;
+		if (!wait_on(agent, &agent->takeable, timeout_ms, &deadline))
+			break;
+	}
+	pthread_mutex_unlock(&agent->lock);
+	return status;
+}
+
+void kagent_release(struct kagent *agent, const struct kagent_batch *batch)
+{
+	struct kagent_lane *lane = &agent->lanes[batch->source];
+
+	pthread_mutex_lock(&agent->lock);
+	lane->held = false;
+	lane->released_bytes += batch->bytes;
+	kagent_lane_settle(agent, lane);
+	if (kagent_lane_ready_bytes(agent, lane))
+		pthread_cond_signal(&agent->takeable);
+	pthread_mutex_unlock(&agent->lock);
+}
+
+static uint64_t request_flush(struct kagent *agent, bool last)
+{
+	pthread_mutex_lock(&agent->lock);
+
+	uint64_t ticket = ++agent->ticket;
+
+	if (last) {
+		agent->stopping = true;
+		agent->started = true;
+		pthread_cond_broadcast(&agent->progress);
+	}
+	pthread_mutex_unlock(&agent->lock);
+
+	for (size_t i = 0; i < agent->nr_threads; i++)
+		kagent_pump_wake(&agent->pumps[i]);
+	return ticket;
+}
+
+uint64_t kagent_flush(struct kagent *agent)
+{
+	return request_flush(agent, false);
+}
+
+void kagent_stop(struct kagent *agent)
+{
+	request_flush(agent, true);
+}
+
+bool kagent_wait_flushed(struct kagent *agent, uint64_t ticket, int timeout_ms)
+{
+	struct timespec deadline = deadline_after(timeout_ms);
+
+	pthread_mutex_lock(&agent->lock);
+	while (agent->settled_ticket < ticket && !agent->aborted &&
+	       wait_on(agent, &agent->progress, timeout_ms, &deadline))
+		;
+
+	bool flushed = agent->settled_ticket >= ticket;
+
+	pthread_mutex_unlock(&agent->lock);
+	return flushed;
+}
+
+void kagent_abort(struct kagent *agent)
+{
+	pthread_mutex_lock(&agent->lock);
+	abort_locked(agent);
+	pthread_mutex_unlock(&agent->lock);
+}

@@ -1,0 +1,53 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * A source and the pipe behind it. One thread fills the pipe and one at a time
+ * drains it; nothing here locks or blocks.
+ */
+#ifndef KERNEL_AGENT_CONDUIT_H
+#define KERNEL_AGENT_CONDUIT_H
+
+#include "kernel-agent/agent.h"
+
+struct kagent_conduit {
+	int source_fd;
+	int pipe_fds[2];
+	size_t page_bytes;
+	size_t capacity_bytes;
+	unsigned int long_bytes;
+	bool ring_buffer; /* never ends, and gives up a partial page only to read() */
+
+	/* The filling thread's. */
+	bool can_splice;
+	unsigned int tails_left; /* partial pages that the flush in progress may still read */
+	unsigned char *carry; /* a page on its way from read() to the pipe */
+	size_t carry_at;
+	size_t carry_end;
+};
+
+enum kagent_flow {
+	KAGENT_FLOW_DRY, /* the source has no more of what was asked for */
+	KAGENT_FLOW_FULL, /* the pipe has no more room */
+	KAGENT_FLOW_ENDED,
+};
+
+struct kagent_fill {
+	enum kagent_flow flow;
+	size_t bytes;
+	int error; /* the errno that ended the source, or 0 */
+};
+
+/* Safe to close after a failure too. */
+struct tcmd_error *kagent_conduit_open(struct kagent_conduit *conduit,
+				       const struct kagent_source *source,
+				       const struct kagent_opts *opts);
+void kagent_conduit_close(struct kagent_conduit *conduit);
+
+/* Moves at most @room_bytes into the pipe: full pages, and with @tails partial ones as well. */
+struct kagent_fill kagent_conduit_fill(struct kagent_conduit *conduit, size_t room_bytes,
+				       bool tails);
+
+/* Takes out @bytes that are known to be in the pipe, and adds their losses to @stats. */
+struct tcmd_error *kagent_conduit_drain(struct kagent_conduit *conduit, void *pages, size_t bytes,
+					struct kagent_stats *stats);
+
+#endif

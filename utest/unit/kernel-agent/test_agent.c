@@ -1,0 +1,317 @@
+// SPDX-License-Identifier: MIT
+/* The kernel agent, fed through ordinary pipes and sockets. */
+#include <fcntl.h>
+#include <setjmp.h>
+#include <signal.h>
+#include <stdarg.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+
+#include <cmocka.h>
+
+#include "base/io.h"
+#include "base/pool.h"
+#include "kernel-agent/agent.h"
+
+#define PAGE 4096
+#define PATIENCE_MS 60000
+#define CONSUMERS 3
+#define LOST_FLAG (1ull << 31)
+#define COUNT_FLAG (1ull << 30)
+
+/* A page starts with its source and number, where the timestamp would be. */
+struct stamp {
+	uint32_t source;
+	uint32_t number;
+	uint64_t commit;
+	uint64_t lost;
+};
+
+struct rig {
+	struct kagent *agent;
+	size_t count;
+	size_t page_bytes;
+	struct kagent_source *sources;
+	int *feeds;
+	uint32_t *fed;
+	uint32_t *seen; /* each entry is touched only while its source is held */
+	atomic_uint out_of_order;
+	pthread_t consumers[CONSUMERS];
+};
+
+static struct rig *rig_create(size_t count, size_t page_bytes, struct kagent_opts opts,
+			      bool sockets)
+{
+	struct rig *rig = calloc(1, sizeof(*rig));
+
+	*rig = (struct rig){ .count = count,
+			     .page_bytes = page_bytes,
+			     .sources = calloc(count, sizeof(*rig->sources)),
+			     .feeds = calloc(count, sizeof(*rig->feeds)),
+			     .fed = calloc(count, sizeof(*rig->fed)),
+			     .seen = calloc(count, sizeof(*rig->seen)) };
+	for (size_t i = 0; i < count; i++) {
+		int fds[2];
+
+		assert_int_equal(sockets ? socketpair(AF_UNIX, SOCK_STREAM, 0, fds) : pipe(fds), 0);
+		rig->sources[i] = (struct kagent_source){ fds[0], page_bytes };
+		rig->feeds[i] = fds[1];
+	}
+	opts.long_bytes = sizeof(uint64_t);
+	assert_null(kagent_create(rig->sources, count, &opts, &rig->agent));
+	kagent_start(rig->agent);
+	return rig;
+}
+
+static void rig_destroy(struct rig *rig)
+{
+	assert_null(kagent_error(rig->agent));
+	kagent_destroy(rig->agent);
+	for (size_t i = 0; i < rig->count; i++) {
+		close(rig->sources[i].fd);
+		close_at_exit(&rig->feeds[i]);
+	}
+	free(rig->sources);
+	free(rig->feeds);
+	free(rig->fed);
+	free(rig->seen);
+	free(rig);
+}
+
+/* Writes in pieces of @piece_bytes, to split pages over a pipe's slots. */
+static void feed_page(struct rig *rig, size_t source, uint64_t commit, size_t piece_bytes)
+{
+	struct stamp stamp = { source, rig->fed[source]++, commit, 7 };
+	cleanup_free char *page = calloc(1, rig->page_bytes);
+
+	memcpy(page, &stamp, sizeof(stamp));
+	for (size_t at = 0; at < rig->page_bytes; at += piece_bytes)
+		assert_null(io_write(rig->feeds[source], page + at,
+				     MIN(piece_bytes, rig->page_bytes - at), "feed"));
+}
+
+static enum kagent_status consume_one(struct rig *rig, int timeout_ms)
+{
+	cleanup_free char *pages = malloc(kagent_batch_capacity(rig->agent));
+	struct kagent_batch batch;
+	enum kagent_status status = kagent_take(rig->agent, pages, timeout_ms, &batch);
+
+	if (status != KAGENT_BATCH)
+		return status;
+	for (size_t at = 0; at < batch.bytes; at += rig->page_bytes) {
+		struct stamp stamp;
+
+		memcpy(&stamp, pages + at, sizeof(stamp));
+		if (stamp.source != batch.source || stamp.number != rig->seen[batch.source]++)
+			rig->out_of_order++;
+	}
+	kagent_release(rig->agent, &batch);
+	return status;
+}
+
+static void *consume_all(void *rig)
+{
+	while (consume_one(rig, -1) == KAGENT_BATCH)
+		;
+	return NULL;
+}
+
+static void start_consumers(struct rig *rig)
+{
+	for (size_t i = 0; i < CONSUMERS; i++)
+		assert_null(thread_start("consumer", consume_all, rig, &rig->consumers[i]));
+}
+
+static void join_consumers(struct rig *rig)
+{
+	for (size_t i = 0; i < CONSUMERS; i++)
+		pthread_join(rig->consumers[i], NULL);
+}
+
+static void assert_all_arrived(struct rig *rig)
+{
+	assert_int_equal(rig->out_of_order, 0);
+	assert_memory_equal(rig->seen, rig->fed, rig->count * sizeof(*rig->fed));
+}
+
+static void carry(struct rig *rig, unsigned int pages, size_t piece_bytes)
+{
+	start_consumers(rig);
+	for (unsigned int page = 0; page < pages; page++) {
+		for (size_t source = 0; source < rig->count; source++)
+			feed_page(rig, source, 0, piece_bytes);
+		if (page % 97 == 0)
+			kagent_flush(rig->agent);
+	}
+	kagent_stop(rig->agent);
+	join_consumers(rig);
+	assert_all_arrived(rig);
+	rig_destroy(rig);
+}
+
+static void spliced_pages_arrive_once_and_in_order(void **state)
+{
+	carry(rig_create(4, PAGE, (struct kagent_opts){ .threads = 2 }, false), 1500, PAGE);
+}
+
+static void read_pages_arrive_once_and_in_order(void **state)
+{
+	carry(rig_create(4, PAGE, (struct kagent_opts){ .no_splice = true }, false), 1000, PAGE);
+}
+
+static void busy_polling_delivers_too(void **state)
+{
+	carry(rig_create(2, PAGE, (struct kagent_opts){ .busy_poll = true }, false), 50, PAGE);
+}
+
+static void pages_larger_than_a_batch_arrive_whole(void **state)
+{
+	carry(rig_create(2, 512 * KIB, (struct kagent_opts){}, false), 12, 512 * KIB);
+}
+
+static void fragments_from_a_socket_become_whole_pages(void **state)
+{
+	carry(rig_create(2, PAGE, (struct kagent_opts){}, true), 200, 300);
+}
+
+static void five_hundred_cpus_share_a_few_threads(void **state)
+{
+	enum {
+		CPUS = 512,
+		DESCRIPTORS = 4 * CPUS + 64
+	};
+	struct rlimit limit;
+	pid_t tids[KAGENT_MAX_THREADS];
+
+	assert_int_equal(getrlimit(RLIMIT_NOFILE, &limit), 0);
+	if (limit.rlim_max < DESCRIPTORS)
+		skip();
+	limit.rlim_cur = MAX(limit.rlim_cur, DESCRIPTORS);
+	assert_int_equal(setrlimit(RLIMIT_NOFILE, &limit), 0);
+
+	struct rig *rig = rig_create(CPUS, PAGE, (struct kagent_opts){}, false);
+
+	assert_int_equal(kagent_thread_ids(rig->agent, tids), KAGENT_MAX_THREADS);
+	for (size_t i = 0; i < KAGENT_MAX_THREADS; i++) {
+		assert_int_not_equal(tids[i], getpid());
+		assert_int_equal(tgkill(getpid(), tids[i], 0), 0);
+	}
+	carry(rig, 5, PAGE);
+}
+
+static void a_short_batch_waits_for_a_flush(void **state)
+{
+	struct rig *rig = rig_create(2, PAGE, (struct kagent_opts){}, false);
+
+	feed_page(rig, 1, 0, PAGE);
+	assert_int_equal(consume_one(rig, 20), KAGENT_IDLE);
+
+	uint64_t ticket = kagent_flush(rig->agent);
+
+	assert_false(kagent_wait_flushed(rig->agent, ticket, 20));
+	assert_int_equal(consume_one(rig, -1), KAGENT_BATCH);
+	assert_true(kagent_wait_flushed(rig->agent, ticket, PATIENCE_MS));
+	assert_all_arrived(rig);
+	rig_destroy(rig);
+}
+
+static void a_finished_flush_covers_all_earlier_pages(void **state)
+{
+	struct rig *rig = rig_create(3, PAGE, (struct kagent_opts){ .threads = 3 }, false);
+
+	start_consumers(rig);
+	for (unsigned int round = 0; round < 100; round++) {
+		for (unsigned int page = 0; page < round; page++)
+			feed_page(rig, page % 3, 0, PAGE);
+		assert_true(kagent_wait_flushed(rig->agent, kagent_flush(rig->agent), PATIENCE_MS));
+		assert_all_arrived(rig);
+	}
+	kagent_stop(rig->agent);
+	join_consumers(rig);
+	rig_destroy(rig);
+}
+
+static void loss_marks_are_counted(void **state)
+{
+	struct rig *rig = rig_create(1, PAGE, (struct kagent_opts){}, false);
+	struct kagent_stats stats;
+
+	feed_page(rig, 0, LOST_FLAG | COUNT_FLAG, PAGE);
+	feed_page(rig, 0, 0, PAGE);
+	feed_page(rig, 0, LOST_FLAG, PAGE);
+	feed_page(rig, 0, LOST_FLAG | COUNT_FLAG | PAGE, PAGE);
+	feed_page(rig, 0, LOST_FLAG | COUNT_FLAG, PAGE);
+	close(take_fd(rig->feeds[0]));
+	consume_all(rig);
+
+	kagent_source_stats(rig->agent, 0, &stats);
+	assert_int_equal(stats.pages, 5);
+	assert_int_equal(stats.lost_events, 14);
+	assert_int_equal(stats.uncounted_gaps, 2);
+	assert_true(stats.spliced);
+	rig_destroy(rig);
+}
+
+static void a_broken_source_is_reported_and_the_others_go_on(void **state)
+{
+	cleanup_close int directory = open("/", O_RDONLY);
+	char page[KAGENT_DEFAULT_BATCH_BYTES] = { 0 };
+	struct kagent_batch batch;
+	struct kagent_stats stats;
+	struct kagent *agent;
+	int fds[2];
+
+	assert_int_equal(pipe(fds), 0);
+
+	struct kagent_source sources[] = { { directory, PAGE }, { fds[0], PAGE } };
+
+	assert_null(kagent_create(sources, 2, NULL, &agent));
+	assert_null(io_write(fds[1], page, PAGE, "feed"));
+	kagent_stop(agent);
+	assert_int_equal(kagent_take(agent, page, -1, &batch), KAGENT_BATCH);
+	assert_int_equal(batch.source, 1);
+	kagent_release(agent, &batch);
+	assert_int_equal(kagent_take(agent, page, -1, &batch), KAGENT_END);
+
+	cleanup_error struct tcmd_error *error = kagent_error(agent);
+
+	assert_int_equal(tcmd_error_errno(error), EISDIR);
+	kagent_source_stats(agent, 0, &stats);
+	assert_false(stats.spliced);
+	kagent_destroy(agent);
+	close(fds[0]);
+	close(fds[1]);
+}
+
+static void abort_frees_waiting_consumers(void **state)
+{
+	struct rig *rig = rig_create(2, PAGE, (struct kagent_opts){}, false);
+
+	start_consumers(rig);
+	feed_page(rig, 0, 0, PAGE);
+	kagent_abort(rig->agent);
+	join_consumers(rig);
+	assert_false(kagent_wait_flushed(rig->agent, kagent_flush(rig->agent), -1));
+	rig_destroy(rig);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(spliced_pages_arrive_once_and_in_order),
+		cmocka_unit_test(read_pages_arrive_once_and_in_order),
+		cmocka_unit_test(busy_polling_delivers_too),
+		cmocka_unit_test(pages_larger_than_a_batch_arrive_whole),
+		cmocka_unit_test(fragments_from_a_socket_become_whole_pages),
+		cmocka_unit_test(five_hundred_cpus_share_a_few_threads),
+		cmocka_unit_test(a_short_batch_waits_for_a_flush),
+		cmocka_unit_test(a_finished_flush_covers_all_earlier_pages),
+		cmocka_unit_test(loss_marks_are_counted),
+		cmocka_unit_test(a_broken_source_is_reported_and_the_others_go_on),
+		cmocka_unit_test(abort_frees_waiting_consumers),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
