@@ -16,11 +16,10 @@
 
 #include <tracereel/reader.h>
 
-#ifdef __cplusplus
-extern "C" {
-#endif
+TCMD_BEGIN_DECLS
 
 struct tcmd_cursor;
+struct tcmd_event;
 struct tcmd_filter;
 
 enum tcmd_record_kind {
@@ -59,7 +58,7 @@ struct tcmd_cursor_opts {
 	const char *const *buffers; /* names, "" for the top one, ending with NULL; NULL for all */
 	uint64_t from_ts; /* corrected time of the first record wanted */
 	uint64_t to_ts; /* and of the last, inclusive; 0 for no limit */
-	unsigned int threads; /* the caller's and those that decompress ahead; 0: one per CPU */
+	unsigned int threads; /* to unpack and report with, the caller's included; 0: one per CPU */
 	bool gaps; /* also yield LOSS and DAMAGE records, which no filter hides */
 	bool skip_hardirq; /* drop records made in hard interrupt context */
 	bool skip_softirq; /* and in soft interrupt context */
@@ -82,8 +81,7 @@ TCMD_API void tcmd_cursor_close(struct tcmd_cursor *cursor);
  * tcmd_cursor_next - step to the next record in time order
  *
  * The record and its payload are valid until the next call that moves @cursor.
- * A live cursor waits for one. Damaged data is named to the reader's observer
- * and passed over.
+ * A live cursor waits for one. Damaged data is passed over.
  *
  * Return: NULL at the end or on failure; tcmd_cursor_error() tells which.
  */
@@ -92,8 +90,9 @@ TCMD_API const struct tcmd_record *tcmd_cursor_next(struct tcmd_cursor *cursor);
 /**
  * tcmd_cursor_error - what went wrong, once tcmd_cursor_next() has returned NULL
  *
- * Return: NULL if all was read; a TCMD_ERROR_CORRUPT error if damage was passed
- * over; or what stopped the cursor. The caller owns the error.
+ * Return: NULL if all was read; what stopped the cursor; or a TCMD_ERROR_CORRUPT
+ * error that names the last damage passed over, any earlier having gone to the
+ * reader's observer. The caller owns the error.
  */
 TCMD_API struct tcmd_error *tcmd_cursor_error(struct tcmd_cursor *cursor);
 
@@ -136,8 +135,6 @@ TCMD_API struct tcmd_reader *tcmd_cursor_reader(const struct tcmd_cursor *cursor
 TCMD_API struct tcmd_error *tcmd_parse_time(struct tcmd_reader *const *readers, size_t count,
 					    const char *text, uint64_t *ret);
 
-#ifdef __cplusplus
-}
-#endif
+TCMD_END_DECLS
 
 #endif

@@ -14,21 +14,18 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include <tracereel/error.h>
+#include <tracereel/base.h>
 
-#ifdef __cplusplus
-extern "C" {
-#endif
+TCMD_BEGIN_DECLS
 
 struct tcmd_buffer;
-struct tcmd_event;
-struct tcmd_observer;
+struct tcmd_catalog;
 struct tcmd_reader;
 
 struct tcmd_reader_opts {
 	size_t size;
 	const struct tcmd_observer *observer; /* hears of warnings and damage; kept */
-	int64_t ts_offset; /* added to every timestamp; in ticks if ts_hz is set */
+	int64_t ts_offset; /* added to every timestamp, after all other corrections */
 	uint64_t ts_hz; /* the clock's frequency, to turn its ticks into nanoseconds */
 	bool raw_ts; /* apply no correction at all */
 	bool no_date; /* leave out the offset that "record --date" stored */
@@ -66,15 +63,8 @@ TCMD_API const char *tcmd_reader_uname(const struct tcmd_reader *reader);
 /** tcmd_reader_recorder_version - the version of the program that recorded, or NULL */
 TCMD_API const char *tcmd_reader_recorder_version(const struct tcmd_reader *reader);
 
-/** tcmd_reader_event_count - how many event formats the file holds */
-TCMD_API size_t tcmd_reader_event_count(const struct tcmd_reader *reader);
-
-/** tcmd_reader_event - the format at @index, or NULL past the last */
-TCMD_API const struct tcmd_event *tcmd_reader_event(const struct tcmd_reader *reader, size_t index);
-
-/** tcmd_reader_find_event - the format called @name, or NULL; @system may be NULL for any */
-TCMD_API const struct tcmd_event *tcmd_reader_find_event(const struct tcmd_reader *reader,
-							 const char *system, const char *name);
+/** tcmd_reader_catalog - the event types and symbols of the traced kernel */
+TCMD_API const struct tcmd_catalog *tcmd_reader_catalog(const struct tcmd_reader *reader);
 
 /**
  * tcmd_reader_time_range - the corrected times of the first and last record
@@ -97,10 +87,18 @@ TCMD_API const char *tcmd_buffer_name(const struct tcmd_buffer *buffer);
 /** tcmd_buffer_clock - the trace clock's name; empty if not recorded */
 TCMD_API const char *tcmd_buffer_clock(const struct tcmd_buffer *buffer);
 
+TCMD_API const struct tcmd_catalog *tcmd_buffer_catalog(const struct tcmd_buffer *buffer);
+
 TCMD_API struct tcmd_reader *tcmd_buffer_reader(const struct tcmd_buffer *buffer);
 
-#ifdef __cplusplus
-}
-#endif
+/**
+ * tcmd_index - add an index to the version 7 file at @path, so that cursors can skip chunks
+ * @observer: may be NULL
+ *
+ * The index is appended and no other byte changes. A file that has one is left alone.
+ */
+TCMD_API struct tcmd_error *tcmd_index(const char *path, const struct tcmd_observer *observer);
+
+TCMD_END_DECLS
 
 #endif

@@ -2,8 +2,8 @@
 /*
  * Reports: the records of any cursor, from files or live, as text, JSON or CSV.
  *
- * Threads: a call uses its cursor on the calling thread and formats on its own
- * workers. The output is the same for any number of them.
+ * Threads: a call uses its cursor on the calling thread and formats on the
+ * cursor's workers. The output is the same for any number of them.
  */
 #ifndef TRACEREEL_REPORT_H
 #define TRACEREEL_REPORT_H
@@ -13,9 +13,7 @@
 
 #include <tracereel/cursor.h>
 
-#ifdef __cplusplus
-extern "C" {
-#endif
+TCMD_BEGIN_DECLS
 
 enum tcmd_report_format {
 	TCMD_REPORT_TEXT,
@@ -34,7 +32,6 @@ struct tcmd_report_opts {
 	size_t size;
 	const struct tcmd_observer *observer;
 	enum tcmd_report_format format;
-	unsigned int threads; /* 0: one per CPU */
 	const char *fields; /* JSON and CSV: the fields wanted, separated by commas */
 	const char *const *btf_paths; /* types for formats that need them: vmlinux, then modules */
 
@@ -70,8 +67,6 @@ struct tcmd_report_opts {
 TCMD_API struct tcmd_error *tcmd_report(struct tcmd_cursor *cursor,
 					const struct tcmd_report_opts *opts, int fd);
 
-#ifdef __cplusplus
-}
-#endif
+TCMD_END_DECLS
 
 #endif
