@@ -27,10 +27,11 @@ struct tcmd_error *net_link_open_sink(struct tcmd_link *link, const char *output
 
 /*
  * Starts the link's agents, whose files are named after @output, and gives @meta a
- * trace id if it has none. Does nothing for a NULL link.
+ * trace id if it has none. @buffer_dir is the tracefs directory of the first
+ * buffer, whose clock peers are aligned with. Does nothing for a NULL link.
  */
 struct tcmd_error *net_link_start(struct tcmd_link *link, const char *output,
-				  struct dat_meta *meta);
+				  const char *buffer_dir, struct dat_meta *meta);
 
 /*
  * Stops the agents, finishes their files and adds the options that tie them to
