@@ -143,10 +143,8 @@ struct cli_command {
 const struct cli_command *cli_next_command(const struct cli_command *previous);
 const struct cli_command *cli_find_command(const char *name);
 
-/* NOLINTBEGIN(bugprone-macro-parentheses) */
 #define cli_for_each_command(command) \
 	for (const struct cli_command *command = NULL; (command = cli_next_command(command));)
-/* NOLINTEND(bugprone-macro-parentheses) */
 
 /*
  * Apply the options in @argv to @args, by getopt_long()'s rules, and gather the

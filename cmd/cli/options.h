@@ -25,11 +25,9 @@ extern const struct cli_option cli_brief_help_option, cli_full_help_option;
 
 void cli_list_options(const struct cli_command *command, struct cli_option_list *ret);
 
-/* NOLINTBEGIN(bugprone-macro-parentheses) */
 #define cli_for_each_option(bound, list)                           \
 	for (const struct cli_bound_option *bound = (list)->items; \
 	     bound < (list)->items + (list)->count; bound++)
-/* NOLINTEND(bugprone-macro-parentheses) */
 
 const struct cli_bound_option *cli_find_letter(const struct cli_option_list *list, char letter);
 const struct cli_bound_option *cli_find_name(const struct cli_option_list *list, const char *name);

@@ -39,9 +39,7 @@ def compress(method: str, data: bytes) -> bytes:
         return zlib.compress(data)
     zstd = ctypes.CDLL("libzstd.so.1")
     out = ctypes.create_string_buffer(len(data) + len(data) // 128 + 128)
-    size = zstd.ZSTD_compress(
-        out, ctypes.c_size_t(len(out)), data, ctypes.c_size_t(len(data)), 1
-    )
+    size = zstd.ZSTD_compress(out, ctypes.c_size_t(len(out)), data, ctypes.c_size_t(len(data)), 1)
     return out.raw[:size]
 
 
@@ -128,9 +126,7 @@ class Trace:
         self._pending_loss: dict[tuple[str, int], int] = {}
         self.option(TRACECLOCK, f"[{clock}]\n")
         marker = [("unsigned long", "ip"), ("char", "buf[]")]
-        self.define(
-            "ftrace", "print", marker, '"%ps: %s", (void *)REC->ip, REC->buf', 5
-        )
+        self.define("ftrace", "print", marker, '"%ps: %s", (void *)REC->ip, REC->buf', 5)
 
     def pack(self, layout: str, *values: int) -> bytes:
         """struct.pack in the file's byte order."""
@@ -141,9 +137,7 @@ class Trace:
         self.options.append((option_id, data))
 
     def instance(self, name: str, page_size: int | None = None) -> Buffer:
-        return self.buffers.setdefault(
-            name, Buffer(page_size or self.buffers[""].page_size)
-        )
+        return self.buffers.setdefault(name, Buffer(page_size or self.buffers[""].page_size))
 
     def define(
         self,
@@ -161,9 +155,7 @@ class Trace:
             count = int(array[1] or 0) if array else None
             laid_out.append(Field(ctype, declarator, _align(offset, unit), unit, count))
             offset = laid_out[-1].offset + laid_out[-1].size
-        event = Event(
-            system, name, event_id or 300 + len(self.events), laid_out, print_fmt
-        )
+        event = Event(system, name, event_id or 300 + len(self.events), laid_out, print_fmt)
         self.events[name] = event
         return event
 
@@ -185,20 +177,14 @@ class Trace:
     def add_raw(self, cpu: int, ts: int, payload: bytes, buffer: str = "") -> None:
         lost = self._pending_loss.pop((buffer, cpu), 0)
         padded = payload.ljust(_align(len(payload), 4), b"\0")
-        self.instance(buffer).records.setdefault(cpu, []).append(
-            Record(ts, padded, lost)
-        )
+        self.instance(buffer).records.setdefault(cpu, []).append(Record(ts, padded, lost))
 
     def lose(self, cpu: int, count: int = UNKNOWN_COUNT, buffer: str = "") -> None:
         """Mark events as lost before the CPU's next record."""
         self._pending_loss[buffer, cpu] = count
 
-    def marker(
-        self, cpu: int, ts: int, text: str, pid: int = 0, buffer: str = ""
-    ) -> None:
-        self.add(
-            cpu, ts, self.events["print"], pid, buffer, ip=MARKER_IP, buf=text + "\n"
-        )
+    def marker(self, cpu: int, ts: int, text: str, pid: int = 0, buffer: str = "") -> None:
+        self.add(cpu, ts, self.events["print"], pid, buffer, ip=MARKER_IP, buf=text + "\n")
 
     def switch(
         self,
@@ -224,19 +210,12 @@ class Trace:
         last = 0
         for record in self.buffers[buffer].records.get(cpu, []):
             data = self._record(record.payload, max(record.ts - last, 0))
-            if (
-                not pages
-                or record.lost
-                or record.ts < last
-                or len(pages[-1][1]) + len(data) > room
-            ):
+            if not pages or record.lost or record.ts < last or len(pages[-1][1]) + len(data) > room:
                 pages.append((record, bytearray()))
                 data = self._record(record.payload, 0)
             pages[-1][1].extend(data)
             last = record.ts
-        return b"".join(
-            self._page(first, body).ljust(size, b"\0") for first, body in pages
-        )
+        return b"".join(self._page(first, body).ljust(size, b"\0") for first, body in pages)
 
     def write(
         self,
@@ -245,11 +224,7 @@ class Trace:
         compression: str = "zstd",
         chunk_pages: int = 10,
     ) -> Path:
-        data = (
-            self._version6()
-            if version == 6
-            else self._version7(compression, chunk_pages)
-        )
+        data = self._version6() if version == 6 else self._version7(compression, chunk_pages)
         path.write_bytes(data)
         return path
 
@@ -279,9 +254,7 @@ class Trace:
         return _SIZES.get(ctype.removeprefix("unsigned "), self.long_size)
 
     def _number(self, value: int, size: int) -> bytes:
-        return (value % (1 << 8 * size)).to_bytes(
-            size, "big" if self.order == ">" else "little"
-        )
+        return (value % (1 << 8 * size)).to_bytes(size, "big" if self.order == ">" else "little")
 
     def _value(self, value: Value, unit: int) -> bytes:
         if isinstance(value, int):
@@ -303,15 +276,11 @@ class Trace:
                 location = self.pack("I", len(data) << 16 | len(out))
                 out += data
                 data = location
-            out[spec.offset : spec.offset + spec.size] = data[: spec.size].ljust(
-                spec.size, b"\0"
-            )
+            out[spec.offset : spec.offset + spec.size] = data[: spec.size].ljust(spec.size, b"\0")
         return bytes(out)
 
     def _head(self, kind: int, delta: int) -> bytes:
-        return self.pack(
-            "I", kind << 27 | delta if self.order == ">" else delta << 5 | kind
-        )
+        return self.pack("I", kind << 27 | delta if self.order == ">" else delta << 5 | kind)
 
     def _record(self, payload: bytes, delta: int) -> bytes:
         if delta >> 27:
@@ -324,12 +293,7 @@ class Trace:
     def _page(self, first: Record, body: bytearray) -> bytes:
         commit = len(body) | bool(first.lost) << 31 | (first.lost > 0) << 30
         count = self._number(max(first.lost, 0), self.long_size)
-        return (
-            self.pack("Q", first.ts)
-            + self._number(commit, self.long_size)
-            + body
-            + count
-        )
+        return self.pack("Q", first.ts) + self._number(commit, self.long_size) + body + count
 
     def _sized(self, layout: str, text: str) -> bytes:
         data = text.encode(errors="surrogateescape")
@@ -337,9 +301,7 @@ class Trace:
 
     def _formats(self, system: str) -> bytes:
         texts = [e.describe() for e in self.events.values() if e.system == system]
-        return self.pack("I", len(texts)) + b"".join(
-            self._sized("Q", text) for text in texts
-        )
+        return self.pack("I", len(texts)) + b"".join(self._sized("Q", text) for text in texts)
 
     def _blocks(self) -> dict[int, bytes]:
         start = 8 + self.long_size
@@ -354,9 +316,7 @@ class Trace:
         headers += b"header_event\0" + self._sized("Q", "# compressed entry header\n")
         systems = sorted({e.system for e in self.events.values()} - {"ftrace"})
         formats = b"".join(s.encode() + b"\0" + self._formats(s) for s in systems)
-        symbols = "".join(
-            f"{at:016x} T {name}\n" for at, name in sorted(self.symbols.items())
-        )
+        symbols = "".join(f"{at:016x} T {name}\n" for at, name in sorted(self.symbols.items()))
         printk = "".join(f'0x{at:x} : "{text}"\n' for at, text in self.printk.items())
         return {
             16: headers,
@@ -364,29 +324,19 @@ class Trace:
             18: self.pack("I", len(systems)) + formats,
             19: self._sized("I", symbols),
             20: self._sized("I", printk),
-            21: self._sized(
-                "Q", "".join(f"{pid} {comm}\n" for pid, comm in self.comms.items())
-            ),
+            21: self._sized("Q", "".join(f"{pid} {comm}\n" for pid, comm in self.comms.items())),
         }
 
     def _header(self, version: int) -> bytearray:
-        sizes = self.pack(
-            "BBI", self.order == ">", self.long_size, self.buffers[""].page_size
-        )
+        sizes = self.pack("BBI", self.order == ">", self.long_size, self.buffers[""].page_size)
         return bytearray(b"\x17\x08\x44tracing%d\0" % version + sizes)
 
     def _option(self, option_id: int, payload: bytes) -> bytes:
         return self.pack("HI", option_id, len(payload)) + payload
 
     def _version6(self) -> bytes:
-        out = (
-            self._header(6)
-            + b"".join(self._blocks().values())
-            + self.pack("I", self.cpus)
-        )
-        out += b"options  \0" + b"".join(
-            self._option(*option) for option in self.options
-        )
+        out = self._header(6) + b"".join(self._blocks().values()) + self.pack("I", self.cpus)
+        out += b"options  \0" + b"".join(self._option(*option) for option in self.options)
         pointers = {}
         for name in list(self.buffers)[1:]:
             pointers[name] = len(out) + 6
@@ -398,11 +348,7 @@ class Trace:
             if name:
                 out[pointers[name] : pointers[name] + 8] = self.pack("Q", len(out))
             table = len(out) + 10
-            out += (
-                b"flyrecord\0"
-                + bytes(16 * self.cpus)
-                + self._sized("Q", f"[{self.clock}]")
-            )
+            out += b"flyrecord\0" + bytes(16 * self.cpus) + self._sized("Q", f"[{self.clock}]")
             out += bytes(-len(out) % buffer.page_size)
             for cpu in range(self.cpus):
                 pages = self.pages(cpu, name)
@@ -419,18 +365,13 @@ class Trace:
     def _chunks(self, method: str, data: bytes, step: int) -> bytes:
         if method == "none":
             return data
-        chunks = [
-            self._block(method, data[at : at + step])
-            for at in range(0, len(data), step)
-        ]
+        chunks = [self._block(method, data[at : at + step]) for at in range(0, len(data), step)]
         return self.pack("I", len(chunks)) + b"".join(chunks)
 
     def _section(self, section_id: int, body: bytes, compressed: bool = False) -> bytes:
         return self.pack("HHIQ", section_id, compressed, 0, len(body)) + body
 
-    def _append_buffer(
-        self, out: bytearray, name: str, method: str, chunk_pages: int
-    ) -> bytes:
+    def _append_buffer(self, out: bytearray, name: str, method: str, chunk_pages: int) -> bytes:
         """Append the buffer's section, and return the option that describes it."""
         buffer, start = self.buffers[name], len(out)
         step = chunk_pages * buffer.page_size
@@ -479,19 +420,13 @@ def busy_trace(
     rng = random.Random(seed)
     ts = 1000 * 10**9
     for number in range(events):
-        ts += (
-            200_000_000 if rng.random() < 0.002 else rng.choice([0, 1000, 7013, 90_001])
-        )
+        ts += 200_000_000 if rng.random() < 0.002 else rng.choice([0, 1000, 7013, 90_001])
         cpu, buffer = rng.randrange(trace.cpus), rng.choice(list(trace.buffers))
         pid, other = (100 + rng.randrange(2 + number // 100) for _ in range(2))
         if losses and rng.random() < 0.004:
             trace.lose(cpu, rng.choice([UNKNOWN_COUNT, 17]), buffer)
         if rng.random() < 0.5:
-            trace.switch(
-                cpu, ts, (f"task-{pid}", pid), (f"task-{other}", other), 1, buffer
-            )
+            trace.switch(cpu, ts, (f"task-{pid}", pid), (f"task-{other}", other), 1, buffer)
         else:
-            trace.marker(
-                cpu, ts, f"marker {number} {'x' * rng.randrange(130)}", pid, buffer
-            )
+            trace.marker(cpu, ts, f"marker {number} {'x' * rng.randrange(130)}", pid, buffer)
     return trace

@@ -58,7 +58,6 @@ void map_remove(struct map *map, struct map_entry *entry);
 /* The entry after @previous in no particular order, the first for NULL, and NULL at the end. */
 struct map_entry *map_next(const struct map *map, const struct map_entry *previous);
 
-/* NOLINTNEXTLINE(bugprone-macro-parentheses) */
 #define map_for_each(entry, map) \
 	for (struct map_entry *entry = NULL; (entry = map_next(map, entry));)
 

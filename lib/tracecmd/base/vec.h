@@ -39,8 +39,6 @@ static inline bool vec_grow(void *items_member, size_t *cap, size_t wanted, size
 	return true;
 }
 
-/* NOLINTBEGIN(bugprone-sizeof-expression,bugprone-macro-parentheses) */
-
 /* Make room for @wanted items in all. False if memory ran out. */
 #define vec_reserve(vec, wanted)   \
 	((wanted) <= (vec)->cap || \
@@ -61,8 +59,6 @@ static inline bool vec_grow(void *items_member, size_t *cap, size_t wanted, size
 #define vec_for_each(item, vec)                            \
 	for (__typeof__((vec)->items) item = (vec)->items; \
 	     item && item < (vec)->items + (vec)->count; item++)
-
-/* NOLINTEND(bugprone-sizeof-expression,bugprone-macro-parentheses) */
 
 #define vec_deinit(vec) \
 	(free((void *)(vec)->items), (vec)->items = NULL, (void)((vec)->count = (vec)->cap = 0))

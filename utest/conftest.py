@@ -1,0 +1,61 @@
+"""Fixtures for all tests.
+
+A test that takes `guest` runs on kernel 6.12, or on those that its `kernels` mark names. Each
+kernel boots once. A test that sets event filters or triggers by hand removes them itself, or
+calls guest.stop().
+"""
+
+import contextlib
+
+import pytest
+from harness import Guest
+
+DEFAULT_KERNEL = "6.12"
+
+
+def pytest_addoption(parser):
+    parser.addoption("--kernel", help="run guest tests only on this kernel")
+
+
+def kernel_of(item):
+    return item.callspec.params.get("guest", "") if hasattr(item, "callspec") else ""
+
+
+def pytest_generate_tests(metafunc):
+    if "guest" in metafunc.fixturenames:
+        mark = metafunc.definition.get_closest_marker("kernels")
+        kernels = mark.args if mark else [DEFAULT_KERNEL]
+        metafunc.parametrize("guest", kernels, indirect=True)
+
+
+def pytest_collection_modifyitems(config, items):
+    only = config.getoption("--kernel")
+    if only:
+        config.hook.pytest_deselected(items=[i for i in items if kernel_of(i) not in ("", only)])
+        items[:] = [item for item in items if kernel_of(item) in ("", only)]
+    items.sort(key=kernel_of)
+
+
+@pytest.fixture(scope="session")
+def booted_guests():
+    with contextlib.ExitStack() as running:
+        yield running, {}
+
+
+@pytest.fixture
+def guest(request, booted_guests):
+    """A guest with a clean tracefs and an empty working folder."""
+    running, guests = booted_guests
+    if request.param in guests:
+        guests[request.param].reset()
+    else:
+        running.close()
+        guests.clear()
+        guests[request.param] = running.enter_context(Guest(request.param))
+    return guests[request.param]
+
+
+@pytest.fixture(autouse=True)
+def in_scratch_folder(tmp_path, monkeypatch):
+    """Every test starts in an empty folder of its own."""
+    monkeypatch.chdir(tmp_path)

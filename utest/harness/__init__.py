@@ -1,0 +1,22 @@
+"""What the command tests, the guest tests and the benchmarks share."""
+
+from .guest import Guest
+from .paths import BUILD, FIXTURES, PROGRAMS, ROOT, STOCK, TRACE_CMD, shared_file, shared_traces
+from .process import Result, ours, run, stock, wait_for
+
+__all__ = [
+    "BUILD",
+    "FIXTURES",
+    "PROGRAMS",
+    "ROOT",
+    "STOCK",
+    "TRACE_CMD",
+    "Guest",
+    "Result",
+    "ours",
+    "run",
+    "shared_file",
+    "shared_traces",
+    "stock",
+    "wait_for",
+]

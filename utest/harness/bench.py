@@ -1,0 +1,115 @@
+"""Runs the benchmarks: each function bench_*(bench) in utest/bench/bench_*.py.
+
+usage: make bench [BENCH='WORD...']    only those whose file or name holds one of the words
+
+A figure is a ratio to a peer measured in the same run, so that it holds across machines.
+"""
+
+import importlib
+import os
+import shutil
+import subprocess
+import sys
+import time
+from dataclasses import dataclass
+
+from .paths import BUILD, ROOT, STOCK, TRACES
+
+# A command is repeated until it has taken this long in all, and its best time counts.
+MEASURING_S = 3
+MOST_RUNS = 20
+
+
+@dataclass
+class Cost:
+    wall: float  # seconds
+    cpu: float  # seconds, user and system
+    memory: float  # the peak resident size in MB
+
+
+class Bench:
+    def __init__(self):
+        self.scratch = BUILD / "bench"
+        self.missed = []
+        self._stock_costs = {}
+
+    def given(self, name):
+        """A large trace such as "mixed.dat" from TRACES/big, or None: then make one."""
+        path = TRACES / "big" / name
+        return path if path.exists() else None
+
+    def _once(self, words, env):
+        usage = self.scratch / "usage"
+        start = time.perf_counter()
+        subprocess.run(
+            ["/usr/bin/time", "-f", "%U %S %M", "-o", usage, *words],
+            stdout=subprocess.DEVNULL,
+            cwd=self.scratch,
+            env={**os.environ, **(env or {})},
+            check=True,
+        )
+        wall = time.perf_counter() - start
+        user, system, kib = map(float, usage.read_text().split())
+        return Cost(wall, user + system, kib * 1024 / 1e6)
+
+    def time(self, *words, env=None):
+        """The cost of a command, run in the scratch folder with its output discarded."""
+        words = [str(word) for word in words]
+        costs = [self._once(words, env)]
+        while sum(cost.wall for cost in costs) < MEASURING_S and len(costs) < MOST_RUNS:
+            costs.append(self._once(words, env))
+        best = min(costs, key=lambda cost: cost.wall)
+        return Cost(best.wall, best.cpu, max(cost.memory for cost in costs))
+
+    def stock(self, *words):
+        """time() of stock trace-cmd, measured once however many benchmarks ask."""
+        key = tuple(map(str, words))
+        if key not in self._stock_costs:
+            self._stock_costs[key] = self.time(STOCK, *key)
+        return self._stock_costs[key]
+
+    def row(self, what, value, unit="x", at_least=None, at_most=None, detail=""):
+        """Print a figure beside its target."""
+        target, met = "", True
+        if at_least is not None:
+            target, met = f">= {at_least:g}", value >= at_least
+        if at_most is not None:
+            target, met = f"<= {at_most:g}", value <= at_most
+        if not met:
+            self.missed.append(what)
+        verdict = "" if met else "MISSED"
+        print(f"{what:<58} {value:>8.2f} {unit:<3} {target:<8} {verdict:<6} {detail}", flush=True)
+
+    def speedup(self, what, peer, ours, at_least=None):
+        """Print how many times faster our Cost is than the peer's, in wall time."""
+        detail = f"{ours.wall:.3f} s against {peer.wall:.3f} s, {ours.memory:.0f} MB"
+        self.row(what, peer.wall / ours.wall, at_least=at_least, detail=detail)
+
+
+def benchmarks():
+    found = {}
+    for path in sorted((ROOT / "utest/bench").glob("bench_*.py")):
+        module = importlib.import_module(f"bench.{path.stem}")
+        for name, function in vars(module).items():
+            if name.startswith("bench_") and callable(function):
+                found[f"{path.stem}.{name}"] = function
+    return found
+
+
+def main(words):
+    known = benchmarks()
+    chosen = [name for name in known if not words or any(w in name for w in words)]
+    if not chosen:
+        sys.exit(f"no benchmark matches; there are: {' '.join(known)}")
+    bench = Bench()
+    shutil.rmtree(bench.scratch, ignore_errors=True)
+    bench.scratch.mkdir(parents=True)
+    for name in chosen:
+        known[name](bench)
+    shutil.rmtree(bench.scratch)
+    print(f"{len(bench.missed)} targets missed")
+    return 1 if bench.missed else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))

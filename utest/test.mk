@@ -1,0 +1,77 @@
+# SPDX-License-Identifier: MIT
+# Building and running the tests.
+
+JOBS ?= $(shell nproc)
+PYENV := build/pyenv
+PYTEST = BUILD=$(BUILD) $(PYENV)/bin/python -m pytest -q -n $(JOBS) $(PYTEST_FLAGS)
+SUBMAKE = $(MAKE) $(if $(filter -j%,$(MAKEFLAGS)),,-j$(JOBS))
+ASAN := -O1 -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+TSAN := -O1 -fsanitize=thread
+
+UNIT_SOURCES := $(wildcard utest/unit/*/test_*.c)
+UNITS := $(patsubst utest/%.c,$(BUILD)/%,$(UNIT_SOURCES))
+PROGRAMS := $(patsubst utest/%.c,$(BUILD)/%,$(wildcard utest/programs/*.c))
+SUPPORT_LIB := $(BUILD)/lib/libsupport.a
+
+.PHONY: setup programs units run-units test test-unit test-asan test-tsan test-cmd test-guest \
+	test-python test-long bench demo
+
+$(BUILD)/obj/utest/%.o: INCLUDES := -Iutest
+$(BUILD)/obj/utest/programs/%.o: INCLUDES := -Iutest -fno-omit-frame-pointer
+
+$(SUPPORT_LIB): $(call objects_of,$(call sources_in,utest/support))
+	$(call say,AR)
+	$(Q)rm -f $@ && $(AR) rcs $@ $^
+
+$(BUILD)/unit/%: $(BUILD)/obj/utest/unit/%.o $(SUPPORT_LIB) $(STATIC_LIB)
+	$(call say,LD)
+	$(Q)$(CC) $(ALL_LDFLAGS) $^ $(ALL_LIBS) -lcmocka -o $@
+
+$(BUILD)/programs/%: $(BUILD)/obj/utest/programs/%.o $(SUPPORT_LIB) $(STATIC_LIB)
+	$(call say,LD)
+	$(Q)$(CC) $(ALL_LDFLAGS) $^ $(ALL_LIBS) -lcmocka -o $@
+
+programs: all $(PROGRAMS)
+units: $(UNITS)
+
+# RUNNER is an emulator, for a cross-built unit. A unit's output is shown whole only if it fails.
+$(BUILD)/unit/%.run: $(BUILD)/unit/% FORCE
+	@$(RUNNER) $< >$<.log 2>&1 || { cat $<.log; echo 'FAILED: $<'; exit 1; }
+	@echo "$$(grep -F '[  PASSED  ]' $<.log | paste -s) $<"
+
+run-units: $(UNITS:=.run)
+
+setup:
+	@.ci/setup test
+
+test: setup
+	@$(SUBMAKE) programs
+	@$(MAKE) test-unit test-asan test-tsan -j1
+	@$(PYTEST) --dist worksteal utest
+
+test-unit:
+	@$(SUBMAKE) run-units
+
+test-asan:
+	@$(SUBMAKE) BUILD=$(BUILD)/asan SANITIZE='$(ASAN)' run-units
+
+# ThreadSanitizer cannot place its shadow memory under the widest address randomisation.
+test-tsan:
+	@$(SUBMAKE) BUILD=$(BUILD)/tsan SANITIZE='$(TSAN)' RUNNER='setarch -R' run-units
+
+test-cmd test-guest test-python: test-%: setup programs
+	@$(PYTEST) utest/$*
+
+test-long: setup
+	@$(SUBMAKE) programs
+	@$(PYTEST) -m long utest
+	@$(SUBMAKE) fuzz
+
+bench: setup
+	@$(SUBMAKE) programs
+	@BUILD=$(BUILD) PYTHONPATH=utest $(PYENV)/bin/python -m harness.bench $(BENCH)
+
+demo:
+	@.ci/setup demo
+	@$(SUBMAKE) $(TRACE_CMD)
+	@utest/tools/demo $(TRACE_CMD)
