@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * Recording: a recorder applies a plan to the kernel and carries the pages that
- * the kernel fills to one destination: a file, a sink (see <tracereel/net.h>)
+ * the kernel fills to one destination: a file, a peer (see <tracereel/net.h>)
  * or a live cursor.
  *
  *	tcmd_recorder_create()	kernel set up, output valid and empty, tracing off
@@ -13,31 +13,47 @@
  * Threads: between start and finish the recorder works on threads of its own,
  * which block every signal; the observer may be called from them. Calls on one
  * recorder must not overlap, except for the two tcmd_recorder_request_*() calls.
+ *
+ * Rights: in a process whose saved user is root but whose effective user is not,
+ * a thread takes root's rights for as long as it talks to the kernel's tracer.
+ * Files are opened, and the command is run, without them.
  */
 #ifndef TRACEREEL_RECORD_H
 #define TRACEREEL_RECORD_H
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
+#include <tracereel/base.h>
 
-#include <tracereel/error.h>
+TCMD_BEGIN_DECLS
 
 struct tcmd_cursor;
+struct tcmd_cursor_opts;
+struct tcmd_link;
 struct tcmd_plan;
 struct tcmd_reader;
 struct tcmd_recorder;
-struct tcmd_sink;
+struct tcmd_speculation_opts;
 
-/* Zero selects the default of every member. Strings and arrays are copied. */
+enum tcmd_record_source {
+	TCMD_SOURCE_PLAN, /* trace what the plan says */
+	/* With these two the plan only names buffers, and recording ends when they are empty. */
+	TCMD_SOURCE_BUFFERS, /* take what the kernel's buffers hold */
+	TCMD_SOURCE_SNAPSHOTS, /* take what their snapshots hold */
+};
+
+/* Zero selects the default of every member. What they point to must outlive the recorder. */
 struct tcmd_recorder_opts {
 	size_t size;
 	const struct tcmd_observer *observer;
 
-	/* The destination: exactly one of these three. */
-	const char *output;	/* a trace.dat; an earlier one moves to OUTPUT.old */
-	struct tcmd_sink *sink; /* borrowed until the recorder is destroyed */
-	bool live;		/* tcmd_recorder_reader() delivers the events */
+	enum tcmd_record_source source;
+	bool with_top; /* read the top buffer even if the plan only names instances */
+	bool all_instances; /* with the last two sources: read every instance there is */
+
+	/* The destination: a file, a link that leads to a peer, or a live cursor. */
+	const char *output; /* a trace.dat; an earlier one moves to OUTPUT.old */
+	struct tcmd_link *link; /* a peer, or agents that record alongside; see <tracereel/net.h> */
+	bool live; /* tcmd_recorder_cursor() delivers the events */
+	const struct tcmd_speculation_opts *speculation; /* keep only the committed paths */
 
 	/* The workload: argv ending in NULL. Without one, record until asked to stop. */
 	const char *const *command;
@@ -46,41 +62,44 @@ struct tcmd_recorder_opts {
 	/* The file. */
 	unsigned int file_version; /* 6 or 7 (default) */
 	bool uncompressed;
-	int compression_level;	/* zstd's; default 1 */
-	bool keep_linked;	/* skip the closing copy into the classic layout */
+	int compression_level; /* zstd's; default 1 */
+	bool keep_linked; /* skip the closing copy into the classic layout */
 	bool used_symbols_only; /* store only the kernel symbols that the events name */
-	const char *temp_dir;	/* where working files go; default: beside the output */
+	const char *temp_dir; /* record there, and move each finished file to its place */
 	unsigned int commit_ms; /* how often the output is made whole; default 1000 */
 
-	/* The flight recorder. Rotated files are named OUTPUT.1, OUTPUT.2 and so on. */
+	/* The flight recorder. The newest file is OUTPUT; those cut off are OUTPUT.1, OUTPUT.2... */
 	uint64_t max_cpu_bytes; /* keep only the newest pages of each CPU */
-	uint64_t rotate_bytes;	/* cut a file when it has grown to this size */
-	uint64_t rotate_ns;	/* ... or to this age */
-	unsigned int keep;	/* delete all but the newest so many files */
+	uint64_t rotate_bytes; /* cut a file when its events take this much room */
+	uint64_t rotate_ns; /* ... or to this age */
+	unsigned int keep; /* delete all but the newest so many files */
 
 	/* The threads that drain the kernel's buffers. */
 	unsigned int interval_us; /* pause between rounds */
-	int rt_priority;	  /* SCHED_FIFO priority */
-	bool busy_poll;		  /* never sleep in the kernel */
-	bool trace_self;	  /* leave the recorder's own threads in the trace */
+	int rt_priority; /* SCHED_FIFO priority */
+	bool busy_poll; /* never sleep in the kernel */
+	bool hide_process; /* keep all the caller's threads out of the trace, not just ours */
 
 	/* What else the file is told. */
-	bool date;		  /* the offset from trace time to wall-clock time */
-	int64_t ts_offset;	  /* added to every timestamp when the file is read */
-	bool proc_maps;		  /* address maps of the command and of the plan's pids */
+	bool date; /* the offset from trace time to wall-clock time */
+	int64_t ts_offset; /* added to every timestamp when the file is read */
+	bool proc_maps; /* address maps of the command and of the plan's pids */
 	const char *const *hooks; /* event pairs for `report --profile`, ending in NULL */
-	uint64_t trace_id;	  /* default: random */
+	bool tsc2nsec; /* the factors that turn the processor's cycle count into nanoseconds */
+
+	/* Additions to the plan, for tcmd_profile(). */
+	bool profile; /* trace entries to the kernel, interrupts, sleeps and their stacks */
 };
 
 /* One CPU of one buffer. */
 struct tcmd_cpu_totals {
 	const char *buffer; /* "" for the top buffer */
 	unsigned int cpu;
-	uint64_t events;	  /* read from the kernel */
-	uint64_t overrun;	  /* overwritten before they were read */
-	uint64_t commit_overrun;  /* lost to nested writers */
-	uint64_t dropped;	  /* refused by a full buffer that does not overwrite */
-	uint64_t page_bytes;	  /* size of the pages read */
+	uint64_t events; /* read from the kernel */
+	uint64_t overrun; /* overwritten before they were read */
+	uint64_t commit_overrun; /* lost to nested writers */
+	uint64_t dropped; /* refused by a full buffer that does not overwrite */
+	uint64_t page_bytes; /* size of the pages read */
 };
 
 /* Owned by the recorder. Later releases may add members at the end. */
@@ -89,6 +108,7 @@ struct tcmd_record_totals {
 	uint64_t lost; /* sum of every cause of loss over all CPUs */
 	uint64_t file_bytes;
 	unsigned int files; /* how many files were finished */
+	uint64_t missed; /* hits that probes and histograms had no room for */
 	bool command_ended;
 	int wait_status; /* of the command, as waitpid() gives it */
 	size_t nr_cpus;
@@ -98,9 +118,9 @@ struct tcmd_record_totals {
 /**
  * tcmd_recorder_create - check a plan, apply it and open the destination
  *
- * Tracing stays off, and the command does not run yet. A sink has been given the
+ * Tracing stays off, and the command does not run yet. A peer has been given the
  * metadata when this returns. On failure the kernel and any earlier output are
- * as they were. @plan is borrowed until the recorder is destroyed.
+ * as they were. @plan is copied.
  *
  * This forks, so call it before starting threads where that is possible.
  */
@@ -111,15 +131,20 @@ TCMD_API struct tcmd_error *tcmd_recorder_create(const struct tcmd_plan *plan,
 /* Finishes a started recorder if the caller did not, and restores the kernel. Accepts NULL. */
 TCMD_API void tcmd_recorder_destroy(struct tcmd_recorder *recorder);
 
+/** tcmd_recorder_reader - the formats and buffers of a live recorder, which owns the reader */
+TCMD_API struct tcmd_reader *tcmd_recorder_reader(const struct tcmd_recorder *recorder);
+
 /**
- * tcmd_recorder_reader - read the events of a live recorder as they happen
+ * tcmd_recorder_cursor - open a live recorder's one cursor, before the start
+ * @opts: may be NULL
  *
- * The caller closes the reader before destroying the recorder. It serves one
- * cursor, which blocks while there is nothing to read, and ends after the last
- * event once the recording has stopped. May be called before the start.
+ * The cursor waits while there is nothing to read, and ends after the last event
+ * once tracing has stopped. Closing it stops the recording; do so before
+ * tcmd_recorder_finish().
  */
-TCMD_API struct tcmd_error *tcmd_recorder_reader(struct tcmd_recorder *recorder,
-						 struct tcmd_reader **ret);
+TCMD_API struct tcmd_error *tcmd_recorder_cursor(struct tcmd_recorder *recorder,
+						 const struct tcmd_cursor_opts *opts,
+						 struct tcmd_cursor **ret);
 
 /**
  * tcmd_recorder_start - switch tracing on and run the command
@@ -149,7 +174,9 @@ TCMD_API void tcmd_recorder_request_cut(struct tcmd_recorder *recorder);
 TCMD_API struct tcmd_error *tcmd_recorder_finish(struct tcmd_recorder *recorder);
 
 /* Valid from tcmd_recorder_finish() until the recorder is destroyed. */
-TCMD_API const struct tcmd_record_totals *
-tcmd_recorder_totals(const struct tcmd_recorder *recorder);
+TCMD_API const struct tcmd_record_totals *tcmd_recorder_totals(
+	const struct tcmd_recorder *recorder);
+
+TCMD_END_DECLS
 
 #endif
