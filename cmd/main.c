@@ -1,8 +1,14 @@
 // SPDX-License-Identifier: MIT
 #include "cli/options.h"
+#include "privilege.h"
 
 int main(int argc, char **argv)
 {
+	struct tcmd_error *err = privilege_settle(argc < 2 ? "" : argv[1]);
+
+	if (err)
+		return cli_finish(err);
+
 	/* Programs probe for trace-cmd by running it bare and reading the banner. */
 	if (argc < 2) {
 		cli_print_commands();
