@@ -16,6 +16,7 @@
 #define DAT_MIN_PAGE_BYTES 256u
 #define DAT_MAX_PAGE_BYTES (1u << 20)
 #define DAT_MAX_CHUNK_BYTES (16u << 20)
+#define DAT_MAX_PACKED_BYTES (2 * DAT_MAX_CHUNK_BYTES)
 #define DAT_MAX_SECTION_BYTES (512u << 20)
 
 /* The pages that we put in one chunk: the fastest size for every known reader. */

@@ -36,7 +36,7 @@ struct dat_summary {
 
 static inline uint16_t dat_summary_id(const struct dat_summary *summary, uint32_t i)
 {
-	return dat_load16(summary->ids + 2 * (size_t)i, false);
+	return load_u16(summary->ids + 2 * (size_t)i, false);
 }
 
 /* A zstd chunk in memory. It owns all that it points to, in one allocation. */

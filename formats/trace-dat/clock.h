@@ -27,4 +27,14 @@ static inline uint64_t dat_clock_correct(const struct dat_clock *clock, uint32_t
 	return raw + (uint64_t)clock->date_ns + (uint64_t)clock->offset_ns;
 }
 
+/* Whether times of the trace clock @name are shown as seconds. */
+bool dat_clock_name_in_seconds(const char *name);
+
+struct dat_time_text {
+	char text[32];
+};
+
+/* A corrected time, exactly, for messages. */
+struct dat_time_text dat_clock_format(const struct dat_clock *clock, uint64_t ts);
+
 #endif

@@ -129,7 +129,7 @@ struct tcmd_error *dat_meta_latency(const struct dat_meta *meta, uint32_t buffer
 struct tcmd_error *dat_meta_set_latency(struct dat_meta *meta, uint32_t buffer, const char *text,
 					size_t size);
 
-/* Replaces a blob with the same tag. Blobs survive split, convert and the wire, but not v6. */
+/* Replaces a blob with the same tag. Blobs survive split, convert and the wire. */
 struct tcmd_error *dat_meta_set_blob(struct dat_meta *meta, const char *tag, const void *data,
 				     size_t size);
 /* Return: NULL if there is none. */

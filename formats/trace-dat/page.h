@@ -15,12 +15,7 @@
 #ifndef TRACE_DAT_PAGE_H
 #define TRACE_DAT_PAGE_H
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
-#include <string.h>
-
-#define DAT_HOST_BIG_ENDIAN (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__)
+#include "base/bytes.h"
 
 #define DAT_COMMIT_BYTES_MASK ((1u << 27) - 1)
 #define DAT_COMMIT_LOST (1u << 31)
@@ -63,34 +58,10 @@ struct dat_record {
 	uint32_t header_bytes; /* 4 or 8: the record starts that far before @data */
 };
 
-static inline uint16_t dat_load16(const void *at, bool big_endian)
-{
-	uint16_t value;
-
-	memcpy(&value, at, sizeof(value));
-	return big_endian == DAT_HOST_BIG_ENDIAN ? value : __builtin_bswap16(value);
-}
-
-static inline uint32_t dat_load32(const void *at, bool big_endian)
-{
-	uint32_t value;
-
-	memcpy(&value, at, sizeof(value));
-	return big_endian == DAT_HOST_BIG_ENDIAN ? value : __builtin_bswap32(value);
-}
-
-static inline uint64_t dat_load64(const void *at, bool big_endian)
-{
-	uint64_t value;
-
-	memcpy(&value, at, sizeof(value));
-	return big_endian == DAT_HOST_BIG_ENDIAN ? value : __builtin_bswap64(value);
-}
-
 static inline uint64_t dat_load_long(const void *at, const struct dat_page_format *format)
 {
-	return format->long_bytes == 8 ? dat_load64(at, format->big_endian) :
-					 dat_load32(at, format->big_endian);
+	return format->long_bytes == 8 ? load_u64(at, format->big_endian) :
+					 load_u32(at, format->big_endian);
 }
 
 static inline uint32_t dat_page_header_bytes(const struct dat_page_format *format)
@@ -109,7 +80,7 @@ static inline void dat_page_open(struct dat_page *page, const struct dat_page_fo
 
 	*page = (struct dat_page){ .next = start,
 				   .end = start,
-				   .ts = dat_load64(data, format->big_endian),
+				   .ts = load_u64(data, format->big_endian),
 				   .big_endian = format->big_endian,
 				   .damaged = used > room };
 	if (page->damaged)
@@ -147,7 +118,7 @@ static inline bool dat_page_take(struct dat_page *page, uint32_t header_bytes, u
 static inline bool dat_page_next(struct dat_page *page, struct dat_record *ret)
 {
 	while (page->end - page->next >= 4) {
-		uint32_t head = dat_load32(page->next, page->big_endian);
+		uint32_t head = load_u32(page->next, page->big_endian);
 		uint32_t type = page->big_endian ? head >> DAT_DELTA_BITS : head & 31;
 		uint32_t delta = page->big_endian ? head & DAT_DELTA_MASK : head >> 5;
 
@@ -163,7 +134,7 @@ static inline bool dat_page_next(struct dat_page *page, struct dat_record *ret)
 		if (left < 8)
 			return dat_page_give_up(page);
 
-		uint32_t word = dat_load32(page->next + 4, page->big_endian);
+		uint32_t word = load_u32(page->next + 4, page->big_endian);
 		uint64_t wide = ((uint64_t)word << DAT_DELTA_BITS) + delta;
 
 		if (type == DAT_TYPE_TIME_EXTEND) {
@@ -188,7 +159,7 @@ static inline bool dat_page_next(struct dat_page *page, struct dat_record *ret)
 
 static inline uint16_t dat_record_event_id(const struct dat_record *record, bool big_endian)
 {
-	return dat_load16(record->data, big_endian);
+	return load_u16(record->data, big_endian);
 }
 
 #endif

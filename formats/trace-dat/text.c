@@ -1,0 +1,206 @@
+// SPDX-License-Identifier: MIT
+#include "trace-dat/text.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+#include "base/cleanup.h"
+#include "trace-dat/codec.h"
+
+struct dat_text {
+	atomic_uint references;
+	pthread_mutex_t lock;
+
+	char *storage; /* NULL until there are plain bytes */
+	struct dat_span plain;
+
+	struct buf packed; /* empty until there are packed bytes */
+	uint32_t unpacked_bytes;
+	enum dat_compression compression;
+	struct dat_text_framing framing;
+	char *what;
+};
+
+DEFINE_CLEANUP(struct dat_text *, dat_text_release)
+
+static struct dat_text *text_new(void)
+{
+	struct dat_text *text = calloc(1, sizeof(*text));
+
+	if (text) {
+		atomic_init(&text->references, 1);
+		pthread_mutex_init(&text->lock, NULL);
+	}
+	return text;
+}
+
+struct tcmd_error *dat_text_create(const void *data, size_t size, struct dat_text **ret)
+{
+	if (size > DAT_MAX_SECTION_BYTES - sizeof(uint64_t))
+		return error_new(LIMIT, "a text of %zu bytes is past the limit of %u MiB", size,
+				 DAT_MAX_SECTION_BYTES >> 20);
+
+	cleanup_with(dat_text_release) struct dat_text *text = text_new();
+
+	if (!text || !(text->storage = malloc(size + 1)))
+		return error_nomem();
+	if (size)
+		memcpy(text->storage, data, size);
+	text->storage[size] = '\0';
+	text->plain = (struct dat_span){ text->storage, size };
+	*ret = take_ptr(text);
+	return NULL;
+}
+
+struct tcmd_error *dat_text_create_packed(struct dat_span packed, uint32_t plain_bytes,
+					  enum dat_compression compression,
+					  struct dat_text_framing framing, const char *what,
+					  struct dat_text **ret)
+{
+	cleanup_with(dat_text_release) struct dat_text *text = text_new();
+
+	if (!text || !(text->what = strdup(what)))
+		return error_nomem();
+	buf_add(&text->packed, packed.data, packed.size);
+	TRY(buf_error(&text->packed));
+	text->unpacked_bytes = plain_bytes;
+	text->compression = compression;
+	text->framing = framing;
+	*ret = take_ptr(text);
+	return NULL;
+}
+
+struct dat_text *dat_text_share(struct dat_text *text)
+{
+	if (text)
+		atomic_fetch_add(&text->references, 1);
+	return text;
+}
+
+void dat_text_release(struct dat_text *text)
+{
+	if (!text || atomic_fetch_sub(&text->references, 1) > 1)
+		return;
+	pthread_mutex_destroy(&text->lock);
+	buf_deinit(&text->packed);
+	free(text->storage);
+	free(text->what);
+	free(text);
+}
+
+static struct tcmd_error *unpack(struct dat_text *text)
+{
+	size_t skip = text->framing.length_bytes;
+	size_t bytes = text->unpacked_bytes;
+	cleanup_free char *storage = malloc(bytes + 1);
+
+	if (!storage)
+		return error_nomem();
+	TRY(dat_decompress(NULL, text->compression, text->packed.data, text->packed.len, storage,
+			   bytes));
+	if (bytes < skip)
+		return error_new(CORRUPT, "it lacks its length");
+
+	uint64_t size = skip ? load_uint(storage, skip, text->framing.big_endian) : bytes;
+
+	if (size != bytes - skip)
+		return error_new(CORRUPT, "its length disagrees with its section's");
+	storage[bytes] = '\0';
+	text->plain = (struct dat_span){ storage + skip, bytes - skip };
+	text->storage = take_ptr(storage);
+	return NULL;
+}
+
+struct tcmd_error *dat_text_get(struct dat_text *text, struct dat_span *ret)
+{
+	struct tcmd_error *err = NULL;
+
+	*ret = (struct dat_span){ "", 0 };
+	if (!text)
+		return NULL;
+	pthread_mutex_lock(&text->lock);
+	if (!text->storage)
+		err = error_wrap(unpack(text), "%s", text->what);
+	if (!err)
+		*ret = text->plain;
+	pthread_mutex_unlock(&text->lock);
+	return err;
+}
+
+bool dat_text_equal(struct dat_text *a, struct dat_text *b)
+{
+	struct dat_span left, right;
+
+	if (a == b)
+		return true;
+
+	cleanup_error struct tcmd_error *err = dat_text_get(a, &left) ?: dat_text_get(b, &right);
+
+	return !err && left.size == right.size && memcmp(left.data, right.data, left.size) == 0;
+}
+
+struct tcmd_error *dat_text_emit(struct dat_text *text, struct dat_text_framing framing,
+				 struct buf *out)
+{
+	struct dat_span plain;
+
+	TRY(dat_text_get(text, &plain));
+	if (framing.length_bytes)
+		buf_add_uint(out, plain.size, framing.length_bytes, framing.big_endian);
+	buf_add(out, plain.data, plain.size);
+	return buf_error(out);
+}
+
+struct tcmd_error *dat_emit_packed(const void *data, size_t size, bool big_endian, struct buf *out)
+{
+	size_t start = out->len;
+
+	if (size > DAT_MAX_SECTION_BYTES)
+		return error_new(LIMIT, "a section of %zu bytes is past the limit of %u MiB", size,
+				 DAT_MAX_SECTION_BYTES >> 20);
+	buf_add_uint(out, 0, 4, big_endian);
+	buf_add_uint(out, size, 4, big_endian);
+	TRY(buf_error(out) ?: dat_compress(NULL, data, size, out));
+	store_u32(out->data + start, (uint32_t)(out->len - start - 8), big_endian);
+	return NULL;
+}
+
+static bool emit_kept(struct dat_text *text, struct dat_text_framing framing, struct buf *out)
+{
+	pthread_mutex_lock(&text->lock);
+
+	bool usable = text->packed.len && text->compression == DAT_COMPRESSION_ZSTD &&
+		      text->framing.length_bytes == framing.length_bytes &&
+		      text->framing.big_endian == framing.big_endian;
+
+	if (usable) {
+		buf_add_uint(out, text->packed.len, 4, framing.big_endian);
+		buf_add_uint(out, text->unpacked_bytes, 4, framing.big_endian);
+		buf_add(out, text->packed.data, text->packed.len);
+	}
+	pthread_mutex_unlock(&text->lock);
+	return usable;
+}
+
+struct tcmd_error *dat_text_emit_packed(struct dat_text *text, struct dat_text_framing framing,
+					struct buf *out)
+{
+	if (text && emit_kept(text, framing, out))
+		return buf_error(out);
+
+	cleanup_buf struct buf plain = {};
+	size_t frame = out->len + 8;
+
+	TRY(dat_text_emit(text, framing, &plain));
+	TRY(dat_emit_packed(plain.data, plain.len, framing.big_endian, out));
+	if (!text)
+		return NULL;
+	pthread_mutex_lock(&text->lock);
+	text->packed.len = 0;
+	buf_add(&text->packed, out->data + frame, out->len - frame);
+	text->unpacked_bytes = (uint32_t)plain.len;
+	text->compression = DAT_COMPRESSION_ZSTD;
+	text->framing = framing;
+	pthread_mutex_unlock(&text->lock);
+	return NULL;
+}
