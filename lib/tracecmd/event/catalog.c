@@ -1,0 +1,301 @@
+// SPDX-License-Identifier: MIT
+#include "event/catalog.h"
+
+#include <pthread.h>
+
+#include <tracereel/parse.h>
+
+#include "base/error.h"
+#include "base/util.h"
+#include "event/layout.h"
+#include "event/printk.h"
+#include "event/scan.h"
+#include "event/symbols.h"
+#include "trace-dat/meta.h"
+
+#define MAX_NAME_BYTES 255
+
+struct catalog_lazy {
+	pthread_mutex_t lock; /* held to load a table, and for the error */
+	const struct symbol_table *symbols;
+	const struct printk_table *printk;
+	struct tcmd_error *error;
+	char names[]; /* of the events */
+};
+
+static enum event_role role_of(const char *system, const char *name)
+{
+	static const struct {
+		const char *system, *name;
+		enum event_role role;
+	} roles[] = {
+		{ "sched", "sched_switch", EVENT_ROLE_SWITCH },
+		{ "sched", "sched_wakeup", EVENT_ROLE_WAKEUP },
+		{ "sched", "sched_wakeup_new", EVENT_ROLE_WAKEUP },
+		{ "ftrace", "function", EVENT_ROLE_FUNCTION },
+		{ "ftrace", "func_repeats", EVENT_ROLE_FUNC_REPEATS },
+		{ "ftrace", "funcgraph_entry", EVENT_ROLE_GRAPH_ENTRY },
+		{ "ftrace", "funcgraph_exit", EVENT_ROLE_GRAPH_EXIT },
+		{ "ftrace", "kernel_stack", EVENT_ROLE_KERNEL_STACK },
+		{ "ftrace", "user_stack", EVENT_ROLE_USER_STACK },
+		{ "ftrace", "print", EVENT_ROLE_PRINT },
+		{ "ftrace", "bprint", EVENT_ROLE_BPRINT },
+		{ "ftrace", "bputs", EVENT_ROLE_BPUTS },
+	};
+
+	if (!str_equal(system, "sched") && !str_equal(system, "ftrace"))
+		return EVENT_ROLE_NONE;
+	for (size_t i = 0; i < ARRAY_SIZE(roles); i++) {
+		if (str_equal(name, roles[i].name) && str_equal(system, roles[i].system))
+			return roles[i].role;
+	}
+	return EVENT_ROLE_NONE;
+}
+
+/* A format starts with the lines "name: NAME" and "ID: N". */
+static bool parse_head(const struct dat_format *format, struct scan *name_ret, uint32_t *id_ret)
+{
+	struct scan text = scan_of(format->text.data, format->text.size);
+
+	if (format->text.size > EVENT_MAX_FORMAT_BYTES || !scan_take(&text, "name:"))
+		return false;
+	*name_ret = scan_trim(scan_until(&text, '\n'));
+	return scan_left(*name_ret) && scan_left(*name_ret) <= MAX_NAME_BYTES &&
+	       scan_take(&text, "ID:") && scan_decimal(&text, EVENT_MAX_ID, id_ret);
+}
+
+static void add_events(struct tcmd_catalog *catalog)
+{
+	const struct dat_meta *meta = catalog->meta;
+	char *names = catalog->lazy->names;
+
+	for (size_t i = 0; i < meta->format_count; i++) {
+		const struct dat_format *format = &meta->formats[i];
+		struct tcmd_event *event = &catalog->events[catalog->event_count];
+		struct scan name;
+
+		if (!parse_head(format, &name, &event->id)) {
+			catalog->skipped_count++;
+			continue;
+		}
+		event->index = (uint32_t)catalog->event_count++;
+		event->name = memcpy(names, name.at, scan_left(name));
+		names += scan_left(name) + 1;
+		event->system = format->system;
+		event->role = role_of(event->system, event->name);
+		event->format = format->text.data;
+		event->format_bytes = format->text.size;
+		event->catalog = catalog;
+		if (!catalog->by_id[event->id])
+			catalog->by_id[event->id] = event;
+	}
+}
+
+static bool allocate(struct tcmd_catalog *catalog)
+{
+	const struct dat_meta *meta = catalog->meta;
+	size_t name_bytes = 0;
+
+	for (size_t i = 0; i < meta->format_count; i++) {
+		struct scan name;
+		uint32_t id;
+
+		if (parse_head(&meta->formats[i], &name, &id)) {
+			name_bytes += scan_left(name) + 1;
+			catalog->id_limit = MAX(catalog->id_limit, (size_t)id + 1);
+		}
+	}
+	catalog->lazy = calloc(1, sizeof(*catalog->lazy) + name_bytes);
+	if (!catalog->lazy)
+		return false;
+	pthread_mutex_init(&catalog->lazy->lock, NULL);
+	catalog->events = calloc(meta->format_count + 1, sizeof(*catalog->events));
+	catalog->by_id = calloc(catalog->id_limit + 1, sizeof(const struct tcmd_event *));
+	return catalog->events && catalog->by_id;
+}
+
+/* It is a u16 at the start of the payload, except in the earliest kernels. */
+static struct tcmd_field find_type_field(const struct tcmd_catalog *catalog)
+{
+	const struct tcmd_field *declared =
+		catalog->event_count ? tcmd_event_find_field(catalog->events, "common_type") : NULL;
+	uint8_t bytes = declared && !declared->offset && declared->size == 1 ? 1 : 2;
+
+	return (struct tcmd_field){
+		.size = bytes,
+		.element_bytes = bytes,
+		.flags = FIELD_COMMON | (catalog->swapped ? FIELD_SWAPPED : 0),
+		.type = TCMD_TYPE_UNSIGNED,
+		.name = "common_type",
+		.c_type = "unsigned short",
+		.element_type = "unsigned short",
+	};
+}
+
+struct tcmd_error *catalog_create(const struct dat_meta *meta, struct tcmd_catalog **ret)
+{
+	if (meta->format_count > CATALOG_MAX_EVENTS)
+		return error_new(LIMIT, "%zu event formats are more than the limit of %u",
+				 meta->format_count, CATALOG_MAX_EVENTS);
+
+	cleanup_with(catalog_destroy) struct tcmd_catalog *catalog = calloc(1, sizeof(*catalog));
+
+	if (!catalog)
+		return error_nomem();
+	catalog->meta = meta;
+	catalog->big_endian = meta->big_endian;
+	catalog->swapped = meta->big_endian != DAT_HOST_BIG_ENDIAN;
+	catalog->long_bytes = meta->long_bytes == 4 ? 4 : 8;
+	if (!allocate(catalog))
+		return error_nomem();
+	add_events(catalog);
+	catalog->type_field = find_type_field(catalog);
+	*ret = take_ptr(catalog);
+	return NULL;
+}
+
+static void lazy_destroy(struct catalog_lazy *lazy)
+{
+	if (!lazy)
+		return;
+	if (lazy->symbols != symbols_empty())
+		symbols_destroy((struct symbol_table *)lazy->symbols);
+	if (lazy->printk != printk_empty())
+		printk_destroy((struct printk_table *)lazy->printk);
+	tcmd_error_destroy(lazy->error);
+	pthread_mutex_destroy(&lazy->lock);
+	free(lazy);
+}
+
+void catalog_destroy(struct tcmd_catalog *catalog)
+{
+	if (!catalog)
+		return;
+	for (size_t i = 0; i < catalog->event_count; i++) {
+		if (catalog->events[i].layout != &layout_unavailable)
+			free((void *)catalog->events[i].layout);
+	}
+	lazy_destroy(catalog->lazy);
+	free(catalog->by_id);
+	free(catalog->events);
+	free(catalog);
+}
+
+/* With the lock held. */
+static void note_error(const struct tcmd_catalog *catalog, struct tcmd_error *err)
+{
+	catalog->lazy->error = error_first(catalog->lazy->error, err);
+}
+
+static const struct symbol_table *load_symbols(const struct tcmd_catalog *catalog)
+{
+	struct dat_span text;
+	struct tcmd_error *err = dat_meta_text(catalog->meta, DAT_TEXT_KALLSYMS, &text);
+	const struct symbol_table *table = err ? NULL : symbols_create(text.data, text.size);
+
+	if (!table)
+		note_error(catalog, err ?: error_nomem());
+	return table ?: symbols_empty();
+}
+
+static const struct printk_table *load_printk(const struct tcmd_catalog *catalog)
+{
+	struct dat_span text;
+	struct tcmd_error *err = dat_meta_text(catalog->meta, DAT_TEXT_PRINTK, &text);
+	const struct printk_table *table = err ? NULL : printk_create(text.data, text.size);
+
+	if (!table)
+		note_error(catalog, err ?: error_nomem());
+	return table ?: printk_empty();
+}
+
+#define LOAD_ONCE(catalog, member, load)                                                          \
+	({                                                                                        \
+		struct catalog_lazy *lazy = (catalog)->lazy;                                      \
+                                                                                                  \
+		if (unlikely(!__atomic_load_n(&lazy->member, __ATOMIC_ACQUIRE))) {                \
+			pthread_mutex_lock(&lazy->lock);                                          \
+			if (!lazy->member)                                                        \
+				__atomic_store_n(&lazy->member, load(catalog), __ATOMIC_RELEASE); \
+			pthread_mutex_unlock(&lazy->lock);                                        \
+		}                                                                                 \
+		lazy->member;                                                                     \
+	})
+
+const struct symbol_table *catalog_symbols(const struct tcmd_catalog *catalog)
+{
+	return LOAD_ONCE(catalog, symbols, load_symbols);
+}
+
+const struct printk_table *catalog_printk(const struct tcmd_catalog *catalog)
+{
+	return LOAD_ONCE(catalog, printk, load_printk);
+}
+
+struct tcmd_error *catalog_error(const struct tcmd_catalog *catalog)
+{
+	pthread_mutex_lock(&catalog->lazy->lock);
+
+	struct tcmd_error *err = tcmd_error_copy(catalog->lazy->error);
+
+	pthread_mutex_unlock(&catalog->lazy->lock);
+	return err;
+}
+
+const struct tcmd_event *catalog_event_by_name(const struct tcmd_catalog *catalog,
+					       const char *system, const char *name)
+{
+	for (size_t i = 0; i < catalog->event_count; i++) {
+		const struct tcmd_event *event = &catalog->events[i];
+
+		if (str_equal(event->name, name) && (!system || str_equal(event->system, system)))
+			return event;
+	}
+	return NULL;
+}
+
+struct tcmd_error *tcmd_catalog_find_event(const struct tcmd_catalog *catalog, const char *name,
+					   const struct tcmd_event **ret)
+{
+	const char *separator = strpbrk(name, ":/");
+	cleanup_free char *system = separator ? strndup(name, (size_t)(separator - name)) : NULL;
+	struct tcmd_nearest nearest = { .wanted = separator ? separator + 1 : name };
+
+	if (separator && !system)
+		return error_nomem();
+	*ret = catalog_event_by_name(catalog, system, nearest.wanted);
+	if (*ret)
+		return NULL;
+	for (size_t i = 0; i < catalog->event_count; i++)
+		tcmd_nearest_offer(&nearest, catalog->events[i].name);
+	return error_new(NOT_FOUND, "the trace has no event '%s'%s", name,
+			 tcmd_nearest_hint(&nearest));
+}
+
+size_t tcmd_catalog_event_count(const struct tcmd_catalog *catalog)
+{
+	return catalog->event_count;
+}
+
+const struct tcmd_event *tcmd_catalog_event(const struct tcmd_catalog *catalog, size_t index)
+{
+	return index < catalog->event_count ? &catalog->events[index] : NULL;
+}
+
+const char *tcmd_catalog_symbol(const struct tcmd_catalog *catalog, uint64_t address,
+				size_t *length_ret, uint64_t *offset_ret)
+{
+	struct symbol symbol;
+
+	if (!symbols_find(catalog_symbols(catalog), address, &symbol))
+		return NULL;
+	*length_ret = symbol.name_length;
+	if (offset_ret)
+		*offset_ret = address - symbol.address;
+	return symbol.name;
+}
+
+unsigned int tcmd_catalog_long_size(const struct tcmd_catalog *catalog)
+{
+	return catalog->long_bytes;
+}
