@@ -8,9 +8,7 @@
 #ifndef OUTPUT_CSV_H
 #define OUTPUT_CSV_H
 
-#include <stddef.h>
-
-#include <tracereel/base.h>
+#include "base/cleanup.h"
 
 struct buf;
 struct tcmd_catalog;
@@ -21,12 +19,13 @@ struct tcmd_record;
  * Refuses a --fields list with a name that is neither a fixed column nor a
  * field of some event in the @count traces. It serves JSON too.
  */
-struct tcmd_error *csv_check_fields(const char *fields, struct tcmd_catalog *const *catalogs,
+struct tcmd_error *csv_check_fields(const char *fields, const struct tcmd_catalog *const *catalogs,
 				    size_t count);
 
 /* @fields: the --fields list, which names the columns; NULL for the default ones. */
 struct tcmd_error *csv_encoder_create(const char *fields, struct csv_encoder **ret);
 void csv_encoder_destroy(struct csv_encoder *encoder);
+DEFINE_CLEANUP(struct csv_encoder *, csv_encoder_destroy)
 
 /* Appends the line of column names. */
 void csv_encode_header(const struct csv_encoder *encoder, struct buf *out);

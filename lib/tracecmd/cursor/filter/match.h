@@ -15,6 +15,8 @@
 
 #include <tracereel/filter.h>
 
+#include "base/cleanup.h"
+
 struct tcmd_catalog;
 struct filter_matcher;
 struct tcmd_record;
@@ -31,13 +33,14 @@ enum filter_verdict {
  * all inputs, before filter_compile().
  */
 struct tcmd_error *filter_check(const struct tcmd_filter *filter,
-				struct tcmd_catalog *const *catalogs, size_t count);
+				const struct tcmd_catalog *const *catalogs, size_t count);
 
 /* Names that this trace lacks match nothing. @catalog must outlive the matcher. */
-struct tcmd_error *filter_compile(const struct tcmd_filter *filter, struct tcmd_catalog *catalog,
-				  struct filter_matcher **ret);
+struct tcmd_error *filter_compile(const struct tcmd_filter *filter,
+				  const struct tcmd_catalog *catalog, struct filter_matcher **ret);
 
 void filter_matcher_destroy(struct filter_matcher *matcher);
+DEFINE_CLEANUP(struct filter_matcher *, filter_matcher_destroy)
 
 /* Reads the record's event, data, size and cpu; its comm only if filter_needs_comm(). */
 enum filter_verdict filter_match(const struct filter_matcher *matcher,

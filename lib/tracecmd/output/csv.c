@@ -1,0 +1,212 @@
+// SPDX-License-Identifier: MIT
+#include "output/csv.h"
+
+#include "base/map.h"
+#include "cursor/reader.h"
+#include "output/columns.h"
+#include "output/digits.h"
+#include "output/json.h"
+#include "output/message.h"
+#include "output/quote.h"
+
+#pragma weak tcmd_reader_path
+
+#define DEFAULT_COLUMNS "ts,cpu,pid,comm,buffer,system,event,fields"
+
+struct csv_encoder {
+	struct columns columns;
+	bool shows_notices; /* a column can tell a loss from an event */
+	struct map fields; /* by the address of the event: its field for each column */
+	struct json_encoder *json;
+	struct message_decoder messages;
+	struct buf cell; /* before quoting */
+};
+
+struct tcmd_error *csv_encoder_create(const char *fields, struct csv_encoder **ret)
+{
+	cleanup_with(csv_encoder_destroy) struct csv_encoder *encoder = calloc(1, sizeof(*encoder));
+
+	if (!encoder)
+		return error_nomem();
+	TRY(columns_init(&encoder->columns, fields ?: DEFAULT_COLUMNS));
+	TRY(json_encoder_create(NULL, &encoder->json));
+	vec_for_each(column, &encoder->columns.list)
+		encoder->shows_notices |=
+			column->kind == COLUMN_EVENT || column->kind == COLUMN_ALL_FIELDS;
+	*ret = take_ptr(encoder);
+	return NULL;
+}
+
+void csv_encoder_destroy(struct csv_encoder *encoder)
+{
+	if (!encoder)
+		return;
+	map_for_each(entry, &encoder->fields)
+		free(entry->ptr);
+	map_deinit(&encoder->fields);
+	columns_deinit(&encoder->columns);
+	json_encoder_destroy(encoder->json);
+	message_decoder_deinit(&encoder->messages);
+	buf_deinit(&encoder->cell);
+	free(encoder);
+}
+
+/* Moves @cell to @out, quoted as RFC 4180 has it. Some spreadsheets also split at ';'. */
+static void flush_cell(struct buf *cell, struct buf *out)
+{
+	const char *text = buf_str(cell);
+	char *at = buf_reserve(out, 2 * cell->len + 2);
+
+	if (!strpbrk(text, ",;\"")) {
+		buf_add(out, text, strlen(text));
+	} else if (at) {
+		*at++ = '"';
+		for (; *text; text++) {
+			if (*text == '"')
+				*at++ = '"';
+			*at++ = *text;
+		}
+		*at++ = '"';
+		buf_commit(out, at);
+	}
+	out->failed |= cell->failed;
+	cell->len = 0;
+}
+
+static void add_text(struct buf *cell, const char *text, size_t length)
+{
+	size_t first = 0;
+
+	while (first < length && text[first] == ' ')
+		first++;
+	/* A spreadsheet would run this as a formula. */
+	if (first < length && text[first] && strchr("=+-@", text[first]))
+		buf_add_char(cell, '\'');
+	quote_printable(cell, text, length);
+}
+
+static void add_string(struct buf *cell, const char *text)
+{
+	add_text(cell, text, strlen(text));
+}
+
+static void add_number(struct buf *cell, uint64_t value, bool is_signed)
+{
+	char text[2 * DIGITS_ROOM];
+	char *end = is_signed ? digits_signed(text, (int64_t)value) : digits_unsigned(text, value);
+
+	buf_add(cell, text, (size_t)(end - text));
+}
+
+void csv_encode_header(const struct csv_encoder *encoder, struct buf *out)
+{
+	cleanup_buf struct buf cell = {};
+
+	vec_for_each(column, &encoder->columns.list) {
+		if (column != encoder->columns.list.items)
+			buf_add_char(out, ',');
+		add_string(&cell, column->title);
+		flush_cell(&cell, out);
+	}
+	buf_add_char(out, '\n');
+}
+
+/* The field of @event that column @index names, or NULL. */
+static const struct tcmd_field *field_at(struct csv_encoder *encoder,
+					 const struct tcmd_event *event, size_t index)
+{
+	const struct columns *columns = &encoder->columns;
+	struct map_entry *entry = map_put(&encoder->fields, (uintptr_t)event);
+	const struct tcmd_field **fields = entry ? entry->ptr : NULL;
+
+	if (entry && !fields) {
+		entry->ptr = fields = calloc(columns->list.count, sizeof(void *));
+		for (size_t i = 0; fields && i < columns->list.count; i++)
+			fields[i] = tcmd_event_find_field(event, columns->list.items[i].name);
+	}
+	encoder->cell.failed |= !fields;
+	return fields ? fields[index] : NULL;
+}
+
+static void add_field(struct csv_encoder *encoder, const struct column *column,
+		      const struct tcmd_record *record)
+{
+	struct buf *cell = &encoder->cell;
+	struct field_span text;
+
+	if (!record->event) {
+		if (record->kind == TCMD_RECORD_LOSS && record->lost > 0 &&
+		    str_equal(column->name, "count"))
+			add_number(cell, (uint64_t)record->lost, false);
+		return;
+	}
+
+	const struct tcmd_field *field =
+		field_at(encoder, record->event, (size_t)(column - encoder->columns.list.items));
+
+	if (event_has_message(record->event) && str_equal(column->name, "message")) {
+		text = message_decode(&encoder->messages, record);
+		cell->failed |= encoder->messages.text.failed;
+		add_text(cell, text.data, text.length);
+	} else if (field && field->type == TCMD_TYPE_STRING) {
+		text = message_field_text(field, record);
+		add_text(cell, text.data, text.length);
+	} else if (field && field_fits(field, record->size)) {
+		json_encode_value(field, record, cell);
+	}
+}
+
+static void fill_cell(struct csv_encoder *encoder, const struct column *column,
+		      const struct tcmd_record *record)
+{
+	struct buf *cell = &encoder->cell;
+
+	switch (column->kind) {
+	case COLUMN_TS:
+		add_number(cell, record->ts, false);
+		break;
+	case COLUMN_CPU:
+		add_number(cell, record->cpu, false);
+		break;
+	case COLUMN_PID:
+		add_number(cell, (uint64_t)record->pid, true);
+		break;
+	case COLUMN_COMM:
+		add_string(cell, record->kind == TCMD_RECORD_EVENT ? record->comm : "");
+		break;
+	case COLUMN_BUFFER:
+		add_string(cell, record->buffer->name);
+		break;
+	case COLUMN_SYSTEM:
+		add_string(cell, record->event ? record->event->system : JSON_NOTICE_SYSTEM);
+		break;
+	case COLUMN_EVENT:
+		add_string(cell, record->event ? record->event->name : json_notice_name(record));
+		break;
+	case COLUMN_FILE:
+		add_string(cell, tcmd_reader_path(record->buffer->reader));
+		break;
+	case COLUMN_ALL_FIELDS:
+		json_encode_fields(encoder->json, record, cell);
+		break;
+	case COLUMN_FIELD:
+		add_field(encoder, column, record);
+		break;
+	}
+}
+
+void csv_encode(struct csv_encoder *encoder, const struct tcmd_record *record, struct buf *out)
+{
+	size_t start = out->len;
+
+	if (record->kind != TCMD_RECORD_EVENT && !encoder->shows_notices)
+		return;
+	vec_for_each(column, &encoder->columns.list) {
+		if (column != encoder->columns.list.items)
+			buf_add_char(out, ',');
+		fill_cell(encoder, column, record);
+		flush_cell(&encoder->cell, out);
+	}
+	/* Readers skip a blank line instead of taking it for one empty cell. */
+	buf_add_str(out, out->len == start ? "\"\"\n" : "\n");
+}

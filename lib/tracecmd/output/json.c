@@ -1,0 +1,386 @@
+// SPDX-License-Identifier: MIT
+/* Each event type gets a plan, in which all but the values is ready to copy. */
+#include "output/json.h"
+
+#include "base/map.h"
+#include "cursor/reader.h"
+#include "event/catalog.h"
+#include "event/printk.h"
+#include "event/symbols.h"
+#include "output/columns.h"
+#include "output/digits.h"
+#include "output/message.h"
+#include "output/quote.h"
+
+#pragma weak tcmd_reader_path
+
+#define LINE_START "{\"v\":1,\"ts\":"
+/* The line up to the task's name. */
+#define HEAD_BYTES (64 + 3 * DIGITS_ROOM)
+#define SYMBOL_CACHE_BITS 10
+
+#define put_literal(at, text) ((char *)mempcpy(at, text, sizeof(text) - 1))
+
+struct member {
+	const struct tcmd_field *field;
+	uint32_t key_at, key_bytes; /* in plan.text: "NAME": */
+	bool is_address;
+};
+
+struct plan {
+	struct buf text; /* starts with the members "system" and "event" */
+	size_t names_bytes;
+	VEC(struct member) members;
+	bool has_addresses;
+	bool has_message;
+};
+
+struct cached_symbol {
+	const struct tcmd_catalog *catalog;
+	uint64_t address;
+	struct field_span name;
+};
+
+struct json_encoder {
+	struct columns columns;
+	bool all_fields;
+	bool name_files;
+	struct map plans; /* by the address of the event */
+	struct message_decoder messages;
+	struct cached_symbol symbols[1U << SYMBOL_CACHE_BITS];
+};
+
+struct tcmd_error *json_encoder_create(const char *fields, struct json_encoder **ret)
+{
+	cleanup_with(json_encoder_destroy) struct json_encoder *encoder =
+		calloc(1, sizeof(*encoder));
+
+	if (!encoder)
+		return error_nomem();
+	TRY(columns_init(&encoder->columns, fields ?: "fields"));
+	encoder->all_fields = columns_have(&encoder->columns, "fields");
+	encoder->name_files = columns_have(&encoder->columns, "file");
+	*ret = take_ptr(encoder);
+	return NULL;
+}
+
+void json_encoder_destroy(struct json_encoder *encoder)
+{
+	if (!encoder)
+		return;
+	map_for_each(entry, &encoder->plans) {
+		struct plan *plan = entry->ptr;
+
+		buf_deinit(&plan->text);
+		vec_deinit(&plan->members);
+		free(plan);
+	}
+	map_deinit(&encoder->plans);
+	message_decoder_deinit(&encoder->messages);
+	columns_deinit(&encoder->columns);
+	free(encoder);
+}
+
+void json_encoder_name_files(struct json_encoder *encoder)
+{
+	encoder->name_files = true;
+}
+
+/* Formats do not mark the addresses of code, but the kernel names them consistently. */
+static bool holds_address(const struct tcmd_event *event, const struct tcmd_field *field)
+{
+	static const char *const names[] = {
+		"ip",	  "parent_ip", "func",	     "function",     "call_site",      "callsite",
+		"caller", "location",  "__probe_ip", "__probe_func", "__probe_ret_ip",
+	};
+
+	if (field->type == TCMD_TYPE_STACK)
+		return event->role != EVENT_ROLE_USER_STACK;
+	if (!field_is_number(field) || field->size < event->catalog->long_bytes)
+		return false;
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
+		if (str_equal(field->name, names[i]))
+			return true;
+	}
+	return str_equal(field->c_type, "const char *") && !str_equal(event->system, "syscalls") &&
+	       !event_has_message(event);
+}
+
+static bool is_wanted(const struct json_encoder *encoder, const struct tcmd_event *event,
+		      const struct tcmd_field *field)
+{
+	if (columns_have(&encoder->columns, field->name))
+		return true;
+	/* The packed arguments of a trace_printk call mean nothing without its format. */
+	return encoder->all_fields && !(field->flags & FIELD_COMMON) &&
+	       !(event->role == EVENT_ROLE_BPRINT && str_equal(field->name, "buf"));
+}
+
+static void fill_plan(const struct json_encoder *encoder, const struct tcmd_event *event,
+		      struct plan *plan)
+{
+	const struct event_layout *layout = event_layout(event);
+
+	buf_add_str(&plan->text, ",\"system\":");
+	quote_json_str(&plan->text, event->system);
+	buf_add_str(&plan->text, ",\"event\":");
+	quote_json_str(&plan->text, event->name);
+	buf_add_str(&plan->text, ",\"fields\":");
+	plan->names_bytes = plan->text.len;
+
+	for (unsigned int i = 0; i < layout->field_count; i++) {
+		struct member member = { &layout->fields[i], .key_at = (uint32_t)plan->text.len };
+
+		if (!is_wanted(encoder, event, member.field))
+			continue;
+		quote_json_str(&plan->text, member.field->name);
+		buf_add_char(&plan->text, ':');
+		member.key_bytes = (uint32_t)plan->text.len - member.key_at;
+		member.is_address = holds_address(event, member.field);
+		plan->has_addresses |= member.is_address;
+		if (!vec_push(&plan->members, member))
+			plan->text.failed = true;
+	}
+	plan->has_message = event_has_message(event) &&
+			    (encoder->all_fields || columns_have(&encoder->columns, "message"));
+}
+
+/* Without memory it marks @out as failed and returns NULL. */
+static const struct plan *plan_for(struct json_encoder *encoder, const struct tcmd_event *event,
+				   struct buf *out)
+{
+	struct map_entry *entry = map_find(&encoder->plans, (uintptr_t)event);
+
+	if (unlikely(!entry)) {
+		cleanup_free struct plan *fresh = calloc(1, sizeof(*fresh));
+
+		entry = fresh ? map_put(&encoder->plans, (uintptr_t)event) : NULL;
+		if (entry) {
+			fill_plan(encoder, event, fresh);
+			entry->ptr = take_ptr(fresh);
+		}
+	}
+
+	const struct plan *plan = entry ? entry->ptr : NULL;
+
+	if (likely(plan && !plan->text.failed))
+		return plan;
+	out->failed = true;
+	return NULL;
+}
+
+static inline char *put_number(char *at, int64_t value, bool is_signed)
+{
+	return is_signed ? digits_signed(at, value) : digits_unsigned(at, (uint64_t)value);
+}
+
+static inline void add_number(struct buf *out, int64_t value, bool is_signed)
+{
+	char *at = buf_reserve(out, DIGITS_ROOM + 1);
+
+	if (likely(at))
+		buf_commit(out, put_number(at, value, is_signed));
+}
+
+/* Ends a list whose items each left a comma behind. */
+static inline void close_list(struct buf *out, char bracket)
+{
+	if (out->len && out->data[out->len - 1] == ',')
+		out->len--;
+	buf_add_char(out, bracket);
+}
+
+static void add_array(const struct tcmd_field *field, const struct tcmd_record *record,
+		      struct buf *out)
+{
+	struct field_span span = field_elements(field, record->data, record->size);
+	size_t count = field->type == TCMD_TYPE_BYTES ? span.length : field_count(field, span);
+
+	buf_add_char(out, '[');
+	for (size_t i = 0; i < count; i++) {
+		if (field->type == TCMD_TYPE_STRING_ARRAY) {
+			struct field_span text =
+				field_string_element(field, record->data, record->size, i);
+
+			quote_json(out, text.data, text.length);
+		} else if (field->type == TCMD_TYPE_BYTES) {
+			add_number(out, (uint8_t)span.data[i], false);
+		} else {
+			add_number(out, field_element(field, span, i),
+				   field->type == TCMD_TYPE_SIGNED_ARRAY);
+		}
+		buf_add_char(out, ',');
+	}
+	close_list(out, ']');
+}
+
+void json_encode_value(const struct tcmd_field *field, const struct tcmd_record *record,
+		       struct buf *out)
+{
+	if (!field_fits(field, record->size)) {
+		buf_add_str(out, "null");
+	} else if (field_is_number(field)) {
+		add_number(out, field_number(field, record->data, record->size),
+			   field->type == TCMD_TYPE_SIGNED);
+	} else if (field->type == TCMD_TYPE_STRING) {
+		struct field_span text = message_field_text(field, record);
+
+		quote_json(out, text.data, text.length);
+	} else {
+		add_array(field, record, out);
+	}
+}
+
+static void add_fields(struct json_encoder *encoder, const struct plan *plan,
+		       const struct tcmd_record *record, struct buf *out)
+{
+	buf_add_char(out, '{');
+	vec_for_each(member, &plan->members) {
+		buf_add(out, plan->text.data + member->key_at, member->key_bytes);
+		json_encode_value(member->field, record, out);
+		buf_add_char(out, ',');
+	}
+	if (plan->has_message) {
+		struct field_span text = message_decode(&encoder->messages, record);
+
+		buf_add_str(out, "\"message\":");
+		quote_json(out, text.data, text.length);
+		out->failed |= encoder->messages.text.failed;
+	}
+	close_list(out, '}');
+}
+
+static struct field_span look_up(const struct tcmd_catalog *catalog, uint64_t address,
+				 bool is_string)
+{
+	struct symbol symbol;
+
+	if (is_string) {
+		const struct printk_format *string = printk_find(catalog_printk(catalog), address);
+
+		if (string)
+			return (struct field_span){ string->text, string->length };
+	} else if (symbols_find(catalog_symbols(catalog), address, &symbol)) {
+		return (struct field_span){ symbol.name, symbol.name_length };
+	}
+	return (struct field_span){};
+}
+
+static void add_symbol(struct json_encoder *encoder, const struct tcmd_catalog *catalog,
+		       const struct tcmd_field *field, uint64_t address, struct buf *out)
+{
+	struct cached_symbol *cached =
+		&encoder->symbols[address * 0x9e3779b97f4a7c15ULL >> (64 - SYMBOL_CACHE_BITS)];
+	struct field_span name;
+
+	if (field->flags & FIELD_POINTER && str_equal(field->c_type, "const char *")) {
+		name = look_up(catalog, address, true);
+	} else {
+		if (cached->catalog != catalog || cached->address != address)
+			*cached = (struct cached_symbol){ catalog, address,
+							  look_up(catalog, address, false) };
+		name = cached->name;
+	}
+	if (name.data)
+		quote_json(out, name.data, name.length);
+	else
+		buf_add_str(out, "null");
+}
+
+static void add_symbols(struct json_encoder *encoder, const struct plan *plan,
+			const struct tcmd_record *record, struct buf *out)
+{
+	const struct tcmd_catalog *catalog = record->event->catalog;
+
+	buf_add_str(out, ",\"symbols\":{");
+	vec_for_each(member, &plan->members) {
+		const struct tcmd_field *field = member->field;
+
+		if (!member->is_address)
+			continue;
+		buf_add(out, plan->text.data + member->key_at, member->key_bytes);
+		if (field->type == TCMD_TYPE_STACK) {
+			struct field_span frames = field_stack(field, record->data, record->size);
+
+			buf_add_char(out, '[');
+			for (size_t i = 0; i < field_count(field, frames); i++) {
+				add_symbol(encoder, catalog, field,
+					   (uint64_t)field_element(field, frames, i), out);
+				buf_add_char(out, ',');
+			}
+			close_list(out, ']');
+		} else {
+			add_symbol(encoder, catalog, field,
+				   field_unsigned(field, record->data, record->size), out);
+		}
+		buf_add_char(out, ',');
+	}
+	close_list(out, '}');
+}
+
+const char *json_notice_name(const struct tcmd_record *record)
+{
+	if (record->kind == TCMD_RECORD_LOSS)
+		return "lost_events";
+	return record->kind == TCMD_RECORD_DAMAGE ? "damaged_data" : "unknown_event";
+}
+
+static void add_notice_fields(const struct tcmd_record *record, struct buf *out)
+{
+	if (record->kind == TCMD_RECORD_EVENT)
+		buf_printf(out, "{\"id\":%u}", record->event_id);
+	else if (record->lost > 0)
+		buf_printf(out, "{\"count\":%lld}", (long long)record->lost);
+	else
+		buf_add_str(out, "{\"count\":null}");
+}
+
+void json_encode_fields(struct json_encoder *encoder, const struct tcmd_record *record,
+			struct buf *out)
+{
+	const struct plan *plan = record->event ? plan_for(encoder, record->event, out) : NULL;
+
+	if (plan)
+		add_fields(encoder, plan, record, out);
+	else
+		add_notice_fields(record, out);
+}
+
+static void add_head(const struct tcmd_record *record, struct buf *out)
+{
+	const char *comm = record->kind == TCMD_RECORD_EVENT ? record->comm : "";
+	size_t comm_bytes = strlen(comm), buffer_bytes = strlen(record->buffer->name);
+	char *at = buf_reserve(out, HEAD_BYTES + QUOTE_JSON_BYTES(comm_bytes + buffer_bytes));
+
+	if (unlikely(!at))
+		return;
+	at = digits_unsigned(put_literal(at, LINE_START), record->ts);
+	at = digits_unsigned(put_literal(at, ",\"cpu\":"), record->cpu);
+	at = digits_signed(put_literal(at, ",\"pid\":"), record->pid);
+	at = quote_json_at(put_literal(at, ",\"comm\":"), comm, comm_bytes);
+	at = quote_json_at(put_literal(at, ",\"buffer\":"), record->buffer->name, buffer_bytes);
+	buf_commit(out, at);
+}
+
+void json_encode(struct json_encoder *encoder, const struct tcmd_record *record, struct buf *out)
+{
+	const struct plan *plan = record->event ? plan_for(encoder, record->event, out) : NULL;
+
+	add_head(record, out);
+	if (encoder->name_files) {
+		buf_add_str(out, ",\"file\":");
+		quote_json_str(out, tcmd_reader_path(record->buffer->reader));
+	}
+	if (likely(plan)) {
+		buf_add(out, plan->text.data, plan->names_bytes);
+		add_fields(encoder, plan, record, out);
+		if (plan->has_addresses)
+			add_symbols(encoder, plan, record, out);
+	} else {
+		buf_printf(out,
+			   ",\"system\":\"%s\",\"event\":\"%s\",\"fields\":", JSON_NOTICE_SYSTEM,
+			   json_notice_name(record));
+		add_notice_fields(record, out);
+	}
+	buf_add(out, "}\n", 2);
+}

@@ -1,0 +1,99 @@
+// SPDX-License-Identifier: MIT
+#include "output/quote.h"
+
+/* The length of the well-formed UTF-8 character at @text, which is not ASCII, or 0. */
+static size_t utf8_length(const uint8_t *text, size_t left)
+{
+	size_t length = text[0] >= 0xf0 ? 4 : text[0] >= 0xe0 ? 3 : 2;
+	/* The second byte's range rules out overlong forms, surrogates and values too high. */
+	uint8_t low = text[0] == 0xe0 ? 0xa0 : text[0] == 0xf0 ? 0x90 : 0x80;
+	uint8_t high = text[0] == 0xed ? 0x9f : text[0] == 0xf4 ? 0x8f : 0xbf;
+
+	if (text[0] < 0xc2 || text[0] > 0xf4 || left < length || text[1] < low || text[1] > high)
+		return 0;
+	for (size_t i = 2; i < length; i++) {
+		if ((text[i] & 0xc0) != 0x80)
+			return 0;
+	}
+	return length;
+}
+
+/* U+0080 to U+009F, which terminals obey as they do an escape. */
+static bool is_c1_control(const uint8_t *text, size_t length)
+{
+	return length == 2 && text[0] == 0xc2 && text[1] < 0xa0;
+}
+
+static char *escape_byte(char *at, const char *hex_prefix, uint8_t byte)
+{
+	static const char hex[] = "0123456789abcdef", bytes[] = "\n\r\t\\\"", letters[] = "nrt\\\"";
+	const char *known = byte ? strchr(bytes, byte) : NULL;
+
+	*at++ = '\\';
+	if (known) {
+		*at++ = letters[known - bytes];
+		return at;
+	}
+	at = mempcpy(at, hex_prefix, strlen(hex_prefix));
+	*at++ = hex[byte >> 4];
+	*at++ = hex[byte & 15];
+	return at;
+}
+
+char *quote_json_at(char *at, const char *text, size_t length)
+{
+	const uint8_t *c = (const uint8_t *)text, *end = c + length;
+
+	*at++ = '"';
+	while (c < end) {
+		if (likely(*c >= ' ' && *c < 0x7f && *c != '"' && *c != '\\')) {
+			*at++ = (char)*c++;
+			continue;
+		}
+
+		size_t bytes = *c < 0x80 ? 1 : utf8_length(c, (size_t)(end - c));
+
+		if (!bytes)
+			at = mempcpy(at, "\\ufffd", 6);
+		else if (bytes == 1 || is_c1_control(c, bytes))
+			at = escape_byte(at, "u00", c[bytes - 1]);
+		else
+			at = mempcpy(at, c, bytes);
+		c += bytes ?: 1;
+	}
+	*at++ = '"';
+	return at;
+}
+
+void quote_json(struct buf *out, const char *text, size_t length)
+{
+	char *at = buf_reserve(out, QUOTE_JSON_BYTES(length));
+
+	if (at)
+		buf_commit(out, quote_json_at(at, text, length));
+}
+
+void quote_printable(struct buf *out, const char *text, size_t length)
+{
+	const uint8_t *c = (const uint8_t *)text, *end = c + length;
+	char *at = buf_reserve(out, 4 * length);
+
+	if (!at)
+		return;
+	while (c < end) {
+		if (likely(*c >= ' ' && *c < 0x7f && *c != '\\')) {
+			*at++ = (char)*c++;
+			continue;
+		}
+
+		size_t bytes = *c < 0x80 ? 0 : utf8_length(c, (size_t)(end - c));
+
+		if (!bytes || is_c1_control(c, bytes)) {
+			at = escape_byte(at, "x", *c++);
+		} else {
+			at = mempcpy(at, c, bytes);
+			c += bytes;
+		}
+	}
+	buf_commit(out, at);
+}

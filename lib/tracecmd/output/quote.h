@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: MIT */
+/* Arbitrary bytes made safe for programs and terminals. */
+#ifndef OUTPUT_QUOTE_H
+#define OUTPUT_QUOTE_H
+
+#include "base/buf.h"
+
+/* The most that quote_json_at() writes for @length bytes. */
+#define QUOTE_JSON_BYTES(length) (6 * (size_t)(length) + 2)
+
+/* Writes a JSON string, in which what is not UTF-8 becomes U+FFFD, and returns its end. */
+char *quote_json_at(char *at, const char *text, size_t length);
+
+void quote_json(struct buf *out, const char *text, size_t length);
+
+static inline void quote_json_str(struct buf *out, const char *text)
+{
+	quote_json(out, text, strlen(text));
+}
+
+/* Appends @text with C escapes for backslashes, control characters and what is not UTF-8. */
+void quote_printable(struct buf *out, const char *text, size_t length);
+
+#endif
