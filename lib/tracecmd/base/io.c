@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <poll.h>
+#include <sys/stat.h>
 
 #include "base/cleanup.h"
 
@@ -90,4 +91,12 @@ struct tcmd_error *io_read_file(const char *path, size_t max_bytes, struct buf *
 	if (fd < 0)
 		return error_from_errno(errno, "cannot open %s", path);
 	return io_read_all(fd, max_bytes, path, out);
+}
+
+bool io_same_file(const char *a, const char *b)
+{
+	struct stat first, second;
+
+	return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
+	       first.st_ino == second.st_ino;
 }

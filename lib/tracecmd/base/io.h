@@ -16,4 +16,7 @@ struct tcmd_error *io_pread(int fd, void *data, size_t bytes, uint64_t offset, c
 struct tcmd_error *io_read_all(int fd, size_t max_bytes, const char *what, struct buf *out);
 struct tcmd_error *io_read_file(const char *path, size_t max_bytes, struct buf *out);
 
+/* Whether both paths lead to one existing file, by whatever links. */
+bool io_same_file(const char *a, const char *b);
+
 #endif
