@@ -79,6 +79,13 @@ $(BUILD)/obj/%.o: %.c $(BUILD)/flags
 
 $(BUILD)/obj/cmd/%.o: INCLUDES := -Icmd
 
+# What base/embed.h takes in is hidden from the compiler's dependencies, and from ccache.
+define embedder
+$(call objects_of,$(1)): $(filter-out %.c %.h,$(wildcard $(dir $(1))*.*))
+$(call objects_of,$(1)): CCACHE :=
+endef
+$(foreach source,$(shell grep -rl --include='*.c' EMBED_TEXT lib cmd),$(eval $(call embedder,$(source))))
+
 $(STATIC_LIB): $(LIB_OBJECTS) $(BUILD)/objects
 	$(call say,AR)
 	$(Q)rm -f $@ && $(AR) rcs $@ $(LIB_OBJECTS)

@@ -15,7 +15,9 @@ TABLE_ROW = re.compile(r"\| `([^`]+/)` \|([^|]*)\|")
 
 CLIENTS = {"cmd/", "python/"}
 # These hold only inline code, so a client that uses them needs no private symbol.
-INLINE_HEADERS = {ROOT / "lib/tracecmd/base" / name for name in ("cleanup.h", "util.h", "vec.h")}
+INLINE_HEADERS = {
+    ROOT / "lib/tracecmd/base" / name for name in ("cleanup.h", "embed.h", "util.h", "vec.h")
+}
 STRANGERS = {"formats/trace-dat/", "kernel-agent/"}
 
 

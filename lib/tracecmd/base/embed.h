@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Text files built into the library. The Makefile must list each as a prerequisite. */
+/* Text files built into the program. Each lies beside the source file that embeds it. */
 #ifndef BASE_EMBED_H
 #define BASE_EMBED_H
 

@@ -56,8 +56,8 @@ static inline bool vec_grow(void *items_member, size_t *cap, size_t wanted, size
 						   sizeof(*(vec)->items)) :          \
 					    NULL))
 
-#define vec_for_each(item, vec)                                \
-	for (__typeof__(&(vec)->items[0]) item = (vec)->items; \
+#define vec_for_each(item, vec)                              \
+	for (__typeof__(*(vec)->items) *item = (vec)->items; \
 	     item && item < (vec)->items + (vec)->count; item++)
 
 #define vec_deinit(vec) \
