@@ -144,7 +144,7 @@ struct tcmd_error *catalog_create(const struct dat_meta *meta, struct tcmd_catal
 		return error_nomem();
 	catalog->meta = meta;
 	catalog->big_endian = meta->big_endian;
-	catalog->swapped = meta->big_endian != DAT_HOST_BIG_ENDIAN;
+	catalog->swapped = meta->big_endian != HOST_BIG_ENDIAN;
 	catalog->long_bytes = meta->long_bytes == 4 ? 4 : 8;
 	if (!allocate(catalog))
 		return error_nomem();
@@ -280,6 +280,12 @@ size_t tcmd_catalog_event_count(const struct tcmd_catalog *catalog)
 const struct tcmd_event *tcmd_catalog_event(const struct tcmd_catalog *catalog, size_t index)
 {
 	return index < catalog->event_count ? &catalog->events[index] : NULL;
+}
+
+const struct tcmd_event *tcmd_catalog_record_event(const struct tcmd_catalog *catalog,
+						   const void *data, size_t size)
+{
+	return catalog_record_event(catalog, data, size);
 }
 
 const char *tcmd_catalog_symbol(const struct tcmd_catalog *catalog, uint64_t address,

@@ -127,7 +127,7 @@ static void describe_machine(struct tep_handle *tep, const struct tcmd_catalog *
 			      catalog->long_bytes, data_offset, meta->page_bytes - data_offset);
 
 	tep_set_file_bigendian(tep, catalog->big_endian ? TEP_BIG_ENDIAN : TEP_LITTLE_ENDIAN);
-	tep_set_local_bigendian(tep, DAT_HOST_BIG_ENDIAN ? TEP_BIG_ENDIAN : TEP_LITTLE_ENDIAN);
+	tep_set_local_bigendian(tep, HOST_BIG_ENDIAN ? TEP_BIG_ENDIAN : TEP_LITTLE_ENDIAN);
 	tep_set_long_size(tep, (int)catalog->long_bytes);
 	tep_set_page_size(tep, (int)meta->page_bytes);
 	tep_set_cpus(tep, (int)meta->cpu_count);
@@ -189,10 +189,19 @@ static struct tcmd_error *register_symbols(struct tep_handle *tep, const struct 
 	return NULL;
 }
 
+/* Whether the process has, or could take back, rights that its user lacks. */
+static bool is_privileged(void)
+{
+	uid_t real, effective, saved;
+
+	return getauxval(AT_SECURE) || getresuid(&real, &effective, &saved) || real != effective ||
+	       real != saved;
+}
+
 /* Plug-ins come before the formats, which may call functions that they define. */
 static void load_plugins(struct tep_bridge *bridge, unsigned int flags)
 {
-	if (!(flags & TEP_BRIDGE_PLUGINS) || getauxval(AT_SECURE))
+	if (!(flags & TEP_BRIDGE_PLUGINS) || is_privileged())
 		return;
 	if (flags & TEP_BRIDGE_NO_SYSTEM_PLUGINS)
 		tep_set_flag(bridge->tep, TEP_DISABLE_SYS_PLUGINS);

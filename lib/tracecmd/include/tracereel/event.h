@@ -48,6 +48,10 @@ TCMD_API size_t tcmd_catalog_event_count(const struct tcmd_catalog *catalog);
 TCMD_API const struct tcmd_event *tcmd_catalog_event(const struct tcmd_catalog *catalog,
 						     size_t index);
 
+/* The type of the record with this payload, or NULL if its format is missing. */
+TCMD_API const struct tcmd_event *tcmd_catalog_record_event(const struct tcmd_catalog *catalog,
+							    const void *data, size_t size);
+
 /* Find "EVENT", "SYSTEM:EVENT" or "SYSTEM/EVENT". The error offers the nearest name. */
 TCMD_API struct tcmd_error *tcmd_catalog_find_event(const struct tcmd_catalog *catalog,
 						    const char *name,
