@@ -74,6 +74,14 @@ static inline void dat_file_closep(struct dat_file **file)
 }
 #define cleanup_dat_file __attribute__((cleanup(dat_file_closep)))
 
+/*
+ * Parse the start of a file, which may end where its pages would begin: what
+ * upstream sends to a listener, or leaves for "restore". Any damage is an
+ * error. @ret_storage may be NULL.
+ */
+struct tcmd_error *dat_file_parse_start(const void *data, size_t size, const char *name,
+					struct dat_storage *ret_storage, struct dat_meta **ret);
+
 const struct dat_meta *dat_file_meta(const struct dat_file *file);
 const struct dat_file_info *dat_file_info(const struct dat_file *file);
 
@@ -103,6 +111,12 @@ struct tcmd_error *dat_file_page_error(const struct dat_file *file, const struct
 struct tcmd_error *dat_file_read_packed(const struct dat_file *file,
 					const struct dat_stream *stream, size_t index,
 					struct dat_codec *codec, struct dat_packed **ret);
+
+/*
+ * Check the links and counts that other programs follow against the index,
+ * which is what we follow. Return: a TCMD_ERROR_CORRUPT for the first mismatch.
+ */
+struct tcmd_error *dat_file_check_links(const struct dat_file *file);
 
 /* Append to @names what @pages teach about task names; see struct dat_summary. */
 typedef struct tcmd_error *dat_names_fn(void *context, const struct dat_pages *pages,
