@@ -28,7 +28,7 @@ $(eval $(call optional_package,OPENSSL,openssl))
 $(eval $(call optional_package,LIBBPF,libbpf))
 
 PACKAGE_CFLAGS := $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(PACKAGES) 2>/dev/null))
-PACKAGE_LIBS := $(shell $(PKG_CONFIG) $(if $(STATIC),--static) --libs $(PACKAGES) 2>/dev/null)
+PACKAGE_LIBS := $(shell $(PKG_CONFIG) --libs $(PACKAGES) 2>/dev/null)
 
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla -Wundef \
 	-Wformat-security -Wno-unused-parameter -Wno-missing-field-initializers \
@@ -99,7 +99,7 @@ $(SHARED_LIB): $(LIB_OBJECTS) $(VERSION_MAP) $(BUILD)/objects
 # The command carries the library, so it can be copied or made setuid with no search path.
 $(TRACE_CMD): $(CMD_OBJECTS) $(STATIC_LIB)
 	$(call say,LD)
-	$(Q)$(CC) $(if $(STATIC),-static) $(ALL_LDFLAGS) $^ $(ALL_LIBS) -o $@
+	$(Q)$(CC) $(ALL_LDFLAGS) $^ $(ALL_LIBS) -o $@
 
 clean:
 	rm -rf $(BUILD)
