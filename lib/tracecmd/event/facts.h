@@ -30,6 +30,17 @@ enum fact_kind {
 	FACT_STRUCT_SIZE,
 };
 
+#define FACTS_BLOB_TAG "facts"
+
+/* The blob's word for each kind. */
+#define FACT_KIND_WORDS                      \
+	{                                    \
+		"enum", "variable", "sizeof" \
+	}
+
+/* Stands for a kind and a name in hash tables. */
+uint64_t fact_key(enum fact_kind kind, const char *name, size_t length);
+
 /* The facts stored in @meta, which may be none. */
 struct tcmd_error *facts_load(const struct dat_meta *meta, struct facts **ret);
 void facts_destroy(struct facts *facts);

@@ -1,0 +1,25 @@
+/* SPDX-License-Identifier: MIT */
+/* The functions of print formats that yield text. Each finds its arguments in a, b and c. */
+#ifndef OUTPUT_PRINT_HELPERS_H
+#define OUTPUT_PRINT_HELPERS_H
+
+#include "output/print/expr.h"
+
+expr_helper_fn helper_hex; /* (bytes, count) */
+expr_helper_fn helper_hex_string; /* (bytes, count) */
+expr_helper_fn helper_array; /* (bytes, count, element size) */
+expr_helper_fn helper_bitmask; /* (bytes) */
+expr_helper_fn helper_cpumask; /* (bytes) */
+expr_helper_fn helper_device; /* (dev_t) */
+expr_helper_fn helper_jiffies; /* (jiffies), where HZ is unknown */
+expr_helper_fn helper_xen_hypercall; /* (number) */
+expr_helper_fn helper_memory_error; /* (EDAC error type) */
+expr_helper_fn helper_scsi_command; /* (bytes, count) */
+expr_helper_fn helper_stack; /* (bytes) */
+
+/* For the built-in rewrites. */
+expr_helper_fn helper_symbol; /* (address, enum symbol_form) */
+expr_helper_fn helper_probe_string; /* (string) */
+expr_helper_fn helper_kvm_exit; /* (isa, reason) */
+
+#endif

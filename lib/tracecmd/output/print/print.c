@@ -1,0 +1,260 @@
+// SPDX-License-Identifier: MIT
+#include "output/print/print.h"
+
+#include <pthread.h>
+
+#include "base/cleanup.h"
+#include "event/facts.h"
+#include "output/print/choices.h"
+#include "output/print/plugins.h"
+
+struct print_set {
+	const struct tcmd_catalog *catalog;
+	const struct tcmd_observer *observer;
+	bool kernel_style;
+	bool raw;
+	bool errno_names;
+	bool built_in_rewrites;
+	struct rewrite_settings settings;
+	struct event_patterns raw_events, plain_events;
+	struct facts *facts;
+	struct plugins *plugins;
+
+	pthread_mutex_t lock; /* for making plans and giving warnings */
+	struct plan **plans; /* by event index */
+	struct plan without_memory;
+};
+
+struct print_worker {
+	struct print_set *set;
+	struct print_run run;
+	struct text_cache_entry cache[1 << TEXT_CACHE_BITS];
+};
+
+DEFINE_CLEANUP(struct print_set *, print_set_destroy)
+
+struct tcmd_error *print_set_create(const struct tcmd_catalog *catalog,
+				    const struct print_options *options, struct print_set **ret)
+{
+	cleanup_with(print_set_destroy) struct print_set *set = malloc(sizeof(*set));
+
+	if (!set)
+		return error_nomem();
+	*set = (struct print_set){
+		.catalog = catalog,
+		.observer = options->observer,
+		.kernel_style = options->kernel_style,
+		.raw = options->raw,
+		.errno_names = options->errno_names,
+		.built_in_rewrites = options->plugins == PRINT_PLUGINS_ALL,
+		.lock = PTHREAD_MUTEX_INITIALIZER,
+		.plans = calloc(catalog->event_count + 1, sizeof(void *)),
+		.without_memory = { .print = plan_print_fields, .problem = "out of memory" },
+	};
+	if (!set->plans)
+		return error_nomem();
+	TRY(event_patterns_init(&set->raw_events, options->raw_events));
+	TRY(event_patterns_init(&set->plain_events, options->plain_events));
+	TRY(facts_load(catalog->meta, &set->facts));
+	for (const char *const *path = options->btf_paths; path && *path; path++)
+		TRY(facts_add_btf(set->facts, *path));
+	TRY(plugins_load(catalog, options, &set->plugins));
+	TRY(rewrite_settings_init(&set->settings, options->plugin_options, set->plugins));
+	*ret = take_ptr(set);
+	return NULL;
+}
+
+void print_set_destroy(struct print_set *set)
+{
+	if (!set)
+		return;
+	for (size_t i = 0; set->plans && i < set->catalog->event_count; i++) {
+		if (set->plans[i] && set->plans[i] != &set->without_memory) {
+			arena_deinit(&set->plans[i]->arena);
+			free(set->plans[i]);
+		}
+	}
+	free((void *)set->plans);
+	plugins_destroy(set->plugins);
+	facts_destroy(set->facts);
+	event_patterns_deinit(&set->raw_events);
+	event_patterns_deinit(&set->plain_events);
+	pthread_mutex_destroy(&set->lock);
+	free(set);
+}
+
+static const char *describe_problem(struct plan *plan, const struct compilation *job)
+{
+	cleanup_buf struct buf text = {};
+
+	if (!plan->program)
+		buf_add_str(&text, event_layout(job->event)->problem ?: job->problem);
+	else if (job->unknown_name[0])
+		buf_printf(&text, "it needs the value of %s, which is not known",
+			   job->unknown_name);
+	else
+		return NULL;
+
+	char *copy = arena_alloc(&plan->arena, text.len + 1);
+
+	return copy ? memcpy(copy, buf_str(&text), text.len) : "out of memory";
+}
+
+static bool choose_rewrite(const struct print_set *set, struct plan *plan, struct compilation *job)
+{
+	bool rewrite = !event_patterns_match(&set->plain_events, job->event);
+
+	if (set->plugins &&
+	    plan_plugin(plan, job->event, set->plugins, rewrite && !set->kernel_style))
+		return true;
+	if (plan_printk(plan, job) || plan_probe(plan, job))
+		return true;
+	if (!rewrite || !(set->built_in_rewrites || set->kernel_style))
+		return false;
+	if (plan_tracer(plan, job, &set->settings))
+		return true;
+	return set->kernel_style ? plan_kernel_rewrite(plan, job) : plan_stock_rewrite(plan, job);
+}
+
+static const struct tcmd_field *find_syscall_result(const struct tcmd_event *event)
+{
+	bool is_exit =
+		str_has_prefix(event->name, "sys_exit") &&
+		(str_equal(event->system, "syscalls") || str_equal(event->system, "raw_syscalls"));
+
+	return is_exit ? tcmd_event_find_field(event, "ret") : NULL;
+}
+
+static struct plan *make_plan(struct print_set *set, const struct tcmd_event *event)
+{
+	struct plan *plan = calloc(1, sizeof(*plan));
+
+	if (!plan)
+		return &set->without_memory;
+
+	struct compilation job = {
+		.event = event,
+		.facts = set->facts,
+		.arena = &plan->arena,
+		.kernel_style = set->kernel_style,
+	};
+
+	plan->print = plan_print_fields;
+	plan_compile(plan, &job, event_layout(event)->print_format);
+	plan->problem = describe_problem(plan, &job);
+	if (set->raw || event_patterns_match(&set->raw_events, event)) {
+		plan_raw(plan, &job);
+		return plan;
+	}
+	/* A rewrite needs nothing that the format lacked, unless it goes on to run that format. */
+	if (choose_rewrite(set, plan, &job) && plan->print == plan_print_program)
+		plan->problem = describe_problem(plan, &job);
+	else if (!plan->program && plan->print != plan_print_fields)
+		plan->problem = NULL;
+	plan->needs_warning = plan->print == plan_print_fields;
+	if (set->errno_names)
+		plan->syscall_result = find_syscall_result(event);
+	return plan;
+}
+
+static __attribute__((noinline)) struct plan *add_plan(struct print_set *set,
+						       const struct tcmd_event *event)
+{
+	pthread_mutex_lock(&set->lock);
+
+	struct plan *plan = set->plans[event->index] ?: make_plan(set, event);
+
+	__atomic_store_n(&set->plans[event->index], plan, __ATOMIC_RELEASE);
+	pthread_mutex_unlock(&set->lock);
+	return plan;
+}
+
+static inline struct plan *find_plan(struct print_set *set, const struct tcmd_event *event)
+{
+	struct plan *plan = __atomic_load_n(&set->plans[event->index], __ATOMIC_ACQUIRE);
+
+	return likely(plan) ? plan : add_plan(set, event);
+}
+
+enum print_role print_set_role(struct print_set *set, const struct tcmd_event *event)
+{
+	/* Callers ask of every event, and only these few are worth compiling to find out. */
+	if (!set->plugins && event->role != EVENT_ROLE_FUNCTION &&
+	    event->role != EVENT_ROLE_FUNC_REPEATS && event->role != EVENT_ROLE_GRAPH_ENTRY)
+		return PRINT_ROLE_NONE;
+	return find_plan(set, event)->role;
+}
+
+const char *print_set_check(struct print_set *set, const struct tcmd_event *event)
+{
+	return find_plan(set, event)->problem;
+}
+
+struct tcmd_error *print_worker_create(struct print_set *set, struct print_worker **ret)
+{
+	struct print_worker *worker = calloc(1, sizeof(*worker));
+
+	if (!worker)
+		return error_nomem();
+	worker->set = set;
+	worker->run = (struct print_run){
+		.catalog = set->catalog,
+		.kernel_style = set->kernel_style,
+		.settings = set->settings,
+		.cache = worker->cache,
+	};
+	*ret = worker;
+	return NULL;
+}
+
+void print_worker_destroy(struct print_worker *worker)
+{
+	free(worker);
+}
+
+static const struct print_run *begin_run(struct print_worker *worker, const struct print_input *in)
+{
+	worker->run.data = in->data;
+	worker->run.size = in->size;
+	worker->run.input = in;
+	return &worker->run;
+}
+
+static void warn_once(struct print_set *set, struct plan *plan, const struct tcmd_event *event)
+{
+	pthread_mutex_lock(&set->lock);
+	if (__atomic_exchange_n(&plan->needs_warning, false, __ATOMIC_RELAXED))
+		notice_warning(set->observer,
+			       "showing the fields of %s:%s in place of its format: %s",
+			       event->system, event->name, plan->problem);
+	pthread_mutex_unlock(&set->lock);
+}
+
+static void add_errno_name(const struct tcmd_field *result, const struct print_input *in,
+			   struct buf *out)
+{
+	int64_t value = field_sign_extend(field_unsigned(result, in->data, in->size),
+					  result->element_bytes);
+	const char *name = value < 0 ? print_errno_name(-(uint64_t)value) : NULL;
+
+	if (name)
+		buf_printf(out, " (%s)", name);
+}
+
+void print_body(struct print_worker *worker, const struct print_input *in, struct buf *out)
+{
+	struct plan *plan = find_plan(worker->set, in->event);
+	size_t start = out->len;
+
+	plan->print(plan, begin_run(worker, in), out);
+	drop_last_newline(out, start);
+	if (unlikely(plan->syscall_result))
+		add_errno_name(plan->syscall_result, in, out);
+	if (unlikely(__atomic_load_n(&plan->needs_warning, __ATOMIC_RELAXED)))
+		warn_once(worker->set, plan, in->event);
+}
+
+bool print_message(struct print_worker *worker, const struct print_input *in, struct buf *out)
+{
+	return printk_add_message(begin_run(worker, in), out);
+}

@@ -1,0 +1,186 @@
+// SPDX-License-Identifier: MIT
+#include "output/print/program.h"
+
+#include "output/digits.h"
+#include "output/print/run.h"
+
+static enum step_kind pointer_kind(const struct spec *spec, bool kernel_style)
+{
+	if (!spec->extension[0])
+		return kernel_style ? STEP_GENERAL : STEP_POINTER;
+	if (spec->extension[1])
+		return STEP_GENERAL;
+	if (strchr("sf", spec->extension[0]))
+		return STEP_SYMBOL;
+	return strchr("SF", spec->extension[0]) ? STEP_SYMBOL_OFFSET : STEP_GENERAL;
+}
+
+static enum step_kind step_kind(const struct step *step, bool kernel_style)
+{
+	const struct spec *spec = &step->spec;
+	bool plain = spec->width < 0 && !(spec->flags & ~SPEC_ZERO);
+	bool zero_padded = spec->flags == SPEC_ZERO && spec->width <= 16;
+
+	if (spec->precision >= 0 || step->argument->kind == EXPR_UNKNOWN)
+		return STEP_GENERAL;
+	if (spec->conversion == 's' && plain)
+		return step->argument->kind == EXPR_ARRAY ? STEP_STRING : STEP_TEXT;
+	if (!expr_is_number(step->argument))
+		return STEP_GENERAL;
+	if (spec->conversion == 'x' && (plain || zero_padded))
+		return STEP_HEX;
+	if (spec->conversion == 'u' && (plain || zero_padded))
+		return STEP_UNSIGNED;
+	if ((spec->conversion == 'd' || spec->conversion == 'i') && plain)
+		return STEP_SIGNED;
+	return spec->conversion == 'p' && plain ? pointer_kind(spec, kernel_style) : STEP_GENERAL;
+}
+
+void step_select(struct step *step, bool kernel_style)
+{
+	const struct expr *source = step->argument;
+	unsigned int bytes = step->spec.bytes;
+
+	step->kind = (uint8_t)step_kind(step, kernel_style);
+	step->digits = (uint8_t)MAX(step->spec.width, 1);
+	step->unused_bits = (uint8_t)(64 - 8 * bytes);
+
+	/* A cast that keeps all the bits that the conversion uses changes nothing. */
+	while (source->kind == EXPR_CAST && source->type.bytes >= bytes)
+		source = source->a;
+	if (source->kind != EXPR_FIELD || source->field->flags & FIELD_SWAPPED)
+		return;
+	if (source->field->size >= 4 && (source->field->size >= bytes || !source->type.is_signed)) {
+		step->direct_bytes = (uint8_t)source->field->size;
+		step->direct_offset = source->field->offset;
+	}
+}
+
+void print_conversion(const struct print_run *run, const struct spec *spec, uint64_t value,
+		      struct buf *out)
+{
+	size_t start = out->len;
+
+	if (spec->conversion == 'p') {
+		print_pointer(run, spec,
+			      c_type_wrap((struct c_type){ .bytes = spec->bytes }, value), out);
+	} else if (spec->conversion == 'c') {
+		if ((char)value)
+			buf_add_char(out, (char)value);
+		spec_fit(spec, start, out);
+	} else {
+		spec_add_number(spec, value, run->kernel_style, out);
+	}
+}
+
+void step_convert(const struct step *step, const struct print_run *run, struct buf *out)
+{
+	const struct expr *argument = step->argument;
+	struct spec spec = step->spec;
+	size_t start = out->len;
+
+	if (step->width)
+		spec_set_width(&spec, (int32_t)expr_number(step->width, run));
+	if (step->precision)
+		spec_set_precision(&spec, (int32_t)expr_number(step->precision, run));
+
+	if (spec.conversion == 'p' && expr_is_bytes(argument) && print_pointer_takes_bytes(&spec)) {
+		print_pointee(run, &spec, expr_bytes(argument, run), out);
+	} else if (spec.conversion == 's') {
+		expr_text(argument, run, out);
+		spec_fit(&spec, start, out);
+	} else if (argument->kind == EXPR_UNKNOWN || expr_is_bytes(argument)) {
+		/* The address of a record's bytes is as unknown as a kernel variable. */
+		buf_add_char(out, '?');
+	} else if (expr_is_number(argument)) {
+		print_conversion(run, &spec, expr_number(argument, run), out);
+	} else {
+		expr_text(argument, run, out);
+	}
+}
+
+static inline uint64_t step_number(const struct step *step, const struct print_run *run)
+{
+	const char *data = run->data;
+
+	if (step->direct_bytes == 8 && likely(step->direct_offset + 8 <= run->size))
+		return field_load(data + step->direct_offset, 8, false);
+	if (step->direct_bytes == 4 && likely(step->direct_offset + 4 <= run->size))
+		return field_load(data + step->direct_offset, 4, false);
+	return expr_number(step->argument, run);
+}
+
+static inline uint64_t step_unsigned(const struct step *step, const struct print_run *run)
+{
+	return step_number(step, run) << step->unused_bits >> step->unused_bits;
+}
+
+static inline int64_t step_signed(const struct step *step, const struct print_run *run)
+{
+	return (int64_t)(step_number(step, run) << step->unused_bits) >> step->unused_bits;
+}
+
+static inline char *write_pointer(char *at, uint64_t value)
+{
+	if (!value)
+		return mempcpy(at, "(nil)", 5);
+	return digits_hex(mempcpy(at, "0x", 2), value, 1);
+}
+
+/* The steps whose output has no bound append for themselves. */
+static inline void run_unbounded(const struct step *step, const struct print_run *run,
+				 struct buf *out)
+{
+	if (step->kind == STEP_STRING) {
+		struct field_span text = field_string(step->argument->field, run->data, run->size);
+
+		buf_add(out, text.data, text.length);
+	} else if (step->kind == STEP_TEXT) {
+		expr_text(step->argument, run, out);
+	} else if (step->kind == STEP_GENERAL) {
+		step_convert(step, run, out);
+	} else {
+		print_symbol(run, step_unsigned(step, run),
+			     step->kind == STEP_SYMBOL ? SYMBOL_NAME : SYMBOL_OFFSET, out);
+	}
+}
+
+void program_run(const struct program *program, const struct print_run *run, struct buf *out)
+{
+	for (const struct step *step = program->steps;; step++) {
+		char *at =
+			buf_reserve(out, step->literal_length + STEP_LITERAL_SLACK + DIGITS_ROOM);
+
+		if (unlikely(!at))
+			return;
+		memcpy(at, step->literal, STEP_LITERAL_SLACK);
+		if (unlikely(step->literal_length > STEP_LITERAL_SLACK))
+			memcpy(at, step->literal, step->literal_length);
+		at += step->literal_length;
+
+		switch (step->kind) {
+		case STEP_END:
+			buf_commit(out, at);
+			return;
+		case STEP_SIGNED:
+			buf_commit(out, digits_signed(at, step_signed(step, run)));
+			break;
+		case STEP_UNSIGNED:
+			if (step->digits > 1)
+				at = digits_zero_padded(at, step_unsigned(step, run), step->digits);
+			else
+				at = digits_unsigned(at, step_unsigned(step, run));
+			buf_commit(out, at);
+			break;
+		case STEP_HEX:
+			buf_commit(out, digits_hex(at, step_unsigned(step, run), step->digits));
+			break;
+		case STEP_POINTER:
+			buf_commit(out, write_pointer(at, step_unsigned(step, run)));
+			break;
+		default:
+			buf_commit(out, at);
+			run_unbounded(step, run, out);
+		}
+	}
+}
