@@ -1,0 +1,53 @@
+/* SPDX-License-Identifier: MIT */
+/* The parsed form of a typed event's description. */
+#ifndef EVENT_TYPED_NODE_H
+#define EVENT_TYPED_NODE_H
+
+#include "base/vec.h"
+#include "event/typed.h"
+
+/* Each is the character that introduces it in a description. */
+enum typed_form {
+	FORM_SIGNED = 'i',
+	FORM_UNSIGNED = 'u',
+	FORM_HEX = 'x',
+	FORM_OCTAL = 'o',
+	FORM_FUNCTION = 'p',
+	FORM_RESULT = 'r', /* signed; a small negative one is an errno */
+	FORM_FLOAT = 'f',
+	FORM_CHARS = 'c',
+	FORM_STRING = 's', /* a whole field */
+	FORM_ARRAY = '[', /* of a whole field, if it has no count */
+	FORM_STRUCT = '{',
+	FORM_POINTEE = '*', /* a whole field that holds one element */
+};
+
+/* It applies when (number & mask) == value. An enumerator's mask is all ones. */
+struct typed_name {
+	const char *text;
+	uint64_t value, mask;
+};
+
+struct typed_node {
+	enum typed_form form;
+	const char *name; /* of the member or field */
+	uint32_t bytes; /* never 0 below a field */
+	uint32_t count; /* of an array's elements */
+	uint32_t offset; /* in its structure */
+	uint8_t shift, bits; /* of a bit field; bits is 0 otherwise */
+	bool flags; /* several of its names may apply at once */
+	VEC(struct typed_name) names;
+	struct typed_node *child; /* the element, or the first member */
+	struct typed_node *next; /* the next member or field */
+
+	/* Of a whole field. The last two are a capture's, and NULL otherwise. */
+	const struct tcmd_field *field, *status, *address;
+};
+
+struct typed_event {
+	const struct tcmd_event *event;
+	char *text; /* the description, cut into names */
+	struct typed_node *fields;
+};
+
+#endif
