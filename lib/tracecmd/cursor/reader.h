@@ -34,6 +34,10 @@ DEFINE_CLEANUP(struct tcmd_cursor *, tcmd_cursor_close)
 struct tcmd_error *reader_from_meta(const struct dat_meta *meta,
 				    const struct tcmd_reader_opts *opts, struct tcmd_reader **ret);
 
+/* Takes @file, on failure too. */
+struct tcmd_error *reader_from_file(struct dat_file *file, const struct tcmd_reader_opts *opts,
+				    struct tcmd_reader **ret);
+
 static inline struct dat_file *reader_file(const struct tcmd_reader *reader)
 {
 	return reader->file;

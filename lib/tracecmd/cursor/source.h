@@ -61,6 +61,9 @@ void feed_advance(struct feed *feed, uint64_t ts);
  */
 void feed_end_round(struct feed *feed);
 
+/* The highest corrected timestamp pushed so far. */
+uint64_t feed_newest(struct feed *feed);
+
 /* No more pages will come. The feed takes @error, which may be NULL, for tcmd_cursor_error(). */
 void feed_end(struct feed *feed, struct tcmd_error *error);
 

@@ -54,6 +54,8 @@ struct tcmd_record {
 struct tcmd_cursor_opts {
 	size_t size;
 	const struct tcmd_filter *filter; /* not kept */
+	/* One per reader, to use in place of @filter where it is not NULL; may be NULL itself. */
+	const struct tcmd_filter *const *reader_filters;
 	const char *cpus; /* a list such as "0,2-4", for every buffer; NULL for all */
 	const char *const *buffers; /* names, "" for the top one, ending with NULL; NULL for all */
 	uint64_t from_ts; /* corrected time of the first record wanted */
@@ -73,6 +75,22 @@ TCMD_API struct tcmd_error *tcmd_cursor_open(struct tcmd_reader *reader,
 TCMD_API struct tcmd_error *tcmd_cursor_open_many(struct tcmd_reader *const *readers, size_t count,
 						  const struct tcmd_cursor_opts *opts,
 						  struct tcmd_cursor **ret);
+
+struct tcmd_replay_opts {
+	size_t size;
+	double speed; /* how many times faster than recorded; 0 means 1, and INFINITY never waits */
+};
+
+/**
+ * tcmd_cursor_open_replay - a live cursor that yields @reader's records at their recorded pace
+ * @opts, @replay_opts: may be NULL
+ *
+ * The pace starts at the first record, or at the options' from_ts.
+ */
+TCMD_API struct tcmd_error *tcmd_cursor_open_replay(struct tcmd_reader *reader,
+						    const struct tcmd_cursor_opts *opts,
+						    const struct tcmd_replay_opts *replay_opts,
+						    struct tcmd_cursor **ret);
 
 /** tcmd_cursor_close - free @cursor, which may be NULL */
 TCMD_API void tcmd_cursor_close(struct tcmd_cursor *cursor);
@@ -119,8 +137,8 @@ TCMD_API struct tcmd_error *tcmd_cursor_seek(struct tcmd_cursor *cursor, uint64_
  */
 TCMD_API uint64_t tcmd_cursor_losses(const struct tcmd_cursor *cursor, uint64_t *events);
 
-/** tcmd_cursor_comm - the name that @pid has so far in @reader's trace, or "<...>" */
-TCMD_API const char *tcmd_cursor_comm(struct tcmd_cursor *cursor, const struct tcmd_reader *reader,
+/** tcmd_cursor_comm - the name that @pid has so far in the trace of @buffer, or "<...>" */
+TCMD_API const char *tcmd_cursor_comm(struct tcmd_cursor *cursor, const struct tcmd_buffer *buffer,
 				      int32_t pid);
 
 /** tcmd_cursor_reader - the input at @index, or NULL past the last */

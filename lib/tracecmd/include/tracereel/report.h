@@ -67,6 +67,29 @@ struct tcmd_report_opts {
 TCMD_API struct tcmd_error *tcmd_report(struct tcmd_cursor *cursor,
 					const struct tcmd_report_opts *opts, int fd);
 
+enum tcmd_topic {
+	TCMD_TOPIC_BYTE_ORDER,
+	TCMD_TOPIC_SYMBOLS,
+	TCMD_TOPIC_PRINTK_FORMATS,
+	TCMD_TOPIC_EVENT_NAMES,
+	TCMD_TOPIC_EVENT_FORMATS,
+	TCMD_TOPIC_CPUS, /* those that have events */
+	TCMD_TOPIC_STATS,
+};
+
+struct tcmd_describe_opts {
+	size_t size;
+	const char *events; /* EVENT_FORMATS: only those that match "[SYSTEM:]EVENT", as regexes */
+	bool first_ts; /* CPUS: add the time of each one's first event */
+	bool last_ts;
+	bool nanoseconds;
+	bool terminal; /* escape control bytes */
+};
+
+/** tcmd_describe - write to @fd, as text, what @reader's file says on @topic; @opts may be NULL */
+TCMD_API struct tcmd_error *tcmd_describe(const struct tcmd_reader *reader, enum tcmd_topic topic,
+					  const struct tcmd_describe_opts *opts, int fd);
+
 TCMD_END_DECLS
 
 #endif

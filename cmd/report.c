@@ -1,0 +1,157 @@
+// SPDX-License-Identifier: MIT
+#include <errno.h>
+#include <stdio.h>
+
+#include "base/cleanup.h"
+#include "input_options.h"
+#include "pager.h"
+#include "print_options.h"
+#include "speculation_options.h"
+
+struct args {
+	struct input_args input;
+	struct print_args print;
+	struct speculation_args speculation;
+	struct tcmd_describe_opts describe;
+	bool topics[TCMD_TOPIC_STATS + 1];
+	bool uname, version;
+	bool no_pager, quiet;
+
+	struct tcmd_cursor *cursor;
+	struct pager pager;
+};
+
+#define FLAG(member) CLI_FLAG(struct args, member), .rare = true
+#define TOPIC(name) FLAG(topics[TCMD_TOPIC_##name])
+
+static const struct cli_option options[] = {
+	{ CLI_INCLUDE(input_options, struct args, input) },
+	{ CLI_INCLUDE(print_options, struct args, print) },
+	{ CLI_INCLUDE(speculation_options, struct args, speculation) },
+	{ 0, "no-pager", NULL, "write straight to the terminal", FLAG(no_pager) },
+	{ 'q', NULL, NULL, "say less on standard error", FLAG(quiet) },
+	{ 'V', NULL, "[LEVEL]", "the same as --verbose", .action = CLI_ACTION_VERBOSE,
+	  .rare = true },
+	{ 0, "stat", NULL, "show the kernel's closing statistics", TOPIC(STATS) },
+	{ 0, "uname", NULL, "show the traced system", FLAG(uname) },
+	{ 0, "version", NULL, "show the recorder's version", FLAG(version) },
+	{ 'e', NULL, NULL, "show the file's byte order", TOPIC(BYTE_ORDER) },
+	{ 'f', NULL, NULL, "list the kernel's symbols", TOPIC(SYMBOLS) },
+	{ 'P', NULL, NULL, "list the trace_printk formats", TOPIC(PRINTK_FORMATS) },
+	{ 'E', NULL, NULL, "list the event types", TOPIC(EVENT_NAMES) },
+	{ 0, "events", NULL, "list the event formats", TOPIC(EVENT_FORMATS) },
+	{ 0, "event", "EVENT", "list the formats that match [SYSTEM:]EVENT",
+	  CLI_STRING(struct args, describe.events), .rare = true },
+	{ 0, "cpus", NULL, "list the CPUs that have events", TOPIC(CPUS) },
+	{ 0, "first-event", NULL, "with the time of each one's first", FLAG(describe.first_ts) },
+	{ 0, "last-event", NULL, "with the time of each one's last", FLAG(describe.last_ts) },
+	{},
+};
+
+static int open_output(struct args *args)
+{
+	return args->no_pager ? STDOUT_FILENO : pager_start(&args->pager);
+}
+
+static bool asks_about_file(struct args *args)
+{
+	args->topics[TCMD_TOPIC_EVENT_FORMATS] |= args->describe.events != NULL;
+	args->topics[TCMD_TOPIC_CPUS] |= args->describe.first_ts || args->describe.last_ts;
+	return args->uname || args->version || memchr(args->topics, true, sizeof(args->topics));
+}
+
+static struct tcmd_error *check_written(int result)
+{
+	return result < 0 ? tcmd_error_from_errno(errno, "cannot write the report") : NULL;
+}
+
+static struct tcmd_error *show_fact(int fd, const char *name, const char *text)
+{
+	return check_written(text ? dprintf(fd, "%s\n", text) :
+				    dprintf(fd, " %s was not recorded in this file\n", name));
+}
+
+static struct tcmd_error *describe_file(const struct args *args, const struct tcmd_reader *reader,
+					int fd)
+{
+	struct tcmd_error *err = NULL;
+
+	for (size_t topic = 0; !err && topic < TCMD_TOPIC_STATS; topic++)
+		if (args->topics[topic])
+			err = tcmd_describe(reader, topic, &args->describe, fd);
+	if (!err && (args->topics[TCMD_TOPIC_STATS] || args->uname || args->version))
+		err = check_written(dprintf(fd, "cpus=%u\n", tcmd_reader_cpu_count(reader)));
+	if (!err && args->topics[TCMD_TOPIC_STATS])
+		err = tcmd_describe(reader, TCMD_TOPIC_STATS, &args->describe, fd);
+	if (!err && args->uname)
+		err = show_fact(fd, "uname", tcmd_reader_uname(reader));
+	if (!err && (args->uname || args->version))
+		err = show_fact(fd, "version", tcmd_reader_recorder_version(reader));
+	return err;
+}
+
+static struct tcmd_error *describe_files(struct args *args)
+{
+	struct tcmd_error *err = NULL;
+
+	if (args->print.opts.format != TCMD_REPORT_TEXT)
+		return cli_usage_error("--format %s is for events, not for listings",
+				       args->print.format);
+
+	int fd = open_output(args);
+
+	args->describe.size = sizeof(args->describe);
+	args->describe.nanoseconds = args->print.opts.nanoseconds;
+	args->describe.terminal = args->print.opts.terminal;
+	for (size_t i = 0; !err && i < args->input.count; i++)
+		err = describe_file(args, args->input.readers[i], fd);
+	return err;
+}
+
+static struct tcmd_error *report_events(struct args *args)
+{
+	struct input_args *input = &args->input;
+
+	input->opts.gaps = print_args_show_gaps(&args->print);
+
+	struct tcmd_error *err =
+		tcmd_cursor_open_many(input->readers, input->count, &input->opts, &args->cursor);
+
+	return err ?: tcmd_report(args->cursor, &args->print.opts, open_output(args));
+}
+
+static struct tcmd_error *report(struct args *args, const struct cli_words *operands)
+{
+	if (args->quiet)
+		cli_set_quiet();
+
+	struct tcmd_error *err =
+		print_args_settle(&args->print) ?:
+			input_open(&args->input, operands, args->print.opts.align_ts);
+
+	if (err)
+		return err;
+	err = asks_about_file(args) ? describe_files(args) : report_events(args);
+	return pager_finish(&args->pager, err);
+}
+
+static int run(const struct cli_command *command, int argc, char **argv)
+{
+	struct args args = {};
+	struct cli_words operands;
+	int status = cli_finish(cli_parse(command, argc, argv, &args, &operands) ?:
+					report(&args, &operands));
+
+	if (!status && args.cursor && print_args_fail_on_loss(&args.print, args.cursor))
+		status = CLI_EXIT_LOST;
+	tcmd_cursor_close(args.cursor);
+	speculation_args_deinit(&args.speculation);
+	print_args_deinit(&args.print);
+	input_args_deinit(&args.input);
+	return status;
+}
+
+CLI_COMMAND(report, .name = "report", .group = CLI_GROUP_READ,
+	    .summary = "print the events of a trace", .usage = "[OPTION]... [FILE]...",
+	    .example = "trace-cmd report -F 'sched_switch: next_pid == 1' --to +2s trace.dat",
+	    .options = options, .max_operands = CLI_ANY_OPERANDS, .run = run);

@@ -1,0 +1,275 @@
+// SPDX-License-Identifier: MIT
+#include "cursor/chunks.h"
+
+#define BUDGET_BYTES (64 * MIB)
+#define MAX_SLOTS 4 /* the chunk in use, and those ahead of it */
+/* Where even one chunk per stream is over budget, each is unpacked again for every slice of it. */
+#define MAX_SLICES 64
+
+struct slot {
+	struct pool_job job;
+	struct chunk_queue *queue;
+	size_t chunk;
+	uint8_t *pages;
+	struct tcmd_error *error;
+};
+
+/* One stream's place in its list of chunks. */
+struct chunk_queue {
+	struct chunks *shared;
+	const struct tcmd_reader *reader;
+	const struct dat_stream *source;
+	size_t next_chunk; /* the first that the stream has not been given */
+	size_t planned; /* chunks before this one are in a slot, or are to be skipped */
+	size_t slice_offset; /* how much of next_chunk the stream has been given */
+	size_t current_chunk;
+	size_t blamed_chunk;
+	struct slot slots[MAX_SLOTS]; /* a ring */
+	unsigned int first_slot;
+	unsigned int busy_slots;
+};
+
+struct chunks {
+	struct pool *pool;
+	struct trouble *trouble;
+	struct dat_codec **codecs; /* by worker, made on first use */
+	unsigned int threads;
+	unsigned int slot_count;
+	unsigned int slices;
+	uint8_t *scratch; /* a whole chunk, for slicing */
+	size_t count;
+	struct chunk_queue queues[];
+};
+
+static struct tcmd_error *read_chunk(struct chunk_queue *queue, size_t chunk, unsigned int worker,
+				     uint8_t *pages)
+{
+	struct dat_codec **codec = &queue->shared->codecs[worker];
+
+	if (!pages)
+		return error_nomem();
+	if (!*codec)
+		TRY(dat_codec_create(0, codec));
+	return dat_file_read(queue->reader->file, queue->source, chunk, *codec, pages);
+}
+
+static void fill_slot(struct pool_job *job, unsigned int worker)
+{
+	struct slot *slot = container_of(job, struct slot, job);
+
+	if (!slot->pages)
+		slot->pages = malloc(slot->queue->source->max_plain_bytes);
+	slot->error = read_chunk(slot->queue, slot->chunk, worker, slot->pages);
+}
+
+static bool may_skip(const struct stream *stream, const struct chunk_queue *queue, size_t index)
+{
+	const struct dat_chunk *chunk = &queue->source->chunks[index];
+
+	return chunk->summary && !queue->reader->opts.no_index &&
+	       !stream_wants_chunk(stream, chunk->summary, index ? chunk[-1].summary : NULL);
+}
+
+static void plan_ahead(const struct stream *stream, struct chunk_queue *queue)
+{
+	struct chunks *shared = queue->shared;
+
+	for (;
+	     queue->busy_slots < shared->slot_count && queue->planned < queue->source->chunk_count;
+	     queue->planned++) {
+		if (may_skip(stream, queue, queue->planned))
+			continue;
+
+		unsigned int at = (queue->first_slot + queue->busy_slots++) % shared->slot_count;
+		struct slot *slot = &queue->slots[at];
+
+		slot->job.run = fill_slot;
+		slot->queue = queue;
+		slot->chunk = queue->planned;
+		pool_submit(shared->pool, &slot->job);
+	}
+}
+
+static void release_slot(struct chunk_queue *queue)
+{
+	struct slot *slot = &queue->slots[queue->first_slot];
+
+	pool_wait(queue->shared->pool, &slot->job);
+	tcmd_error_destroy(take_ptr(slot->error));
+	queue->first_slot = (queue->first_slot + 1) % queue->shared->slot_count;
+	queue->busy_slots--;
+}
+
+static enum supply_result skip_chunk(struct chunk_queue *queue, struct supply_item *ret)
+{
+	ret->summary = queue->source->chunks[queue->next_chunk++].summary;
+	return SUPPLY_SKIPPED;
+}
+
+static enum supply_result fail_chunk(struct stream *stream, struct chunk_queue *queue,
+				     struct tcmd_error *err)
+{
+	const struct dat_summary *summary = queue->source->chunks[queue->current_chunk].summary;
+	struct trouble *trouble = queue->shared->trouble;
+
+	if (summary)
+		stream->ordinal += summary->records;
+	trouble_add(trouble, queue->reader->opts.observer, err);
+	return trouble->failure ? SUPPLY_NOTHING : SUPPLY_DAMAGE;
+}
+
+static enum supply_result next_chunk(struct stream *stream, struct supply_item *ret)
+{
+	struct chunk_queue *queue = stream->supply_state;
+
+	if (queue->busy_slots && queue->slots[queue->first_slot].chunk < queue->next_chunk)
+		release_slot(queue);
+	if (queue->next_chunk == queue->source->chunk_count)
+		return SUPPLY_NOTHING;
+	plan_ahead(stream, queue);
+
+	struct slot *slot = &queue->slots[queue->first_slot];
+
+	if (!queue->busy_slots || slot->chunk != queue->next_chunk)
+		return skip_chunk(queue, ret);
+	queue->current_chunk = queue->next_chunk++;
+	pool_wait(queue->shared->pool, &slot->job);
+	if (slot->error)
+		return fail_chunk(stream, queue, take_ptr(slot->error));
+	ret->pages = slot->pages;
+	ret->bytes = queue->source->chunks[slot->chunk].plain_bytes;
+	return SUPPLY_PAGES;
+}
+
+static enum supply_result next_slice(struct stream *stream, struct supply_item *ret)
+{
+	struct chunk_queue *queue = stream->supply_state;
+	const struct dat_stream *source = queue->source;
+	struct chunks *shared = queue->shared;
+
+	if (queue->next_chunk == source->chunk_count)
+		return SUPPLY_NOTHING;
+	if (!queue->slice_offset && may_skip(stream, queue, queue->next_chunk))
+		return skip_chunk(queue, ret);
+
+	size_t slice_bytes = roundup(howmany(source->max_plain_bytes, shared->slices),
+				     (size_t)source->format.page_bytes);
+	size_t left = source->chunks[queue->next_chunk].plain_bytes - queue->slice_offset;
+	struct slot *slot = &queue->slots[0];
+
+	if (!slot->pages)
+		slot->pages = malloc(slice_bytes);
+	queue->current_chunk = queue->next_chunk;
+
+	struct tcmd_error *err =
+		slot->pages ? read_chunk(queue, queue->current_chunk, 0, shared->scratch) :
+			      error_nomem();
+
+	ret->pages = slot->pages;
+	ret->bytes = MIN(left, slice_bytes);
+	if (!err)
+		memcpy(slot->pages, shared->scratch + queue->slice_offset, ret->bytes);
+	queue->slice_offset += ret->bytes;
+	if (err || ret->bytes == left) {
+		queue->next_chunk++;
+		queue->slice_offset = 0;
+	}
+	return err ? fail_chunk(stream, queue, err) : SUPPLY_PAGES;
+}
+
+static void blame_chunk(struct stream *stream)
+{
+	struct chunk_queue *queue = stream->supply_state;
+
+	if (queue->blamed_chunk == queue->current_chunk)
+		return;
+	queue->blamed_chunk = queue->current_chunk;
+	trouble_add(queue->shared->trouble, queue->reader->opts.observer,
+		    dat_file_page_error(queue->reader->file, queue->source, queue->current_chunk));
+}
+
+static const struct supply whole_chunks = { next_chunk, blame_chunk };
+static const struct supply sliced_chunks = { next_slice, blame_chunk };
+
+static struct tcmd_error *share_budget(struct chunks *chunks)
+{
+	uint64_t total = 0, pages = 0;
+	uint32_t largest = 1;
+
+	for (size_t i = 0; i < chunks->count; i++) {
+		const struct dat_stream *source = chunks->queues[i].source;
+
+		total += source->max_plain_bytes;
+		pages += source->format.page_bytes;
+		largest = MAX(largest, source->max_plain_bytes);
+	}
+	if (total > MAX_SLICES * BUDGET_BYTES || pages > 4 * BUDGET_BYTES)
+		return error_new(LIMIT,
+				 "cannot merge %zu CPU streams with chunks of up to %u bytes: "
+				 "that is past the memory limit",
+				 chunks->count, largest);
+	total = MAX(total, 1);
+	chunks->slices = (unsigned int)howmany(total, BUDGET_BYTES);
+	/* Reading ahead only helps if there are workers, and is not worth more than half the budget. */
+	chunks->slot_count =
+		chunks->threads == 1 ? 1 : MIN(1 + BUDGET_BYTES / 2 / total, MAX_SLOTS);
+	if (chunks->slices > 1 && !(chunks->scratch = malloc(largest)))
+		return error_nomem();
+	return NULL;
+}
+
+DEFINE_CLEANUP(struct chunks *, chunks_destroy)
+
+struct tcmd_error *chunks_create(struct stream *streams, const struct dat_stream *const *sources,
+				 size_t count, struct pool *pool, unsigned int threads,
+				 struct trouble *trouble, struct chunks **ret)
+{
+	cleanup_with(chunks_destroy) struct chunks *chunks =
+		calloc(1, sizeof(*chunks) + count * sizeof(chunks->queues[0]));
+
+	if (!chunks || !(chunks->codecs = calloc(threads, sizeof(struct dat_codec *))))
+		return error_nomem();
+	chunks->pool = pool;
+	chunks->trouble = trouble;
+	chunks->threads = threads;
+	chunks->count = count;
+	for (size_t i = 0; i < count; i++)
+		chunks->queues[i] = (struct chunk_queue){ .shared = chunks,
+							  .reader = streams[i].head.buffer->reader,
+							  .source = sources[i],
+							  .blamed_chunk = SIZE_MAX };
+	TRY(share_budget(chunks));
+	for (size_t i = 0; i < count; i++) {
+		streams[i].supply = chunks->slices > 1 ? &sliced_chunks : &whole_chunks;
+		streams[i].supply_state = &chunks->queues[i];
+	}
+	*ret = take_ptr(chunks);
+	return NULL;
+}
+
+void chunks_rewind(struct chunks *chunks)
+{
+	for (struct chunk_queue *queue = chunks->queues; queue < chunks->queues + chunks->count;
+	     queue++) {
+		while (queue->busy_slots)
+			release_slot(queue);
+		queue->next_chunk = queue->planned = queue->slice_offset = 0;
+	}
+}
+
+void chunks_destroy(struct chunks *chunks)
+{
+	if (!chunks)
+		return;
+	for (size_t i = 0; i < chunks->count; i++) {
+		for (unsigned int j = 0; j < MAX_SLOTS; j++) {
+			free(chunks->queues[i].slots[j].pages);
+			tcmd_error_destroy(chunks->queues[i].slots[j].error);
+		}
+	}
+	for (unsigned int i = 0; i < chunks->threads; i++)
+		dat_codec_destroy(chunks->codecs[i]);
+	free(chunks->codecs);
+	free(chunks->scratch);
+	free(chunks);
+}

@@ -1,0 +1,324 @@
+// SPDX-License-Identifier: MIT
+/* A record's way out of a cursor: the merge, the naming of its task, the stage, the filter. */
+#include "cursor/cursor.h"
+
+#include "cursor/chunks.h"
+#include "cursor/feed.h"
+
+#define NO_DEADLINE UINT64_MAX
+#define PEEK_WAIT_NS (100 * NS_PER_MS)
+#define PEEK_ROUNDS 64
+
+/* Gives a head to every stream that has none. */
+static void prime_streams(struct tcmd_cursor *cursor)
+{
+	for (size_t i = 0; i < cursor->stream_count; i++) {
+		struct stream *stream = &cursor->streams[i];
+
+		stream->picky =
+			!stream->chosen || stream->scope->interest || cursor->selection.from_ts;
+		if (!cursor->started || merge_key(&cursor->merge, i) == MERGE_KEY_NONE)
+			merge_update(&cursor->merge, i, stream_advance(stream));
+	}
+	cursor->started = true;
+}
+
+static unsigned int ms_until(uint64_t deadline_ns)
+{
+	uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
+
+	return deadline_ns > now_ns ? MIN(1 + (deadline_ns - now_ns) / NS_PER_MS, 1000) : 0;
+}
+
+/* Return: false if the deadline passed with nothing new to merge. */
+static bool refill_live(struct tcmd_cursor *cursor, uint64_t deadline_ns)
+{
+	unsigned int timeout_ms = ms_until(deadline_ns);
+	uint64_t watermark;
+
+	cursor->feed_ended = !feed_collect(cursor->feed, timeout_ms, &watermark);
+	cursor->limit = MIN(MIN(watermark, cursor->selection.to_ts), MERGE_KEY_MAX);
+	prime_streams(cursor);
+	/* A source that was let past its watermark may still bring records for the window. */
+	if (watermark > cursor->selection.to_ts && watermark != MERGE_KEY_MAX)
+		cursor->feed_ended = true;
+	return timeout_ms || cursor->feed_ended ||
+	       merge_winner(&cursor->merge).key <= cursor->limit;
+}
+
+/* No head may be merged, or the cursor has to stop. Return: whether to look again. */
+static bool refill(struct tcmd_cursor *cursor, uint64_t deadline_ns)
+{
+	bool must_stop = cursor->trouble.failure ||
+			 atomic_load_explicit(&cursor->stopped, memory_order_relaxed);
+
+	if (!must_stop && cursor->feed && !cursor->feed_ended)
+		return refill_live(cursor, deadline_ns);
+	if (!must_stop && !cursor->started) {
+		cursor->limit = MIN(cursor->selection.to_ts, MERGE_KEY_MAX);
+		prime_streams(cursor);
+		return true;
+	}
+	cursor->drained = true;
+	return false;
+}
+
+static inline void release_current(struct tcmd_cursor *cursor)
+{
+	if (likely(cursor->current)) {
+		size_t index = merge_winner(&cursor->merge).stream;
+
+		merge_update(&cursor->merge, index, stream_advance(cursor->current));
+		cursor->current = NULL;
+	}
+}
+
+static void decode_unknown(struct tcmd_record *record, bool big_endian)
+{
+	/* Every kernel starts its events with the same eight bytes. */
+	record->flags = ((const uint8_t *)record->data)[2];
+	record->pid = record->size >= 8 ?
+			      (int32_t)load_u32((const uint8_t *)record->data + 4, big_endian) :
+			      -1;
+}
+
+static inline void decode_event(struct tcmd_cursor *cursor, struct stream *stream)
+{
+	struct tcmd_record *record = &stream->head;
+	struct scope *scope = stream->scope;
+	const struct tcmd_event *event = catalog_event_by_id(scope->catalog, record->event_id);
+
+	record->event = event;
+	if (likely(event)) {
+		const struct event_layout *layout = event_layout(event);
+
+		record->pid = (int32_t)field_unsigned(layout->pid, record->data, record->size);
+		record->flags = (uint8_t)field_unsigned(layout->flags, record->data, record->size);
+	} else {
+		decode_unknown(record, stream->format.big_endian);
+	}
+
+	const struct task_name *name = tasks_find(scope->tasks, record->pid);
+
+	if (unlikely(!name)) {
+		if (cursor->feed)
+			feed_learn_name(cursor->feed, scope, record->pid);
+		name = tasks_name(scope->tasks, record->pid);
+	}
+	record->comm = name->text;
+	if (likely(event))
+		tasks_learn(scope->tasks, event, record->data, record->size);
+}
+
+/* Deals with a head that is no event. Return: whether it goes on as a record. */
+static bool take_mark(struct tcmd_cursor *cursor, struct stream *stream)
+{
+	const struct tcmd_record *mark = &stream->head;
+
+	if (mark->kind == RECORD_KIND_NAME) {
+		tasks_add(stream->scope->tasks, stream->name.pid, stream->name.text,
+			  stream->name.length);
+		return false;
+	}
+	if (!stream->chosen || mark->kind == RECORD_KIND_DROPPED)
+		return false;
+	if (mark->kind == TCMD_RECORD_LOSS) {
+		if (mark->ts < cursor->selection.from_ts)
+			return false;
+		cursor->loss_count++;
+		cursor->lost_events += (uint64_t)MAX(mark->lost, 0);
+	}
+	return true;
+}
+
+static inline __attribute__((always_inline)) const struct tcmd_record *next_merged(
+	struct tcmd_cursor *cursor, uint64_t deadline_ns)
+{
+	for (;;) {
+		release_current(cursor);
+
+		struct merge_node winner = merge_winner(&cursor->merge);
+
+		if (unlikely(winner.key > cursor->limit || cursor->trouble.failure ||
+			     atomic_load_explicit(&cursor->stopped, memory_order_relaxed))) {
+			if (!refill(cursor, deadline_ns))
+				return NULL;
+			continue;
+		}
+
+		struct stream *stream = cursor->current = &cursor->streams[winner.stream];
+
+		cursor->last_key = winner.key;
+		if (unlikely(stream->head.kind != TCMD_RECORD_EVENT)) {
+			if (take_mark(cursor, stream))
+				return &stream->head;
+			continue;
+		}
+		decode_event(cursor, stream);
+		if (likely(stream->chosen && stream->head.ts >= cursor->selection.from_ts))
+			return &stream->head;
+	}
+}
+
+static const struct tcmd_record *next_staged(struct tcmd_cursor *cursor, uint64_t deadline_ns)
+{
+	const struct cursor_stage *stage = &cursor->stage;
+
+	while (!cursor->trouble.failure) {
+		const struct tcmd_record *record = stage->pull(stage->context);
+
+		if (record || cursor->stage_finished)
+			return record;
+		record = next_merged(cursor, deadline_ns);
+		if (!record && !cursor->drained)
+			break;
+		cursor->stage_finished = !record;
+		trouble_add(&cursor->trouble, NULL,
+			    record ? stage->push(stage->context, record) :
+				     stage->finish(stage->context));
+	}
+	return NULL;
+}
+
+static const struct tcmd_record *fetch(struct tcmd_cursor *cursor, uint64_t deadline_ns)
+{
+	for (;;) {
+		const struct tcmd_record *record = unlikely(cursor->stage.push) ?
+							   next_staged(cursor, deadline_ns) :
+							   next_merged(cursor, deadline_ns);
+
+		if (unlikely(!record))
+			return NULL;
+		if (unlikely(record->kind != TCMD_RECORD_EVENT)) {
+			if (cursor->gaps)
+				return record;
+		} else if (!cursor->selection.filters ||
+			   selection_passes(&cursor->selection, record)) {
+			return record;
+		}
+	}
+}
+
+const struct tcmd_record *tcmd_cursor_next(struct tcmd_cursor *cursor)
+{
+	return unlikely(cursor->held) ? take_ptr(cursor->held) : fetch(cursor, NO_DEADLINE);
+}
+
+bool tcmd_cursor_wait(struct tcmd_cursor *cursor, unsigned int timeout_ms)
+{
+	if (!cursor->feed || cursor->held)
+		return true;
+	cursor->held =
+		fetch(cursor, timeout_ms ? clock_ns(CLOCK_MONOTONIC) + timeout_ms * NS_PER_MS : 0);
+	return cursor->held || cursor->drained || cursor->trouble.failure;
+}
+
+/* The stream with the next record of @buffer; its key is MERGE_KEY_NONE if there is none. */
+static struct merge_node earliest_of(const struct tcmd_cursor *cursor,
+				     const struct tcmd_buffer *buffer)
+{
+	struct merge_node earliest = merge_winner(&cursor->merge);
+	const struct stream *winner = &cursor->streams[earliest.stream];
+
+	if (likely(winner->head.buffer == buffer && winner->chosen))
+		return earliest;
+
+	const struct lane *lane = selection_lane(&cursor->selection, buffer);
+
+	earliest.key = MERGE_KEY_NONE;
+	for (size_t i = lane->first_stream; i < lane->first_stream + lane->stream_count; i++)
+		if (cursor->streams[i].chosen && merge_key(&cursor->merge, i) < earliest.key)
+			earliest = (struct merge_node){ merge_key(&cursor->merge, i), i };
+	return earliest;
+}
+
+/* A live source has a moment to show what comes next. */
+static void await_earliest(struct tcmd_cursor *cursor, const struct tcmd_buffer *buffer)
+{
+	uint64_t deadline_ns = clock_ns(CLOCK_MONOTONIC) + PEEK_WAIT_NS;
+
+	for (unsigned int round = 0; round < PEEK_ROUNDS && !cursor->feed_ended; round++)
+		if (earliest_of(cursor, buffer).key <= cursor->limit ||
+		    !refill_live(cursor, deadline_ns))
+			return;
+}
+
+const struct tcmd_record *cursor_peek(struct tcmd_cursor *cursor, const struct tcmd_buffer *buffer)
+{
+	if (unlikely(cursor->stage.push)) {
+		if (!cursor->held)
+			cursor->held = fetch(cursor, 0);
+		return cursor->held && cursor->held->buffer == buffer ? cursor->held : NULL;
+	}
+	release_current(cursor);
+	if (unlikely(cursor->feed))
+		await_earliest(cursor, buffer);
+
+	struct merge_node earliest = earliest_of(cursor, buffer);
+
+	return earliest.key == MERGE_KEY_NONE ? NULL : &cursor->streams[earliest.stream].head;
+}
+
+void cursor_drop_peeked(struct tcmd_cursor *cursor, const struct tcmd_record *record)
+{
+	if (record == cursor->held)
+		cursor->held = NULL;
+	else
+		container_of(record, struct stream, head)->head.kind = RECORD_KIND_DROPPED;
+}
+
+void tcmd_cursor_stop(struct tcmd_cursor *cursor)
+{
+	atomic_store_explicit(&cursor->stopped, true, memory_order_relaxed);
+}
+
+struct tcmd_error *tcmd_cursor_seek(struct tcmd_cursor *cursor, uint64_t ts)
+{
+	if (cursor->feed || cursor->stage.push)
+		return error_new(UNSUPPORTED, "a live or speculating cursor cannot seek");
+
+	bool forward = cursor->started && ts > cursor->last_key && ts >= cursor->selection.from_ts;
+
+	cursor->selection.from_ts = ts;
+	for (size_t i = 0; i < cursor->stream_count; i++) {
+		cursor->streams[i].picky = true;
+		if (!forward) {
+			stream_reset(&cursor->streams[i]);
+			merge_update(&cursor->merge, i, MERGE_KEY_NONE);
+		}
+	}
+	if (!forward) {
+		chunks_rewind(cursor->chunks);
+		cursor->current = NULL;
+		cursor->last_key = 0;
+		cursor->started = cursor->drained = false;
+	}
+	return NULL;
+}
+
+struct tcmd_error *tcmd_cursor_error(struct tcmd_cursor *cursor)
+{
+	struct trouble *trouble = &cursor->trouble;
+
+	if (cursor->feed)
+		trouble_add(trouble, cursor->readers[0]->opts.observer,
+			    feed_take_error(cursor->feed));
+	if (trouble->failure || trouble->damage)
+		return trouble_error(trouble);
+	vec_for_each(scope, &cursor->selection.scopes)
+		TRY(catalog_error((*scope)->catalog));
+	return NULL;
+}
+
+uint64_t tcmd_cursor_losses(const struct tcmd_cursor *cursor, uint64_t *events)
+{
+	if (events)
+		*events = cursor->lost_events;
+	return cursor->loss_count;
+}
+
+const char *tcmd_cursor_comm(struct tcmd_cursor *cursor, const struct tcmd_buffer *buffer,
+			     int32_t pid)
+{
+	return tasks_name(selection_lane(&cursor->selection, buffer)->scope->tasks, pid)->text;
+}

@@ -1,0 +1,50 @@
+/* SPDX-License-Identifier: MIT */
+/* The inside of a cursor, and the calls that output/ needs beyond the public ones. */
+#ifndef CURSOR_CURSOR_H
+#define CURSOR_CURSOR_H
+
+#include <stdatomic.h>
+
+#include "cursor/stage.h"
+#include "cursor/stream.h"
+#include "cursor/trouble.h"
+
+struct tcmd_cursor {
+	struct merge merge;
+	struct stream *streams;
+	size_t stream_count;
+	struct stream *current; /* its head has been handed out, so it must advance first */
+	uint64_t limit; /* no head with a higher key may be merged for now */
+	const struct tcmd_record *held; /* fetched by a wait or a peek, and next to be returned */
+	struct selection selection;
+	struct cursor_stage stage; /* push is NULL if there is none */
+	atomic_bool stopped;
+	bool gaps;
+	bool started;
+	bool drained; /* the merge has ended */
+	bool stage_finished;
+	uint64_t last_key;
+
+	struct tcmd_reader **readers;
+	size_t reader_count;
+	struct pool *pool;
+	unsigned int threads; /* the pool's and the caller's */
+	struct chunks *chunks; /* for files */
+	struct feed *feed; /* if live */
+	bool feed_ended;
+	struct trouble trouble;
+	uint64_t loss_count;
+	uint64_t lost_events;
+};
+
+/*
+ * The record that comes next in @buffer, whether or not the filter will pass it; NULL if there is
+ * none, or none yet. Only its kind, event_id, lost and payload are certain to be set. The
+ * current record does not outlive this call.
+ */
+const struct tcmd_record *cursor_peek(struct tcmd_cursor *cursor, const struct tcmd_buffer *buffer);
+
+/* Makes the cursor pass over @record, which cursor_peek() has just returned. */
+void cursor_drop_peeked(struct tcmd_cursor *cursor, const struct tcmd_record *record);
+
+#endif

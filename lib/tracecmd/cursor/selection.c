@@ -1,0 +1,259 @@
+// SPDX-License-Identifier: MIT
+#include "cursor/selection.h"
+
+#include <ctype.h>
+
+#include <tracereel/parse.h>
+
+#include "base/error.h"
+#include "cursor/filter/match.h"
+
+enum {
+	FLAG_HARDIRQ = 0x08,
+	FLAG_SOFTIRQ = 0x10,
+};
+
+static bool is_stack(const struct tcmd_event *event)
+{
+	return event->role == EVENT_ROLE_KERNEL_STACK || event->role == EVENT_ROLE_USER_STACK;
+}
+
+static struct tcmd_error *find_scope(struct selection *selection, struct tcmd_catalog *catalog,
+				     struct scope **ret)
+{
+	vec_for_each(known, &selection->scopes) {
+		*ret = *known;
+		if ((*ret)->catalog == catalog)
+			return NULL;
+	}
+
+	struct scope *scope = calloc(1, sizeof(*scope));
+
+	if (!scope || !vec_push(&selection->scopes, scope)) {
+		free(scope);
+		return error_nomem();
+	}
+	*ret = scope;
+	scope->catalog = catalog;
+	for (size_t i = 0; i < catalog->event_count; i++)
+		scope->teaches |= tasks_event_teaches(&catalog->events[i]);
+	return tasks_create(catalog, &scope->tasks);
+}
+
+static struct tcmd_error *add_lane(struct selection *selection, const struct tcmd_buffer *buffer)
+{
+	struct lane *lane = vec_add(&selection->lanes);
+
+	if (!lane)
+		return error_nomem();
+	lane->buffer = buffer;
+	lane->chosen = true;
+	return find_scope(selection, buffer->catalog, &lane->scope);
+}
+
+static struct tcmd_error *add_lanes(struct selection *selection, struct tcmd_reader *const *readers,
+				    size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		TRY(add_lane(selection, &readers[i]->buffers[0]));
+	for (size_t i = 0; i < count; i++)
+		for (size_t j = 1; j < readers[i]->meta->buffer_count; j++)
+			TRY(add_lane(selection, &readers[i]->buffers[j]));
+	vec_for_each(lane, &selection->lanes) {
+		struct map_entry *entry = map_put(&selection->lane_of, (uintptr_t)lane->buffer);
+
+		if (!entry)
+			return error_nomem();
+		if (entry->ptr)
+			return error_new(INVALID, "a cursor cannot merge a reader with itself");
+		entry->ptr = lane;
+	}
+	selection->catalogs = calloc(selection->scopes.count + 1, sizeof(struct tcmd_catalog *));
+	if (!selection->catalogs)
+		return error_nomem();
+	for (size_t i = 0; i < selection->scopes.count; i++)
+		selection->catalogs[i] = selection->scopes.items[i]->catalog;
+	return NULL;
+}
+
+static struct tcmd_error *choose_buffers(struct selection *selection, const char *const *names)
+{
+	vec_for_each(lane, &selection->lanes)
+		lane->chosen = false;
+	for (; *names; names++) {
+		struct tcmd_nearest nearest = { .wanted = *names };
+		bool found = false;
+
+		vec_for_each(lane, &selection->lanes) {
+			if (str_equal(lane->buffer->name, *names))
+				found = lane->chosen = true;
+			else if (*lane->buffer->name)
+				tcmd_nearest_offer(&nearest, lane->buffer->name);
+		}
+		if (!found)
+			return error_new(NOT_FOUND, "the trace has no instance '%s'%s", *names,
+					 tcmd_nearest_hint(&nearest));
+	}
+	return NULL;
+}
+
+static bool parse_cpu(const char **text, unsigned long *ret)
+{
+	char *end;
+
+	if (!isdigit((unsigned char)**text))
+		return false;
+	*ret = strtoul(*text, &end, 10);
+	*text = end;
+	return true;
+}
+
+static struct tcmd_error *choose_cpus(struct selection *selection, const char *list)
+{
+	const char *at = list;
+	unsigned long cpu_count = 0;
+	bool any = false;
+
+	vec_for_each(lane, &selection->lanes)
+		cpu_count = MAX(cpu_count, lane->buffer->reader->meta->cpu_count);
+	selection->cpus = calloc(cpu_count + 1, 1);
+	if (!selection->cpus)
+		return error_nomem();
+	do {
+		unsigned long low = 0, high = 0;
+		bool valid = parse_cpu(&at, &low);
+
+		high = low;
+		if (valid && *at == '-') {
+			at++;
+			valid = parse_cpu(&at, &high) && high >= low;
+		}
+		if (!valid || !strchr(",:", *at))
+			return error_new(INVALID, "'%s' is not a list of CPUs such as 0,2-4", list);
+		for (; low <= high && low < cpu_count; low++)
+			selection->cpus[low] = any = true;
+	} while (*at++);
+	if (!any)
+		return error_new(INVALID, "the trace has no CPU %s: it has %lu, numbered from 0",
+				 list, cpu_count);
+	return NULL;
+}
+
+static struct tcmd_error *compile_filter(struct scope *scope, const struct tcmd_filter *filter)
+{
+	const struct tcmd_catalog *catalog = scope->catalog;
+
+	TRY(filter_compile(filter, scope->catalog, &scope->matcher));
+	for (size_t i = 0; i < catalog->event_count; i++) {
+		/* Any record between an entry and its exit decides how the entry is shown. */
+		if (catalog->events[i].role == EVENT_ROLE_GRAPH_ENTRY &&
+		    filter_may_pass(scope->matcher, catalog->events[i].id))
+			return NULL;
+	}
+	scope->interest = malloc(EVENT_MAX_ID + 1);
+	if (!scope->interest)
+		return error_nomem();
+	for (unsigned int id = 0; id <= EVENT_MAX_ID; id++) {
+		const struct tcmd_event *event = catalog_event_by_id(catalog, id);
+
+		if (filter_may_pass(scope->matcher, id))
+			scope->interest[id] = INTEREST_WANTED;
+		else
+			scope->interest[id] = event && is_stack(event) ? INTEREST_STACK : 0;
+	}
+	return NULL;
+}
+
+static struct tcmd_error *set_filter(struct selection *selection, const struct tcmd_reader *reader,
+				     const struct tcmd_filter *filter)
+{
+	selection->filters = true;
+	TRY(filter_check(filter, selection->catalogs, selection->scopes.count));
+	vec_for_each(lane, &selection->lanes) {
+		if (lane->buffer->reader != reader)
+			continue;
+		if (!lane->scope->matcher)
+			TRY(compile_filter(lane->scope, filter));
+		lane->after_pass =
+			calloc(lane->buffer->reader->meta->cpu_count + 1, sizeof(uint64_t));
+		if (!lane->after_pass)
+			return error_nomem();
+	}
+	return NULL;
+}
+
+struct tcmd_error *selection_init(struct selection *selection, struct tcmd_reader *const *readers,
+				  size_t count, const struct tcmd_cursor_opts *opts)
+{
+	selection->from_ts = opts->from_ts;
+	selection->to_ts = opts->to_ts ?: UINT64_MAX;
+	if (selection->from_ts > selection->to_ts)
+		return error_new(INVALID, "the time window ends before it starts");
+	selection->dropped_flags =
+		(opts->skip_hardirq ? FLAG_HARDIRQ : 0) | (opts->skip_softirq ? FLAG_SOFTIRQ : 0);
+	selection->filters = selection->dropped_flags;
+
+	TRY(add_lanes(selection, readers, count));
+	if (opts->buffers)
+		TRY(choose_buffers(selection, opts->buffers));
+	if (opts->cpus)
+		TRY(choose_cpus(selection, opts->cpus));
+	for (size_t i = 0; i < count; i++) {
+		const struct tcmd_filter *filter =
+			opts->reader_filters ? opts->reader_filters[i] : NULL;
+
+		if (filter || opts->filter)
+			TRY(set_filter(selection, readers[i], filter ?: opts->filter));
+	}
+	return NULL;
+}
+
+void selection_want_all_ids(struct selection *selection)
+{
+	vec_for_each(scope, &selection->scopes)
+		free(take_ptr((*scope)->interest));
+}
+
+void selection_deinit(struct selection *selection)
+{
+	selection_want_all_ids(selection);
+	vec_for_each(each, &selection->scopes) {
+		struct scope *scope = *each;
+
+		if (scope->matcher)
+			filter_matcher_destroy(scope->matcher);
+		if (scope->tasks)
+			tasks_destroy(scope->tasks);
+		map_deinit(&scope->asked);
+		free(scope);
+	}
+	vec_for_each(lane, &selection->lanes)
+		free(lane->after_pass);
+	vec_deinit(&selection->scopes);
+	vec_deinit(&selection->lanes);
+	map_deinit(&selection->lane_of);
+	free(selection->catalogs);
+	free(selection->cpus);
+}
+
+bool selection_passes(const struct selection *selection, const struct tcmd_record *record)
+{
+	if (record->flags & selection->dropped_flags)
+		return false;
+
+	const struct lane *lane = selection_lane(selection, record->buffer);
+
+	if (!lane->scope->matcher)
+		return true;
+
+	enum filter_verdict verdict = filter_match(lane->scope->matcher, record);
+	uint64_t *after_pass = &lane->after_pass[record->cpu];
+
+	/* A stack belongs to the record before it, and is shown with it. */
+	if (verdict == FILTER_MISS && record->event && is_stack(record->event) && record->ordinal &&
+	    *after_pass == record->ordinal)
+		verdict = FILTER_PASS;
+	if (verdict == FILTER_PASS)
+		*after_pass = record->ordinal + 1;
+	return verdict == FILTER_PASS;
+}

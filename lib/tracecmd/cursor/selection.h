@@ -1,0 +1,78 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Which records a cursor's user wants, and what the cursor must read all the same: the records
+ * that name tasks, the stacks behind wanted events, and whatever lies between a function's entry
+ * and its exit.
+ */
+#ifndef CURSOR_SELECTION_H
+#define CURSOR_SELECTION_H
+
+#include "base/map.h"
+#include "base/vec.h"
+#include "cursor/reader.h"
+#include "event/tasks.h"
+
+enum interest {
+	INTEREST_WANTED = 1 << 0, /* the filter may pass it */
+	INTEREST_STACK = 1 << 1, /* wanted if it follows a wanted record */
+};
+
+/* What the buffers of one traced kernel share. */
+struct scope {
+	struct tcmd_catalog *catalog;
+	struct task_table *tasks;
+	struct filter_matcher *matcher; /* NULL without a filter */
+	uint8_t *interest; /* enum interest by event id; NULL if every id is wanted */
+	bool teaches; /* the catalog has events that name tasks */
+	struct map asked; /* live: the round in which the source was last asked about a pid */
+};
+
+/* One buffer. */
+struct lane {
+	const struct tcmd_buffer *buffer;
+	struct scope *scope;
+	bool chosen;
+	size_t first_stream; /* its streams, among the cursor's */
+	size_t stream_count;
+	uint64_t
+		*after_pass; /* by CPU: 1 + the ordinal of the last record that passed the filter */
+};
+
+struct selection {
+	VEC(struct scope *) scopes;
+	const struct tcmd_catalog **catalogs; /* those of the scopes */
+	VEC(struct lane) lanes; /* in the order that settles ties */
+	struct map lane_of; /* from a buffer's address to its lane */
+	uint8_t *cpus; /* a flag per CPU; NULL for all */
+	uint64_t from_ts;
+	uint64_t to_ts;
+	uint8_t dropped_flags; /* of common_flags */
+	bool filters; /* whether selection_passes() can say no */
+};
+
+/* Start from zeros; call selection_deinit() whatever the result. */
+struct tcmd_error *selection_init(struct selection *selection, struct tcmd_reader *const *readers,
+				  size_t count, const struct tcmd_cursor_opts *opts);
+void selection_deinit(struct selection *selection);
+
+/* Stop ruling records out by their event id, as a stage must see them all. */
+void selection_want_all_ids(struct selection *selection);
+
+static inline struct lane *selection_lane(const struct selection *selection,
+					  const struct tcmd_buffer *buffer)
+{
+	if (selection->lanes.count == 1)
+		return selection->lanes.items;
+	return map_find(&selection->lane_of, (uintptr_t)buffer)->ptr;
+}
+
+static inline bool selection_has_cpu(const struct selection *selection, const struct lane *lane,
+				     uint32_t cpu)
+{
+	return lane->chosen && (!selection->cpus || selection->cpus[cpu]);
+}
+
+/* Applies the filter to an event. Each CPU's records must come in order. */
+bool selection_passes(const struct selection *selection, const struct tcmd_record *record);
+
+#endif

@@ -1,0 +1,199 @@
+// SPDX-License-Identifier: MIT
+#include "cursor/stream.h"
+
+void stream_reset(struct stream *stream)
+{
+	stream->key = stream->ordinal = 0;
+	stream->lost = 0;
+	stream->page = (struct dat_page){};
+	stream->next_page = stream->pages_end = NULL;
+	stream->skipped = NULL;
+	stream->follows_wanted = false;
+}
+
+static uint64_t corrected(const struct stream *stream, uint64_t raw_ts)
+{
+	return dat_clock_correct(stream->clock, stream->head.cpu, raw_ts);
+}
+
+static unsigned int chunk_interest(const struct stream *stream, const struct dat_summary *summary)
+{
+	unsigned int interest = 0;
+
+	for (uint32_t i = 0; i < summary->id_count; i++)
+		interest |= stream->scope->interest[dat_summary_id(summary, i)];
+	return interest;
+}
+
+static bool chunk_hides_names(const struct stream *stream, const struct dat_summary *summary)
+{
+	for (uint32_t i = 0; !summary->has_names && i < summary->id_count; i++) {
+		const struct tcmd_event *event =
+			catalog_event_by_id(stream->scope->catalog, dat_summary_id(summary, i));
+
+		if (event && tasks_event_teaches(event))
+			return true;
+	}
+	return false;
+}
+
+bool stream_wants_chunk(const struct stream *stream, const struct dat_summary *summary,
+			const struct dat_summary *previous)
+{
+	if (!stream->picky || chunk_hides_names(stream, summary))
+		return true;
+	/* A correction that wraps around, or is not one line, makes the summary's range useless. */
+	if (corrected(stream, summary->min_ts) > corrected(stream, summary->max_ts))
+		return true;
+	if (stream->head.cpu < stream->clock->shift.cpu_count &&
+	    stream->clock->shift.cpus[stream->head.cpu].count > 1)
+		return true;
+	if (!stream->chosen || corrected(stream, summary->max_ts) < stream->selection->from_ts)
+		return false;
+	if (!stream->scope->interest || summary->loss_marks)
+		return true;
+
+	unsigned int interest = chunk_interest(stream, summary);
+
+	if (interest & INTEREST_WANTED)
+		return true;
+	return interest && previous && (chunk_interest(stream, previous) & INTEREST_WANTED);
+}
+
+static bool teaches_new_name(const struct stream *stream)
+{
+	const struct tcmd_record *head = &stream->head;
+	const struct tcmd_event *event =
+		catalog_event_by_id(stream->scope->catalog, head->event_id);
+	struct task_offer offers[2];
+
+	if (!event || !tasks_event_teaches(event))
+		return false;
+	for (unsigned int i = tasks_offered(event, head->data, head->size, offers); i--;)
+		if (!tasks_find(stream->scope->tasks, offers[i].pid))
+			return true;
+	return false;
+}
+
+static bool wants_head(struct stream *stream)
+{
+	bool wanted = stream->chosen && stream->head.ts >= stream->selection->from_ts;
+
+	if (wanted && stream->scope->interest) {
+		uint8_t interest = stream->scope->interest[stream->head.event_id];
+
+		wanted = interest == INTEREST_WANTED || (interest && stream->follows_wanted);
+	}
+	stream->follows_wanted = wanted;
+	return wanted || teaches_new_name(stream);
+}
+
+static uint64_t set_mark(struct stream *stream, uint8_t kind, uint64_t raw_ts, int64_t lost)
+{
+	stream->head = (struct tcmd_record){
+		.ts = corrected(stream, raw_ts),
+		.raw_ts = raw_ts,
+		.ordinal = stream->ordinal,
+		.lost = lost,
+		.buffer = stream->head.buffer,
+		.comm = tasks_unknown.text,
+		.cpu = stream->head.cpu,
+		.pid = -1,
+		.kind = kind,
+	};
+	return stream->key;
+}
+
+/* A loss is dated by the record after it, so that it merges directly before that record. */
+static uint64_t set_loss(struct stream *stream)
+{
+	struct dat_page ahead = stream->page;
+	struct dat_record first = { .ts = ahead.ts };
+	int64_t lost = stream->page.lost;
+
+	if (lost < 0 || stream->lost < 0 ||
+	    __builtin_add_overflow(stream->lost, lost, &stream->lost))
+		stream->lost = TCMD_LOST_UNKNOWN;
+	dat_page_next(&ahead, &first);
+	stream_reach(stream, corrected(stream, first.ts));
+	return set_mark(stream, TCMD_RECORD_LOSS, first.ts, lost);
+}
+
+static void begin_skip(struct stream *stream, const struct dat_summary *summary)
+{
+	stream->skipped = summary;
+	stream->names = bytes_over(summary->names.data, summary->names.size, false, "index");
+	stream->name.raw_ts = 0;
+	stream->ordinal += summary->records;
+	if (summary->records) {
+		stream->lost = 0;
+		stream->follows_wanted = false;
+	}
+}
+
+/* Return: true if the head is now a name of the skipped chunk; false once there are no more. */
+static bool next_skipped_name(struct stream *stream)
+{
+	while (names_next(&stream->names, &stream->name)) {
+		if (tasks_find(stream->scope->tasks, stream->name.pid))
+			continue;
+		stream_reach(stream, corrected(stream, stream->name.raw_ts));
+		stream->head.kind = RECORD_KIND_NAME;
+		return true;
+	}
+	if (stream->skipped->records)
+		stream_reach(stream, corrected(stream, stream->skipped->max_ts));
+	stream->skipped = NULL;
+	return false;
+}
+
+/* Return: true if the head is now a record of the open page. */
+static bool next_in_page(struct stream *stream)
+{
+	struct dat_record record;
+
+	while (dat_page_next(&stream->page, &record)) {
+		stream_take(stream, &record);
+		if (!stream->picky || wants_head(stream))
+			return true;
+	}
+	return false;
+}
+
+uint64_t stream_advance_slowly(struct stream *stream)
+{
+	for (;;) {
+		struct supply_item item;
+
+		if (stream->skipped ? next_skipped_name(stream) : next_in_page(stream))
+			return stream->key;
+		if (stream->page.damaged) {
+			stream->page.damaged = false;
+			stream->supply->bad_page(stream);
+			return set_mark(stream, TCMD_RECORD_DAMAGE, stream->head.raw_ts, 0);
+		}
+		if (stream->next_page != stream->pages_end) {
+			dat_page_open(&stream->page, &stream->format, stream->next_page);
+			stream->next_page += stream->format.page_bytes;
+			if (stream->page.lost)
+				return set_loss(stream);
+			continue;
+		}
+		if (stream->key > stream->selection->to_ts)
+			return MERGE_KEY_NONE;
+
+		switch (stream->supply->next(stream, &item)) {
+		case SUPPLY_PAGES:
+			stream->next_page = item.pages;
+			stream->pages_end = item.pages + item.bytes;
+			break;
+		case SUPPLY_SKIPPED:
+			begin_skip(stream, item.summary);
+			break;
+		case SUPPLY_DAMAGE:
+			return set_mark(stream, TCMD_RECORD_DAMAGE, stream->head.raw_ts, 0);
+		case SUPPLY_NOTHING:
+			return MERGE_KEY_NONE;
+		}
+	}
+}

@@ -1,0 +1,111 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * A stream walks the pages of one CPU of one buffer, wherever they come from, and offers the
+ * merge one head at a time.
+ *
+ * A head's key is the highest timestamp that its stream has reached. Merging by key gives the same
+ * order as merging by timestamp, even where a clock steps back, and that order does not change
+ * when records are left out before the merge.
+ */
+#ifndef CURSOR_STREAM_H
+#define CURSOR_STREAM_H
+
+#include "cursor/merge.h"
+#include "cursor/names.h"
+#include "cursor/selection.h"
+
+/* Heads that never leave the cursor. */
+enum {
+	RECORD_KIND_NAME = 0xfe, /* only teaches stream.name */
+	RECORD_KIND_DROPPED = 0xff,
+};
+
+enum supply_result {
+	SUPPLY_PAGES,
+	SUPPLY_SKIPPED, /* a chunk that nobody wants, known by its summary */
+	SUPPLY_DAMAGE, /* something unreadable was passed over */
+	SUPPLY_NOTHING, /* for now if live, else for good */
+};
+
+struct supply_item {
+	const uint8_t *pages;
+	size_t bytes;
+	const struct dat_summary *summary;
+};
+
+struct stream;
+
+/* Where a stream's pages come from. */
+struct supply {
+	/* The item stays valid until the next call. */
+	enum supply_result (*next)(struct stream *stream, struct supply_item *ret);
+	/* A page of the present item made no sense. */
+	void (*bad_page)(struct stream *stream);
+};
+
+struct stream {
+	struct tcmd_record head; /* but for what the payload says, which the cursor adds */
+	uint64_t key;
+	uint64_t ordinal; /* of the next record */
+	int64_t lost; /* before the next record */
+	struct dat_page page;
+	const struct dat_clock *clock;
+	struct scope *scope;
+	bool picky; /* some records need not reach the merge */
+	bool chosen; /* if not, it is read only for the names of tasks */
+	bool follows_wanted;
+
+	struct dat_page_format format;
+	const uint8_t *next_page;
+	const uint8_t *pages_end;
+	const struct dat_summary *skipped; /* while its names are being taught */
+	struct bytes names;
+	struct name_entry name;
+
+	const struct selection *selection;
+	const struct supply *supply;
+	void *supply_state;
+};
+
+/* Goes back to before the first record. The supply must be rewound too. */
+void stream_reset(struct stream *stream);
+
+/* Whether a chunk may hold something that the stream's user wants, judged by its summary. */
+bool stream_wants_chunk(const struct stream *stream, const struct dat_summary *summary,
+			const struct dat_summary *previous);
+
+uint64_t stream_advance_slowly(struct stream *stream);
+
+static inline void stream_reach(struct stream *stream, uint64_t ts)
+{
+	stream->key = MAX(stream->key, MIN(ts, MERGE_KEY_MAX));
+}
+
+static inline void stream_take(struct stream *stream, const struct dat_record *record)
+{
+	struct tcmd_record *head = &stream->head;
+
+	head->raw_ts = record->ts;
+	head->ts = dat_clock_correct(stream->clock, head->cpu, record->ts);
+	head->ordinal = stream->ordinal++;
+	head->lost = stream->lost;
+	head->data = record->data;
+	head->size = record->size;
+	head->event_id = dat_record_event_id(record, stream->page.big_endian);
+	head->kind = TCMD_RECORD_EVENT;
+	stream->lost = 0;
+	stream_reach(stream, head->ts);
+}
+
+/* Moves to the next head. Return: its key, or MERGE_KEY_NONE if there is none. */
+static inline uint64_t stream_advance(struct stream *stream)
+{
+	struct dat_record record;
+
+	if (unlikely(stream->picky || !dat_page_next(&stream->page, &record)))
+		return stream_advance_slowly(stream);
+	stream_take(stream, &record);
+	return stream->key;
+}
+
+#endif

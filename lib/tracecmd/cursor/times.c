@@ -1,0 +1,119 @@
+// SPDX-License-Identifier: MIT
+/* Where a trace begins and ends, and the times that users type. */
+#include <ctype.h>
+
+#include <tracereel/parse.h>
+
+#include "base/error.h"
+#include "base/util.h"
+#include "cursor/reader.h"
+
+static bool chunk_edge(const struct dat_stream *stream, const uint8_t *pages, size_t bytes,
+		       enum reader_edge edge, uint64_t *ret)
+{
+	bool found = false;
+
+	for (size_t at = 0; at < bytes; at += stream->format.page_bytes) {
+		struct dat_page page;
+		struct dat_record record;
+
+		dat_page_open(&page, &stream->format, pages + at);
+		while (dat_page_next(&page, &record)) {
+			*ret = record.ts;
+			if (edge == READER_FIRST)
+				return true;
+			found = true;
+		}
+	}
+	return found;
+}
+
+struct tcmd_error *reader_stream_edge(const struct tcmd_reader *reader,
+				      const struct dat_stream *stream, enum reader_edge edge,
+				      uint64_t *ret)
+{
+	cleanup_dat_codec struct dat_codec *codec = NULL;
+	cleanup_free uint8_t *pages = malloc(stream->max_plain_bytes);
+
+	if (!pages)
+		return error_nomem();
+	TRY(dat_codec_create(0, &codec));
+	for (size_t n = 0; n < stream->chunk_count; n++) {
+		size_t i = edge == READER_FIRST ? n : stream->chunk_count - 1 - n;
+		cleanup_error struct tcmd_error *err =
+			dat_file_read(reader->file, stream, i, codec, pages);
+		uint64_t raw_ts;
+
+		/* Naming damage is left to the cursor that meets it. */
+		if (err && tcmd_error_kind(err) != TCMD_ERROR_CORRUPT)
+			return take_ptr(err);
+		if (!err &&
+		    chunk_edge(stream, pages, stream->chunks[i].plain_bytes, edge, &raw_ts)) {
+			*ret = dat_clock_correct(&reader->clock, stream->cpu, raw_ts);
+			return NULL;
+		}
+	}
+	return error_new(NOT_FOUND, "CPU %u has no events", stream->cpu);
+}
+
+struct tcmd_error *readers_edge(struct tcmd_reader *const *readers, size_t count,
+				enum reader_edge edge, uint64_t *ret)
+{
+	bool found = false;
+
+	*ret = 0;
+	for (size_t i = 0; i < count; i++) {
+		size_t stream_count;
+		const struct dat_stream *streams = reader_streams(readers[i], &stream_count);
+
+		for (size_t j = 0; j < stream_count; j++) {
+			uint64_t ts = 0;
+			cleanup_error struct tcmd_error *err =
+				reader_stream_edge(readers[i], &streams[j], edge, &ts);
+
+			if (err && tcmd_error_kind(err) != TCMD_ERROR_NOT_FOUND)
+				return take_ptr(err);
+			if (!err && (!found || (edge == READER_FIRST ? ts < *ret : ts > *ret)))
+				*ret = ts;
+			found |= !err;
+		}
+	}
+	return NULL;
+}
+
+struct tcmd_error *tcmd_reader_time_range(struct tcmd_reader *reader, uint64_t *first,
+					  uint64_t *last)
+{
+	TRY(readers_edge(&reader, 1, READER_FIRST, first));
+	return readers_edge(&reader, 1, READER_LAST, last);
+}
+
+static struct tcmd_error *parse_amount(const struct tcmd_reader *reader, const char *text,
+				       uint64_t *ret)
+{
+	bool is_count = *text && !text[strspn(text, "0123456789")];
+
+	if (is_count && !reader->clock.in_seconds)
+		return tcmd_parse_duration(text, 1, ret);
+	if (!tcmd_reader_ts_is_ns(reader) && isdigit((unsigned char)*text))
+		return error_new(INVALID,
+				 "the clock of %s counts ticks, so '%s' must be a whole number",
+				 tcmd_reader_path(reader), text);
+	return tcmd_parse_duration(text, NS_PER_S, ret);
+}
+
+struct tcmd_error *tcmd_parse_time(struct tcmd_reader *const *readers, size_t count,
+				   const char *text, uint64_t *ret)
+{
+	bool relative = text[0] == '+';
+	uint64_t start = 0, amount = 0;
+
+	if (!count)
+		return error_new(INVALID, "a time needs a trace to refer to");
+	TRY(parse_amount(readers[0], text + relative, &amount));
+	if (relative)
+		TRY(readers_edge(readers, count, READER_FIRST, &start));
+	if (__builtin_add_overflow(start, amount, ret))
+		return error_new(INVALID, "the time '%s' is too large", text);
+	return NULL;
+}

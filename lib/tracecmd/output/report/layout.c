@@ -1,0 +1,302 @@
+// SPDX-License-Identifier: MIT
+#include "output/report/layout.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "event/symbols.h"
+#include "output/digits.h"
+#include "output/report/terminal.h"
+#include "output/report/wakeups.h"
+
+#define TASK_CACHE_BITS 10
+#define TASK_TEXT_BYTES 32
+/* Enough for any task, CPU, flags, time and difference, and for the fixed-size copies' excess. */
+#define HEAD_BYTES (TASKS_MAX_NAME_BYTES + 256)
+#define MAX_FLOW_DEPTH 1024
+#define UNKNOWN_TAG "[UNKNOWN EVENT]"
+
+/* A task's column, ready to copy. */
+struct task_text {
+	const char *comm;
+	int32_t pid;
+	uint32_t length;
+	char text[TASK_TEXT_BYTES];
+};
+
+struct layout {
+	const struct style *style;
+	struct tcmd_report_opts opts;
+	bool has_flags;
+	uint64_t second_start_ns; /* the second whose text is cached */
+	size_t second_length; /* 0 until there is one */
+	char second_text[16];
+	struct task_text tasks[1 << TASK_CACHE_BITS];
+	struct print_worker *printers[]; /* by kernel */
+};
+
+static char *put_padded(char *at, uint64_t value, size_t columns)
+{
+	return digits_pad(at, digits_unsigned(at, value), columns, ' ');
+}
+
+static inline char *put_task(struct layout *layout, const struct tcmd_record *record, char *at)
+{
+	struct task_text *task =
+		&layout->tasks[(uint32_t)record->pid * 0x9e3779b1u >> (32 - TASK_CACHE_BITS)];
+
+	if (likely(task->comm == record->comm && task->pid == record->pid)) {
+		memcpy(at, task->text, sizeof(task->text));
+		return at + task->length;
+	}
+
+	int length = layout->opts.latency_layout ?
+			     sprintf(at, "%8.8s-%-5d ", record->comm, record->pid) :
+			     sprintf(at, "%16.*s-%-5d [", TASKS_MAX_NAME_BYTES, record->comm,
+				     record->pid);
+
+	if (length <= TASK_TEXT_BYTES) {
+		*task = (struct task_text){ record->comm, record->pid, (uint32_t)length };
+		memcpy(task->text, at, (size_t)length);
+	}
+	return at + length;
+}
+
+static inline char *put_cpu(const struct layout *layout, uint32_t cpu, char *at)
+{
+	if (unlikely(layout->opts.latency_layout))
+		return put_padded(at, cpu, 3);
+	at = digits_zero_padded(at, cpu, 3);
+	*at++ = ']';
+	return at;
+}
+
+static char *put_flags(const struct layout *layout, const struct line *line, char *at)
+{
+	const struct tcmd_record *record = &line->record;
+	unsigned int flags = record->flags;
+
+	if (layout->opts.raw)
+		return at + sprintf(at, "-0x%x", flags);
+	if (!layout->opts.latency_layout)
+		*at++ = ' ';
+
+	uint64_t depth = field_unsigned(event_layout(record->event)->preempt_count, line->payload,
+					record->size);
+
+	*at++ = ".dXd"[flags & 3];
+	*at++ = ".N"[flags >> 2 & 1];
+	*at++ = ".hsH"[flags >> 3 & 3];
+	*at++ = ".123456789abcdef"[depth & 15];
+	*at++ = ".123456789abcdef"[depth >> 4 & 15];
+	for (size_t i = 0; i < ARRAY_SIZE(line->event->extra_flags); i++) {
+		const struct tcmd_field *field = line->event->extra_flags[i];
+		int value = field ? (int)field_number(field, line->payload, record->size) : 0;
+
+		if (field)
+			at += value < 0 ? sprintf(at, ".") : sprintf(at, "%d", value);
+	}
+	return at;
+}
+
+static inline char *put_time(struct layout *layout, const struct line *line, char *at)
+{
+	uint64_t ts = line->record.ts;
+
+	if (unlikely(!line->buffer->in_seconds)) {
+		/* The count has no space of its own, and must not run into the flags. */
+		if (layout->has_flags && ts >= 100 * NS_PER_S)
+			*at++ = ' ';
+		at = put_padded(at, ts, 12);
+		*at++ = ':';
+		return at;
+	}
+	if (!layout->opts.nanoseconds)
+		ts += NS_PER_US / 2;
+	if (unlikely(ts < layout->second_start_ns || ts - layout->second_start_ns >= NS_PER_S ||
+		     !layout->second_length)) {
+		layout->second_start_ns = ts - ts % NS_PER_S;
+		layout->second_length = (size_t)sprintf(layout->second_text, " %5" PRIu64 ".",
+							(uint64_t)(ts / NS_PER_S));
+	}
+	memcpy(at, layout->second_text, sizeof(layout->second_text));
+
+	uint32_t ns = (uint32_t)(ts - layout->second_start_ns);
+
+	at = digits_fixed(at + layout->second_length, ns / 1000, 6);
+	if (layout->opts.nanoseconds)
+		at = digits_fixed(at, ns % 1000, 3);
+	*at++ = ':';
+	return at;
+}
+
+static char *put_ts_diff(const struct line *line, char *at)
+{
+	char *column_end = at + 9;
+
+	if (line->has_ts_diff) {
+		at = digits_signed(stpcpy(at, " (+"), line->ts_diff);
+		*at++ = ')';
+	}
+	while (at < column_end)
+		*at++ = ' ';
+	return at;
+}
+
+static inline char *put_who(struct layout *layout, const struct line *line, char *at)
+{
+	if (unlikely(!line->record.event))
+		return stpcpy(at, layout->has_flags ? UNKNOWN_TAG UNKNOWN_TAG : UNKNOWN_TAG);
+	at = put_cpu(layout, line->record.cpu, put_task(layout, &line->record, at));
+	return unlikely(layout->has_flags) ? put_flags(layout, line, at) : at;
+}
+
+static inline char *put_when(struct layout *layout, const struct line *line, char *at)
+{
+	at = likely(line->record.event) ? put_time(layout, line, at) : stpcpy(at, UNKNOWN_TAG);
+	return unlikely(layout->opts.ts_diff) ? put_ts_diff(line, at) : at;
+}
+
+static inline char *put_label(const struct event_style *event, char *at)
+{
+	if (likely(event->label_length <= LABEL_COPY_BYTES))
+		memcpy(at, event->label, LABEL_COPY_BYTES);
+	else
+		memcpy(at, event->label, event->label_length);
+	return at + event->label_length;
+}
+
+static void add_flow_body(const struct line *line, struct buf *out)
+{
+	const struct tcmd_field *const *fields = line->event->fields;
+	uint32_t size = line->record.size;
+	uint64_t address = field_unsigned(fields[0], line->payload, size);
+	int64_t depth = field_number(fields[1], line->payload, size);
+	struct symbol symbol;
+
+	buf_fill(out, ' ', 2 * (size_t)MIN(MAX(depth, 0), MAX_FLOW_DEPTH));
+	buf_add_str(out, line->event->role == LINE_FLOW_ENTRY ? "-> " : "<- ");
+	if (symbols_find(catalog_symbols(line->buffer->kernel->catalog), address, &symbol))
+		buf_add(out, symbol.name, symbol.name_length);
+	else
+		buf_printf(out, "0x%" PRIx64, address);
+	if (line->event->role == LINE_FLOW_ENTRY)
+		return;
+
+	uint64_t ns = field_unsigned(fields[3], line->payload, size) -
+		      field_unsigned(fields[2], line->payload, size);
+
+	buf_printf(out, " (%" PRIu64 ".%03u us)", (uint64_t)(ns / NS_PER_US),
+		   (unsigned int)(ns % NS_PER_US));
+}
+
+static inline void add_body(struct layout *layout, const struct line *line, struct buf *out)
+{
+	const struct tcmd_record *record = &line->record;
+	enum line_role role = line->event->role;
+	struct print_input input = {
+		.event = record->event,
+		.data = line->payload,
+		.size = record->size,
+		.cpu = record->cpu,
+		.ts = record->ts,
+		.indent = line->indent,
+		.exit_size = line->exit_size,
+		.exit_data = line->exit_size ? line->payload + record->size : NULL,
+	};
+
+	if (unlikely(!record->event))
+		buf_add_str(out, UNKNOWN_TAG);
+	else if (unlikely(role == LINE_FLOW_ENTRY || role == LINE_FLOW_EXIT))
+		add_flow_body(line, out);
+	else
+		print_body(layout->printers[line->buffer->kernel_index], &input, out);
+	if (unlikely(line->has_wakeup))
+		wakeups_print_one(line->wakeup_ns, out);
+}
+
+static void dress(const struct layout *layout, struct buf *out, size_t start, const char *colour)
+{
+	if (layout->opts.terminal || layout->opts.colour)
+		terminal_dress(out, start, layout->opts.colour ? colour : NULL, false);
+}
+
+/* The prefix goes on the notice, and the line after it has none: scripts expect that. */
+static void add_prefix_and_loss(const struct layout *layout, const struct line *line,
+				struct buf *out)
+{
+	const struct tcmd_record *record = &line->record;
+	size_t start = out->len;
+
+	buf_add(out, line->buffer->prefix, line->buffer->prefix_length);
+	if (record->lost > 0)
+		buf_printf(out, "CPU:%u [%" PRId64 " EVENTS DROPPED]", record->cpu, record->lost);
+	else if (record->lost)
+		buf_printf(out, "CPU:%u [EVENTS DROPPED]", record->cpu);
+	dress(layout, out, start, record->lost ? COLOUR_WARNING : NULL);
+	if (record->lost)
+		buf_add_char(out, '\n');
+}
+
+static __attribute__((noinline)) void add_dressed(struct layout *layout, const struct line *line,
+						  struct buf *out)
+{
+	char head[HEAD_BYTES];
+	size_t start = out->len;
+
+	buf_add(out, head, (size_t)(put_who(layout, line, head) - head));
+	dress(layout, out, start, COLOUR_TASK);
+	start = out->len;
+	buf_add(out, head, (size_t)(put_when(layout, line, head) - head));
+	dress(layout, out, start, COLOUR_TIME);
+	start = out->len;
+	buf_add(out, line->event->label, line->event->label_length);
+	dress(layout, out, start, COLOUR_EVENT);
+	start = out->len;
+	add_body(layout, line, out);
+	terminal_dress(out, start, NULL, line->event->multiline);
+}
+
+void layout_line(struct layout *layout, const struct line *line, struct buf *out)
+{
+	if (unlikely(line->buffer->prefix_length || line->record.lost))
+		add_prefix_and_loss(layout, line, out);
+	if (unlikely(layout->opts.terminal || layout->opts.colour)) {
+		add_dressed(layout, line, out);
+	} else {
+		char *at = buf_reserve(out, HEAD_BYTES + line->event->label_length);
+
+		if (unlikely(!at))
+			return;
+		at = put_when(layout, line, put_who(layout, line, at));
+		buf_commit(out, put_label(line->event, at));
+		add_body(layout, line, out);
+	}
+	buf_add_char(out, '\n');
+}
+
+DEFINE_CLEANUP(struct layout *, layout_destroy)
+
+struct tcmd_error *layout_create(const struct style *style, struct layout **ret)
+{
+	cleanup_with(layout_destroy) struct layout *layout =
+		calloc(1, sizeof(*layout) + style->kernel_count * sizeof(struct print_worker *));
+
+	if (!layout)
+		return error_nomem();
+	layout->style = style;
+	layout->opts = *style->opts;
+	layout->has_flags = layout->opts.latency_layout || layout->opts.flags_column;
+	for (size_t i = 0; i < style->kernel_count; i++)
+		TRY(print_worker_create(style->kernels[i].printers, &layout->printers[i]));
+	*ret = take_ptr(layout);
+	return NULL;
+}
+
+void layout_destroy(struct layout *layout)
+{
+	for (size_t i = 0; layout && i < layout->style->kernel_count; i++)
+		if (layout->printers[i])
+			print_worker_destroy(layout->printers[i]);
+	free(layout);
+}

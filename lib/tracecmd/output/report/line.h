@@ -1,0 +1,32 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * A line is a copy of a record together with all that its text owes to other records. Lines can
+ * therefore be formatted in any order, on any thread.
+ */
+#ifndef OUTPUT_REPORT_LINE_H
+#define OUTPUT_REPORT_LINE_H
+
+#include <stdalign.h>
+
+#include "output/report/style.h"
+
+struct line {
+	struct tcmd_record record; /* its data pointer is set when the line is formatted */
+	/* The rest is for text only. */
+	const struct buffer_style *buffer;
+	const struct event_style *event;
+	int64_t ts_diff;
+	uint64_t wakeup_ns;
+	uint32_t exit_size; /* of the payload of a folded exit, which follows the line's own */
+	uint16_t indent;
+	bool has_ts_diff;
+	bool has_wakeup;
+	alignas(8) uint8_t payload[];
+};
+
+static inline size_t line_bytes(size_t payload_bytes)
+{
+	return (sizeof(struct line) + payload_bytes + 7) & ~(size_t)7;
+}
+
+#endif

@@ -1,0 +1,160 @@
+// SPDX-License-Identifier: MIT
+#include "output/report/pipeline.h"
+
+#include "base/io.h"
+#include "output/csv.h"
+#include "output/json.h"
+#include "output/report/layout.h"
+
+#define BATCHES_PER_THREAD 3
+
+/* One worker's state; only the member for the report's format is set. */
+struct encoder {
+	struct layout *text;
+	struct json_encoder *json;
+	struct csv_encoder *csv;
+};
+
+static void format_batch(struct pool_job *job, unsigned int worker)
+{
+	struct batch *batch = container_of(job, struct batch, job);
+	const struct encoder encoder = batch->pipeline->encoders[worker];
+	char *end = batch->lines.data + batch->lines.len;
+
+	for (char *at = batch->lines.data; at < end;) {
+		struct line *line = (struct line *)(void *)at;
+
+		at += line_bytes(line->record.size + line->exit_size);
+		if (likely(encoder.text)) {
+			layout_line(encoder.text, line, &batch->text);
+			continue;
+		}
+		if (line->record.data)
+			line->record.data = line->payload;
+		if (encoder.json)
+			json_encode(encoder.json, &line->record, &batch->text);
+		else
+			csv_encode(encoder.csv, &line->record, &batch->text);
+	}
+}
+
+static struct tcmd_error *write_text(const struct pipeline *pipeline, struct buf *text)
+{
+	size_t bytes = text->len;
+
+	text->len = 0;
+	return buf_error(text) ?: io_write(pipeline->fd, text->data, bytes, "the report");
+}
+
+static struct batch *batch_at(const struct pipeline *pipeline, uint64_t number)
+{
+	return &pipeline->batches[number % pipeline->batch_count];
+}
+
+/* Writes the oldest batches until no more than @most_pending are left. */
+static struct tcmd_error *write_batches(struct pipeline *pipeline, size_t most_pending)
+{
+	while (pipeline->submitted - pipeline->written > most_pending) {
+		struct batch *batch = batch_at(pipeline, pipeline->written++);
+
+		pool_wait(pipeline->pool, &batch->job);
+		batch->lines.len = 0;
+		TRY(write_text(pipeline, &batch->text));
+	}
+	return NULL;
+}
+
+struct tcmd_error *pipeline_submit(struct pipeline *pipeline)
+{
+	struct batch *batch = pipeline->open;
+
+	if (batch->ordered) {
+		TRY(write_batches(pipeline, 0));
+		format_batch(&batch->job, 0);
+		batch->ordered = false;
+	} else {
+		pool_submit(pipeline->pool, &batch->job);
+	}
+	pipeline->open = batch_at(pipeline, ++pipeline->submitted);
+	return write_batches(pipeline, pipeline->batch_count - 1);
+}
+
+struct tcmd_error *pipeline_flush(struct pipeline *pipeline)
+{
+	if (pipeline->open->lines.len)
+		TRY(pipeline_submit(pipeline));
+	return write_batches(pipeline, 0);
+}
+
+struct tcmd_error *pipeline_write(struct pipeline *pipeline, struct buf *text)
+{
+	return pipeline_flush(pipeline) ?: write_text(pipeline, text);
+}
+
+static struct tcmd_error *create_encoder(const struct pipeline *pipeline, struct encoder *encoder)
+{
+	switch (pipeline->opts->format) {
+	case TCMD_REPORT_TEXT:
+		return layout_create(pipeline->style, &encoder->text);
+	case TCMD_REPORT_JSON:
+		return json_encoder_create(pipeline->opts->fields, &encoder->json);
+	case TCMD_REPORT_CSV:
+		return csv_encoder_create(pipeline->opts->fields, &encoder->csv);
+	}
+	return error_new(INVALID, "unknown report format %d", (int)pipeline->opts->format);
+}
+
+struct tcmd_error *pipeline_init(struct pipeline *pipeline, const struct tcmd_cursor *cursor,
+				 const struct tcmd_report_opts *opts, const struct style *style,
+				 int fd)
+{
+	size_t batch_count = cursor->threads == 1 ? 1 : BATCHES_PER_THREAD * cursor->threads;
+
+	*pipeline = (struct pipeline){
+		.opts = opts,
+		.style = style,
+		.pool = cursor->pool,
+		.fd = fd,
+		.encoders = calloc(cursor->threads, sizeof(struct encoder)),
+		.batches = aligned_alloc(alignof(struct batch), batch_count * sizeof(struct batch)),
+	};
+	if (!pipeline->encoders || !pipeline->batches)
+		return error_nomem();
+	for (; pipeline->batch_count < batch_count; pipeline->batch_count++)
+		pipeline->batches[pipeline->batch_count] =
+			(struct batch){ .job.run = format_batch, .pipeline = pipeline };
+	pipeline->open = pipeline->batches;
+	while (pipeline->encoder_count < cursor->threads) {
+		struct encoder *encoder = &pipeline->encoders[pipeline->encoder_count++];
+
+		TRY(create_encoder(pipeline, encoder));
+		if (encoder->json && cursor->reader_count > 1)
+			json_encoder_name_files(encoder->json);
+	}
+
+	cleanup_buf struct buf header = {};
+
+	if (opts->format == TCMD_REPORT_CSV && !opts->no_header)
+		csv_encode_header(pipeline->encoders[0].csv, &header);
+	return write_text(pipeline, &header);
+}
+
+void pipeline_deinit(struct pipeline *pipeline)
+{
+	for (size_t i = 0; i < pipeline->batch_count; i++) {
+		pool_wait(pipeline->pool, &pipeline->batches[i].job);
+		buf_deinit(&pipeline->batches[i].lines);
+		buf_deinit(&pipeline->batches[i].text);
+	}
+	for (unsigned int i = 0; i < pipeline->encoder_count; i++) {
+		struct encoder *encoder = &pipeline->encoders[i];
+
+		layout_destroy(encoder->text);
+		if (encoder->json)
+			json_encoder_destroy(encoder->json);
+		if (encoder->csv)
+			csv_encoder_destroy(encoder->csv);
+	}
+	free(pipeline->batches);
+	free(pipeline->encoders);
+}

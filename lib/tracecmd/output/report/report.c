@@ -1,0 +1,202 @@
+// SPDX-License-Identifier: MIT
+/* The reporting thread: it turns records into lines, and writes what comes before and after them. */
+#include <tracereel/report.h>
+
+#include "base/opts.h"
+#include "output/csv.h"
+#include "output/report/pipeline.h"
+#include "output/report/sequence.h"
+#include "output/report/terminal.h"
+
+struct report {
+	struct tcmd_report_opts opts;
+	struct tcmd_cursor *cursor;
+	struct style style;
+	struct sequence sequence;
+	struct pipeline pipeline;
+	uint64_t ts_base; /* taken off every timestamp */
+	bool needs_ts_base;
+	bool settles_all; /* every line needs the serial pass, whatever its event */
+};
+
+static inline struct line *add_line(struct report *report, const struct tcmd_record *record)
+{
+	struct buf *lines = &report->pipeline.open->lines;
+	struct line *line = (struct line *)(void *)buf_reserve(lines, line_bytes(record->size));
+
+	if (unlikely(!line))
+		return NULL;
+	lines->len += line_bytes(record->size);
+	line->record = *record;
+	line->record.ts -= MIN(report->ts_base, record->ts);
+	line->exit_size = 0;
+	line->indent = 0;
+	line->has_ts_diff = line->has_wakeup = false;
+	if (likely(record->size))
+		memcpy(line->payload, record->data, record->size);
+	return line;
+}
+
+/* @line is the last of the open batch, and may move. */
+static bool fold_exit(struct report *report, struct line *line)
+{
+	const struct tcmd_record *exit = sequence_find_exit(&report->sequence, line);
+
+	if (!exit)
+		return true;
+
+	struct buf *lines = &report->pipeline.open->lines;
+	size_t offset = (size_t)((char *)line - lines->data);
+	size_t bytes = line_bytes(line->record.size + exit->size);
+
+	if (!buf_reserve(lines, bytes))
+		return false;
+	line = (struct line *)(void *)(lines->data + offset);
+	line->exit_size = exit->size;
+	memcpy(line->payload + line->record.size, exit->data, exit->size);
+	lines->len = offset + bytes;
+	cursor_drop_peeked(report->cursor, exit);
+	return true;
+}
+
+/* Return: false if memory ran out. */
+static inline bool add_text_line(struct report *report, const struct tcmd_record *record)
+{
+	if (unlikely(record->kind != TCMD_RECORD_EVENT))
+		return true;
+
+	const struct buffer_style *buffer = style_of_buffer(&report->style, record->buffer);
+	const struct event_style *event =
+		style_of_event(&report->style, buffer->kernel, record->event);
+	struct line *line = add_line(report, record);
+
+	if (unlikely(!event || !line))
+		return false;
+	line->buffer = buffer;
+	line->event = event;
+	if (unlikely(event->ordered))
+		report->pipeline.open->ordered = true;
+	if (likely(event->role == LINE_PLAIN && !report->settles_all))
+		return true;
+	sequence_settle(&report->sequence, line);
+	return !report->sequence.failed &&
+	       (event->role != LINE_GRAPH_ENTRY || fold_exit(report, line));
+}
+
+static struct tcmd_error *add_records(struct report *report)
+{
+	struct tcmd_cursor *cursor = report->cursor;
+	struct pipeline *pipeline = &report->pipeline;
+	bool is_text = report->opts.format == TCMD_REPORT_TEXT;
+
+	for (;;) {
+		if (unlikely(cursor->feed) && !tcmd_cursor_wait(cursor, 0))
+			TRY(pipeline_flush(pipeline));
+
+		const struct tcmd_record *record = tcmd_cursor_next(cursor);
+
+		if (unlikely(!record))
+			return pipeline_flush(pipeline);
+		if (unlikely(report->needs_ts_base)) {
+			report->ts_base = record->ts;
+			report->needs_ts_base = false;
+		}
+		if (unlikely(is_text ? !add_text_line(report, record) : !add_line(report, record)))
+			return error_nomem();
+		if (unlikely(pipeline->open->lines.len >= BATCH_BYTES))
+			TRY(pipeline_submit(pipeline));
+	}
+}
+
+static void add_cpu_counts(const struct report *report, struct buf *out)
+{
+	const struct tcmd_cursor *cursor = report->cursor;
+
+	for (size_t i = 0; i < cursor->reader_count; i++) {
+		const struct tcmd_reader *reader = cursor->readers[i];
+
+		if (cursor->reader_count > 1)
+			buf_add_str(out, style_of_buffer(&report->style, reader->buffers)->prefix);
+		buf_printf(out, "cpus=%u\n", reader->meta->cpu_count);
+	}
+}
+
+/* A latency tracer leaves the kernel's finished text in place of records. */
+static struct tcmd_error *add_latency_texts(const struct report *report, struct buf *out)
+{
+	const struct tcmd_cursor *cursor = report->cursor;
+
+	vec_for_each(lane, &cursor->selection.lanes) {
+		const struct tcmd_reader *reader = lane->buffer->reader;
+		struct dat_span text;
+
+		if (!lane->chosen || !reader->meta->buffers[lane->buffer->index].latency)
+			continue;
+		if (cursor->reader_count > 1 || report->opts.format != TCMD_REPORT_TEXT)
+			return error_new(UNSUPPORTED,
+					 "%s holds a latency tracer's text, not events: "
+					 "it can only be shown as text, and by itself",
+					 tcmd_reader_path(reader));
+		if (cursor->selection.filters || cursor->selection.cpus ||
+		    cursor->selection.from_ts || cursor->selection.to_ts != UINT64_MAX)
+			notice_warning(report->opts.observer,
+				       "%s holds a latency tracer's text, which cannot be filtered",
+				       tcmd_reader_path(reader));
+		TRY(dat_meta_latency(reader->meta, lane->buffer->index, &text));
+		buf_add(out, text.data, text.size);
+	}
+	return NULL;
+}
+
+static struct tcmd_error *check_fields(const struct report *report)
+{
+	const struct selection *selection = &report->cursor->selection;
+
+	if (!report->opts.fields)
+		return NULL;
+	if (report->opts.format == TCMD_REPORT_TEXT)
+		return error_new(INVALID, "only JSON and CSV reports have a choice of fields");
+	return csv_check_fields(report->opts.fields, selection->catalogs, selection->scopes.count);
+}
+
+static struct tcmd_error *run(struct report *report, int fd)
+{
+	struct tcmd_cursor *cursor = report->cursor;
+	const struct tcmd_report_opts *opts = &report->opts;
+	bool is_text = opts->format == TCMD_REPORT_TEXT;
+	cleanup_buf struct buf text = {};
+
+	TRY(check_fields(report));
+	if (is_text)
+		TRY(style_init(&report->style, cursor, opts));
+	if (is_text && !opts->no_header)
+		add_cpu_counts(report, &text);
+	TRY(add_latency_texts(report, &text));
+	if (opts->terminal)
+		terminal_dress(&text, 0, NULL, true);
+
+	report->sequence = (struct sequence){ .style = &report->style, .cursor = cursor };
+	report->settles_all = opts->ts_diff || opts->ts_check;
+	report->needs_ts_base = opts->align_ts && !cursor->readers[0]->file;
+	if (opts->align_ts)
+		TRY(readers_edge(cursor->readers, cursor->reader_count, READER_FIRST,
+				 &report->ts_base));
+
+	TRY(pipeline_init(&report->pipeline, cursor, opts, is_text ? &report->style : NULL, fd));
+	TRY(pipeline_write(&report->pipeline, &text));
+	TRY(add_records(report));
+	wakeups_print_summary(&report->sequence.wakeups, &text);
+	return pipeline_write(&report->pipeline, &text);
+}
+
+struct tcmd_error *tcmd_report(struct tcmd_cursor *cursor, const struct tcmd_report_opts *opts,
+			       int fd)
+{
+	struct report report = { .cursor = cursor };
+	struct tcmd_error *err = OPTS_LOAD(&report.opts, opts) ?: run(&report, fd);
+
+	pipeline_deinit(&report.pipeline);
+	sequence_deinit(&report.sequence);
+	style_deinit(&report.style);
+	return err ?: tcmd_cursor_error(cursor);
+}

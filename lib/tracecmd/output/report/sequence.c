@@ -1,0 +1,107 @@
+// SPDX-License-Identifier: MIT
+#include "output/report/sequence.h"
+
+#include <inttypes.h>
+
+static uint64_t field_of(const struct line *line, unsigned int index)
+{
+	return field_unsigned(line->event->fields[index], line->payload, line->record.size);
+}
+
+static void settle_ts_diff(struct sequence *sequence, struct line *line)
+{
+	uint64_t time = line->record.ts;
+
+	if (line->buffer->diff_in_us)
+		time = (time + NS_PER_US / 2) / NS_PER_US;
+	line->has_ts_diff = sequence->previous_time;
+	line->ts_diff = (int64_t)(time - sequence->previous_time);
+	sequence->previous_time = time;
+}
+
+static void check_ts(struct sequence *sequence, const struct line *line)
+{
+	const struct tcmd_record *record = &line->record;
+	uint64_t lane = (uint64_t)(line->buffer - sequence->style->buffers);
+	struct map_entry *last = map_put(&sequence->last_ts, lane << 32 | record->cpu);
+
+	if (!last) {
+		sequence->failed = true;
+		return;
+	}
+	if (record->ts < last->value)
+		notice_warning(sequence->style->opts->observer,
+			       "record on CPU %u%s%s went backwards: %" PRIu64 " to %" PRIu64
+			       " delta: -%" PRIu64,
+			       record->cpu, *record->buffer->name ? " of " : "",
+			       record->buffer->name, last->value, record->ts,
+			       last->value - record->ts);
+	last->value = record->ts;
+}
+
+static void settle_switch(struct sequence *sequence, struct line *line)
+{
+	uint64_t kernel = (uint64_t)line->buffer->kernel_index << 32;
+
+	/* A task that is switched out while runnable starts to wait at once. */
+	if (field_of(line, 1) == 0)
+		wakeups_begin(&sequence->wakeups, kernel | (uint32_t)field_of(line, 0),
+			      line->record.ts);
+	line->has_wakeup =
+		wakeups_end(&sequence->wakeups, kernel | (uint32_t)field_of(line, 2),
+			    line->record.ts, (int32_t)field_of(line, 3), &line->wakeup_ns);
+}
+
+void sequence_settle(struct sequence *sequence, struct line *line)
+{
+	const struct tcmd_report_opts *opts = sequence->style->opts;
+
+	if (opts->ts_diff)
+		settle_ts_diff(sequence, line);
+	if (opts->ts_check)
+		check_ts(sequence, line);
+
+	switch (line->event->role) {
+	case LINE_FUNCTION:
+		line->indent =
+			indents_level(&sequence->indents, line->buffer->kernel->catalog,
+				      line->record.cpu, field_of(line, 0), field_of(line, 1));
+		sequence->failed |= sequence->indents.failed;
+		break;
+	case LINE_WAKEUP:
+		if (!line->event->fields[1] || field_of(line, 1))
+			wakeups_begin(&sequence->wakeups,
+				      (uint64_t)line->buffer->kernel_index << 32 |
+					      (uint32_t)field_of(line, 0),
+				      line->record.ts);
+		sequence->failed |= sequence->wakeups.failed;
+		break;
+	case LINE_SWITCH:
+		settle_switch(sequence, line);
+		sequence->failed |= sequence->wakeups.failed;
+		break;
+	default:
+		break;
+	}
+}
+
+const struct tcmd_record *sequence_find_exit(struct sequence *sequence, const struct line *line)
+{
+	const struct event_style *entry = line->event;
+	const struct tcmd_record *next = cursor_peek(sequence->cursor, line->record.buffer);
+
+	if (!next || next->kind != TCMD_RECORD_EVENT || next->event_id != entry->exit_event->id ||
+	    next->lost)
+		return NULL;
+	if (event_pid(entry->exit_event, next->data, next->size) != line->record.pid ||
+	    field_unsigned(entry->exit_func, next->data, next->size) != field_of(line, 0))
+		return NULL;
+	return next;
+}
+
+void sequence_deinit(struct sequence *sequence)
+{
+	indents_deinit(&sequence->indents);
+	wakeups_deinit(&sequence->wakeups);
+	map_deinit(&sequence->last_ts);
+}

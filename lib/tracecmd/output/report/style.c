@@ -1,0 +1,178 @@
+// SPDX-License-Identifier: MIT
+#include "output/report/style.h"
+
+#include <stdio.h>
+
+#define NAME_COLUMNS 20
+
+/* Return: whether @event has all of the NULL-terminated @names. */
+static bool find_fields(struct event_style *style, const struct tcmd_event *event,
+			const char *const *names)
+{
+	for (size_t i = 0; names[i]; i++)
+		if (!(style->fields[i] = tcmd_event_find_field(event, names[i])))
+			return false;
+	return true;
+}
+
+#define FIND_FIELDS(style, event, ...) \
+	find_fields(style, event, (const char *const[]){ __VA_ARGS__, NULL })
+
+static enum line_role wakeup_role(struct event_style *style, const struct tcmd_event *event)
+{
+	if (event->role == EVENT_ROLE_SWITCH &&
+	    FIND_FIELDS(style, event, "prev_pid", "prev_state", "next_pid", "next_prio"))
+		return LINE_SWITCH;
+	if (event->role != EVENT_ROLE_WAKEUP || !FIND_FIELDS(style, event, "pid"))
+		return LINE_PLAIN;
+	style->fields[1] = tcmd_event_find_field(event, "success");
+	return LINE_WAKEUP;
+}
+
+static enum line_role find_role(struct event_style *style, const struct tcmd_event *event,
+				enum print_role print_role, const struct tcmd_report_opts *opts)
+{
+	if (opts->flow && event->role == EVENT_ROLE_GRAPH_ENTRY &&
+	    FIND_FIELDS(style, event, "func", "depth"))
+		return LINE_FLOW_ENTRY;
+	if (opts->flow && event->role == EVENT_ROLE_GRAPH_EXIT &&
+	    FIND_FIELDS(style, event, "func", "depth", "calltime", "rettime"))
+		return LINE_FLOW_EXIT;
+	if (print_role == PRINT_ROLE_FUNCTION && FIND_FIELDS(style, event, "ip", "parent_ip"))
+		return LINE_FUNCTION;
+	if (print_role == PRINT_ROLE_GRAPH_ENTRY && FIND_FIELDS(style, event, "func")) {
+		style->exit_event =
+			catalog_event_by_name(event->catalog, "ftrace", "funcgraph_exit");
+		if (style->exit_event)
+			style->exit_func = tcmd_event_find_field(style->exit_event, "func");
+		return style->exit_func ? LINE_GRAPH_ENTRY : LINE_PLAIN;
+	}
+	return opts->wakeup_latency ? wakeup_role(style, event) : LINE_PLAIN;
+}
+
+struct event_style *style_make_event(const struct style *style, const struct kernel_style *kernel,
+				     const struct tcmd_event *event)
+{
+	const char *name = event ? event->name : "(NULL)";
+	size_t length = strlen(name);
+	size_t room = length + sizeof(" : ") + LABEL_COPY_BYTES;
+	struct event_style *made = calloc(1, sizeof(*made) + room);
+
+	if (!made)
+		return NULL;
+	made->label_length = (size_t)snprintf(made->label, room, " %s: %*s", name,
+					      (int)(NAME_COLUMNS - MIN(length, NAME_COLUMNS)), "");
+	if (!event)
+		return made;
+
+	enum print_role print_role = print_set_role(kernel->printers, event);
+
+	made->role = find_role(made, event, print_role, style->opts);
+	made->ordered = print_role == PRINT_ROLE_ORDERED;
+	made->multiline = event->role == EVENT_ROLE_KERNEL_STACK ||
+			  event->role == EVENT_ROLE_USER_STACK ||
+			  strstr(event_layout(event)->print_format, "\\n");
+	made->extra_flags[0] = tcmd_event_find_field(event, "common_migrate_disable");
+	made->extra_flags[1] = tcmd_event_find_field(event, "common_lock_depth");
+	return made;
+}
+
+static struct tcmd_error *init_kernel(struct kernel_style *kernel, struct tcmd_catalog *catalog,
+				      const struct tcmd_report_opts *opts)
+{
+	static const enum print_plugins plugins[] = {
+		[TCMD_REPORT_PLUGINS_ALL] = PRINT_PLUGINS_ALL,
+		[TCMD_REPORT_PLUGINS_LOCAL] = PRINT_PLUGINS_LOCAL,
+		[TCMD_REPORT_PLUGINS_NONE] = PRINT_PLUGINS_NONE,
+	};
+
+	if ((size_t)opts->plugins >= ARRAY_SIZE(plugins))
+		return error_new(INVALID, "unknown choice of plug-ins: %d", (int)opts->plugins);
+
+	struct print_options options = {
+		.kernel_style = opts->kernel_style,
+		.raw = opts->raw,
+		.errno_names = opts->terminal,
+		.plugins = plugins[opts->plugins],
+		.raw_events = opts->raw_events,
+		.plain_events = opts->plain_events,
+		.plugin_options = opts->plugin_options,
+		.btf_paths = opts->btf_paths,
+		.observer = opts->observer,
+	};
+
+	kernel->catalog = catalog;
+	kernel->events = calloc(catalog->event_count + 1, sizeof(struct event_style *));
+	if (!kernel->events)
+		return error_nomem();
+	return print_set_create(catalog, &options, &kernel->printers);
+}
+
+static const char *shown_name(const struct tcmd_cursor *cursor, const struct tcmd_buffer *buffer)
+{
+	if (buffer->index || cursor->reader_count == 1)
+		return buffer->name;
+	return basename(tcmd_reader_path(buffer->reader));
+}
+
+static struct tcmd_error *init_buffer(struct style *style, const struct tcmd_cursor *cursor,
+				      size_t index, int name_columns)
+{
+	const struct lane *lane = &cursor->selection.lanes.items[index];
+	const struct tcmd_reader *reader = lane->buffer->reader;
+	struct buffer_style *buffer = &style->buffers[index];
+	const char *name = shown_name(cursor, lane->buffer);
+	struct buf prefix = {};
+
+	while (style->kernels[buffer->kernel_index].catalog != lane->scope->catalog)
+		buffer->kernel_index++;
+	buffer->kernel = &style->kernels[buffer->kernel_index];
+	buffer->in_seconds = reader->clock.in_seconds;
+	buffer->diff_in_us = !style->opts->nanoseconds && !reader->opts.ts_hz &&
+			     dat_meta_option(reader->meta, DAT_OPT_TRACECLOCK);
+	if (name_columns)
+		buf_printf(&prefix, "%*s%s ", name_columns, name, *name ? ":" : " ");
+	buffer->prefix_length = prefix.len;
+	buffer->prefix = buf_take(&prefix);
+	return buffer->prefix ? NULL : error_nomem();
+}
+
+struct tcmd_error *style_init(struct style *style, const struct tcmd_cursor *cursor,
+			      const struct tcmd_report_opts *opts)
+{
+	const struct selection *selection = &cursor->selection;
+	size_t name_columns = 0;
+
+	style->opts = opts;
+	style->selection = selection;
+	style->kernels = calloc(selection->scopes.count, sizeof(*style->kernels));
+	style->buffers = calloc(selection->lanes.count, sizeof(*style->buffers));
+	if (!style->kernels || !style->buffers)
+		return error_nomem();
+	style->kernel_count = selection->scopes.count;
+	style->buffer_count = selection->lanes.count;
+	for (size_t i = 0; i < style->kernel_count; i++)
+		TRY(init_kernel(&style->kernels[i], selection->scopes.items[i]->catalog, opts));
+	vec_for_each(lane, &selection->lanes)
+		name_columns = MAX(name_columns, strlen(shown_name(cursor, lane->buffer)));
+	for (size_t i = 0; i < style->buffer_count; i++)
+		TRY(init_buffer(style, cursor, i, (int)name_columns));
+	return NULL;
+}
+
+void style_deinit(struct style *style)
+{
+	for (size_t i = 0; i < style->kernel_count; i++) {
+		struct kernel_style *kernel = &style->kernels[i];
+
+		for (size_t j = 0; kernel->events && j <= kernel->catalog->event_count; j++)
+			free(kernel->events[j]);
+		free(kernel->events);
+		if (kernel->printers)
+			print_set_destroy(kernel->printers);
+	}
+	for (size_t i = 0; i < style->buffer_count; i++)
+		free(style->buffers[i].prefix);
+	free(style->kernels);
+	free(style->buffers);
+}
