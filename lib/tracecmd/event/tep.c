@@ -89,7 +89,7 @@ static void write_format(struct buf *out, const struct tcmd_event *event)
 	write_fields(out, layout->fields, layout->common_count);
 	write_fields(out, layout->fields + layout->common_count,
 		     layout->field_count - layout->common_count);
-	if (!layout->problem && !tep_bridge_check_print_format(layout->print_format))
+	if (!tep_bridge_check(layout))
 		buf_printf(out, "print fmt: %s\n", layout->print_format);
 }
 

@@ -43,7 +43,7 @@ struct tep_event *tep_bridge_event(struct tep_bridge *bridge, const struct tcmd_
 void tep_bridge_lock(void);
 void tep_bridge_unlock(void);
 
-/* Return: NULL if libtraceevent may be given this print format, or else the reason. */
-const char *tep_bridge_check_print_format(const char *print_format);
+/* Return: NULL if libtraceevent may be given the print format, or else the reason. */
+const char *tep_bridge_check(const struct event_layout *layout);
 
 #endif

@@ -13,6 +13,7 @@
 #define MAX_OPERATORS 4096
 
 struct checker {
+	const struct event_layout *layout;
 	struct scan text;
 	const char *problem;
 	unsigned int depth;
@@ -113,13 +114,24 @@ static bool take_type(struct checker *c)
 	return false;
 }
 
+static bool check_field_name(struct checker *c)
+{
+	struct scan name = take_word(c);
+
+	for (unsigned int i = 0; i < c->layout->field_count; i++) {
+		if (scan_equals(name, c->layout->fields[i].name))
+			return true;
+	}
+	return refuse(c, "it names a field that the event lacks");
+}
+
 /* Version 1.7.1 frees twice on any other operand. */
 static bool check_sizeof(struct checker *c)
 {
 	if (!expect(c, "("))
 		return false;
 	take(c, "unsigned ");
-	if (take(c, "REC->") ? scan_left(take_word(c)) : take(c, "int") || take(c, "long"))
+	if (take(c, "REC->") ? check_field_name(c) : take(c, "int") || take(c, "long"))
 		return expect(c, ")");
 	return refuse(c, "sizeof has an operand that libtraceevent does not know");
 }
@@ -142,8 +154,9 @@ static bool check_primary(struct checker *c)
 	if (scan_equals(word, "sizeof"))
 		return check_sizeof(c);
 	if (scan_equals(word, "REC"))
-		return expect(c, "->") &&
-		       (scan_left(take_word(c)) || refuse(c, "a field has no name"));
+		return expect(c, "->") && check_field_name(c);
+	if (scan_take(&word, "__get_") && take(c, "("))
+		return check_field_name(c) && expect(c, ")");
 	return !take(c, "(") || check_list(c, ")");
 }
 
@@ -239,10 +252,12 @@ static bool check_expression(struct checker *c)
 	return false;
 }
 
-const char *tep_bridge_check_print_format(const char *print_format)
+const char *tep_bridge_check(const struct event_layout *layout)
 {
-	struct checker c = { .text = scan_of(print_format, strlen(print_format)) };
+	struct checker c = { layout, scan_of(layout->print_format, strlen(layout->print_format)) };
 
+	if (layout->problem)
+		return layout->problem;
 	if (peek(&c) != '"')
 		return "it does not start with a string";
 

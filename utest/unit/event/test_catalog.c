@@ -345,6 +345,7 @@ static void assert_tep_prints(struct fixture *f, struct tep_bridge *bridge, unsi
 static void libtraceevent_gets_only_the_fields_of_a_damaged_format(void **state)
 {
 	static const char *const damaged[] = {
+		"\"%s\", __print_symbolic(REC->absent, { 1, \"a\" })",
 		"\"%d, REC->n",
 		"\"%d\", (REC->n",
 		"\"%d\", REC->n ? 1",
@@ -358,10 +359,8 @@ static void libtraceevent_gets_only_the_fields_of_a_damaged_format(void **state)
 	cleanup_with(tep_bridge_destroy) struct tep_bridge *bridge = NULL;
 	struct fixture *f = *state;
 
-	for (unsigned int i = 0; i < ARRAY_SIZE(damaged); i++) {
-		assert_non_null(tep_bridge_check_print_format(damaged[i]));
+	for (unsigned int i = 0; i < ARRAY_SIZE(damaged); i++)
 		define(f, "demo", "bad", i + 1, FIELD("int n", 8, 4, 1), damaged[i]);
-	}
 	define(f, "demo", "good", 99, FIELD("int n", 8, 4, 1),
 	       "\"%d %s\", (unsigned int)REC->n / 2, __print_symbolic(REC->n, { 5, \"five\" })");
 	open_catalog(f);
@@ -379,8 +378,9 @@ static void deep_nesting_fails_the_check(void **state)
 	buf_fill(&text, '(', 100000);
 	buf_add_char(&text, '1');
 	buf_fill(&text, ')', 100000);
-	assert_string_equal(tep_bridge_check_print_format(buf_str(&text)),
-			    "it is too long or nested too deeply");
+	assert_string_equal(
+		tep_bridge_check(&(struct event_layout){ .print_format = buf_str(&text) }),
+		"it is too long or nested too deeply");
 }
 
 #define TEST(function) cmocka_unit_test_setup_teardown(function, setup, teardown)
