@@ -11,6 +11,7 @@
 #include "event/printk.h"
 #include "event/scan.h"
 #include "event/symbols.h"
+#include "event/user_symbols.h"
 #include "trace-dat/meta.h"
 
 #define MAX_NAME_BYTES 255
@@ -19,6 +20,7 @@ struct catalog_lazy {
 	pthread_mutex_t lock; /* held to load a table, and for the error */
 	const struct symbol_table *symbols;
 	const struct printk_table *printk;
+	struct user_symbols *user_symbols;
 	struct tcmd_error *error;
 	char names[]; /* of the events */
 };
@@ -162,6 +164,7 @@ static void lazy_destroy(struct catalog_lazy *lazy)
 		symbols_destroy((struct symbol_table *)lazy->symbols);
 	if (lazy->printk != printk_empty())
 		printk_destroy((struct printk_table *)lazy->printk);
+	user_symbols_destroy(lazy->user_symbols);
 	tcmd_error_destroy(lazy->error);
 	pthread_mutex_destroy(&lazy->lock);
 	free(lazy);
@@ -209,6 +212,15 @@ static const struct printk_table *load_printk(const struct tcmd_catalog *catalog
 	return table ?: printk_empty();
 }
 
+static struct user_symbols *load_user_symbols(const struct tcmd_catalog *catalog)
+{
+	struct user_symbols *table = user_symbols_create(catalog->meta);
+
+	if (!table)
+		note_error(catalog, error_nomem());
+	return table;
+}
+
 #define LOAD_ONCE(catalog, member, load)                                                          \
 	({                                                                                        \
 		struct catalog_lazy *lazy = (catalog)->lazy;                                      \
@@ -230,6 +242,11 @@ const struct symbol_table *catalog_symbols(const struct tcmd_catalog *catalog)
 const struct printk_table *catalog_printk(const struct tcmd_catalog *catalog)
 {
 	return LOAD_ONCE(catalog, printk, load_printk);
+}
+
+struct user_symbols *catalog_user_symbols(const struct tcmd_catalog *catalog)
+{
+	return LOAD_ONCE(catalog, user_symbols, load_user_symbols);
 }
 
 struct tcmd_error *catalog_error(const struct tcmd_catalog *catalog)
@@ -299,6 +316,12 @@ const char *tcmd_catalog_symbol(const struct tcmd_catalog *catalog, uint64_t add
 	if (offset_ret)
 		*offset_ret = address - symbol.address;
 	return symbol.name;
+}
+
+const char *tcmd_catalog_user_symbol(const struct tcmd_catalog *catalog, uint32_t tgid,
+				     uint64_t address, uint64_t *offset_ret)
+{
+	return user_symbols_find(catalog_user_symbols(catalog), tgid, address, offset_ret);
 }
 
 unsigned int tcmd_catalog_long_size(const struct tcmd_catalog *catalog)

@@ -66,6 +66,9 @@ const struct tcmd_event *catalog_event_by_name(const struct tcmd_catalog *catalo
 const struct symbol_table *catalog_symbols(const struct tcmd_catalog *catalog);
 const struct printk_table *catalog_printk(const struct tcmd_catalog *catalog);
 
+/* See event/user_symbols.h. A live recorder adds to it. NULL without memory. */
+struct user_symbols *catalog_user_symbols(const struct tcmd_catalog *catalog);
+
 /*
  * A table that could not be loaded, from a damaged file say, is empty. This
  * gives a new error for the first such failure so far, or NULL: whoever showed

@@ -64,6 +64,10 @@ TCMD_API struct tcmd_error *tcmd_catalog_find_event(const struct tcmd_catalog *c
 TCMD_API const char *tcmd_catalog_symbol(const struct tcmd_catalog *catalog, uint64_t address,
 					 size_t *length_ret, uint64_t *offset_ret);
 
+/* The function of a user_stack frame in process @tgid, if the recorder saved it; or NULL. */
+TCMD_API const char *tcmd_catalog_user_symbol(const struct tcmd_catalog *catalog, uint32_t tgid,
+					      uint64_t address, uint64_t *offset_ret);
+
 /* The size of the traced kernel's long: 4 or 8. */
 TCMD_API unsigned int tcmd_catalog_long_size(const struct tcmd_catalog *catalog);
 
