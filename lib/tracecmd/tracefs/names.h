@@ -3,27 +3,25 @@
 #ifndef TRACEFS_NAMES_H
 #define TRACEFS_NAMES_H
 
-#include <stdbool.h>
-#include <stddef.h>
-
-struct tcmd_error;
+#include "base/error.h"
 
 struct names {
 	char **at;
 	size_t count, capacity;
 };
 
-#define names_each(name, list) \
-	for (char **name##_at = (list)->at, *name; \
+/* NOLINTBEGIN(bugprone-macro-parentheses) */
+#define names_each(name, list)                                                           \
+	for (char **name##_at = (list)->at, *name;                                       \
 	     name##_at && name##_at < (list)->at + (list)->count && (name = *name##_at); \
 	     name##_at++)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 void names_free(struct names *names);
 #define cleanup_names __attribute__((cleanup(names_free)))
 
 struct tcmd_error *names_add(struct names *names, const char *name);
-__attribute__((format(printf, 2, 3))) struct tcmd_error *names_addf(struct names *names,
-								    const char *format, ...);
+struct tcmd_error *names_addf(struct names *names, const char *format, ...) TCMD_PRINTF(2, 3);
 struct tcmd_error *names_add_all(struct names *names, const struct names *more);
 
 /* Adds each non-empty piece of @text between any of the characters in @separators. */
@@ -34,5 +32,8 @@ char *names_join(const struct names *names, const char *separator);
 
 bool names_has(const struct names *names, const char *name);
 void names_sort(struct names *names);
+
+/* The error "no such @what 'WANTED'", with the nearest of @names. */
+struct tcmd_error *names_unknown(const struct names *names, const char *what, const char *wanted);
 
 #endif

@@ -3,52 +3,67 @@
 #ifndef TRACEFS_PLAN_H
 #define TRACEFS_PLAN_H
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
-
 #include <tracereel/plan.h>
 
+#include "base/cleanup.h"
+#include "base/vec.h"
 #include "tracefs/names.h"
 
 struct plan_event {
-	char *pattern;
+	const char *pattern;
 	char *filter; /* NULL: none */
 	struct names triggers;
 	bool negated; /* left off, though its triggers are set */
-	bool optional; /* no error if the kernel lacks it */
+	bool untouched; /* named only for its triggers: neither switched on nor off */
 };
 
+/* Plain strings are borrowed from the plan's settings, and are NULL if not given. */
 struct plan_buffer {
-	char *name;   /* "" for the top buffer */
+	const char *name; /* "" for the top buffer */
 	bool negated; /* `set -v -B`: to be deleted */
-	struct plan_event *events;
-	size_t nr_events;
-	char *tracer, *clock, *cpumask, *module, *graph_depth; /* NULL: not given */
-	struct names functions, notrace, graph_functions, options, pids, sql, probes;
+	bool configured; /* some setting went to this buffer */
+	VEC(struct plan_event) events;
+	const char *tracer, *clock, *cpumask, *module, *graph_depth;
+	struct names functions, notrace, graph_functions, options, pids, excluded_pids, sql, probes;
 	uint64_t size_kib, subbuf_kib; /* 0: not given */
-	bool function_stacks, children;
+	bool function_stacks;
+};
+
+struct plan_setting {
+	enum tcmd_plan_key key;
+	char *value;
 };
 
 struct tcmd_plan {
+	VEC(struct plan_setting) settings; /* as given; all that follows derives from them */
+
 	struct plan_buffer *buffers; /* the first is always the top buffer */
 	size_t nr_buffers;
 	size_t current; /* the buffer that the next setting goes to */
 	bool negating;
 
 	struct names dynamic_events; /* created in this order, removed in reverse */
-	unsigned int cmdlines_size;
+	const char *cmdlines_size;
 	bool only_command, children, ignore_missing, keep, on_top, force, no_ftrace;
 	bool trace_recorder, all_formats;
+	bool tsc2nsec; /* -C tsc2nsec: the clock is x86-tsc, to be shown in nanoseconds */
 };
 
-/* A deep copy, for adding to a plan that the caller only lent. */
+DEFINE_CLEANUP(struct tcmd_plan *, tcmd_plan_destroy)
+
+/* Adds a trigger to the current buffer without switching its event either way. */
+struct tcmd_error *plan_add_trigger(struct tcmd_plan *plan, const char *event, const char *trigger);
+
+/* Forgets the probes, once they have been turned into other settings. */
+void plan_drop_probes(struct tcmd_plan *plan);
+
+/* Replays the settings into a new plan, so change a plan only through the calls that add. */
 struct tcmd_error *plan_copy(const struct tcmd_plan *plan, struct tcmd_plan **ret);
 
 /* Whether the plan enables no event, tracer, probe or trigger in any buffer. */
 bool plan_is_empty(const struct tcmd_plan *plan);
 
-/* Whether anything at all was asked of @buffer. */
+/* Whether @buffer gets an event, tracer, probe or trigger. */
 bool plan_buffer_is_used(const struct plan_buffer *buffer);
 
 /**

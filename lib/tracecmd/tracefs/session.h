@@ -42,19 +42,19 @@ enum session_mode {
 struct session_opts {
 	enum session_mode mode;
 	const struct tcmd_observer *observer; /* may be NULL; must outlive the session */
-	bool has_command;		      /* session_trace_command() will follow */
-	bool with_top;	   /* include the top buffer even if the plan only names instances */
+	bool has_command; /* session_trace_command() will follow */
+	bool with_top; /* include the top buffer even if the plan only names instances */
 	bool all_instances; /* SESSION_EXTRACT: include every existing instance */
 };
 
 /* A kernel buffer to drain. The session owns it; complete after session_apply(). */
 struct session_buffer {
 	const char *name; /* in the trace file: "" for the top buffer or its private stand-in */
-	const char *dir;  /* holds per_cpu/cpuN/trace_pipe_raw, trace, trace_marker ... */
+	const char *dir; /* holds per_cpu/cpuN/trace_pipe_raw, trace, trace_marker ... */
 	const char *clock;
-	const char *tracer;  /* "nop" if none */
+	const char *tracer; /* "nop" if none */
 	size_t subbuf_bytes; /* the size of the pages that it yields */
-	bool latency;	     /* its tracer's result is the text of `trace`, not pages */
+	bool latency; /* its tracer's result is the text of `trace`, not pages */
 };
 
 struct session_cpu_stats {
@@ -87,7 +87,10 @@ struct tcmd_error *session_hide_threads(struct session *session, const pid_t *ti
 /* Names the command's process, before it runs. Does nothing unless the plan has -F. */
 struct tcmd_error *session_trace_command(struct session *session, pid_t pid);
 
-/* Turn writing to all of the session's buffers on and off. */
+/*
+ * Turn writing to all of the session's buffers on and off. Starting also arms
+ * the triggers, which the kernel may refuse.
+ */
 struct tcmd_error *session_start(struct session *session);
 struct tcmd_error *session_stop(struct session *session);
 
@@ -97,7 +100,7 @@ struct tcmd_error *session_cpu_stats(const struct session *session, size_t buffe
 /*
  * Fills an empty @meta from the running kernel: byte order and sizes, headers,
  * formats, symbols, printk formats, task names, uname, type facts, and one
- * buffer for each of the session's, in the same order.
+ * buffer for each of the session's, under its name.
  */
 struct tcmd_error *session_capture(struct session *session, struct dat_meta *meta);
 
@@ -105,7 +108,11 @@ struct tcmd_error *session_capture(struct session *session, struct dat_meta *met
 struct tcmd_error *session_capture_names(struct session *session, struct dat_meta *meta,
 					 bool *changed);
 
-/* Adds each CPU's statistics text to @meta, as stock's CPUSTAT options. Call it once. */
+/*
+ * Adds each CPU's statistics text to @meta, as stock's CPUSTAT options, replacing
+ * earlier ones. Once the session has stopped, the plan's histograms and missed
+ * probes follow in the same form, and the observer hears of them once.
+ */
 struct tcmd_error *session_capture_stats(struct session *session, struct dat_meta *meta);
 
 #endif

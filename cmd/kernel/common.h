@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: MIT */
+/* What the commands that drive the kernel's tracer share. */
+#ifndef CMD_KERNEL_COMMON_H
+#define CMD_KERNEL_COMMON_H
+
+#include <errno.h>
+#include <stdio.h>
+
+#include <tracereel/kernel.h>
+
+#include "base/cleanup.h"
+#include "cli/cli.h"
+
+/* Calls @visit for each non-empty line of a listing, and stops at its first error. */
+struct tcmd_error *kernel_for_each(enum tcmd_listing listing, const char *regex,
+				   struct tcmd_error *(*visit)(const char *line,
+							       const void *context),
+				   const void *context);
+
+/* Prints a listing on standard output. */
+struct tcmd_error *kernel_print_list(enum tcmd_listing listing, const char *regex);
+
+/* Copies a tracing file, as tcmd_kernel_open() names it, to standard output as it comes. */
+struct tcmd_error *kernel_print_file(const char *buffer, const char *event, const char *file,
+				     bool with_path);
+
+/* The words with spaces between them, for the caller to free. */
+struct tcmd_error *kernel_join_words(const struct cli_words *words, char **ret);
+
+#endif

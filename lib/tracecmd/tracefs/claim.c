@@ -1,0 +1,88 @@
+// SPDX-License-Identifier: MIT
+/*
+ * Keeping out of other people's way. A recorder marks its buffers with flock()
+ * on their directories, which every user and container sees and which ends with
+ * the process. Other tools show only by what they have switched on.
+ */
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/file.h>
+
+#include "tracefs/setup.h"
+
+struct tcmd_error *claim_instance(const char *instance, int *ret_fd)
+{
+	cleanup_close int fd = -1;
+
+	TRY(ftrace_open(instance_path(instance, "."), O_RDONLY | O_DIRECTORY, &fd));
+	if (flock(fd, LOCK_EX | LOCK_NB) < 0 && errno == EWOULDBLOCK)
+		return error_new(BUSY, "another trace-cmd is recording it");
+	*ret_fd = take_fd(fd);
+	return NULL;
+}
+
+/* A BUSY error that says what is running in @instance, if anything is. */
+static struct tcmd_error *check_idle(const char *instance)
+{
+	cleanup_names struct names events = {}, filters = {};
+	cleanup_free char *tracer = NULL;
+
+	TRY(ftrace_read_value(instance_path(instance, "current_tracer"), &tracer));
+	if (!str_equal(tracer, "nop"))
+		return error_new(BUSY, "the %s tracer is set", tracer);
+	/* This lists the events that only have triggers too. */
+	TRY(ftrace_read_lines(instance_path(instance, "set_event"), &events));
+	if (events.count)
+		return error_new(BUSY, "%s%s enabled", events.at[0],
+				 events.count > 1 ? " and other events are" : " is");
+	TRY(ftrace_read_lines(instance_path(instance, "set_ftrace_filter"), &filters));
+	names_each(filter, &filters) if (change_is_function_trigger(filter)) return error_new(
+		BUSY, "the trigger %s is set", filter);
+	return NULL;
+}
+
+static struct tcmd_error *use_stand_in(struct session *session, struct target *target,
+				       const char *reason)
+{
+	free(take_ptr(target->instance));
+	close_at_exit(&target->claim_fd);
+	target->claim_fd = -1;
+	target->busy_reason = strdup(reason);
+	for (size_t serial = (size_t)(target - session->targets.items) + 1;;
+	     serial += session->targets.count) {
+		char name[64];
+
+		snprintf(name, sizeof(name), "tracereel-%d-%zu", getpid(), serial);
+		if (ftrace_exists(instance_path(name, "tracing_on")))
+			continue;
+		target->instance = strdup(name);
+		return target->instance && target->busy_reason ? NULL : error_nomem();
+	}
+}
+
+struct tcmd_error *session_claim(struct session *session, struct target *target)
+{
+	const struct tcmd_plan *plan = session->plan;
+	enum session_mode mode = session->opts.mode;
+	bool may_move = mode == SESSION_RECORD && !plan->force && !plan->on_top;
+
+	if (mode == SESSION_EXTRACT)
+		TRY(ftrace_require_instance(target->instance, W_OK));
+	if (mode == SESSION_SET || !ftrace_exists(instance_path(target->instance, "tracing_on")))
+		return NULL;
+
+	cleanup_error struct tcmd_error *err = claim_instance(target->instance, &target->claim_fd);
+
+	if (!err && may_move)
+		err = check_idle(target->instance);
+	if (!err || tcmd_error_kind(err) != TCMD_ERROR_BUSY)
+		return take_ptr(err);
+	if (may_move)
+		return use_stand_in(session, target, tcmd_error_message(err));
+	/* Two readers of one buffer would each get a part, so no force helps them. */
+	if (mode == SESSION_START && plan->force)
+		return NULL;
+	if (*target->instance)
+		return error_wrap(take_ptr(err), "the buffer '%s' is in use", target->instance);
+	return error_wrap(take_ptr(err), "the top buffer is in use");
+}

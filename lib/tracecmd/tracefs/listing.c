@@ -1,0 +1,145 @@
+// SPDX-License-Identifier: MIT
+/* The lists of what the kernel and this build offer. */
+#include <regex.h>
+#include <sys/auxv.h>
+#include <tracefs.h>
+#include <zstd.h>
+#ifdef HAVE_ZLIB
+#include <zlib.h>
+#endif
+
+#include <tracereel/kernel.h>
+
+#include "event/tep.h"
+#include "tracefs/ftrace.h"
+#include "tracefs/inventory.h"
+#include "tracefs/prototypes.h"
+#include "tracefs/status.h"
+
+static void add_lines(struct buf *out, const struct names *lines)
+{
+	names_each(line, lines) buf_printf(out, "%s\n", line);
+}
+
+static struct tcmd_error *read_matching(const char *path, const char *pattern, struct names *kept)
+{
+	cleanup_names struct names lines = {};
+	struct tcmd_error *err = NULL;
+	regex_t regex;
+
+	if (!ftrace_exists(path))
+		return error_new(UNSUPPORTED, "this kernel has no tracing file %s", path);
+	if (!pattern)
+		return ftrace_read_lines(path, kept);
+	TRY(ftrace_read_lines(path, &lines));
+	if (regcomp(&regex, pattern, REG_ICASE | REG_NOSUB))
+		return error_new(INVALID, "'%s' is not a regular expression", pattern);
+	for (size_t i = 0; i < lines.count && !err; i++) {
+		const char *line = lines.at[i], *colon = strchr(line, ':');
+
+		/* So that ^ can also anchor to the start of an event's own name. */
+		if (!regexec(&regex, line, 0, NULL, 0) ||
+		    (colon && !regexec(&regex, colon + 1, 0, NULL, 0)))
+			err = names_add(kept, line);
+	}
+	regfree(&regex);
+	return err;
+}
+
+static struct tcmd_error *list_systems(struct names *systems)
+{
+	char **found = tracefs_event_systems(NULL);
+	struct tcmd_error *err = NULL;
+
+	for (size_t i = 0; found && found[i] && !err; i++)
+		err = names_add(systems, found[i]);
+	tracefs_list_free(found);
+	names_sort(systems);
+	return err;
+}
+
+static struct tcmd_error *list_kernel(enum tcmd_listing listing, const char *regex, struct buf *out)
+{
+	cleanup_names struct names lines = {};
+
+	TRY(ftrace_require(R_OK));
+	switch (listing) {
+	case TCMD_LIST_EVENTS:
+		TRY(read_matching("available_events", regex, &lines));
+		break;
+	case TCMD_LIST_SYSTEMS:
+		TRY(list_systems(&lines));
+		break;
+	case TCMD_LIST_TRACERS:
+		return ftrace_read("available_tracers", out);
+	case TCMD_LIST_CLOCKS:
+		return ftrace_read("trace_clock", out);
+	case TCMD_LIST_OPTIONS:
+		TRY(status_list_options("", &lines));
+		break;
+	case TCMD_LIST_FUNCTIONS:
+		TRY(read_matching("available_filter_functions", regex, &lines));
+		break;
+	case TCMD_LIST_PROTOTYPES:
+		TRY(read_matching("available_filter_functions", regex, &lines));
+		return prototypes_print(&lines, out);
+	case TCMD_LIST_BUFFERS:
+		TRY(ftrace_list_instances(&lines));
+		break;
+	default:
+		return error_new(INVALID, "unknown listing %d", listing);
+	}
+	add_lines(out, &lines);
+	return NULL;
+}
+
+static struct tcmd_error *list_plugins(bool options, struct buf *out)
+{
+	struct trace_seq text;
+
+	/* Loading one runs its code, and the user's environment says where they are. */
+	if (getauxval(AT_SECURE))
+		return error_new(PERMISSION, "a setuid trace-cmd loads no plug-ins");
+
+	struct tep_handle *tep = tep_alloc();
+
+	if (!tep)
+		return error_nomem();
+	trace_seq_init(&text);
+	tep_bridge_lock();
+
+	struct tep_plugin_list *plugins = tep_load_plugins(tep);
+
+	if (options)
+		tep_plugin_print_options(&text);
+	else
+		tep_print_plugins(&text, "  ", "\n", plugins);
+	tep_unload_plugins(plugins, tep);
+	tep_bridge_unlock();
+	buf_add(out, text.buffer, text.len);
+	trace_seq_destroy(&text);
+	tep_free(tep);
+	return NULL;
+}
+
+static void list_compression(struct buf *out)
+{
+	buf_printf(out, "Supported compression algorithms:\n\tzstd, %s\n", ZSTD_versionString());
+#ifdef HAVE_ZLIB
+	buf_printf(out, "\tzlib, %s (reading only)\n", zlibVersion());
+#endif
+}
+
+struct tcmd_error *tcmd_kernel_list(enum tcmd_listing listing, const char *regex, char **ret_text)
+{
+	cleanup_buf struct buf out = {};
+
+	if (listing == TCMD_LIST_COMPRESSION)
+		list_compression(&out);
+	else if (listing == TCMD_LIST_PLUGINS || listing == TCMD_LIST_PLUGIN_OPTIONS)
+		TRY(list_plugins(listing == TCMD_LIST_PLUGIN_OPTIONS, &out));
+	else
+		TRY(list_kernel(listing, regex, &out));
+	*ret_text = buf_take(&out);
+	return *ret_text ? NULL : error_nomem();
+}

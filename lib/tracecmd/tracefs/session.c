@@ -1,0 +1,242 @@
+// SPDX-License-Identifier: MIT
+/* The life of a session. */
+#include <inttypes.h>
+#include <stdio.h>
+#include <sys/file.h>
+
+#include "tracefs/setup.h"
+
+static void target_deinit(struct target *target)
+{
+	vec_for_each(selection, &target->selections)
+		names_free(&selection->events);
+	vec_deinit(&target->selections);
+	vec_for_each(trigger, &target->triggers) {
+		free(trigger->event);
+		free(trigger->text);
+	}
+	vec_deinit(&target->triggers);
+	names_free(&target->enabled);
+	names_free(&target->disabled);
+	names_free(&target->functions);
+	names_free(&target->notrace);
+	free(target->instance);
+	free(target->busy_reason);
+	free(target->dir);
+	free(target->clock);
+	free(target->tracer);
+	free(target->cpumask);
+	if (target->claim_fd >= 0) {
+		/* Closing alone would leave the claim with any child that was forked meanwhile. */
+		flock(target->claim_fd, LOCK_UN);
+		close(target->claim_fd);
+	}
+}
+
+struct tcmd_error *session_close(struct session *session)
+{
+	if (!session)
+		return NULL;
+
+	struct tcmd_error *err = journal_close(session->journal);
+
+	vec_for_each(target, &session->targets)
+		target_deinit(target);
+	vec_deinit(&session->targets);
+	map_for_each(entry, &session->task_names)
+		free(entry->ptr);
+	map_deinit(&session->task_names);
+	tcmd_plan_destroy(session->plan);
+	free(session);
+	return err;
+}
+
+static bool includes_top(const struct session *session)
+{
+	const struct tcmd_plan *plan = session->plan;
+	const struct plan_buffer *top = &plan->buffers[0];
+
+	if (session->opts.with_top || (plan->nr_buffers == 1 && !session->opts.all_instances))
+		return true;
+	switch (session->opts.mode) {
+	case SESSION_EXTRACT:
+		return false;
+	case SESSION_SET:
+		return top->configured;
+	default:
+		return plan_buffer_is_used(top);
+	}
+}
+
+static struct tcmd_error *add_targets(struct session *session)
+{
+	struct tcmd_plan *plan = session->plan;
+	bool with_top = includes_top(session);
+
+	if (session->opts.all_instances) {
+		cleanup_names struct names instances = {};
+
+		TRY(ftrace_list_instances(&instances));
+		names_each(name, &instances) TRY(tcmd_plan_add(plan, TCMD_PLAN_BUFFER, name));
+	}
+	for (size_t i = with_top ? 0 : 1; i < plan->nr_buffers; i++) {
+		const struct plan_buffer *asked = &plan->buffers[i];
+
+		if (asked->negated)
+			continue;
+		if (!vec_push(
+			    &session->targets,
+			    (struct target){
+				    .asked = asked,
+				    /* In `-P 1 -B name -e sched`, the pid can only be meant for name. */
+				    .settings = with_top ? asked : &plan->buffers[0],
+				    .claim_fd = -1,
+			    }) ||
+		    !(session->targets.items[session->targets.count - 1].instance =
+			      strdup(asked->name)))
+			return error_nomem();
+	}
+	return NULL;
+}
+
+static struct tcmd_error *open_session(struct session *session, const struct tcmd_plan *plan)
+{
+	TRY(ftrace_require(W_OK));
+	journal_recover(session->opts.observer);
+	TRY(plan_copy(plan, &session->plan));
+	TRY(ftrace_count_cpus(&session->nr_cpus));
+	TRY(add_targets(session));
+	TRY(session_check(session));
+	vec_for_each(target, &session->targets)
+		TRY(session_claim(session, target));
+	return NULL;
+}
+
+struct tcmd_error *session_open(const struct tcmd_plan *plan, const struct session_opts *opts,
+				struct session **ret)
+{
+	struct session *session = calloc(1, sizeof(*session));
+
+	if (!session)
+		return error_nomem();
+	session->opts = *opts;
+
+	struct tcmd_error *err = open_session(session, plan);
+
+	if (err)
+		return error_first(err, session_close(session));
+	*ret = session;
+	return NULL;
+}
+
+struct tcmd_error *session_apply(struct session *session)
+{
+	TRY(journal_open(session->opts.observer, &session->journal));
+
+	struct tcmd_error *err = session_set_up(session);
+
+	return err ? error_first(err, journal_undo(session->journal)) : NULL;
+}
+
+size_t session_nr_buffers(const struct session *session)
+{
+	return session->targets.count;
+}
+
+const struct session_buffer *session_buffer(const struct session *session, size_t index)
+{
+	return &session->targets.items[index].shown;
+}
+
+unsigned int session_nr_cpus(const struct session *session)
+{
+	return session->nr_cpus;
+}
+
+static struct tcmd_error *add_pids(struct session *session, const char *list, const pid_t *pids,
+				   size_t count)
+{
+	cleanup_names struct names words = {};
+
+	for (size_t i = 0; i < count; i++)
+		TRY(names_addf(&words, "%d", pids[i]));
+	vec_for_each(target, &session->targets)
+		TRY(target_add_pids(session, target, list, &words));
+	return NULL;
+}
+
+struct tcmd_error *session_hide_threads(struct session *session, const pid_t *tids, size_t count)
+{
+	const struct tcmd_plan *plan = session->plan;
+
+	if (plan->trace_recorder || plan->only_command || session->opts.mode != SESSION_RECORD)
+		return NULL;
+	return add_pids(session, "notrace_pid", tids, count);
+}
+
+struct tcmd_error *session_trace_command(struct session *session, pid_t pid)
+{
+	return session->plan->only_command ? add_pids(session, "pid", &pid, 1) : NULL;
+}
+
+static struct tcmd_error *switch_all(struct session *session, bool on)
+{
+	struct tcmd_error *err = NULL;
+
+	if (session->opts.mode == SESSION_SET)
+		return NULL;
+	vec_for_each(target, &session->targets)
+		err = error_first(err, target_switch(session, target, on));
+	session->stopped = !on;
+	return err;
+}
+
+struct tcmd_error *session_start(struct session *session)
+{
+	enum session_mode mode = session->opts.mode;
+
+	if (!session->armed)
+		TRY(session_arm(session));
+	session->armed = true;
+	TRY(switch_all(session, true));
+	if (mode == SESSION_START || mode == SESSION_SET || session->plan->keep)
+		return journal_commit(session->journal);
+	return NULL;
+}
+
+struct tcmd_error *session_stop(struct session *session)
+{
+	return switch_all(session, false);
+}
+
+static uint64_t statistic(const char *text, const char *label)
+{
+	for (const char *line = text; *line; line += strspn(line, "\n")) {
+		if (str_has_prefix(line, label))
+			return strtoull(line + strlen(label), NULL, 10);
+		line = strchrnul(line, '\n');
+	}
+	return 0;
+}
+
+struct tcmd_error *session_cpu_stats(const struct session *session, size_t buffer, unsigned int cpu,
+				     struct session_cpu_stats *ret)
+{
+	const char *path =
+		instance_path(session->targets.items[buffer].instance, "per_cpu/cpu%u/stats", cpu);
+	cleanup_buf struct buf file = {};
+
+	if (ftrace_exists(path))
+		TRY(ftrace_read(path, &file));
+
+	const char *text = buf_str(&file);
+
+	*ret = (struct session_cpu_stats){
+		.entries = statistic(text, "entries:"),
+		.read_events = statistic(text, "read events:"),
+		.overrun = statistic(text, "overrun:"),
+		.commit_overrun = statistic(text, "commit overrun:"),
+		.dropped = statistic(text, "dropped events:"),
+	};
+	return NULL;
+}

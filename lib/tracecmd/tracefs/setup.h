@@ -1,0 +1,87 @@
+/* SPDX-License-Identifier: MIT */
+/* The inside of a session, shared by its phases: check, claim, apply, run and capture. */
+#ifndef TRACEFS_SETUP_H
+#define TRACEFS_SETUP_H
+
+#include "base/map.h"
+#include "tracefs/change.h"
+#include "tracefs/plan.h"
+#include "tracefs/session.h"
+
+/* One of the plan's events, with the kernel's events that it selects. */
+struct selection {
+	const struct plan_event *asked;
+	struct names events; /* "SYSTEM:EVENT" */
+};
+
+/* A trigger that waits for the start, so that it counts nothing of the set-up. */
+struct trigger {
+	char *event, *text;
+};
+
+/* One buffer of the plan, matched against the kernel. */
+struct target {
+	struct session_buffer shown;
+	const struct plan_buffer *asked;
+	const struct plan_buffer *settings; /* where its pids, sizes and mask come from */
+	char *instance; /* its name in the kernel */
+	char *busy_reason; /* not NULL: a private stand-in for a buffer that is in use */
+	char *dir, *clock, *tracer, *cpumask;
+	int claim_fd;
+	bool switch_saved; /* tracing_on is in the journal */
+
+	VEC(struct selection) selections;
+	struct names enabled, disabled;
+	struct names functions, notrace; /* with the module added */
+	VEC(struct trigger) triggers;
+};
+
+struct session {
+	struct tcmd_plan *plan;
+	struct session_opts opts;
+	struct journal *journal;
+	VEC(struct target) targets;
+	unsigned int nr_cpus;
+	bool armed, stopped, results_told;
+	struct map task_names; /* pid to owned string */
+};
+
+/* Whether the buffers are to be wiped first. */
+static inline bool session_starts_clean(const struct session *session)
+{
+	return (session->opts.mode == SESSION_RECORD || session->opts.mode == SESSION_START) &&
+	       !session->plan->on_top;
+}
+
+/* Matches every name in the plan against the kernel, and fills in the targets. Reads only. */
+struct tcmd_error *session_check(struct session *session);
+
+/* Decides which instance serves @target, and marks it as taken. Changes no tracing file. */
+struct tcmd_error *session_claim(struct session *session, struct target *target);
+
+/* Marks an instance as being recorded, until *@ret_fd is closed. Fails if it already is. */
+struct tcmd_error *claim_instance(const char *instance, int *ret_fd);
+
+/* Creates the dynamic events and instances, and sets each buffer up. */
+struct tcmd_error *session_set_up(struct session *session);
+
+/* Adds the waiting triggers. */
+struct tcmd_error *session_arm(struct session *session);
+
+struct tcmd_error *target_add_trigger(struct target *target, const char *event, const char *text);
+
+/* Sets @target's tracing_on, journalling only the first change. */
+struct tcmd_error *target_switch(struct session *session, struct target *target, bool on);
+
+/* Adds @pids to the event and function lists called @list: "pid" or "notrace_pid". */
+struct tcmd_error *target_add_pids(struct session *session, const struct target *target,
+				   const char *list, const struct names *pids);
+
+/* Set the event filters, and then the event switches, of @target. */
+struct tcmd_error *target_set_filters(struct session *session, const struct target *target);
+struct tcmd_error *target_set_events(struct session *session, const struct target *target);
+
+/* Sets the function filters and the tracer of @target. */
+struct tcmd_error *target_set_tracer(struct session *session, const struct target *target);
+
+#endif

@@ -1,0 +1,267 @@
+// SPDX-License-Identifier: MIT
+/*
+ * libtracefs turns a statement into shell commands, and we take the lines out of
+ * those. Its parser has global state and can crash on odd statements, so it runs
+ * in a child. Its onmax, onchange and save actions are faulty, so we write those.
+ */
+#include "tracefs/sql.h"
+
+#include <ctype.h>
+#include <glob.h>
+#include <limits.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/wait.h>
+#include <tracefs.h>
+
+#include "base/io.h"
+#include "tracefs/ftrace.h"
+
+#define WORD_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
+#define MAX_NAME 64
+#define PARSE_LIMIT_S 120
+
+/* The next word of @text outside quotes, or NULL. */
+static const char *next_word(const char *text, size_t *length)
+{
+	for (; *text; text++) {
+		if (*text == '"' && !(text = strchr(text + 1, '"')))
+			return NULL;
+		*length = strspn(text, WORD_CHARACTERS);
+		if (*length)
+			return text;
+	}
+	return NULL;
+}
+
+struct sql_spec sql_parse_spec(const char *text)
+{
+	size_t length = strspn(text, WORD_CHARACTERS);
+	bool named = length && length <= MAX_NAME && text[length] == '=';
+	struct sql_spec spec = { .statement = named ? text + length + 1 : text };
+
+	snprintf(spec.event, sizeof(spec.event), "synthetic:%.*s", named ? (int)length : MAX_NAME,
+		 named ? text : "Anonymous");
+	for (const char *word = spec.statement; (word = next_word(word, &length)); word += length)
+		spec.joins |= length == 4 && !strncasecmp(word, "join", 4) &&
+			      (word == spec.statement || word[-1] != '\\');
+	return spec;
+}
+
+/* Loading every format would take far longer than trying each word as an event's name. */
+static void load_events_named(struct tep_handle *tep, const char *dir, const char *statement)
+{
+	char pattern[PATH_MAX];
+	glob_t systems;
+	size_t length;
+
+	snprintf(pattern, sizeof(pattern), "%s/events/*", dir);
+	if (glob(pattern, 0, NULL, &systems))
+		return;
+	for (const char *word = statement; (word = next_word(word, &length)); word += length) {
+		cleanup_free char *name = strndup(word, length);
+
+		for (size_t i = 0; name && i < systems.gl_pathc; i++) {
+			const char *system = strrchr(systems.gl_pathv[i], '/') + 1;
+			cleanup_buf struct buf format = {};
+
+			snprintf(pattern, sizeof(pattern), "%s/%s/format", systems.gl_pathv[i],
+				 name);
+			tcmd_error_destroy(io_read_file(pattern, MIB, &format));
+			if (format.len && !tep_find_event_by_name(tep, system, name))
+				tep_parse_event(tep, buf_str(&format), format.len, system);
+		}
+	}
+	globfree(&systems);
+}
+
+/* Writes the commands and exits with 0, or the reason and 1. */
+static _Noreturn void translate(int fd, const char *statement, const char *name, const char *dir)
+{
+	struct tep_handle *tep = tep_alloc();
+	struct trace_seq commands;
+	char *reason = NULL;
+	int failed;
+
+	signal(SIGALRM, SIG_DFL);
+	alarm(PARSE_LIMIT_S);
+	load_events_named(tep, dir, statement);
+
+	struct tracefs_synth *synth = tracefs_sql(tep, name, statement, &reason);
+
+	if (!synth) {
+		dprintf(fd, "\n%s", reason ?: "ERROR: a field is not part of its event");
+		_exit(1);
+	}
+	trace_seq_init(&commands);
+	if (tracefs_synth_complete(synth))
+		failed = tracefs_synth_echo_cmd(&commands, synth);
+	else
+		failed = tracefs_hist_echo_cmd(&commands, NULL, tracefs_synth_get_start_hist(synth),
+					       TRACEFS_HIST_CMD_START);
+	trace_seq_terminate(&commands);
+	dprintf(fd, "%s",
+		failed ? "libtracefs writes its commands only where tracefs is mounted" :
+			 commands.buffer);
+	_exit(failed ? 1 : 0);
+}
+
+static struct tcmd_error *run_parser(const char *statement, const char *name, const char *dir,
+				     struct buf *out)
+{
+	int ends[2], status = -1;
+
+	if (pipe2(ends, O_CLOEXEC) < 0)
+		return error_from_errno(errno, "start the SQL parser");
+
+	cleanup_close int from_child = ends[0];
+	pid_t pid = fork();
+	int errnum = errno;
+
+	if (pid == 0)
+		translate(ends[1], statement, name, dir);
+	close(ends[1]);
+	if (pid < 0)
+		return error_from_errno(errnum, "start the SQL parser");
+
+	struct tcmd_error *err = io_read_all(from_child, 16 * MIB, "the SQL parser", out);
+
+	close(take_fd(from_child));
+	TEMP_FAILURE_RETRY(waitpid(pid, &status, 0));
+	while (out->len && out->data[out->len - 1] == '\n')
+		out->len--;
+	if (err || str_has_prefix(buf_str(out), "echo '"))
+		return err;
+	return error_new(INVALID, "cannot use this SQL: %s",
+			 out->len ? buf_str(out) : "its parser gave up");
+}
+
+/* @line is "echo 'TEXT' >> PATH". */
+static struct tcmd_error *take_command(struct sql_program *program, char *line)
+{
+	char *text = line + strlen("echo '"), *end = strrchr(line, '\'');
+
+	if (!str_has_prefix(line, "echo '") || end < text)
+		return error_new(INVALID, "cannot use this SQL: a string holds a line break");
+	*end = '\0';
+	if (!str_has_prefix(text, "hist:")) {
+		free(take_ptr(program->definition));
+		if (asprintf(&program->definition, "%s%s",
+			     str_has_prefix(text, "s:") ? "" : "s:", text) >= 0)
+			return NULL;
+		program->definition = NULL;
+		return error_nomem();
+	}
+
+	cleanup_names struct names parts = {};
+
+	TRY(names_split(&parts, end + 1, "/"));
+	if (parts.count < 3)
+		return error_new(OTHER, "libtracefs gave a histogram with no event");
+	TRY(names_addf(&program->events, "%s:%s", parts.at[parts.count - 3],
+		       parts.at[parts.count - 2]));
+	return names_add(&program->triggers, text);
+}
+
+/* The argument of the onmatch() action that fills the synthetic event's @field. */
+static struct tcmd_error *find_argument(const char *definition, const struct names *arguments,
+					const char *field, const char **ret)
+{
+	cleanup_names struct names declarations = {}, fields = {};
+
+	TRY(names_split(&declarations, definition, ";"));
+	names_each(declaration, &declarations)
+	{
+		const char *name = strrchr(declaration, ' ');
+
+		if (name)
+			TRY(names_addf(&fields, "%.*s", (int)strcspn(name + 1, "["), name + 1));
+	}
+	for (size_t i = 0; i < MIN(fields.count, arguments->count); i++) {
+		*ret = arguments->at[i];
+		if (str_equal(fields.at[i], field))
+			return NULL;
+	}
+	return names_unknown(&fields, "selected field", field);
+}
+
+/* Rewrites ":onmatch(EVENT).NAME(ARGUMENTS)" at the end event. */
+static struct tcmd_error *set_actions(struct sql_program *program, const struct tcmd_sql_opts *opts,
+				      const char *name)
+{
+	char **trigger = &program->triggers.at[program->triggers.count - 1];
+	const char *match = strstr(*trigger, ":onmatch(");
+	const char *open = match ? strchr(strchrnul(match, ')'), '(') : NULL;
+	const char *handler = opts->on_max ? "onmax" : "onchange", *variable = "";
+
+	if (!program->definition || !open)
+		return error_new(INVALID, "an action on a maximum or a change needs a JOIN");
+
+	cleanup_free char *list = strndup(open + 1, strcspn(open + 1, ")"));
+	cleanup_names struct names arguments = {};
+	cleanup_buf struct buf text = {};
+
+	TRY(list ? names_split(&arguments, list, ",") : error_nomem());
+	TRY(find_argument(program->definition, &arguments, opts->on_max ?: opts->on_change,
+			  &variable));
+	buf_add(&text, *trigger, (size_t)(match - *trigger));
+	if (variable[0] != '$') {
+		buf_printf(&text, ":__watched=%s", variable);
+		variable = "$__watched";
+	}
+	if (opts->save)
+		buf_printf(&text, ":%s(%s).save(%s)", handler, variable, opts->save);
+	if (opts->snapshot)
+		buf_printf(&text, ":%s(%s).snapshot()", handler, variable);
+	if (opts->also_trace || (!opts->save && !opts->snapshot))
+		buf_printf(&text, ":%s(%s).trace(%s,%s)", handler, variable, name, list);
+	buf_add_str(&text, open + strlen(list) + 2);
+	TRY(buf_error(&text));
+	free(*trigger);
+	*trigger = buf_take(&text);
+	return NULL;
+}
+
+static struct tcmd_error *check_opts(const struct tcmd_sql_opts *opts, const char *name)
+{
+	if (!*name || name[strspn(name, WORD_CHARACTERS)] || isdigit((unsigned char)*name))
+		return error_new(INVALID, "'%s' cannot be the name of an event", name);
+	if (opts->on_max && opts->on_change)
+		return error_new(INVALID, "act on a maximum or on a change, not on both");
+	if ((opts->snapshot || opts->save) && !opts->on_max && !opts->on_change)
+		return error_new(INVALID, "a snapshot or a save needs a field to watch (-m or -c)");
+	return opts->tracing_dir ? NULL : ftrace_require(R_OK);
+}
+
+struct tcmd_error *sql_compile(const char *statement, const struct tcmd_sql_opts *opts,
+			       struct sql_program **ret)
+{
+	cleanup_with(sql_program_destroy) struct sql_program *program = calloc(1, sizeof(*program));
+	const char *name = opts->name ?: "Anonymous";
+	cleanup_free char *trimmed = strdup(statement);
+	cleanup_names struct names lines = {};
+	cleanup_buf struct buf commands = {};
+
+	if (!program || !trimmed)
+		return error_nomem();
+	for (size_t end = strlen(trimmed); end && strchr("; \t\n", trimmed[end - 1]);)
+		trimmed[--end] = '\0';
+	TRY(check_opts(opts, name));
+	TRY(run_parser(trimmed, name, opts->tracing_dir ?: tracefs_tracing_dir(), &commands));
+	TRY(names_split(&lines, buf_str(&commands), "\n"));
+	names_each(line, &lines) TRY(take_command(program, line));
+	if (program->triggers.count && (opts->on_max || opts->on_change))
+		TRY(set_actions(program, opts, name));
+	*ret = take_ptr(program);
+	return NULL;
+}
+
+void sql_program_destroy(struct sql_program *program)
+{
+	if (!program)
+		return;
+	free(program->definition);
+	names_free(&program->events);
+	names_free(&program->triggers);
+	free(program);
+}
