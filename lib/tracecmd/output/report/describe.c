@@ -18,18 +18,36 @@ static const char *byte_order(bool big_endian)
 	return big_endian ? "big" : "little";
 }
 
+static uint64_t address_at(const struct symbol_table *table, size_t index)
+{
+	struct symbol symbol;
+
+	symbols_at(table, index, &symbol);
+	return symbol.address;
+}
+
+static void list_symbol(const struct symbol_table *table, size_t index, struct buf *out)
+{
+	struct symbol symbol;
+
+	symbols_at(table, index, &symbol);
+	buf_printf(out, "%016" PRIx64 " %.*s", symbol.address, (int)symbol.name_length,
+		   symbol.name);
+	if (symbol.module)
+		buf_printf(out, " [%.*s]", (int)symbol.module_length, symbol.module);
+	buf_add_char(out, '\n');
+}
+
 static void list_symbols(const struct tcmd_catalog *catalog, struct buf *out)
 {
 	const struct symbol_table *table = catalog_symbols(catalog);
-	struct symbol symbol;
-
-	for (size_t i = 0; i < symbols_count(table); i++) {
-		symbols_at(table, i, &symbol);
-		buf_printf(out, "%016" PRIx64 " %.*s", symbol.address, (int)symbol.name_length,
-			   symbol.name);
-		if (symbol.module)
-			buf_printf(out, " [%.*s]", (int)symbol.module_length, symbol.module);
-		buf_add_char(out, '\n');
+	for (size_t first = 0, end = 0; first < symbols_count(table); first = end) {
+		while (end < symbols_count(table) &&
+		       address_at(table, end) == address_at(table, first))
+			end++;
+		/* Readers keep the last name of an address, which has to be the first in kallsyms. */
+		for (size_t i = end; i-- > first;)
+			list_symbol(table, i, out);
 	}
 }
 
@@ -103,6 +121,9 @@ static struct tcmd_error *list_event_formats(const struct tcmd_catalog *catalog,
 			      !regexec(&event_regex, event->name, 0, NULL, 0);
 
 		if (matches < (colon ? 2 : 1))
+			continue;
+		/* The tracers' own records are no trace events, and are listed only by name. */
+		if (str_equal(event->system, "ftrace") && !str_has_prefix(pattern, "ftrace"))
 			continue;
 		if (!shown_system || !str_equal(shown_system, event->system))
 			buf_printf(out, "\nsystem: %s\n", event->system);

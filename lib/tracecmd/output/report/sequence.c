@@ -43,10 +43,6 @@ static void settle_switch(struct sequence *sequence, struct line *line)
 {
 	uint64_t kernel = (uint64_t)line->buffer->kernel_index << 32;
 
-	/* A task that is switched out while runnable starts to wait at once. */
-	if (field_of(line, 1) == 0)
-		wakeups_begin(&sequence->wakeups, kernel | (uint32_t)field_of(line, 0),
-			      line->record.ts);
 	line->has_wakeup =
 		wakeups_end(&sequence->wakeups, kernel | (uint32_t)field_of(line, 2),
 			    line->record.ts, (int32_t)field_of(line, 3), &line->wakeup_ns);

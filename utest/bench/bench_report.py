@@ -1,0 +1,60 @@
+"""How fast report is against stock, and how it grows with events and CPUs."""
+
+from harness import TRACE_CMD
+from harness.paths import TRACES
+from harness.workloads import mixed_trace
+
+from . import inputs
+
+MOST_MB = 100
+FILTER = ("-F", "sched_process_exec")
+
+
+def report(bench, *words):
+    return bench.time(TRACE_CMD, "report", *words)
+
+
+def bench_text(bench):
+    mixed = inputs.mixed(bench)
+    peer, text = bench.stock("report", mixed), report(bench, mixed)
+    bench.speedup("report of mixed.dat", peer, text, 20)
+    bench.row("  its memory", text.memory, "MB", at_most=MOST_MB)
+    bench.speedup("  with --threads 1", peer, report(bench, "--threads", 1, mixed), 12)
+    for form, target in ("json", 0.5), ("csv", None):
+        cost = report(bench, "--format", form, mixed)
+        bench.speedup(f"  --format {form}, against our text", text, cost, target)
+
+
+def bench_graph(bench):
+    graph = inputs.graph(bench)
+    bench.speedup("report of graph.dat", bench.stock("report", graph), report(bench, graph), 10)
+
+
+def bench_selection(bench):
+    mixed, indexed = inputs.mixed(bench), inputs.indexed_mixed(bench)
+    peer = bench.stock("report", *FILTER, mixed)
+    bench.speedup("report -F sched_process_exec", peer, report(bench, *FILTER, mixed), 8)
+    bench.speedup("  with an index", peer, report(bench, *FILTER, indexed), 30)
+    window = report(bench, "--from", "+20s", "--to", "+20.1s", indexed)
+    bench.speedup("  a 100 ms window with an index, against that filter", peer, window, 30)
+
+
+def bench_start_up(bench):
+    small = TRACES / "kernel/sched-6.12.dat"
+    if not small.exists():
+        small = inputs.made(bench, "small.dat", lambda: mixed_trace(4500, 2, inputs.SYMBOLS))
+    bench.speedup("report of a small trace", bench.stock("report", small), report(bench, small), 5)
+
+
+def bench_growth(bench):
+    def cost(events, cpus):
+        path = mixed_trace(events, cpus).write(bench.scratch / "growth.dat", chunk_pages=32)
+        return report(bench, path)
+
+    few, many = cost(1_000_000, 4), cost(10_000_000, 4)
+    bench.row("report of ten times the events: time", many.wall / few.wall, at_most=11)
+    bench.row("  its memory", many.memory, "MB", at_most=MOST_MB)
+    narrow, wide, wider = (cost(3_000_000, cpus) for cpus in (4, 256, 512))
+    bench.row("report of 256 CPUs against 4: time", wide.wall / narrow.wall, at_most=2)
+    bench.row("  its memory", wide.memory, "MB", at_most=MOST_MB)
+    bench.row("  the memory for 512 CPUs", wider.memory, "MB", at_most=MOST_MB)
