@@ -25,7 +25,7 @@ endef
 $(eval $(call optional_package,ZLIB,zlib))
 $(eval $(call optional_package,LUA,lua5.4))
 $(eval $(call optional_package,OPENSSL,openssl))
-$(eval $(call optional_package,LIBBPF,libbpf))
+$(eval $(call optional_package,LIBBPF,libbpf libelf))
 
 PACKAGE_CFLAGS := $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(PACKAGES) 2>/dev/null))
 PACKAGE_LIBS := $(shell $(PKG_CONFIG) --libs $(PACKAGES) 2>/dev/null)

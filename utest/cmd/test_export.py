@@ -1,0 +1,332 @@
+"""export: what a known trace draws, in each format."""
+
+import codecs
+import collections
+import json
+import os
+import re
+from pathlib import Path
+
+import pytest
+from harness import FIXTURES, ours, run, shared_file, shared_traces
+from harness.browser import Browser
+from harness.datfile import Trace
+
+HERE = Path(__file__).parent
+START = 5_000_000_000
+IDLE, APP, HELPER = ("swapper/0", 0), ("app", 10), ("helper", 11)
+OUTER, INNER, TIMER_ENTRY, TIMER_WORK = 0x82000000, 0x82000100, 0x82000200, 0x82000300
+
+Slice = collections.namedtuple("Slice", "group track name start end")
+
+
+def define(trace, system, name, *fields):
+    pairs = [tuple(field.rsplit(" ", 1)) for field in fields]
+    return trace.define(system, name, pairs, '""')
+
+
+def with_symbols(trace):
+    trace.comms |= {10: "app", 11: "helper"}
+    trace.symbols |= {OUTER: "outer", INNER: "inner", TIMER_WORK: "hrtimer_interrupt"}
+    trace.symbols |= {TIMER_ENTRY: "asm_sysvec_apic_timer_interrupt", TIMER_WORK + 0x100: "end"}
+    return trace
+
+
+def add_calls(trace):
+    entry = define(trace, "ftrace", "funcgraph_entry", "unsigned long func", "int depth")
+    times = ("u64 calltime", "u64 rettime")
+    leave = define(trace, "ftrace", "funcgraph_exit", "unsigned long func", "int depth", *times)
+    trace.add(0, START + 50, entry, 10, func=OUTER)
+    trace.add(0, START + 52, entry, 10, func=INNER, depth=1)
+    trace.add(0, START + 55, leave, 10, func=INNER, depth=1, calltime=52, rettime=55)
+    trace.add(0, START + 58, leave, 10, func=OUTER, calltime=50, rettime=58)
+
+
+@pytest.fixture
+def story():
+    """Two tasks on one CPU, with one of everything."""
+    trace = with_symbols(Trace(cpus=2))
+    waking = define(trace, "sched", "sched_waking", "char comm[16]", "pid_t pid")
+    irq_entry = define(trace, "irq", "irq_handler_entry", "int irq", "char name[8]")
+    irq_exit = define(trace, "irq", "irq_handler_exit", "int irq", "int ret")
+    enter = define(trace, "syscalls", "sys_enter_write", "unsigned long fd")
+    leave = define(trace, "syscalls", "sys_exit_write", "long ret")
+    frequency = define(trace, "power", "cpu_frequency", "u32 state", "u32 cpu_id")
+    idle = define(trace, "power", "cpu_idle", "u32 state", "u32 cpu_id")
+    other = define(trace, "demo", "other", "int n", "char text[8]", "u16 list[2]")
+
+    trace.add(0, START, idle, state=0xFFFFFFFF, cpu_id=0)
+    trace.add(0, START + 1, frequency, state=800000, cpu_id=1)
+    trace.add(0, START + 2, irq_entry, irq=9, name="disk")
+    trace.add(0, START + 3, waking, comm="app", pid_=10)
+    trace.add(0, START + 4, irq_exit, irq=9, ret=1)
+    trace.switch(0, START + 10, IDLE, APP)
+    trace.add(0, START + 20, enter, 10, fd=3)
+    trace.marker(0, START + 21, "B|10|frame", 10)
+    trace.add(0, START + 22, leave, 10, ret=-4)
+    trace.marker(0, START + 30, "S|10|load|7", 10)
+    trace.marker(0, START + 31, "S|10|load|8", 10)
+    trace.marker(0, START + 32, "C|10|queue|-3", 10)
+    trace.marker(0, START + 40, "E|10", 10)
+    add_calls(trace)
+    trace.add(0, START + 60, other, 10, n=-1, text=b'"\xff\n', list=[1, 2])
+    trace.switch(0, START + 70, APP, HELPER)
+    trace.marker(0, START + 71, "F|10|load|7", 11)
+    trace.marker(0, START + 72, "F|10|load|8", 11)
+    trace.marker(0, START + 80, "plain </script> text", 11)
+    return trace
+
+
+def parse_text_proto(text):
+    """protoc's text form, as nested dictionaries of lists."""
+    stack = [collections.defaultdict(list)]
+    for line in map(str.strip, text.splitlines()):
+        name, _, value = line.partition(": ")
+        if line == "}":
+            stack.pop()
+        elif not value:
+            stack.append(collections.defaultdict(list))
+            stack[-2][line.removesuffix(" {")].append(stack[-1])
+        elif value[0] == '"':
+            stack[-1][name].append(codecs.escape_decode(value[1:-1])[0].decode())
+        else:
+            stack[-1][name].append(value if value.isupper() else int(value))
+        assert not name.split()[0].isdigit(), f"a field that Perfetto does not define: {line}"
+    return stack[0]
+
+
+class Picture:
+    """What a viewer would draw. It checks that slices nest and that time runs forwards."""
+
+    def __init__(self):
+        self.slices, self.instants, self.counters, self.details = [], [], [], {}
+        self._open = collections.defaultdict(list)
+        self._latest = {}
+
+    def add(self, phase, track_id, place, ts, name, details):
+        assert ts >= self._latest.get(track_id, 0)
+        self._latest[track_id] = ts
+        if phase == "B":
+            self._open[track_id].append((name, ts))
+        elif phase == "E":
+            name, start = self._open[track_id].pop()
+            self.slices.append(Slice(*place, name, start - START, ts - START))
+        elif phase == "C":
+            self.counters.append((*place, ts - START, details["value"]))
+        else:
+            self.instants.append((*place, name, ts - START))
+        self.details.setdefault(name, {}).update(details)
+
+    def done(self):
+        assert not any(self._open.values())
+        return self
+
+
+def perfetto_picture(path, *flags):
+    ours("export", "--format", "perfetto", "-o", "out.pb", *flags, path)
+    with open("out.pb", "rb") as encoded:
+        decoded = run("protoc", "-I", HERE, "--decode=Trace", "perfetto.proto", stdin=encoded)
+    assert decoded.err == ""
+    phases = {"TYPE_SLICE_BEGIN": "B", "TYPE_SLICE_END": "E", "TYPE_COUNTER": "C"}
+    picture, tracks = Picture(), {}
+    for packet in parse_text_proto(decoded.out)["packet"]:
+        assert packet["trusted_packet_sequence_id"] == [1]
+        for track in packet["track_descriptor"]:
+            track["name"] = track["name"] or track["process"][0]["process_name"]
+            tracks[track["uuid"][0]] = track
+        for event in packet["track_event"]:
+            track = tracks[event["track_uuid"][0]]
+            phase = phases.get(event["type"][0], "i")
+            assert bool(track["counter"]) == (phase == "C")
+            details = {"value": value for value in event["counter_value"]}
+            for note in event["debug_annotations"]:
+                values = note["int_value"] + note["uint_value"] + note["string_value"]
+                details[note["name"][0]] = values[0]
+            place = (tracks[track["parent_uuid"][0]]["name"][0], track["name"][0])
+            name = "".join(event["name"])
+            picture.add(phase, track["uuid"][0], place, packet["timestamp"][0], name, details)
+    return picture.done()
+
+
+def chrome_picture(path, *flags):
+    text = ours("export", "--format", "chrome", "-o", "-", *flags, path).raw.decode()
+    picture, names = Picture(), {}
+    for event in json.loads(text, parse_float=lambda us: int(us.replace(".", "")))["traceEvents"]:
+        track = (event["pid"], event["tid"])
+        if event["ph"] == "M":
+            names.setdefault(track, {}).update(event["args"])
+            continue
+        track_name = event["name"] if event["ph"] == "C" else names[track]["name"]
+        place = (names[event["pid"], 0]["name"], track_name)
+        picture.add(
+            event["ph"], track, place, event["ts"], event.get("name"), event.get("args", {})
+        )
+    return picture.done()
+
+
+@pytest.fixture(params=[perfetto_picture, chrome_picture])
+def picture_of(request):
+    return request.param
+
+
+def test_each_kind_of_event_is_drawn(story, picture_of):
+    picture = picture_of(story.write(Path("story.dat")))
+    assert sorted(picture.slices) == [
+        ("CPUs", "CPU 0", "app", 10, 70),
+        ("CPUs", "CPU 0", "helper", 70, 80),
+        ("CPUs", "CPU 0 irq", "irq 9 disk", 2, 4),
+        ("app", "events", "frame", 21, 40),
+        ("app", "kernel calls", "inner", 52, 55),
+        ("app", "kernel calls", "outer", 50, 58),
+        ("app", "load", "load", 30, 71),
+        ("app", "load", "load", 31, 72),
+        ("app", "syscalls", "write", 20, 22),
+        ("app", "wake-ups", "wake-up", 3, 10),
+    ]
+    assert picture.counters == [
+        ("CPUs", "CPU 0 idle state", 0, -1),
+        ("CPUs", "CPU 1 frequency", 1, 800000),
+        ("app", "queue", 32, -3),
+    ]
+    assert picture.instants == [
+        ("app", "events", "other", 60),
+        ("helper", "events", "plain </script> text", 80),
+    ]
+    assert picture.details["write"] == {"fd": 3, "ret": -4}
+    assert picture.details["other"]["n"] == -1
+    assert picture.details["other"]["list"] == "0x1, 0x2"
+
+
+def test_a_loss_is_marked_and_no_slice_spans_it(picture_of):
+    trace = Trace(cpus=1)
+    trace.switch(0, START, IDLE, APP)
+    trace.lose(0, 12)
+    trace.switch(0, START + 900, HELPER, IDLE)
+    picture = picture_of(trace.write(Path("lossy.dat")))
+    assert picture.slices == [("CPUs", "CPU 0", "app", 0, 0)]
+    assert picture.instants == [("CPUs", "CPU 0", "12 events lost", 900)]
+
+
+def test_filters_and_windows_select_what_is_drawn(story, picture_of):
+    path = story.write(Path("story.dat"))
+    picture = picture_of(path, "-F", "sched_switch", "--from", "5.000000005", "--to", "5.00000007")
+    assert [each.name for each in picture.slices] == ["app", "helper"]
+    assert picture.instants == picture.counters == []
+
+
+@pytest.mark.parametrize("name", shared_traces())
+def test_outside_traces_keep_every_switch(name):
+    path = shared_file(name)
+    if "wakeup-" in name:
+        assert "latency" in ours("export", "-o", "out.json", path, status=None).refusal()
+        return
+    switches = [
+        record
+        for record in map(json.loads, ours("report", "--format", "json", path).lines)
+        if record.get("event") == "sched_switch" and record["fields"]["next_pid"]
+    ]
+    on_cpus = [each for each in chrome_picture(path).slices if re.fullmatch(r"CPU \d+", each.track)]
+    assert sorted(each.start + START for each in on_cpus) == sorted(s["ts"] for s in switches)
+
+
+def test_both_formats_draw_a_real_recording_alike():
+    perfetto, chrome = (draw(FIXTURES / "demo.dat") for draw in (perfetto_picture, chrome_picture))
+    assert perfetto.slices == chrome.slices
+    assert {"CPU 0", "CPU 0 irq", "syscalls", "wake-ups"} <= {s.track for s in perfetto.slices}
+
+
+def folded(trace, *flags, status=0):
+    path = trace.write(Path("in.dat"))
+    return ours("export", "--format", "folded", "-o", "-", *flags, path, status=status)
+
+
+def test_folded_calls_count_their_own_time(story):
+    assert folded(story).lines == ["app;outer 5", "app;outer;inner 3"]
+    assert "record with -T" in folded(story, "--weight", "samples", status=None).refusal()
+
+
+def test_folded_stacks_join_user_and_kernel_and_drop_the_sampling_timer():
+    trace = with_symbols(Trace(cpus=1))
+    timer = define(trace, "timer", "hrtimer_expire_entry", "void * function")
+    kernel = define(trace, "ftrace", "kernel_stack", "int size", "unsigned long caller[8]")
+    user = define(trace, "ftrace", "user_stack", "unsigned int tgid", "unsigned long caller[8]")
+    for ts in (START, START + 10):
+        trace.add(0, ts, timer, 10)
+        trace.add(0, ts, kernel, 10, size=4, caller=[TIMER_WORK, TIMER_ENTRY, INNER, OUTER])
+        trace.add(0, ts, user, 10, caller=[0x401000])
+    trace.add(0, START + 20, kernel, 11, size=2, caller=[TIMER_WORK, TIMER_ENTRY])
+    assert folded(trace).lines == [
+        "app;0x401000;outer;inner 2",
+        "helper;asm_sysvec_apic_timer_interrupt;hrtimer_interrupt 1",
+    ]
+
+
+def test_the_output_name_picks_the_format(story):
+    path = story.write(Path("story.dat"))
+    ours("export", "-o", "out.html", path)
+    assert Path("out.html").read_text().startswith("<!DOCTYPE html>")
+    ours("export", "--format", "chrome", path)
+    assert json.loads(Path("story.json").read_text())["traceEvents"]
+    assert "--format" in ours("export", "-o", "out.xyz", path, status=2).refusal()
+    assert "folded" in ours("export", "--weight", "time", "-o", "x.html", path, status=2).refusal()
+
+
+def test_nothing_is_lost_to_a_failed_export():
+    trace = Trace()
+    trace.marker(0, START, "no stacks here")
+    before = trace.write(Path("in.dat")).read_bytes()
+    os.symlink("in.dat", "link")
+    Path("out.folded").write_text("earlier")
+    assert "input" in ours("export", "--format", "html", "-o", "link", "in.dat", status=2).refusal()
+    assert "stacks" in ours("export", "-o", "out.folded", "in.dat", status=1).refusal()
+    full = ours("export", "--format", "html", "-o", "/dev/full", "in.dat", status=1)
+    assert "No space" in full.refusal()
+    assert Path("in.dat").read_bytes() == before
+    assert Path("out.folded").read_text() == "earlier"
+    assert sorted(os.listdir()) == ["in.dat", "link", "out.folded"]
+
+
+def test_a_damaged_trace_exports_what_survives():
+    trace = Trace(cpus=1)
+    for n in range(2000):
+        trace.marker(0, START + n, f"marker {n}", 10)
+    whole = trace.write(Path("whole.dat"), version=6, compression="none").read_bytes()
+    Path("cut.dat").write_bytes(whole[:-4096])
+    ours("export", "-o", "cut.json", "cut.dat", status=3)
+    names = [event.get("name") for event in json.loads(Path("cut.json").read_text())["traceEvents"]]
+    assert "marker 1000" in names and "marker 1999" not in names
+
+
+def point_at(page, row_label, ns):
+    """Where on the page the row with that label has the time START + ns."""
+    return page.evaluate(f"""viewerReady.then(viewer => {{
+        const lane = viewer.lanes.find(lane => lane.label === {json.dumps(row_label)});
+        return [viewer.xOf({ns}), viewer.canvas.getBoundingClientRect().top + RULER + lane.top + 8];
+    }})""")
+
+
+def shown_window(page):
+    text = page.evaluate("document.getElementById('window').textContent")
+    return [int(ts.replace(".", "")) - START for ts in re.findall(r"(?:from|to) ([\d.]+)", text)]
+
+
+@pytest.mark.native
+def test_the_page_stands_alone_and_answers_the_mouse(story):
+    ours("export", "-o", "page.html", story.write(Path("story.dat")))
+    with Browser() as page:
+        page.open(Path("page.html"))
+        tip = "document.getElementById('tip').textContent"
+        page.mouse("Moved", *point_at(page, "syscalls", 21))
+        assert page.evaluate(tip) == "write\nat 5.000000020 for 2 ns\nfd=3\nret=-4"
+        page.mouse("Moved", *point_at(page, "helper 11", 75))
+        assert page.evaluate(tip).startswith("CPU 0\nat 5.000000070 for 10 ns")
+
+        page.mouse("Wheel", *point_at(page, "CPU 0", 50), deltaX=0, deltaY=-400)
+        start, end = shown_window(page)
+        assert 25 < start < 50 < end < 75
+
+        page.evaluate("document.getElementById('search').focus()")
+        page.call("Input.insertText", text="help")
+        headings = "viewerReady.then(v => v.lanes.filter(l => l.heading).map(l => l.label))"
+        assert page.evaluate(headings) == ["CPUs", "helper 11"]
+        assert [url for url in page.requests if not url.startswith("file:")] == []
