@@ -61,6 +61,10 @@ struct tcmd_error *dat_writer_finish(struct dat_writer *writer, const struct dat
  */
 struct tcmd_error *dat_writer_store(struct dat_writer *writer, const struct dat_storage *storage);
 
+/* Write such a copy to the empty, seekable @fd instead. @name is for messages. */
+struct tcmd_error *dat_writer_export(struct dat_writer *writer, const struct dat_storage *storage,
+				     int fd, const char *name);
+
 /* Move the file, at any time, over whatever is at @path. */
 struct tcmd_error *dat_writer_rename(struct dat_writer *writer, const char *path);
 
