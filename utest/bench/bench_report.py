@@ -48,8 +48,8 @@ def bench_start_up(bench):
 
 def bench_growth(bench):
     def cost(events, cpus):
-        path = mixed_trace(events, cpus).write(bench.scratch / "growth.dat", chunk_pages=32)
-        return report(bench, path)
+        trace = mixed_trace(events, cpus, inputs.SYMBOLS)
+        return report(bench, trace.write(bench.scratch / "growth.dat", chunk_pages=32))
 
     few, many = cost(1_000_000, 4), cost(10_000_000, 4)
     bench.row("report of ten times the events: time", many.wall / few.wall, at_most=11)

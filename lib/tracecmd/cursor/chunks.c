@@ -2,7 +2,8 @@
 #include "cursor/chunks.h"
 
 #define BUDGET_BYTES (64 * MIB)
-#define MAX_SLOTS 4 /* the chunk in use, and those ahead of it */
+#define MAX_SLOTS 16 /* the chunk in use, and those ahead of it */
+#define AHEAD_BYTES (512 * KIB) /* per stream; more would only fall out of the caches */
 /* Where even one chunk per stream is over budget, each is unpacked again for every slice of it. */
 #define MAX_SLICES 64
 
@@ -74,6 +75,9 @@ static void plan_ahead(const struct stream *stream, struct chunk_queue *queue)
 {
 	struct chunks *shared = queue->shared;
 
+	/* Refilling in bursts spares the workers a sleep and a wake-up for every chunk. */
+	if (queue->busy_slots > shared->slot_count / 2)
+		return;
 	for (;
 	     queue->busy_slots < shared->slot_count && queue->planned < queue->source->chunk_count;
 	     queue->planned++) {
@@ -211,8 +215,9 @@ static struct tcmd_error *share_budget(struct chunks *chunks)
 	total = MAX(total, 1);
 	chunks->slices = (unsigned int)howmany(total, BUDGET_BYTES);
 	/* Reading ahead only helps if there are workers, and is not worth more than half the budget. */
-	chunks->slot_count =
-		chunks->threads == 1 ? 1 : MIN(1 + BUDGET_BYTES / 2 / total, MAX_SLOTS);
+	uint64_t ahead = MIN(BUDGET_BYTES / 2 / total, howmany(AHEAD_BYTES, largest));
+
+	chunks->slot_count = chunks->threads == 1 ? 1 : MIN(1 + ahead, MAX_SLOTS);
 	if (chunks->slices > 1 && !(chunks->scratch = malloc(largest)))
 		return error_nomem();
 	return NULL;

@@ -158,8 +158,11 @@ static struct tcmd_error *compile_filter(struct scope *scope, const struct tcmd_
 
 		if (filter_may_pass(scope->matcher, id))
 			scope->interest[id] = INTEREST_WANTED;
+		else if (event && is_stack(event))
+			scope->interest[id] = INTEREST_STACK;
 		else
-			scope->interest[id] = event && is_stack(event) ? INTEREST_STACK : 0;
+			scope->interest[id] =
+				event && tasks_event_teaches(event) ? INTEREST_NAMES : 0;
 	}
 	return NULL;
 }

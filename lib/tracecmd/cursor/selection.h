@@ -15,6 +15,7 @@
 enum interest {
 	INTEREST_WANTED = 1 << 0, /* the filter may pass it */
 	INTEREST_STACK = 1 << 1, /* wanted if it follows a wanted record */
+	INTEREST_NAMES = 1 << 2, /* needed if it names a new task */
 };
 
 /* What the buffers of one traced kernel share. */

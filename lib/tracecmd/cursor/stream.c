@@ -57,20 +57,23 @@ bool stream_wants_chunk(const struct stream *stream, const struct dat_summary *s
 
 	if (interest & INTEREST_WANTED)
 		return true;
-	return interest && previous && (chunk_interest(stream, previous) & INTEREST_WANTED);
+	return (interest & INTEREST_STACK) && previous &&
+	       (chunk_interest(stream, previous) & INTEREST_WANTED);
 }
 
-static bool teaches_new_name(const struct stream *stream)
+static bool teaches_new_name(const struct scope *scope, uint16_t id, const void *data,
+			     uint32_t size)
 {
-	const struct tcmd_record *head = &stream->head;
-	const struct tcmd_event *event =
-		catalog_event_by_id(stream->scope->catalog, head->event_id);
-	struct task_offer offers[2];
+	const struct tcmd_event *event = catalog_event_by_id(scope->catalog, id);
 
 	if (!event || !tasks_event_teaches(event))
 		return false;
-	for (unsigned int i = tasks_offered(event, head->data, head->size, offers); i--;)
-		if (!tasks_find(stream->scope->tasks, offers[i].pid))
+
+	const struct event_layout *layout = event_layout(event);
+
+	for (unsigned int i = 0; i < layout->task_count; i++)
+		if (!tasks_find(scope->tasks,
+				(int32_t)field_number(layout->tasks[i].pid, data, size)))
 			return true;
 	return false;
 }
@@ -82,10 +85,12 @@ static bool wants_head(struct stream *stream)
 	if (wanted && stream->scope->interest) {
 		uint8_t interest = stream->scope->interest[stream->head.event_id];
 
-		wanted = interest == INTEREST_WANTED || (interest && stream->follows_wanted);
+		wanted = interest == INTEREST_WANTED ||
+			 (interest == INTEREST_STACK && stream->follows_wanted);
 	}
 	stream->follows_wanted = wanted;
-	return wanted || teaches_new_name(stream);
+	return wanted || teaches_new_name(stream->scope, stream->head.event_id, stream->head.data,
+					  stream->head.size);
 }
 
 static uint64_t set_mark(struct stream *stream, uint8_t kind, uint64_t raw_ts, int64_t lost)
@@ -147,12 +152,47 @@ static bool next_skipped_name(struct stream *stream)
 	return false;
 }
 
+/*
+ * Like dat_page_next(), but passes over records that their id rules out. With a narrow filter
+ * nearly all time is spent here, so the state is kept in locals.
+ */
+static bool next_of_interest(struct stream *stream, struct dat_record *ret)
+{
+	const uint8_t *interest = stream->scope->interest;
+	struct dat_page page = stream->page;
+	struct dat_record record;
+	uint64_t passed = 0, max_ts = 0;
+	bool found;
+
+	while ((found = dat_page_next(&page, &record))) {
+		uint16_t id = dat_record_event_id(&record, page.big_endian);
+
+		if (unlikely(interest[id]) &&
+		    (interest[id] != INTEREST_NAMES ||
+		     teaches_new_name(stream->scope, id, record.data, record.size))) {
+			*ret = record;
+			break;
+		}
+		passed++;
+		max_ts = MAX(max_ts, record.ts);
+	}
+	stream->page = page;
+	if (passed) {
+		stream->ordinal += passed;
+		stream->lost = 0;
+		stream->follows_wanted = false;
+		stream_reach(stream, corrected(stream, max_ts));
+	}
+	return found;
+}
+
 /* Return: true if the head is now a record of the open page. */
 static bool next_in_page(struct stream *stream)
 {
 	struct dat_record record;
 
-	while (dat_page_next(&stream->page, &record)) {
+	while (stream->scope->interest ? next_of_interest(stream, &record) :
+					 dat_page_next(&stream->page, &record)) {
 		stream_take(stream, &record);
 		if (!stream->picky || wants_head(stream))
 			return true;
