@@ -138,7 +138,7 @@ def perfetto_picture(path, *flags):
             track = tracks[event["track_uuid"][0]]
             phase = phases.get(event["type"][0], "i")
             assert bool(track["counter"]) == (phase == "C")
-            details = {"value": value for value in event["counter_value"]}
+            details = {"value": event["counter_value"][0]} if phase == "C" else {}
             for note in event["debug_annotations"]:
                 values = note["int_value"] + note["uint_value"] + note["string_value"]
                 details[note["name"][0]] = values[0]
