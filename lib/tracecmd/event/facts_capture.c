@@ -53,7 +53,21 @@ static bool follows(const char *text, const char *at, const char *words)
 	return (size_t)(at - text) >= length && memcmp(at - length, words, length) == 0;
 }
 
-/* Wanting too much does no harm: a name that is not a constant is simply never offered. */
+static bool is_type_word(const char *name, size_t length)
+{
+	static const char *const words[] = {
+		"REC",	    "char", "int", "long", "short", "struct",
+		"unsigned", "void", "u8",  "u16",  "u32",   "u64",
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(words); i++) {
+		if (strlen(words[i]) == length && memcmp(words[i], name, length) == 0)
+			return true;
+	}
+	return follows(name, name + length, "_t");
+}
+
+/* Wanting too much does no harm, but wanting nothing saves reading BTF. */
 static void want_names(struct capture *capture, const char *text)
 {
 	for (const char *at = text; *at;) {
@@ -61,13 +75,18 @@ static void want_names(struct capture *capture, const char *text)
 
 		while (isalnum((unsigned char)*at) || *at == '_')
 			at++;
-		if (at == name)
+
+		size_t length = (size_t)(at - name);
+
+		if (!length)
 			at = *at == '"' ? skip_string(at) : at + 1;
+		else if (str_has_prefix(name, "__get_"))
+			at = strchrnul(at, ')');
 		else if (follows(text, name, "struct "))
-			want(capture, FACT_STRUCT_SIZE, name, (size_t)(at - name));
-		else if (!isdigit((unsigned char)*name) && *at != '(' && *at != '-' &&
-			 !follows(text, name, "->"))
-			want(capture, FACT_ENUM, name, (size_t)(at - name));
+			want(capture, FACT_STRUCT_SIZE, name, length);
+		else if (!isdigit((unsigned char)*name) && *at != '(' &&
+			 !follows(text, name, "->") && !is_type_word(name, length))
+			want(capture, FACT_ENUM, name, length);
 	}
 }
 
@@ -176,11 +195,15 @@ struct tcmd_error *facts_capture(struct dat_meta *meta)
 {
 	__attribute__((cleanup(capture_deinit))) struct capture capture = {};
 
-	for (size_t i = 0; i < meta->format_count; i++)
-		want_names(&capture, strstr(meta->formats[i].text.data, "\nprint fmt:") ?: "");
+	for (size_t i = 0; i < meta->format_count; i++) {
+		const char *line = strstr(meta->formats[i].text.data, "\nprint fmt:");
+
+		want_names(&capture, line ? strchr(line, ':') : "");
+	}
 	capture_hz(&capture);
 	TRY(capture_variables(&capture, meta));
-	capture_types(&capture);
+	if (capture.wanted.count)
+		capture_types(&capture);
 	TRY(buf_error(&capture.text));
 	return dat_meta_set_blob(meta, FACTS_BLOB_TAG, capture.text.data, capture.text.len);
 }

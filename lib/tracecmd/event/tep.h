@@ -46,10 +46,4 @@ void tep_bridge_unlock(void);
 /* Return: NULL if libtraceevent may be given the print format, or else the reason. */
 const char *tep_bridge_check(const struct event_layout *layout);
 
-/* The same for a bare text, whose field names cannot be checked. */
-static inline const char *tep_bridge_check_print_format(const char *print_format)
-{
-	return tep_bridge_check(&(struct event_layout){ .print_format = print_format });
-}
-
 #endif

@@ -123,6 +123,11 @@ TCMD_API struct tcmd_error *tcmd_kernel_status(const char *buffer, bool with_opt
 TCMD_API struct tcmd_error *tcmd_kernel_open(const char *buffer, const char *event,
 					     const char *file, int *ret_fd, char **ret_path);
 
+struct tcmd_report_opts;
+
+/* tcmd_check_formats() for the running kernel, as if we had recorded it. It changes nothing. */
+TCMD_API struct tcmd_error *tcmd_kernel_check_formats(const struct tcmd_report_opts *opts, int fd);
+
 TCMD_END_DECLS
 
 #endif

@@ -18,6 +18,7 @@ struct plan {
 	const struct tcmd_field *fields[PLAN_MAX_FIELDS]; /* as the print function needs them */
 	const void *detail; /* likewise */
 	const struct tcmd_field *syscall_result; /* to follow the body with an errno name */
+	struct typed_event *typed; /* owned */
 	enum print_role role;
 	const char *problem; /* NULL, or what keeps the format from printing in full */
 	bool needs_warning;
@@ -45,6 +46,7 @@ static inline uint64_t plan_number(const struct plan *plan, const struct print_r
  * event's own format compiled in plan->program, or NULL there.
  */
 bool plan_printk(struct plan *plan, struct compilation *job);
+bool plan_typed(struct plan *plan, const struct tcmd_event *event);
 bool plan_probe(struct plan *plan, struct compilation *job);
 bool plan_tracer(struct plan *plan, struct compilation *job,
 		 const struct rewrite_settings *settings);

@@ -202,8 +202,8 @@ bool plan_plugin(struct plan *plan, const struct tcmd_event *event, struct plugi
 	if (!theirs)
 		return false;
 
-	bool parsed = !(theirs->flags & TEP_EVENT_FL_FAILED) &&
-		      !tep_bridge_check_print_format(event_layout(event)->print_format);
+	bool parsed =
+		!(theirs->flags & TEP_EVENT_FL_FAILED) && !tep_bridge_check(event_layout(event));
 
 	if (!(use_handler && theirs->handler) && (plan->program || !parsed))
 		return false;

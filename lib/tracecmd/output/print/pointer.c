@@ -3,31 +3,13 @@
 #include <ctype.h>
 
 #include "base/bytes.h"
+#include "event/flag_names.h"
 #include "output/print/run.h"
 
 /* The traced kernel's values, whatever the host's are. */
 #define KERNEL_AF_INET 2
 #define KERNEL_AF_INET6 10
 #define MAX_ERRNO 4095
-
-const char *print_errno_name(uint64_t number)
-{
-	static const char *const internal[] = {
-		"ERESTARTSYS",
-		"ERESTARTNOINTR",
-		"ERESTARTNOHAND",
-		"ENOIOCTLCMD",
-		"ERESTART_RESTARTBLOCK",
-		"EPROBE_DEFER",
-		"EOPENSTALE",
-		"ENOPARAM",
-		[524 - 512] = "ENOTSUPP",
-	};
-
-	if (number >= 512)
-		return number - 512 < ARRAY_SIZE(internal) ? internal[number - 512] : NULL;
-	return number ? strerrorname_np((int)number) : NULL;
-}
 
 static bool add_error_pointer(const struct spec *spec, uint64_t value, struct buf *out)
 {
@@ -36,7 +18,7 @@ static bool add_error_pointer(const struct spec *spec, uint64_t value, struct bu
 	if (error >= 0 || error < -MAX_ERRNO)
 		return false;
 
-	const char *name = print_errno_name((uint64_t)-error);
+	const char *name = flag_names_errno((uint64_t)-error);
 
 	if (name)
 		buf_printf(out, "-%s", name);

@@ -3,8 +3,12 @@
 
 #include <pthread.h>
 
+#include <tracereel/report.h>
+
 #include "base/cleanup.h"
 #include "event/facts.h"
+#include "event/flag_names.h"
+#include "event/typed.h"
 #include "output/print/choices.h"
 #include "output/print/plugins.h"
 
@@ -64,12 +68,40 @@ struct tcmd_error *print_set_create(const struct tcmd_catalog *catalog,
 	return NULL;
 }
 
+struct tcmd_error *print_set_for_report(const struct tcmd_catalog *catalog,
+					const struct tcmd_report_opts *opts, struct print_set **ret)
+{
+	static const enum print_plugins plugins[] = {
+		[TCMD_REPORT_PLUGINS_ALL] = PRINT_PLUGINS_ALL,
+		[TCMD_REPORT_PLUGINS_LOCAL] = PRINT_PLUGINS_LOCAL,
+		[TCMD_REPORT_PLUGINS_NONE] = PRINT_PLUGINS_NONE,
+	};
+
+	if ((size_t)opts->plugins >= ARRAY_SIZE(plugins))
+		return error_new(INVALID, "unknown choice of plug-ins: %d", (int)opts->plugins);
+
+	struct print_options options = {
+		.kernel_style = opts->kernel_style,
+		.raw = opts->raw,
+		.errno_names = opts->terminal,
+		.plugins = plugins[opts->plugins],
+		.raw_events = opts->raw_events,
+		.plain_events = opts->plain_events,
+		.plugin_options = opts->plugin_options,
+		.btf_paths = opts->btf_paths,
+		.observer = opts->observer,
+	};
+
+	return print_set_create(catalog, &options, ret);
+}
+
 void print_set_destroy(struct print_set *set)
 {
 	if (!set)
 		return;
 	for (size_t i = 0; set->plans && i < set->catalog->event_count; i++) {
 		if (set->plans[i] && set->plans[i] != &set->without_memory) {
+			typed_event_destroy(set->plans[i]->typed);
 			arena_deinit(&set->plans[i]->arena);
 			free(set->plans[i]);
 		}
@@ -106,6 +138,8 @@ static bool choose_rewrite(const struct print_set *set, struct plan *plan, struc
 
 	if (set->plugins &&
 	    plan_plugin(plan, job->event, set->plugins, rewrite && !set->kernel_style))
+		return true;
+	if (rewrite && plan_typed(plan, job->event))
 		return true;
 	if (plan_printk(plan, job) || plan_probe(plan, job))
 		return true;
@@ -235,7 +269,7 @@ static void add_errno_name(const struct tcmd_field *result, const struct print_i
 {
 	int64_t value = field_sign_extend(field_unsigned(result, in->data, in->size),
 					  result->element_bytes);
-	const char *name = value < 0 ? print_errno_name(-(uint64_t)value) : NULL;
+	const char *name = value < 0 ? flag_names_errno(-(uint64_t)value) : NULL;
 
 	if (name)
 		buf_printf(out, " (%s)", name);

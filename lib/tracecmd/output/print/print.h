@@ -20,6 +20,7 @@ struct print_worker;
 struct tcmd_error;
 struct tcmd_event;
 struct tcmd_observer;
+struct tcmd_report_opts;
 
 enum print_plugins {
 	PRINT_PLUGINS_ALL, /* the built-in rewrites and the user's plug-ins */
@@ -41,8 +42,12 @@ struct print_options {
 };
 
 /* @catalog must outlive the set. Fails on a bad regex, plug-in option or BTF file. */
-struct tcmd_error *print_set_create(const struct tcmd_catalog *catalog, const struct print_options *options,
-				    struct print_set **ret);
+struct tcmd_error *print_set_create(const struct tcmd_catalog *catalog,
+				    const struct print_options *options, struct print_set **ret);
+/* The same, with the options of a report. */
+struct tcmd_error *print_set_for_report(const struct tcmd_catalog *catalog,
+					const struct tcmd_report_opts *opts,
+					struct print_set **ret);
 void print_set_destroy(struct print_set *set);
 
 /* What the serial pass has to work out for an event's records, given the set's options. */

@@ -3,6 +3,7 @@
  * Probes and synthetic events. The kernel prints these by its own code, and makes up a print
  * format that comes close. These edits of that format close the gap.
  */
+#include "event/typed.h"
 #include "output/print/helpers.h"
 #include "output/print/plan.h"
 
@@ -22,6 +23,17 @@ void helper_probe_string(const struct expr *call, const struct print_run *run, s
 	buf_add_char(out, '"');
 	expr_text(string, run, out);
 	buf_add_char(out, '"');
+}
+
+static void print_typed(const struct plan *plan, const struct print_run *run, struct buf *out)
+{
+	typed_event_print(plan->typed, run->data, run->size, out);
+}
+
+bool plan_typed(struct plan *plan, const struct tcmd_event *event)
+{
+	plan->typed = typed_event_create(event);
+	return plan->typed && plan_use(plan, event, print_typed, "");
 }
 
 struct edit {

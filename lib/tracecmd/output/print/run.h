@@ -118,7 +118,4 @@ void print_bitmap(const struct print_run *run, struct field_span bytes, size_t b
 /* The kernel's constant string at @address, or else the address. */
 void print_kernel_string(const struct print_run *run, uint64_t address, struct buf *out);
 
-/* "ENOENT" and so on, the kernel's own codes included. NULL for an unknown number. */
-const char *print_errno_name(uint64_t number);
-
 #endif

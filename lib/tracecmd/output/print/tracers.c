@@ -2,6 +2,7 @@
 /* The records of ftrace's own tracers: functions, call graphs, stacks and raw markers. */
 #include <inttypes.h>
 
+#include "event/user_symbols.h"
 #include "output/digits.h"
 #include "output/print/plan.h"
 
@@ -190,6 +191,33 @@ static void print_user_stack(const struct plan *plan, const struct print_run *ru
 	}
 }
 
+/* With no saved name for any frame, the stack is left as its format has it. */
+static void print_named_user_stack(const struct plan *plan, const struct print_run *run,
+				   struct buf *out)
+{
+	struct user_symbols *symbols = catalog_user_symbols(run->catalog);
+	uint32_t process = (uint32_t)plan_number(plan, run, 1);
+	size_t start = out->len;
+	bool named = false;
+	uint64_t address, offset;
+
+	buf_add_str(out, "<user stack trace>");
+	for (size_t i = 0; read_frame(plan, run, i, &address) && address; i++) {
+		const char *name = user_symbols_find(symbols, process, address, &offset);
+
+		if (name)
+			buf_printf(out, "\n=> %s+0x%" PRIx64 " (%" PRIx64 ")", name, offset,
+				   address);
+		else
+			print_hex(out, "\n=> ", address, 1);
+		named |= name != NULL;
+	}
+	if (!named && plan->program) {
+		out->len = start;
+		program_run(plan->program, run, out);
+	}
+}
+
 static void print_raw_marker(const struct plan *plan, const struct print_run *run, struct buf *out)
 {
 	struct field_span bytes =
@@ -232,7 +260,9 @@ bool plan_tracer(struct plan *plan, struct compilation *job,
 	case EVENT_ROLE_KERNEL_STACK:
 		return plan_use(plan, event, print_kernel_stack, "caller ?size");
 	case EVENT_ROLE_USER_STACK:
-		return job->kernel_style && plan_use(plan, event, print_user_stack, "caller");
+		return plan_use(plan, event,
+				job->kernel_style ? print_user_stack : print_named_user_stack,
+				"caller tgid");
 	default:
 		return str_equal(event->system, "ftrace") && str_equal(event->name, "raw_data") &&
 		       plan_use(plan, event, print_raw_marker, "id buf");
