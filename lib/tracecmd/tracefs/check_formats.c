@@ -9,8 +9,6 @@
 #include "tracefs/ftrace.h"
 #include "tracefs/inventory.h"
 
-DEFINE_CLEANUP(struct tcmd_catalog *, catalog_destroy)
-
 static struct tcmd_error *add_format(struct dat_meta *meta, const char *event)
 {
 	cleanup_free char *system = strndup(event, strcspn(event, ":"));
