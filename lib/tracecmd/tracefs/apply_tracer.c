@@ -41,7 +41,7 @@ static struct tcmd_error *set_functions(struct session *session, const char *ins
 		else if (change_is_function_trigger(filter))
 			TRY(change_trigger(session->journal, path, filter));
 		else
-			TRY(ftrace_append(path, filter));
+			TRY(change_add_function(path, filter));
 	}
 	return NULL;
 }

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "tracefs/change.h"
 
+#include <ctype.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
@@ -56,6 +57,30 @@ bool change_is_function_trigger(const char *filter)
 	return colon && !str_has_prefix(colon, ":mod:");
 }
 
+/* The kernel takes a module name that starts with a digit for an index, so make it a glob. */
+static struct tcmd_error *add_module_filter(struct names *lines, const char *function,
+					    size_t length, const char *module)
+{
+	int module_length = (int)strcspn(module, "]");
+
+	if (!isdigit((unsigned char)*module))
+		return names_addf(lines, "%.*s:mod:%.*s", (int)length, function, module_length,
+				  module);
+	return names_addf(lines, "%.*s:mod:[%c]%.*s", (int)length, function, *module,
+			  module_length - 1, module + 1);
+}
+
+struct tcmd_error *change_add_function(const char *path, const char *filter)
+{
+	const char *module = strstr(filter, ":mod:");
+	cleanup_names struct names lines = {};
+
+	if (!module || strchr(module, ']'))
+		return ftrace_append(path, filter);
+	TRY(add_module_filter(&lines, filter, (size_t)(module - filter), module + strlen(":mod:")));
+	return ftrace_write_lines(path, O_APPEND, &lines);
+}
+
 struct tcmd_error *change_remember_list(struct journal *journal, const char *path, bool transient)
 {
 	cleanup_names struct names shown = {}, lines = {};
@@ -69,8 +94,7 @@ struct tcmd_error *change_remember_list(struct journal *journal, const char *pat
 		if (change_is_function_trigger(line))
 			continue;
 		if (module)
-			TRY(names_addf(&lines, "%.*s:mod:%.*s", (int)(module - line), line,
-				       (int)strcspn(module + 2, "]"), module + 2));
+			TRY(add_module_filter(&lines, line, (size_t)(module - line), module + 2));
 		else
 			TRY(names_add(&lines, line));
 	}
@@ -137,12 +161,34 @@ struct tcmd_error *change_enabled_events(const char *instance, struct names *eve
 	return NULL;
 }
 
+/* An event that @trigger switches would stay switched after the trigger had gone. */
+static struct tcmd_error *remember_switched_event(struct journal *journal, const char *path,
+						  const char *trigger)
+{
+	const char *command = strstr(trigger, "able_event:");
+	char instance[NAME_MAX + 1], system[128], name[128], line[2 * 128 + 2];
+
+	if (!journal || !command ||
+	    sscanf(command, "able_event:%127[^:]:%127[^: ]", system, name) != 2)
+		return NULL;
+	ftrace_instance_of(path, instance);
+
+	const char *enable = instance_path(instance, "events/%s/%s/enable", system, name);
+	bool on = ftrace_value_is(enable, "1") || ftrace_value_is(enable, "1*");
+
+	snprintf(line, sizeof(line), "%s%s:%s", on ? "" : "!", system, name);
+	return journal_add(
+		journal,
+		&(struct undo_step){ UNDO_APPEND, instance_path(instance, "set_event"), line });
+}
+
 struct tcmd_error *change_trigger(struct journal *journal, const char *path, const char *trigger)
 {
 	cleanup_buf struct buf removal = {};
 
 	if (trigger[0] == '!')
 		return change_append(journal, path, trigger, trigger + 1);
+	TRY(remember_switched_event(journal, path, trigger));
 	buf_printf(&removal, "!%s", trigger);
 	TRY(buf_error(&removal));
 	return change_append(journal, path, trigger, buf_str(&removal));

@@ -21,6 +21,9 @@ struct tcmd_error *change_optional(struct journal *journal, const char *path, co
 /* Journals a list of pids or functions, for a caller that will add to it. */
 struct tcmd_error *change_remember_list(struct journal *journal, const char *path, bool transient);
 
+/* Adds a name or glob to a function list that has been remembered. */
+struct tcmd_error *change_add_function(const char *path, const char *filter);
+
 /* Appends @line, which appending @undo_line takes back. */
 struct tcmd_error *change_append(struct journal *journal, const char *path, const char *line,
 				 const char *undo_line);

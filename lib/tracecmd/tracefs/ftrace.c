@@ -34,6 +34,12 @@ const char *ftrace_format_event_path(char *path, const char *instance, const cha
 				  event + system_length + !!event[system_length], file);
 }
 
+void ftrace_instance_of(const char *path, char instance[NAME_MAX + 1])
+{
+	if (sscanf(path, "instances/%255[^/]", instance) != 1)
+		instance[0] = '\0';
+}
+
 struct tcmd_error *ftrace_require(int access_mode)
 {
 	const char *dir = tracefs_tracing_dir();
@@ -169,7 +175,8 @@ static char *last_logged_error(const char *path)
 {
 	char name[NAME_MAX + 1];
 
-	if (sscanf(path, "instances/%255[^/]", name) != 1)
+	ftrace_instance_of(path, name);
+	if (!*name)
 		return tracefs_error_last(NULL);
 
 	struct tracefs_instance *instance = tracefs_instance_alloc(NULL, name);

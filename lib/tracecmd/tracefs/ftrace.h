@@ -7,6 +7,8 @@
 #ifndef TRACEFS_FTRACE_H
 #define TRACEFS_FTRACE_H
 
+#include <limits.h>
+
 #include "base/buf.h"
 #include "base/cleanup.h"
 #include "tracefs/names.h"
@@ -26,6 +28,9 @@ const char *ftrace_format_path(char *path, const char *instance, const char *for
 	TCMD_PRINTF(3, 4);
 const char *ftrace_format_event_path(char *path, const char *instance, const char *event,
 				     const char *file);
+
+/* The instance that @path lies in, or "". */
+void ftrace_instance_of(const char *path, char instance[NAME_MAX + 1]);
 
 /* Fails, saying what is needed, unless tracefs is there and allows R_OK or W_OK. */
 struct tcmd_error *ftrace_require(int access_mode);
