@@ -24,6 +24,7 @@ struct recording {
 	bool fail_on_loss;
 
 	struct tcmd_recorder *recorder;
+	bool detached; /* no terminal will stop it */
 	bool started;
 };
 

@@ -89,6 +89,7 @@ struct tcmd_recorder_opts {
 
 	/* Additions to the plan, for tcmd_profile(). */
 	bool profile; /* trace entries to the kernel, interrupts, sleeps and their stacks */
+	bool global_interrupts; /* have the profile charge interrupts to CPUs, not tasks */
 };
 
 /* One CPU of one buffer. */
@@ -104,11 +105,10 @@ struct tcmd_cpu_totals {
 
 /* Owned by the recorder. Later releases may add members at the end. */
 struct tcmd_record_totals {
-	uint64_t events;
+	uint64_t events; /* stored; with speculation, fewer than were read */
 	uint64_t lost; /* sum of every cause of loss over all CPUs */
 	uint64_t file_bytes;
 	unsigned int files; /* how many files were finished */
-	uint64_t missed; /* hits that probes and histograms had no room for */
 	bool command_ended;
 	int wait_status; /* of the command, as waitpid() gives it */
 	size_t nr_cpus;
