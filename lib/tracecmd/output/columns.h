@@ -6,12 +6,6 @@
 #include "base/error.h"
 #include "base/vec.h"
 
-/* Walks vectors that are members of const structures too. */
-#undef vec_for_each
-#define vec_for_each(item, vec)                              \
-	for (__typeof__(*(vec)->items) *item = (vec)->items; \
-	     item && item < (vec)->items + (vec)->count; item++)
-
 enum column_kind {
 	COLUMN_TS,
 	COLUMN_CPU,

@@ -1,23 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include "output/quote.h"
 
-/* The length of the well-formed UTF-8 character at @text, which is not ASCII, or 0. */
-static size_t utf8_length(const uint8_t *text, size_t left)
-{
-	size_t length = text[0] >= 0xf0 ? 4 : text[0] >= 0xe0 ? 3 : 2;
-	/* The second byte's range rules out overlong forms, surrogates and values too high. */
-	uint8_t low = text[0] == 0xe0 ? 0xa0 : text[0] == 0xf0 ? 0x90 : 0x80;
-	uint8_t high = text[0] == 0xed ? 0x9f : text[0] == 0xf4 ? 0x8f : 0xbf;
-
-	if (text[0] < 0xc2 || text[0] > 0xf4 || left < length || text[1] < low || text[1] > high)
-		return 0;
-	for (size_t i = 2; i < length; i++) {
-		if ((text[i] & 0xc0) != 0x80)
-			return 0;
-	}
-	return length;
-}
-
 /* U+0080 to U+009F, which terminals obey as they do an escape. */
 static bool is_c1_control(const uint8_t *text, size_t length)
 {
@@ -51,7 +34,7 @@ char *quote_json_at(char *at, const char *text, size_t length)
 			continue;
 		}
 
-		size_t bytes = *c < 0x80 ? 1 : utf8_length(c, (size_t)(end - c));
+		size_t bytes = *c < 0x80 ? 1 : quote_utf8_length(c, (size_t)(end - c));
 
 		if (!bytes)
 			at = mempcpy(at, "\\ufffd", 6);
@@ -86,7 +69,7 @@ void quote_printable(struct buf *out, const char *text, size_t length)
 			continue;
 		}
 
-		size_t bytes = *c < 0x80 ? 0 : utf8_length(c, (size_t)(end - c));
+		size_t bytes = *c < 0x80 ? 0 : quote_utf8_length(c, (size_t)(end - c));
 
 		if (!bytes || is_c1_control(c, bytes)) {
 			at = escape_byte(at, "x", *c++);

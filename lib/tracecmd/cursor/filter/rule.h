@@ -9,12 +9,6 @@
 #include "base/cleanup.h"
 #include "base/vec.h"
 
-/* Walks vectors that are members of const structures too. */
-#undef vec_for_each
-#define vec_for_each(item, vec)                              \
-	for (__typeof__(*(vec)->items) *item = (vec)->items; \
-	     item && item < (vec)->items + (vec)->count; item++)
-
 #include "cursor/filter/lex.h"
 #include "cursor/filter/pattern.h"
 
