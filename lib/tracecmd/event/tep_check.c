@@ -142,6 +142,8 @@ static bool check_primary(struct checker *c)
 		return check_strings(c);
 	if (peek(c) == '\'')
 		return check_quoted(c);
+	if (take(c, "(REC)->") || take(c, "&REC->"))
+		return check_field_name(c);
 	if (take(c, "{"))
 		return check_list(c, "}");
 	if (take(c, "("))

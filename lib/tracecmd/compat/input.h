@@ -1,0 +1,174 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The objects behind upstream's API. That API has a free position on each CPU
+ * and records that outlive it, neither of which a tcmd_cursor offers, so it
+ * reads chunks through trace-dat/ directly.
+ */
+#ifndef COMPAT_INPUT_H
+#define COMPAT_INPUT_H
+
+#include <trace-cmd/trace-cmd.h>
+
+#include "base/pool.h"
+#include "compat/block.h"
+#include "event/catalog.h"
+#include "trace-dat/clock.h"
+
+/* What the handles of one file share. */
+struct compat_file {
+	unsigned int references;
+	int open_flags;
+	int owned_fd;
+	struct dat_file *dat;
+	const struct dat_meta *meta;
+	struct tcmd_catalog *catalog;
+	VEC(struct dat_guest) guests;
+
+	pthread_mutex_t lock; /* recursive; for the reading calls */
+	struct dat_codec *codec;
+	struct block_cache cache;
+	struct tracecmd_input *last_read; /* where function_graph looks for a call's end */
+
+	struct tep_bridge *bridge; /* made on first use */
+	struct compat_graph *graph;
+};
+
+/* The next chunk of a lane, being unpacked on another thread during an iteration. */
+struct lane_prefetch {
+	struct pool_job job;
+	struct block *block;
+	size_t chunk;
+	bool pending;
+};
+
+/* One CPU that has data, and a position between two of its records. */
+struct lane {
+	struct tracecmd_input *input;
+	const struct dat_stream *stream;
+	uint64_t base_offset; /* tep_record.offset of the stream's first byte */
+	size_t chunk;
+	struct block *block; /* of that chunk, or NULL if not yet loaded */
+	size_t next; /* the entry after the position; SIZE_MAX in an unloaded chunk is its end */
+	struct block *spare;
+	struct lane_prefetch prefetch;
+	bool last_passed; /* the filter's verdict, which a stack follows */
+};
+
+typedef int follower_fn(struct tracecmd_input *, struct tep_event *, struct tep_record *, int,
+			void *);
+
+struct follower {
+	const struct tcmd_event *event; /* NULL: it follows losses */
+	follower_fn *callback;
+	void *data;
+};
+
+struct tracecmd_input {
+	struct compat_file *file;
+	uint32_t buffer;
+	struct dat_clock clock;
+	VEC(struct lane) lanes; /* by CPU, and so by offset */
+	bool damaged;
+	/* Counts moves of a position from outside an iterator, which must then look again. */
+	unsigned int moves;
+	struct read_ahead *ahead; /* set while an iterator has a thread */
+
+	VEC(struct follower) followers;
+	struct tracecmd_filter *filter;
+	struct guest_maps *maps;
+	void *private_data;
+};
+
+/* input.c */
+
+/* Write @err to standard error if @level allows, destroy it, and set errno. */
+void compat_fail(enum tep_loglevel level, struct tcmd_error *err);
+struct tep_event *compat_tep_event(struct compat_file *file, const struct tcmd_event *event);
+
+/* lane.c */
+
+struct read_ahead {
+	struct pool *pool;
+	struct dat_codec *codecs[2]; /* by pool worker */
+};
+
+void lane_deinit(struct lane *lane);
+void lane_rewind(struct lane *lane);
+void lane_wind_to_end(struct lane *lane);
+/* Go to just before the record that holds @offset, or the first after it. */
+void lane_seek(struct lane *lane, uint64_t offset);
+void lane_cancel_prefetch(struct lane *lane);
+
+const struct block_entry *lane_load_next(struct lane *lane);
+const struct block_entry *lane_load_previous(struct lane *lane);
+
+/* The record after the position, in lane->block, or NULL. To take it, increment lane->next. */
+static inline const struct block_entry *lane_peek(struct lane *lane)
+{
+	if (likely(lane->block && lane->next < lane->block->entries.count))
+		return &lane->block->entries.items[lane->next];
+	return lane_load_next(lane);
+}
+
+/* The record before the position. To take it, decrement lane->next. */
+static inline const struct block_entry *lane_peek_back(struct lane *lane)
+{
+	if (likely(lane->block && lane->next))
+		return &lane->block->entries.items[lane->next - 1];
+	return lane_load_previous(lane);
+}
+
+static inline uint64_t lane_time(const struct lane *lane, const struct block_entry *entry)
+{
+	return dat_clock_correct(&lane->input->clock, lane->stream->cpu, entry->raw_ts);
+}
+
+static inline struct tep_record lane_record(const struct lane *lane,
+					    const struct block_entry *entry)
+{
+	return (struct tep_record){
+		.ts = lane_time(lane, entry),
+		.offset = lane->base_offset + lane->stream->chunks[lane->chunk].plain_offset +
+			  entry->offset - entry->header_bytes,
+		.missed_events = entry->lost,
+		.record_size = (int)(entry->size + entry->header_bytes),
+		.size = (int)entry->size,
+		.data = lane->block->pages + entry->offset,
+		.cpu = (int)lane->stream->cpu,
+		.ref_count = 1,
+	};
+}
+
+/* iterate.c */
+
+typedef int iterate_fn(struct tracecmd_input *, struct tep_record *, int, void *);
+
+struct iterate_request {
+	struct tracecmd_input **inputs;
+	int input_count;
+	const cpu_set_t *cpus;
+	int cpus_bytes;
+	iterate_fn *callback;
+	void *data;
+	bool backwards;
+	bool only_negative_stops;
+};
+
+int compat_iterate(const struct iterate_request *request);
+
+/* filter.c */
+
+bool compat_filter_passes(struct lane *lane, const struct tep_record *record);
+void compat_filter_destroy(struct tracecmd_filter *filter);
+
+/* graph.c */
+
+struct tcmd_error *compat_graph_register(struct compat_file *file);
+void compat_graph_destroy(struct compat_graph *graph);
+
+/* guests.c */
+
+struct tcmd_error *compat_guests_load(struct compat_file *file);
+void compat_maps_leave(struct tracecmd_input *input);
+
+#endif

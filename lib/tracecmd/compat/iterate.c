@@ -1,0 +1,321 @@
+// SPDX-License-Identifier: MIT
+/* The iterators: a heap merge of lanes, with followers and filters. */
+#include "compat/input.h"
+
+/* An iteration that has come this far is worth a thread that unpacks ahead. */
+#define BLOCKS_BEFORE_THREAD 8
+
+struct source {
+	struct lane *lane;
+	int cpu_number; /* as the callback sees it */
+	/* A callback may move the lane, so its record's block is held apart from it. */
+	struct block *held;
+};
+
+/* Going backwards, both members are inverted, so the least is always next. */
+struct head {
+	uint64_t ts;
+	size_t source;
+};
+
+struct iteration {
+	const struct iterate_request *request;
+	VEC(struct source) sources;
+	struct head *heap;
+	size_t heap_count;
+	size_t blocks;
+	struct read_ahead ahead;
+};
+
+static inline bool precedes(struct head a, struct head b)
+{
+	return a.ts < b.ts || (a.ts == b.ts && a.source < b.source);
+}
+
+static inline void sift_down(struct head *heap, size_t count, size_t at, struct head head)
+{
+	for (size_t child; (child = 2 * at + 1) < count; at = child) {
+		child += child + 1 < count && precedes(heap[child + 1], heap[child]);
+		if (!precedes(heap[child], head))
+			break;
+		heap[at] = heap[child];
+	}
+	heap[at] = head;
+}
+
+static inline const struct block_entry *peek(struct lane *lane, bool backwards)
+{
+	return backwards ? lane_peek_back(lane) : lane_peek(lane);
+}
+
+static inline bool find_head(struct lane *lane, size_t source, bool backwards, struct head *ret)
+{
+	const struct block_entry *entry = peek(lane, backwards);
+
+	if (!entry)
+		return false;
+
+	uint64_t ts = lane_time(lane, entry);
+
+	*ret = backwards ? (struct head){ ~ts, ~source } : (struct head){ ts, source };
+	return true;
+}
+
+static void build_heap(struct iteration *it)
+{
+	it->heap_count = 0;
+	for (size_t i = 0; i < it->sources.count; i++)
+		it->heap_count += find_head(it->sources.items[i].lane, i, it->request->backwards,
+					    &it->heap[it->heap_count]);
+	for (size_t i = it->heap_count / 2; i--;)
+		sift_down(it->heap, it->heap_count, i, it->heap[i]);
+}
+
+/* Without a thread the iteration is only slower, so failure here is not one. */
+static void start_thread(struct iteration *it)
+{
+	cleanup_error struct tcmd_error *err = NULL;
+
+	if (available_cpus() < 2)
+		return;
+	err = dat_codec_create(0, &it->ahead.codecs[0])		?:
+		      dat_codec_create(0, &it->ahead.codecs[1]) ?:
+		      pool_create(1, "tracecmd-read", &it->ahead.pool);
+	for (int i = 0; !err && i < it->request->input_count; i++) {
+		struct tracecmd_input *input = it->request->inputs[i];
+
+		input->ahead = input->ahead ?: &it->ahead;
+	}
+}
+
+static void iteration_deinit(struct iteration *it)
+{
+	for (int i = 0; it->ahead.pool && i < it->request->input_count; i++) {
+		struct tracecmd_input *input = it->request->inputs[i];
+
+		if (input->ahead != &it->ahead)
+			continue;
+		vec_for_each(lane, &input->lanes)
+			lane_cancel_prefetch(lane);
+		input->ahead = NULL;
+	}
+	if (it->ahead.pool)
+		pool_destroy(it->ahead.pool);
+	dat_codec_destroy(it->ahead.codecs[0]);
+	dat_codec_destroy(it->ahead.codecs[1]);
+	vec_for_each(source, &it->sources)
+		block_release(source->held);
+	vec_deinit(&it->sources);
+	free(it->heap);
+}
+
+static bool add_sources(struct iteration *it)
+{
+	const struct iterate_request *request = it->request;
+	int first_cpu = 0;
+
+	for (int i = 0; i < request->input_count; i++) {
+		struct tracecmd_input *input = request->inputs[i];
+
+		vec_for_each(lane, &input->lanes) {
+			uint32_t cpu = lane->stream->cpu;
+
+			if (request->cpus &&
+			    !CPU_ISSET_S(cpu, (size_t)request->cpus_bytes, request->cpus))
+				continue;
+			if (!vec_push(&it->sources, (struct source){ lane, first_cpu + (int)cpu }))
+				return false;
+		}
+		first_cpu += (int)input->file->meta->cpu_count;
+	}
+	it->heap = calloc(it->sources.count + 1, sizeof(*it->heap));
+	return it->heap;
+}
+
+/* Call those that follow @followed, where NULL stands for losses. A callback may add more. */
+static int call_followers(const struct source *source, const struct tcmd_event *followed,
+			  const struct tcmd_event *event, struct tep_record *record)
+{
+	struct tracecmd_input *input = source->lane->input;
+	int result = 0;
+
+	for (size_t i = 0; i < input->followers.count; i++) {
+		struct follower follower = input->followers.items[i];
+
+		if (follower.event == followed)
+			result |= follower.callback(input, compat_tep_event(input->file, event),
+						    record, source->cpu_number, follower.data);
+	}
+	return result;
+}
+
+static int deliver_with_extras(const struct iterate_request *request, const struct source *source,
+			       struct tep_record *record)
+{
+	struct tracecmd_input *input = source->lane->input;
+	const struct tcmd_event *event =
+		catalog_record_event(input->file->catalog, record->data, (size_t)record->size);
+	int result = record->missed_events ? call_followers(source, NULL, event, record) : 0;
+
+	if (result || !compat_filter_passes(source->lane, record))
+		return result;
+	if (event)
+		result = call_followers(source, event, event, record);
+	if (result || !request->callback)
+		return result;
+	return request->callback(input, record, source->cpu_number, request->data);
+}
+
+static void hold_block(struct iteration *it, struct source *source)
+{
+	block_release(source->held);
+	source->held = block_hold(source->lane->block);
+	if (++it->blocks == it->sources.count + BLOCKS_BEFORE_THREAD)
+		start_thread(it);
+}
+
+static inline unsigned int count_moves(const struct iterate_request *request)
+{
+	unsigned int moves = 0;
+
+	for (int i = 0; i < request->input_count; i++)
+		moves += request->inputs[i]->moves;
+	return moves;
+}
+
+static inline __attribute__((always_inline)) int merge(struct iteration *it, bool backwards)
+{
+	const struct iterate_request *request = it->request;
+	unsigned int moves = count_moves(request);
+
+	build_heap(it);
+	while (it->heap_count) {
+		size_t index = backwards ? ~it->heap[0].source : it->heap[0].source;
+		struct source *source = &it->sources.items[index];
+		struct lane *lane = source->lane;
+		struct tracecmd_input *input = lane->input;
+		struct tep_record record = lane_record(
+			lane, &lane->block->entries.items[backwards ? --lane->next : lane->next++]);
+		struct head head;
+
+		if (unlikely(source->held != lane->block))
+			hold_block(it, source);
+		input->file->last_read = backwards ? NULL : input;
+
+		int result = input->followers.count || input->filter || !request->callback ?
+				     deliver_with_extras(request, source, &record) :
+				     request->callback(input, &record, source->cpu_number,
+						       request->data);
+
+		if (unlikely(result) && (result < 0 || !request->only_negative_stops))
+			return result;
+		if (unlikely(moves != count_moves(request))) {
+			moves = count_moves(request);
+			build_heap(it);
+			continue;
+		}
+		if (!find_head(lane, index, backwards, &head))
+			head = it->heap[--it->heap_count];
+		sift_down(it->heap, it->heap_count, 0, head);
+	}
+	return 0;
+}
+
+static bool is_valid(const struct iterate_request *request)
+{
+	bool has_callback = request->callback;
+
+	for (int i = 0; i < request->input_count; i++) {
+		if (!request->inputs[i])
+			return false;
+		for (int earlier = 0; earlier < i; earlier++) {
+			if (request->inputs[earlier] == request->inputs[i])
+				return false;
+		}
+		has_callback |= request->inputs[i]->followers.count > 0;
+	}
+	return has_callback;
+}
+
+int compat_iterate(const struct iterate_request *request)
+{
+	struct iteration it = { .request = request };
+	int result = -1;
+
+	if (!is_valid(request)) {
+		errno = EINVAL;
+		return -1;
+	}
+	if (add_sources(&it))
+		result = request->backwards ? merge(&it, true) : merge(&it, false);
+	iteration_deinit(&it);
+	for (int i = 0; !result && i < request->input_count; i++) {
+		if (request->inputs[i]->damaged) {
+			errno = EIO;
+			result = -1;
+		}
+	}
+	return result;
+}
+
+int tracecmd_iterate_events(struct tracecmd_input *handle, cpu_set_t *cpus, int cpu_size,
+			    iterate_fn *callback, void *data)
+{
+	return compat_iterate(
+		&(struct iterate_request){ &handle, 1, cpus, cpu_size, callback, data });
+}
+
+int tracecmd_iterate_events_multi(struct tracecmd_input **handles, int count, iterate_fn *callback,
+				  void *data)
+{
+	return compat_iterate(&(struct iterate_request){ handles, count, NULL, 0, callback, data });
+}
+
+int tracecmd_iterate_events_reverse(struct tracecmd_input *handle, cpu_set_t *cpus, int cpu_size,
+				    iterate_fn *callback, void *data, bool resume)
+{
+	if (handle && !resume) {
+		vec_for_each(lane, &handle->lanes)
+			lane_wind_to_end(lane);
+	}
+	return compat_iterate(&(struct iterate_request){ &handle, 1, cpus, cpu_size, callback, data,
+							 .backwards = true });
+}
+
+int tracecmd_iterate_reset(struct tracecmd_input *handle)
+{
+	if (!handle) {
+		errno = EINVAL;
+		return -1;
+	}
+	vec_for_each(lane, &handle->lanes)
+		lane_rewind(lane);
+	return 0;
+}
+
+static int add_follower(struct tracecmd_input *input, struct follower follower)
+{
+	if (!follower.callback) {
+		errno = EINVAL;
+		return -1;
+	}
+	return vec_push(&input->followers, follower) ? 0 : -1;
+}
+
+int tracecmd_follow_event(struct tracecmd_input *handle, const char *system, const char *name,
+			  follower_fn *callback, void *data)
+{
+	const struct tcmd_event *event =
+		name ? catalog_event_by_name(handle->file->catalog, system, name) : NULL;
+
+	if (!event) {
+		errno = ENOENT;
+		return -1;
+	}
+	return add_follower(handle, (struct follower){ event, callback, data });
+}
+
+int tracecmd_follow_missed_events(struct tracecmd_input *handle, follower_fn *callback, void *data)
+{
+	return add_follower(handle, (struct follower){ NULL, callback, data });
+}

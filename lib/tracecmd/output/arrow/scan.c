@@ -1,0 +1,220 @@
+// SPDX-License-Identifier: MIT
+/*
+ * One pass that deals records out to their tables. A row's sequence number is
+ * its position in the whole trace, whatever is selected, so every record in
+ * the time window is counted, and those before it are counted from the index.
+ */
+#include "base/opts.h"
+#include "cursor/partition.h"
+#include "cursor/reader.h"
+#include "cursor/stage.h"
+#include "event/catalog.h"
+#include "output/arrow/batch.h"
+
+#define DEFAULT_BATCH_ROWS 65536
+#define BATCH_BYTES (16 * MIB)
+#define SCAN_BYTES (64 * MIB)
+
+struct table {
+	bool wanted;
+	struct tcmd_batch *batch; /* being filled; may be NULL or empty */
+};
+
+struct tcmd_scan {
+	struct tcmd_cursor *cursor;
+	const struct tcmd_catalog *catalog;
+	struct table *tables; /* by tcmd_event.index */
+	size_t batch_rows;
+	size_t held_bytes;
+	bool salvage;
+	bool filtered; /* the stage does the counting, as it sees what the filter hides */
+	uint64_t records; /* so far, the present one included */
+	const struct tcmd_record *staged;
+	bool ended;
+	size_t flushed; /* tables emptied since the end */
+	struct tcmd_error *failure;
+	struct message_decoder decoder;
+};
+
+static struct tcmd_error *count_push(void *context, const struct tcmd_record *record)
+{
+	struct tcmd_scan *scan = context;
+
+	scan->records += record->kind == TCMD_RECORD_EVENT;
+	scan->staged = record;
+	return NULL;
+}
+
+static const struct tcmd_record *count_pull(void *context)
+{
+	struct tcmd_scan *scan = context;
+
+	return take_ptr(scan->staged);
+}
+
+static struct tcmd_error *count_finish(void *context)
+{
+	return NULL;
+}
+
+static void count_destroy(void *context)
+{
+}
+
+void tcmd_scan_close(struct tcmd_scan *scan)
+{
+	if (!scan)
+		return;
+	tcmd_cursor_close(scan->cursor);
+	for (size_t i = 0; scan->tables && i < scan->catalog->event_count; i++)
+		tcmd_batch_destroy(scan->tables[i].batch);
+	free(scan->tables);
+	message_decoder_deinit(&scan->decoder);
+	tcmd_error_destroy(scan->failure);
+	free(scan);
+}
+DEFINE_CLEANUP(struct tcmd_scan *, tcmd_scan_close)
+
+static struct tcmd_error *choose_tables(struct tcmd_scan *scan,
+					const struct tcmd_event *const *events, size_t count)
+{
+	scan->tables = calloc(scan->catalog->event_count + 1, sizeof(*scan->tables));
+	if (!scan->tables)
+		return error_nomem();
+	for (size_t i = 0; i < scan->catalog->event_count; i++)
+		scan->tables[i].wanted = !events;
+	for (size_t i = 0; events && i < count; i++) {
+		if (!events[i] || events[i]->catalog != scan->catalog)
+			return error_new(INVALID,
+					 "a table was asked for an event of another trace");
+		scan->tables[events[i]->index].wanted = true;
+	}
+	return NULL;
+}
+
+static struct tcmd_error *open_cursor(struct tcmd_scan *scan, struct tcmd_reader *reader,
+				      const struct tcmd_scan_opts *opts)
+{
+	const struct cursor_stage counter = { scan, count_push, count_pull, count_finish,
+					      count_destroy };
+	const struct tcmd_cursor_opts cursor_opts = {
+		.size = sizeof(cursor_opts),
+		.filter = opts->filter,
+		.from_ts = opts->from_ts,
+		.to_ts = opts->to_ts,
+		.threads = opts->threads,
+	};
+
+	TRY(partition_count_before(reader, opts->from_ts, &scan->records));
+	TRY(tcmd_cursor_open(reader, &cursor_opts, &scan->cursor));
+	scan->filtered = opts->filter;
+	return scan->filtered ? cursor_set_stage(scan->cursor, &counter) : NULL;
+}
+
+struct tcmd_error *tcmd_scan_open(struct tcmd_reader *reader,
+				  const struct tcmd_event *const *events, size_t count,
+				  const struct tcmd_scan_opts *given, struct tcmd_scan **ret)
+{
+	struct tcmd_scan_opts opts;
+
+	TRY(OPTS_LOAD(&opts, given));
+
+	cleanup_with(tcmd_scan_close) struct tcmd_scan *scan = calloc(1, sizeof(*scan));
+
+	if (!scan)
+		return error_nomem();
+	scan->catalog = tcmd_reader_catalog(reader);
+	scan->batch_rows = opts.batch_rows ?: DEFAULT_BATCH_ROWS;
+	scan->salvage = opts.salvage;
+	TRY(choose_tables(scan, events, count));
+	TRY(open_cursor(scan, reader, &opts));
+	*ret = take_ptr(scan);
+	return NULL;
+}
+
+static struct tcmd_error *take_batch(struct tcmd_scan *scan, struct table *table,
+				     struct tcmd_batch **ret)
+{
+	cleanup_with(tcmd_batch_destroy) struct tcmd_batch *batch = take_ptr(table->batch);
+
+	scan->held_bytes -= batch->bytes;
+	TRY(batch_finish(batch));
+	/* A table that filled one batch will probably fill the next. */
+	if (batch->rows == scan->batch_rows && !scan->ended)
+		TRY(batch_create(batch->event, batch, &table->batch));
+	*ret = take_ptr(batch);
+	return NULL;
+}
+
+static struct table *fullest_table(const struct tcmd_scan *scan, struct table *fullest)
+{
+	for (size_t i = 0; i < scan->catalog->event_count; i++) {
+		struct table *table = &scan->tables[i];
+
+		if (table->batch && table->batch->bytes > fullest->batch->bytes)
+			fullest = table;
+	}
+	return fullest;
+}
+
+/* Read until some batch is due, or to the end. */
+static struct tcmd_error *fill(struct tcmd_scan *scan, struct tcmd_batch **ret)
+{
+	const struct tcmd_record *record;
+
+	while ((record = tcmd_cursor_next(scan->cursor))) {
+		const struct tcmd_event *event = record->event;
+
+		scan->records += !scan->filtered;
+		if (!event || event->catalog != scan->catalog || !scan->tables[event->index].wanted)
+			continue;
+
+		struct table *table = &scan->tables[event->index];
+
+		if (unlikely(!table->batch))
+			TRY(batch_create(event, NULL, &table->batch));
+
+		struct tcmd_batch *batch = table->batch;
+		size_t before = batch->bytes;
+
+		TRY(batch_add(batch, record, scan->records - 1, &scan->decoder));
+		scan->held_bytes += batch->bytes - before;
+		if (unlikely(batch->rows == scan->batch_rows || batch->bytes >= BATCH_BYTES))
+			return take_batch(scan, table, ret);
+		if (unlikely(scan->held_bytes >= SCAN_BYTES))
+			return take_batch(scan, fullest_table(scan, table), ret);
+	}
+	scan->ended = true;
+	scan->failure = tcmd_cursor_error(scan->cursor);
+	if (scan->failure && scan->salvage && tcmd_error_kind(scan->failure) == TCMD_ERROR_CORRUPT)
+		tcmd_error_destroy(take_ptr(scan->failure));
+	return NULL;
+}
+
+static struct tcmd_error *flush(struct tcmd_scan *scan, struct tcmd_batch **ret)
+{
+	while (scan->flushed < scan->catalog->event_count) {
+		struct table *table = &scan->tables[scan->flushed++];
+
+		if (table->batch && table->batch->rows)
+			return take_batch(scan, table, ret);
+	}
+	return NULL;
+}
+
+struct tcmd_error *tcmd_scan_next(struct tcmd_scan *scan, struct tcmd_batch **ret)
+{
+	*ret = NULL;
+
+	struct tcmd_error *err = scan->ended ? NULL : fill(scan, ret);
+
+	if (!err && !*ret)
+		err = flush(scan, ret);
+	if (err) {
+		/* A row may be half written, so nothing more is handed out. */
+		scan->ended = true;
+		scan->flushed = scan->catalog->event_count;
+		scan->failure = error_first(err, scan->failure);
+	}
+	return *ret ? NULL : tcmd_error_copy(scan->failure);
+}
