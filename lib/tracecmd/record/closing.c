@@ -1,0 +1,92 @@
+/* SPDX-License-Identifier: MIT */
+/* What is known only when tracing is over: statistics, latency text and the command's fate. */
+#include <sys/wait.h>
+
+#include "base/io.h"
+#include "record/recorder.h"
+#include "record/rights.h"
+#include "trace-dat/options.h"
+
+static struct tcmd_error *capture_latency_text(struct tcmd_recorder *recorder, size_t index)
+{
+	const struct session_buffer *buffer = session_buffer(recorder->session, index);
+	cleanup_buf struct buf path = {}, text = {};
+
+	if (!buffer->latency)
+		return NULL;
+	buf_printf(&path, "%s/trace", buffer->dir);
+	TRY(io_read_file(buf_str(&path), DAT_MAX_SECTION_BYTES, &text));
+	return dat_meta_set_latency(recorder->meta, recorder_buffer(recorder, index),
+				    buf_str(&text), text.len);
+}
+
+static struct tcmd_error *count_source(struct tcmd_recorder *recorder, size_t index,
+				       const struct pump_source *source)
+{
+	struct session_cpu_stats stats = {};
+
+	/* The statistics are the live buffer's, and say nothing of its snapshot. */
+	if (recorder->opts.source != TCMD_SOURCE_SNAPSHOTS)
+		TRY(session_cpu_stats(recorder->session, index, source->cpu, &stats));
+
+	struct tcmd_cpu_totals totals = {
+		.buffer = recorder->first_meta->buffers[source->buffer].name,
+		.cpu = source->cpu,
+		.events = source->events,
+		.overrun = stats.overrun,
+		.commit_overrun = stats.commit_overrun,
+		.dropped = stats.dropped,
+		.page_bytes = source->page_bytes,
+	};
+
+	if (!vec_push(&recorder->cpu_totals, totals))
+		return error_nomem();
+	recorder->totals.cpus = recorder->cpu_totals.items;
+	recorder->totals.nr_cpus = recorder->cpu_totals.count;
+	recorder->totals.events += totals.events;
+	recorder->totals.lost += totals.overrun + totals.commit_overrun + totals.dropped;
+	return NULL;
+}
+
+static struct tcmd_error *count_buffer(struct tcmd_recorder *recorder, size_t index)
+{
+	uint32_t buffer = recorder_buffer(recorder, index);
+
+	vec_for_each(source, &recorder->sources) {
+		if (source->buffer == buffer)
+			TRY(count_source(recorder, index, source));
+	}
+	return NULL;
+}
+
+/* As a piece of the statistics, it survives every edit and every reader can show it. */
+static struct tcmd_error *note_command(struct tcmd_recorder *recorder)
+{
+	cleanup_buf struct buf text = {};
+	int status = recorder->totals.wait_status;
+
+	if (!recorder->totals.command_ended)
+		return NULL;
+	buf_printf(&text, "\nCommand: %s\n", recorder->opts.command[0]);
+	if (WIFSIGNALED(status))
+		buf_printf(&text, "killed by signal: %d\n", WTERMSIG(status));
+	else
+		buf_printf(&text, "exit status: %d\n", WEXITSTATUS(status));
+	TRY(buf_error(&text));
+	return dat_meta_add_option_text(recorder->meta, DAT_OPT_CPUSTAT, buf_str(&text));
+}
+
+struct tcmd_error *recorder_capture_last(struct tcmd_recorder *recorder)
+{
+	WITH_ROOT_RIGHTS;
+
+	struct tcmd_error *err = session_capture_names(recorder->session, recorder->meta, NULL);
+
+	err = error_first(err, session_capture_stats(recorder->session, recorder->meta));
+	err = error_first(err, note_command(recorder));
+	for (size_t i = 0; i < session_nr_buffers(recorder->session); i++) {
+		err = error_first(err, capture_latency_text(recorder, i));
+		err = error_first(err, count_buffer(recorder, i));
+	}
+	return err;
+}

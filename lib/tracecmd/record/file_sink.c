@@ -1,0 +1,415 @@
+/* SPDX-License-Identifier: MIT */
+#include "record/file_sink.h"
+
+#include <stdatomic.h>
+#include <sys/stat.h>
+
+#include "base/buf.h"
+#include "base/pool.h"
+#include "record/place.h"
+#include "record/trim.h"
+
+/* Trimming rewrites the metadata too, so it is hurried only for this much. */
+#define HURRY_TRIM_BYTES (32 * MIB)
+
+/* A piece that was cut off and waits to be completed. */
+struct retired {
+	struct pool_job job;
+	struct file_sink *sink;
+	struct piece *piece;
+	struct dat_meta *meta;
+	unsigned long number;
+	struct tcmd_error *err;
+	struct retired *next;
+};
+
+struct file_sink {
+	struct dat_sink sink;
+	struct file_sink_opts opts;
+	char *output;
+	struct dat_meta *meta; /* the latest, for starting the next piece */
+	_Atomic uint64_t deadline_ns;
+	atomic_bool cut_wanted;
+
+	pthread_mutex_t lock; /* for appending, and for the next five */
+	struct piece *piece; /* only commit() replaces it, so commit() reads it freely */
+	uint64_t packed_bytes; /* appended to this piece */
+	uint64_t untrimmed_bytes; /* appended since a trim was last considered */
+	bool trimming;
+	struct buf backlog; /* the chunks that came while trimming: encoded, each after its size */
+
+	struct pool *finisher;
+	struct retired *retired, **retired_end; /* oldest first */
+	unsigned long first_number, last_number; /* of the pieces cut off; none if first > last */
+};
+
+static struct file_sink *of(const struct dat_sink *sink)
+{
+	return container_of(sink, struct file_sink, sink);
+}
+
+static const char *numbered(const struct file_sink *sink, unsigned long number, struct buf *name)
+{
+	buf_printf(name, "%s.%lu", sink->output, number);
+	return buf_str(name);
+}
+
+static void start_age(struct file_sink *sink)
+{
+	if (sink->opts.rotate_ns)
+		sink->deadline_ns = clock_ns(CLOCK_MONOTONIC) + sink->opts.rotate_ns;
+}
+
+static struct tcmd_error *remember(struct file_sink *sink, const struct dat_meta *meta)
+{
+	struct dat_meta *copy;
+
+	TRY(dat_meta_copy(meta, &copy));
+	dat_meta_destroy(sink->meta);
+	sink->meta = copy;
+	return NULL;
+}
+
+static struct tcmd_error *begin(struct dat_sink *base, const struct dat_meta *meta)
+{
+	struct file_sink *sink = of(base);
+
+	TRY(remember(sink, meta));
+	return error_wrap(piece_create(sink->output, sink->opts.temp_dir, meta, &sink->piece),
+			  "cannot record to %s", sink->output);
+}
+
+struct tcmd_error *file_sink_publish(struct dat_sink *base)
+{
+	struct file_sink *sink = of(base);
+
+	if (sink->opts.temp_dir) {
+		sink->piece->scratch = false;
+	} else {
+		TRY(place_keep_old(sink->output));
+		TRY(piece_rename(sink->piece, sink->output));
+	}
+	start_age(sink);
+	return NULL;
+}
+
+static struct tcmd_error *add_to_backlog(struct file_sink *sink, const struct dat_packed *packed)
+{
+	cleanup_buf struct buf encoded = {};
+
+	TRY(dat_packed_encode(packed, &encoded));
+	if (!buf_reserve(&sink->backlog, sizeof(encoded.len) + encoded.len))
+		return error_nomem();
+	buf_add(&sink->backlog, &encoded.len, sizeof(encoded.len));
+	buf_add(&sink->backlog, encoded.data, encoded.len);
+	return NULL;
+}
+
+/* Return: whether this chunk took the file past a limit. */
+static bool weigh_chunk(struct file_sink *sink, const struct dat_packed *packed)
+{
+	uint64_t cut_at = sink->opts.rotate_bytes;
+	uint64_t trim_at = MAX(sink->opts.finish.max_cpu_bytes, HURRY_TRIM_BYTES);
+	bool was_small = sink->packed_bytes < cut_at;
+
+	sink->packed_bytes += packed->packed_bytes;
+	sink->untrimmed_bytes += packed->plain_bytes;
+	if (was_small && sink->packed_bytes >= cut_at) {
+		sink->cut_wanted = true;
+		return true;
+	}
+	if (!sink->opts.finish.max_cpu_bytes || sink->untrimmed_bytes < trim_at)
+		return false;
+	sink->untrimmed_bytes = 0;
+	return true;
+}
+
+static struct tcmd_error *add_chunk(struct dat_sink *base, const struct dat_sink_chunk *chunk)
+{
+	struct file_sink *sink = of(base);
+
+	pthread_mutex_lock(&sink->lock);
+
+	struct tcmd_error *err = sink->trimming ?
+					 add_to_backlog(sink, chunk->packed) :
+					 dat_writer_append(sink->piece->writer, chunk->packed);
+	bool outgrown = weigh_chunk(sink, chunk->packed);
+
+	pthread_mutex_unlock(&sink->lock);
+	if (outgrown && sink->opts.hurry)
+		sink->opts.hurry(sink->opts.context);
+	return err;
+}
+
+/* Completes @piece and sees that it ends up at @path. */
+static struct tcmd_error *deliver(struct file_sink *sink, struct piece *piece,
+				  const struct dat_meta *meta, const char *path)
+{
+	struct tcmd_error *err = piece_complete(piece, meta, &sink->opts.finish);
+
+	if (!sink->opts.temp_dir)
+		return err;
+	return error_first(err, error_wrap(place_keep_old(path) ?: place_move(piece->path, path),
+					   "the recording stays in %s", piece->path));
+}
+
+static void complete_retired(struct pool_job *job, unsigned int worker)
+{
+	struct retired *retired = container_of(job, struct retired, job);
+	cleanup_buf struct buf name = {};
+	const char *path = numbered(retired->sink, retired->number, &name);
+
+	retired->err =
+		buf_error(&name) ?: deliver(retired->sink, retired->piece, retired->meta, path);
+	if (!retired->err)
+		notice_debug(retired->sink->opts.observer, "finished %s", path);
+}
+
+static void retired_destroy(struct retired *retired)
+{
+	piece_destroy(retired->piece);
+	dat_meta_destroy(retired->meta);
+	tcmd_error_destroy(retired->err);
+	free(retired);
+}
+DEFINE_CLEANUP(struct retired *, retired_destroy)
+
+/* Removes the oldest pieces, up to the one numbered @complete, that are too many. */
+static void prune(struct file_sink *sink, unsigned long complete)
+{
+	while (sink->opts.keep && sink->first_number <= complete &&
+	       sink->last_number - sink->first_number + 2 > sink->opts.keep) {
+		cleanup_buf struct buf name = {};
+
+		unlink(numbered(sink, sink->first_number++, &name));
+	}
+}
+
+/* Collects the results of the pieces that are complete; with @wait, of all. */
+static struct tcmd_error *collect(struct file_sink *sink, bool wait)
+{
+	struct tcmd_error *err = NULL;
+
+	while (sink->retired && (wait || pool_is_done(sink->finisher, &sink->retired->job))) {
+		struct retired *oldest = sink->retired;
+
+		pool_wait(sink->finisher, &oldest->job);
+		err = error_first(err, take_ptr(oldest->err));
+		prune(sink, oldest->number);
+		sink->retired = oldest->next;
+		retired_destroy(oldest);
+	}
+	if (!sink->retired) {
+		sink->retired_end = &sink->retired;
+		prune(sink, sink->last_number);
+	}
+	return err;
+}
+
+/* The present piece gets its number, and @next the output's name. */
+static struct tcmd_error *hand_over_name(struct file_sink *sink, struct piece *next,
+					 unsigned long number)
+{
+	cleanup_buf struct buf name = {};
+
+	if (sink->opts.temp_dir) {
+		next->scratch = false;
+		return NULL;
+	}
+	numbered(sink, number, &name);
+	TRY(buf_error(&name));
+	TRY(piece_rename(sink->piece, name.data));
+	return piece_rename(next, sink->output);
+}
+
+static struct tcmd_error *cut(struct file_sink *sink)
+{
+	cleanup_with(retired_destroy) struct retired *retired = calloc(1, sizeof(*retired));
+	cleanup_with(piece_destroy) struct piece *next = NULL;
+
+	if (!retired)
+		return error_nomem();
+	*retired = (struct retired){ .job.run = complete_retired,
+				     .sink = sink,
+				     .number = sink->last_number + 1 };
+	TRY(dat_meta_copy(sink->meta, &retired->meta));
+	TRY(piece_create(sink->output, sink->opts.temp_dir, sink->meta, &next));
+	TRY(hand_over_name(sink, next, retired->number));
+
+	pthread_mutex_lock(&sink->lock);
+	dat_writer_continue(next->writer, sink->piece->writer);
+	retired->piece = sink->piece;
+	sink->piece = take_ptr(next);
+	sink->packed_bytes = 0;
+	pthread_mutex_unlock(&sink->lock);
+	start_age(sink);
+
+	/* The finisher may be busy, and these events must not wait for it to be safe. */
+	struct tcmd_error *err = dat_writer_commit(retired->piece->writer, sink->meta);
+
+	sink->last_number = retired->number;
+	*sink->retired_end = retired;
+	sink->retired_end = &retired->next;
+	pool_submit(sink->finisher, &take_ptr(retired)->job);
+	return err;
+}
+
+static struct tcmd_error *append_backlog(struct file_sink *sink)
+{
+	for (size_t at = 0, bytes; at < sink->backlog.len; at += sizeof(bytes) + bytes) {
+		cleanup_dat_packed struct dat_packed *packed = NULL;
+
+		memcpy(&bytes, sink->backlog.data + at, sizeof(bytes));
+		TRY(dat_packed_decode(sink->backlog.data + at + sizeof(bytes), bytes, &packed));
+		TRY(dat_writer_append(sink->piece->writer, packed));
+	}
+	return NULL;
+}
+
+/* Waiting until half of the file is surplus copies each chunk about once. */
+static bool wants_trimming(const struct file_sink *sink)
+{
+	if (!sink->opts.finish.max_cpu_bytes)
+		return false;
+
+	struct trim_balance balance =
+		trim_weigh(sink->piece->writer, sink->opts.finish.max_cpu_bytes);
+
+	return balance.surplus_bytes > balance.kept_bytes;
+}
+
+static struct tcmd_error *trim(struct file_sink *sink)
+{
+	cleanup_with(piece_destroy) struct piece *other = NULL;
+
+	pthread_mutex_lock(&sink->lock);
+	sink->trimming = true;
+	pthread_mutex_unlock(&sink->lock);
+
+	struct tcmd_error *err = dat_writer_commit(sink->piece->writer, NULL);
+
+	err = err   ?:
+		      piece_trimmed(sink->piece, sink->meta, sink->opts.finish.max_cpu_bytes,
+				    &other);
+	err = err ?: piece_rename(other, sink->piece->path);
+
+	pthread_mutex_lock(&sink->lock);
+	if (!err) {
+		struct piece *replaced = sink->piece;
+
+		sink->piece = other;
+		other = replaced;
+	}
+	err = error_first(err, append_backlog(sink));
+	buf_deinit(&sink->backlog);
+	sink->trimming = false;
+	pthread_mutex_unlock(&sink->lock);
+	return err;
+}
+
+static struct tcmd_error *commit(struct dat_sink *base, const struct dat_meta *meta)
+{
+	struct file_sink *sink = of(base);
+	struct tcmd_error *err = meta ? remember(sink, meta) : NULL;
+
+	if (atomic_exchange(&sink->cut_wanted, false) ||
+	    clock_ns(CLOCK_MONOTONIC) >= sink->deadline_ns)
+		err = error_first(err, cut(sink));
+	else if (wants_trimming(sink))
+		err = error_first(err, trim(sink));
+	err = error_first(err, dat_writer_commit(sink->piece->writer, meta));
+	return error_first(err, collect(sink, false));
+}
+
+static struct tcmd_error *finish(struct dat_sink *base, const struct dat_meta *meta)
+{
+	struct file_sink *sink = of(base);
+	struct tcmd_error *err = deliver(sink, sink->piece, meta, sink->output);
+
+	return error_first(err, collect(sink, true));
+}
+
+static void destroy(struct dat_sink *base)
+{
+	struct file_sink *sink = of(base);
+
+	tcmd_error_destroy(collect(sink, true));
+	pool_destroy(sink->finisher);
+	piece_destroy(sink->piece);
+	dat_meta_destroy(sink->meta);
+	pthread_mutex_destroy(&sink->lock);
+	free(sink->output);
+	free(sink);
+}
+
+static const struct dat_sink_ops file_sink_ops = {
+	.begin = begin,
+	.chunk = add_chunk,
+	.commit = commit,
+	.finish = finish,
+	.destroy = destroy,
+};
+
+static struct tcmd_error *prepare(struct file_sink *sink)
+{
+	TRY(place_resolve(sink->opts.output, &sink->output));
+	TRY(place_check_writable(sink->output));
+	sink->last_number = place_last_piece(sink->output);
+	sink->first_number = sink->last_number + 1;
+	return pool_create(1, "tcmd-finish", &sink->finisher);
+}
+
+struct tcmd_error *file_sink_create(const struct file_sink_opts *opts, struct dat_sink **ret)
+{
+	struct file_sink *sink = calloc(1, sizeof(*sink));
+
+	if (!sink)
+		return error_nomem();
+	sink->sink.ops = &file_sink_ops;
+	sink->opts = *opts;
+	sink->deadline_ns = UINT64_MAX;
+	sink->retired_end = &sink->retired;
+	pthread_mutex_init(&sink->lock, NULL);
+
+	struct tcmd_error *err = prepare(sink);
+
+	if (err)
+		destroy(&sink->sink);
+	else
+		*ret = &sink->sink;
+	return err;
+}
+
+void file_sink_request_cut(struct dat_sink *sink)
+{
+	of(sink)->cut_wanted = true;
+}
+
+uint64_t file_sink_deadline_ns(const struct dat_sink *sink)
+{
+	return of(sink)->deadline_ns;
+}
+
+static void count_file(const char *path, unsigned int *files, uint64_t *bytes)
+{
+	struct stat status;
+
+	if (stat(path, &status))
+		return;
+	++*files;
+	*bytes += (uint64_t)status.st_size;
+}
+
+void file_sink_totals(const struct dat_sink *base, unsigned int *files, uint64_t *bytes)
+{
+	const struct file_sink *sink = of(base);
+
+	*files = 0;
+	*bytes = 0;
+	count_file(sink->output, files, bytes);
+	for (unsigned long number = sink->first_number; number <= sink->last_number; number++) {
+		cleanup_buf struct buf name = {};
+
+		count_file(numbered(sink, number, &name), files, bytes);
+	}
+}

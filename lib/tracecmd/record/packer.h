@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: MIT */
+/* Hands pages to a sink in the form that it wants. One for each thread. */
+#ifndef RECORD_PACKER_H
+#define RECORD_PACKER_H
+
+#include "base/buf.h"
+#include "trace-dat/chunk.h"
+#include "trace-dat/sink.h"
+
+struct tcmd_catalog;
+
+/* Set the first three members and zero the rest. */
+struct packer {
+	struct dat_sink *sink;
+	const struct tcmd_catalog *catalog;
+	int level;
+
+	struct dat_codec *codec;
+	struct buf names;
+};
+
+void packer_deinit(struct packer *packer);
+
+/* @pages is whole pages, at least one. Adds the number of their events to *@events. */
+struct tcmd_error *packer_put(struct packer *packer, uint32_t buffer, uint32_t cpu,
+			      const void *pages, size_t bytes, uint64_t *events);
+
+#endif

@@ -1,0 +1,99 @@
+/* SPDX-License-Identifier: MIT */
+#include "record/piece.h"
+
+#include "base/error.h"
+#include "base/util.h"
+#include "record/place.h"
+#include "record/trim.h"
+#include "record/used_symbols.h"
+
+struct tcmd_error *piece_create(const char *output, const char *dir, const struct dat_meta *meta,
+				struct piece **ret)
+{
+	cleanup_with(piece_destroy) struct piece *piece = calloc(1, sizeof(*piece));
+
+	if (!piece)
+		return error_nomem();
+	TRY(place_scratch_name(output, dir, &piece->path));
+	piece->scratch = true;
+	TRY(dat_writer_create(piece->path, meta, 0, &piece->writer));
+	*ret = take_ptr(piece);
+	return NULL;
+}
+
+void piece_destroy(struct piece *piece)
+{
+	if (!piece)
+		return;
+	dat_writer_destroy(piece->writer);
+	if (piece->scratch)
+		unlink(piece->path);
+	free(piece->path);
+	free(piece);
+}
+
+struct tcmd_error *piece_rename(struct piece *piece, const char *path)
+{
+	cleanup_free char *name = strdup(path);
+
+	if (!name)
+		return error_nomem();
+	TRY(dat_writer_rename(piece->writer, name));
+	free(piece->path);
+	piece->path = take_ptr(name);
+	piece->scratch = false;
+	return NULL;
+}
+
+struct tcmd_error *piece_trimmed(const struct piece *piece, const struct dat_meta *meta,
+				 uint64_t cpu_bytes, struct piece **ret)
+{
+	cleanup_with(piece_destroy) struct piece *trimmed = NULL;
+
+	TRY(piece_create(piece->path, NULL, meta, &trimmed));
+	TRY(trim_copy(piece->path, cpu_bytes, trimmed->writer));
+	TRY(dat_writer_commit(trimmed->writer, NULL));
+	*ret = take_ptr(trimmed);
+	return NULL;
+}
+
+static struct tcmd_error *trim(struct piece *piece, const struct dat_meta *meta, uint64_t cpu_bytes)
+{
+	cleanup_with(piece_destroy) struct piece *trimmed = NULL;
+
+	if (!cpu_bytes || !trim_weigh(piece->writer, cpu_bytes).surplus_bytes)
+		return NULL;
+	TRY(dat_writer_commit(piece->writer, NULL));
+	TRY(piece_trimmed(piece, meta, cpu_bytes, &trimmed));
+	TRY(piece_rename(trimmed, piece->path));
+	dat_writer_destroy(piece->writer);
+	piece->writer = take_ptr(trimmed->writer);
+	return NULL;
+}
+
+static struct tcmd_error *fewer_symbols(struct piece *piece, const struct dat_meta *meta,
+					struct dat_meta **ret)
+{
+	TRY(dat_writer_commit(piece->writer, NULL));
+	TRY(dat_meta_copy(meta, ret));
+	return used_symbols_keep(piece->path, *ret);
+}
+
+struct tcmd_error *piece_complete(struct piece *piece, const struct dat_meta *meta,
+				  const struct piece_finish *how)
+{
+	cleanup_dat_meta struct dat_meta *lean = NULL;
+	struct tcmd_error *err = trim(piece, meta, how->max_cpu_bytes);
+
+	if (how->used_symbols_only)
+		err = error_first(err, fewer_symbols(piece, meta, &lean));
+
+	struct tcmd_error *unfinished = dat_writer_finish(piece->writer, lean ?: meta);
+
+	if (unfinished || how->storage.layout == DAT_LAYOUT_LINKED)
+		return error_first(err, unfinished);
+	return error_first(err,
+			   error_wrap(dat_writer_store(piece->writer, &how->storage),
+				      "%s is whole, but stays in the layout of a running recording",
+				      piece->path));
+}

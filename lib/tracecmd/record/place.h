@@ -1,0 +1,29 @@
+/* SPDX-License-Identifier: MIT */
+/* The names of a recording's files, and moving files to them without losing another. */
+#ifndef RECORD_PLACE_H
+#define RECORD_PLACE_H
+
+#include "base/error.h"
+
+/* Follows a symbolic link, and refuses what is there already unless it is a regular file. */
+struct tcmd_error *place_resolve(const char *output, char **ret);
+
+/* An unused name for a working file of @output: in @dir, or beside it for NULL. */
+struct tcmd_error *place_scratch_name(const char *output, const char *dir, char **ret);
+
+/* Fails if no file can be made beside @output. */
+struct tcmd_error *place_check_writable(const char *output);
+
+/* The highest N of the files named OUTPUT.N, or 0. */
+unsigned long place_last_piece(const char *output);
+
+/* Gives an existing @output the name OUTPUT.old too, or instead where links are impossible. */
+struct tcmd_error *place_keep_old(const char *output);
+
+/* Renames, or copies to another file system. On failure @from stays and @to is untouched. */
+struct tcmd_error *place_move(const char *from, const char *to);
+
+/* Makes the names in @path's directory survive a power cut, as far as the file system lets us. */
+void place_sync_names(const char *path);
+
+#endif

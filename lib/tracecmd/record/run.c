@@ -1,0 +1,216 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The two threads that steer a recording. The committer may wait long for a disk
+ * or a peer, so another, the watcher, turns tracing off at the moment it should end.
+ */
+#include <poll.h>
+#include <signal.h>
+#include <sys/eventfd.h>
+#include <sys/wait.h>
+
+#include "record/file_sink.h"
+#include "record/live_sink.h"
+#include "record/recorder.h"
+#include "record/rights.h"
+
+#define REAP_POLL_MS 10 /* where the kernel has no pidfd */
+#define TERMINATION_MS 1000
+#define LIVE_FLUSH_MS 5000
+
+void recorder_set_phase(struct tcmd_recorder *recorder, enum recorder_phase phase)
+{
+	pthread_mutex_lock(&recorder->lock);
+	recorder->phase = phase;
+	pthread_cond_broadcast(&recorder->phase_changed);
+	pthread_mutex_unlock(&recorder->lock);
+}
+
+enum recorder_phase recorder_await(struct tcmd_recorder *recorder, enum recorder_phase phase)
+{
+	pthread_mutex_lock(&recorder->lock);
+	while (recorder->phase < phase)
+		pthread_cond_wait(&recorder->phase_changed, &recorder->lock);
+	phase = recorder->phase;
+	pthread_mutex_unlock(&recorder->lock);
+	return phase;
+}
+
+void recorder_fail(struct tcmd_recorder *recorder, struct tcmd_error *err)
+{
+	if (!err)
+		return;
+	pthread_mutex_lock(&recorder->lock);
+	recorder->err = error_first(recorder->err, err);
+	pthread_mutex_unlock(&recorder->lock);
+	tcmd_recorder_request_stop(recorder);
+}
+
+/* Return: whether the command has ended, which the totals then tell of. */
+static bool reap(struct tcmd_recorder *recorder)
+{
+	int status;
+	pid_t reaped = waitpid(recorder->workload.pid, &status, WNOHANG);
+
+	if (!reaped)
+		return false;
+	/* An application that ignores SIGCHLD, or reaps every child, leaves us no status. */
+	recorder->totals.command_ended = reaped > 0;
+	recorder->totals.wait_status = reaped > 0 ? status : 0;
+	recorder->workload.pid = 0;
+	return true;
+}
+
+void recorder_end_command(struct tcmd_recorder *recorder)
+{
+	struct pollfd end = { .fd = recorder->workload_fd, .events = POLLIN };
+
+	if (!recorder->workload.pid || reap(recorder))
+		return;
+	kill(recorder->workload.pid, SIGTERM);
+	for (int waited_ms = 0; waited_ms < TERMINATION_MS; waited_ms += REAP_POLL_MS) {
+		poll(&end, 1, REAP_POLL_MS);
+		if (reap(recorder))
+			return;
+	}
+	notice_warning(recorder->opts.observer,
+		       "%s (pid %d) was sent SIGTERM, and is still running",
+		       recorder->opts.command[0], recorder->workload.pid);
+}
+
+static void await_the_end(struct tcmd_recorder *recorder)
+{
+	struct pollfd ends[] = {
+		{ .fd = recorder->stop_fd, .events = POLLIN },
+		{ .fd = recorder->workload_fd, .events = POLLIN },
+	};
+	bool polling = recorder->workload.pid && recorder->workload_fd < 0;
+
+	while (poll(ends, ARRAY_SIZE(ends), polling ? REAP_POLL_MS : -1) <= 0) {
+		if (polling && reap(recorder))
+			return;
+	}
+}
+
+static struct tcmd_error *stop_tracing(struct tcmd_recorder *recorder)
+{
+	if (recorder->opts.source != TCMD_SOURCE_PLAN)
+		return NULL;
+
+	WITH_ROOT_RIGHTS;
+
+	pthread_mutex_lock(&recorder->session_lock);
+
+	struct tcmd_error *err = session_stop(recorder->session);
+
+	pthread_mutex_unlock(&recorder->session_lock);
+	return err;
+}
+
+static void *watch(void *argument)
+{
+	struct tcmd_recorder *recorder = argument;
+
+	if (recorder_await(recorder, PHASE_TRACING) == PHASE_ABANDONED)
+		return NULL;
+	await_the_end(recorder);
+	recorder_fail(recorder, stop_tracing(recorder));
+	pump_stop(recorder->pump);
+	recorder_set_phase(recorder, PHASE_DRAINING);
+	eventfd_write(recorder->commit_fd, 1);
+	return NULL;
+}
+
+static unsigned int round_ms(const struct tcmd_recorder *recorder)
+{
+	if (recorder->opts.live || recorder->opts.speculation)
+		return MIN(recorder->opts.commit_ms, LIVE_ROUND_MS);
+	return recorder->opts.commit_ms;
+}
+
+static struct tcmd_error *capture_names(struct tcmd_recorder *recorder, bool *changed)
+{
+	WITH_ROOT_RIGHTS;
+
+	pthread_mutex_lock(&recorder->session_lock);
+
+	struct tcmd_error *err = session_capture_names(recorder->session, recorder->meta, changed);
+
+	pthread_mutex_unlock(&recorder->session_lock);
+	return err;
+}
+
+static struct tcmd_error *commit(struct tcmd_recorder *recorder)
+{
+	bool changed = false;
+
+	TRY(capture_names(recorder, &changed));
+	return recorder->sink->ops->commit(recorder->sink, changed ? recorder->meta : NULL);
+}
+
+/* Sleeps until @until_ns, a rotation or a request. Return: whether tracing goes on. */
+static bool await_round(struct tcmd_recorder *recorder, uint64_t until_ns)
+{
+	struct pollfd request = { .fd = recorder->commit_fd, .events = POLLIN };
+	uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
+	eventfd_t count;
+
+	if (recorder->file == recorder->sink)
+		until_ns = MIN(until_ns, file_sink_deadline_ns(recorder->file));
+
+	struct timespec rest = timespec_from_ns(until_ns - MIN(until_ns, now_ns));
+
+	if (ppoll(&request, 1, &rest, NULL) > 0)
+		eventfd_read(recorder->commit_fd, &count);
+	return recorder_await(recorder, PHASE_TRACING) == PHASE_TRACING;
+}
+
+static void *commit_regularly(void *argument)
+{
+	struct tcmd_recorder *recorder = argument;
+	unsigned int period_ms = round_ms(recorder);
+	unsigned int flush_ms = recorder->live ? LIVE_FLUSH_MS : recorder->opts.commit_ms / 2 + 1;
+
+	if (recorder_await(recorder, PHASE_TRACING) == PHASE_ABANDONED)
+		return NULL;
+	for (uint64_t began_ns = clock_ns(CLOCK_MONOTONIC);
+	     await_round(recorder, began_ns + period_ms * NS_PER_MS);) {
+		began_ns = clock_ns(CLOCK_MONOTONIC);
+
+		/*
+		 * A file gains by a commit even if a busy CPU is behind. A cursor would
+		 * take it for a promise that nothing older is to come.
+		 */
+		if (pump_flush(recorder->pump, flush_ms) || !recorder->live)
+			recorder_fail(recorder, commit(recorder));
+	}
+	while (!pump_wait(recorder->pump, period_ms)) {
+		if (!recorder->live)
+			recorder_fail(recorder, commit(recorder));
+	}
+
+	recorder_fail(recorder, pump_error(recorder->pump));
+	recorder_end_command(recorder);
+	recorder_fail(recorder, recorder_capture_last(recorder));
+	if (recorder->live)
+		recorder_fail(recorder,
+			      recorder->sink->ops->finish(recorder->sink, recorder->meta));
+	return NULL;
+}
+
+struct tcmd_error *recorder_create_threads(struct tcmd_recorder *recorder)
+{
+	TRY(thread_start("tcmd-watch", watch, recorder, &recorder->watcher));
+	recorder->has_watcher = true;
+	TRY(thread_start("tcmd-commit", commit_regularly, recorder, &recorder->committer));
+	recorder->has_committer = true;
+	return NULL;
+}
+
+void recorder_join_threads(struct tcmd_recorder *recorder)
+{
+	if (recorder->has_watcher)
+		pthread_join(recorder->watcher, NULL);
+	if (recorder->has_committer)
+		pthread_join(recorder->committer, NULL);
+	recorder->has_watcher = recorder->has_committer = false;
+}

@@ -1,0 +1,305 @@
+/* SPDX-License-Identifier: MIT */
+/* Building a recorder: all that can be refused comes before the first change to the kernel. */
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <sys/eventfd.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+
+#include "base/buf.h"
+#include "event/catalog.h"
+#include "net/link.h"
+#include "record/pending.h"
+#include "record/additions.h"
+#include "record/file_sink.h"
+#include "record/live_sink.h"
+#include "record/recorder.h"
+#include "record/rights.h"
+#include "record/speculating_sink.h"
+#include "record/threads.h"
+#include "record/timing.h"
+#include "trace-dat/options.h"
+
+#define MAX_COMPRESSION_LEVEL 22
+
+static bool writes_files(const struct tcmd_recorder_opts *opts)
+{
+	return !opts->live && !net_link_has_destination(opts->link);
+}
+
+/* The name of a setting that only a local file can honour, or NULL. */
+static const char *file_setting(const struct tcmd_recorder_opts *opts)
+{
+	if (opts->max_cpu_bytes)
+		return "a size limit per CPU";
+	if (opts->rotate_bytes || opts->rotate_ns || opts->keep)
+		return "rotation";
+	if (opts->used_symbols_only)
+		return "storing only the used symbols";
+	if (opts->file_version == 6 || opts->uncompressed || opts->keep_linked)
+		return "a choice of file format";
+	return opts->temp_dir ? "a temporary directory" : NULL;
+}
+
+static struct tcmd_error *check_opts(const struct tcmd_recorder_opts *opts)
+{
+	if (opts->live && (opts->output || opts->link))
+		return error_new(INVALID, "a live recorder has no other destination");
+	if (writes_files(opts) && !opts->output)
+		return error_new(INVALID, "a recorder needs a destination");
+	if (!writes_files(opts) && file_setting(opts))
+		return error_new(INVALID, "%s needs a local output file", file_setting(opts));
+	if (opts->file_version && opts->file_version != 6 && opts->file_version != 7)
+		return error_new(INVALID, "the file version must be 6 or 7");
+	if (opts->keep_linked && (opts->file_version == 6 || opts->uncompressed))
+		return error_new(INVALID, "only a compressed version 7 file can stay linked");
+	if (opts->compression_level > MAX_COMPRESSION_LEVEL)
+		return error_new(INVALID, "zstd's highest level is %d", MAX_COMPRESSION_LEVEL);
+	if (opts->source > TCMD_SOURCE_SNAPSHOTS)
+		return error_new(INVALID, "there is no source of events %d", opts->source);
+	if (opts->command && (!opts->command[0] || opts->source != TCMD_SOURCE_PLAN))
+		return error_new(INVALID, "a command needs a name, and a plan to be traced by");
+	if (opts->user && !opts->command)
+		return error_new(INVALID, "there is no command to run as %s", opts->user);
+	return NULL;
+}
+
+static void request_stop(void *recorder)
+{
+	tcmd_recorder_request_stop(recorder);
+}
+
+static void request_commit(void *context)
+{
+	const struct tcmd_recorder *recorder = context;
+
+	eventfd_write(recorder->commit_fd, 1);
+}
+
+static struct tcmd_error *create_file_sink(struct tcmd_recorder *recorder)
+{
+	const struct tcmd_recorder_opts *opts = &recorder->opts;
+	bool plain = opts->uncompressed || opts->file_version == 6;
+	struct file_sink_opts file = {
+		.observer = opts->observer,
+		.output = opts->output,
+		.temp_dir = opts->temp_dir,
+		.finish.max_cpu_bytes = opts->max_cpu_bytes,
+		.finish.used_symbols_only = opts->used_symbols_only,
+		.finish.storage.version = opts->file_version,
+		.finish.storage.compression = plain ? DAT_COMPRESSION_NONE : DAT_COMPRESSION_ZSTD,
+		.finish.storage.layout = opts->keep_linked ? DAT_LAYOUT_LINKED : DAT_LAYOUT_CLASSIC,
+		.rotate_bytes = opts->rotate_bytes,
+		.rotate_ns = opts->rotate_ns,
+		.keep = opts->keep,
+		.hurry = request_commit,
+		.context = recorder,
+	};
+
+	TRY(file_sink_create(&file, &recorder->file));
+	recorder->sink = recorder->file;
+	return NULL;
+}
+
+static struct tcmd_error *create_sink(struct tcmd_recorder *recorder)
+{
+	const struct tcmd_recorder_opts *opts = &recorder->opts;
+
+	if (opts->live) {
+		TRY(live_sink_create(opts->observer, request_stop, recorder, &recorder->live));
+		recorder->sink = recorder->live;
+		return NULL;
+	}
+	if (writes_files(opts))
+		TRY(create_file_sink(recorder));
+	else
+		TRY(net_link_open_sink(opts->link, opts->output, &recorder->sink));
+	if (opts->speculation)
+		return speculating_sink_create(opts, recorder->sink, &recorder->sink);
+	return NULL;
+}
+
+static struct tcmd_error *spawn_command(struct tcmd_recorder *recorder)
+{
+	const struct tcmd_recorder_opts *opts = &recorder->opts;
+
+	if (!opts->command)
+		return NULL;
+	TRY(workload_spawn((char *const *)opts->command, opts->user, &recorder->workload));
+#ifdef SYS_pidfd_open
+	recorder->workload_fd = (int)syscall(SYS_pidfd_open, recorder->workload.pid, 0);
+#endif
+	return NULL;
+}
+
+static struct tcmd_error *check_plan(struct tcmd_recorder *recorder, const struct tcmd_plan *plan)
+{
+	const struct tcmd_recorder_opts *opts = &recorder->opts;
+	struct session_opts session = {
+		.mode = opts->source == TCMD_SOURCE_PLAN ? SESSION_RECORD : SESSION_EXTRACT,
+		.observer = opts->observer,
+		.has_command = opts->command,
+		.with_top = opts->with_top,
+		.all_instances = opts->all_instances,
+	};
+
+	WITH_ROOT_RIGHTS;
+
+	TRY(plan_copy(plan, &recorder->plan));
+	TRY(additions_apply(recorder->plan, opts));
+	return session_open(recorder->plan, &session, &recorder->session);
+}
+
+static struct tcmd_error *annotate(struct tcmd_recorder *recorder)
+{
+	const struct tcmd_recorder_opts *opts = &recorder->opts;
+	struct dat_meta *meta = recorder->meta;
+	char offset[24];
+
+	if (opts->tsc2nsec || recorder->plan->tsc2nsec)
+		TRY(timing_add_tsc2nsec(meta));
+	if (opts->date)
+		TRY(timing_add_date(meta, session_buffer(recorder->session, 0)->dir));
+	snprintf(offset, sizeof(offset), "%" PRId64, opts->ts_offset);
+	if (opts->ts_offset)
+		TRY(dat_meta_add_option_text(meta, DAT_OPT_OFFSET, offset));
+	for (const char *const *hook = opts->hooks; hook && *hook; hook++)
+		TRY(dat_meta_add_option_text(meta, DAT_OPT_HOOK, *hook));
+	return opts->global_interrupts ? dat_meta_set_blob(meta, "profile-global", "1", 1) : NULL;
+}
+
+/* Each CPU of each buffer takes three descriptors, and machines have hundreds of CPUs. */
+static void allow_descriptors(size_t count)
+{
+	struct rlimit limit;
+
+	if (getrlimit(RLIMIT_NOFILE, &limit) || limit.rlim_cur >= 2 * count)
+		return;
+	limit.rlim_cur = MIN(limit.rlim_max, limit.rlim_cur + count);
+	setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+static struct tcmd_error *open_source(struct tcmd_recorder *recorder, size_t index,
+				      unsigned int cpu)
+{
+	bool snapshot = recorder->opts.source == TCMD_SOURCE_SNAPSHOTS;
+	cleanup_buf struct buf path = {};
+
+	buf_printf(&path, "%s/per_cpu/cpu%u", session_buffer(recorder->session, index)->dir, cpu);
+	if (faccessat(AT_FDCWD, buf_str(&path), F_OK, AT_EACCESS) && errno == ENOENT)
+		return NULL; /* CPU numbers may have gaps */
+	buf_add_str(&path, snapshot ? "/snapshot_raw" : "/trace_pipe_raw");
+
+	struct pump_source source = {
+		.fd = open(buf_str(&path), O_RDONLY | O_NONBLOCK | O_CLOEXEC),
+		.buffer = recorder_buffer(recorder, index),
+		.cpu = cpu,
+	};
+
+	if (source.fd < 0 && snapshot && errno == ENOENT)
+		return error_new(UNSUPPORTED,
+				 "this kernel has no snapshots: it needs CONFIG_TRACER_SNAPSHOT");
+	if (source.fd < 0)
+		return error_from_errno(errno, "open %s", buf_str(&path));
+	if (vec_push(&recorder->sources, source))
+		return NULL;
+	close(source.fd);
+	return error_nomem();
+}
+
+static struct tcmd_error *open_buffer(struct tcmd_recorder *recorder, size_t index)
+{
+	const struct session_buffer *buffer = session_buffer(recorder->session, index);
+
+	if (buffer->latency && !recorder->file)
+		return error_new(
+			UNSUPPORTED,
+			"the %s tracer gives text at its end, which needs a local output file",
+			buffer->tracer);
+	if (buffer->latency)
+		return dat_meta_set_latency(recorder->meta, recorder_buffer(recorder, index), "",
+					    0);
+	for (unsigned int cpu = 0; cpu < session_nr_cpus(recorder->session); cpu++)
+		TRY(open_source(recorder, index, cpu));
+	return NULL;
+}
+
+static struct tcmd_error *prepare_kernel(struct tcmd_recorder *recorder)
+{
+	WITH_ROOT_RIGHTS;
+
+	TRY(session_apply(recorder->session));
+	if (!session_nr_buffers(recorder->session))
+		return error_new(NOT_FOUND, "there is no buffer to read");
+	if (recorder->workload.pid)
+		TRY(session_trace_command(recorder->session, recorder->workload.pid));
+	TRY(dat_meta_create(&recorder->meta));
+	TRY(session_capture(recorder->session, recorder->meta));
+	TRY(annotate(recorder));
+
+	size_t nr_buffers = session_nr_buffers(recorder->session);
+
+	allow_descriptors(3 * nr_buffers * session_nr_cpus(recorder->session));
+	for (size_t i = 0; i < nr_buffers; i++)
+		TRY(open_buffer(recorder, i));
+	return NULL;
+}
+
+static struct tcmd_error *begin_output(struct tcmd_recorder *recorder)
+{
+	TRY(net_link_start(recorder->opts.link, recorder->opts.output,
+			   session_buffer(recorder->session, 0)->dir, recorder->meta));
+	TRY(dat_meta_copy(recorder->meta, &recorder->first_meta));
+	TRY(catalog_create(recorder->first_meta, &recorder->catalog));
+	return recorder->sink->ops->begin(recorder->sink, recorder->meta);
+}
+
+static struct tcmd_error *create_pump(struct tcmd_recorder *recorder)
+{
+	const struct tcmd_recorder_opts *opts = &recorder->opts;
+	struct pump_opts pump = {
+		.sources = recorder->sources.items,
+		.nr_sources = recorder->sources.count,
+		.catalog = recorder->catalog,
+		.sink = recorder->sink,
+		.agent.pause_us = opts->interval_us,
+		.agent.rt_priority = opts->rt_priority,
+		.agent.busy_poll = opts->busy_poll,
+		.level = opts->compression_level,
+		.failed = request_stop,
+		.context = recorder,
+	};
+
+	return pump_create(&pump, &recorder->pump);
+}
+
+static struct tcmd_error *hide_threads(struct tcmd_recorder *recorder,
+				       const struct thread_list *callers)
+{
+	cleanup_thread_list struct thread_list ours = {};
+
+	if (recorder->opts.source != TCMD_SOURCE_PLAN)
+		return NULL;
+	TRY(thread_list_read(recorder->opts.hide_process ? NULL : callers, &ours));
+
+	WITH_ROOT_RIGHTS;
+
+	return session_hide_threads(recorder->session, ours.ids.items, ours.ids.count);
+}
+
+struct tcmd_error *recorder_set_up(struct tcmd_recorder *recorder, const struct tcmd_plan *plan)
+{
+	cleanup_thread_list struct thread_list callers = {};
+
+	TRY(check_opts(&recorder->opts));
+	TRY(thread_list_read(NULL, &callers));
+	TRY(check_plan(recorder, plan));
+	TRY(spawn_command(recorder));
+	TRY(create_sink(recorder));
+	TRY(prepare_kernel(recorder));
+	TRY(begin_output(recorder));
+	TRY(create_pump(recorder));
+	TRY(recorder_create_threads(recorder));
+	return hide_threads(recorder, &callers);
+}

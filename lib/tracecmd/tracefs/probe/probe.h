@@ -1,0 +1,52 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Probes. Each specification is compiled into ordinary plan entries (dynamic
+ * events, events, filters, triggers, instances), so a session checks, applies and
+ * undoes them like any other. What a plan cannot say stays in a struct probes:
+ * how to tidy the formats and records, the sampling timers, where misses are counted.
+ *
+ *	spec.c -> site.c -> fetch.c, predicate.c -> emit.c	before the session
+ *	formats.c, scrub.c, sampler.c, misses.c			during a recording
+ *
+ * Every call but probes_expand() accepts NULL for a plan without probes.
+ */
+#ifndef TRACEFS_PROBE_PROBE_H
+#define TRACEFS_PROBE_PROBE_H
+
+#include "base/buf.h"
+#include "trace-dat/meta.h"
+
+struct probes;
+struct session;
+struct tcmd_plan;
+
+/*
+ * Replaces the probes of @plan by what they stand for, and reads the kernel but
+ * does not change it. If they are @lasting, no recorder will be there to help, and
+ * those that need one are refused. *@ret is NULL if there were none.
+ */
+struct tcmd_error *probes_expand(struct tcmd_plan *plan, bool lasting,
+				 const struct tcmd_observer *observer, struct probes **ret);
+
+/* Stops the sampling timers. */
+void probes_destroy(struct probes *probes);
+
+/* Gives the probes' formats in @meta their final form, which probes_scrub() gives the records. */
+struct tcmd_error *probes_rewrite_formats(struct probes *probes, struct dat_meta *meta);
+
+/*
+ * Erases from raw @pages what the kernel copied beyond an array's end or failed to
+ * copy, and the timer's own frames from samples. Thread-safe. @after_sample is one
+ * CPU's state between calls, false at first.
+ */
+void probes_scrub(const struct probes *probes, const struct dat_page_format *format, void *pages,
+		  size_t bytes, bool *after_sample);
+
+struct tcmd_error *probes_start_sampling(struct probes *probes, unsigned int nr_cpus);
+
+/* Appends a line "CAUSE: COUNT" for each place where hits can be missed, and adds to *@total. */
+struct tcmd_error *probes_count_misses(const struct probes *probes, const struct session *session,
+				       const struct tcmd_observer *observer, struct buf *text,
+				       uint64_t *total);
+
+#endif
