@@ -2,6 +2,8 @@
 #include <errno.h>
 #include <stdio.h>
 
+#include <tracereel/check.h>
+
 #include "base/cleanup.h"
 #include "input_options.h"
 #include "pager.h"
@@ -14,7 +16,7 @@ struct args {
 	struct speculation_args speculation;
 	struct tcmd_describe_opts describe;
 	bool topics[TCMD_TOPIC_STATS + 1];
-	bool uname, version;
+	bool uname, version, check_events;
 	bool no_pager, quiet;
 
 	struct tcmd_cursor *cursor;
@@ -42,6 +44,7 @@ static const struct cli_option options[] = {
 	{ 0, "events", NULL, "list the event formats", TOPIC(EVENT_FORMATS) },
 	{ 0, "event", "EVENT", "list the formats that match [SYSTEM:]EVENT",
 	  CLI_STRING(struct args, describe.events), .rare = true },
+	{ 0, "check-events", NULL, "list the formats that cannot be printed", FLAG(check_events) },
 	{ 0, "cpus", NULL, "list the CPUs that have events", TOPIC(CPUS) },
 	{ 0, "first-event", NULL, "with the time of each one's first", FLAG(describe.first_ts) },
 	{ 0, "last-event", NULL, "with the time of each one's last", FLAG(describe.last_ts) },
@@ -57,7 +60,8 @@ static bool asks_about_file(struct args *args)
 {
 	args->topics[TCMD_TOPIC_EVENT_FORMATS] |= args->describe.events != NULL;
 	args->topics[TCMD_TOPIC_CPUS] |= args->describe.first_ts || args->describe.last_ts;
-	return args->uname || args->version || memchr(args->topics, true, sizeof(args->topics));
+	return args->uname || args->version || args->check_events ||
+	       memchr(args->topics, true, sizeof(args->topics));
 }
 
 static struct tcmd_error *check_written(int result)
@@ -79,6 +83,8 @@ static struct tcmd_error *describe_file(const struct args *args, const struct tc
 	for (size_t topic = 0; !err && topic < TCMD_TOPIC_STATS; topic++)
 		if (args->topics[topic])
 			err = tcmd_describe(reader, topic, &args->describe, fd);
+	if (!err && args->check_events)
+		err = tcmd_check_formats(tcmd_reader_catalog(reader), &args->print.opts, fd);
 	if (!err && (args->topics[TCMD_TOPIC_STATS] || args->uname || args->version))
 		err = check_written(dprintf(fd, "cpus=%u\n", tcmd_reader_cpu_count(reader)));
 	if (!err && args->topics[TCMD_TOPIC_STATS])

@@ -21,18 +21,37 @@ static struct tcmd_error *set_up_clock(struct tcmd_reader *reader)
 	return NULL;
 }
 
+static struct tcmd_error *load_catalogs(struct tcmd_reader *reader)
+{
+	TRY(catalog_create(reader->meta, &reader->catalog));
+	TRY(dat_origins_load(reader->meta, &reader->origins));
+	reader->origin_catalogs = calloc(reader->origins.count + 1, sizeof(struct tcmd_catalog *));
+	if (!reader->origin_catalogs)
+		return error_nomem();
+	for (size_t i = 0; i < reader->origins.count; i++)
+		TRY(catalog_create(reader->origins.metas[i], &reader->origin_catalogs[i]));
+	return NULL;
+}
+
+static struct tcmd_catalog *catalog_of(const struct tcmd_reader *reader, const char *buffer)
+{
+	int origin = dat_origins_find(&reader->origins, buffer);
+
+	return origin < 0 ? reader->catalog : reader->origin_catalogs[origin];
+}
+
 static struct tcmd_error *adopt_meta(struct tcmd_reader *reader, const struct dat_meta *meta)
 {
 	reader->meta = meta;
 	TRY(set_up_clock(reader));
-	TRY(catalog_create(meta, &reader->catalog));
+	TRY(load_catalogs(reader));
 	reader->buffers = calloc(meta->buffer_count, sizeof(*reader->buffers));
 	if (!reader->buffers)
 		return error_nomem();
 	for (unsigned int i = 0; i < meta->buffer_count; i++)
 		reader->buffers[i] = (struct tcmd_buffer){
 			.reader = reader,
-			.catalog = reader->catalog,
+			.catalog = catalog_of(reader, meta->buffers[i].name),
 			.name = meta->buffers[i].name,
 			.clock = meta->buffers[i].clock,
 			.index = i,
@@ -95,6 +114,10 @@ void tcmd_reader_close(struct tcmd_reader *reader)
 	if (!reader)
 		return;
 	free(reader->buffers);
+	for (size_t i = 0; reader->origin_catalogs && reader->origin_catalogs[i]; i++)
+		catalog_destroy(reader->origin_catalogs[i]);
+	free(reader->origin_catalogs);
+	dat_origins_deinit(&reader->origins);
 	if (reader->catalog)
 		catalog_destroy(reader->catalog);
 	dat_clock_deinit(&reader->clock);

@@ -8,10 +8,11 @@
 #include "base/cleanup.h"
 #include "trace-dat/clock.h"
 #include "trace-dat/file.h"
+#include "trace-dat/origins.h"
 
 struct tcmd_buffer {
 	struct tcmd_reader *reader;
-	struct tcmd_catalog *catalog;
+	struct tcmd_catalog *catalog; /* the reader's, or that of the buffer's origin */
 	const char *name; /* empty for the top buffer */
 	const char *clock;
 	unsigned int index; /* among the buffers of the reader and of its dat_meta */
@@ -22,6 +23,8 @@ struct tcmd_reader {
 	struct dat_file *file; /* NULL for a reader made from metadata */
 	const struct dat_meta *meta;
 	struct tcmd_catalog *catalog;
+	struct dat_origins origins; /* the kernels behind a merged file */
+	struct tcmd_catalog **origin_catalogs;
 	struct tcmd_buffer *buffers;
 	struct dat_clock clock; /* with the options applied */
 	struct tcmd_reader_opts opts;

@@ -144,6 +144,7 @@ static struct tcmd_error *add_latency_texts(const struct report *report, struct 
 				       tcmd_reader_path(reader));
 		TRY(dat_meta_latency(reader->meta, lane->buffer->index, &text));
 		buf_add(out, text.data, text.size);
+		buf_add_char(out, '\n');
 	}
 	return NULL;
 }

@@ -80,32 +80,11 @@ struct event_style *style_make_event(const struct style *style, const struct ker
 static struct tcmd_error *init_kernel(struct kernel_style *kernel, struct tcmd_catalog *catalog,
 				      const struct tcmd_report_opts *opts)
 {
-	static const enum print_plugins plugins[] = {
-		[TCMD_REPORT_PLUGINS_ALL] = PRINT_PLUGINS_ALL,
-		[TCMD_REPORT_PLUGINS_LOCAL] = PRINT_PLUGINS_LOCAL,
-		[TCMD_REPORT_PLUGINS_NONE] = PRINT_PLUGINS_NONE,
-	};
-
-	if ((size_t)opts->plugins >= ARRAY_SIZE(plugins))
-		return error_new(INVALID, "unknown choice of plug-ins: %d", (int)opts->plugins);
-
-	struct print_options options = {
-		.kernel_style = opts->kernel_style,
-		.raw = opts->raw,
-		.errno_names = opts->terminal,
-		.plugins = plugins[opts->plugins],
-		.raw_events = opts->raw_events,
-		.plain_events = opts->plain_events,
-		.plugin_options = opts->plugin_options,
-		.btf_paths = opts->btf_paths,
-		.observer = opts->observer,
-	};
-
 	kernel->catalog = catalog;
 	kernel->events = calloc(catalog->event_count + 1, sizeof(struct event_style *));
 	if (!kernel->events)
 		return error_nomem();
-	return print_set_create(catalog, &options, &kernel->printers);
+	return print_set_for_report(catalog, opts, &kernel->printers);
 }
 
 static const char *shown_name(const struct tcmd_cursor *cursor, const struct tcmd_buffer *buffer)
