@@ -159,6 +159,7 @@ def test_a_loss_notice_survives_a_page_that_opens_with_a_time_record():
 @pytest.mark.parametrize("version", [6, 7])
 def test_latency_text_is_copied_out(version):
     trace = Trace(cpus=1)
+    trace.options.clear()  # with a clock option, stock drops the first eight bytes of version 6
     trace.buffers[""].latency = "# tracer: wakeup\n" + "a line\n" * 3000
     trace.write(TRACE, version, "none" if version == 6 else "zstd")
     assert trace.buffers[""].latency in "\n".join(same_as_stock())
