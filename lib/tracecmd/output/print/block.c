@@ -14,8 +14,7 @@ struct variable *compiler_find_variable(struct compiler *cc, struct token name)
 	for (size_t i = cc->variable_count; i--;) {
 		struct variable *variable = &cc->variables[i];
 
-		if (variable->name.length == name.length &&
-		    memcmp(variable->name.text, name.text, name.length) == 0)
+		if (token_equal(variable->name, name))
 			return variable;
 	}
 	return NULL;

@@ -80,9 +80,28 @@ static const struct expr *parse_accessor(struct compiler *cc, int accessor)
 	}
 }
 
+/*
+ * In a key such as (1 << NAME), stock takes an unknown name for 0. Tables follow the order of
+ * their enums, so that is right for the first entry, and we keep it there.
+ */
+static const struct expr *parse_table_key(struct compiler *cc, bool is_first)
+{
+	struct token start = cc->token;
+	const struct expr *key = parse_expression(cc);
+
+	if (key->kind != EXPR_UNKNOWN || !is_first || cc->failed || cc->unknown_names_are_zero ||
+	    token_after(start).kind == ',')
+		return key;
+	cc->token = start;
+	cc->unknown_names_are_zero = true;
+	key = parse_expression(cc);
+	cc->unknown_names_are_zero = false;
+	return key;
+}
+
 /* Returns whether the entry is usable, and sets @ended at the one that ends the table. */
-static bool parse_table_entry(struct compiler *cc, struct c_type key_type, bool *ended,
-			      struct table_entry *ret)
+static bool parse_table_entry(struct compiler *cc, struct c_type key_type, bool is_first,
+			      bool *ended, struct table_entry *ret)
 {
 	compiler_expect(cc, '{');
 	if (compiler_accept(cc, '}')) {
@@ -90,8 +109,11 @@ static bool parse_table_entry(struct compiler *cc, struct c_type key_type, bool 
 		return false;
 	}
 
-	const struct expr *key = build_cast(cc, key_type, parse_expression(cc));
+	cc->in_table_key = true;
 
+	const struct expr *key = build_cast(cc, key_type, parse_table_key(cc, is_first));
+
+	cc->in_table_key = false;
 	compiler_expect(cc, ',');
 
 	const struct expr *name = parse_expression(cc);
@@ -110,10 +132,11 @@ static void parse_table_entries(struct compiler *cc, struct c_type key_type, str
 	VEC(struct table_entry) entries = {};
 	bool ended = false;
 
-	while (compiler_accept(cc, ',')) {
+	for (bool is_first = true; compiler_accept(cc, ','); is_first = false) {
 		struct table_entry entry;
 
-		if (cc->token.kind == '{' && parse_table_entry(cc, key_type, &ended, &entry) &&
+		if (cc->token.kind == '{' &&
+		    parse_table_entry(cc, key_type, is_first, &ended, &entry) &&
 		    !vec_push(&entries, entry))
 			compiler_fail(cc, "out of memory");
 	}

@@ -161,6 +161,7 @@ const struct program *parse_printf(struct compiler *cc)
 
 		at = split_literal(cc, at, literals, step);
 		literals += step->literal_length;
+		program->room += step->literal_length + STEP_ROOM;
 		if (!step->spec.conversion)
 			break;
 		parse_step_arguments(cc, program, step);

@@ -53,6 +53,8 @@ struct compiler {
 	struct token token;
 	unsigned int nesting;
 	bool failed;
+	bool in_table_key;
+	bool unknown_names_are_zero;
 
 	struct variable variables[COMPILER_MAX_VARIABLES];
 	size_t variable_count;
@@ -110,6 +112,9 @@ const struct expr *parse_expression(struct compiler *cc);
 const struct expr *parse_strings(struct compiler *cc);
 /* NULL on failure. */
 const struct tcmd_field *parse_field_name(struct compiler *cc);
+
+/* stable.c */
+bool find_stable_constant(const struct compiler *cc, struct token name, int64_t *ret);
 
 /* types.c */
 struct parsed_type {

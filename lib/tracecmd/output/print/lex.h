@@ -44,6 +44,11 @@ static inline bool token_is(struct token token, const char *word)
 	       strncmp(token.text, word, token.length) == 0 && !word[token.length];
 }
 
+static inline bool token_equal(struct token a, struct token b)
+{
+	return a.length == b.length && memcmp(a.text, b.text, a.length) == 0;
+}
+
 /* Decodes a string or character token into @out, of @token.length bytes. Returns the length. */
 size_t token_unescape(struct token token, char *out);
 

@@ -79,40 +79,13 @@ static const struct expr *parse_record_member(struct compiler *cc)
 	return field ? build_field(cc, field) : compiler_unexpected(cc);
 }
 
-/* Enums that kernels leave unresolved in their formats, and whose values have never changed. */
-static bool find_stable_constant(struct token name, int64_t *ret)
-{
-	static const char *const enums[][11] = {
-		{ "false", "true" },
-		{ "NULL" },
-		{ "HI_SOFTIRQ", "TIMER_SOFTIRQ", "NET_TX_SOFTIRQ", "NET_RX_SOFTIRQ",
-		  "BLOCK_SOFTIRQ", "IRQ_POLL_SOFTIRQ", "TASKLET_SOFTIRQ", "SCHED_SOFTIRQ",
-		  "HRTIMER_SOFTIRQ", "RCU_SOFTIRQ" },
-		{ [5] = "BLOCK_IOPOLL_SOFTIRQ" },
-		{ "HRTIMER_NORESTART", "HRTIMER_RESTART" },
-		{ "SCSI_PROT_NORMAL", "SCSI_PROT_READ_INSERT", "SCSI_PROT_WRITE_STRIP",
-		  "SCSI_PROT_READ_STRIP", "SCSI_PROT_WRITE_INSERT", "SCSI_PROT_READ_PASS",
-		  "SCSI_PROT_WRITE_PASS" },
-	};
-
-	for (size_t i = 0; i < ARRAY_SIZE(enums); i++) {
-		for (size_t value = 0; value < ARRAY_SIZE(enums[i]); value++) {
-			if (enums[i][value] && token_is(name, enums[i][value])) {
-				*ret = (int64_t)value;
-				return true;
-			}
-		}
-	}
-	return false;
-}
-
 static const struct expr *resolve_name(struct compiler *cc, struct token name)
 {
 	const struct facts *facts = cc->job->facts;
 	int64_t value;
 
 	if (facts_find(facts, FACT_ENUM, name.text, name.length, &value) ||
-	    find_stable_constant(name, &value)) {
+	    find_stable_constant(cc, name, &value)) {
 		struct c_type wide = c_unsigned(value > 0 && value <= UINT32_MAX ? 4 : 8);
 
 		return build_constant(cc, value == (int32_t)value ? C_INT : wide, (uint64_t)value);
@@ -124,7 +97,7 @@ static const struct expr *resolve_name(struct compiler *cc, struct token name)
 
 		return build_constant(cc, type, (uint64_t)value);
 	}
-	return build_unknown(cc, name);
+	return cc->unknown_names_are_zero ? build_constant(cc, C_INT, 0) : build_unknown(cc, name);
 }
 
 static const struct expr *parse_name(struct compiler *cc)

@@ -184,9 +184,12 @@ static void add_uuid(const struct spec *spec, const uint8_t *uuid, struct buf *o
 		out->data[i] = (char)toupper((unsigned char)out->data[i]);
 }
 
-static void add_hex_string(const struct spec *spec, struct field_span bytes, struct buf *out)
+static void add_hex_string(const struct print_run *run, const struct spec *spec,
+			   struct field_span bytes, struct buf *out)
 {
-	size_t count = spec->width < 0 ? 1 : (size_t)MIN(spec->width, 64);
+	size_t count = spec->width < 0 ?
+			       1 :
+			       (size_t)MIN(spec->width, run->kernel_style ? 64 : SPEC_MAX_WIDTH);
 	char separator = ' ';
 
 	if (spec->extension[1] == 'C')
@@ -258,7 +261,7 @@ void print_pointee(const struct print_run *run, const struct spec *spec, struct 
 	size_t start = out->len;
 
 	if (kind == 'h') {
-		add_hex_string(spec, bytes, out);
+		add_hex_string(run, spec, bytes, out);
 		return;
 	}
 	if (kind == 'b') {

@@ -15,16 +15,30 @@ static enum step_kind pointer_kind(const struct spec *spec, bool kernel_style)
 	return strchr("SF", spec->extension[0]) ? STEP_SYMBOL_OFFSET : STEP_GENERAL;
 }
 
+#define TASK_NAME_BYTES 16
+
+static enum step_kind string_kind(const struct expr *argument)
+{
+	if (argument->kind != EXPR_ARRAY)
+		return STEP_TEXT;
+	if (argument->field->size != TASK_NAME_BYTES ||
+	    argument->field->flags & (FIELD_DYNAMIC | FIELD_TAIL))
+		return STEP_STRING;
+	return STEP_TASK_NAME;
+}
+
 static enum step_kind step_kind(const struct step *step, bool kernel_style)
 {
 	const struct spec *spec = &step->spec;
 	bool plain = spec->width < 0 && !(spec->flags & ~SPEC_ZERO);
 	bool zero_padded = spec->flags == SPEC_ZERO && spec->width <= 16;
 
-	if (spec->precision >= 0 || step->argument->kind == EXPR_UNKNOWN)
+	if (spec->precision >= 0)
 		return STEP_GENERAL;
+	if (step->argument->kind == EXPR_UNKNOWN)
+		return STEP_TEXT;
 	if (spec->conversion == 's' && plain)
-		return step->argument->kind == EXPR_ARRAY ? STEP_STRING : STEP_TEXT;
+		return string_kind(step->argument);
 	if (!expr_is_number(step->argument))
 		return STEP_GENERAL;
 	if (spec->conversion == 'x' && (plain || zero_padded))
@@ -44,16 +58,22 @@ void step_select(struct step *step, bool kernel_style)
 	step->kind = (uint8_t)step_kind(step, kernel_style);
 	step->digits = (uint8_t)MAX(step->spec.width, 1);
 	step->unused_bits = (uint8_t)(64 - 8 * bytes);
+	step->direct_end = UINT32_MAX;
 
 	/* A cast that keeps all the bits that the conversion uses changes nothing. */
 	while (source->kind == EXPR_CAST && source->type.bytes >= bytes)
 		source = source->a;
 	if (source->kind != EXPR_FIELD || source->field->flags & FIELD_SWAPPED)
 		return;
-	if (source->field->size >= 4 && (source->field->size >= bytes || !source->type.is_signed)) {
-		step->direct_bytes = (uint8_t)source->field->size;
-		step->direct_offset = source->field->offset;
-	}
+
+	const struct tcmd_field *field = source->field;
+	bool extends_alike = source->type.is_signed == (step->kind == STEP_SIGNED);
+
+	if (field->offset + field->size < 8 || field->size > bytes ||
+	    (field->size < bytes && !extends_alike))
+		return;
+	step->direct_end = field->offset + field->size;
+	step->unused_bits = (uint8_t)(64 - 8 * field->size);
 }
 
 void print_conversion(const struct print_run *run, const struct spec *spec, uint64_t value,
@@ -73,6 +93,15 @@ void print_conversion(const struct print_run *run, const struct spec *spec, uint
 	}
 }
 
+/* Stock pads neither a kernel string nor what a table has no name for. */
+static bool stock_ignores_width(const struct expr *argument, const struct buf *out, size_t start)
+{
+	if (argument->kind != EXPR_SYMBOLIC && argument->kind != EXPR_FLAGS)
+		return expr_is_number(argument);
+	return out->len == start ||
+	       (out->len - start > 2 && memcmp(out->data + start, "0x", 2) == 0);
+}
+
 void step_convert(const struct step *step, const struct print_run *run, struct buf *out)
 {
 	const struct expr *argument = step->argument;
@@ -88,7 +117,8 @@ void step_convert(const struct step *step, const struct print_run *run, struct b
 		print_pointee(run, &spec, expr_bytes(argument, run), out);
 	} else if (spec.conversion == 's') {
 		expr_text(argument, run, out);
-		spec_fit(&spec, start, out);
+		if (run->kernel_style || !stock_ignores_width(argument, out, start))
+			spec_fit(&spec, start, out);
 	} else if (argument->kind == EXPR_UNKNOWN || expr_is_bytes(argument)) {
 		/* The address of a record's bytes is as unknown as a kernel variable. */
 		buf_add_char(out, '?');
@@ -99,25 +129,49 @@ void step_convert(const struct step *step, const struct print_run *run, struct b
 	}
 }
 
-static inline uint64_t step_number(const struct step *step, const struct print_run *run)
+/* The argument in the top bits, and anything below them. */
+static inline uint64_t step_bits(const struct step *step, const struct print_run *run)
 {
-	const char *data = run->data;
+	if (unlikely(step->direct_end > run->size))
+		return expr_number(step->argument, run) << step->unused_bits;
 
-	if (step->direct_bytes == 8 && likely(step->direct_offset + 8 <= run->size))
-		return field_load(data + step->direct_offset, 8, false);
-	if (step->direct_bytes == 4 && likely(step->direct_offset + 4 <= run->size))
-		return field_load(data + step->direct_offset, 4, false);
-	return expr_number(step->argument, run);
+	uint64_t bits = field_load((const char *)run->data + step->direct_end - 8, 8, false);
+
+	return HOST_BIG_ENDIAN ? bits << step->unused_bits : bits;
 }
 
 static inline uint64_t step_unsigned(const struct step *step, const struct print_run *run)
 {
-	return step_number(step, run) << step->unused_bits >> step->unused_bits;
+	return step_bits(step, run) >> step->unused_bits;
 }
 
 static inline int64_t step_signed(const struct step *step, const struct print_run *run)
 {
-	return (int64_t)(step_number(step, run) << step->unused_bits) >> step->unused_bits;
+	return (int64_t)step_bits(step, run) >> step->unused_bits;
+}
+
+/* The number of bytes before the first NUL of a little-endian word, or 8. */
+static inline unsigned int length_in_word(uint64_t word)
+{
+	uint64_t zeros = (word - 0x0101010101010101ULL) & ~word & 0x8080808080808080ULL;
+
+	return zeros ? (unsigned int)__builtin_ctzll(zeros) / 8 : 8;
+}
+
+static inline char *write_task_name(char *at, const struct tcmd_field *field,
+				    const struct print_run *run)
+{
+	if (unlikely(field->offset + TASK_NAME_BYTES > run->size)) {
+		struct field_span text = field_string(field, run->data, run->size);
+
+		return mempcpy(at, text.data, text.length);
+	}
+
+	const char *name = (const char *)run->data + field->offset;
+	unsigned int length = length_in_word(load_u64(name, false));
+
+	memcpy(at, name, TASK_NAME_BYTES);
+	return at + (length < 8 ? length : 8 + length_in_word(load_u64(name + 8, false)));
 }
 
 static inline char *write_pointer(char *at, uint64_t value)
@@ -147,12 +201,9 @@ static inline void run_unbounded(const struct step *step, const struct print_run
 
 void program_run(const struct program *program, const struct print_run *run, struct buf *out)
 {
-	for (const struct step *step = program->steps;; step++) {
-		char *at =
-			buf_reserve(out, step->literal_length + STEP_LITERAL_SLACK + DIGITS_ROOM);
+	char *at = buf_reserve(out, program->room);
 
-		if (unlikely(!at))
-			return;
+	for (const struct step *step = program->steps; likely(at); step++) {
 		memcpy(at, step->literal, STEP_LITERAL_SLACK);
 		if (unlikely(step->literal_length > STEP_LITERAL_SLACK))
 			memcpy(at, step->literal, step->literal_length);
@@ -163,24 +214,27 @@ void program_run(const struct program *program, const struct print_run *run, str
 			buf_commit(out, at);
 			return;
 		case STEP_SIGNED:
-			buf_commit(out, digits_signed(at, step_signed(step, run)));
+			at = digits_signed(at, step_signed(step, run));
 			break;
 		case STEP_UNSIGNED:
 			if (step->digits > 1)
 				at = digits_zero_padded(at, step_unsigned(step, run), step->digits);
 			else
 				at = digits_unsigned(at, step_unsigned(step, run));
-			buf_commit(out, at);
 			break;
 		case STEP_HEX:
-			buf_commit(out, digits_hex(at, step_unsigned(step, run), step->digits));
+			at = digits_hex(at, step_unsigned(step, run), step->digits);
 			break;
 		case STEP_POINTER:
-			buf_commit(out, write_pointer(at, step_unsigned(step, run)));
+			at = write_pointer(at, step_unsigned(step, run));
+			break;
+		case STEP_TASK_NAME:
+			at = write_task_name(at, step->argument->field, run);
 			break;
 		default:
 			buf_commit(out, at);
 			run_unbounded(step, run, out);
+			at = buf_reserve(out, program->room);
 		}
 	}
 }

@@ -11,6 +11,8 @@
 
 /* A literal may be read, and the output overwritten, this far from its start. */
 #define STEP_LITERAL_SLACK 32
+/* The most that a bounded step writes. */
+#define STEP_ROOM 40
 
 enum step_kind {
 	STEP_END, /* the literal alone */
@@ -18,6 +20,8 @@ enum step_kind {
 	STEP_UNSIGNED, /* %u and %0Nu */
 	STEP_HEX, /* %x and %0Nx */
 	STEP_POINTER, /* stock's %p */
+	STEP_TASK_NAME, /* %s of a char[16] */
+	/* The output of the rest has no bound. */
 	STEP_SYMBOL, /* %ps */
 	STEP_SYMBOL_OFFSET, /* %pS */
 	STEP_STRING, /* %s of a field */
@@ -29,9 +33,11 @@ struct step {
 	uint8_t kind;
 	uint8_t digits; /* the least number of them */
 	uint8_t unused_bits; /* of the 64, in the conversion's type */
-	/* Not 0: the argument is just this many bytes of the record, in the host's order. */
-	uint8_t direct_bytes;
-	uint32_t direct_offset;
+	/*
+	 * A record of at least direct_end bytes has the argument, in the host's order, at the end of
+	 * the eight bytes before that offset. UINT32_MAX if it has to be evaluated.
+	 */
+	uint32_t direct_end;
 	const char *literal;
 	size_t literal_length;
 	const struct expr *argument;
@@ -42,6 +48,7 @@ struct step {
 struct program {
 	uint32_t cost;
 	uint8_t depth;
+	size_t room; /* for the literals, the bounded steps and their slack */
 	size_t step_count;
 	struct step steps[]; /* the last is a STEP_END */
 };

@@ -13,10 +13,19 @@ static bool is_printable(struct field_span text)
 	return true;
 }
 
-static bool may_hold_text(const struct tcmd_field *field)
+/* An array of bytes is more often an address than a name, so it has to be nothing but text. */
+static bool holds_text(const struct tcmd_field *field, struct field_span bytes,
+		       struct field_span text)
 {
-	return strstr(field->element_type, "char") || strstr(field->element_type, "u8") ||
-	       strstr(field->element_type, "s8");
+	if (field->type == TCMD_TYPE_STRING)
+		return field->flags & FIELD_TAIL || is_printable(text);
+	if (field->element_bytes != 1 || !text.length || !is_printable(text))
+		return false;
+	for (size_t i = text.length; i < bytes.length; i++) {
+		if (bytes.data[i])
+			return false;
+	}
+	return true;
 }
 
 static void add_raw_array(const struct tcmd_field *field, const struct print_run *run,
@@ -24,9 +33,10 @@ static void add_raw_array(const struct tcmd_field *field, const struct print_run
 {
 	struct field_span bytes = field_bytes(field, run->data, run->size);
 	struct field_span text = field_span_to_nul(bytes);
-	bool is_message = field->type == TCMD_TYPE_STRING && field->flags & FIELD_TAIL;
 
-	if (is_message || (may_hold_text(field) && is_printable(text))) {
+	if (field->flags & FIELD_TAIL && field->size)
+		bytes.length = MIN(bytes.length, field->size);
+	if (holds_text(field, bytes, text)) {
 		buf_add(out, text.data, text.length);
 		return;
 	}
