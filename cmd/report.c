@@ -15,8 +15,8 @@ struct args {
 	struct print_args print;
 	struct speculation_args speculation;
 	struct tcmd_describe_opts describe;
-	bool topics[TCMD_TOPIC_STATS + 1];
-	bool uname, version, check_events;
+	bool topics[TCMD_TOPIC_RECORDER_VERSION + 1];
+	bool check_events;
 	bool no_pager, quiet;
 
 	struct tcmd_cursor *cursor;
@@ -35,8 +35,8 @@ static const struct cli_option options[] = {
 	{ 'V', NULL, "[LEVEL]", "the same as --verbose", .action = CLI_ACTION_VERBOSE,
 	  .rare = true },
 	{ 0, "stat", NULL, "show the kernel's closing statistics", TOPIC(STATS) },
-	{ 0, "uname", NULL, "show the traced system", FLAG(uname) },
-	{ 0, "version", NULL, "show the recorder's version", FLAG(version) },
+	{ 0, "uname", NULL, "show the traced system", TOPIC(UNAME) },
+	{ 0, "version", NULL, "show the recorder's version", TOPIC(RECORDER_VERSION) },
 	{ 'e', NULL, NULL, "show the file's byte order", TOPIC(BYTE_ORDER) },
 	{ 'f', NULL, NULL, "list the kernel's symbols", TOPIC(SYMBOLS) },
 	{ 'P', NULL, NULL, "list the trace_printk formats", TOPIC(PRINTK_FORMATS) },
@@ -60,39 +60,28 @@ static bool asks_about_file(struct args *args)
 {
 	args->topics[TCMD_TOPIC_EVENT_FORMATS] |= args->describe.events != NULL;
 	args->topics[TCMD_TOPIC_CPUS] |= args->describe.first_ts || args->describe.last_ts;
-	return args->uname || args->version || args->check_events ||
-	       memchr(args->topics, true, sizeof(args->topics));
-}
-
-static struct tcmd_error *check_written(int result)
-{
-	return result < 0 ? tcmd_error_from_errno(errno, "cannot write the report") : NULL;
-}
-
-static struct tcmd_error *show_fact(int fd, const char *name, const char *text)
-{
-	return check_written(text ? dprintf(fd, "%s\n", text) :
-				    dprintf(fd, " %s was not recorded in this file\n", name));
+	args->topics[TCMD_TOPIC_RECORDER_VERSION] |= args->topics[TCMD_TOPIC_UNAME];
+	return args->check_events || memchr(args->topics, true, sizeof(args->topics));
 }
 
 static struct tcmd_error *describe_file(const struct args *args, const struct tcmd_reader *reader,
 					int fd)
 {
 	struct tcmd_error *err = NULL;
+	bool has_header = false;
 
-	for (size_t topic = 0; !err && topic < TCMD_TOPIC_STATS; topic++)
-		if (args->topics[topic])
-			err = tcmd_describe(reader, topic, &args->describe, fd);
+	for (size_t topic = 0; !err && topic < ARRAY_SIZE(args->topics); topic++) {
+		if (!args->topics[topic])
+			continue;
+		/* Upstream starts these last topics as it starts a report. */
+		if (topic >= TCMD_TOPIC_STATS && !has_header &&
+		    dprintf(fd, "cpus=%u\n", tcmd_reader_cpu_count(reader)) < 0)
+			return tcmd_error_from_errno(errno, "cannot write the report");
+		has_header = topic >= TCMD_TOPIC_STATS;
+		err = tcmd_describe(reader, topic, &args->describe, fd);
+	}
 	if (!err && args->check_events)
 		err = tcmd_check_formats(tcmd_reader_catalog(reader), &args->print.opts, fd);
-	if (!err && (args->topics[TCMD_TOPIC_STATS] || args->uname || args->version))
-		err = check_written(dprintf(fd, "cpus=%u\n", tcmd_reader_cpu_count(reader)));
-	if (!err && args->topics[TCMD_TOPIC_STATS])
-		err = tcmd_describe(reader, TCMD_TOPIC_STATS, &args->describe, fd);
-	if (!err && args->uname)
-		err = show_fact(fd, "uname", tcmd_reader_uname(reader));
-	if (!err && (args->uname || args->version))
-		err = show_fact(fd, "version", tcmd_reader_recorder_version(reader));
 	return err;
 }
 

@@ -89,3 +89,16 @@ def test_a_full_disk_is_an_error(words):
     busy_trace(10).write(TRACE)
     with open("/dev/full", "wb") as full:
         assert "No space left" in ours("report", *words.split(), stdout=full, status=1).refusal()
+
+
+@pytest.mark.parametrize("command", ["report", "replay"])
+def test_chunks_too_large_to_merge_are_refused_at_once(command):
+    class Hollow(Trace):
+        def _chunks(self, method, data, step):
+            return self.pack("I", 1) + chunk
+
+    trace = Hollow(cpus=100)
+    chunk = trace._block("zstd", bytes(16 << 20))
+    for cpu in range(trace.cpus):
+        trace.marker(cpu, 1000, "x")
+    assert "limit" in ours(command, trace.write(TRACE), status=1).refusal()

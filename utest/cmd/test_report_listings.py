@@ -97,3 +97,11 @@ def test_lines_have_the_shapes_that_parsers_match():
     event = r"\s+.*-\d+\s+\[\d+\]\s+\d+\.\d+: \w+:\s+.*"
     assert header == "cpus=5" and "CPU:0 [9 EVENTS DROPPED]" in lines
     assert all(re.fullmatch(rf"{event}|CPU:\d \[(\d+ )?EVENTS DROPPED\]", line) for line in lines)
+
+
+def test_check_events_lists_unprintable_formats_and_fails():
+    trace = described()
+    assert ours("report", "--check-events", trace.write(TRACE)).out == ""
+    trace.define("demo", "broken", [("int", "n")], '"%d", no_such_helper(REC->n)')
+    result = ours("report", "--check-events", trace.write(TRACE), status=1)
+    assert result.out.startswith("demo:broken: ") and len(result.lines) == 1

@@ -5,7 +5,7 @@
 #define MAX_SLOTS 16 /* the chunk in use, and those ahead of it */
 #define AHEAD_BYTES (512 * KIB) /* per stream; more would only fall out of the caches */
 /* Where even one chunk per stream is over budget, each is unpacked again for every slice of it. */
-#define MAX_SLICES 64
+#define MAX_SLICES 16
 
 struct slot {
 	struct pool_job job;

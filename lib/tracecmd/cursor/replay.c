@@ -13,6 +13,7 @@
 
 #define TICK_NS (2 * NS_PER_MS)
 #define PAGES_PER_PUMP 32
+#define MAX_TRACK_BYTES (256 * MIB) /* a chunk of every CPU */
 
 /* One CPU's place in the file. */
 struct track {
@@ -136,6 +137,15 @@ DEFINE_CLEANUP(struct replay *, replay_destroy)
 static struct tcmd_error *load_tracks(struct replay *replay, const struct dat_stream *sources,
 				      size_t count)
 {
+	uint64_t total_bytes = 0;
+
+	for (size_t i = 0; i < count; i++)
+		total_bytes += sources[i].max_plain_bytes;
+	if (total_bytes > MAX_TRACK_BYTES)
+		return error_new(
+			LIMIT,
+			"cannot replay %s: a chunk of each CPU is past the limit of %llu MiB",
+			tcmd_reader_path(replay->reader), MAX_TRACK_BYTES / MIB);
 	TRY(dat_codec_create(0, &replay->codec));
 	if (!merge_init(&replay->due, count))
 		return error_nomem();

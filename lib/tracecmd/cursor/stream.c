@@ -116,10 +116,12 @@ static uint64_t set_loss(struct stream *stream)
 	struct dat_record first = { .ts = ahead.ts };
 	int64_t lost = stream->page.lost;
 
+	dat_page_next(&ahead, &first);
 	if (lost < 0 || stream->lost < 0 ||
 	    __builtin_add_overflow(stream->lost, lost, &stream->lost))
 		stream->lost = TCMD_LOST_UNKNOWN;
-	dat_page_next(&ahead, &first);
+	if (corrected(stream, first.ts) < stream->selection->from_ts)
+		stream->lost = 0;
 	stream_reach(stream, corrected(stream, first.ts));
 	return set_mark(stream, TCMD_RECORD_LOSS, first.ts, lost);
 }

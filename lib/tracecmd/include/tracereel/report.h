@@ -75,6 +75,8 @@ enum tcmd_topic {
 	TCMD_TOPIC_EVENT_FORMATS,
 	TCMD_TOPIC_CPUS, /* those that have events */
 	TCMD_TOPIC_STATS,
+	TCMD_TOPIC_UNAME,
+	TCMD_TOPIC_RECORDER_VERSION,
 };
 
 struct tcmd_describe_opts {

@@ -229,6 +229,14 @@ static void list_stats(const struct tcmd_reader *reader, struct buf *out)
 	list_cpu_sizes(reader, out);
 }
 
+static void add_fact(const char *name, const char *text, struct buf *out)
+{
+	if (text)
+		buf_printf(out, "%s\n", text);
+	else
+		buf_printf(out, " %s was not recorded in this file\n", name);
+}
+
 static struct tcmd_error *describe(const struct tcmd_reader *reader, enum tcmd_topic topic,
 				   const struct tcmd_describe_opts *opts, struct buf *out)
 {
@@ -251,6 +259,12 @@ static struct tcmd_error *describe(const struct tcmd_reader *reader, enum tcmd_t
 		return list_cpus(reader, opts, out);
 	case TCMD_TOPIC_STATS:
 		list_stats(reader, out);
+		return NULL;
+	case TCMD_TOPIC_UNAME:
+		add_fact("uname", tcmd_reader_uname(reader), out);
+		return NULL;
+	case TCMD_TOPIC_RECORDER_VERSION:
+		add_fact("version", tcmd_reader_recorder_version(reader), out);
 		return NULL;
 	}
 	return error_new(INVALID, "unknown topic %d", (int)topic);

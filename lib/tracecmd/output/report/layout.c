@@ -9,6 +9,9 @@
 #include "output/report/terminal.h"
 #include "output/report/wakeups.h"
 
+/* Inlined on the plain path, although the terminal's path calls it too. */
+#define HOT inline __attribute__((always_inline))
+
 #define TASK_CACHE_BITS 10
 #define TASK_TEXT_BYTES 32
 /* Enough for any task, CPU, flags, time and difference, and for the fixed-size copies' excess. */
@@ -16,11 +19,12 @@
 #define MAX_FLOW_DEPTH 1024
 #define UNKNOWN_TAG "[UNKNOWN EVENT]"
 
-/* A task's column, ready to copy. */
+/* The columns of a task and a CPU, ready to copy. */
 struct task_text {
 	const char *comm;
 	int32_t pid;
-	uint32_t length;
+	uint32_t cpu;
+	uint8_t length;
 	char text[TASK_TEXT_BYTES];
 };
 
@@ -35,40 +39,55 @@ struct layout {
 	struct print_worker *printers[]; /* by kernel */
 };
 
+static char *fill_to(char *at, const char *end)
+{
+	while (at < end)
+		*at++ = ' ';
+	return at;
+}
+
 static char *put_padded(char *at, uint64_t value, size_t columns)
 {
 	return digits_pad(at, digits_unsigned(at, value), columns, ' ');
 }
 
-static inline char *put_task(struct layout *layout, const struct tcmd_record *record, char *at)
+static __attribute__((noinline)) char *make_task(const struct layout *layout,
+						 const struct tcmd_record *record,
+						 struct task_text *cached, char *start)
 {
-	struct task_text *task =
-		&layout->tasks[(uint32_t)record->pid * 0x9e3779b1u >> (32 - TASK_CACHE_BITS)];
+	bool is_short = layout->opts.latency_layout;
+	size_t length = strnlen(record->comm, is_short ? 8 : TASKS_MAX_NAME_BYTES);
+	char *at = digits_pad(start, mempcpy(start, record->comm, length), is_short ? 8 : 16, ' ');
+	char *pid_end = at + 6;
 
-	if (likely(task->comm == record->comm && task->pid == record->pid)) {
-		memcpy(at, task->text, sizeof(task->text));
-		return at + task->length;
+	*at++ = '-';
+	at = fill_to(digits_signed(at, record->pid), pid_end);
+	*at++ = ' ';
+	if (is_short) {
+		at = put_padded(at, record->cpu, 3);
+	} else {
+		*at++ = '[';
+		at = digits_zero_padded(at, record->cpu, 3);
+		*at++ = ']';
 	}
-
-	int length = layout->opts.latency_layout ?
-			     sprintf(at, "%8.8s-%-5d ", record->comm, record->pid) :
-			     sprintf(at, "%16.*s-%-5d [", TASKS_MAX_NAME_BYTES, record->comm,
-				     record->pid);
-
-	if (length <= TASK_TEXT_BYTES) {
-		*task = (struct task_text){ record->comm, record->pid, (uint32_t)length };
-		memcpy(task->text, at, (size_t)length);
+	if (at - start <= TASK_TEXT_BYTES) {
+		*cached = (struct task_text){ record->comm, record->pid, record->cpu,
+					      (uint8_t)(at - start) };
+		memcpy(cached->text, start, TASK_TEXT_BYTES);
 	}
-	return at + length;
+	return at;
 }
 
-static inline char *put_cpu(const struct layout *layout, uint32_t cpu, char *at)
+static HOT char *put_task(struct layout *layout, const struct tcmd_record *record, char *at)
 {
-	if (unlikely(layout->opts.latency_layout))
-		return put_padded(at, cpu, 3);
-	at = digits_zero_padded(at, cpu, 3);
-	*at++ = ']';
-	return at;
+	uint32_t hash = ((uint32_t)record->pid + (record->cpu << 22)) * 0x9e3779b1u;
+	struct task_text *task = &layout->tasks[(hash >> (32 - TASK_CACHE_BITS))];
+
+	if (unlikely(task->comm != record->comm || task->pid != record->pid ||
+		     task->cpu != record->cpu))
+		return make_task(layout, record, task, at);
+	memcpy(at, task->text, TASK_TEXT_BYTES);
+	return at + task->length;
 }
 
 static char *put_flags(const struct layout *layout, const struct line *line, char *at)
@@ -99,7 +118,7 @@ static char *put_flags(const struct layout *layout, const struct line *line, cha
 	return at;
 }
 
-static inline char *put_time(struct layout *layout, const struct line *line, char *at)
+static HOT char *put_time(struct layout *layout, const struct line *line, char *at)
 {
 	uint64_t ts = line->record.ts;
 
@@ -138,26 +157,24 @@ static char *put_ts_diff(const struct line *line, char *at)
 		at = digits_signed(stpcpy(at, " (+"), line->ts_diff);
 		*at++ = ')';
 	}
-	while (at < column_end)
-		*at++ = ' ';
-	return at;
+	return fill_to(at, column_end);
 }
 
-static inline char *put_who(struct layout *layout, const struct line *line, char *at)
+static HOT char *put_who(struct layout *layout, const struct line *line, char *at)
 {
 	if (unlikely(!line->record.event))
 		return stpcpy(at, layout->has_flags ? UNKNOWN_TAG UNKNOWN_TAG : UNKNOWN_TAG);
-	at = put_cpu(layout, line->record.cpu, put_task(layout, &line->record, at));
+	at = put_task(layout, &line->record, at);
 	return unlikely(layout->has_flags) ? put_flags(layout, line, at) : at;
 }
 
-static inline char *put_when(struct layout *layout, const struct line *line, char *at)
+static HOT char *put_when(struct layout *layout, const struct line *line, char *at)
 {
 	at = likely(line->record.event) ? put_time(layout, line, at) : stpcpy(at, UNKNOWN_TAG);
 	return unlikely(layout->opts.ts_diff) ? put_ts_diff(line, at) : at;
 }
 
-static inline char *put_label(const struct event_style *event, char *at)
+static HOT char *put_label(const struct event_style *event, char *at)
 {
 	if (likely(event->label_length <= LABEL_COPY_BYTES))
 		memcpy(at, event->label, LABEL_COPY_BYTES);
@@ -190,7 +207,7 @@ static void add_flow_body(const struct line *line, struct buf *out)
 		   (unsigned int)(ns % NS_PER_US));
 }
 
-static inline void add_body(struct layout *layout, const struct line *line, struct buf *out)
+static HOT void add_body(struct layout *layout, const struct line *line, struct buf *out)
 {
 	const struct tcmd_record *record = &line->record;
 	enum line_role role = line->event->role;
