@@ -18,35 +18,20 @@ static struct tcmd_error *capture_text(struct dat_meta *meta, enum dat_text_id i
 	return dat_meta_set_text(meta, id, buf_str(&text), text.len);
 }
 
-/* Those that can reach the buffers. What is extracted may come from events that are now off. */
-static struct tcmd_error *list_recorded_events(const struct session *session, struct names *events)
+/* Stores the formats of @events, and of the ftrace system, whose events any buffer can hold. */
+static struct tcmd_error *store_formats(struct names *events, struct dat_meta *meta)
 {
 	cleanup_names struct names ftrace = {};
-	bool all = session->plan->all_formats || session->opts.mode == SESSION_EXTRACT ||
-		   session->plan->on_top;
-
-	TRY(ftrace_list_dir("events/ftrace", &ftrace));
-	names_each(name, &ftrace) TRY(names_addf(events, "ftrace:%s", name));
-	vec_for_each(target, &session->targets) {
-		TRY(ftrace_read_lines(instance_path(target->instance, "set_event"), events));
-		vec_for_each(trigger, &target->triggers)
-			all |= str_has_prefix(trigger->text, "enable_event:");
-	}
-	return all ? inventory_events(events) : NULL;
-}
-
-static struct tcmd_error *capture_formats(const struct session *session, struct dat_meta *meta)
-{
-	cleanup_names struct names events = {};
 	cleanup_buf struct buf text = {};
 	char system[FTRACE_PATH_BYTES];
 
-	TRY(list_recorded_events(session, &events));
-	names_sort(&events);
-	for (size_t i = 0; i < events.count; i++) {
-		const char *event = events.at[i];
+	TRY(ftrace_list_dir("events/ftrace", &ftrace));
+	names_each(name, &ftrace) TRY(names_addf(events, "ftrace:%s", name));
+	names_sort(events);
+	for (size_t i = 0; i < events->count; i++) {
+		const char *event = events->at[i];
 
-		if (i && str_equal(event, events.at[i - 1]))
+		if (i && str_equal(event, events->at[i - 1]))
 			continue;
 		text.len = 0;
 
@@ -61,6 +46,25 @@ static struct tcmd_error *capture_formats(const struct session *session, struct 
 		TRY(dat_meta_add_format(meta, system, buf_str(&text), text.len));
 	}
 	return NULL;
+}
+
+/* Only those that can reach the buffers. What is extracted may be from events that are now off. */
+static struct tcmd_error *capture_formats(const struct session *session, struct dat_meta *meta)
+{
+	cleanup_names struct names events = {};
+	bool all = session->plan->all_formats || session->opts.mode == SESSION_EXTRACT ||
+		   session->plan->on_top;
+
+	vec_for_each(target, &session->targets) {
+		TRY(ftrace_read_lines(instance_path(target->instance, "set_event"), &events));
+		vec_for_each(trigger, &target->triggers)
+			all |= str_has_prefix(trigger->text, "enable_event:");
+		names_each(filter, &target->functions) all |=
+			strstr(filter, ":enable_event:") != NULL;
+	}
+	if (all)
+		TRY(inventory_events(&events));
+	return store_formats(&events, meta);
 }
 
 static bool addresses_are_hidden(const char *kallsyms)

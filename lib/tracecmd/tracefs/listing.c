@@ -58,6 +58,16 @@ static struct tcmd_error *list_systems(struct names *systems)
 	return err;
 }
 
+static struct tcmd_error *list_clocks(struct buf *out)
+{
+	TRY(ftrace_read("trace_clock", out));
+	if (!strstr(buf_str(out), "x86-tsc"))
+		return NULL;
+	out->len--;
+	buf_add_str(out, " tsc2nsec\n");
+	return NULL;
+}
+
 static struct tcmd_error *list_kernel(enum tcmd_listing listing, const char *regex, struct buf *out)
 {
 	cleanup_names struct names lines = {};
@@ -73,7 +83,7 @@ static struct tcmd_error *list_kernel(enum tcmd_listing listing, const char *reg
 	case TCMD_LIST_TRACERS:
 		return ftrace_read("available_tracers", out);
 	case TCMD_LIST_CLOCKS:
-		return ftrace_read("trace_clock", out);
+		return list_clocks(out);
 	case TCMD_LIST_OPTIONS:
 		TRY(status_list_options("", &lines));
 		break;
@@ -91,6 +101,20 @@ static struct tcmd_error *list_kernel(enum tcmd_listing listing, const char *reg
 	}
 	add_lines(out, &lines);
 	return NULL;
+}
+
+/* function_graph is printed by no plug-in, yet takes its options as if it were. */
+static void list_built_in_options(struct buf *out)
+{
+	static const char *const options[][2] = {
+		{ "tailprint", "Name the function at each closing brace" },
+		{ "depth", "Show each call's depth" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(options); i++)
+		buf_printf(out,
+			   "%s\n  plugin:\tfgraph\n  option:\t%s\n    desc:\t%s\n     set:\t0\n",
+			   i ? "------------" : "============", options[i][0], options[i][1]);
 }
 
 static struct tcmd_error *list_plugins(bool options, struct buf *out)
@@ -117,6 +141,8 @@ static struct tcmd_error *list_plugins(bool options, struct buf *out)
 	tep_unload_plugins(plugins, tep);
 	tep_bridge_unlock();
 	buf_add(out, text.buffer, text.len);
+	if (options)
+		list_built_in_options(out);
 	trace_seq_destroy(&text);
 	tep_free(tep);
 	return NULL;

@@ -61,6 +61,8 @@ static struct tcmd_error *reset_events(const char *instance)
 
 	struct tcmd_error *err = change_clear_triggers(NULL, instance, &listed, true);
 
+	/* Until it went, a trigger could switch events back on. */
+	err = error_first(err, ftrace_write(set_event, ""));
 	names_each(event, &events)
 	{
 		const char *path = event_path(instance, event, "filter");

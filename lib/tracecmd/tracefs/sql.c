@@ -75,6 +75,20 @@ static void load_events_named(struct tep_handle *tep, const char *dir, const cha
 	globfree(&systems);
 }
 
+/* libtracefs gives no reason when a field that has no event before it is unknown. */
+static void explain_unknown_field(int fd, struct tep_handle *tep)
+{
+	dprintf(fd, "a field is unknown");
+	for (int i = 0; i < tep_get_events_count(tep); i++) {
+		const struct tep_event *event = tep_get_event(tep, i);
+
+		dprintf(fd, "; %s has", event->name);
+		for (const struct tep_format_field *field = event->format.fields; field;
+		     field = field->next)
+			dprintf(fd, " %s", field->name);
+	}
+}
+
 /* Writes the commands and exits with 0, or the reason and 1. */
 static _Noreturn void translate(int fd, const char *statement, const char *name, const char *dir)
 {
@@ -90,7 +104,10 @@ static _Noreturn void translate(int fd, const char *statement, const char *name,
 	struct tracefs_synth *synth = tracefs_sql(tep, name, statement, &reason);
 
 	if (!synth) {
-		dprintf(fd, "\n%s", reason ?: "ERROR: a field is not part of its event");
+		if (reason)
+			dprintf(fd, "\n%s", reason);
+		else
+			explain_unknown_field(fd, tep);
 		_exit(1);
 	}
 	trace_seq_init(&commands);
@@ -185,7 +202,7 @@ static struct tcmd_error *find_argument(const char *definition, const struct nam
 	return names_unknown(&fields, "selected field", field);
 }
 
-/* Rewrites ":onmatch(EVENT).NAME(ARGUMENTS)" at the end event. */
+/* Rewrites the end event's ":onmatch(EVENT).trace(NAME,ARGUMENTS)", or its ".NAME(ARGUMENTS)". */
 static struct tcmd_error *set_actions(struct sql_program *program, const struct tcmd_sql_opts *opts,
 				      const char *name)
 {
@@ -197,7 +214,9 @@ static struct tcmd_error *set_actions(struct sql_program *program, const struct 
 	if (!program->definition || !open)
 		return error_new(INVALID, "an action on a maximum or a change needs a JOIN");
 
-	cleanup_free char *list = strndup(open + 1, strcspn(open + 1, ")"));
+	const char *first =
+		open + 1 + (str_has_prefix(strchr(match, ')'), ").trace(") ? strlen(name) + 1 : 0);
+	cleanup_free char *list = strndup(first, strcspn(first, ")"));
 	cleanup_names struct names arguments = {};
 	cleanup_buf struct buf text = {};
 
@@ -215,7 +234,7 @@ static struct tcmd_error *set_actions(struct sql_program *program, const struct 
 		buf_printf(&text, ":%s(%s).snapshot()", handler, variable);
 	if (opts->also_trace || (!opts->save && !opts->snapshot))
 		buf_printf(&text, ":%s(%s).trace(%s,%s)", handler, variable, name, list);
-	buf_add_str(&text, open + strlen(list) + 2);
+	buf_add_str(&text, first + strlen(list) + 1);
 	TRY(buf_error(&text));
 	free(*trigger);
 	*trigger = buf_take(&text);
@@ -224,8 +243,11 @@ static struct tcmd_error *set_actions(struct sql_program *program, const struct 
 
 static struct tcmd_error *check_opts(const struct tcmd_sql_opts *opts, const char *name)
 {
-	if (!*name || name[strspn(name, WORD_CHARACTERS)] || isdigit((unsigned char)*name))
-		return error_new(INVALID, "'%s' cannot be the name of an event", name);
+	if (strlen(name) < 2 || name[strspn(name, WORD_CHARACTERS)] ||
+	    isdigit((unsigned char)*name))
+		return error_new(INVALID,
+				 "'%s' cannot name an event: use two or more letters, digits or _",
+				 name);
 	if (opts->on_max && opts->on_change)
 		return error_new(INVALID, "act on a maximum or on a change, not on both");
 	if ((opts->snapshot || opts->save) && !opts->on_max && !opts->on_change)

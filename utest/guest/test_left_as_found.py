@@ -1,0 +1,188 @@
+"""A recording leaves the kernel, and other people's tracing, as it found them."""
+
+import pytest
+from harness import ours
+from harness.ftrace import SHELL, state
+
+both_kernels = pytest.mark.kernels("6.1", "6.12")
+
+# Touches nearly everything that a plan can.
+EVERYTHING = (
+    "-p function -l vfs_read -l vfs_write:stacktrace -n vfs_open --func-stack -b 200 -C mono -M 1"
+    " -T -O nooverwrite -P 1 -c --cmdlines-size 20000"
+    " -e sched_switch -f 'next_pid > 0' -R enable_event:signal:signal_deliver"
+    " --dynamic-event 'p:t/open vfs_open' -e t:open"
+    " --sql 'woke=SELECT s.pid FROM sched_waking AS s JOIN sched_switch AS e ON s.pid = e.next_pid'"
+    " -B extra -e woke"
+)
+HELPERS = f"""{SHELL}
+    tracing() {{ [[ -s trace.dat && $(<$T/tracing_on) == 1 ]]; }}
+    gone() {{ ! grep -qs "($1) [^Z]" /proc/[0-9]*/stat; }}
+    guardian() {{ grep -ls '(tracereel-guard)' /proc/[0-9]*/stat | cut -d/ -f3; }}
+"""
+
+
+@both_kernels
+def test_settings_that_were_lying_idle_are_put_back(guest):
+    guest.run(
+        """
+        cd $T
+        echo 'next_pid == 5' >events/sched/sched_switch/filter
+        echo vfs_mkdir p9_client_read >set_ftrace_filter
+        echo 2 >set_event_pid
+        echo 100 >per_cpu/cpu1/buffer_size_kb
+        echo 0 >tracing_on
+        """
+    )
+    before = state(guest), guest.run("cat $T/per_cpu/*/buffer_size_kb").out
+    guest.run(f"trace-cmd record {EVERYTHING} true")
+    assert (state(guest), guest.run("cat $T/per_cpu/*/buffer_size_kb").out) == before
+    guest.run("trace-cmd reset -b 1408")
+
+
+@both_kernels
+@pytest.mark.parametrize("victim", ["$!", "-- -$!"], ids=["process", "group"])
+def test_after_sigkill_the_guardian_restores_the_kernel_and_leaves(guest, victim):
+    before = state(guest)
+    guest.run(
+        f"""{HELPERS}
+        set -m
+        trace-cmd record {EVERYTHING} &
+        wait_for tracing
+        test -n "$(guardian)" -a -d $T/instances/extra
+        kill -9 {victim}
+        wait_for gone tracereel-guard
+        gone trace-cmd
+        test -z "$(ls /run/tracereel-0)"
+        """
+    )
+    assert state(guest) == before
+
+
+def test_if_the_guardian_died_too_the_next_run_restores_the_kernel(guest):
+    before = state(guest)
+    guest.run(
+        f"""{HELPERS}
+        trace-cmd record {EVERYTHING} &
+        wait_for tracing
+        kill -9 $(guardian); wait_for gone tracereel-guard
+        kill -9 $!; wait
+        """
+    )
+    assert state(guest) != before
+    again = guest.run("trace-cmd record -e signal sh -c 'echo mine >$T/trace_marker'")
+    assert "which was killed" in again.err
+    assert "private" not in again.err
+    assert state(guest) == before
+    assert "mine" in ours("report", guest.fetch("trace.dat")).out
+
+
+def test_a_journal_is_trusted_only_in_a_private_directory_and_for_tracing_files(guest):
+    script = r"""
+        journal() { printf '%s\n\0V%s\0%s\0' "$(</proc/sys/kernel/random/boot_id)" $2 $3 >$1/journal-1; }
+        echo safe >victim
+        mkdir -m 700 /run/tracereel-0
+        for path in $PWD/victim ../../..$PWD/victim; do
+            journal /run/tracereel-0 $path changed
+            trace-cmd set -O markers
+        done
+        journal /run/tracereel-0 tracing_on 0
+        chown nobody /run/tracereel-0
+        trace-cmd set -O markers
+        cat victim $T/tracing_on
+        chown root /run/tracereel-0
+        trace-cmd set -O markers
+        cat $T/tracing_on
+        rm -r /tmp/tracereel-0
+    """
+    assert guest.run(script).lines == ["safe", "1", "0"]
+
+
+@both_kernels
+def test_someone_elses_tracing_is_left_alone(guest):
+    guest.run(
+        """
+        cd $T
+        echo vfs_mkdir >set_ftrace_filter; echo function >current_tracer; echo 1 >options/stacktrace
+        echo 'sig == 63' >events/signal/filter; echo signal >set_event; echo theirs >trace_marker
+        """
+    )
+    before = state(guest)
+    recorded = guest.run("trace-cmd record -q -e sched_process_exec -b 100 /bin/true")
+    assert "in use (the function tracer is set)" in recorded.err
+    assert "private" in recorded.err
+    assert state(guest) == before
+    assert "theirs" in guest.run("cat $T/trace").out
+    report = ours("report", guest.fetch("trace.dat")).out
+    assert "filename=/bin/true" in report
+    assert not any(word in report for word in ("theirs", "tracereel", "kernel_stack"))
+    guest.run("trace-cmd reset")
+
+
+@pytest.mark.kernels("6.1")
+def test_what_needs_the_busy_top_buffer_is_refused_unless_forced(guest):
+    guest.run("echo signal >$T/set_event; echo theirs >$T/trace_marker")
+    before = state(guest)
+    graph = "-p function_graph -l vfs_read -F cat /proc/version"
+    refusal = guest.run(f"trace-cmd record {graph}", status=None).refusal()
+    assert "in use" in refusal
+    assert "--force" in refusal
+    assert state(guest) == before
+    assert "theirs" in guest.run("cat $T/trace; test ! -e trace.dat").out
+
+    guest.run(f"trace-cmd record --force {graph}")
+    assert "vfs_read()" in ours("report", guest.fetch("trace.dat")).out
+    assert state(guest) == before
+
+
+def test_two_recorders_at_once_both_get_every_event(guest):
+    before = state(guest)
+    ran = guest.run(
+        f"""{HELPERS}
+        trace-cmd record -e sys_enter_write -f 'count == 77' &
+        wait_for tracing
+        trace-cmd start -e signal || echo start was refused
+        trace-cmd record --force -o forced.dat -e signal true || echo force was refused
+        trace-cmd record -o second.dat -e sys_enter_write -f 'count == 77' \\
+            dd if=/dev/zero of=/dev/null bs=77 count=1000 status=none
+        kill -TERM $!; wait
+        """
+    )
+    assert {"start was refused", "force was refused"} <= {*ran.lines}
+    assert "another trace-cmd is recording it" in ran.err
+    for name in "trace.dat", "second.dat":
+        assert ours("report", guest.fetch(name)).out.count("sys_enter_write") == 1000
+    assert state(guest) == before
+
+
+def test_an_existing_buffer_outlives_the_recording_and_k_keeps_the_set_up(guest):
+    script = f"""{SHELL}
+        mkdir $T/instances/old
+        trace-cmd record -q -B old -e signal -B new -e signal true
+        ls $T/instances
+        trace-cmd record -q -k -e signal_deliver -B new -e signal true
+        ls $T/instances
+        for file in set_event tracing_on set_event_notrace_pid; do lines $file; done
+    """
+    assert guest.run(script).lines == ["old", "new", "old", "signal:signal_deliver", "0"]
+
+
+def test_capital_k_records_on_top_of_the_present_set_up(guest):
+    guest.run("trace-cmd start -e sched_process_exec; trace-cmd mark earlier")
+    before = state(guest)
+    guest.run("trace-cmd record -K -e sched_process_exit /bin/true")
+    report = ours("report", guest.fetch("trace.dat")).out
+    assert all(word in report for word in ("earlier", "filename=/bin/true", "sched_process_exit"))
+    assert state(guest) == before
+
+
+@pytest.mark.parametrize(
+    "options", ["-p function -l vfs_raed", "-e sched_switch -f 'prev_pd == 1'", "-p funtion"]
+)
+def test_a_mistyped_recording_changes_neither_the_kernel_nor_the_file(guest, options):
+    before = state(guest)
+    failed = guest.run(f"echo earlier >trace.dat; trace-cmd record {options} true", status=None)
+    assert failed.status in (1, 2)
+    assert "did you mean" in failed.err
+    assert state(guest) == before
+    assert guest.run("cat trace.dat").out == "earlier\n"

@@ -1,0 +1,153 @@
+"""Histograms and synthetic events from SQL."""
+
+import re
+
+import pytest
+from harness import ours
+from harness.ftrace import settings, state
+
+both_kernels = pytest.mark.kernels("6.1", "6.12")
+WAKEUP = (
+    "SELECT s.pid, (e.TIMESTAMP_USECS - s.TIMESTAMP_USECS) AS lat, e.next_prio"
+    " FROM sched_waking AS s JOIN sched_switch AS e ON s.pid = e.next_pid"
+)
+
+
+def events(guest, name):
+    """The fields of each such event in the guest's trace.dat."""
+    lines = ours("report", "-R", guest.fetch("trace.dat")).lines
+    return [dict(re.findall(r"(\w+)=(\S+)", line)) for line in lines if f" {name}: " in line]
+
+
+@both_kernels
+def test_wakeup_latency_is_measured_in_the_kernel_and_the_set_up_removed(guest):
+    before = state(guest)
+    recorded = guest.run(
+        f"""
+        mkfifo never
+        trace-cmd record -q --sql 'wakeup={WAKEUP} WHERE s.comm == "bash"' \\
+            bash -c 'exec 3<>never; echo $$; for i in 1 2 3 4 5; do read -t 0.05 -u 3; done; :'
+        """
+    )
+    own = [event for event in events(guest, "wakeup") if event["pid"] == recorded.lines[0]]
+    assert len(own) >= 5
+    assert all(0 < int(event["lat"]) < 30_000_000 for event in own)
+    assert state(guest) == before
+
+
+@both_kernels
+def test_a_latency_event_joins_two_kprobes_and_feeds_a_filtered_histogram(guest):
+    before = state(guest)
+    recorded = guest.run(
+        """
+        trace-cmd record --dynamic-event 'p:t/call vfs_write bytes=$arg3:u64' \\
+            --dynamic-event 'r:t/back vfs_write' \\
+            --sql 'write_time=SELECT s.bytes, (e.TIMESTAMP - s.TIMESTAMP) AS ns
+                   FROM call AS s JOIN back AS e ON s.common_pid = e.common_pid' \\
+            --sql 'SELECT bytes FROM write_time WHERE bytes > 700' -F -c bash -c '
+                dd if=/dev/zero of=/dev/null bs=333 count=3 status=none
+                dd if=/dev/zero of=/dev/null bs=777 count=7 status=none'
+        """
+    )
+    writes = events(guest, "write_time")
+    assert [event["bytes"] for event in writes] == ["333"] * 3 + ["777"] * 7
+    assert all(int(event["ns"]) > 0 for event in writes)
+    stored = ours("report", "--stat", guest.fetch("trace.dat")).out
+    for text in recorded.err, stored:
+        assert re.findall(r"\{ bytes: +(\d+) \} hitcount: +(\d+)", text) == [("777", "7")]
+    assert state(guest) == before
+
+
+def test_a_full_histogram_reports_what_it_dropped(guest):
+    recorded = guest.run(
+        """
+        trace-cmd record -q -v -e sys_enter_write -R hist:keys=common_timestamp:size=128 \\
+            -F dd if=/dev/zero of=/dev/null bs=1 count=200 status=none
+        """
+    )
+    assert "dropped 72 events" in recorded.err
+
+
+def test_the_printed_commands_work_in_a_shell_and_start_leaves_them_alone(guest):
+    script = f"""
+        echo '{WAKEUP};' >query
+        trace-cmd sqlhist -n wakeup -f - <query >commands
+        test -z "$(<$T/dynamic_events)"
+        . ./commands
+        trace-cmd start -e wakeup
+        wait_for grep -q lat= $T/trace
+        trace-cmd reset
+    """
+    assert settings(guest, script, "dynamic_events", "set_event") == [[], []]
+
+
+@pytest.mark.parametrize(
+    ("flags", "in_histogram", "traced"),
+    [
+        ("-m lat", "max:", True),
+        ("-c next_prio", "changed:", True),
+        ("-m lat -s", "Snapshot taken", False),
+        ("-m lat -T", "Snapshot taken", True),
+        ("-m lat -S prev_comm,prev_pid", "prev_comm:", False),
+    ],
+)
+def test_actions_follow_the_watched_field(guest, flags, in_histogram, traced):
+    shown = guest.run(
+        f"""
+        trace-cmd sqlhist -e -n wakeup {flags} '{WAKEUP}'
+        echo 1 >$T/events/synthetic/wakeup/enable
+        wait_for grep -q '{in_histogram}' $T/events/sched/sched_switch/hist
+        sleep 0
+        echo 0 >$T/tracing_on
+        cat $T/trace $T/snapshot
+        trace-cmd reset
+        echo 0 >$T/snapshot
+        """
+    )
+    assert ("$__lat" if "lat" in flags else "$__arg") in re.findall(
+        r"on\w+\((\$__\w{3})", shown.out
+    )
+    assert (" wakeup: pid=" in shown.out) == traced
+
+
+def test_a_histogram_goes_to_the_buffer_named(guest):
+    script = "trace-cmd sqlhist -e -B h SELECT prio FROM sched_waking"
+    top, [own] = settings(
+        guest,
+        script,
+        "events/sched/sched_waking/trigger",
+        "instances/h/events/sched/sched_waking/trigger",
+    )
+    assert top == []
+    assert own.startswith("hist:keys=prio:")
+
+
+def test_a_copy_of_the_formats_needs_no_rights(guest):
+    script = f"""
+        cd $T; cp --parents events/sched/sched_{{waking,switch}}/format /tmp/work; cd /tmp/work
+        chmod -R a+rX .
+        setpriv --reuid 65534 trace-cmd sqlhist -t . -n wakeup '{WAKEUP}'
+    """
+    definition, start, end = guest.run(script).lines
+    assert definition.startswith("echo 's:wakeup pid_t pid; u64 lat;")
+    assert start.endswith("/events/sched/sched_waking/trigger")
+    assert ":onmatch(sched.sched_waking)." in end
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        ("SELECT pid FROM sched_wakin", "event not found"),
+        ("SELECT pdi FROM sched_waking", "sched_waking has comm pid"),
+        ("SELECT pid FROM", "syntax error"),
+        ("-m pid SELECT pid FROM sched_waking", "needs a JOIN"),
+        (f"-m lta '{WAKEUP}'", "did you mean 'lat'"),
+        (f"-s '{WAKEUP}'", "needs a field to watch"),
+        (f"-m lat -S nope '{WAKEUP}'", "the kernel refused"),
+    ],
+)
+def test_bad_sql_is_named_and_leaves_nothing(guest, arguments, words):
+    failed = guest.run(f"trace-cmd sqlhist -e {arguments}", status=None)
+    assert 0 < failed.status < 3
+    assert words in failed.err
+    assert settings(guest, "", "dynamic_events", "set_event") == [[], []]
