@@ -9,8 +9,6 @@
 #include "output/message.h"
 #include "output/quote.h"
 
-#pragma weak tcmd_reader_path
-
 #define DEFAULT_COLUMNS "ts,cpu,pid,comm,buffer,system,event,fields"
 
 struct csv_encoder {
@@ -152,7 +150,7 @@ static void add_field(struct csv_encoder *encoder, const struct column *column,
 		text = message_field_text(field, record);
 		add_text(cell, text.data, text.length);
 	} else if (field && field_fits(field, record->size)) {
-		json_encode_value(field, record, cell);
+		json_encode_value(encoder->json, field, record, cell);
 	}
 }
 

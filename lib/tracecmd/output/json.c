@@ -9,10 +9,10 @@
 #include "event/symbols.h"
 #include "output/columns.h"
 #include "output/digits.h"
+#include "event/user_symbols.h"
+#include "output/json_value.h"
 #include "output/message.h"
 #include "output/quote.h"
-
-#pragma weak tcmd_reader_path
 
 #define LINE_START "{\"v\":1,\"ts\":"
 /* The line up to the task's name. */
@@ -31,6 +31,7 @@ struct plan {
 	struct buf text; /* starts with the members "system" and "event" */
 	size_t names_bytes;
 	VEC(struct member) members;
+	struct typed_event *typed;
 	bool has_addresses;
 	bool has_message;
 };
@@ -73,6 +74,7 @@ void json_encoder_destroy(struct json_encoder *encoder)
 
 		buf_deinit(&plan->text);
 		vec_deinit(&plan->members);
+		typed_event_destroy(plan->typed);
 		free(plan);
 	}
 	map_deinit(&encoder->plans);
@@ -95,7 +97,7 @@ static bool holds_address(const struct tcmd_event *event, const struct tcmd_fiel
 	};
 
 	if (field->type == TCMD_TYPE_STACK)
-		return event->role != EVENT_ROLE_USER_STACK;
+		return true;
 	if (!field_is_number(field) || field->size < event->catalog->long_bytes)
 		return false;
 	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
@@ -127,6 +129,7 @@ static void fill_plan(const struct json_encoder *encoder, const struct tcmd_even
 	quote_json_str(&plan->text, event->name);
 	buf_add_str(&plan->text, ",\"fields\":");
 	plan->names_bytes = plan->text.len;
+	plan->typed = typed_event_create(event);
 
 	for (unsigned int i = 0; i < layout->field_count; i++) {
 		struct member member = { &layout->fields[i], .key_at = (uint32_t)plan->text.len };
@@ -169,75 +172,13 @@ static const struct plan *plan_for(struct json_encoder *encoder, const struct tc
 	return NULL;
 }
 
-static inline char *put_number(char *at, int64_t value, bool is_signed)
-{
-	return is_signed ? digits_signed(at, value) : digits_unsigned(at, (uint64_t)value);
-}
-
-static inline void add_number(struct buf *out, int64_t value, bool is_signed)
-{
-	char *at = buf_reserve(out, DIGITS_ROOM + 1);
-
-	if (likely(at))
-		buf_commit(out, put_number(at, value, is_signed));
-}
-
-/* Ends a list whose items each left a comma behind. */
-static inline void close_list(struct buf *out, char bracket)
-{
-	if (out->len && out->data[out->len - 1] == ',')
-		out->len--;
-	buf_add_char(out, bracket);
-}
-
-static void add_array(const struct tcmd_field *field, const struct tcmd_record *record,
-		      struct buf *out)
-{
-	struct field_span span = field_elements(field, record->data, record->size);
-	size_t count = field->type == TCMD_TYPE_BYTES ? span.length : field_count(field, span);
-
-	buf_add_char(out, '[');
-	for (size_t i = 0; i < count; i++) {
-		if (field->type == TCMD_TYPE_STRING_ARRAY) {
-			struct field_span text =
-				field_string_element(field, record->data, record->size, i);
-
-			quote_json(out, text.data, text.length);
-		} else if (field->type == TCMD_TYPE_BYTES) {
-			add_number(out, (uint8_t)span.data[i], false);
-		} else {
-			add_number(out, field_element(field, span, i),
-				   field->type == TCMD_TYPE_SIGNED_ARRAY);
-		}
-		buf_add_char(out, ',');
-	}
-	close_list(out, ']');
-}
-
-void json_encode_value(const struct tcmd_field *field, const struct tcmd_record *record,
-		       struct buf *out)
-{
-	if (!field_fits(field, record->size)) {
-		buf_add_str(out, "null");
-	} else if (field_is_number(field)) {
-		add_number(out, field_number(field, record->data, record->size),
-			   field->type == TCMD_TYPE_SIGNED);
-	} else if (field->type == TCMD_TYPE_STRING) {
-		struct field_span text = message_field_text(field, record);
-
-		quote_json(out, text.data, text.length);
-	} else {
-		add_array(field, record, out);
-	}
-}
-
 static void add_fields(struct json_encoder *encoder, const struct plan *plan,
 		       const struct tcmd_record *record, struct buf *out)
 {
 	buf_add_char(out, '{');
 	vec_for_each(member, &plan->members) {
 		buf_add(out, plan->text.data + member->key_at, member->key_bytes);
-		json_encode_value(member->field, record, out);
+		json_add_value(plan->typed, member->field, record, out);
 		buf_add_char(out, ',');
 	}
 	if (plan->has_message) {
@@ -247,7 +188,7 @@ static void add_fields(struct json_encoder *encoder, const struct plan *plan,
 		quote_json(out, text.data, text.length);
 		out->failed |= encoder->messages.text.failed;
 	}
-	close_list(out, '}');
+	json_close_list(out, '}');
 }
 
 static struct field_span look_up(const struct tcmd_catalog *catalog, uint64_t address,
@@ -266,14 +207,27 @@ static struct field_span look_up(const struct tcmd_catalog *catalog, uint64_t ad
 	return (struct field_span){};
 }
 
-static void add_symbol(struct json_encoder *encoder, const struct tcmd_catalog *catalog,
+static struct field_span look_up_user(const struct tcmd_record *record, uint64_t address)
+{
+	const struct tcmd_field *tgid = tcmd_event_find_field(record->event, "tgid");
+	uint32_t process = tgid ? (uint32_t)field_unsigned(tgid, record->data, record->size) : 0;
+	const char *name = user_symbols_find(catalog_user_symbols(record->event->catalog), process,
+					     address, NULL);
+
+	return (struct field_span){ name, name ? strlen(name) : 0 };
+}
+
+static void add_symbol(struct json_encoder *encoder, const struct tcmd_record *record,
 		       const struct tcmd_field *field, uint64_t address, struct buf *out)
 {
+	const struct tcmd_catalog *catalog = record->event->catalog;
 	struct cached_symbol *cached =
 		&encoder->symbols[address * 0x9e3779b97f4a7c15ULL >> (64 - SYMBOL_CACHE_BITS)];
 	struct field_span name;
 
-	if (field->flags & FIELD_POINTER && str_equal(field->c_type, "const char *")) {
+	if (record->event->role == EVENT_ROLE_USER_STACK) {
+		name = look_up_user(record, address);
+	} else if (field->flags & FIELD_POINTER && str_equal(field->c_type, "const char *")) {
 		name = look_up(catalog, address, true);
 	} else {
 		if (cached->catalog != catalog || cached->address != address)
@@ -290,8 +244,6 @@ static void add_symbol(struct json_encoder *encoder, const struct tcmd_catalog *
 static void add_symbols(struct json_encoder *encoder, const struct plan *plan,
 			const struct tcmd_record *record, struct buf *out)
 {
-	const struct tcmd_catalog *catalog = record->event->catalog;
-
 	buf_add_str(out, ",\"symbols\":{");
 	vec_for_each(member, &plan->members) {
 		const struct tcmd_field *field = member->field;
@@ -304,18 +256,18 @@ static void add_symbols(struct json_encoder *encoder, const struct plan *plan,
 
 			buf_add_char(out, '[');
 			for (size_t i = 0; i < field_count(field, frames); i++) {
-				add_symbol(encoder, catalog, field,
+				add_symbol(encoder, record, field,
 					   (uint64_t)field_element(field, frames, i), out);
 				buf_add_char(out, ',');
 			}
-			close_list(out, ']');
+			json_close_list(out, ']');
 		} else {
-			add_symbol(encoder, catalog, field,
+			add_symbol(encoder, record, field,
 				   field_unsigned(field, record->data, record->size), out);
 		}
 		buf_add_char(out, ',');
 	}
-	close_list(out, '}');
+	json_close_list(out, '}');
 }
 
 const char *json_notice_name(const struct tcmd_record *record)
@@ -344,6 +296,15 @@ void json_encode_fields(struct json_encoder *encoder, const struct tcmd_record *
 		add_fields(encoder, plan, record, out);
 	else
 		add_notice_fields(record, out);
+}
+
+void json_encode_value(struct json_encoder *encoder, const struct tcmd_field *field,
+		       const struct tcmd_record *record, struct buf *out)
+{
+	const struct plan *plan = plan_for(encoder, record->event, out);
+
+	if (plan)
+		json_add_value(plan->typed, field, record, out);
 }
 
 static void add_head(const struct tcmd_record *record, struct buf *out)

@@ -29,8 +29,8 @@ void json_encode(struct json_encoder *encoder, const struct tcmd_record *record,
 /* The parts of a line, which CSV shares: the object "fields", and the value of one field. */
 void json_encode_fields(struct json_encoder *encoder, const struct tcmd_record *record,
 			struct buf *out);
-void json_encode_value(const struct tcmd_field *field, const struct tcmd_record *record,
-		       struct buf *out);
+void json_encode_value(struct json_encoder *encoder, const struct tcmd_field *field,
+		       const struct tcmd_record *record, struct buf *out);
 
 /* The system and name of a record that has no format: a loss, damage or an unknown event. */
 #define JSON_NOTICE_SYSTEM "trace-cmd"

@@ -4,12 +4,6 @@
 #include "base/cleanup.h"
 #include "output/print/print.h"
 
-#pragma weak print_set_create
-#pragma weak print_set_destroy
-#pragma weak print_worker_create
-#pragma weak print_worker_destroy
-#pragma weak print_message
-
 void message_decoder_deinit(struct message_decoder *decoder)
 {
 	vec_for_each(printer, &decoder->printers) {
@@ -41,7 +35,8 @@ static struct print_worker *worker_for(struct message_decoder *decoder,
 	return printer->worker;
 }
 
-struct field_span message_decode(struct message_decoder *decoder, const struct tcmd_record *record)
+static struct field_span decode(struct message_decoder *decoder, const struct tcmd_record *record,
+				bool whole_body)
 {
 	struct print_worker *worker = worker_for(decoder, record->event->catalog);
 	struct print_input input = { .event = record->event,
@@ -51,9 +46,21 @@ struct field_span message_decode(struct message_decoder *decoder, const struct t
 				     .ts = record->ts };
 
 	decoder->text.len = 0;
-	if (worker)
-		print_message(worker, &input, &decoder->text);
-	else
+	if (!worker)
 		decoder->text.failed = true;
+	else if (whole_body)
+		print_body(worker, &input, &decoder->text);
+	else
+		print_message(worker, &input, &decoder->text);
 	return (struct field_span){ decoder->text.data ?: "", decoder->text.len };
+}
+
+struct field_span message_decode(struct message_decoder *decoder, const struct tcmd_record *record)
+{
+	return decode(decoder, record, false);
+}
+
+struct field_span message_body(struct message_decoder *decoder, const struct tcmd_record *record)
+{
+	return decode(decoder, record, true);
 }

@@ -31,6 +31,9 @@ static inline bool event_has_message(const struct tcmd_event *event)
 /* The message of such an event, until the next call. Without memory it sets text.failed. */
 struct field_span message_decode(struct message_decoder *decoder, const struct tcmd_record *record);
 
+/* Likewise the body of any event's line, as a report without plug-ins prints it. */
+struct field_span message_body(struct message_decoder *decoder, const struct tcmd_record *record);
+
 /* A string field, less the newline that the kernel adds to every marker. */
 static inline struct field_span message_field_text(const struct tcmd_field *field,
 						   const struct tcmd_record *record)

@@ -8,4 +8,3 @@
 #define net_link_open_sink(...) error_new(UNSUPPORTED, "no network support")
 #define net_link_start(...) NULL
 #define net_link_stop(...) NULL
-#define tcmd_cursor_speculate(...) error_new(UNSUPPORTED, "no speculation support")

@@ -24,8 +24,7 @@ static const struct tcmd_event *next_event(const struct traces *traces, size_t *
 	return NULL;
 }
 
-static struct tcmd_error *check_pattern(const struct filter_rule *rule,
-					const struct event_pattern *pattern,
+static struct tcmd_error *check_pattern(const struct event_pattern *pattern,
 					const struct traces *traces)
 {
 	struct event_pattern system_only = { .system = pattern->system, .has_system = true };
@@ -48,9 +47,8 @@ static struct tcmd_error *check_pattern(const struct filter_rule *rule,
 		if (!blame_event || !pattern->has_system)
 			tcmd_nearest_offer(&nearest, event->system);
 	}
-	return filter_error(rule->text, name->at, "the trace has no %s '%s'%s",
-			    blame_event ? "event" : "system", name->text,
-			    tcmd_nearest_hint(&nearest));
+	return error_new(INVALID, "bad filter: the trace has no %s '%s'%s",
+			 blame_event ? "event" : "system", name->text, tcmd_nearest_hint(&nearest));
 }
 
 static struct tcmd_error *unknown_field(const struct filter_rule *rule,
@@ -153,7 +151,7 @@ struct tcmd_error *filter_check(const struct tcmd_filter *filter,
 		const struct filter_rule *rule = *each;
 
 		vec_for_each(pattern, &rule->events)
-			TRY(check_pattern(rule, pattern, &traces));
+			TRY(check_pattern(pattern, &traces));
 		if (rule->nodes.count)
 			TRY(check_expression(rule, &traces));
 		vec_for_each(comm, &rule->comms)

@@ -96,7 +96,6 @@ static struct tcmd_error *name_pattern_init(struct name_pattern *pattern, const 
 		from++;
 	while (from < to && isspace((unsigned char)text[to - 1]))
 		to--;
-	pattern->at = from;
 	if (from == to)
 		return NULL;
 
@@ -135,7 +134,7 @@ struct tcmd_error *event_pattern_init(struct event_pattern *pattern, const char 
 	}
 	TRY(name_pattern_init(&pattern->event, text, from, to));
 	if (!pattern->system.text && !pattern->event.text)
-		return filter_error(text, pattern->event.at, "expected the name of an event");
+		return filter_error(text, from, "expected the name of an event");
 	return NULL;
 }
 

@@ -20,7 +20,6 @@ void filter_regex_destroy(regex_t *regex);
 /* A plain name, a regular expression or a glob. */
 struct name_pattern {
 	char *text; /* NULL matches every name */
-	size_t at; /* in the rule's text */
 	regex_t *regex; /* NULL for a plain name */
 	bool is_glob; /* it also reads as one */
 };

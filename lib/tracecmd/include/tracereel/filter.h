@@ -16,6 +16,7 @@
 
 TCMD_BEGIN_DECLS
 
+struct tcmd_catalog;
 struct tcmd_filter;
 
 /** tcmd_filter_create - make a filter with no rules, which passes everything */
@@ -48,6 +49,10 @@ TCMD_API struct tcmd_error *tcmd_filter_add_pids(struct tcmd_filter *filter, con
  */
 TCMD_API struct tcmd_error *tcmd_filter_add_comms(struct tcmd_filter *filter, const char *comms,
 						  bool exclude);
+
+/** tcmd_filter_describe - write each rule as it applies to each event of @catalog, a line each */
+TCMD_API struct tcmd_error *tcmd_filter_describe(const struct tcmd_filter *filter,
+						 const struct tcmd_catalog *catalog, int fd);
 
 TCMD_END_DECLS
 

@@ -1,0 +1,33 @@
+// SPDX-License-Identifier: MIT
+#include "analyze/catalogs.h"
+
+static bool add_once(struct catalog_list *list, const struct tcmd_catalog *catalog)
+{
+	vec_for_each(known, &list->all) {
+		if (*known == catalog)
+			return true;
+	}
+	return vec_push(&list->all, catalog);
+}
+
+struct tcmd_error *catalog_list_init(struct catalog_list *list, const struct tcmd_cursor *cursor)
+{
+	const struct tcmd_reader *reader;
+
+	*list = (struct catalog_list){};
+	for (size_t i = 0; (reader = tcmd_cursor_reader(cursor, i)); i++) {
+		for (size_t b = 0; b < tcmd_reader_buffer_count(reader); b++) {
+			if (!add_once(list, tcmd_buffer_catalog(tcmd_reader_buffer(reader, b))))
+				return error_nomem();
+		}
+	}
+	return list->all.count ? NULL : error_new(INVALID, "there is no trace to read");
+}
+
+const struct tcmd_field *catalog_field(const struct tcmd_catalog *catalog, const char *event,
+				       const char *name)
+{
+	const struct tcmd_event *found = catalog_event_by_name(catalog, NULL, event);
+
+	return found ? tcmd_event_find_field(found, name) : NULL;
+}

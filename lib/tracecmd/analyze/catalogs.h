@@ -1,0 +1,80 @@
+/* SPDX-License-Identifier: MIT */
+/* What every analysis needs: the kernels behind a cursor, and fields that may be absent. */
+#ifndef ANALYZE_CATALOGS_H
+#define ANALYZE_CATALOGS_H
+
+#include "analyze/span.h"
+#include "base/error.h"
+#include "base/vec.h"
+#include "cursor/reader.h"
+#include "event/catalog.h"
+
+struct catalog_list {
+	VEC(const struct tcmd_catalog *) all; /* each once; never empty */
+};
+
+/* Release it with vec_deinit(&list->all), even on failure. */
+struct tcmd_error *catalog_list_init(struct catalog_list *list, const struct tcmd_cursor *cursor);
+
+/* Where the catalog of @record stands in @list. */
+static inline unsigned int catalog_list_index(const struct catalog_list *list,
+					      const struct tcmd_record *record)
+{
+	unsigned int index = 0;
+
+	while (index + 1 < list->all.count && list->all.items[index] != record->buffer->catalog)
+		index++;
+	return index;
+}
+
+/* The field @name of the event @event, or NULL. */
+const struct tcmd_field *catalog_field(const struct tcmd_catalog *catalog, const char *event,
+				       const char *name);
+
+/* These take a NULL @field, which reads as zero or as empty. */
+
+static inline int64_t record_number(const struct tcmd_record *record,
+				    const struct tcmd_field *field)
+{
+	return field && field_is_number(field) ? field_number(field, record->data, record->size) :
+						 0;
+}
+
+static inline uint64_t record_unsigned(const struct tcmd_record *record,
+				       const struct tcmd_field *field)
+{
+	return field ? field_unsigned(field, record->data, record->size) : 0;
+}
+
+static inline struct field_span record_string(const struct tcmd_record *record,
+					      const struct tcmd_field *field)
+{
+	return field ? field_string(field, record->data, record->size) :
+		       (struct field_span){ "", 0 };
+}
+
+static inline bool record_is_stack(const struct tcmd_record *record)
+{
+	return record->event && (record->event->role == EVENT_ROLE_KERNEL_STACK ||
+				 record->event->role == EVENT_ROLE_USER_STACK);
+}
+
+/* Tells apart the CPUs of all buffers. */
+static inline uint64_t stream_key(const struct tcmd_record *record)
+{
+	return (uint64_t)(uintptr_t)record->buffer << 14 ^ record->cpu;
+}
+
+/* A stack trace belongs to the last event of the same place: its buffer, CPU and context. */
+static inline uint64_t place_key(const struct tcmd_record *record)
+{
+	return stream_key(record) << 2 | context_level_of(record->flags);
+}
+
+/* Tells tasks apart, across kernels. Every CPU has an idle task of its own. */
+static inline uint64_t task_key(unsigned int trace, int32_t pid, uint32_t cpu)
+{
+	return (uint64_t)trace << 33 | (pid ? (uint32_t)pid : 1ULL << 32 | cpu);
+}
+
+#endif

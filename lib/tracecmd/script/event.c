@@ -1,0 +1,214 @@
+// SPDX-License-Identifier: MIT
+/* The object that handlers receive. Its members are worked out only when they are read. */
+#ifdef HAVE_LUA
+#include "event/user_symbols.h"
+#include "script/script.h"
+
+enum member {
+	MEMBER_TS = 1,
+	MEMBER_ELAPSED,
+	MEMBER_CPU,
+	MEMBER_PID,
+	MEMBER_TGID,
+	MEMBER_COMM,
+	MEMBER_NAME,
+	MEMBER_SYSTEM,
+	MEMBER_BUFFER,
+	MEMBER_CONTEXT,
+	MEMBER_SPAN,
+	MEMBER_TEXT,
+	MEMBER_SELF,
+	MEMBER_FIELDS,
+	MEMBER_STACK,
+	MEMBER_USTACK,
+	MEMBER_LIMIT,
+};
+
+static const char *const member_names[MEMBER_LIMIT] = {
+	NULL,	  "ts",	     "elapsed", "cpu",	"pid",	"tgid",	  "comm",  "name",   "system",
+	"buffer", "context", "span",	"text", "self", "fields", "stack", "ustack",
+};
+
+/* The userdata's user values. */
+enum {
+	SLOT_FIELDS = 1,
+	SLOT_STACK,
+	SLOT_USTACK,
+	SLOT_COUNT = SLOT_USTACK
+};
+
+/* The upvalues of get_member(). */
+#define MEMBERS lua_upvalueindex(1)
+#define THREADS lua_upvalueindex(2)
+
+struct script_event *script_push_event(lua_State *lua, unsigned int trace,
+				       const struct tcmd_record *record)
+{
+	struct tcmd_script *script = script_of(lua);
+	struct script_event *event =
+		lua_newuserdatauv(lua, sizeof(*event) + record->size, SLOT_COUNT);
+
+	event->record = *record;
+	event->record.data = memcpy(event->payload, record->data, record->size);
+	event->route = &script->traces[trace].routes[record->event->index];
+	event->trace = trace;
+	event->tgid = script_tgid(script, trace, record->pid);
+	lua_rawgeti(lua, LUA_REGISTRYINDEX, script->event_metatable);
+	lua_setmetatable(lua, -2);
+	return event;
+}
+
+void script_attach_stack(lua_State *lua, const struct tcmd_record *record)
+{
+	const struct tcmd_field *field = tcmd_event_find_field(record->event, "caller");
+	bool is_user = record->event->role == EVENT_ROLE_USER_STACK;
+
+	if (!field || field->type != TCMD_TYPE_STACK)
+		return;
+
+	struct field_span frames = field_stack(field, record->data, record->size);
+	size_t count = field_count(field, frames);
+	const struct tcmd_catalog *catalog = record->event->catalog;
+	uint32_t process =
+		(uint32_t)record_unsigned(record, tcmd_event_find_field(record->event, "tgid"));
+
+	lua_createtable(lua, (int)count, 0);
+	for (size_t i = 0; i < count; i++) {
+		uint64_t address = (uint64_t)field_element(field, frames, i);
+		const char *name = is_user ? user_symbols_find(catalog_user_symbols(catalog),
+							       process, address, NULL) :
+					     NULL;
+
+		if (name)
+			lua_pushstring(lua, name);
+		else
+			script_push_symbol(lua, is_user ? NULL : catalog, address);
+		lua_rawseti(lua, -2, (lua_Integer)i + 1);
+	}
+	lua_setiuservalue(lua, -2, is_user ? SLOT_USTACK : SLOT_STACK);
+}
+
+static void push_thread_storage(lua_State *lua, const struct script_event *event)
+{
+	lua_Integer key = (lua_Integer)task_key(event->trace, event->record.pid, event->record.cpu);
+
+	if (lua_rawgeti(lua, THREADS, key) == LUA_TNIL) {
+		lua_newtable(lua);
+		lua_pushvalue(lua, -1);
+		lua_rawseti(lua, THREADS, key);
+	}
+}
+
+static void push_fields(lua_State *lua, const struct script_event *event)
+{
+	if (lua_getiuservalue(lua, 1, SLOT_FIELDS) == LUA_TNIL) {
+		script_push_fields(lua, event);
+		lua_pushvalue(lua, -1);
+		lua_setiuservalue(lua, 1, SLOT_FIELDS);
+	}
+}
+
+static void push_span_edge(lua_State *lua, const struct script_event *event)
+{
+	static const char *const names[] = { [SPAN_START] = "start", [SPAN_END] = "end" };
+	struct route *route = event->route;
+
+	if (!route->knows_edge)
+		route->edge = span_edge_of(event->record.event);
+	route->knows_edge = true;
+	lua_pushstring(lua, names[route->edge]);
+}
+
+static void push_text(lua_State *lua, const struct tcmd_record *record)
+{
+	struct field_span text = message_body(&script_of(lua)->messages, record);
+
+	lua_pushlstring(lua, text.data, text.length);
+}
+
+static void push_member(lua_State *lua, const struct script_event *event, enum member member)
+{
+	static const char *const contexts[] = { "thread", "softirq", "hardirq", "nmi" };
+	const struct tcmd_record *record = &event->record;
+
+	switch (member) {
+	case MEMBER_TS:
+		return lua_pushinteger(lua, (lua_Integer)record->ts);
+	case MEMBER_ELAPSED:
+		return lua_pushinteger(lua, (lua_Integer)(record->ts - script_of(lua)->origin_ts));
+	case MEMBER_CPU:
+		return lua_pushinteger(lua, record->cpu);
+	case MEMBER_PID:
+		return lua_pushinteger(lua, record->pid);
+	case MEMBER_TGID:
+		return event->tgid ? lua_pushinteger(lua, event->tgid) : lua_pushnil(lua);
+	case MEMBER_COMM:
+		return (void)lua_pushstring(lua, record->comm);
+	case MEMBER_NAME:
+		return (void)lua_pushstring(lua, record->event->name);
+	case MEMBER_SYSTEM:
+		return (void)lua_pushstring(lua, record->event->system);
+	case MEMBER_BUFFER:
+		return (void)lua_pushstring(lua, record->buffer->name);
+	case MEMBER_CONTEXT:
+		return (void)lua_pushstring(lua, contexts[context_level_of(record->flags)]);
+	case MEMBER_SPAN:
+		return push_span_edge(lua, event);
+	case MEMBER_TEXT:
+		return push_text(lua, record);
+	case MEMBER_SELF:
+		return push_thread_storage(lua, event);
+	case MEMBER_FIELDS:
+		return push_fields(lua, event);
+	default:
+		return (void)lua_getiuservalue(lua, 1,
+					       member == MEMBER_STACK ? SLOT_STACK : SLOT_USTACK);
+	}
+}
+
+static int get_member(lua_State *lua)
+{
+	const struct script_event *event = lua_touserdata(lua, 1);
+
+	lua_pushvalue(lua, 2);
+	if (lua_rawget(lua, MEMBERS) == LUA_TNUMBER) {
+		push_member(lua, event, (enum member)lua_tointeger(lua, -1));
+	} else {
+		/* ev.NAME is short for ev.fields.NAME. */
+		push_fields(lua, event);
+		lua_pushvalue(lua, 2);
+		lua_rawget(lua, -2);
+	}
+	return 1;
+}
+
+static int event_to_string(lua_State *lua)
+{
+	const struct script_event *event = lua_touserdata(lua, 1);
+
+	lua_pushfstring(lua, "%s: ", event->record.event->name);
+	push_text(lua, &event->record);
+	lua_concat(lua, 2);
+	return 1;
+}
+
+void script_open_events(lua_State *lua)
+{
+	luaL_newmetatable(lua, "event");
+	lua_createtable(lua, 0, MEMBER_LIMIT);
+	for (int member = MEMBER_TS; member < MEMBER_LIMIT; member++) {
+		lua_pushinteger(lua, member);
+		lua_setfield(lua, -2, member_names[member]);
+	}
+	lua_newtable(lua);
+	lua_pushcclosure(lua, get_member, 2);
+	lua_setfield(lua, -2, "__index");
+	lua_pushcfunction(lua, event_to_string);
+	lua_setfield(lua, -2, "__tostring");
+	/* Hidden, since its functions trust their first argument. */
+	lua_pushliteral(lua, "event");
+	lua_setfield(lua, -2, "__metatable");
+	script_of(lua)->event_metatable = luaL_ref(lua, LUA_REGISTRYINDEX);
+}
+
+#endif

@@ -1,0 +1,171 @@
+// SPDX-License-Identifier: MIT
+/* Works out which handlers each type of event goes to. */
+#ifdef HAVE_LUA
+#include <fnmatch.h>
+
+#include <tracereel/parse.h>
+
+#include "cursor/filter/match.h"
+#include "event/probe_origin.h"
+#include "script/script.h"
+
+DEFINE_CLEANUP(struct tcmd_filter *, tcmd_filter_destroy)
+
+/* @name is EVENT, SYSTEM, SYSTEM:EVENT or SYSTEM/EVENT, with globs. */
+static bool name_selects(const char *name, const struct tcmd_event *event)
+{
+	size_t length = strcspn(name, ":/");
+	char system[256];
+
+	if (!name[length])
+		return fnmatch(name, event->name, 0) == 0 || fnmatch(name, event->system, 0) == 0;
+	if (length >= sizeof(system))
+		return false;
+	*(char *)mempcpy(system, name, length) = '\0';
+	return fnmatch(system, event->system, 0) == 0 &&
+	       fnmatch(name + length + 1, event->name, 0) == 0;
+}
+
+/* A probe that only names existing events also matches in a file recorded with -e. */
+static bool plain_probe_selects(const char *spec, const struct tcmd_event *event)
+{
+	const char *name = strchr(spec, ':') + 1;
+
+	if (str_has_prefix(spec, "tracepoint:"))
+		return name_selects(name, event);
+	if (!str_has_prefix(spec, "syscall:") || !(str_has_prefix(event->name, "sys_enter_") ||
+						   str_has_prefix(event->name, "sys_exit_")))
+		return false;
+
+	bool is_entry = str_has_prefix(event->name, "sys_enter_");
+	char full[256];
+
+	snprintf(full, sizeof(full), "%s:%s",
+		 event->name + strlen(is_entry ? "sys_enter_" : "sys_exit_"),
+		 is_entry ? "entry" : "return");
+	if (!strchr(name, ':'))
+		*strchrnul(full, ':') = '\0';
+	return fnmatch(name, full, 0) == 0;
+}
+
+static bool selects(const struct handler *handler, const struct tcmd_event *event)
+{
+	return (handler->request.is_probe && probe_origin_is(event, handler->request.name)) ||
+	       (handler->request.is_probe ? plain_probe_selects :
+					    name_selects)(handler->request.name, event);
+}
+
+/* Compiles the handler's expression for the events that it selects in @catalog. */
+static struct tcmd_error *compile_filter(struct tcmd_script *script, const struct handler *handler,
+					 const struct tcmd_catalog *catalog,
+					 const struct filter_matcher **ret)
+{
+	cleanup_with(tcmd_filter_destroy) struct tcmd_filter *filter = NULL;
+	cleanup_buf struct buf rule = {};
+
+	for (size_t i = 0; i < catalog->event_count; i++) {
+		const struct tcmd_event *event = &catalog->events[i];
+
+		if (selects(handler, event))
+			buf_printf(&rule, "%s%s/%s", rule.len ? "," : "", event->system,
+				   event->name);
+	}
+	buf_printf(&rule, ": %s", handler->expression);
+	TRY(buf_error(&rule));
+	TRY(tcmd_filter_create(&filter));
+	TRY(tcmd_filter_add(filter, buf_str(&rule), false));
+	TRY(filter_check(filter, &catalog, 1));
+
+	struct filter_matcher **matcher = vec_add(&script->matchers);
+
+	if (!matcher)
+		return error_nomem();
+	TRY(filter_compile(filter, catalog, matcher));
+	*ret = *matcher;
+	return NULL;
+}
+
+static struct tcmd_error *route_handler(struct tcmd_script *script, const struct handler *handler,
+					struct script_trace *trace, bool *found)
+{
+	struct bound_handler bound = { .function = handler->function };
+
+	for (size_t i = 0; i < trace->catalog->event_count; i++) {
+		const struct tcmd_event *event = &trace->catalog->events[i];
+
+		if (!selects(handler, event))
+			continue;
+		if (handler->expression && !bound.matcher)
+			TRY(error_wrap(
+				compile_filter(script, handler, trace->catalog, &bound.matcher),
+				"%s", handler->origin));
+		if (!trace->routes[i].handlers.count)
+			trace->routes[i].typed = typed_event_create(event);
+		if (!vec_push(&trace->routes[i].handlers, bound))
+			return error_nomem();
+		*found = true;
+	}
+	return NULL;
+}
+
+static void warn_unknown(const struct tcmd_script *script, const struct handler *handler)
+{
+	struct tcmd_nearest nearest = { .wanted = handler->request.name };
+
+	vec_for_each(catalog, &script->catalogs.all) {
+		for (size_t i = 0; i < (*catalog)->event_count; i++)
+			tcmd_nearest_offer(&nearest, (*catalog)->events[i].name);
+	}
+	notice_warning(script->observer, "%s: the trace has no event '%s'%s", handler->origin,
+		       nearest.wanted, tcmd_nearest_hint(&nearest));
+}
+
+struct tcmd_error *script_route_events(struct tcmd_script *script)
+{
+	TRY(catalog_list_init(&script->catalogs, script->cursor));
+	script->traces = calloc(script->catalogs.all.count, sizeof(*script->traces));
+	if (!script->traces)
+		return error_nomem();
+
+	for (size_t i = 0; i < script->catalogs.all.count; i++) {
+		const struct tcmd_catalog *catalog = script->catalogs.all.items[i];
+
+		script->traces[i] = (struct script_trace){
+			.catalog = catalog,
+			.routes = calloc(catalog->event_count + 1, sizeof(struct route)),
+			.new_task = catalog_event_by_name(catalog, "task", "task_newtask"),
+			.exec = catalog_event_by_name(catalog, "sched", "sched_process_exec"),
+		};
+		if (!script->traces[i].routes)
+			return error_nomem();
+	}
+	vec_for_each(handler, &script->handlers) {
+		bool found = false;
+
+		for (size_t i = 0; i < script->catalogs.all.count; i++)
+			TRY(route_handler(script, handler, &script->traces[i], &found));
+		if (!found)
+			warn_unknown(script, handler);
+	}
+	return NULL;
+}
+
+void script_free_routes(struct tcmd_script *script)
+{
+	for (size_t t = 0; script->traces && t < script->catalogs.all.count; t++) {
+		struct script_trace *trace = &script->traces[t];
+
+		for (size_t i = 0; trace->routes && i < trace->catalog->event_count; i++) {
+			vec_deinit(&trace->routes[i].handlers);
+			typed_event_destroy(trace->routes[i].typed);
+		}
+		free(trace->routes);
+	}
+	free(script->traces);
+	vec_for_each(matcher, &script->matchers)
+		filter_matcher_destroy(*matcher);
+	vec_deinit(&script->matchers);
+	vec_deinit(&script->catalogs.all);
+}
+
+#endif

@@ -1,0 +1,244 @@
+// SPDX-License-Identifier: MIT
+/*
+ * The event loop. A stack trace is a record of its own that follows its event,
+ * perhaps after records of other CPUs, so each event waits in a queue until no
+ * stack can come for it.
+ */
+#ifdef HAVE_LUA
+#include "cursor/filter/match.h"
+#include "script/script.h"
+
+#define QUEUE_SLOTS 1024
+#define STACK_WAIT_NS (100 * NS_PER_MS)
+#define IDLE_WAIT_MS 100
+
+/* Where the table that keeps the queued events alive is on Lua's stack. */
+#define ANCHORS 2
+
+struct waiting_event {
+	struct script_event *event;
+	uint64_t place; /* where it was made: see place_key() */
+};
+
+struct loop {
+	lua_State *lua;
+	struct tcmd_script *script;
+	struct waiting_event queue[QUEUE_SLOTS];
+	uint64_t head, tail; /* positions, which only grow */
+	struct map latest; /* by place: the position of its last record, if that is queued */
+	bool read_all;
+};
+
+/* Moves the script's clock on, and runs the ticks that fall due. */
+static void advance(struct loop *loop, uint64_t now)
+{
+	struct tcmd_script *script = loop->script;
+
+	while (script->next_tick <= now && !script->exited) {
+		script->now = MAX(script->now, script->next_tick);
+		script_push_hook(loop->lua, "tick");
+		lua_pushinteger(loop->lua, (lua_Integer)now);
+		lua_call(loop->lua, 1, 0);
+	}
+	script->now = MAX(script->now, now);
+}
+
+static void advance_to_ts(struct loop *loop, uint64_t ts)
+{
+	if (ts > loop->script->origin_ts)
+		advance(loop, MIN(ts - loop->script->origin_ts, INT64_MAX / 2));
+}
+
+static void dispatch_first(struct loop *loop)
+{
+	lua_State *lua = loop->lua;
+	lua_Integer slot = (lua_Integer)(loop->head++ % QUEUE_SLOTS);
+	const struct script_event *event = loop->queue[slot].event;
+
+	advance_to_ts(loop, event->record.ts);
+	vec_for_each(handler, &event->route->handlers) {
+		if (loop->script->exited ||
+		    (handler->matcher &&
+		     filter_match(handler->matcher, &event->record) != FILTER_PASS))
+			continue;
+		lua_rawgeti(lua, LUA_REGISTRYINDEX, handler->function);
+		lua_rawgeti(lua, ANCHORS, slot + 1);
+		lua_call(lua, 1, 0);
+	}
+	lua_pushboolean(lua, false);
+	lua_rawseti(lua, ANCHORS, slot + 1);
+}
+
+static void dispatch_all(struct loop *loop)
+{
+	while (loop->head < loop->tail)
+		dispatch_first(loop);
+}
+
+static bool first_is_ready(const struct loop *loop, uint64_t ts)
+{
+	const struct waiting_event *first = &loop->queue[loop->head % QUEUE_SLOTS];
+	const struct map_entry *latest = map_find(&loop->latest, first->place);
+
+	return !latest || latest->value != loop->head || loop->tail - loop->head == QUEUE_SLOTS ||
+	       (int64_t)(ts - first->event->record.ts) > (int64_t)STACK_WAIT_NS;
+}
+
+static void enqueue(struct loop *loop, unsigned int trace, const struct tcmd_record *record)
+{
+	lua_Integer slot = (lua_Integer)(loop->tail++ % QUEUE_SLOTS);
+
+	loop->queue[slot] = (struct waiting_event){ script_push_event(loop->lua, trace, record),
+						    place_key(record) };
+	lua_rawseti(loop->lua, ANCHORS, slot + 1);
+}
+
+static void take_event(struct loop *loop, const struct tcmd_record *record)
+{
+	struct tcmd_script *script = loop->script;
+	unsigned int trace = catalog_list_index(&script->catalogs, record);
+	bool wanted = script->traces[trace].routes[record->event->index].handlers.count;
+
+	script_learn_tasks(loop->lua, trace, record);
+	if (!wanted && loop->head == loop->tail)
+		return;
+
+	struct map_entry *latest = map_put(&loop->latest, place_key(record));
+
+	if (!latest)
+		return script_check(loop->lua, error_nomem());
+	if (!record_is_stack(record)) {
+		latest->value = wanted ? loop->tail : 0;
+	} else if (latest->value >= loop->head) {
+		lua_rawgeti(loop->lua, ANCHORS, (lua_Integer)(latest->value % QUEUE_SLOTS) + 1);
+		script_attach_stack(loop->lua, record);
+		lua_pop(loop->lua, 1);
+	}
+	if (wanted)
+		enqueue(loop, trace, record);
+}
+
+static void take_loss(struct loop *loop, const struct tcmd_record *record)
+{
+	dispatch_all(loop);
+	advance_to_ts(loop, record->ts);
+	script_push_hook(loop->lua, "lost");
+	lua_pushinteger(loop->lua, record->cpu);
+	if (record->lost > 0)
+		lua_pushinteger(loop->lua, record->lost);
+	else
+		lua_pushnil(loop->lua);
+	lua_call(loop->lua, 2, 0);
+}
+
+static void take(struct loop *loop, const struct tcmd_record *record)
+{
+	struct tcmd_script *script = loop->script;
+
+	if (unlikely(!script->has_origin)) {
+		script->origin_ts = record->ts - MIN(script->now, record->ts);
+		script->has_origin = true;
+	}
+	if (record->kind != TCMD_RECORD_EVENT)
+		take_loss(loop, record);
+	else if (record->event)
+		take_event(loop, record);
+
+	while (loop->head < loop->tail && first_is_ready(loop, record->ts))
+		dispatch_first(loop);
+	if (loop->head == loop->tail)
+		advance_to_ts(loop, record->ts);
+}
+
+/* While a live trace is quiet, its time is taken to pass as the wall clock's does. */
+static void await_record(struct loop *loop)
+{
+	struct tcmd_script *script = loop->script;
+
+	if (tcmd_cursor_wait(script->cursor, 0))
+		return;
+	fflush(stdout);
+
+	uint64_t quiet_from = clock_ns(CLOCK_MONOTONIC), now = UINT64_MAX;
+
+	while (!script->exited && !tcmd_cursor_wait(script->cursor, IDLE_WAIT_MS)) {
+		dispatch_all(loop);
+		now = MIN(now, script->now);
+		advance(loop, now + clock_ns(CLOCK_MONOTONIC) - quiet_from);
+		fflush(stdout);
+	}
+}
+
+static int run_events(lua_State *lua)
+{
+	struct loop *loop = lua_touserdata(lua, 1);
+	struct tcmd_script *script = loop->script;
+	uint64_t last_ts = 0;
+
+	lua_createtable(lua, QUEUE_SLOTS, 0);
+	script_push_hook(lua, "start");
+	lua_call(lua, 0, 0);
+	while (!script->exited && !ferror(stdout)) {
+		if (script->is_live)
+			await_record(loop);
+
+		const struct tcmd_record *record =
+			script->exited ? NULL : tcmd_cursor_next(script->cursor);
+
+		if (!record) {
+			loop->read_all = !script->exited;
+			break;
+		}
+		last_ts = record->ts;
+		take(loop, record);
+	}
+	dispatch_all(loop);
+	advance_to_ts(loop, last_ts);
+	return 0;
+}
+
+static int run_finish(lua_State *lua)
+{
+	script_push_hook(lua, "finish");
+	lua_call(lua, 0, 0);
+	return 0;
+}
+
+/* trace.exit() ends only the finish handler that calls it. */
+static struct tcmd_error *finish(struct tcmd_script *script)
+{
+	bool exited = false;
+
+	do {
+		exited |= script->exited;
+		script->exited = false;
+		TRY(script_protect(script, run_finish, NULL));
+	} while (script->exited);
+	script->exited = exited;
+	return NULL;
+}
+
+struct tcmd_error *tcmd_script_run(struct tcmd_script *script, struct tcmd_cursor *cursor)
+{
+	if (script->cursor)
+		return error_new(INVALID, "a script runs only once");
+	script->cursor = cursor;
+	script->is_live = !reader_file(tcmd_cursor_reader(cursor, 0));
+	TRY(script_route_events(script));
+
+	/* Position 0 stands for "not queued". */
+	struct loop loop = { .lua = script->lua, .script = script, .head = 1, .tail = 1 };
+	struct tcmd_error *err = script_protect(script, run_events, &loop) ?: finish(script);
+	uint64_t lost_events, losses = tcmd_cursor_losses(cursor, &lost_events);
+
+	map_deinit(&loop.latest);
+	fflush(stdout);
+	if (losses)
+		notice_warning(script->observer,
+			       "the script missed events: at least %llu were lost, in %llu places",
+			       (unsigned long long)MAX(lost_events, losses),
+			       (unsigned long long)losses);
+	return err || !loop.read_all ? err : tcmd_cursor_error(cursor);
+}
+
+#endif

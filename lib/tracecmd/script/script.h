@@ -1,0 +1,118 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The inside of a script. All that touches Lua runs in a protected call, so a
+ * failure anywhere raises a Lua error, and whatever is allocated belongs to the
+ * script or to Lua, never to a C frame.
+ */
+#ifndef SCRIPT_SCRIPT_H
+#define SCRIPT_SCRIPT_H
+
+#include <lauxlib.h>
+#include <lua.h>
+
+#include <tracereel/script.h>
+
+#include "analyze/catalogs.h"
+#include "analyze/span.h"
+#include "base/map.h"
+#include "event/typed.h"
+#include "output/message.h"
+
+struct handler {
+	struct tcmd_script_request request; /* its name is ours to free */
+	char *expression; /* a filter, or NULL */
+	char origin[LUA_IDSIZE + 16]; /* FILE:LINE of the call to trace.on() */
+	int function; /* a reference in the registry */
+};
+
+struct bound_handler {
+	int function;
+	const struct filter_matcher *matcher; /* NULL for all records */
+};
+
+/* What the script does with one type of event. */
+struct route {
+	VEC(struct bound_handler) handlers;
+	struct typed_event *typed; /* NULL for most */
+	bool knows_edge;
+	enum span_edge edge;
+};
+
+struct script_trace {
+	const struct tcmd_catalog *catalog;
+	struct route *routes; /* by the event's index */
+	const struct tcmd_event *new_task, *exec;
+};
+
+struct tcmd_script {
+	lua_State *lua;
+	const struct tcmd_observer *observer;
+	int hooks; /* a reference to the table that prelude.lua returns */
+	int event_metatable;
+	VEC(struct handler) handlers;
+	bool exited;
+	int exit_status;
+
+	/* From tcmd_script_run() on. */
+	struct tcmd_cursor *cursor;
+	bool is_live;
+	struct catalog_list catalogs;
+	struct script_trace *traces; /* one for each catalog */
+	VEC(struct filter_matcher *) matchers;
+	struct map tgids; /* by task_key() */
+	struct message_decoder messages;
+	struct buf scratch;
+	bool has_origin;
+	uint64_t origin_ts; /* the time that counts as the start */
+	uint64_t now; /* since the start */
+	uint64_t next_tick; /* likewise; UINT64_MAX if there is none */
+};
+
+static inline struct tcmd_script *script_of(lua_State *lua)
+{
+	return *(struct tcmd_script **)lua_getextraspace(lua);
+}
+
+/* Calls @function with @argument as a light userdata. trace.exit() is not an error. */
+struct tcmd_error *script_protect(struct tcmd_script *script, lua_CFunction function,
+				  void *argument);
+
+/* Raises @err, if there is one, as a Lua error, and destroys it. */
+void script_check(lua_State *lua, struct tcmd_error *err);
+
+/* Pushes one of the prelude's hooks. */
+void script_push_hook(lua_State *lua, const char *name);
+
+/* library.c: pushes the table "trace", with its C functions. */
+void script_open_library(lua_State *lua);
+
+/* routes.c */
+struct tcmd_error *script_route_events(struct tcmd_script *script);
+void script_free_routes(struct tcmd_script *script);
+
+/* tasks.c: follows the events that tell which process a thread is in. */
+void script_learn_tasks(lua_State *lua, unsigned int trace, const struct tcmd_record *record);
+/* 0 if unknown. */
+int32_t script_tgid(struct tcmd_script *script, unsigned int trace, int32_t pid);
+
+/* event.c: what a handler receives, a userdata that holds a copy of its record. */
+struct script_event {
+	struct tcmd_record record;
+	struct route *route;
+	unsigned int trace;
+	int32_t tgid;
+	char payload[];
+};
+
+void script_open_events(lua_State *lua);
+struct script_event *script_push_event(lua_State *lua, unsigned int trace,
+				       const struct tcmd_record *record);
+/* Gives the event at the top of the stack the stack trace in @record. */
+void script_attach_stack(lua_State *lua, const struct tcmd_record *record);
+
+/* fields.c */
+void script_push_fields(lua_State *lua, const struct script_event *event);
+/* The function at @address, or the address in hex. */
+void script_push_symbol(lua_State *lua, const struct tcmd_catalog *catalog, uint64_t address);
+
+#endif
