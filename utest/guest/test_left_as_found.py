@@ -79,7 +79,8 @@ def test_if_the_guardian_died_too_the_next_run_restores_the_kernel(guest):
 
 def test_a_journal_is_trusted_only_in_a_private_directory_and_for_tracing_files(guest):
     script = r"""
-        journal() { printf '%s\n\0V%s\0%s\0' "$(</proc/sys/kernel/random/boot_id)" $2 $3 >$1/journal-1; }
+        boot=$(</proc/sys/kernel/random/boot_id)
+        journal() { printf '%s\n\0V%s\0%s\0' $boot $2 $3 >$1/journal-1; }
         echo safe >victim
         mkdir -m 700 /run/tracereel-0
         for path in $PWD/victim ../../..$PWD/victim; do

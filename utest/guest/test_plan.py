@@ -1,6 +1,7 @@
 """What each option of a plan does to the kernel, by way of start and set."""
 
 import pytest
+from harness import ours, stock
 from harness.ftrace import SHELL, settings, state
 
 both_kernels = pytest.mark.kernels("6.1", "6.12")
@@ -193,7 +194,8 @@ def test_d_and_capital_d_turn_function_tracing_off_until_a_tracer_is_started(gue
 
 
 def test_start_wipes_the_last_set_up_unless_capital_k_is_given(guest):
-    first = "trace-cmd start -e sched_switch -f 'next_pid > 0' -R stacktrace -P 1; echo hi >$T/trace_marker\n"
+    first = "trace-cmd start -e sched_switch -f 'next_pid > 0' -R stacktrace -P 1 bash -c "
+    first += "'echo hi >$T/trace_marker'; "
     files = "set_event", f"{SWITCH}/filter", f"{SWITCH}/trigger", "set_event_pid", "trace"
     events, kept_filter, trigger, pids, trace = settings(
         guest, first + "trace-cmd start -K -e signal_deliver", *files
@@ -294,3 +296,32 @@ def test_without_rights_it_says_what_is_needed(guest, command):
     refusal = guest.run(f"{nobody} trace-cmd {command}", status=None).refusal()
     assert "/sys/kernel/tracing" in refusal
     assert "as root" in refusal
+
+
+def test_a_stores_every_format_for_events_that_others_enable(guest):
+    late = "sh -c 'echo sched_process_exit >>$T/set_event; /bin/true; echo >$T/set_event'"
+    guest.run(f"trace-cmd record -a -e signal_deliver {late}")
+    assert "comm=true" in ours("report", guest.fetch("trace.dat")).out
+
+
+def test_no_filter_leaves_the_recorder_in_the_trace(guest):
+    def recorder_reads(flags):
+        guest.run(f"trace-cmd record {flags} -e sys_enter_splice -e sys_enter_fdatasync sleep 1.5")
+        return "sys_enter_" in ours("report", guest.fetch("trace.dat")).out
+
+    assert recorder_reads("--no-filter")
+    assert not recorder_reads("")
+
+
+def test_larger_subbuffers_carry_larger_events(guest):
+    guest.run(
+        """
+        printf %03000d 7 >text
+        trace-cmd record --subbuf-size 16 -p nop bash -c 'for i in {1..20}; do cat text; done \\
+            >$T/trace_marker'
+        """
+    )
+    trace = guest.fetch("trace.dat")
+    for report in ours("report", trace).out, stock("report", trace).out:
+        assert report.count("0" * 2999 + "7") == 20
+    assert settings(guest, "", "buffer_subbuf_size_kb") == [["4"]]

@@ -97,7 +97,6 @@ def test_actions_follow_the_watched_field(guest, flags, in_histogram, traced):
         trace-cmd sqlhist -e -n wakeup {flags} '{WAKEUP}'
         echo 1 >$T/events/synthetic/wakeup/enable
         wait_for grep -q '{in_histogram}' $T/events/sched/sched_switch/hist
-        sleep 0
         echo 0 >$T/tracing_on
         cat $T/trace $T/snapshot
         trace-cmd reset
