@@ -6,9 +6,20 @@
 struct args {
 	struct plan_args plan;
 	const char *user;
-	bool fork, quiet, to_stderr;
+	struct cli_words hooks;
+	bool fork, quiet, to_stderr, profile, only_named;
 };
 
+/* Scripts pass one list of options to both start and record, so these must not be fatal. */
+static struct tcmd_error *warn_no_effect(void *args, const struct cli_option *option,
+					 const char *value)
+{
+	cli_warning("%s%s has no effect, as nothing is being recorded", option->name ? "--" : "-",
+		    option->name ?: (char[]){ option->letter, '\0' });
+	return NULL;
+}
+
+#define NO_EFFECT "only for recording; gets a warning", CLI_CALL(warn_no_effect), .rare = true
 #define ONLY_RECORDS "it is for recording; use `trace-cmd record`"
 
 static const struct cli_option options[] = {
@@ -20,12 +31,27 @@ static const struct cli_option options[] = {
 	  .rare = true },
 	{ 0, "stderr", NULL, "messages go to standard error (they always do)",
 	  CLI_FLAG(struct args, to_stderr), .rare = true },
+	{ 0, "profile", NULL, "trace what 'report --profile' needs", CLI_FLAG(struct args, profile),
+	  .rare = true },
+	{ 'S', NULL, NULL, "with --profile, trace only what is named",
+	  CLI_FLAG(struct args, only_named), .rare = true },
+	{ 'H', NULL, "HOOK", "trace a pair of events for 'report --profile'",
+	  CLI_LIST(struct args, hooks), .rare = true },
 	{ 'o', NULL, "FILE", ONLY_RECORDS, CLI_REFUSE, .rare = true },
 	{ 's', NULL, "TIME", ONLY_RECORDS, CLI_REFUSE, .rare = true },
 	{ 'N', NULL, "HOST", ONLY_RECORDS, CLI_REFUSE, .rare = true },
 	{ 't', NULL, NULL, ONLY_RECORDS, CLI_REFUSE, .rare = true },
-	{ 'm', NULL, "SIZE", "it limits a recorded file; -b sizes the kernel's buffer", CLI_REFUSE,
-	  .rare = true },
+	{ 'm', NULL, "SIZE", NO_EFFECT },
+	{ 'r', NULL, "PRIORITY", NO_EFFECT },
+	{ 'G', NULL, NULL, NO_EFFECT },
+	{ 0, "date", NULL, NO_EFFECT },
+	{ 0, "poll", NULL, NO_EFFECT },
+	{ 0, "proc-map", NULL, NO_EFFECT },
+	{ 0, "tsc2nsec", NULL, NO_EFFECT },
+	{ 0, "ts-offset", "OFFSET", NO_EFFECT },
+	{ 0, "temp", "DIR", NO_EFFECT },
+	{ 0, "file-version", "N", NO_EFFECT },
+	{ 0, "compression", "NAME", NO_EFFECT },
 	{},
 };
 
@@ -42,12 +68,17 @@ static int run(const struct cli_command *command, int argc, char **argv)
 		.command = (const char *const *)operands.items,
 		.user = args.user,
 		.no_wait = args.fork,
+		.profile = args.profile && !args.only_named,
+		.hooks = (const char *const *)args.hooks.items,
 	};
 
 	if (args.quiet)
 		cli_set_quiet();
+	if (!err && args.only_named && !args.profile)
+		err = cli_usage_error("-S needs --profile");
 	err = err ?: tcmd_kernel_apply(args.plan.plan, &opts);
 	plan_args_deinit(&args.plan);
+	free((void *)args.hooks.items);
 	return cli_finish(err);
 }
 

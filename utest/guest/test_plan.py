@@ -325,3 +325,22 @@ def test_larger_subbuffers_carry_larger_events(guest):
     for report in ours("report", trace).out, stock("report", trace).out:
         assert report.count("0" * 2999 + "7") == 20
     assert settings(guest, "", "buffer_subbuf_size_kb") == [["4"]]
+
+
+def test_profile_adds_its_events_and_with_capital_s_only_the_hooks(guest):
+    files = "current_tracer", "max_graph_depth", "set_event"
+    tracer, depth, events = settings(guest, "trace-cmd start --profile -l vfs_read", *files)
+    assert (tracer, depth) == (["function_graph"], ["1"])
+    assert {"sched:sched_switch", "irq:softirq_entry"} < {*events}
+    hook = "-H hrtimer_expire_entry,hrtimer/hrtimer_expire_exit,hrtimer"
+    tracer, _, events = settings(guest, f"trace-cmd start --profile -S {hook}", *files)
+    assert tracer == ["nop"]
+    assert sorted(events) == ["timer:hrtimer_expire_entry", "timer:hrtimer_expire_exit"]
+
+
+def test_options_that_only_a_recording_uses_get_a_warning(guest):
+    warnings = guest.run("trace-cmd set -m 100 --date -e signal_deliver").err.splitlines()
+    assert [line.split()[1:5] for line in warnings] == [
+        [option, "has", "no", "effect,"] for option in ("-m", "--date")
+    ]
+    assert settings(guest, "", "set_event") == [["signal:signal_deliver"]]

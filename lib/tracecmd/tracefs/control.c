@@ -24,6 +24,7 @@ static struct tcmd_error *start(struct session *session, const struct tcmd_apply
 struct tcmd_error *tcmd_kernel_apply(const struct tcmd_plan *plan,
 				     const struct tcmd_apply_opts *caller_opts)
 {
+	cleanup_with(tcmd_plan_destroy) struct tcmd_plan *full = NULL;
 	struct workload workload = {};
 	struct tcmd_apply_opts opts;
 	struct session *session;
@@ -34,8 +35,10 @@ struct tcmd_error *tcmd_kernel_apply(const struct tcmd_plan *plan,
 		opts.command = NULL;
 	if (!opts.command && (opts.user || opts.no_wait))
 		return error_new(INVALID, "--user and --fork need a command to run");
+	TRY(plan_copy(plan, &full));
+	TRY(plan_add_profile(full, opts.profile, opts.hooks));
 	TRY(session_open(
-		plan,
+		full,
 		&(struct session_opts){ .mode = opts.settings_only ? SESSION_SET : SESSION_START,
 					.observer = opts.observer,
 					.has_command = opts.command },
@@ -127,8 +130,7 @@ static struct tcmd_error *find_event(const char *pattern, char **ret)
 		return *ret ? NULL : error_nomem();
 	}
 	TRY(inventory_events(&events));
-	names_each(event, &events)
-	{
+	names_each(event, &events) {
 		if (!str_equal(strchrnul(event, ':') + 1, pattern))
 			continue;
 		*ret = strdup(event);

@@ -54,6 +54,10 @@ DEFINE_CLEANUP(struct tcmd_plan *, tcmd_plan_destroy)
 /* Adds a trigger to the current buffer without switching its event either way. */
 struct tcmd_error *plan_add_trigger(struct tcmd_plan *plan, const char *event, const char *trigger);
 
+/* Adds what a profile needs: the @standard set, and the events of @hooks, which may be NULL. */
+struct tcmd_error *plan_add_profile(struct tcmd_plan *plan, bool standard,
+				    const char *const *hooks);
+
 /* Forgets the probes, once they have been turned into other settings. */
 void plan_drop_probes(struct tcmd_plan *plan);
 
