@@ -26,6 +26,7 @@ struct net_args {
 	uint64_t retry_ns;
 	int sync_interval_ms;
 	bool no_fifos;
+	bool date; /* set by the command: agents store their wall clock too */
 	VEC(struct net_agent_args) agents;
 	/* For -A: where the command's plan options go, which is redirected to each agent's plan. */
 	struct tcmd_plan **current_plan;
@@ -41,6 +42,9 @@ static inline bool net_args_has_listener(const struct net_args *args)
 {
 	return args->listener || args->vsock_listener;
 }
+
+/* Refuses options that contradict each other or lack a peer. The calls below do this too. */
+struct tcmd_error *net_args_check(const struct net_args *args);
 
 /* Sets @ret to NULL if the options name no peer. */
 struct tcmd_error *net_args_link(const struct net_args *args, struct tcmd_link **ret);

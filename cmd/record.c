@@ -64,7 +64,7 @@ static const struct cli_option options[] = {
 	{ 'H', NULL, "HOOK", "trace a pair of events for 'report --profile'",
 	  CLI_LIST(struct args, hooks), .rare = true },
 	{ CLI_INCLUDE(speculation_options, struct args, speculation) },
-	// NET { CLI_INCLUDE(net_record_options, struct args, net) },
+	{ CLI_INCLUDE(net_record_options, struct args, net) },
 	{},
 };
 
@@ -90,7 +90,8 @@ static struct tcmd_error *record(struct args *args, const struct cli_words *comm
 
 	if (!err && args->daemonize)
 		err = daemon_fork(daemon);
-	// NET err = err ?: net_args_link(&args->net, &recording->opts.link);
+	args->net.date = recording->date;
+	err = err ?: net_args_link(&args->net, &recording->opts.link);
 	err = err ?: recording_create(recording, args->plan.plan, command);
 	recording->detached = args->daemonize;
 	err = err ?: recording_start(recording);
@@ -111,8 +112,8 @@ static int run(const struct cli_command *command, int argc, char **argv)
 	int status = recording_end(&args.recording, err ?: record(&args, &operands, &daemon));
 
 	daemon_end(&daemon);
-	// NET tcmd_link_destroy(args.recording.opts.link);
-	// NET net_args_deinit(&args.net);
+	tcmd_link_destroy(args.recording.opts.link);
+	net_args_deinit(&args.net);
 	speculation_args_deinit(&args.speculation);
 	plan_args_deinit(&args.plan);
 	free((void *)args.hooks.items);

@@ -5,6 +5,7 @@
 
 #include "base/cleanup.h"
 #include "input_options.h"
+#include "net_options.h"
 #include "print_options.h"
 
 /* Between the last event of a lap and the first of the next. */
@@ -13,6 +14,8 @@
 struct args {
 	struct input_args input;
 	struct print_args print;
+	struct net_args net;
+	const char *sent_file;
 	struct tcmd_replay_opts replay;
 	int64_t laps; /* 0: one */
 	bool lost;
@@ -44,10 +47,42 @@ static const struct cli_option options[] = {
 	{ 0, "speed", "FACTOR", "play faster or slower (1); 'max' never waits",
 	  CLI_CALL(set_speed) },
 	{ 0, "loop", "[N]", "play N times, or for ever; time runs on", CLI_CALL(set_laps) },
+	{ 'N', NULL, "HOST:PORT", "send the pages to a listener, in place of printing",
+	  CLI_STRING(struct args, net.listener) },
 	{ CLI_INCLUDE(input_options, struct args, input) },
 	{ CLI_INCLUDE(print_options, struct args, print) },
+	{ CLI_INCLUDE(net_send_options, struct args, net) },
 	{},
 };
+
+/* A listener gets whole pages, so nothing that selects or prints events applies. */
+static const struct cli_option sending_options[] = {
+	{ 0, "speed", "FACTOR", "", CLI_CALL(set_speed) },
+	{ 'i', "input", "FILE", "", CLI_STRING(struct args, sent_file) },
+	{ CLI_INCLUDE(net_send_options, struct args, net) },
+	{},
+};
+
+static struct tcmd_error *send_file(const struct cli_command *command, int argc, char **argv)
+{
+	struct cli_command sending = *command;
+	struct args args = { .replay.speed = 1 };
+	struct cli_words operands;
+
+	sending.options = sending_options;
+
+	struct tcmd_error *err = cli_parse(&sending, argc, argv, &args, &operands);
+
+	if (err)
+		return tcmd_error_wrap(err, "with a listener");
+	if (args.sent_file && operands.count)
+		return cli_usage_error("replay takes one trace");
+	return net_args_send(&args.net,
+			     operands.count ? operands.items[0] :
+			     args.sent_file ?:
+					      "trace.dat",
+			     args.replay.speed);
+}
 
 static struct tcmd_error *play_lap(struct args *args)
 {
@@ -104,8 +139,20 @@ static int run(const struct cli_command *command, int argc, char **argv)
 {
 	struct args args = {};
 	struct cli_words operands;
-	int status = cli_finish(cli_parse(command, argc, argv, &args, &operands) ?:
-					replay(&args, &operands));
+	cleanup_free char **words = calloc((size_t)argc + 1, sizeof(*words));
+
+	if (!words)
+		return cli_finish(tcmd_error_create(TCMD_ERROR_NOMEM, "out of memory"));
+	memcpy((void *)words, (void *)argv, (size_t)argc * sizeof(*words));
+
+	struct tcmd_error *err = cli_parse(command, argc, argv, &args, &operands);
+
+	if (!err && net_args_has_listener(&args.net))
+		err = send_file(command, argc, words);
+	else if (!err)
+		err = net_args_check(&args.net) ?: replay(&args, &operands);
+
+	int status = cli_finish(err);
 
 	print_args_deinit(&args.print);
 	input_args_deinit(&args.input);

@@ -1,5 +1,4 @@
 /* SPDX-License-Identifier: MIT */
-#include "record/pending.h"
 #include "record/recorder.h"
 
 #include <sys/eventfd.h>
@@ -52,6 +51,7 @@ static struct tcmd_error *release_kernel(struct tcmd_recorder *recorder)
 	vec_for_each(source, &recorder->sources)
 		close(source->fd);
 	vec_deinit(&recorder->sources);
+	net_link_close_clock(recorder->opts.link);
 
 	WITH_ROOT_RIGHTS;
 

@@ -10,7 +10,6 @@
 #include "base/buf.h"
 #include "event/catalog.h"
 #include "net/link.h"
-#include "record/pending.h"
 #include "record/additions.h"
 #include "record/file_sink.h"
 #include "record/live_sink.h"
@@ -237,6 +236,7 @@ static struct tcmd_error *prepare_kernel(struct tcmd_recorder *recorder)
 	TRY(dat_meta_create(&recorder->meta));
 	TRY(session_capture(recorder->session, recorder->meta));
 	TRY(annotate(recorder));
+	TRY(net_link_open_clock(recorder->opts.link, session_buffer(recorder->session, 0)->dir));
 
 	size_t nr_buffers = session_nr_buffers(recorder->session);
 
@@ -248,8 +248,7 @@ static struct tcmd_error *prepare_kernel(struct tcmd_recorder *recorder)
 
 static struct tcmd_error *begin_output(struct tcmd_recorder *recorder)
 {
-	TRY(net_link_start(recorder->opts.link, recorder->opts.output,
-			   session_buffer(recorder->session, 0)->dir, recorder->meta));
+	TRY(net_link_start(recorder->opts.link, recorder->opts.output, recorder->meta));
 	TRY(dat_meta_copy(recorder->meta, &recorder->first_meta));
 	TRY(catalog_create(recorder->first_meta, &recorder->catalog));
 	return recorder->sink->ops->begin(recorder->sink, recorder->meta);

@@ -1,5 +1,4 @@
 /* SPDX-License-Identifier: MIT */
-#include "record/pending.h"
 #include "record/speculating_sink.h"
 
 #include <tracereel/speculation.h>

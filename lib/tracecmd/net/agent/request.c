@@ -1,0 +1,124 @@
+// SPDX-License-Identifier: MIT
+/* One recorder's request, from its options to its end. */
+#include "base/cleanup.h"
+#include "net/agent/state.h"
+#include "tracefs/plan.h"
+
+struct tcmd_error *net_request_create(struct tcmd_agent *agent, struct net_request **ret)
+{
+	cleanup_free struct net_request *request = calloc(1, sizeof(*request));
+
+	if (!request)
+		return error_nomem();
+	request->agent = agent;
+	request->conn = net_conn_closed(&agent->server.stop, NET_STOCK_PATIENCE_NS);
+	request->comeback = net_conn_closed(NULL, 0);
+	TRY(net_latch_open(&request->came_back));
+	*ret = take_ptr(request);
+	return NULL;
+}
+
+void net_request_destroy(struct net_request *request)
+{
+	if (!request)
+		return;
+	net_conn_close_gently(&request->conn);
+	net_conn_close(&request->comeback);
+	net_latch_close(&request->came_back);
+	net_trace_req_deinit(&request->asked);
+	tcmd_link_destroy(request->link);
+	tcmd_plan_destroy(request->plan);
+	free(request);
+}
+
+static struct tcmd_error *open_sink(void *context, struct dat_sink **ret)
+{
+	struct net_request *request = context;
+
+	TRY(request->asked.native ? net_agent_native_sink(request, &request->sink) :
+				    net_agent_stock_sink(request, &request->sink));
+	*ret = request->sink;
+	return NULL;
+}
+
+/* Returns whether there was a --date, which is the recorder's business and not the plan's. */
+static bool remove_date(struct net_trace_req *asked)
+{
+	size_t count = asked->words.count;
+
+	asked->words.count = 0;
+	for (size_t i = 0; i < count; i++) {
+		if (!str_equal(asked->words.items[i], "--date"))
+			asked->words.items[asked->words.count++] = asked->words.items[i];
+	}
+	return asked->words.count < count;
+}
+
+struct tcmd_error *net_request_prepare(struct net_request *request, struct net_order *ret)
+{
+	const struct net_server *server = &request->agent->server;
+	struct net_trace_req *asked = &request->asked;
+	cleanup_buf struct buf line = {};
+
+	vec_for_each(word, &asked->words)
+		buf_printf(&line, " %s", *word);
+	net_server_log(server, TCMD_NOTICE_INFO, &request->peer, "asks for%s", buf_str(&line));
+
+	*ret = (struct net_order){ .observer = server->observer, .date = remove_date(asked) };
+	TRY(tcmd_plan_create(&request->plan));
+	TRY(plan_add_remote_words(request->plan, asked->words.count, asked->words.items));
+	TRY(tcmd_link_create(NULL, &request->link));
+	request->link->open_sink = open_sink;
+	request->link->context = request;
+	ret->plan = request->plan;
+	ret->link = request->link;
+	return NULL;
+}
+
+void net_request_stop_locked(struct net_request *request)
+{
+	request->stopping = true;
+	if (request->stop)
+		request->stop(request->context);
+}
+
+void net_request_stop(void *argument)
+{
+	struct net_request *request = argument;
+
+	pthread_mutex_lock(&request->agent->lock);
+	net_request_stop_locked(request);
+	pthread_mutex_unlock(&request->agent->lock);
+}
+
+void net_request_on_stop(struct net_request *request, void (*stop)(void *context), void *context)
+{
+	pthread_mutex_lock(&request->agent->lock);
+	request->stop = stop;
+	request->context = context;
+	if (request->stopping || !stop)
+		net_request_stop_locked(request);
+	pthread_mutex_unlock(&request->agent->lock);
+}
+
+struct tcmd_error *net_request_started(struct net_request *request)
+{
+	return request->asked.native ? net_agent_native_started(request->sink) :
+				       net_agent_stock_started(request->sink);
+}
+
+void net_request_end(struct net_request *request, struct tcmd_error *err)
+{
+	struct tcmd_agent *agent = request->agent;
+
+	pthread_mutex_lock(&agent->lock);
+	agent->current = NULL;
+	pthread_mutex_unlock(&agent->lock);
+
+	net_server_log(&agent->server, err ? TCMD_NOTICE_WARNING : TCMD_NOTICE_INFO, &request->peer,
+		       "%s", err ? tcmd_error_message(err) : "finished");
+	if (err && request->conn.fd >= 0)
+		net_message_refuse(&request->conn, err);
+	tcmd_error_destroy(err);
+	net_request_destroy(request);
+}

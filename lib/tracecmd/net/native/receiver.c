@@ -1,0 +1,225 @@
+// SPDX-License-Identifier: MIT
+#include "net/native/receiver.h"
+
+#include "base/cleanup.h"
+
+#define ALIVE_INTERVAL_NS (NS_PER_S / 2)
+
+/* What one connection has brought. */
+struct visit {
+	struct net_receiver *receiver;
+	struct net_conn *conn;
+	struct net_frame frame;
+	struct dat_meta *meta; /* as sent, which the next META refers to */
+	bool meta_is_new;
+	bool has_new_chunks;
+	bool told_stop;
+	uint64_t alive_due_ns;
+};
+
+struct tcmd_error *net_hello_read(struct net_conn *conn, struct net_hello *ret)
+{
+	cleanup_frame struct net_frame frame = {};
+
+	TRY(net_frame_read(conn, NET_MESSAGE_MAX_BYTES, &frame));
+	if (frame.type == NET_FRAME_REFUSE)
+		return net_refusal(frame.payload.data, frame.payload.len);
+	if (frame.type != NET_FRAME_HELLO || frame.payload.len < sizeof(ret->token))
+		return error_new(PROTOCOL, "the peer did not say hello");
+	memcpy(ret->token, frame.payload.data, sizeof(ret->token));
+	ret->has_file = frame.number;
+	return NULL;
+}
+
+static bool same_shape(const struct dat_meta *a, const struct dat_meta *b)
+{
+	if (a->big_endian != b->big_endian || a->long_bytes != b->long_bytes ||
+	    a->cpu_count != b->cpu_count || a->buffer_count != b->buffer_count)
+		return false;
+	for (size_t i = 0; i < a->buffer_count; i++) {
+		if (a->buffers[i].page_bytes != b->buffers[i].page_bytes)
+			return false;
+	}
+	return true;
+}
+
+static struct tcmd_error *take_meta(struct visit *visit)
+{
+	const struct net_receiver *receiver = visit->receiver;
+	struct net_output *output = receiver->output;
+	struct buf *payload = &visit->frame.payload;
+	struct dat_meta *meta;
+
+	TRY(dat_meta_decode(payload->data, payload->len, visit->meta, &meta));
+	buf_deinit(payload);
+	*payload = (struct buf){};
+	dat_meta_destroy(visit->meta);
+	visit->meta = meta;
+
+	TRY(net_limits_check_cpus(&receiver->limits,
+				  (uint64_t)meta->cpu_count * meta->buffer_count));
+	if (receiver->tsc2nsec.mult)
+		TRY(dat_meta_set_tsc2nsec(meta, &receiver->tsc2nsec));
+	if (!output->writer)
+		return net_output_create(output, meta);
+	visit->meta_is_new = same_shape(meta, dat_writer_meta(output->writer));
+	return visit->meta_is_new ? NULL : error_new(PROTOCOL, "the sender's buffers have changed");
+}
+
+/* After a break the sender repeats all that it has not seen confirmed. */
+static struct tcmd_error *take_chunk(struct visit *visit)
+{
+	struct net_output *output = visit->receiver->output;
+	const struct net_frame *frame = &visit->frame;
+	cleanup_dat_packed struct dat_packed *packed = NULL;
+
+	TRY(dat_packed_decode(frame->payload.data, frame->payload.len, &packed));
+	if (packed->buffer >= visit->meta->buffer_count || packed->cpu >= visit->meta->cpu_count)
+		return error_new(PROTOCOL, "a chunk is for a CPU that the sender does not have");
+
+	uint64_t expected = dat_writer_totals(output->writer, packed->buffer, packed->cpu).chunks;
+
+	if (frame->number > expected)
+		return error_new(PROTOCOL, "the file lacks earlier chunks of CPU %u", packed->cpu);
+	if (frame->number < expected)
+		return NULL;
+	visit->has_new_chunks = true;
+	return net_output_append(output, packed);
+}
+
+static struct tcmd_error *commit(struct visit *visit)
+{
+	const struct dat_meta *meta = visit->meta_is_new ? visit->meta : NULL;
+
+	if (!meta && !visit->has_new_chunks)
+		return NULL;
+	visit->meta_is_new = false;
+	visit->has_new_chunks = false;
+	return dat_writer_commit(visit->receiver->output->writer, meta);
+}
+
+static struct tcmd_error *finish(struct visit *visit)
+{
+	TRY(net_output_finish(visit->receiver->output, visit->meta));
+	visit->receiver->finished = true;
+	visit->meta_is_new = false;
+	visit->has_new_chunks = false;
+	return NULL;
+}
+
+/* A failure here would repeat itself on any later connection. */
+static struct tcmd_error *act(struct visit *visit)
+{
+	struct net_receiver *receiver = visit->receiver;
+	uint32_t type = visit->frame.type;
+	bool open = !receiver->finished;
+
+	if (type == NET_FRAME_PING)
+		return NULL;
+	if (type == NET_FRAME_STARTED) {
+		if (receiver->started)
+			net_latch_raise(receiver->started);
+		return NULL;
+	}
+	if (type == NET_FRAME_BYE && !open) {
+		receiver->parted = true;
+		return NULL;
+	}
+	if (type == NET_FRAME_META && open)
+		return take_meta(visit);
+	if (type == NET_FRAME_CHUNK && open && visit->meta)
+		return take_chunk(visit);
+	if (type == NET_FRAME_COMMIT && open && visit->meta)
+		return commit(visit);
+	if (type == NET_FRAME_FINISH && open && visit->meta)
+		return finish(visit);
+	return error_new(PROTOCOL, "the peer sent a message of type %u out of turn", type);
+}
+
+static struct tcmd_error *answer(struct visit *visit)
+{
+	const struct net_receiver *receiver = visit->receiver;
+	struct net_conn *conn = visit->conn;
+
+	switch (visit->frame.type) {
+	case NET_FRAME_PING:
+		return net_frame_send(conn, NET_FRAME_PONG,
+				      receiver->clock ? net_trace_clock_now(receiver->clock) :
+							clock_ns(CLOCK_REALTIME),
+				      NULL);
+	case NET_FRAME_COMMIT:
+		return net_frame_send(conn, NET_FRAME_ACK, visit->frame.number, NULL);
+	case NET_FRAME_CHUNK:
+		if (net_now_ns() < visit->alive_due_ns)
+			return NULL;
+		visit->alive_due_ns = net_deadline(ALIVE_INTERVAL_NS);
+		return net_frame_send(conn, NET_FRAME_ALIVE, 0, NULL);
+	case NET_FRAME_FINISH: {
+		struct tcmd_error *err = net_frame_send(conn, NET_FRAME_SAFE, 0, NULL);
+
+		net_output_store(receiver->output, receiver->observer);
+		return err ?: net_frame_send(conn, NET_FRAME_DONE, 0, NULL);
+	}
+	default:
+		return NULL;
+	}
+}
+
+static struct tcmd_error *pass_on_stop(struct visit *visit)
+{
+	const struct net_latch *stop = visit->receiver->stop;
+
+	if (!stop || visit->told_stop)
+		return NULL;
+	if (!net_conn_has_input(visit->conn, stop, visit->conn->idle_ns) &&
+	    !net_latch_is_raised(stop))
+		return error_from_errno(ETIMEDOUT, "the peer stopped sending");
+	visit->told_stop = net_latch_is_raised(stop);
+	return visit->told_stop ? net_frame_send(visit->conn, NET_FRAME_STOP, 0, NULL) : NULL;
+}
+
+static struct tcmd_error *refuse(struct visit *visit, struct tcmd_error *reason)
+{
+	visit->receiver->refused = true;
+	net_frame_refuse(visit->conn, reason);
+	return reason;
+}
+
+static struct tcmd_error *converse(struct visit *visit)
+{
+	struct net_receiver *receiver = visit->receiver;
+	const char *path = receiver->output->path;
+	const char *slash = strrchr(path, '/');
+
+	TRY(net_frame_send(visit->conn, NET_FRAME_WELCOME, receiver->finished,
+			   slash ? slash + 1 : path));
+	while (!receiver->parted) {
+		TRY(pass_on_stop(visit));
+
+		struct tcmd_error *err = net_frame_read(
+			visit->conn, receiver->limits.max_message_bytes, &visit->frame);
+
+		if (err)
+			return tcmd_error_kind(err) == TCMD_ERROR_LIMIT ? refuse(visit, err) : err;
+		err = act(visit);
+		if (err)
+			return refuse(visit, err);
+		TRY(answer(visit));
+	}
+	return NULL;
+}
+
+struct tcmd_error *net_receive(struct net_receiver *receiver, struct net_conn *conn)
+{
+	struct visit visit = { .receiver = receiver,
+			       .conn = conn,
+			       .alive_due_ns = net_deadline(ALIVE_INTERVAL_NS) };
+	struct tcmd_error *err = converse(&visit);
+
+	err = error_first(err, commit(&visit));
+	net_frame_deinit(&visit.frame);
+	dat_meta_destroy(visit.meta);
+	if (receiver->finished)
+		tcmd_error_destroy(take_ptr(err));
+	return err;
+}

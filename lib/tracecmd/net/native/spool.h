@@ -1,0 +1,49 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The chunks that a receiver has not yet confirmed, as frames ready to send. It
+ * numbers each CPU's chunks and records, and counts what it has to drop.
+ * Nothing here locks.
+ */
+#ifndef NET_NATIVE_SPOOL_H
+#define NET_NATIVE_SPOOL_H
+
+#include "net/native/frame.h"
+#include "net/output.h"
+
+struct net_parcel {
+	struct net_parcel *next;
+	uint64_t sequence; /* over all CPUs, from 1 */
+	size_t bytes;
+	char frame[];
+};
+
+/* One CPU of one buffer. It belongs to the thread that is delivering that CPU's chunk. */
+struct net_lane {
+	uint64_t next_number;
+	uint64_t next_ordinal;
+	uint64_t lost; /* dropped since the last parcel */
+	uint64_t lost_ts;
+};
+
+struct net_spool {
+	struct net_parcel *first;
+	struct net_parcel *last;
+	uint64_t bytes;
+	uint64_t sequence; /* the newest parcel's */
+};
+
+/* Makes the lane's next parcel, to be pushed or freed. */
+struct tcmd_error *net_lane_wrap(struct net_lane *lane, const struct dat_packed *packed,
+				 struct net_parcel **ret);
+/* Notes that @packed will not be sent. */
+void net_lane_drop(struct net_lane *lane, const struct dat_packed *packed);
+
+void net_spool_push(struct net_spool *spool, struct net_parcel *parcel);
+/* Frees the parcels up to and including @sequence. */
+void net_spool_confirm(struct net_spool *spool, uint64_t sequence);
+
+/* Writes what is left as a whole trace file. */
+struct tcmd_error *net_spool_save(const struct net_spool *spool, const struct dat_meta *meta,
+				  struct net_output *output);
+
+#endif

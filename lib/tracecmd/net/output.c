@@ -1,0 +1,161 @@
+// SPDX-License-Identifier: MIT
+#include "net/output.h"
+
+#include <stdio.h>
+#include <sys/stat.h>
+
+#include "base/buf.h"
+#include "base/cleanup.h"
+#include "trace-dat/builder.h"
+
+struct tcmd_error *net_limits_check_cpus(const struct net_limits *limits, uint64_t cpus)
+{
+	if (!cpus)
+		return error_new(PROTOCOL, "the peer claims to have no CPUs");
+	if (cpus > limits->max_cpus)
+		return error_new(LIMIT, "%llu CPUs are past the limit of %u (--max-cpus)",
+				 (unsigned long long)cpus, limits->max_cpus);
+	return NULL;
+}
+
+struct tcmd_error *net_format(char **ret, const char *format, ...)
+{
+	char *text;
+	va_list args;
+
+	va_start(args, format);
+
+	int length = vasprintf(&text, format, args);
+
+	va_end(args);
+	if (length < 0)
+		return error_nomem();
+	*ret = text;
+	return NULL;
+}
+
+/* Charges for what the file has grown by, and for @coming_bytes. */
+static struct tcmd_error *charge_for(struct net_output *output, uint64_t coming_bytes)
+{
+	uint64_t bytes = coming_bytes + (output->writer ? dat_writer_bytes(output->writer) : 0);
+
+	if (!output->charge || bytes <= output->charged_bytes)
+		return NULL;
+	TRY(output->charge(output->context, bytes - output->charged_bytes));
+	output->charged_bytes = bytes;
+	return NULL;
+}
+
+struct tcmd_error *net_output_create(struct net_output *output, const struct dat_meta *meta)
+{
+	struct stat status;
+
+	if (output->replace && !stat(output->path, &status) && !S_ISREG(status.st_mode))
+		return error_new(INVALID, "%s is not a regular file", output->path);
+	TRY(charge_for(output, 1));
+	if (output->replace)
+		TRY(net_format(&output->draft_path, "%s.%d.tmp", output->path, getpid()));
+	TRY(dat_writer_create(output->draft_path ?: output->path, meta, 0, &output->writer));
+
+	struct tcmd_error *err = charge_for(output, 0);
+
+	if (err) {
+		dat_writer_destroy(take_ptr(output->writer));
+		unlink(output->draft_path ?: output->path);
+	}
+	return err;
+}
+
+struct tcmd_error *net_output_resume(struct net_output *output)
+{
+	TRY(dat_writer_resume(output->path, 0, &output->writer));
+	output->charged_bytes = dat_writer_bytes(output->writer);
+	return NULL;
+}
+
+static struct tcmd_error *publish(struct net_output *output)
+{
+	cleanup_free char *old_path = NULL;
+
+	if (!output->draft_path)
+		return NULL;
+	TRY(net_format(&old_path, "%s.old", output->path));
+	if (rename(output->path, old_path) && errno != ENOENT)
+		return error_from_errno(errno, "cannot move %s to %s", output->path, old_path);
+	TRY(dat_writer_rename(output->writer, output->path));
+	free(take_ptr(output->draft_path));
+	return NULL;
+}
+
+struct tcmd_error *net_output_append(struct net_output *output, const struct dat_packed *packed)
+{
+	TRY(publish(output));
+	TRY(charge_for(output, packed->packed_bytes));
+	return dat_writer_append(output->writer, packed);
+}
+
+struct tcmd_error *net_output_finish(struct net_output *output, const struct dat_meta *meta)
+{
+	TRY(publish(output));
+	return dat_writer_finish(output->writer, meta);
+}
+
+void net_output_store(struct net_output *output, const struct tcmd_observer *observer)
+{
+	/* For a while both copies exist. */
+	cleanup_error struct tcmd_error *err =
+		charge_for(output, dat_writer_bytes(output->writer)) ?:
+			dat_writer_store(output->writer, NULL);
+
+	if (err)
+		notice_warning(observer, "%s is whole, but stays in the linked layout: %s",
+			       output->path, tcmd_error_message(err));
+}
+
+struct dat_totals net_output_totals(const struct net_output *output)
+{
+	const struct dat_meta *meta = dat_writer_meta(output->writer);
+	struct dat_totals sum = {};
+
+	for (uint32_t buffer = 0; buffer < meta->buffer_count; buffer++) {
+		for (uint32_t cpu = 0; cpu < meta->cpu_count; cpu++) {
+			struct dat_totals one = dat_writer_totals(output->writer, buffer, cpu);
+
+			sum.chunks += one.chunks;
+			sum.records += one.records;
+			sum.lost += one.lost;
+			sum.uncounted_marks += one.uncounted_marks;
+			sum.plain_bytes += one.plain_bytes;
+			sum.packed_bytes += one.packed_bytes;
+		}
+	}
+	return sum;
+}
+
+void net_output_close(struct net_output *output)
+{
+	if (output->writer && output->draft_path)
+		unlink(output->draft_path);
+	dat_writer_destroy(take_ptr(output->writer));
+	free(take_ptr(output->draft_path));
+	free(take_ptr(output->path));
+}
+
+struct tcmd_error *net_pack_loss(const struct dat_meta *meta, uint32_t buffer, uint32_t cpu,
+				 int64_t lost, uint64_t ts, struct dat_packed **ret)
+{
+	struct dat_pages pages = { .buffer = buffer,
+				   .cpu = cpu,
+				   .format = dat_meta_page_format(meta, buffer),
+				   .has_names = true };
+	cleanup_dat_codec struct dat_codec *codec = NULL;
+	__attribute__((cleanup(dat_builder_deinit))) struct dat_builder builder;
+
+	dat_builder_init(&builder, &pages.format);
+	dat_builder_lose(&builder, lost);
+	TRY(dat_builder_flush_loss(&builder, ts));
+	TRY(dat_codec_create(0, &codec));
+	pages.data = builder.pages;
+	pages.size = builder.done_bytes;
+	return dat_pack(codec, &pages, ret);
+}

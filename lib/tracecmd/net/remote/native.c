@@ -1,0 +1,67 @@
+// SPDX-License-Identifier: MIT
+/* Receiving from an agent of ours. */
+#include "base/cleanup.h"
+#include "net/native/receiver.h"
+#include "net/remote/remote.h"
+
+#define REDIAL_PAUSE_NS (200 * NS_PER_MS)
+
+static struct tcmd_error *receive(struct net_remote *remote, struct net_receiver *receiver)
+{
+	struct net_hello hello;
+
+	TRY(net_hello_read(&remote->conn, &hello));
+	return net_receive(receiver, &remote->conn);
+}
+
+static struct tcmd_error *call_again(struct net_remote *remote)
+{
+	uint64_t deadline_ns = net_deadline(remote->link->opts.retry_ns);
+
+	remote->request.resume = true;
+	for (;;) {
+		cleanup_ports struct net_ports ports = {};
+
+		net_conn_close(&remote->conn);
+
+		struct tcmd_error *err = net_remote_call(remote, &ports);
+
+		if (!err && !remote->response.native)
+			return error_new(PROTOCOL, "the agent can no longer resume");
+		if (!err || net_now_ns() > deadline_ns ||
+		    str_has_prefix(tcmd_error_message(err), "refused") ||
+		    net_latch_wait(&remote->cancel, REDIAL_PAUSE_NS))
+			return err;
+		tcmd_error_destroy(err);
+	}
+}
+
+struct tcmd_error *net_remote_native_run(struct net_remote *remote)
+{
+	const struct tcmd_link *link = remote->link;
+	struct net_receiver receiver = { .observer = link->opts.observer,
+					 .limits = NET_DEFAULT_LIMITS,
+					 .output = &remote->output,
+					 .clock = &link->clock,
+					 .stop = &remote->stop,
+					 .started = &remote->started,
+					 .tsc2nsec = remote->tsc2nsec };
+
+	/* The agent shows a sign of life each second. */
+	remote->conn.idle_ns = MAX(link->opts.retry_ns / 2, 2 * NS_PER_S);
+	for (;;) {
+		cleanup_error struct tcmd_error *err = receive(remote, &receiver);
+
+		/* Or else the agent would wait for us to come back. */
+		if (err && net_latch_is_raised(&remote->cancel)) {
+			remote->conn.cancel = NULL;
+			net_frame_refuse(&remote->conn, err);
+			net_conn_close_gently(&remote->conn);
+		}
+		if (!err || receiver.refused || net_latch_is_raised(&remote->cancel))
+			return take_ptr(err);
+		notice_warning(link->opts.observer, "agent %s: %s; trying to resume", remote->label,
+			       tcmd_error_message(err));
+		TRY(call_again(remote));
+	}
+}

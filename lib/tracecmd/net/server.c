@@ -1,0 +1,111 @@
+// SPDX-License-Identifier: MIT
+#include "net/server.h"
+
+#include <stdio.h>
+
+#include "base/opts.h"
+
+#define LOG_LINE_BYTES 1024
+#define OUT_OF_DESCRIPTORS_PAUSE_NS (100 * NS_PER_MS)
+
+static struct tcmd_error *bind_everywhere(struct net_server *server,
+					  const struct tcmd_server_opts *opts)
+{
+	struct net_address address = { .any.sa_family = AF_INET6 };
+
+	if (opts->vsock) {
+		address.vsock = (struct sockaddr_vm){ .svm_family = AF_VSOCK,
+						      .svm_cid = VMADDR_CID_ANY,
+						      .svm_port = opts->port ?: VMADDR_PORT_ANY };
+		return net_bind(&address, SOCK_STREAM, &server->fd);
+	}
+
+	address.v6 =
+		(struct sockaddr_in6){ .sin6_family = AF_INET6, .sin6_port = htons(opts->port) };
+
+	struct tcmd_error *err = net_bind(&address, SOCK_STREAM, &server->fd);
+
+	if (!err || tcmd_error_errno(err) != EAFNOSUPPORT)
+		return err;
+	tcmd_error_destroy(err);
+	address.v4 = (struct sockaddr_in){ .sin_family = AF_INET, .sin_port = htons(opts->port) };
+	return net_bind(&address, SOCK_STREAM, &server->fd);
+}
+
+static struct tcmd_error *bind_named(struct net_server *server, const struct tcmd_server_opts *opts)
+{
+	struct net_endpoint endpoint = { .port = opts->port, .vsock = opts->vsock };
+	struct net_addresses addresses;
+
+	snprintf(endpoint.host, sizeof(endpoint.host), "%s", opts->bind);
+	TRY(net_resolve(&endpoint, &addresses));
+	return error_wrap(net_bind(&addresses.items[0], SOCK_STREAM, &server->fd), "%s",
+			  opts->bind);
+}
+
+struct tcmd_error *net_server_open(struct net_server *server, const struct tcmd_server_opts *given)
+{
+	struct tcmd_server_opts opts;
+
+	*server = (struct net_server){ .fd = -1 };
+	TRY(OPTS_LOAD(&opts, given));
+	if (!opts.vsock && opts.port > UINT16_MAX)
+		return error_new(INVALID, "%u is not a port number", opts.port);
+	server->observer = opts.observer;
+	for (const char *const *text = opts.allow; text && *text; text++)
+		TRY(net_allow_add(&server->allow, *text, opts.vsock));
+	TRY(net_key_load(opts.key_file, opts.observer, &server->key));
+	TRY(net_latch_open(&server->stop));
+	TRY(opts.bind ? bind_named(server, &opts) : bind_everywhere(server, &opts));
+	server->address = net_local_address(server->fd);
+	return NULL;
+}
+
+void net_server_close(struct net_server *server)
+{
+	if (server->fd >= 0)
+		close(server->fd);
+	net_latch_close(&server->stop);
+	net_key_destroy(server->key);
+	vec_deinit(&server->allow.ranges);
+}
+
+void net_server_announce(const struct net_server *server)
+{
+	notice_info(server->observer, "listening on %sport %u",
+		    server->address.any.sa_family == AF_VSOCK ? "vsock " : "",
+		    net_address_port(&server->address));
+}
+
+bool net_server_accept(struct net_server *server, const struct net_latch *other,
+		       struct net_conn *conn)
+{
+	struct pollfd polled[] = { { .fd = server->fd, .events = POLLIN },
+				   net_latch_pollfd(&server->stop),
+				   net_latch_pollfd(other) };
+
+	for (;;) {
+		net_poll(polled, ARRAY_SIZE(polled), NET_FOREVER);
+		if (polled[1].revents || polled[2].revents)
+			return false;
+		if (net_conn_accept(conn, server->fd))
+			return true;
+		/* The connection stays queued, so without a pause this would spin. */
+		if (errno == EMFILE || errno == ENFILE || errno == ENOMEM || errno == ENOBUFS)
+			net_latch_wait(&server->stop, OUT_OF_DESCRIPTORS_PAUSE_NS);
+	}
+}
+
+void net_server_log(const struct net_server *server, enum tcmd_notice_level level,
+		    const struct net_address *peer, const char *format, ...)
+{
+	char name[NET_NAME_BYTES], line[LOG_LINE_BYTES];
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(line, sizeof(line), format, args);
+	va_end(args);
+	net_make_printable(line, false);
+	net_address_name(peer, true, name);
+	observer_notice(server->observer, level, "%s: %s", name, line);
+}

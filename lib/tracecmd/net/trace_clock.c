@@ -1,0 +1,66 @@
+// SPDX-License-Identifier: MIT
+#include "net/trace_clock.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+
+#include "base/cleanup.h"
+#include "base/util.h"
+
+static uint64_t read_clock(int fd, bool *in_ns)
+{
+	static const char label[] = "now ts:";
+	char text[512], *end;
+	ssize_t bytes = pread(fd, text, sizeof(text) - 1, 0);
+
+	text[bytes > 0 ? bytes : 0] = '\0';
+
+	const char *at = strstr(text, label);
+
+	if (!at)
+		return 0;
+
+	uint64_t whole = strtoull(at + strlen(label), &end, 10);
+
+	*in_ns = *end == '.';
+	return *in_ns ? whole * NS_PER_S + strtoull(end + 1, NULL, 10) * NS_PER_US : whole;
+}
+
+struct tcmd_error *net_trace_clock_open(struct net_trace_clock *clock, const char *buffer_dir)
+{
+	cleanup_free char *path = NULL;
+
+	*clock = (struct net_trace_clock){ .fd = -1 };
+	if (asprintf(&path, "%s/per_cpu/cpu0/stats", buffer_dir) < 0) {
+		path = NULL;
+		return error_nomem();
+	}
+
+	clock->fd = open(path, O_RDONLY | O_CLOEXEC);
+	if (clock->fd < 0)
+		return error_from_errno(errno, "cannot read the trace clock in %s", path);
+	if (!read_clock(clock->fd, &clock->in_ns))
+		return error_new(UNSUPPORTED, "%s does not show the trace clock", path);
+	return NULL;
+}
+
+void net_trace_clock_close(struct net_trace_clock *clock)
+{
+	if (clock->fd >= 0)
+		close(take_fd(clock->fd));
+}
+
+void net_trace_clock_silence(const struct net_trace_clock *clock)
+{
+	cleanup_close int nothing = open("/dev/null", O_RDONLY | O_CLOEXEC);
+
+	if (clock->fd >= 0)
+		dup3(nothing, clock->fd, O_CLOEXEC);
+}
+
+uint64_t net_trace_clock_now(const struct net_trace_clock *clock)
+{
+	bool in_ns;
+
+	return read_clock(clock->fd, &in_ns);
+}
