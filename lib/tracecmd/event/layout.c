@@ -6,6 +6,9 @@
 #include "event/catalog.h"
 #include "event/scan.h"
 
+/* The kernel's limit for a probe's array. More could make a small record print gigabytes. */
+#define MAX_STRINGS 64
+
 static const struct tcmd_field absent_field = {
 	.element_bytes = 1,
 	.type = TCMD_TYPE_UNSIGNED,
@@ -179,7 +182,8 @@ static void classify_array(const struct tcmd_event *event, const struct declarat
 	} else if (field->flags & FIELD_DYNAMIC && is_text(decl) &&
 		   scan_left(decl->dimensions) > 2) {
 		/* A probe's "__data_loc char[][N]" is N location words in place. */
-		field->type = TCMD_TYPE_STRING_ARRAY;
+		field->type = field->size <= 4 * MAX_STRINGS ? TCMD_TYPE_STRING_ARRAY :
+							       TCMD_TYPE_UNSIGNED_ARRAY;
 		field->element_bytes = 4;
 		field->flags &= ~FIELD_DYNAMIC;
 	} else if (field->element_bytes == 1 && is_text(decl)) {

@@ -72,14 +72,15 @@ struct tcmd_scan_opts {
 	uint64_t to_ts; /* and of the last, inclusive; 0 for no limit */
 	unsigned int threads; /* as for a cursor */
 	unsigned int batch_rows; /* the most in a batch; default 65536 */
-	bool salvage; /* damage goes to the reader's observer alone, and is no error */
+	const struct tcmd_observer
+		*on_damage; /* if set, damage is its warning and no error; kept */
 };
 
 /**
  * tcmd_scan_open - start one pass over @reader that fills several tables
  * @events: @count events of the reader's catalog, or NULL for all
  *
- * A scan holds at most 64 MiB of rows, however large the trace is.
+ * A scan holds about 32 MiB of rows, however large the trace is.
  */
 TCMD_API struct tcmd_error *tcmd_scan_open(struct tcmd_reader *reader,
 					   const struct tcmd_event *const *events, size_t count,

@@ -5,7 +5,6 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "cursor/reader.h"
 #include "event/catalog.h"
 #include "event/symbols.h"
 
@@ -34,6 +33,7 @@ void tcmd_batch_destroy(struct tcmd_batch *batch)
 		return;
 	for (size_t i = 0; i < batch->column_count; i++)
 		column_deinit(&batch->columns[i]);
+	buf_deinit(&batch->staged);
 	free(batch);
 }
 
@@ -118,8 +118,8 @@ static void add_array(struct column *column, const struct tcmd_record *record)
 	column_end_row(column);
 }
 
-static void add_other(struct column *column, const struct tcmd_record *record, size_t row,
-		      struct message_decoder *decoder)
+static void add_any(struct column *column, const struct tcmd_record *record, size_t row,
+		    struct message_decoder *decoder)
 {
 	const struct tcmd_field *field = column->spec.field;
 
@@ -129,68 +129,143 @@ static void add_other(struct column *column, const struct tcmd_record *record, s
 		column_add_null(column, row);
 	else if (column->spec.source == SOURCE_SYMBOLS)
 		add_symbols(column, record);
+	else if (column->spec.layout == COLUMN_NUMBER)
+		column_add_number(&column->values,
+				  field_unsigned(field, record->data, record->size), field->size);
 	else if (column->spec.layout == COLUMN_TEXT)
 		column_add_text(column, field_string(field, record->data, record->size));
 	else
 		add_array(column, record);
 }
 
-/* Return: the bytes added. */
-static inline size_t add_head(struct column *columns, const struct tcmd_record *record,
-			      uint64_t seq)
-{
-	const struct field_span comm = { record->comm, strlen(record->comm) };
-	const char *name = record->buffer->name;
-	const struct field_span buffer = { name, *name ? strlen(name) : 0 };
-	const struct tcmd_field *preempt_count = event_layout(record->event)->preempt_count;
+struct block {
+	const struct staged_row *rows[BATCH_STAGED_ROWS];
+	size_t count;
+	uint32_t least_size;
+};
 
-	column_add_number(&columns[HEAD_SEQ].values, seq, 8);
-	column_add_number(&columns[HEAD_TS].values, record->ts, 8);
-	column_add_number(&columns[HEAD_CPU].values, record->cpu, 4);
-	column_add_number(&columns[HEAD_PID].values, (uint32_t)record->pid, 4);
-	column_add_text(&columns[HEAD_COMM], comm);
-	if (buffer.length)
-		column_add_utf8(&columns[HEAD_BUFFER], buffer);
-	column_add_number(&columns[HEAD_BUFFER].offsets, columns[HEAD_BUFFER].values.len, 4);
-	column_add_number(&columns[HEAD_FLAGS].values, record->flags, 1);
-	column_add_number(&columns[HEAD_PREEMPT_COUNT].values,
-			  field_unsigned(preempt_count, record->data, record->size), 1);
-	return 8 + 8 + 4 + 4 + 4 + comm.length + 4 + buffer.length + 1 + 1;
+static inline __attribute__((always_inline)) void gather_as(char *out, const struct block *block,
+							    size_t offset, size_t bytes)
+{
+	for (size_t i = 0; i < block->count; i++)
+		memcpy(out + i * bytes, (const char *)block->rows[i] + offset, bytes);
 }
 
-struct tcmd_error *batch_add(struct tcmd_batch *batch, const struct tcmd_record *record,
-			     uint64_t seq, struct message_decoder *decoder)
+/* Append the @bytes at @offset of every staged row. */
+static void gather(struct buf *values, const struct block *block, size_t offset, size_t bytes)
 {
-	struct column *column = batch->columns + HEAD_COLUMNS;
-	struct column *end = batch->columns + batch->column_count;
-	size_t bytes = add_head(batch->columns, record, seq);
-	const void *data = record->data;
-	size_t size = record->size;
+	char *out = buf_reserve(values, block->count * bytes);
 
-	for (; column < end; column++) {
-		const struct tcmd_field *field = column->spec.field;
+	if (!out)
+		return;
+	if (bytes == 8)
+		gather_as(out, block, offset, 8);
+	else if (bytes == 4)
+		gather_as(out, block, offset, 4);
+	else if (bytes == 2)
+		gather_as(out, block, offset, 2);
+	else
+		gather_as(out, block, offset, 1);
+	values->len += block->count * bytes;
+}
 
-		if (column->spec.layout == COLUMN_NUMBER &&
-		    likely(field->offset + field->size <= size)) {
-			column_add_number(&column->values, field_unsigned(field, data, size),
-					  field->size);
-			bytes += field->size;
-			continue;
-		}
-		bytes -= column_bytes(column);
-		add_other(column, record, batch->rows, decoder);
-		bytes += column_bytes(column);
-		if (unlikely(column_bytes(column) > INT32_MAX))
-			return error_new(LIMIT, "a record of %s is too large for a table",
-					 record->event->name);
+/* Append the names that the pointers at @offset lead to. They come in runs. */
+static void gather_names(struct column *column, const struct block *block, size_t offset)
+{
+	struct field_span name = { "", 0 };
+
+	for (size_t i = 0; i < block->count; i++) {
+		const char *text = *(const char *const *)((const char *)block->rows[i] + offset);
+
+		if (text != name.data)
+			name = (struct field_span){ text, strlen(text) };
+		column_add_text(column, name);
 	}
-	batch->rows++;
-	batch->bytes += bytes;
+}
+
+static bool can_gather(const struct tcmd_field *field, const struct block *block)
+{
+	return field->offset + field->size <= block->least_size &&
+	       (field->size == 1 || !(field->flags & FIELD_SWAPPED));
+}
+
+static void gather_field(struct column *column, const struct tcmd_field *field,
+			 const struct block *block)
+{
+	gather(&column->values, block, offsetof(struct staged_row, data) + field->offset,
+	       field->size);
+}
+
+static void add_common_byte(struct column *column, const struct tcmd_field *field,
+			    const struct block *block)
+{
+	if (field->size == 1 && can_gather(field, block)) {
+		gather_field(column, field, block);
+		return;
+	}
+	for (size_t i = 0; i < block->count; i++)
+		column_add_number(&column->values,
+				  field_unsigned(field, block->rows[i]->data, block->rows[i]->size),
+				  1);
+}
+
+static void add_heads(struct column *columns, const struct event_layout *layout,
+		      const struct block *block)
+{
+	gather(&columns[HEAD_SEQ].values, block, offsetof(struct staged_row, seq), 8);
+	gather(&columns[HEAD_TS].values, block, offsetof(struct staged_row, ts), 8);
+	gather(&columns[HEAD_CPU].values, block, offsetof(struct staged_row, cpu), 4);
+	gather(&columns[HEAD_PID].values, block, offsetof(struct staged_row, pid), 4);
+	gather_names(&columns[HEAD_COMM], block, offsetof(struct staged_row, comm));
+	gather_names(&columns[HEAD_BUFFER], block, offsetof(struct staged_row, buffer));
+	add_common_byte(&columns[HEAD_FLAGS], layout->flags, block);
+	add_common_byte(&columns[HEAD_PREEMPT_COUNT], layout->preempt_count, block);
+}
+
+static void add_column(struct tcmd_batch *batch, struct column *column, const struct block *block,
+		       struct message_decoder *decoder)
+{
+	struct tcmd_record record = { .event = batch->event };
+
+	if (column->spec.layout == COLUMN_NUMBER && can_gather(column->spec.field, block)) {
+		gather_field(column, column->spec.field, block);
+		return;
+	}
+	for (size_t i = 0; i < block->count; i++) {
+		record.data = block->rows[i]->data;
+		record.size = block->rows[i]->size;
+		add_any(column, &record, batch->rows - block->count + i, decoder);
+	}
+}
+
+struct tcmd_error *batch_unstage(struct tcmd_batch *batch, struct message_decoder *decoder)
+{
+	struct block block = { .least_size = UINT32_MAX };
+
+	for (const char *at = batch->staged.data; block.count < batch->staged_rows;) {
+		const struct staged_row *row = (const struct staged_row *)at;
+
+		block.rows[block.count++] = row;
+		block.least_size = MIN(block.least_size, row->size);
+		at += staged_row_bytes(row->size);
+	}
+	add_heads(batch->columns, event_layout(batch->event), &block);
+	for (size_t i = HEAD_COLUMNS; i < batch->column_count; i++)
+		add_column(batch, &batch->columns[i], &block, decoder);
+
+	batch->staged.len = batch->staged_rows = batch->column_bytes = 0;
+	for (size_t i = 0; i < batch->column_count; i++)
+		batch->column_bytes += column_bytes(&batch->columns[i]);
+	if (batch->column_bytes > INT32_MAX)
+		return error_new(LIMIT, "a record of %s is too large for a table",
+				 batch->event->name);
 	return NULL;
 }
 
-struct tcmd_error *batch_finish(struct tcmd_batch *batch)
+struct tcmd_error *batch_finish(struct tcmd_batch *batch, struct message_decoder *decoder)
 {
+	TRY(batch_unstage(batch, decoder));
+	buf_deinit(&batch->staged);
 	for (size_t i = 0; i < batch->column_count; i++) {
 		if (!column_finish(&batch->columns[i], batch->rows))
 			return error_nomem();

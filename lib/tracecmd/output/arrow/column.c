@@ -3,6 +3,8 @@
 
 #include <stdlib.h>
 
+#include "output/quote.h"
+
 static const struct column_spec head_specs[HEAD_COLUMNS] = {
 	[HEAD_SEQ] = { "seq", .number_bytes = 8, .is_signed = true },
 	[HEAD_TS] = { "ts", .number_bytes = 8, .is_signed = true },
@@ -88,27 +90,11 @@ void column_deinit(struct column *column)
 	buf_deinit(&column->validity);
 }
 
-/* The length of the well-formed sequence of several bytes at @at, or 0. */
-static size_t sequence_length(const uint8_t *at, size_t left)
-{
-	size_t length = at[0] >= 0xf0 ? 4 : at[0] >= 0xe0 ? 3 : 2;
-	uint8_t least = at[0] == 0xe0 ? 0xa0 : at[0] == 0xf0 ? 0x90 : 0x80;
-	uint8_t most = at[0] == 0xed ? 0x9f : at[0] == 0xf4 ? 0x8f : 0xbf;
-
-	if (at[0] < 0xc2 || at[0] > 0xf4 || left < length || at[1] < least || at[1] > most)
-		return 0;
-	for (size_t i = 2; i < length; i++) {
-		if ((at[i] & 0xc0) != 0x80)
-			return 0;
-	}
-	return length;
-}
-
 static void add_checked(struct buf *out, struct field_span text)
 {
 	for (size_t i = 0; i < text.length;) {
 		const uint8_t *at = (const uint8_t *)text.data + i;
-		size_t length = *at < 0x80 ? 1 : sequence_length(at, text.length - i);
+		size_t length = *at < 0x80 ? 1 : quote_utf8_length(at, text.length - i);
 
 		if (length)
 			buf_add(out, at, length);

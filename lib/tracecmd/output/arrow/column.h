@@ -86,7 +86,8 @@ void column_add_utf8(struct column *column, struct field_span text);
 
 static inline void column_add_text(struct column *column, struct field_span text)
 {
-	column_add_utf8(column, text);
+	if (text.length)
+		column_add_utf8(column, text);
 	column_add_number(&column->offsets, column->values.len, 4);
 }
 

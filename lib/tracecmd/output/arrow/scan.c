@@ -13,7 +13,7 @@
 
 #define DEFAULT_BATCH_ROWS 65536
 #define BATCH_BYTES (16 * MIB)
-#define SCAN_BYTES (64 * MIB)
+#define SCAN_BYTES (32 * MIB)
 
 struct table {
 	bool wanted;
@@ -26,7 +26,7 @@ struct tcmd_scan {
 	struct table *tables; /* by tcmd_event.index */
 	size_t batch_rows;
 	size_t held_bytes;
-	bool salvage;
+	const struct tcmd_observer *on_damage;
 	bool filtered; /* the stage does the counting, as it sees what the filter hides */
 	uint64_t records; /* so far, the present one included */
 	const struct tcmd_record *staged;
@@ -125,7 +125,7 @@ struct tcmd_error *tcmd_scan_open(struct tcmd_reader *reader,
 		return error_nomem();
 	scan->catalog = tcmd_reader_catalog(reader);
 	scan->batch_rows = opts.batch_rows ?: DEFAULT_BATCH_ROWS;
-	scan->salvage = opts.salvage;
+	scan->on_damage = opts.on_damage;
 	TRY(choose_tables(scan, events, count));
 	TRY(open_cursor(scan, reader, &opts));
 	*ret = take_ptr(scan);
@@ -137,8 +137,8 @@ static struct tcmd_error *take_batch(struct tcmd_scan *scan, struct table *table
 {
 	cleanup_with(tcmd_batch_destroy) struct tcmd_batch *batch = take_ptr(table->batch);
 
-	scan->held_bytes -= batch->bytes;
-	TRY(batch_finish(batch));
+	scan->held_bytes -= batch_bytes(batch);
+	TRY(batch_finish(batch, &scan->decoder));
 	/* A table that filled one batch will probably fill the next. */
 	if (batch->rows == scan->batch_rows && !scan->ended)
 		TRY(batch_create(batch->event, batch, &table->batch));
@@ -151,7 +151,7 @@ static struct table *fullest_table(const struct tcmd_scan *scan, struct table *f
 	for (size_t i = 0; i < scan->catalog->event_count; i++) {
 		struct table *table = &scan->tables[i];
 
-		if (table->batch && table->batch->bytes > fullest->batch->bytes)
+		if (table->batch && batch_bytes(table->batch) > batch_bytes(fullest->batch))
 			fullest = table;
 	}
 	return fullest;
@@ -175,19 +175,22 @@ static struct tcmd_error *fill(struct tcmd_scan *scan, struct tcmd_batch **ret)
 			TRY(batch_create(event, NULL, &table->batch));
 
 		struct tcmd_batch *batch = table->batch;
-		size_t before = batch->bytes;
+		size_t before = batch_bytes(batch);
 
 		TRY(batch_add(batch, record, scan->records - 1, &scan->decoder));
-		scan->held_bytes += batch->bytes - before;
-		if (unlikely(batch->rows == scan->batch_rows || batch->bytes >= BATCH_BYTES))
+		scan->held_bytes += batch_bytes(batch) - before;
+		if (unlikely(batch->rows == scan->batch_rows || batch_bytes(batch) >= BATCH_BYTES))
 			return take_batch(scan, table, ret);
 		if (unlikely(scan->held_bytes >= SCAN_BYTES))
 			return take_batch(scan, fullest_table(scan, table), ret);
 	}
 	scan->ended = true;
 	scan->failure = tcmd_cursor_error(scan->cursor);
-	if (scan->failure && scan->salvage && tcmd_error_kind(scan->failure) == TCMD_ERROR_CORRUPT)
+	if (scan->failure && scan->on_damage &&
+	    tcmd_error_kind(scan->failure) == TCMD_ERROR_CORRUPT) {
+		notice_warning(scan->on_damage, "%s", tcmd_error_message(scan->failure));
 		tcmd_error_destroy(take_ptr(scan->failure));
+	}
 	return NULL;
 }
 

@@ -1,0 +1,323 @@
+// SPDX-License-Identifier: MIT
+/* Reader: an open file and its metadata. */
+#include "native.h"
+
+#include <tracereel/divide.h>
+#include <tracereel/filter.h>
+
+struct shared_reader *shared_reader_hold(struct shared_reader *shared)
+{
+	__atomic_add_fetch(&shared->references, 1, __ATOMIC_RELAXED);
+	return shared;
+}
+
+void shared_reader_release(struct shared_reader *shared)
+{
+	if (!shared || __atomic_sub_fetch(&shared->references, 1, __ATOMIC_ACQ_REL))
+		return;
+	tcmd_reader_close(shared->reader);
+	notices_deinit(&shared->notices);
+	free(shared);
+}
+
+PyObject *native_open(PyObject *module, PyObject *args)
+{
+	const char *path;
+
+	if (!PyArg_ParseTuple(args, "y", &path))
+		return NULL;
+
+	cleanup_object PyObject *object = object_create(READER);
+	struct shared_reader *shared = object ? calloc(1, sizeof(*shared)) : NULL;
+
+	if (!shared)
+		return PyErr_NoMemory();
+	((struct reader_object *)object)->shared = shared_reader_hold(shared);
+	notices_init(&shared->notices);
+
+	const struct tcmd_reader_opts opts = {
+		.size = sizeof(opts),
+		.observer = &shared->notices.observer,
+	};
+	struct tcmd_error *err = WITHOUT_GIL(tcmd_reader_open(path, &opts, &shared->reader));
+
+	return notices_deliver(&shared->notices, err) ? take_ptr(object) : NULL;
+}
+
+static void reader_dealloc(struct reader_object *self)
+{
+	for (size_t i = 0; i < NAME_CACHE_SLOTS; i++)
+		Py_XDECREF(self->names[i].name);
+	tcmd_printer_destroy(self->printer);
+	shared_reader_release(self->shared);
+	object_free(self);
+}
+
+static struct tcmd_reader *reader_of(PyObject *self)
+{
+	return ((struct reader_object *)self)->shared->reader;
+}
+
+const struct tcmd_event *reader_event(struct reader_object *reader, Py_ssize_t index)
+{
+	const struct tcmd_event *event =
+		tcmd_catalog_event(tcmd_reader_catalog(reader->shared->reader), (size_t)index);
+
+	if (!event)
+		PyErr_Format(PyExc_IndexError, "no event has the index %zd", index);
+	return event;
+}
+
+Py_ssize_t event_index(const struct tcmd_event *event)
+{
+	size_t index = 0;
+
+	while (tcmd_catalog_event(tcmd_event_catalog(event), index) != event)
+		index++;
+	return (Py_ssize_t)index;
+}
+
+static struct tcmd_error *add_rules(struct choice *choice, const char **rules, bool exclude)
+{
+	struct tcmd_error *err = NULL;
+
+	if (rules && *rules && !choice->filter)
+		err = tcmd_filter_create(&choice->filter);
+	for (; !err && rules && *rules; rules++)
+		err = tcmd_filter_add(choice->filter, *rules, exclude);
+	return err;
+}
+
+int choice_convert(PyObject *tuple, void *ret)
+{
+	cleanup_free const char **include = NULL;
+	cleanup_free const char **exclude = NULL;
+	struct choice *choice = ret;
+
+	if (!PyArg_ParseTuple(tuple, "O&O&O&O&Ip", strings_convert, &include, strings_convert,
+			      &exclude, u64_convert, &choice->from_ts, u64_convert, &choice->to_ts,
+			      &choice->threads, &choice->salvage))
+		return 0;
+
+	struct tcmd_error *err =
+		add_rules(choice, include, false) ?: add_rules(choice, exclude, true);
+
+	return !err || raise_error(err);
+}
+
+void choice_deinit(struct choice *choice)
+{
+	tcmd_filter_destroy(choice->filter);
+}
+
+static PyObject *optional_text(const char *text)
+{
+	return text ? text_of(text, strlen(text)) : Py_NewRef(Py_None);
+}
+
+/* Consumes @item. */
+static bool append(PyObject *list, PyObject *item)
+{
+	bool ok = item && !PyList_Append(list, item);
+
+	Py_XDECREF(item);
+	return ok;
+}
+
+static PyObject *reader_metadata(PyObject *self, PyObject *unused)
+{
+	struct tcmd_reader *reader = reader_of(self);
+	cleanup_object PyObject *buffers = PyDict_New();
+	const struct tcmd_buffer *buffer;
+
+	for (size_t i = 0; buffers && (buffer = tcmd_reader_buffer(reader, i)); i++) {
+		cleanup_object PyObject *name = optional_text(tcmd_buffer_name(buffer));
+		cleanup_object PyObject *clock = optional_text(tcmd_buffer_clock(buffer));
+
+		if (!name || !clock || PyDict_SetItem(buffers, name, clock))
+			return NULL;
+	}
+	return Py_BuildValue("{sIsIsNsNsNsNsO}", "cpus", tcmd_reader_cpu_count(reader), "long_size",
+			     tcmd_reader_long_bytes(reader), "big_endian",
+			     PyBool_FromLong(tcmd_reader_is_big_endian(reader)), "ts_is_ns",
+			     PyBool_FromLong(tcmd_reader_ts_is_ns(reader)), "uname",
+			     optional_text(tcmd_reader_uname(reader)), "recorder_version",
+			     optional_text(tcmd_reader_recorder_version(reader)), "buffers",
+			     buffers);
+}
+
+static PyObject *reader_stats(PyObject *self, PyObject *unused)
+{
+	cleanup_object PyObject *parts = PyList_New(0);
+	const char *text;
+
+	for (size_t i = 0; parts && (text = tcmd_reader_stats(reader_of(self), i)); i++) {
+		if (!append(parts, optional_text(text)))
+			return NULL;
+	}
+	return take_ptr(parts);
+}
+
+static PyObject *reader_events(PyObject *self, PyObject *unused)
+{
+	const struct tcmd_catalog *catalog = tcmd_reader_catalog(reader_of(self));
+	cleanup_object PyObject *events = PyList_New(0);
+	const struct tcmd_event *event;
+
+	for (size_t i = 0; events && (event = tcmd_catalog_event(catalog, i)); i++) {
+		if (!append(events, Py_BuildValue("INN", tcmd_event_id(event),
+						  optional_text(tcmd_event_system(event)),
+						  optional_text(tcmd_event_name(event)))))
+			return NULL;
+	}
+	return take_ptr(events);
+}
+
+static const struct tcmd_event *event_at(PyObject *self, PyObject *number)
+{
+	Py_ssize_t index = PyLong_AsSsize_t(number);
+
+	return PyErr_Occurred() ? NULL : reader_event((struct reader_object *)self, index);
+}
+
+static PyObject *reader_format_text(PyObject *self, PyObject *index)
+{
+	const struct tcmd_event *event = event_at(self, index);
+	size_t length;
+
+	if (!event)
+		return NULL;
+
+	const char *text = tcmd_event_format(event, &length);
+
+	return text_of(text, length);
+}
+
+static PyObject *reader_fields(PyObject *self, PyObject *index)
+{
+	const struct tcmd_event *event = event_at(self, index);
+	cleanup_object PyObject *fields = event ? PyList_New(0) : NULL;
+	const struct tcmd_field *field;
+
+	for (size_t i = 0; fields && (field = tcmd_event_field(event, i)); i++) {
+		if (!append(fields, Py_BuildValue("sNN", tcmd_field_name(field),
+						  optional_text(tcmd_field_c_type(field)),
+						  PyBool_FromLong(tcmd_field_is_common(field)))))
+			return NULL;
+	}
+	return take_ptr(fields);
+}
+
+static PyObject *reader_find_event(PyObject *self, PyObject *args)
+{
+	const struct tcmd_event *event;
+	const char *name;
+
+	if (!PyArg_ParseTuple(args, "s", &name))
+		return NULL;
+
+	struct tcmd_error *err =
+		tcmd_catalog_find_event(tcmd_reader_catalog(reader_of(self)), name, &event);
+
+	return err ? raise_error(err) : PyLong_FromSsize_t(event_index(event));
+}
+
+static PyObject *reader_symbol(PyObject *self, PyObject *number)
+{
+	uint64_t address;
+	size_t length;
+
+	if (!u64_convert(number, &address))
+		return NULL;
+
+	const char *name =
+		tcmd_catalog_symbol(tcmd_reader_catalog(reader_of(self)), address, &length, NULL);
+
+	return name ? text_of(name, length) : Py_NewRef(Py_None);
+}
+
+static PyObject *reader_time_range(PyObject *self, PyObject *unused)
+{
+	uint64_t first, last;
+	struct tcmd_error *err =
+		WITHOUT_GIL(tcmd_reader_time_range(reader_of(self), &first, &last));
+
+	if (err)
+		return raise_error(err);
+	return Py_BuildValue("KK", (unsigned long long)first, (unsigned long long)last);
+}
+
+static PyObject *reader_parse_time(PyObject *self, PyObject *args)
+{
+	struct tcmd_reader *reader = reader_of(self);
+	const char *text;
+	uint64_t ts;
+
+	if (!PyArg_ParseTuple(args, "s", &text))
+		return NULL;
+
+	struct tcmd_error *err = WITHOUT_GIL(tcmd_parse_time(&reader, 1, text, &ts));
+
+	return err ? raise_error(err) : PyLong_FromUnsignedLongLong(ts);
+}
+
+static PyObject *reader_divide(PyObject *self, PyObject *number)
+{
+	size_t most = PyLong_AsSize_t(number), count;
+
+	if (PyErr_Occurred())
+		return NULL;
+
+	cleanup_free uint64_t *starts = calloc(most + 1, sizeof(*starts));
+	cleanup_object PyObject *list = PyList_New(0);
+
+	if (!starts || !list)
+		return PyErr_NoMemory();
+
+	struct tcmd_error *err = tcmd_reader_divide(reader_of(self), starts, most, &count);
+
+	if (err)
+		return raise_error(err);
+	for (size_t i = 0; i < count; i++) {
+		if (!append(list, PyLong_FromUnsignedLongLong(starts[i])))
+			return NULL;
+	}
+	return take_ptr(list);
+}
+
+static PyObject *reader_deliver_warnings(PyObject *self, PyObject *unused)
+{
+	struct shared_reader *shared = ((struct reader_object *)self)->shared;
+
+	return notices_deliver(&shared->notices, NULL) ? Py_NewRef(Py_None) : NULL;
+}
+
+static PyMethodDef reader_methods[] = {
+	{ "metadata", reader_metadata, METH_NOARGS },
+	{ "stats", reader_stats, METH_NOARGS },
+	{ "events", reader_events, METH_NOARGS },
+	{ "format_text", reader_format_text, METH_O },
+	{ "fields", reader_fields, METH_O },
+	{ "find_event", reader_find_event, METH_VARARGS },
+	{ "symbol", reader_symbol, METH_O },
+	{ "time_range", reader_time_range, METH_NOARGS },
+	{ "parse_time", reader_parse_time, METH_VARARGS },
+	{ "divide", reader_divide, METH_O },
+	{ "deliver_warnings", reader_deliver_warnings, METH_NOARGS },
+	{ "cursor", reader_cursor, METH_VARARGS },
+	{ "schema", reader_schema, METH_VARARGS },
+	{ "stream", reader_stream, METH_VARARGS },
+	{ "batches_stream", reader_batches_stream, METH_VARARGS },
+	{ "scan", reader_scan, METH_VARARGS },
+	{ "upstream", reader_upstream, METH_NOARGS },
+	{},
+};
+
+PyType_Spec reader_spec = {
+	.name = "tracecmd._native.Reader",
+	.basicsize = sizeof(struct reader_object),
+	.flags = SEALED_TYPE,
+	.slots = (PyType_Slot[]){ { Py_tp_dealloc, reader_dealloc },
+				  { Py_tp_methods, reader_methods },
+				  {} },
+};

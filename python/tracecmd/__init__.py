@@ -1,0 +1,48 @@
+"""Read, edit and record Linux ftrace trace.dat files.
+
+    with tracecmd.Trace("trace.dat") as trace:
+        for event in trace.events("sched_switch"):
+            print(event.ts, event["next_comm"])
+
+tracecmd.fleet does the same over many files, on Dask.
+"""
+
+from . import _native
+from ._edit import index, merge, split
+from ._native import Event
+from ._record import Recording, record
+from ._table import Batch, Table
+from ._trace import Field, Format, Loss, Trace
+from .errors import (
+    DamagedFileError,
+    Error,
+    FieldError,
+    FileFormatError,
+    NotFoundError,
+    TraceWarning,
+    UsageError,
+)
+
+__version__ = _native.version
+
+__all__ = [
+    "Batch",
+    "DamagedFileError",
+    "Error",
+    "Event",
+    "Field",
+    "FieldError",
+    "FileFormatError",
+    "Format",
+    "Loss",
+    "NotFoundError",
+    "Recording",
+    "Table",
+    "Trace",
+    "TraceWarning",
+    "UsageError",
+    "index",
+    "merge",
+    "record",
+    "split",
+]

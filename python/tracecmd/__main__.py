@@ -1,0 +1,131 @@
+"""Convert traces to Parquet, or query them with SQL.
+
+examples:
+  python -m tracecmd parquet trace.dat -o tables
+  python -m tracecmd sql "SELECT next_comm, count(*) FROM sched_switch GROUP BY 1" trace.dat
+"""
+
+from __future__ import annotations
+
+import argparse
+import signal
+import sys
+import warnings
+from pathlib import Path
+
+from ._files import Part, find_traces
+from .errors import Error, FileFormatError, UsageError
+
+
+def _complain(message: object) -> None:
+    print(f"tracecmd: {message}", file=sys.stderr)
+
+
+def _parts(options: argparse.Namespace) -> list[Part]:
+    paths = find_traces(options.traces)
+    return [Part(path, tuple(options.filter), options.start, options.end) for path in paths]
+
+
+def _partitioned(options: argparse.Namespace) -> bool:
+    from .fleet import Fleet
+
+    with Fleet(
+        options.traces,
+        options.scheduler,
+        filter=options.filter,
+        start=options.start,
+        end=options.end,
+    ) as fleet:
+        fleet.to_parquet(options.output, options.event)
+        return not fleet.failures
+
+
+def _parquet(options: argparse.Namespace) -> bool:
+    if options.partitioned or options.scheduler:
+        return _partitioned(options)
+
+    from . import _dataset
+
+    events, whole, surveys = options.event, True, []
+    for part in _parts(options):
+        try:
+            surveys.append(_dataset.survey(part, events, None))
+        except (FileFormatError, OSError) as error:
+            _complain(error)
+            whole = False
+    if not surveys:
+        return False
+    samples = {survey.layout: survey.parts[0] for survey in surveys}
+    schemas = _dataset.unify(_dataset.schemas_of(part, events) for part in samples.values())
+    _dataset.check_found(schemas, events)
+    folder = _dataset.new_folder(options.output)
+    with _dataset.ParquetFiles() as files:
+        for survey in surveys:
+            try:
+                for event, batch in _dataset.rows(survey.parts[0], events, schemas):
+                    files.write(folder / f"{_dataset.safe_name(event)}.parquet", batch)
+            except FileFormatError as error:
+                _complain(error)
+                whole = False
+    return whole
+
+
+def _sql(options: argparse.Namespace) -> bool:
+    from ._sql import run_query
+
+    run_query(options.query, _parts(options), options.format, sys.stdout)
+    return True
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        "python -m tracecmd",
+        description=__doc__,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+
+    parquet = commands.add_parser("parquet", help="write FOLDER/EVENT.parquet for each event")
+    parquet.set_defaults(run=_parquet)
+    parquet.add_argument("-o", "--output", required=True, type=Path, metavar="FOLDER")
+    parquet.add_argument("-e", "--event", action="append", help="only this event; repeatable")
+    parquet.add_argument(
+        "--partitioned", action="store_true", help="write FOLDER/host=*/event=*/, using Dask"
+    )
+    parquet.add_argument("--scheduler", metavar="ADDRESS", help="the same, on this Dask cluster")
+
+    sql = commands.add_parser("sql", help="run a DuckDB query, in which each event is a table")
+    sql.set_defaults(run=_sql)
+    sql.add_argument("query")
+    sql.add_argument("--format", choices=["table", "csv", "json"], default="table")
+
+    for command in (parquet, sql):
+        command.add_argument(
+            "traces", nargs="*", default=["trace.dat"], help="files and folders (trace.dat)"
+        )
+        command.add_argument(
+            "-F", "--filter", action="append", default=[], help="a rule, as for trace-cmd report"
+        )
+        command.add_argument("--from", dest="start", metavar="TIME", help="seconds, or as +1.5s")
+        command.add_argument("--to", dest="end", metavar="TIME")
+    return parser
+
+
+def main() -> int:
+    parser = _parser()
+    options = parser.parse_args()
+    warnings.showwarning = lambda message, *where, **more: _complain(message)
+    if options.run is _sql:
+        signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+    try:
+        return 0 if options.run(options) else 1
+    except ModuleNotFoundError as error:
+        _complain(f"this needs the Python package '{error.name}'")
+    except (Error, OSError) as error:
+        _complain(error)
+        return 2 if isinstance(error, UsageError) else 1
+    return 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,72 @@
+"""The kinds of argument that several calls take, and their forms for the extension."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable
+from typing import NamedTuple, TypeAlias, TypeVar
+
+from . import _native
+from .errors import UsageError
+
+T = TypeVar("T")
+
+PathName: TypeAlias = "str | os.PathLike[str]"
+Names: TypeAlias = "str | Iterable[str]"
+Numbers: TypeAlias = "int | Iterable[int]"
+# Nanoseconds, or text as `report --from` takes it: "12.5" or "+20ms".
+Time: TypeAlias = "int | str"
+
+
+class Selection(NamedTuple):
+    include: tuple[bytes, ...] = ()
+    exclude: tuple[bytes, ...] = ()
+    from_ts: int = 0
+    to_ts: int = 0
+    threads: int = 0
+    salvage: bool = False
+
+
+def several(value: T | Iterable[T] | None) -> list[T]:
+    """One value or many, as a list."""
+    if value is None:
+        return []
+    if isinstance(value, str | bytes) or not isinstance(value, Iterable):
+        return [value]  # type: ignore[list-item]
+    return list(value)
+
+
+def encoded(names: Names | None) -> tuple[bytes, ...]:
+    return tuple(os.fsencode(name) for name in several(names))
+
+
+def comma_list(numbers: Numbers | None) -> str | None:
+    return None if numbers is None else ",".join(map(str, several(numbers)))
+
+
+def timestamp(reader: _native.Reader, time: Time) -> int:
+    if isinstance(time, str):
+        return reader.parse_time(time)
+    if not hasattr(time, "__index__"):
+        raise TypeError(f"a time is whole nanoseconds or text such as '+1.5s', not {time!r}")
+    if not 0 <= time < 2**64:
+        raise UsageError(f"the time {time} is out of range")
+    return int(time)
+
+
+def narrowed(
+    selection: Selection,
+    reader: _native.Reader,
+    include: Names | None,
+    exclude: Names | None,
+    start: Time | None,
+    end: Time | None,
+) -> Selection:
+    """The selection with each argument that is given in place of its own."""
+    return selection._replace(
+        include=selection.include if include is None else encoded(include),
+        exclude=selection.exclude if exclude is None else encoded(exclude),
+        from_ts=selection.from_ts if start is None else timestamp(reader, start),
+        # To the library, an end of 0 is no end.
+        to_ts=selection.to_ts if end is None else max(timestamp(reader, end), 1),
+    )

@@ -1,0 +1,198 @@
+"""Many traces as one set of tables: the steps that tracecmd.fleet and the command share.
+
+The functions here are what runs on workers. They need pyarrow, but not Dask.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import io
+import os
+import uuid
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NamedTuple, TypeAlias
+from urllib.parse import quote
+
+import pyarrow
+import pyarrow.parquet
+
+from ._files import ORIGIN_COLUMNS, Part, field_column, host_of
+from ._table import Batch
+from ._trace import Format, Trace
+from .errors import DamagedFileError, NotFoundError, UsageError
+
+Schemas: TypeAlias = "dict[str, pyarrow.Schema]"
+
+
+class Survey(NamedTuple):
+    """What opening a file shows. Files with the same `layout` have the same schemas."""
+
+    parts: list[Part]
+    layout: str
+
+
+def _full_name(format: Format) -> str:
+    return f"{format.system}:{format.name}"
+
+
+def _chosen(trace: Trace, events: list[str] | None) -> list[Format]:
+    formats = trace.formats.values()
+    return [f for f in formats if events is None or f.name in events or _full_name(f) in events]
+
+
+def survey(whole: Part, events: list[str] | None, part_bytes: int | None) -> Survey:
+    with whole.open() as trace:
+        if whole.filter:
+            iter(trace)  # This raises if the rules do not suit the file.
+        layout = hashlib.sha256()
+        for format in _chosen(trace, events):
+            # What precedes the fields holds the id, which differs from boot to boot.
+            layout.update(f"{format.name} {format.text.partition('format:')[2]}".encode())
+        windows = trace.windows(os.path.getsize(whole.path) // part_bytes + 1 if part_bytes else 1)
+        parts = [replace(whole, start=a, end=b, host=host_of(trace)) for a, b in windows]
+        return Survey(parts, f"{trace.long_size} {layout.hexdigest()}")
+
+
+def _renamed(schema: pyarrow.Schema) -> pyarrow.Schema:
+    return pyarrow.schema(column.with_name(field_column(column.name)) for column in schema)
+
+
+def schemas_of(part: Part, events: list[str] | None) -> Schemas:
+    with Trace(part.path) as trace:
+        return unify(
+            {format.name: _renamed(pyarrow.schema(trace.table(_full_name(format))))}
+            for format in _chosen(trace, events)
+        )
+
+
+def _common_type(a: pyarrow.DataType, b: pyarrow.DataType) -> pyarrow.DataType:
+    kinds = pyarrow.types
+    if a == b:
+        return a
+    if kinds.is_integer(a) and kinds.is_integer(b):
+        if kinds.is_signed_integer(a) != kinds.is_signed_integer(b):
+            return pyarrow.int64()
+        return a if a.bit_width > b.bit_width else b
+    if kinds.is_list(a) and kinds.is_list(b):
+        return pyarrow.list_(_common_type(a.value_type, b.value_type))
+    return pyarrow.string()
+
+
+def unify(variants: Iterable[Schemas]) -> Schemas:
+    """For each event, a column for every name that any variant has, wide enough for them all."""
+    types: dict[str, dict[str, pyarrow.DataType]] = {}
+    for schemas in variants:
+        for event, schema in schemas.items():
+            known = types.setdefault(event, {})
+            for column in schema:
+                known[column.name] = _common_type(known.get(column.name, column.type), column.type)
+    return {event: pyarrow.schema(columns) for event, columns in types.items()}
+
+
+def check_found(schemas: Schemas, events: list[str] | None) -> None:
+    for event in events or ():
+        if event.rpartition(":")[2] not in schemas:
+            raise NotFoundError(f"no trace has the event '{event}'")
+
+
+def with_origin(schema: pyarrow.Schema) -> pyarrow.Schema:
+    return pyarrow.schema([*schema, *((name, pyarrow.string()) for name in ORIGIN_COLUMNS)])
+
+
+def _converted(column: pyarrow.Array, wanted: pyarrow.DataType) -> pyarrow.Array:
+    if column.type == wanted:
+        return column
+    if wanted == pyarrow.string():
+        values = column.to_pylist()
+        return pyarrow.array([None if value is None else str(value) for value in values], wanted)
+    # Where one kernel has a u64 and another a signed type, the bits are kept.
+    return column.cast(wanted, safe=False)
+
+
+def _conformed(batch: Batch, part: Part, schema: pyarrow.Schema) -> pyarrow.RecordBatch:
+    given = pyarrow.record_batch(batch)
+    have = dict(zip(map(field_column, given.schema.names), given.columns, strict=True))
+    have["host"] = pyarrow.repeat(part.host, len(given))
+    have["file"] = pyarrow.repeat(os.fsencode(part.path).decode(errors="replace"), len(given))
+    columns = [
+        _converted(have[c.name], c.type) if c.name in have else pyarrow.nulls(len(given), c.type)
+        for c in schema
+    ]
+    return pyarrow.RecordBatch.from_arrays(columns, schema=schema)
+
+
+def rows(
+    part: Part, events: list[str] | None, schemas: Schemas
+) -> Iterator[tuple[str, pyarrow.RecordBatch]]:
+    """A part's (event, batch) pairs, in the unified schemas."""
+    with part.open() as trace:
+        names = [_full_name(format) for format in _chosen(trace, events)]
+        for batch in trace.batches(names) if names else ():
+            event = batch.name.rpartition(":")[2]
+            yield event, _conformed(batch, part, with_origin(schemas[event]))
+
+
+def new_folder(folder: Path) -> Path:
+    """Make sure of an empty folder, since earlier files would be taken for more rows."""
+    folder.mkdir(parents=True, exist_ok=True)
+    if any(folder.iterdir()):
+        raise UsageError(f"{folder} is not empty")
+    return folder.absolute()
+
+
+def safe_name(text: str) -> str:
+    """Text from a trace, as one harmless component of a path."""
+    return quote(text, safe="")
+
+
+class _Appender(io.RawIOBase):
+    """A file that is open only during each write, since a trace may have a thousand tables."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+
+    def writable(self) -> bool:
+        return True
+
+    def write(self, data: Any) -> int:
+        with self._path.open("ab") as file:
+            return file.write(data)
+
+
+class ParquetFiles:
+    """Files that take their names only once they are whole, with all the rows that survive."""
+
+    def __init__(self) -> None:
+        self._writers: dict[Path, tuple[Path, Any]] = {}
+
+    def write(self, path: Path, batch: pyarrow.RecordBatch) -> None:
+        if path not in self._writers:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            unfinished = path.with_name(f".{uuid.uuid4().hex}.unfinished")
+            sink = io.BufferedWriter(_Appender(unfinished), 1 << 16)
+            writer = pyarrow.parquet.ParquetWriter(sink, batch.schema, compression="zstd")
+            self._writers[path] = unfinished, (writer, sink)
+        self._writers[path][1][0].write_batch(batch)
+
+    def __enter__(self) -> ParquetFiles:
+        return self
+
+    def __exit__(self, kind: object, *details: object) -> None:
+        for _, closables in self._writers.values():
+            for closable in closables:
+                closable.close()
+        for path, (unfinished, _) in self._writers.items():
+            if kind in (None, DamagedFileError):
+                unfinished.replace(path)
+            else:
+                unfinished.unlink()
+
+
+def write_partition(part: Part, events: list[str] | None, schemas: Schemas, folder: Path) -> None:
+    """Write host=HOST/event=EVENT/PART.parquet. The names are fixed, so a retry adds nothing."""
+    with ParquetFiles() as files:
+        for event, batch in rows(part, events, schemas):
+            place = folder / f"host={safe_name(part.host)}" / f"event={safe_name(event)}"
+            files.write(place / f"{part.key}.parquet", batch.drop_columns(["host"]))

@@ -1,0 +1,69 @@
+"""Finding trace files, and naming the parts that workers read."""
+
+from __future__ import annotations
+
+import glob
+import hashlib
+import os
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from ._arguments import PathName, Time, several
+from ._trace import Trace
+from .errors import NotFoundError
+
+# The columns that say where a row came from.
+ORIGIN_COLUMNS = ("host", "file")
+
+
+def field_column(name: str) -> str:
+    """A column's name in a table of many files, where some names are taken."""
+    return f"field_{name}" if name in (*ORIGIN_COLUMNS, "event") else name
+
+
+def _expand(name: str) -> list[str]:
+    if os.path.isdir(name):
+        # Rotation numbers its pieces after the suffix.
+        found = (str(path) for path in Path(name).rglob("*.dat*") if path.is_file())
+        return sorted(path for path in found if re.search(r"\.dat(\.\d+)?$", path))
+    if not os.path.exists(name) and glob.has_magic(name):
+        return sorted(glob.glob(name, recursive=True))
+    return [name]
+
+
+def find_traces(files: PathName | Iterable[PathName]) -> list[str]:
+    """The absolute paths of the files, of those that match globs, and of the traces in folders."""
+    names = [os.fspath(name) for name in several(files)]
+    paths = dict.fromkeys(os.path.abspath(path) for name in names for path in _expand(name))
+    if not paths:
+        raise NotFoundError(f"there are no trace files in {', '.join(names) or 'an empty list'}")
+    return list(paths)
+
+
+def host_of(trace: Trace) -> str:
+    """The recorded host name, or else the peer in a listener's file name, or else that name."""
+    name = os.fsencode(os.path.basename(trace.path)).decode(errors="replace")
+    received = re.fullmatch(r"[^.]+\.(.+):\d+(\.\d+)?\.dat", name)
+    return trace.host or (received[1] if received else name.partition(".dat")[0]) or name
+
+
+@dataclass(frozen=True)
+class Part:
+    """A file, or a time window of one, and the events wanted from it."""
+
+    path: str
+    filter: tuple[str, ...] = ()
+    start: Time | None = None
+    end: Time | None = None
+    threads: int = 0
+    host: str = ""
+
+    @property
+    def key(self) -> str:
+        """A name for the part that sorts a file's parts by time."""
+        return f"{hashlib.sha256(os.fsencode(self.path)).hexdigest()[:16]}-{self.start or 0:0>20}"
+
+    def open(self) -> Trace:
+        return Trace(self.path, self.filter, start=self.start, end=self.end, threads=self.threads)

@@ -1,0 +1,76 @@
+"""SQL over traces, through DuckDB, which streams the tables that a query names."""
+
+from __future__ import annotations
+
+import csv
+import json
+import re
+from collections.abc import Iterator
+from typing import Any, TextIO
+
+import duckdb
+
+from ._files import Part, field_column, host_of
+from .errors import Error
+
+
+def _literal(text: str) -> str:
+    return "'" + text.encode(errors="replace").decode().replace("'", "''") + "'"
+
+
+def _define_views(database: duckdb.DuckDBPyConnection, query: str, parts: list[Part]) -> None:
+    words = set(re.findall(r"\w+", query.lower()))
+    sources: dict[str, list[str]] = {}
+    for number, part in enumerate(parts):
+        with part.open() as trace:
+            for key, format in trace.formats.items():
+                if format.name.lower() not in words:
+                    continue
+                source = f"trace{number}_{format.id}"
+                database.register(source, trace.table(key))
+                names = database.table(source).columns
+                columns = [f'"{name}" AS "{field_column(name)}"' for name in names]
+                columns += [f"{_literal(host_of(trace))} AS host", f"{_literal(part.path)} AS file"]
+                select = f"SELECT {', '.join(columns)} FROM {source}"
+                sources.setdefault(format.name, []).append(select)
+    for event, selects in sources.items():
+        database.execute(f'CREATE VIEW "{event}" AS {" UNION ALL BY NAME ".join(selects)}')
+
+
+def _rows(result: duckdb.DuckDBPyRelation) -> Iterator[tuple[Any, ...]]:
+    while rows := result.fetchmany(4096):
+        yield from rows
+
+
+def _plain(value: object) -> str:
+    return value.hex() if isinstance(value, bytes) else str(value)
+
+
+def _cell(value: object) -> object:
+    """Text that a spreadsheet would take for a formula stays text."""
+    if isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r")):
+        return f"'{value}"
+    return _plain(value) if isinstance(value, bytes) else value
+
+
+def _show(result: duckdb.DuckDBPyRelation, format: str, out: TextIO) -> None:
+    if format == "table":
+        result.show(max_rows=10**9, max_width=10_000)
+    elif format == "csv":
+        writer = csv.writer(out, lineterminator="\n")
+        writer.writerow(result.columns)
+        writer.writerows(map(_cell, row) for row in _rows(result))
+    else:
+        names = result.columns
+        for row in _rows(result):
+            print(json.dumps(dict(zip(names, row, strict=True)), default=_plain), file=out)
+
+
+def run_query(query: str, parts: list[Part], format: str, out: TextIO) -> None:
+    try:
+        with duckdb.connect() as database:
+            _define_views(database, query, parts)
+            if (result := database.sql(query)) is not None:
+                _show(result, format, out)
+    except duckdb.Error as error:
+        raise Error(error) from error

@@ -1,0 +1,66 @@
+"""Columns, offered through Arrow's PyCapsule interface."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from . import _native
+
+
+class Table:
+    """The events of one type, for pyarrow, pandas, Polars, DuckDB or any other Arrow consumer.
+
+    It can be read any number of times, even after its Trace is closed.
+    """
+
+    def __init__(
+        self, name: str, reader: _native.Reader, index: int, stream: Callable[[], object]
+    ) -> None:
+        self.name = name
+        self._reader = reader
+        self._index = index
+        self._stream = stream
+
+    def __arrow_c_schema__(self) -> object:
+        return self._reader.schema(self._index)
+
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
+        return self._stream()
+
+    def __repr__(self) -> str:
+        return f"<tracecmd.{type(self).__name__} {self.name}>"
+
+    def to_arrow(self) -> Any:
+        """A pyarrow.Table."""
+        import pyarrow
+
+        table = pyarrow.RecordBatchReader.from_stream(self).read_all()
+        self._reader.deliver_warnings()
+        return table
+
+    def to_pandas(self) -> Any:
+        """A pandas.DataFrame. It needs pyarrow too."""
+        return self.to_arrow().to_pandas()
+
+    def to_polars(self) -> Any:
+        """A polars.DataFrame."""
+        import polars
+
+        frame = polars.DataFrame(self)
+        self._reader.deliver_warnings()
+        return frame
+
+
+class Batch(Table):
+    """Some consecutive rows of a table, in memory."""
+
+    def __init__(self, name: str, reader: _native.Reader, index: int, batch: _native.Batch) -> None:
+        super().__init__(name, reader, index, lambda: reader.batches_stream(index, (batch,)))
+        self._batch = batch
+
+    def __arrow_c_array__(self, requested_schema: object = None) -> tuple[object, object]:
+        return self.__arrow_c_schema__(), self._batch.array()
+
+    def __len__(self) -> int:
+        return len(self._batch)

@@ -1,0 +1,274 @@
+"""An open trace file."""
+
+from __future__ import annotations
+
+import os
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from functools import cached_property, partial
+from typing import NamedTuple
+
+from . import _native
+from ._arguments import (
+    Names,
+    Numbers,
+    PathName,
+    Selection,
+    Time,
+    comma_list,
+    encoded,
+    narrowed,
+    several,
+)
+from ._native import Event
+from ._positions import Positions
+from ._table import Batch, Table
+from .errors import UsageError
+
+
+class Field(NamedTuple):
+    name: str
+    c_type: str
+    common: bool
+
+
+class Loss(NamedTuple):
+    """A place where the kernel dropped events. `events` is None if it did not count them."""
+
+    ts: int
+    cpu: int
+    buffer: str
+    events: int | None
+
+
+class Format:
+    """An event type."""
+
+    def __init__(self, reader: _native.Reader, index: int, id: int, system: str, name: str) -> None:
+        self._reader = reader
+        self._index = index
+        self.id = id
+        self.system = system
+        self.name = name
+
+    @property
+    def fields(self) -> list[Field]:
+        return [Field(*field) for field in self._reader.fields(self._index)]
+
+    @property
+    def text(self) -> str:
+        """The event's format file in tracefs."""
+        return self._reader.format_text(self._index)
+
+    def __repr__(self) -> str:
+        return f"<tracecmd.Format {self.system}:{self.name}>"
+
+
+class Trace:
+    """A trace.dat file. Iterating it gives the events of all its buffers in time order.
+
+    filter, exclude: rules as for `report -F`, such as "sched_switch:next_pid>1".
+    start, end: the first and last time wanted, as nanoseconds or as text such as "+1.5s".
+        These four are the defaults of events(), table(), tables() and batches().
+    salvage: warn of damage, rather than raising DamagedFileError after the surviving events.
+    threads: how many may unpack the file; by default one for each CPU.
+    """
+
+    def __init__(
+        self,
+        path: PathName,
+        filter: Names | None = None,
+        *,
+        exclude: Names | None = None,
+        start: Time | None = None,
+        end: Time | None = None,
+        salvage: bool = False,
+        threads: int = 0,
+    ) -> None:
+        reader = _native.open(os.fsencode(path))
+        metadata = reader.metadata()
+        self.path = os.fspath(path)
+        self.cpus = metadata["cpus"]
+        self.long_size = metadata["long_size"]
+        self.big_endian = metadata["big_endian"]
+        self.ts_is_ns = metadata["ts_is_ns"]
+        self.uname = metadata["uname"]
+        self.recorder_version = metadata["recorder_version"]
+        # Each buffer's clock, by its name. The top buffer's name is empty.
+        self.buffers = metadata["buffers"]
+        self._open_reader: _native.Reader | None = reader
+        self._selection = narrowed(
+            Selection(threads=threads, salvage=salvage), reader, filter, exclude, start, end
+        )
+
+    @property
+    def _reader(self) -> _native.Reader:
+        if self._open_reader is None:
+            raise UsageError(f"{self.path} has been closed")
+        return self._open_reader
+
+    def close(self) -> None:
+        """Let go of the file. Events and tables that are still in use keep it open."""
+        reader, self._open_reader = self._open_reader, None
+        for cached in ("formats", "_formats", "_positions"):
+            vars(self).pop(cached, None)
+        if reader is not None:
+            reader.deliver_warnings()
+
+    def __enter__(self) -> Trace:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        return f"tracecmd.Trace({self.path!r})"
+
+    @property
+    def host(self) -> str | None:
+        """The traced machine's name, if the file has it."""
+        words = (self.uname or "").split()
+        return words[1] if len(words) > 1 else None
+
+    @property
+    def stats(self) -> str:
+        """The kernel's closing statistics for each CPU, as `report --stat` shows them."""
+        return "\n".join(self._reader.stats())
+
+    @cached_property
+    def _formats(self) -> list[tuple[str, Format]]:
+        reader = self._reader
+        formats = [Format(reader, index, *event) for index, event in enumerate(reader.events())]
+        uses = Counter(format.name for format in formats)
+        return [(f.name if uses[f.name] == 1 else f"{f.system}:{f.name}", f) for f in formats]
+
+    @cached_property
+    def formats(self) -> dict[str, Format]:
+        """Every event type that the file describes, by name, or "system:name" if that clashes."""
+        return dict(self._formats)
+
+    def format(self, name: str) -> Format:
+        """The event type called "name" or "system:name"."""
+        return self._formats[self._reader.find_event(name)][1]
+
+    def time_range(self) -> tuple[int, int]:
+        """The times of the file's first and last events."""
+        return self._reader.time_range()
+
+    def symbol(self, address: int) -> str | None:
+        """The kernel symbol that holds the address."""
+        return self._reader.symbol(address)
+
+    def losses(self) -> list[Loss]:
+        """Where events were lost, within the trace's time window. This reads the file."""
+        selection = self._selection._replace(include=(), exclude=())
+        gaps = self._reader.cursor(selection, None, None, True)
+        return [Loss(gap.ts, gap.cpu, gap.buffer, gap.lost) for gap in gaps]
+
+    def windows(self, most: int) -> list[tuple[int | None, int | None]]:
+        """Up to `most` (start, end) pairs of about equal size that cover the trace's window.
+
+        They come from the index; a file without one gives a single pair.
+        """
+        start, end = self._selection.from_ts, self._selection.to_ts
+        cuts = [cut for cut in self._reader.divide(most) if start < cut <= (end or cut)]
+        ends = [*(cut - 1 for cut in cuts), end or None]
+        return list(zip([start or None, *cuts], ends, strict=True))
+
+    def __iter__(self) -> Iterator[Event]:
+        return self.events()
+
+    def events(
+        self,
+        filter: Names | None = None,
+        *,
+        exclude: Names | None = None,
+        start: Time | None = None,
+        end: Time | None = None,
+        cpus: Numbers | None = None,
+        buffers: Names | None = None,
+    ) -> Iterator[Event]:
+        """A fresh pass over the selected events."""
+        selection = narrowed(self._selection, self._reader, filter, exclude, start, end)
+        names = None if buffers is None else encoded(buffers)
+        return self._reader.cursor(selection, comma_list(cpus), names, False)
+
+    def table(
+        self,
+        event: str,
+        filter: Names | None = None,
+        *,
+        exclude: Names | None = None,
+        start: Time | None = None,
+        end: Time | None = None,
+        batch_rows: int = 0,
+    ) -> Table:
+        """One event type as columns. The file is read, in batches, each time the table is."""
+        reader = self._reader
+        index = reader.find_event(event)
+        selection = narrowed(self._selection, reader, filter, exclude, start, end)
+        stream = partial(reader.stream, index, selection, batch_rows)
+        if selection.include or selection.exclude:
+            stream()  # A bad rule is raised here, not wherever the table is read.
+        return Table(self._formats[index][0], reader, index, stream)
+
+    def batches(
+        self,
+        events: Names | None = None,
+        filter: Names | None = None,
+        *,
+        exclude: Names | None = None,
+        start: Time | None = None,
+        end: Time | None = None,
+        batch_rows: int = 0,
+    ) -> Iterator[Batch]:
+        """The rows of several event types, by default all, in one pass and in bounded memory."""
+        reader, formats = self._reader, self._formats
+        wanted = range(len(formats)) if events is None else map(reader.find_event, several(events))
+        selection = narrowed(self._selection, reader, filter, exclude, start, end)
+        scan = reader.scan(tuple(wanted), selection, batch_rows)
+        return (Batch(formats[index][0], reader, index, batch) for index, batch in scan)
+
+    def tables(
+        self,
+        events: Names | None = None,
+        filter: Names | None = None,
+        *,
+        exclude: Names | None = None,
+        start: Time | None = None,
+        end: Time | None = None,
+    ) -> dict[str, Table]:
+        """The tables of the named event types, or of all that occur, read into memory at once."""
+        names = None if events is None else several(events)
+        reader = self._reader
+        rows: dict[int, list[_native.Batch]] = defaultdict(list)
+        rows.update((reader.find_event(name), []) for name in names or ())
+        for batch in self.batches(names, filter, exclude=exclude, start=start, end=end):
+            rows[batch._index].append(batch._batch)
+        tables = (
+            Table(self._formats[i][0], reader, i, partial(reader.batches_stream, i, tuple(held)))
+            for i, held in rows.items()
+        )
+        return {table.name: table for table in tables}
+
+    # Upstream's calls. They read the top buffer, and take no notice of filters or windows.
+
+    @cached_property
+    def _positions(self) -> Positions:
+        return Positions(self._reader, self.cpus)
+
+    def read_next_event(self) -> Event | None:
+        """The earliest of the CPUs' next events."""
+        return self._positions.read_next()
+
+    def read_event(self, cpu: int) -> Event | None:
+        """The CPU's next event."""
+        return self._positions.read(cpu)
+
+    def peek_event(self, cpu: int) -> Event | None:
+        """The CPU's next event, which stays the next."""
+        return self._positions.peek(cpu)
+
+    def read_event_at(self, offset: int) -> Event | None:
+        """The event with that `offset`. Its CPU goes on from there."""
+        return self._positions.read_at(offset)

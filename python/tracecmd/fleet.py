@@ -1,0 +1,226 @@
+"""Work over many trace files, on Dask.
+
+    with Fleet("/var/lib/traces") as fleet:
+        switches = fleet.table("sched_switch")
+        print(switches.groupby("host").size().compute())
+        print(fleet.failures)
+
+Every worker must see the files, and any output folder, under the same paths.
+"""
+
+from __future__ import annotations
+
+import os
+import pickle
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple, TypeVar
+
+import dask.dataframe
+import distributed
+import pandas
+import pyarrow
+
+from . import _dataset
+from ._arguments import Names, PathName, Time, several
+from ._files import Part, find_traces
+from ._trace import Trace
+from .errors import DamagedFileError, Error, UsageError, collected_warnings, warn
+
+__all__ = ["Failure", "Fleet"]
+
+T = TypeVar("T")
+
+
+class Failure(NamedTuple):
+    """A file that could not be read, or not all of it."""
+
+    path: str
+    message: str
+
+
+class _Outcome(NamedTuple):
+    """What a task hands back. A worker's warnings would otherwise stay in its log."""
+
+    value: Any = None
+    problem: str | None = None
+    warnings: Sequence[str] = ()
+
+
+def _attempt(step: Callable[..., Any], part: Part, *arguments: Any) -> _Outcome:
+    with collected_warnings() as heard:
+        try:
+            return _Outcome(step(part, *arguments), None, heard)
+        except (Error, OSError) as error:
+            return _Outcome(None, str(error), heard)
+
+
+def _apply(part: Part, function: Callable[[Trace], T]) -> T:
+    with part.open() as trace:
+        return function(trace)
+
+
+def _check(part: Part) -> None:
+    with part.open() as trace:
+        trace.losses()
+
+
+def _frame(table: pyarrow.Table) -> pandas.DataFrame:
+    return table.to_pandas(types_mapper=pandas.ArrowDtype)
+
+
+def _read_frame(
+    part: Part, event: str, schemas: _dataset.Schemas, columns: Sequence[str] | None = None
+) -> pandas.DataFrame:
+    """Dask passes `columns` when it needs only some. Damage has been reported already."""
+    (schema,) = schemas.values()
+    batches = []
+    with collected_warnings(), suppress(DamagedFileError):
+        for _, batch in _dataset.rows(part, [event], schemas):
+            batches.append(batch)
+    table = pyarrow.Table.from_batches(batches, _dataset.with_origin(schema))
+    return _frame(table if columns is None else table.select(list(columns)))
+
+
+def _local_client(workers: int | None) -> distributed.Client:
+    loopback = "127.0.0.1"
+    return distributed.Client(
+        n_workers=workers or len(os.sched_getaffinity(0)),
+        threads_per_worker=1,
+        host=loopback,
+        dashboard_address=f"{loopback}:0",
+        worker_dashboard_address=f"{loopback}:0",
+        scheduler_kwargs={"dashboard": False},
+    )
+
+
+class Fleet:
+    """A set of trace files, and a cluster to read them on.
+
+    files: paths, globs, and folders to search for *.dat.
+    client: a distributed.Client or a scheduler's address. By default it is the current client or,
+        failing that, a local cluster of `workers` processes that ends with the Fleet.
+    filter, start, end: as for Trace, applied to each file.
+    part_bytes: an indexed file is read in parts of about this size on disk.
+
+    A file that cannot be read whole stops nothing: it is warned of and added to `failures`.
+    """
+
+    def __init__(
+        self,
+        files: PathName | Iterable[PathName],
+        client: distributed.Client | str | None = None,
+        *,
+        workers: int | None = None,
+        filter: Names | None = None,
+        start: Time | None = None,
+        end: Time | None = None,
+        part_bytes: int = 16 << 20,
+    ) -> None:
+        self.paths = find_traces(files)
+        self.failures: list[Failure] = []
+        rules = tuple(several(filter))
+        self._files = [Part(path, rules, start, end, threads=1) for path in self.paths]
+        self._part_bytes = part_bytes
+        if client is not None and workers is not None:
+            raise UsageError("`workers` sizes a local cluster, so it cannot go with `client`")
+        if client is None and workers is None:
+            with suppress(ValueError):
+                client = distributed.default_client()
+        self._owns_client = client is None or isinstance(client, str)
+        if isinstance(client, str):
+            client = distributed.Client(client)
+        self.client = client or _local_client(workers)
+
+    def close(self) -> None:
+        if self._owns_client:
+            self.client.close()
+
+    def __enter__(self) -> Fleet:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def _fail(self, path: str, message: str) -> None:
+        if Failure(path, message) not in self.failures:
+            self.failures.append(Failure(path, message))
+            warn(message if path in message else f"{path}: {message}")
+
+    def _gather(self, futures: list[distributed.Future]) -> list[_Outcome]:
+        def outcome_of(future: distributed.Future) -> Any:
+            try:
+                return future.result()
+            except distributed.KilledWorker:
+                return _Outcome(problem="every worker that read it died")
+
+        try:
+            return list(self.client.gather(futures))
+        except distributed.KilledWorker:
+            return [outcome_of(future) for future in futures]
+
+    def _run(
+        self, step: Callable[..., Any], parts: list[Part], *arguments: Any
+    ) -> list[tuple[Part, Any]]:
+        """Call step(part, *arguments) on the workers, and give the results of those that work."""
+        futures = self.client.map(
+            _attempt, [step] * len(parts), parts, *([a] * len(parts) for a in arguments), pure=False
+        )
+        results = []
+        for part, outcome in zip(parts, self._gather(futures), strict=True):
+            for message in outcome.warnings:
+                warn(message)
+            if outcome.problem is None:
+                results.append((part, outcome.value))
+            else:
+                self._fail(part.path, outcome.problem)
+        return results
+
+    def _plan(self, events: list[str] | None) -> tuple[list[Part], _dataset.Schemas]:
+        surveys = [s for _, s in self._run(_dataset.survey, self._files, events, self._part_bytes)]
+        samples = {survey.layout: survey.parts[0] for survey in surveys}
+        variants = self._run(_dataset.schemas_of, list(samples.values()), events)
+        schemas = _dataset.unify(schemas for _, schemas in variants)
+        _dataset.check_found(schemas, events)
+        return [part for survey in surveys for part in survey.parts], schemas
+
+    def map(self, function: Callable[[Trace], T]) -> dict[str, T]:
+        """function(trace) for each file that can be read, by path."""
+        return {part.path: value for part, value in self._run(_apply, self._files, function)}
+
+    def map_parts(self, function: Callable[[Trace], T]) -> dict[str, list[T]]:
+        """Like map(), but large files are divided: each Trace iterates one time window."""
+        surveys = self._run(_dataset.survey, self._files, [], self._part_bytes)
+        parts = [part for _, survey in surveys for part in survey.parts]
+        results: dict[str, list[T]] = {}
+        for part, value in self._run(_apply, parts, function):
+            results.setdefault(part.path, []).append(value)
+        return results
+
+    def table(self, event: str) -> dask.dataframe.DataFrame:
+        """The event's rows from all the files, with the columns `host` and `file` added.
+
+        The files are checked now, so that `failures` is complete, and read when it is computed.
+        """
+        parts, schemas = self._plan([event])
+        self._run(_check, parts)
+        (schema,) = schemas.values()
+        return dask.dataframe.from_map(  # type: ignore[no-any-return,no-untyped-call]
+            partial(_read_frame, event=event, schemas=schemas),
+            parts,
+            meta=_frame(_dataset.with_origin(schema).empty_table()),
+            enforce_metadata=False,
+        )
+
+    def to_parquet(self, folder: PathName, events: Names | None = None) -> None:
+        """Write the events, by default all, under folder/host=HOST/event=EVENT/."""
+        names = None if events is None else several(events)
+        place = _dataset.new_folder(Path(folder))
+        parts, schemas = self._plan(names)
+        # As the result of a task, this is sent to each worker once and outlives any of them.
+        shared = self.client.submit(pickle.loads, pickle.dumps(schemas), pure=False)
+        self._run(_dataset.write_partition, parts, names, shared, place)
+        for left_by_a_dead_worker in place.glob("*/*/.*.unfinished"):
+            left_by_a_dead_worker.unlink()

@@ -1,0 +1,35 @@
+"""Building C programs that use libtracecmd: ours, or Debian's."""
+
+from .paths import BUILD, ROOT
+from .process import run
+
+CLIENTS = ROOT / "utest/python/clients"
+# With this in its environment, a program that was linked against Debian's library gets ours.
+OUR_LIBRARY = {"LD_LIBRARY_PATH": str(BUILD / "lib")}
+
+
+def pkg_config(*packages, env=None):
+    return run("pkg-config", "--cflags", "--libs", *packages, env=env).out.split()
+
+
+def compile_c(source, program, *flags):
+    run("cc", "-O2", "-Wall", "-Werror", "-D_GNU_SOURCE", source, "-o", program, *flags)
+    return program
+
+
+def against_debian(source, folder):
+    return compile_c(source, folder / source.stem, *pkg_config("libtracecmd"))
+
+
+def against_ours(source, folder):
+    headers = ROOT / "lib/tracecmd/include"
+    return compile_c(
+        source,
+        folder / source.stem,
+        f"-I{headers}",
+        f"-I{headers}/trace-cmd",
+        f"-L{BUILD}/lib",
+        f"-Wl,-rpath,{BUILD}/lib",
+        "-ltracecmd",
+        *pkg_config("libtracefs"),
+    )
