@@ -7,6 +7,7 @@
 #include "input_options.h"
 #include "net_options.h"
 #include "print_options.h"
+#include "speculation_options.h"
 
 /* Between the last event of a lap and the first of the next. */
 #define LAP_GAP_NS NS_PER_MS
@@ -16,6 +17,7 @@ struct args {
 	struct print_args print;
 	struct net_args net;
 	const char *sent_file;
+	struct speculation_args speculation;
 	struct tcmd_replay_opts replay;
 	int64_t laps; /* 0: one */
 	bool lost;
@@ -52,6 +54,7 @@ static const struct cli_option options[] = {
 	{ CLI_INCLUDE(input_options, struct args, input) },
 	{ CLI_INCLUDE(print_options, struct args, print) },
 	{ CLI_INCLUDE(net_send_options, struct args, net) },
+	{ CLI_INCLUDE(speculation_options, struct args, speculation) },
 	{},
 };
 
@@ -86,10 +89,13 @@ static struct tcmd_error *send_file(const struct cli_command *command, int argc,
 
 static struct tcmd_error *play_lap(struct args *args)
 {
+	const struct tcmd_speculation_opts *speculation = speculation_opts(&args->speculation);
 	struct tcmd_cursor *cursor = NULL;
 	struct tcmd_error *err = tcmd_cursor_open_replay(args->input.readers[0], &args->input.opts,
 							 &args->replay, &cursor);
 
+	if (!err && speculation)
+		err = tcmd_cursor_speculate(cursor, speculation);
 	err = err ?: tcmd_report(cursor, &args->print.opts, STDOUT_FILENO);
 	args->lost = !err && print_args_fail_on_loss(&args->print, cursor);
 	tcmd_cursor_close(cursor);
@@ -154,6 +160,7 @@ static int run(const struct cli_command *command, int argc, char **argv)
 
 	int status = cli_finish(err);
 
+	speculation_args_deinit(&args.speculation);
 	print_args_deinit(&args.print);
 	input_args_deinit(&args.input);
 	return status ?: args.lost ? CLI_EXIT_LOST : CLI_EXIT_OK;

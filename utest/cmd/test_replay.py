@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from harness import TRACE_CMD, ours, shared_file
 from harness.datfile import Trace, busy_trace
-from harness.workloads import graph_trace
+from harness.workloads import graph_trace, mixed_trace
 
 TRACE = Path("trace.dat")
 S = 10**9
@@ -95,3 +95,11 @@ def test_damage_and_losses_set_the_exit_status():
 def test_bad_arguments_are_refused(words):
     markers(0)
     assert ours("replay", *words.split(), status=2).refusal()
+
+
+def test_speculation_keeps_the_same_events_as_in_a_report():
+    mixed_trace(3000).write(TRACE)
+    words = ["--begin", "sys_enter", "--commit", "sys_exit:ret<0", "--discard", "sys_exit"]
+    kept = ours("report", *words).lines
+    assert 100 < len(kept) < 1500
+    assert ours("replay", "--speed", "max", *words).lines == kept

@@ -75,6 +75,8 @@ def test_much_damage_does_not_flood_standard_error():
         ("--fields ts", "--format"),
         ("--format json --flow", "--flow"),
         ("--format csv -E", "listings"),
+        ("--format csv --profile", "--profile"),
+        ("--by-comm", "--profile"),
     ],
 )
 def test_a_bad_argument_gets_one_line_and_no_output(words, said):
