@@ -95,6 +95,7 @@ enum symbol_form {
 	SYMBOL_NAME = 1, /* %ps; 0xADDR */
 	SYMBOL_OFFSET, /* %pS; 0xADDR */
 	SYMBOL_BARE, /* name, never a module; 0xADDR */
+	SYMBOL_FUNCTION, /* "name+0xOFFSET "; 0xADDR */
 	SYMBOL_GRAPH, /* name; ADDR */
 	SYMBOL_FRAME, /* name (ADDR); ADDR */
 	SYMBOL_CALL_SITE, /* "(name+0xOFFSET) "; nothing */

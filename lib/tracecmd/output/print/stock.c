@@ -65,7 +65,7 @@ static const struct {
 	{ "kvmmmu", "kvm_mmu_prepare_zap_page", KVM_PAGE("", "") },
 
 	{ "mac80211", "drv_bss_info_changed",
-	  "\"%s vif:%s(%d)\\n%65sassoc:%d aid:%d cts:%d shortpre:%d shortslot:%d dtimper:%d\\n\""
+	  "\"%s vif:%s(%d)\\n%65sassoc:%d aid:%d cts:%d shortpre:%d shortslot:%d dtimper:%d \\n\""
 	  "\"%65sbcnint:%d assoc_cap:%#x basic_rates:%#x enable_beacon:%d\\n\""
 	  "\"%65sht_operation_mode:%d\", REC->wiphy_name, __get_str(vif_name), REC->vif_type, \"\","
 	  "REC->assoc, REC->aid, REC->cts, REC->shortpre, REC->shortslot, REC->dtimper, \"\","

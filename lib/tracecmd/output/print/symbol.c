@@ -30,11 +30,13 @@ static void add_resolved(const struct print_run *run, const struct symbol *symbo
 	if (form == SYMBOL_CALL_SITE)
 		buf_add_char(out, '(');
 	buf_add(out, symbol->name, symbol->name_length);
-	if (form == SYMBOL_OFFSET || form == SYMBOL_CALL_SITE)
+	if (form == SYMBOL_OFFSET || form == SYMBOL_CALL_SITE || form == SYMBOL_FUNCTION)
 		print_hex(out, "+0x", address - symbol->address, 1);
 
 	if (form == SYMBOL_CALL_SITE) {
 		buf_add_str(out, ") ");
+	} else if (form == SYMBOL_FUNCTION) {
+		buf_add_char(out, ' ');
 	} else if (form == SYMBOL_TIMER) {
 		print_hex(out, "/0x", symbol->address - address, 1);
 	} else if (form == SYMBOL_FRAME) {

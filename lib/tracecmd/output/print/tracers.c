@@ -25,18 +25,14 @@ enum {
 
 static void print_function(const struct plan *plan, const struct print_run *run, struct buf *out)
 {
-	enum symbol_form form = run->settings.function_offset ? SYMBOL_OFFSET : SYMBOL_BARE;
+	enum symbol_form form = run->settings.function_offset ? SYMBOL_FUNCTION : SYMBOL_BARE;
 
 	add_indent(run->input->indent, 3, out);
 	print_symbol(run, plan_number(plan, run, FUNCTION_IP), form, out);
-	if (form == SYMBOL_OFFSET)
-		buf_add_char(out, ' ');
 	if (!run->settings.function_parent && !run->kernel_style)
 		return;
 	buf_add_str(out, run->kernel_style ? " <-" : " <-- ");
 	print_symbol(run, plan_number(plan, run, FUNCTION_PARENT), form, out);
-	if (form == SYMBOL_OFFSET)
-		buf_add_char(out, ' ');
 }
 
 static void print_repeats(const struct plan *plan, const struct print_run *run, struct buf *out)
