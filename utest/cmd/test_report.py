@@ -277,7 +277,7 @@ def test_flow_shows_entries_and_exits_as_arrows():
     ]
 
 
-def test_functions_are_indented_as_in_stock():
+def test_functions_are_indented_as_in_stock_and_alike_in_a_window():
     trace = Trace()
     define_tracers(trace)
     add_symbols(trace, 8)
@@ -285,7 +285,11 @@ def test_functions_are_indented_as_in_stock():
         ip, parent = function(n * n % 7), 16 if n % 97 == 0 else function(n // 2 % 6) + 4
         trace.add(n % 2, 1000 * n, trace.events["function"], ip=ip, parent_ip=parent)
     trace.write(TRACE)
-    assert len({line.index("function_") for line in same_as_stock()[1:]}) > 2
+    lines = same_as_stock()[1:]
+    assert len({line.index("function_") for line in lines}) > 2
+    ours("index")
+    for start in range(1000, 5000, 777):
+        assert ours("report", "--from", f"+{start}us").lines[1:] == lines[start:]
 
 
 def test_wakeup_latencies_and_their_summary_are_stocks():

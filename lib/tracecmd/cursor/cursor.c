@@ -155,7 +155,8 @@ static inline __attribute__((always_inline)) const struct tcmd_record *next_merg
 			continue;
 		}
 		decode_event(cursor, stream);
-		if (likely(stream->chosen && stream->head.ts >= cursor->selection.from_ts))
+		if (likely(stream->chosen &&
+			   selection_has_begun(&cursor->selection, stream->scope, &stream->head)))
 			return &stream->head;
 	}
 }

@@ -35,6 +35,7 @@ static struct tcmd_error *find_scope(struct selection *selection, struct tcmd_ca
 	}
 	*ret = scope;
 	scope->catalog = catalog;
+	scope->early_id = NO_EVENT_ID;
 	for (size_t i = 0; i < catalog->event_count; i++)
 		scope->teaches |= tasks_event_teaches(&catalog->events[i]);
 	return tasks_create(catalog, &scope->tasks);

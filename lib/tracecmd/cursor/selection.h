@@ -12,6 +12,8 @@
 #include "cursor/reader.h"
 #include "event/tasks.h"
 
+#define NO_EVENT_ID UINT32_MAX
+
 enum interest {
 	INTEREST_WANTED = 1 << 0, /* the filter may pass it */
 	INTEREST_STACK = 1 << 1, /* wanted if it follows a wanted record */
@@ -24,6 +26,7 @@ struct scope {
 	struct task_table *tasks;
 	struct filter_matcher *matcher; /* NULL without a filter */
 	uint8_t *interest; /* enum interest by event id; NULL if every id is wanted */
+	uint32_t early_id; /* an event that is wanted before the window too, or NO_EVENT_ID */
 	bool teaches; /* the catalog has events that name tasks */
 	struct map asked; /* live: the round in which the source was last asked about a pid */
 };
@@ -71,6 +74,12 @@ static inline bool selection_has_cpu(const struct selection *selection, const st
 				     uint32_t cpu)
 {
 	return lane->chosen && (!selection->cpus || selection->cpus[cpu]);
+}
+
+static inline bool selection_has_begun(const struct selection *selection, const struct scope *scope,
+				       const struct tcmd_record *record)
+{
+	return record->ts >= selection->from_ts || record->event_id == scope->early_id;
 }
 
 /* Applies the filter to an event. Each CPU's records must come in order. */

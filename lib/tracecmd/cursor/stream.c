@@ -25,6 +25,14 @@ static unsigned int chunk_interest(const struct stream *stream, const struct dat
 	return interest;
 }
 
+static bool chunk_has_id(const struct dat_summary *summary, uint32_t id)
+{
+	for (uint32_t i = 0; id != NO_EVENT_ID && i < summary->id_count; i++)
+		if (dat_summary_id(summary, i) == id)
+			return true;
+	return false;
+}
+
 static bool chunk_hides_names(const struct stream *stream, const struct dat_summary *summary)
 {
 	for (uint32_t i = 0; !summary->has_names && i < summary->id_count; i++) {
@@ -48,7 +56,10 @@ bool stream_wants_chunk(const struct stream *stream, const struct dat_summary *s
 	if (stream->head.cpu < stream->clock->shift.cpu_count &&
 	    stream->clock->shift.cpus[stream->head.cpu].count > 1)
 		return true;
-	if (!stream->chosen || corrected(stream, summary->max_ts) < stream->selection->from_ts)
+	if (!stream->chosen)
+		return false;
+	if (corrected(stream, summary->max_ts) < stream->selection->from_ts &&
+	    !chunk_has_id(summary, stream->scope->early_id))
 		return false;
 	if (!stream->scope->interest || summary->loss_marks)
 		return true;
@@ -80,7 +91,8 @@ static bool teaches_new_name(const struct scope *scope, uint16_t id, const void 
 
 static bool wants_head(struct stream *stream)
 {
-	bool wanted = stream->chosen && stream->head.ts >= stream->selection->from_ts;
+	bool wanted = stream->chosen &&
+		      selection_has_begun(stream->selection, stream->scope, &stream->head);
 
 	if (wanted && stream->scope->interest) {
 		uint8_t interest = stream->scope->interest[stream->head.event_id];

@@ -68,9 +68,18 @@ static inline bool add_text_line(struct report *report, const struct tcmd_record
 	const struct buffer_style *buffer = style_of_buffer(&report->style, record->buffer);
 	const struct event_style *event =
 		style_of_event(&report->style, buffer->kernel, record->event);
+
+	if (unlikely(!event))
+		return false;
+	if (unlikely(event->role == LINE_FUNCTION) &&
+	    record->ts < report->cursor->selection.from_ts) {
+		sequence_indent(&report->sequence, event, record);
+		return !report->sequence.failed;
+	}
+
 	struct line *line = add_line(report, record);
 
-	if (unlikely(!event || !line))
+	if (unlikely(!line))
 		return false;
 	line->buffer = buffer;
 	line->event = event;
@@ -149,6 +158,25 @@ static struct tcmd_error *add_latency_texts(const struct report *report, struct 
 	return NULL;
 }
 
+/* A function's indentation depends on all before it, so those before the window are read too. */
+static void ask_for_early_functions(struct report *report)
+{
+	struct tcmd_cursor *cursor = report->cursor;
+
+	if (!cursor->selection.from_ts || cursor->started || cursor->stage.push)
+		return;
+	for (size_t i = 0; i < report->style.kernel_count; i++) {
+		const struct kernel_style *kernel = &report->style.kernels[i];
+		const struct tcmd_event *event =
+			catalog_event_by_name(kernel->catalog, "ftrace", "function");
+		const struct event_style *style =
+			event ? style_of_event(&report->style, kernel, event) : NULL;
+
+		if (style && style->role == LINE_FUNCTION)
+			cursor->selection.scopes.items[i]->early_id = event->id;
+	}
+}
+
 static struct tcmd_error *check_fields(const struct report *report)
 {
 	const struct selection *selection = &report->cursor->selection;
@@ -168,8 +196,10 @@ static struct tcmd_error *run(struct report *report, int fd)
 	cleanup_buf struct buf text = {};
 
 	TRY(check_fields(report));
-	if (is_text)
+	if (is_text) {
 		TRY(style_init(&report->style, cursor, opts));
+		ask_for_early_functions(report);
+	}
 	if (is_text && !opts->no_header)
 		add_cpu_counts(report, &text);
 	TRY(add_latency_texts(report, &text));
@@ -196,6 +226,8 @@ struct tcmd_error *tcmd_report(struct tcmd_cursor *cursor, const struct tcmd_rep
 	struct report report = { .cursor = cursor };
 	struct tcmd_error *err = OPTS_LOAD(&report.opts, opts) ?: run(&report, fd);
 
+	vec_for_each(scope, &cursor->selection.scopes)
+		(*scope)->early_id = NO_EVENT_ID;
 	pipeline_deinit(&report.pipeline);
 	sequence_deinit(&report.sequence);
 	style_deinit(&report.style);

@@ -48,6 +48,18 @@ static void settle_switch(struct sequence *sequence, struct line *line)
 			    line->record.ts, (int32_t)field_of(line, 3), &line->wakeup_ns);
 }
 
+uint16_t sequence_indent(struct sequence *sequence, const struct event_style *event,
+			 const struct tcmd_record *record)
+{
+	uint16_t level =
+		indents_level(&sequence->indents, record->buffer->catalog, record->cpu,
+			      field_unsigned(event->fields[0], record->data, record->size),
+			      field_unsigned(event->fields[1], record->data, record->size));
+
+	sequence->failed |= sequence->indents.failed;
+	return level;
+}
+
 void sequence_settle(struct sequence *sequence, struct line *line)
 {
 	const struct tcmd_report_opts *opts = sequence->style->opts;
@@ -59,10 +71,7 @@ void sequence_settle(struct sequence *sequence, struct line *line)
 
 	switch (line->event->role) {
 	case LINE_FUNCTION:
-		line->indent =
-			indents_level(&sequence->indents, line->buffer->kernel->catalog,
-				      line->record.cpu, field_of(line, 0), field_of(line, 1));
-		sequence->failed |= sequence->indents.failed;
+		line->indent = sequence_indent(sequence, line->event, &line->record);
 		break;
 	case LINE_WAKEUP:
 		if (!line->event->fields[1] || field_of(line, 1))

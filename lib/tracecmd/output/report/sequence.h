@@ -19,7 +19,11 @@ struct sequence {
 
 void sequence_deinit(struct sequence *sequence);
 
-/* Completes @line, whose record and styles are set, and whose payload is copied. */
+/* The level of a LINE_FUNCTION record. sequence_settle() calls it for those that are shown. */
+uint16_t sequence_indent(struct sequence *sequence, const struct event_style *event,
+			 const struct tcmd_record *record);
+
+/* Completes @line, whose styles are set and whose record is still the cursor's current one. */
 void sequence_settle(struct sequence *sequence, struct line *line);
 
 /*
