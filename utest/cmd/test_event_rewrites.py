@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from harness import ours, run, shared_file, stock
 from harness.bodies import bodies, split_events
-from harness.datfile import MARKER_IP, Trace
+from harness.datfile import GUEST, MARKER_IP, TRACEID, Trace
 
 TRACE = Path("trace.dat")
 IN_MARKER = MARKER_IP + 8
@@ -65,6 +65,25 @@ def test_rewrites_are_stocks(case):
     assert bodies()[0] != "own format"
     for flags in (["-N"], ["-L"], ["-n", case[1].upper()], ["-n", case[0]]):
         assert set(bodies(*flags)) == {"own format"}
+
+
+def test_guest_addresses_are_named_from_the_guests_file():
+    host, guest = Trace(cpus=1), Trace(cpus=1)
+    guest.symbols = {0x1000: "guest_idle", 0x2000: "guest_end"}
+    guest.option(TRACEID, guest.pack("Q", 77))
+    guest.marker(0, 1, "hello")
+    host.option(TRACEID, host.pack("Q", 76))
+    host.option(GUEST, b"vm\0" + host.pack("QIII", 77, 1, 0, 500))
+    names = ["kvm_entry", "kvm_exit", "kvm_emulate_insn", "kvm_nested_vmexit"]
+    for system, name, fields, *_ in (case for case in REWRITTEN if case[1] in names):
+        declared = [tuple(field.rsplit(" ", 1)) for field in fields.split(", ")]
+        event = host.define(system, name, declared, '""')
+        rip = "guest_rip" if name == "kvm_exit" else "rip"
+        for pid, address in ((500, 0x1000), (500, 0x1010), (500, 0x10), (501, 0x1010)):
+            host.add(0, 5, event, pid, **{rip: address})
+    words = ["report", "-i", host.write(Path("h.dat")), "-i", guest.write(Path("g.dat"))]
+    assert ours(*words).lines == stock(*words).lines
+    assert ours(*words).out.count("guest_idle") == 8
 
 
 def test_an_event_that_lacks_a_rewrites_fields_keeps_its_format():
@@ -193,8 +212,8 @@ int TEP_PLUGIN_LOADER(struct tep_handle *tep)
 {
 	tep_plugin_add_options("mine", options);
 	tep_register_event_handler(tep, -1, "demo", "handled", handle, NULL);
-	return tep_register_print_function(tep, twice, TEP_FUNC_ARG_INT, "twice", TEP_FUNC_ARG_INT,
-					   TEP_FUNC_ARG_VOID);
+	return tep_register_print_function(
+		tep, twice, TEP_FUNC_ARG_INT, "twice", TEP_FUNC_ARG_INT, TEP_FUNC_ARG_VOID);
 }
 """
 

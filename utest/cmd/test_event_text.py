@@ -1,4 +1,4 @@
-"""Real traces: bodies are stock's but for the listed corrections, and with --kernel the kernel's."""
+"""Real traces: bodies are stock's but for the listed corrections; --kernel gives the kernel's."""
 
 import json
 import re

@@ -346,6 +346,7 @@ static const struct function functions[] = {
 	HELPER("jbd2_dev_to_name", 1, helper_device),
 	HELPER("xen_hypercall_name", 1, helper_xen_hypercall),
 	HELPER("mc_event_error_type", 1, helper_memory_error),
+	HELPER("rewrite_guest_symbol", 1, helper_guest_symbol),
 	HELPER("rewrite_kvm_exit", 2, helper_kvm_exit),
 
 	BUILT("rewrite_bare_symbol", 1, build_symbol, SYMBOL_BARE),

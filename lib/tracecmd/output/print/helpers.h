@@ -20,6 +20,7 @@ expr_helper_fn helper_stack; /* (bytes) */
 /* For the built-in rewrites. */
 expr_helper_fn helper_symbol; /* (address, enum symbol_form) */
 expr_helper_fn helper_probe_string; /* (string) */
+expr_helper_fn helper_guest_symbol; /* (address) */
 expr_helper_fn helper_kvm_exit; /* (isa, reason) */
 
 #endif

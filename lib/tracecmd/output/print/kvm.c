@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
-/* The reasons for leaving an x86 guest, by the names that stock shows. */
+/* KVM events: the reasons for leaving an x86 guest, by stock's names, and guests' addresses. */
+#include "event/symbols.h"
 #include "output/print/helpers.h"
 #include "output/print/run.h"
 
@@ -68,4 +69,19 @@ void helper_kvm_exit(const struct expr *call, const struct print_run *run, struc
 		print_unsigned(out, reason);
 		buf_add_char(out, ')');
 	}
+}
+
+void helper_guest_symbol(const struct expr *call, const struct print_run *run, struct buf *out)
+{
+	int32_t pid = event_pid(run->input->event, run->data, run->size);
+	const struct map_entry *guest = map_find(run->guests, (uint32_t)pid);
+	uint64_t address = expr_number(call->a, run);
+	struct symbol symbol;
+
+	if (!guest || !symbols_find(catalog_symbols(guest->ptr), address, &symbol))
+		return;
+	buf_add_char(out, ' ');
+	buf_add(out, symbol.name, symbol.name_length);
+	if (address != symbol.address)
+		print_hex(out, "+0x", address - symbol.address, 1);
 }

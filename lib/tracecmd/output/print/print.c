@@ -11,6 +11,7 @@
 #include "event/typed.h"
 #include "output/print/choices.h"
 #include "output/print/plugins.h"
+#include "trace-dat/options.h"
 
 struct print_set {
 	const struct tcmd_catalog *catalog;
@@ -23,6 +24,7 @@ struct print_set {
 	struct event_patterns raw_events, plain_events;
 	struct facts *facts;
 	struct plugins *plugins;
+	struct map guests;
 
 	pthread_mutex_t lock; /* for making plans and giving warnings */
 	struct plan **plans; /* by event index */
@@ -108,11 +110,38 @@ void print_set_destroy(struct print_set *set)
 	}
 	free((void *)set->plans);
 	plugins_destroy(set->plugins);
+	map_deinit(&set->guests);
 	facts_destroy(set->facts);
 	event_patterns_deinit(&set->raw_events);
 	event_patterns_deinit(&set->plain_events);
 	pthread_mutex_destroy(&set->lock);
 	free(set);
+}
+
+struct tcmd_error *print_set_link_guest(struct print_set *set, const struct tcmd_catalog *other)
+{
+	const struct dat_meta *host = set->catalog->meta;
+
+	for (size_t i = 0; i < host->option_count; i++) {
+		struct dat_guest guest;
+
+		if (host->options[i].id != DAT_OPT_GUEST)
+			continue;
+		TRY(dat_guest_parse(host, &host->options[i], &guest));
+
+		cleanup_free int32_t *pids = guest.pids;
+
+		if (guest.trace_id != dat_meta_trace_id(other->meta))
+			continue;
+		for (size_t cpu = 0; cpu < guest.cpu_count; cpu++) {
+			struct map_entry *entry = map_put(&set->guests, (uint32_t)pids[cpu]);
+
+			if (!entry)
+				return error_nomem();
+			entry->ptr = (void *)other;
+		}
+	}
+	return NULL;
 }
 
 static const char *describe_problem(struct plan *plan, const struct compilation *job)
@@ -236,6 +265,7 @@ struct tcmd_error *print_worker_create(struct print_set *set, struct print_worke
 		.kernel_style = set->kernel_style,
 		.settings = set->settings,
 		.cache = worker->cache,
+		.guests = &set->guests,
 	};
 	*ret = worker;
 	return NULL;

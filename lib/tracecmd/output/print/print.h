@@ -50,6 +50,12 @@ struct tcmd_error *print_set_for_report(const struct tcmd_catalog *catalog,
 					struct print_set **ret);
 void print_set_destroy(struct print_set *set);
 
+/*
+ * If @other is a guest of the set's machine, its symbols will name the addresses in KVM events.
+ * Call it before creating workers. @other must outlive the set.
+ */
+struct tcmd_error *print_set_link_guest(struct print_set *set, const struct tcmd_catalog *other);
+
 /* What the serial pass has to work out for an event's records, given the set's options. */
 enum print_role {
 	PRINT_ROLE_NONE,

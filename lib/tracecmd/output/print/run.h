@@ -3,6 +3,7 @@
 #ifndef OUTPUT_PRINT_RUN_H
 #define OUTPUT_PRINT_RUN_H
 
+#include "base/map.h"
 #include "event/catalog.h"
 #include "output/print/print.h"
 #include "output/print/spec.h"
@@ -41,6 +42,7 @@ struct print_run {
 	bool kernel_style;
 	struct rewrite_settings settings;
 	struct text_cache_entry *cache;
+	const struct map *guests; /* by the pid of a virtual CPU's thread, the guest's catalog */
 };
 
 static inline struct text_cache_entry *text_cache_slot(const struct print_run *run,

@@ -13,6 +13,7 @@
 	"\"hrtimer=0x%llx now=%llu function=%s\", REC->" timer ", REC->now," \
 	"rewrite_timer_function(REC->function)"
 
+#define GUEST_ADDRESS(field) "REC->" field ", rewrite_guest_symbol(REC->" field ")"
 #define KVM_PAGE(prefix, arguments)                                                       \
 	"\"" prefix "%u q%u%s %s%s %spae %snxe %swp%s%s%s root %u %s\"," arguments        \
 	"REC->role & 15, REC->role >> 5 & 3, REC->role & 1 << 7 ? \" direct\" : \"\", ({" \
@@ -47,15 +48,16 @@ static const struct {
 	  "{ 1, \"remote shootdown\" }, { 2, \"local shootdown\" }, { 3, \"local mm shootdown\" }),"
 	  "REC->reason" },
 
-	{ "kvm", "kvm_entry", "\" vcpu %u rip 0x%llx\", REC->vcpu_id, REC->rip" },
+	{ "kvm", "kvm_entry", "\" vcpu %u rip 0x%llx%s\", REC->vcpu_id," GUEST_ADDRESS("rip") },
 	{ "kvm", "kvm_entry", "\" vcpu %u\", REC->vcpu_id" },
 	{ "kvm", "kvm_exit",
-	  "\"reason %s rip 0x%llx info %llx %llx\", rewrite_kvm_exit(REC->isa, REC->exit_reason),"
-	  "REC->guest_rip, REC->info1, REC->info2" },
+	  "\"reason %s rip 0x%llx%s info %llx %llx\", rewrite_kvm_exit(REC->isa, REC->exit_reason)," GUEST_ADDRESS(
+		  "guest_rip") ", REC->info1, REC->info2" },
 	{ "kvm", "kvm_emulate_insn",
-	  "\"%llx:%llx: %s%s\", REC->csbase, REC->rip, __print_hex(REC->insn, REC->len),"
-	  "REC->failed ? \" FAIL\" : \"\"" },
-	{ "kvm", "kvm_nested_vmexit", KVM_NESTED(" rip %llx", "REC->rip,") },
+	  "\"%llx:%llx%s: %s%s\", REC->csbase," GUEST_ADDRESS(
+		  "rip") ", __print_hex(REC->insn, REC->len),"
+			 "REC->failed ? \" FAIL\" : \"\"" },
+	{ "kvm", "kvm_nested_vmexit", KVM_NESTED(" rip %llx%s", GUEST_ADDRESS("rip") ",") },
 	{ "kvm", "kvm_nested_vmexit_inject", KVM_NESTED("", "") },
 	{ "kvmmmu", "kvm_mmu_get_page",
 	  KVM_PAGE("%s sp gfn %llx ", "REC->created ? \"new\" : \"existing\", REC->gfn,") },

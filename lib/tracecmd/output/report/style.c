@@ -132,6 +132,9 @@ struct tcmd_error *style_init(struct style *style, const struct tcmd_cursor *cur
 	style->buffer_count = selection->lanes.count;
 	for (size_t i = 0; i < style->kernel_count; i++)
 		TRY(init_kernel(&style->kernels[i], selection->scopes.items[i]->catalog, opts));
+	for (size_t i = 0; i < style->kernel_count; i++)
+		vec_for_each(other, &selection->scopes)
+			TRY(print_set_link_guest(style->kernels[i].printers, (*other)->catalog));
 	vec_for_each(lane, &selection->lanes)
 		name_columns = MAX(name_columns, strlen(shown_name(cursor, lane->buffer)));
 	for (size_t i = 0; i < style->buffer_count; i++)
