@@ -22,8 +22,8 @@ struct plan_args {
 
 extern const struct cli_option plan_options[];
 
-/* For a table of one's own: CLI_CALL(plan_args_add) with the enum tcmd_plan_key as .tag. */
-struct tcmd_error *plan_args_add(void *args, const struct cli_option *option, const char *value);
+/* For a table whose arguments are a struct plan_args: CLI_CALL(plan_args_add), with the key as .tag. */
+struct tcmd_error *plan_args_add(void *context, const struct cli_option *option, const char *value);
 
 /* Makes sure that there is a plan, if only an empty one. */
 struct tcmd_error *plan_args_finish(struct plan_args *args);

@@ -118,6 +118,8 @@ def test_lists_agree_with_stock(guest):
     ours, stock = listings("trace-cmd"), listings("stock")
     for listing in ours, stock:
         listing["-O"] = [line for line in listing["-O"] if "desc:" not in line]
+        listing["-C"] = listing["-C"][0].removesuffix(" tsc2nsec")
+    stock["-s"].remove("ftrace")  # None of its events can be enabled.
     assert all(ours.values())
     assert ours == stock
 

@@ -35,10 +35,12 @@ static struct tcmd_error *add_sql(struct session *session, struct target *target
 
 static struct tcmd_error *gather_triggers(struct session *session, struct target *target)
 {
-	names_each(text, &target->asked->sql) TRY(add_sql(session, target, text));
+	names_each(text, &target->asked->sql)
+		TRY(add_sql(session, target, text));
 	vec_for_each(selection, &target->selections)
-		names_each(event, &selection->events) names_each(text, &selection->asked->triggers)
-			TRY(target_add_trigger(target, event, text));
+		names_each(event, &selection->events)
+			names_each(text, &selection->asked->triggers)
+				TRY(target_add_trigger(target, event, text));
 	return NULL;
 }
 
@@ -257,7 +259,8 @@ struct tcmd_error *session_set_up(struct session *session)
 			TRY(describe(session, target) ?: target_set_tracer(session, target));
 		return NULL;
 	}
-	names_each(line, &plan->dynamic_events) TRY(create_dynamic_event(session, line));
+	names_each(line, &plan->dynamic_events)
+		TRY(create_dynamic_event(session, line));
 	vec_for_each(target, &session->targets)
 		TRY(explain(target, prepare(session, target)));
 	TRY(set_machine_wide(session));

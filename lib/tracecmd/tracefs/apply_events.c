@@ -34,8 +34,7 @@ static struct tcmd_error *list_fields(const char *event, struct names *fields)
 
 	TRY(names_split(fields, "comm COMM cpu CPU common_cpu", " "));
 	TRY(ftrace_read_lines(event_path("", event, "format"), &lines));
-	names_each(line, &lines)
-	{
+	names_each(line, &lines) {
 		char *end = strchr(line, ';');
 
 		if (!str_has_prefix(line, "\tfield:") || !end)
@@ -87,8 +86,7 @@ static struct tcmd_error *set_filter(struct session *session, const struct targe
 	const char *filter = selection->asked->filter;
 	size_t skipped = 0;
 
-	names_each(event, &selection->events)
-	{
+	names_each(event, &selection->events) {
 		bool last_chance = skipped + 1 == selection->events.count;
 		cleanup_error struct tcmd_error *lacks =
 			last_chance ? NULL : find_unknown_field(event, filter);
@@ -115,8 +113,9 @@ static struct tcmd_error *set_filter(struct session *session, const struct targe
 struct tcmd_error *target_set_filters(struct session *session, const struct target *target)
 {
 	if (session_starts_clean(session))
-		names_each(event, &target->enabled) TRY(change_optional(
-			session->journal, event_path(target->instance, event, "filter"), "0"));
+		names_each(event, &target->enabled)
+			TRY(change_optional(session->journal,
+					    event_path(target->instance, event, "filter"), "0"));
 	vec_for_each(selection, &target->selections)
 		if (selection->asked->filter)
 			TRY(set_filter(session, target, selection));
@@ -149,9 +148,10 @@ static struct tcmd_error *excuse_failures(const struct session *session,
 		bool any_on = selection->asked->negated || selection->asked->untouched ||
 			      !selection->events.count;
 
-		names_each(event, &selection->events) any_on =
-			any_on ||
-			!ftrace_value_is(event_path(target->instance, event, "enable"), "0");
+		names_each(event, &selection->events)
+			any_on = any_on ||
+				 !ftrace_value_is(event_path(target->instance, event, "enable"),
+						  "0");
 		if (!any_on)
 			return take_ptr(err);
 	}
@@ -167,10 +167,13 @@ struct tcmd_error *target_set_events(struct session *session, const struct targe
 	if (clean)
 		TRY(clear_triggers(session, target));
 	TRY(change_enabled_events(target->instance, &now));
-	names_each(event, &now) if (clean ? !names_has(&target->enabled, event) :
-					    names_has(&target->disabled, event))
-		TRY(names_add(&off, event));
-	names_each(event, &target->enabled) if (!names_has(&now, event)) TRY(names_add(&on, event));
+	names_each(event, &now)
+		if (clean ? !names_has(&target->enabled, event) :
+			    names_has(&target->disabled, event))
+			TRY(names_add(&off, event));
+	names_each(event, &target->enabled)
+		if (!names_has(&now, event))
+			TRY(names_add(&on, event));
 	TRY(change_events(session->journal, target->instance, &off, false));
 	return excuse_failures(session, target,
 			       change_events(session->journal, target->instance, &on, true));

@@ -34,8 +34,7 @@ static struct tcmd_error *set_functions(struct session *session, const char *ins
 	if (!filters->count)
 		return NULL;
 	TRY(change_remember_list(session->journal, path, false));
-	names_each(filter, filters)
-	{
+	names_each(filter, filters) {
 		if (inventory_is_regex(filter + (filter[0] == '!')))
 			TRY(add_regex(instance, str_equal(file, "set_ftrace_notrace"), filter));
 		else if (change_is_function_trigger(filter))
@@ -86,7 +85,8 @@ static struct tcmd_error *set_options(struct session *session, const struct targ
 	if (target->settings != target->asked)
 		names_each(option, &target->settings->options)
 			TRY(set_option(session, target, option));
-	names_each(option, &target->asked->options) TRY(set_option(session, target, option));
+	names_each(option, &target->asked->options)
+		TRY(set_option(session, target, option));
 	if (session->plan->no_ftrace)
 		TRY(change_optional(session->journal,
 				    instance_path(target->instance, "options/function-trace"),

@@ -26,7 +26,8 @@ static struct tcmd_error *store_formats(struct names *events, struct dat_meta *m
 	char system[FTRACE_PATH_BYTES];
 
 	TRY(ftrace_list_dir("events/ftrace", &ftrace));
-	names_each(name, &ftrace) TRY(names_addf(events, "ftrace:%s", name));
+	names_each(name, &ftrace)
+		TRY(names_addf(events, "ftrace:%s", name));
 	names_sort(events);
 	for (size_t i = 0; i < events->count; i++) {
 		const char *event = events->at[i];
@@ -59,8 +60,8 @@ static struct tcmd_error *capture_formats(const struct session *session, struct 
 		TRY(ftrace_read_lines(instance_path(target->instance, "set_event"), &events));
 		vec_for_each(trigger, &target->triggers)
 			all |= str_has_prefix(trigger->text, "enable_event:");
-		names_each(filter, &target->functions) all |=
-			strstr(filter, ":enable_event:") != NULL;
+		names_each(filter, &target->functions)
+			all |= strstr(filter, ":enable_event:") != NULL;
 	}
 	if (all)
 		TRY(inventory_events(&events));
@@ -142,8 +143,7 @@ static struct tcmd_error *learn_names(struct session *session, bool *changed)
 	cleanup_names struct names lines = {};
 
 	TRY(ftrace_read_lines("saved_cmdlines", &lines));
-	names_each(line, &lines)
-	{
+	names_each(line, &lines) {
 		char *name;
 		unsigned long pid = strtoul(line, &name, 10);
 

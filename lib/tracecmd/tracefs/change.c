@@ -86,8 +86,7 @@ struct tcmd_error *change_remember_list(struct journal *journal, const char *pat
 	cleanup_names struct names shown = {}, lines = {};
 
 	TRY(ftrace_read_lines(path, &shown));
-	names_each(line, &shown)
-	{
+	names_each(line, &shown) {
 		const char *module = strstr(line, " [");
 
 		/* Function triggers outlast the emptying of the list. */
@@ -122,8 +121,9 @@ struct tcmd_error *change_buffer_size(struct journal *journal, const char *insta
 	if (!ftrace_value_is(path, "X"))
 		return change_number(journal, path, kib);
 	TRY(ftrace_list_dir(instance_path(instance, "per_cpu"), &cpus));
-	names_each(cpu, &cpus) TRY(change_remember(
-		journal, instance_path(instance, "per_cpu/%s/buffer_size_kb", cpu)));
+	names_each(cpu, &cpus)
+		TRY(change_remember(journal,
+				    instance_path(instance, "per_cpu/%s/buffer_size_kb", cpu)));
 	return change_number(NULL, path, kib);
 }
 
@@ -146,7 +146,8 @@ struct tcmd_error *change_events(struct journal *journal, const char *instance,
 
 	if (!events->count)
 		return NULL;
-	names_each(event, events) TRY(names_addf(&off, "!%s", event));
+	names_each(event, events)
+		TRY(names_addf(&off, "!%s", event));
 	TRY(journal_lines(journal, UNDO_APPEND, path, enable ? &off : events, false));
 	return ftrace_write_lines(path, O_APPEND, enable ? events : &off);
 }
@@ -156,8 +157,9 @@ struct tcmd_error *change_enabled_events(const char *instance, struct names *eve
 	cleanup_names struct names listed = {};
 
 	TRY(ftrace_read_lines(instance_path(instance, "set_event"), &listed));
-	names_each(event, &listed) if (!ftrace_value_is(event_path(instance, event, "enable"),
-							"0*")) TRY(names_add(events, event));
+	names_each(event, &listed)
+		if (!ftrace_value_is(event_path(instance, event, "enable"), "0*"))
+			TRY(names_add(events, event));
 	return NULL;
 }
 
@@ -224,8 +226,9 @@ struct tcmd_error *change_clear_list(struct journal *journal, const char *path)
 	TRY(ftrace_read_lines(path, &lines));
 	if (!lines.count)
 		return NULL;
-	names_each(line, &lines) if (change_is_function_trigger(line))
-		TRY(remove_listed(journal, path, line));
+	names_each(line, &lines)
+		if (change_is_function_trigger(line))
+			TRY(remove_listed(journal, path, line));
 	TRY(change_remember_list(journal, path, false));
 	return ftrace_write(path, "");
 }
@@ -238,8 +241,7 @@ static struct tcmd_error *remove_triggers(struct journal *journal, const char *p
 	struct tcmd_error *err = NULL;
 
 	TRY(ftrace_read_lines(path, &lines));
-	names_each(line, &lines)
-	{
+	names_each(line, &lines) {
 		if (!histograms && str_has_prefix(line, "hist:"))
 			continue;
 		err = error_first(err, remove_listed(journal, path, line));
@@ -256,9 +258,11 @@ struct tcmd_error *change_clear_triggers(struct journal *journal, const char *in
 		cleanup_error struct tcmd_error *err = NULL;
 		size_t found = 0;
 
-		names_each(event, events) err = error_first(
-			err, remove_triggers(journal, event_path(instance, event, "trigger"),
-					     histograms, &found));
+		names_each(event, events)
+			err = error_first(err,
+					  remove_triggers(journal,
+							  event_path(instance, event, "trigger"),
+							  histograms, &found));
 		if (!found || found >= before)
 			return take_ptr(err);
 		before = found;

@@ -57,16 +57,14 @@ static struct tcmd_error *list_events(struct checker *checker)
 		return error_new(
 			UNSUPPORTED,
 			"this kernel has no dynamic events: it needs CONFIG_KPROBE_EVENTS");
-	names_each(line, &plan->dynamic_events)
-	{
+	names_each(line, &plan->dynamic_events) {
 		cleanup_free char *event = NULL;
 
 		TRY(inventory_dynamic_event_name(line, &event));
 		TRY(expect_event(checker, event));
 	}
 	for (size_t i = 0; i < plan->nr_buffers; i++) {
-		names_each(spec, &plan->buffers[i].sql)
-		{
+		names_each(spec, &plan->buffers[i].sql) {
 			struct sql_spec sql = sql_parse_spec(spec);
 
 			if (sql.joins)
@@ -99,24 +97,26 @@ static struct tcmd_error *select_events(struct checker *checker, struct target *
 	if (!selection)
 		return error_nomem();
 	selection->asked = asked;
-	names_each(event, &checker->events) if (inventory_event_matches(asked->pattern, event))
-		TRY(names_add(&selection->events, event));
+	names_each(event, &checker->events)
+		if (inventory_event_matches(asked->pattern, event))
+			TRY(names_add(&selection->events, event));
 	if (!selection->events.count && !checker->session->plan->ignore_missing)
 		return inventory_unknown_event(&checker->events, asked->pattern);
-	names_each(trigger, &asked->triggers) TRY(check_trigger(trigger));
+	names_each(trigger, &asked->triggers)
+		TRY(check_trigger(trigger));
 	return NULL;
 }
 
 /* Where patterns overlap, the later one decides. */
 static struct tcmd_error *sort_out_events(struct checker *checker, struct target *target)
 {
-	names_each(event, &checker->events)
-	{
+	names_each(event, &checker->events) {
 		struct names *list = NULL;
 
-		names_each(spec, &target->asked->sql) if (str_has_prefix(event, "synthetic:") &&
-							  str_equal(sql_parse_spec(spec).event,
-								    event)) list = &target->enabled;
+		names_each(spec, &target->asked->sql)
+			if (str_has_prefix(event, "synthetic:") &&
+			    str_equal(sql_parse_spec(spec).event, event))
+				list = &target->enabled;
 		vec_for_each(asked, &target->asked->events)
 			if (!asked->untouched && inventory_event_matches(asked->pattern, event))
 				list = asked->negated ? &target->disabled : &target->enabled;
@@ -129,8 +129,7 @@ static struct tcmd_error *sort_out_events(struct checker *checker, struct target
 static struct tcmd_error *check_functions(struct checker *checker, const struct names *asked,
 					  const char *module, struct names *filters)
 {
-	names_each(pattern, asked)
-	{
+	names_each(pattern, asked) {
 		bool add_module = module && !strchr(pattern, ':');
 
 		TRY(names_addf(filters, "%s%s%s", pattern, add_module ? ":mod:" : "",
@@ -151,8 +150,7 @@ static struct tcmd_error *check_function_filters(struct checker *checker, struct
 	TRY(check_functions(checker, &asked->notrace, asked->module, &target->notrace));
 	if (asked->graph_functions.count || asked->graph_depth)
 		TRY(inventory_check_tracer("", "function_graph"));
-	names_each(pattern, &asked->graph_functions)
-	{
+	names_each(pattern, &asked->graph_functions) {
 		if (inventory_is_regex(pattern))
 			return error_new(INVALID, "-g takes a name or a glob, which '%s' is not",
 					 pattern);
@@ -171,15 +169,16 @@ static struct tcmd_error *check_settings(const struct session *session, struct t
 		TRY(inventory_check_tracer("", asked->tracer));
 	if (asked->clock || session->plan->buffers[0].clock)
 		TRY(inventory_check_clock(asked->clock ?: session->plan->buffers[0].clock));
-	names_each(option, &asked->options) TRY(inventory_find_option(option, &name, &on));
+	names_each(option, &asked->options)
+		TRY(inventory_find_option(option, &name, &on));
 	if (asked->cpumask || settings->cpumask)
 		TRY(ftrace_format_cpumask(asked->cpumask ?: settings->cpumask, &target->cpumask));
 	if ((asked->subbuf_kib || settings->subbuf_kib) && !ftrace_exists("buffer_subbuf_size_kb"))
 		return error_new(UNSUPPORTED, "--subbuf-size needs kernel 6.8 or later");
 	/* Only a warning: inside a pid namespace, the kernel's pids are not ours. */
-	names_each(pid,
-		   &asked->pids) if (kill((pid_t)strtol(pid, NULL, 10), 0) < 0 && errno == ESRCH)
-		notice_warning(session->opts.observer, "no process has the pid %s", pid);
+	names_each(pid, &asked->pids)
+		if (kill((pid_t)strtol(pid, NULL, 10), 0) < 0 && errno == ESRCH)
+			notice_warning(session->opts.observer, "no process has the pid %s", pid);
 	return NULL;
 }
 

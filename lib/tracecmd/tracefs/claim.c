@@ -36,8 +36,9 @@ static struct tcmd_error *check_idle(const char *instance)
 		return error_new(BUSY, "%s%s enabled", events.at[0],
 				 events.count > 1 ? " and other events are" : " is");
 	TRY(ftrace_read_lines(instance_path(instance, "set_ftrace_filter"), &filters));
-	names_each(filter, &filters) if (change_is_function_trigger(filter)) return error_new(
-		BUSY, "the trigger %s is set", filter);
+	names_each(filter, &filters)
+		if (change_is_function_trigger(filter))
+			return error_new(BUSY, "the trigger %s is set", filter);
 	return NULL;
 }
 

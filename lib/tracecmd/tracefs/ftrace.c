@@ -265,7 +265,8 @@ struct tcmd_error *ftrace_write_lines(const char *path, int flags, const struct 
 	struct tcmd_error *err = NULL;
 
 	TRY(ftrace_open(path, O_WRONLY | flags, &fd));
-	names_each(line, lines) err = error_first(err, write_command(fd, path, line, "\n"));
+	names_each(line, lines)
+		err = error_first(err, write_command(fd, path, line, "\n"));
 	return err;
 }
 
@@ -326,8 +327,9 @@ struct tcmd_error *ftrace_count_cpus(unsigned int *ret)
 
 	TRY(ftrace_list_dir("per_cpu", &cpus));
 	*ret = 1;
-	names_each(name, &cpus) if (str_has_prefix(name, "cpu")) *ret =
-		MAX(*ret, (unsigned int)strtoul(name + 3, NULL, 10) + 1);
+	names_each(name, &cpus)
+		if (str_has_prefix(name, "cpu"))
+			*ret = MAX(*ret, (unsigned int)strtoul(name + 3, NULL, 10) + 1);
 	return NULL;
 }
 

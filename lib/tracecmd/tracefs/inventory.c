@@ -47,8 +47,7 @@ struct tcmd_error *inventory_unknown_event(const struct names *events, const cha
 	struct tcmd_nearest nearest = { .wanted = pattern };
 	char system[NAME_BYTES], previous[NAME_BYTES] = "";
 
-	names_each(event, events)
-	{
+	names_each(event, events) {
 		const char *name = split(event, ":", system) ?: "";
 
 		if (strpbrk(pattern, ":/")) {
@@ -176,8 +175,7 @@ static struct tcmd_error *unknown_function(const struct names *functions,
 	if (pattern->module && !module_seen)
 		return error_new(NOT_FOUND, "no module '%s' with traceable functions is loaded",
 				 pattern->module);
-	names_each(line, functions)
-	{
+	names_each(line, functions) {
 		split(line, " ", name);
 		tcmd_nearest_offer(&nearest, name);
 	}

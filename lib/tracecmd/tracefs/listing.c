@@ -18,7 +18,8 @@
 
 static void add_lines(struct buf *out, const struct names *lines)
 {
-	names_each(line, lines) buf_printf(out, "%s\n", line);
+	names_each(line, lines)
+		buf_printf(out, "%s\n", line);
 }
 
 static struct tcmd_error *read_matching(const char *path, const char *pattern, struct names *kept)

@@ -10,7 +10,8 @@
 
 void names_free(struct names *names)
 {
-	names_each(name, names) free(name);
+	names_each(name, names)
+		free(name);
 	free((void *)names->at);
 	*names = (struct names){};
 }
@@ -46,7 +47,8 @@ struct tcmd_error *names_addf(struct names *names, const char *format, ...)
 
 struct tcmd_error *names_add_all(struct names *names, const struct names *more)
 {
-	names_each(name, more) TRY(names_add(names, name));
+	names_each(name, more)
+		TRY(names_add(names, name));
 	return NULL;
 }
 
@@ -77,7 +79,9 @@ char *names_join(const struct names *names, const char *separator)
 
 bool names_has(const struct names *names, const char *name)
 {
-	names_each(each, names) if (str_equal(each, name)) return true;
+	names_each(each, names)
+		if (str_equal(each, name))
+			return true;
 	return false;
 }
 
@@ -96,6 +100,7 @@ struct tcmd_error *names_unknown(const struct names *names, const char *what, co
 {
 	struct tcmd_nearest nearest = { .wanted = wanted };
 
-	names_each(name, names) tcmd_nearest_offer(&nearest, name);
+	names_each(name, names)
+		tcmd_nearest_offer(&nearest, name);
 	return error_new(NOT_FOUND, "no such %s '%s'%s", what, wanted, tcmd_nearest_hint(&nearest));
 }

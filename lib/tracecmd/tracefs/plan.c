@@ -142,7 +142,8 @@ static struct tcmd_error *add_pids(struct names *list, const char *text)
 	TRY(names_split(&pids, text, ", "));
 	if (!pids.count)
 		return error_new(INVALID, "'%s' holds no pid", text);
-	names_each(pid, &pids) TRY(set_number(&checked, pid, 0));
+	names_each(pid, &pids)
+		TRY(set_number(&checked, pid, 0));
 	return names_add_all(list, &pids);
 }
 

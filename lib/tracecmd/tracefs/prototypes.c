@@ -122,8 +122,7 @@ struct tcmd_error *prototypes_print(const struct names *functions, struct buf *o
 	if (!kernel.btf)
 		return error_new(UNSUPPORTED,
 				 "this kernel has no BTF: it needs CONFIG_DEBUG_INFO_BTF");
-	names_each(line, functions)
-	{
+	names_each(line, functions) {
 		size_t length = strcspn(line, " ");
 		char module[sizeof(loaded.module)] = "";
 

@@ -63,8 +63,7 @@ static struct tcmd_error *reset_events(const char *instance)
 
 	/* Until it went, a trigger could switch events back on. */
 	err = error_first(err, ftrace_write(set_event, ""));
-	names_each(event, &events)
-	{
+	names_each(event, &events) {
 		const char *path = event_path(instance, event, "filter");
 
 		if (!ftrace_value_is(path, "0"))

@@ -77,7 +77,8 @@ static struct tcmd_error *add_targets(struct session *session)
 		cleanup_names struct names instances = {};
 
 		TRY(ftrace_list_instances(&instances));
-		names_each(name, &instances) TRY(tcmd_plan_add(plan, TCMD_PLAN_BUFFER, name));
+		names_each(name, &instances)
+			TRY(tcmd_plan_add(plan, TCMD_PLAN_BUFFER, name));
 	}
 	for (size_t i = with_top ? 0 : 1; i < plan->nr_buffers; i++) {
 		const struct plan_buffer *asked = &plan->buffers[i];

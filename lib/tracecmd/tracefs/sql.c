@@ -187,8 +187,7 @@ static struct tcmd_error *find_argument(const char *definition, const struct nam
 	cleanup_names struct names declarations = {}, fields = {};
 
 	TRY(names_split(&declarations, definition, ";"));
-	names_each(declaration, &declarations)
-	{
+	names_each(declaration, &declarations) {
 		const char *name = strrchr(declaration, ' ');
 
 		if (name)
@@ -271,7 +270,8 @@ struct tcmd_error *sql_compile(const char *statement, const struct tcmd_sql_opts
 	TRY(check_opts(opts, name));
 	TRY(run_parser(trimmed, name, opts->tracing_dir ?: tracefs_tracing_dir(), &commands));
 	TRY(names_split(&lines, buf_str(&commands), "\n"));
-	names_each(line, &lines) TRY(take_command(program, line));
+	names_each(line, &lines)
+		TRY(take_command(program, line));
 	if (program->triggers.count && (opts->on_max || opts->on_change))
 		TRY(set_actions(program, opts, name));
 	*ret = take_ptr(program);

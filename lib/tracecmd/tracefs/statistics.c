@@ -88,8 +88,9 @@ static struct tcmd_error *capture_histograms(const struct session *session,
 static bool is_enabled(const struct session *session, const char *name)
 {
 	vec_for_each(target, &session->targets)
-		names_each(event, &target->enabled) if (str_equal(strchrnul(event, ':') + 1,
-								  name)) return true;
+		names_each(event, &target->enabled)
+			if (str_equal(strchrnul(event, ':') + 1, name))
+				return true;
 	return false;
 }
 
@@ -100,8 +101,7 @@ static struct tcmd_error *capture_missed_probes(const struct session *session,
 	cleanup_buf struct buf text = {};
 
 	TRY(ftrace_read_lines("kprobe_profile", &lines));
-	names_each(line, &lines)
-	{
+	names_each(line, &lines) {
 		cleanup_names struct names words = {}; /* name, hits, misses */
 
 		TRY(names_split(&words, line, " "));

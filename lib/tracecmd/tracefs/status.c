@@ -12,10 +12,12 @@ struct tcmd_error *status_list_options(const char *instance, struct names *optio
 	cleanup_names struct names names = {};
 
 	TRY(ftrace_list_dir(instance_path(instance, "options"), &names));
-	names_each(name, &names) TRY(names_addf(
-		options, "%s%s",
-		ftrace_value_is(instance_path(instance, "options/%s", name), "0") ? "no" : "",
-		name));
+	names_each(name, &names)
+		TRY(names_addf(options, "%s%s",
+			       ftrace_value_is(instance_path(instance, "options/%s", name), "0") ?
+				       "no" :
+				       "",
+			       name));
 	return NULL;
 }
 
@@ -24,7 +26,8 @@ static void add_section(struct buf *out, const char *title, const char *indent,
 {
 	if (lines->count)
 		buf_printf(out, "\n%s:\n", title);
-	names_each(line, lines) buf_printf(out, "%s%s\n", indent, line);
+	names_each(line, lines)
+		buf_printf(out, "%s%s\n", indent, line);
 }
 
 static struct tcmd_error *show_file(struct buf *out, const char *title, const char *indent,
@@ -62,8 +65,7 @@ static struct tcmd_error *show_enabled(struct buf *out, const char *instance)
 		return NULL;
 	}
 	names_sort(&enabled);
-	names_each(system, &enabled)
-	{
+	names_each(system, &enabled) {
 		char *name = strchrnul(system, ':');
 
 		if (*name)
@@ -79,9 +81,11 @@ static struct tcmd_error *show_enabled(struct buf *out, const char *instance)
 		previous = system;
 	}
 	buf_add_str(out, systems.count ? " Individual systems:\n" : "");
-	names_each(line, &systems) buf_printf(out, "   %s\n", line);
+	names_each(line, &systems)
+		buf_printf(out, "   %s\n", line);
 	buf_add_str(out, singles.count ? " Individual events:\n" : "");
-	names_each(line, &singles) buf_printf(out, "    %s\n", line);
+	names_each(line, &singles)
+		buf_printf(out, "    %s\n", line);
 	return NULL;
 }
 
@@ -92,15 +96,15 @@ static struct tcmd_error *show_per_event(struct buf *out, const char *title, con
 	cleanup_names struct names events = {}, found = {};
 
 	TRY(ftrace_read_lines(list_path, &events));
-	names_each(event, &events)
-	{
+	names_each(event, &events) {
 		cleanup_names struct names lines = {};
 
 		TRY(ftrace_read_lines(event_path(instance, event, file), &lines));
 		if (lines.count && str_has_prefix(lines.at[lines.count - 1], "parse_error:"))
 			continue;
-		names_each(line, &lines) if (!str_equal(line, "none"))
-			TRY(names_addf(&found, "%s \"%s\"", event, line));
+		names_each(line, &lines)
+			if (!str_equal(line, "none"))
+				TRY(names_addf(&found, "%s \"%s\"", event, line));
 	}
 	add_section(out, title, "  ", &found);
 	return NULL;
