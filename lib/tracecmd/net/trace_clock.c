@@ -2,10 +2,11 @@
 #include "net/trace_clock.h"
 
 #include <fcntl.h>
+#include <limits.h>
 #include <stdio.h>
 
 #include "base/cleanup.h"
-#include "base/util.h"
+#include "base/io.h"
 
 static uint64_t read_clock(int fd, bool *in_ns)
 {
@@ -26,16 +27,24 @@ static uint64_t read_clock(int fd, bool *in_ns)
 	return *in_ns ? whole * NS_PER_S + strtoull(end + 1, NULL, 10) * NS_PER_US : whole;
 }
 
+void net_clock_name(const char *choices, char ret[NET_CLOCK_NAME_BYTES])
+{
+	const char *chosen = strchr(choices, '[') ?: "[local]";
+
+	snprintf(ret, NET_CLOCK_NAME_BYTES, "%.*s", (int)strcspn(chosen + 1, "]"), chosen + 1);
+}
+
 struct tcmd_error *net_trace_clock_open(struct net_trace_clock *clock, const char *buffer_dir)
 {
-	cleanup_free char *path = NULL;
+	cleanup_buf struct buf choices = {};
+	char path[PATH_MAX];
 
 	*clock = (struct net_trace_clock){ .fd = -1 };
-	if (asprintf(&path, "%s/per_cpu/cpu0/stats", buffer_dir) < 0) {
-		path = NULL;
-		return error_nomem();
-	}
+	snprintf(path, sizeof(path), "%s/trace_clock", buffer_dir);
+	TRY(io_read_file(path, KIB, &choices));
+	net_clock_name(buf_str(&choices), clock->name);
 
+	snprintf(path, sizeof(path), "%s/per_cpu/cpu0/stats", buffer_dir);
 	clock->fd = open(path, O_RDONLY | O_CLOEXEC);
 	if (clock->fd < 0)
 		return error_from_errno(errno, "cannot read the trace clock in %s", path);

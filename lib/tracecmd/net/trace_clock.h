@@ -8,8 +8,11 @@
 
 #include "base/error.h"
 
+#define NET_CLOCK_NAME_BYTES 32
+
 struct net_trace_clock {
 	int fd;
+	char name[NET_CLOCK_NAME_BYTES]; /* such as "local" */
 	bool in_ns; /* and not in ticks of some counter */
 };
 
@@ -19,6 +22,9 @@ void net_trace_clock_close(struct net_trace_clock *clock);
 
 /* Lets go of the buffer, so that it can be removed, even while other threads still ask. */
 void net_trace_clock_silence(const struct net_trace_clock *clock);
+
+/* Picks the chosen clock out of the text of a trace_clock file. */
+void net_clock_name(const char *choices, char ret[NET_CLOCK_NAME_BYTES]);
 
 /* Any thread may ask. Returns 0 on failure. */
 uint64_t net_trace_clock_now(const struct net_trace_clock *clock);

@@ -128,7 +128,7 @@ static struct tcmd_error *list_words(struct net_remote *remote, const char *cloc
 {
 	struct net_trace_req *request = &remote->request;
 
-	if (!names_has(&remote->words, "-C") && *clock &&
+	if (!names_has(&remote->words, "-C") &&
 	    (!vec_push(&request->words, "-C") || !vec_push(&request->words, clock)))
 		return error_nomem();
 	names_each(word, &remote->words) {
@@ -143,7 +143,7 @@ static struct tcmd_error *draft_request(struct net_remote *remote, const struct 
 {
 	const struct tcmd_link *link = remote->link;
 	struct net_trace_req *request = &remote->request;
-	const char *clock = meta->buffers[0].clock;
+	const char *clock = link->clock.name;
 	bool plain_vsock = remote->endpoint.vsock && !link->key;
 	struct dat_shift_sample sample;
 

@@ -1,9 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "net/stock/prefix.h"
 
-#include <stdio.h>
-
 #include "base/cleanup.h"
+#include "net/trace_clock.h"
 #include "trace-dat/sections.h"
 
 static struct tcmd_error *emit_sections(const struct dat_meta *meta, dat_extents *sections,
@@ -118,11 +117,9 @@ static struct tcmd_error *parse_version_7(struct bytes *in, struct dat_meta *met
 static struct tcmd_error *name_clock(struct dat_meta *meta, uint32_t page_bytes)
 {
 	const struct dat_option *option = dat_meta_option(meta, DAT_OPT_TRACECLOCK);
-	const char *chosen = option ? strchr(option->data.data, '[') : NULL;
-	char clock[32] = "local";
+	char clock[NET_CLOCK_NAME_BYTES];
 
-	if (chosen)
-		snprintf(clock, sizeof(clock), "%.*s", (int)strcspn(chosen + 1, "]"), chosen + 1);
+	net_clock_name(option ? option->data.data : "", clock);
 	return dat_meta_set_buffer(meta, "", clock, page_bytes, NULL);
 }
 
