@@ -4,12 +4,10 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable
-from typing import NamedTuple, TypeAlias, TypeVar
+from typing import Any, NamedTuple, TypeAlias
 
 from . import _native
 from .errors import UsageError
-
-T = TypeVar("T")
 
 PathName: TypeAlias = "str | os.PathLike[str]"
 Names: TypeAlias = "str | Iterable[str]"
@@ -27,12 +25,12 @@ class Selection(NamedTuple):
     salvage: bool = False
 
 
-def several(value: T | Iterable[T] | None) -> list[T]:
+def several(value: object) -> list[Any]:
     """One value or many, as a list."""
     if value is None:
         return []
     if isinstance(value, str | bytes) or not isinstance(value, Iterable):
-        return [value]  # type: ignore[list-item]
+        return [value]
     return list(value)
 
 

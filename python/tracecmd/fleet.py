@@ -8,6 +8,7 @@
 Every worker must see the files, and any output folder, under the same paths.
 """
 
+# mypy: allow-untyped-calls
 from __future__ import annotations
 
 import os
@@ -149,8 +150,8 @@ class Fleet:
             self.failures.append(Failure(path, message))
             warn(message if path in message else f"{path}: {message}")
 
-    def _gather(self, futures: list[distributed.Future]) -> list[_Outcome]:
-        def outcome_of(future: distributed.Future) -> Any:
+    def _gather(self, futures: list[distributed.Future[Any]]) -> list[_Outcome]:
+        def outcome_of(future: distributed.Future[Any]) -> Any:
             try:
                 return future.result()
             except distributed.KilledWorker:
@@ -207,7 +208,7 @@ class Fleet:
         parts, schemas = self._plan([event])
         self._run(_check, parts)
         (schema,) = schemas.values()
-        return dask.dataframe.from_map(  # type: ignore[no-any-return,no-untyped-call]
+        return dask.dataframe.from_map(  # type: ignore[no-any-return]
             partial(_read_frame, event=event, schemas=schemas),
             parts,
             meta=_frame(_dataset.with_origin(schema).empty_table()),

@@ -1,5 +1,6 @@
 """Building C programs that use libtracecmd: ours, or Debian's."""
 
+from .examples import code_blocks
 from .paths import BUILD, ROOT
 from .process import run
 
@@ -33,3 +34,13 @@ def against_ours(source, folder):
         "-ltracecmd",
         *pkg_config("libtracefs"),
     )
+
+
+def manual_examples(page, folder):
+    """The programs in a manual page of the library, built."""
+    programs = []
+    for number, block in enumerate(code_blocks(f"man/{page}.3.md", "c")):
+        source = folder / f"{page}-{number}.c"
+        source.write_text(block)
+        programs.append(against_ours(source, folder))
+    return programs

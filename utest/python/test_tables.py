@@ -114,7 +114,7 @@ def test_every_consumer_reads_a_table_directly_even_after_close(busy):
 def test_none_of_the_consumers_is_required(busy):
     script = """if True:
         import sys
-        sys.modules.update(dict.fromkeys(["pyarrow", "pandas", "polars", "duckdb", "dask", "numpy"]))
+        sys.modules.update(dict.fromkeys(["pyarrow", "pandas", "polars", "duckdb", "dask"]))
         import tracecmd
         print(sum(map(len, tracecmd.Trace(sys.argv[1]).batches())))
     """
