@@ -174,6 +174,7 @@ HOSTILE = {
     "blocks": '"%d", ({' + "{" * 100_000,
     "doubling": f'"%d", ({{ int v0 = REC->i; {DOUBLING} v60; }})',
     "conversions": '"' + "%d" * 400_000 + '"',
+    "literal": '"' + "x" * 20_000 + '"',
     "unterminated": '"%d, REC->i',
     "no arguments": '"%d %s"',
     "no field": '"%d", REC->absent',
@@ -185,6 +186,13 @@ def test_a_format_past_the_limits_falls_back_to_its_fields(name):
     result = ours("report", trace_of(HOSTILE[name]).write(TRACE), timeout=60)
     assert split_events(result.out)[0][1].startswith("i=-5 u=7 c=-2 ")
     assert "showing the fields of demo:e0" in result.err
+
+
+def test_a_small_record_cannot_make_a_huge_body():
+    trace_of('"x' + "%4096d" * 2000 + '"' + ", 1" * 2000).write(TRACE)
+    (body,) = bodies()
+    assert body.endswith(" 1...")
+    assert len(body) < 32 * 1024
 
 
 def test_no_bit_flip_in_a_format_hangs_or_crashes():

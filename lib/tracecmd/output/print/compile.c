@@ -147,6 +147,8 @@ const struct program *parse_printf(struct compiler *cc)
 {
 	const struct expr *format = parse_strings(cc);
 
+	if (!cc->failed && format->literal.length > PROGRAM_MAX_FORMAT_BYTES)
+		compiler_fail(cc, "it is too large");
 	if (cc->failed)
 		return NULL;
 

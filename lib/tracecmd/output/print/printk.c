@@ -65,7 +65,7 @@ static void add_formatted(const struct print_run *run, const char *format, struc
 {
 	struct packed_arguments args = { .bytes = packed, .swapped = run->catalog->swapped };
 
-	for (;;) {
+	for (size_t start = out->len; !body_is_too_long(run, start, out);) {
 		const char *percent = strchrnul(format, '%');
 		struct spec spec;
 

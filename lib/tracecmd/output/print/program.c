@@ -201,6 +201,7 @@ static inline void run_unbounded(const struct step *step, const struct print_run
 
 void program_run(const struct program *program, const struct print_run *run, struct buf *out)
 {
+	size_t start = out->len;
 	char *at = buf_reserve(out, program->room);
 
 	for (const struct step *step = program->steps; likely(at); step++) {
@@ -234,6 +235,8 @@ void program_run(const struct program *program, const struct print_run *run, str
 		default:
 			buf_commit(out, at);
 			run_unbounded(step, run, out);
+			if (unlikely(body_is_too_long(run, start, out)))
+				return;
 			at = buf_reserve(out, program->room);
 		}
 	}

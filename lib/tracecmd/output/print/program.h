@@ -14,6 +14,9 @@
 /* The most that a bounded step writes. */
 #define STEP_ROOM 40
 
+/* Real format strings have a few KiB at most. */
+#define PROGRAM_MAX_FORMAT_BYTES (16 * KIB)
+
 enum step_kind {
 	STEP_END, /* the literal alone */
 	STEP_SIGNED, /* %d */

@@ -86,6 +86,15 @@ static inline void text_cache_store(struct text_cache_entry *slot, uintptr_t sou
 	memcpy(slot->text, out->data + start, length);
 }
 
+/* Damage must not make much of little. Marks the cut if it returns true. */
+static inline bool body_is_too_long(const struct print_run *run, size_t start, struct buf *out)
+{
+	if (out->len - start <= 16 * KIB + 8 * run->size)
+		return false;
+	buf_add_str(out, "...");
+	return true;
+}
+
 static inline void drop_last_newline(struct buf *out, size_t start)
 {
 	if (out->len > start && out->data[out->len - 1] == '\n')
