@@ -129,12 +129,12 @@ PyObject *event_create(struct reader_object *reader, const struct tcmd_record *r
 		       uint64_t offset);
 
 /* The reader's methods in other files. */
-PyObject *reader_cursor(PyObject *self, PyObject *args);
+PyObject *reader_cursor(PyObject *reader, PyObject *args);
 PyObject *reader_schema(PyObject *self, PyObject *args);
 PyObject *reader_stream(PyObject *self, PyObject *args);
 PyObject *reader_batches_stream(PyObject *self, PyObject *args);
-PyObject *reader_scan(PyObject *self, PyObject *args);
-PyObject *reader_upstream(PyObject *self, PyObject *args);
+PyObject *reader_scan(PyObject *object, PyObject *args);
+PyObject *reader_upstream(PyObject *reader, PyObject *unused);
 
 /* The module's functions. */
 PyObject *native_open(PyObject *module, PyObject *args);

@@ -99,7 +99,24 @@ static PyObject *upstream_read_at(PyObject *object, PyObject *number)
 	return event_of(self, tracecmd_read_at(self->input, offset, NULL));
 }
 
+static int ignore(struct tracecmd_input *input, struct tep_record *record, int cpu, void *data)
+{
+	return 0;
+}
+
+/* The reading calls cannot tell of damage that they passed, but an iteration over no CPUs does. */
+static PyObject *upstream_met_damage(PyObject *object, PyObject *unused)
+{
+	struct upstream_object *self = (struct upstream_object *)object;
+	cpu_set_t none;
+
+	CPU_ZERO(&none);
+	return PyBool_FromLong(
+		tracecmd_iterate_events(self->input, &none, sizeof(none), ignore, NULL));
+}
+
 static PyMethodDef upstream_methods[] = {
+	{ "met_damage", upstream_met_damage, METH_NOARGS },
 	{ "read", upstream_read, METH_VARARGS },
 	{ "read_at", upstream_read_at, METH_O },
 	{},

@@ -128,8 +128,8 @@ def rows(
 ) -> Iterator[tuple[str, pyarrow.RecordBatch]]:
     """A part's (event, batch) pairs, in the unified schemas."""
     with part.open() as trace:
-        names = [_full_name(format) for format in _chosen(trace, events)]
-        for batch in trace.batches(names) if names else ():
+        names = None if events is None else [_full_name(f) for f in _chosen(trace, events)]
+        for batch in () if names == [] else trace.batches(names):
             event = batch.name.rpartition(":")[2]
             yield event, _conformed(batch, part, with_origin(schemas[event]))
 

@@ -15,6 +15,9 @@ class Positions:
         # The (time, CPU) of each head, or None once a CPU has been moved alone.
         self._heap: list[tuple[int, int]] | None = None
 
+    def met_damage(self) -> bool:
+        return self._input.met_damage()
+
     def peek(self, cpu: int) -> Event | None:
         return self._heads[cpu] if 0 <= cpu < len(self._heads) else None
 

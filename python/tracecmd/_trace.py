@@ -23,7 +23,7 @@ from ._arguments import (
 from ._native import Event
 from ._positions import Positions
 from ._table import Batch, Table
-from .errors import UsageError
+from .errors import DamagedFileError, UsageError
 
 
 class Field(NamedTuple):
@@ -257,18 +257,23 @@ class Trace:
     def _positions(self) -> Positions:
         return Positions(self._reader, self.cpus)
 
+    def _end(self) -> Event | None:
+        if self._positions.met_damage() and not self._selection.salvage:
+            raise DamagedFileError(f"{self.path} is damaged, and some events were passed over")
+        return None
+
     def read_next_event(self) -> Event | None:
         """The earliest of the CPUs' next events."""
-        return self._positions.read_next()
+        return self._positions.read_next() or self._end()
 
     def read_event(self, cpu: int) -> Event | None:
         """The CPU's next event."""
-        return self._positions.read(cpu)
+        return self._positions.read(cpu) or self._end()
 
     def peek_event(self, cpu: int) -> Event | None:
         """The CPU's next event, which stays the next."""
-        return self._positions.peek(cpu)
+        return self._positions.peek(cpu) or self._end()
 
     def read_event_at(self, offset: int) -> Event | None:
         """The event with that `offset`. Its CPU goes on from there."""
-        return self._positions.read_at(offset)
+        return self._positions.read_at(offset) or self._end()

@@ -142,6 +142,8 @@ def test_damage_is_raised_after_the_surviving_events_or_warned_of_on_request():
     assert 11000 < len(seen) < 12000
     with pytest.warns(tracecmd.TraceWarning, match="CPU 3"):
         assert heads(Trace(path, salvage=True)) == heads(seen)
+    with pytest.raises(tracecmd.DamagedFileError, match="t.dat"):
+        list(iter(Trace(path).read_next_event, None))
 
 
 def test_the_file_is_closed_with_its_last_event(busy):

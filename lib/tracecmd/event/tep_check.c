@@ -122,7 +122,7 @@ static bool check_field_name(struct checker *c)
 		if (scan_equals(name, c->layout->fields[i].name))
 			return true;
 	}
-	return !c->layout->fields || refuse(c, "it names a field that the event lacks");
+	return refuse(c, "it names a field that the event lacks");
 }
 
 /* Version 1.7.1 frees twice on any other operand. */

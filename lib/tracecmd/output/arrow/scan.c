@@ -32,6 +32,7 @@ struct tcmd_scan {
 	const struct tcmd_record *staged;
 	bool ended;
 	size_t flushed; /* tables emptied since the end */
+	bool concluded; /* only the failure, if any, is left to give */
 	struct tcmd_error *failure;
 	struct message_decoder decoder;
 };
@@ -185,13 +186,19 @@ static struct tcmd_error *fill(struct tcmd_scan *scan, struct tcmd_batch **ret)
 			return take_batch(scan, fullest_table(scan, table), ret);
 	}
 	scan->ended = true;
-	scan->failure = tcmd_cursor_error(scan->cursor);
+	return NULL;
+}
+
+/* After the last batch, whose stacks may have been the first to need the symbols. */
+static void conclude(struct tcmd_scan *scan)
+{
+	scan->concluded = true;
+	scan->failure = tcmd_cursor_error(scan->cursor) ?: catalog_error(scan->catalog);
 	if (scan->failure && scan->on_damage &&
 	    tcmd_error_kind(scan->failure) == TCMD_ERROR_CORRUPT) {
 		notice_warning(scan->on_damage, "%s", tcmd_error_message(scan->failure));
 		tcmd_error_destroy(take_ptr(scan->failure));
 	}
-	return NULL;
 }
 
 static struct tcmd_error *flush(struct tcmd_scan *scan, struct tcmd_batch **ret)
@@ -208,6 +215,8 @@ static struct tcmd_error *flush(struct tcmd_scan *scan, struct tcmd_batch **ret)
 struct tcmd_error *tcmd_scan_next(struct tcmd_scan *scan, struct tcmd_batch **ret)
 {
 	*ret = NULL;
+	if (scan->concluded)
+		return tcmd_error_copy(scan->failure);
 
 	struct tcmd_error *err = scan->ended ? NULL : fill(scan, ret);
 
@@ -215,9 +224,10 @@ struct tcmd_error *tcmd_scan_next(struct tcmd_scan *scan, struct tcmd_batch **re
 		err = flush(scan, ret);
 	if (err) {
 		/* A row may be half written, so nothing more is handed out. */
-		scan->ended = true;
-		scan->flushed = scan->catalog->event_count;
-		scan->failure = error_first(err, scan->failure);
+		scan->concluded = true;
+		scan->failure = err;
+	} else if (!*ret) {
+		conclude(scan);
 	}
-	return *ret ? NULL : tcmd_error_copy(scan->failure);
+	return tcmd_error_copy(scan->failure);
 }
