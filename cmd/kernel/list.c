@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: MIT
 /* list and options: what the kernel and the plug-ins offer. */
+#include <tracereel/probe.h>
+
 #include "kernel/common.h"
 
 struct args {
-	bool events, functions;
-	const char *event_regex, *function_regex;
+	bool events, functions, probes;
+	const char *event_regex, *function_regex, *probe_pattern;
 	bool format, full, filter, trigger, prototypes;
 	bool systems, tracers, options, plugins, plugin_options, buffers, clocks, compression;
 };
@@ -16,6 +18,22 @@ static struct tcmd_error *select_matching(void *context, const struct cli_option
 
 	*(option->letter == 'e' ? &args->events : &args->functions) = true;
 	*(option->letter == 'e' ? &args->event_regex : &args->function_regex) = regex;
+	return NULL;
+}
+
+static struct tcmd_error *select_probes(void *context, const struct cli_option *option,
+					const char *pattern)
+{
+	struct args *args = context;
+
+	args->probes = true;
+	args->probe_pattern = pattern;
+	return NULL;
+}
+
+static struct tcmd_error *print_probe(void *context, const char *line)
+{
+	puts(line);
 	return NULL;
 }
 
@@ -32,6 +50,8 @@ static const struct cli_option options[] = {
 	{ 'f', NULL, "[REGEX]", "traceable functions", CLI_CALL(select_matching),
 	  .takes_next = true },
 	{ 0, "proto", NULL, "with -f: their parameters", CLI_FLAG(struct args, prototypes) },
+	{ 0, "probes", "[PATTERN]", "probes, with their arguments", CLI_CALL(select_probes),
+	  .takes_next = true },
 	{ 'B', NULL, NULL, "buffers", CLI_FLAG(struct args, buffers) },
 	{ 'C', NULL, NULL, "clocks", CLI_FLAG(struct args, clocks) },
 	{ 'P', NULL, NULL, "report's plug-ins", CLI_FLAG(struct args, plugins), .rare = true },
@@ -127,7 +147,7 @@ static struct tcmd_error *list(const struct args *args)
 		{ args->compression, TCMD_LIST_COMPRESSION },
 	};
 	struct tcmd_error *err = NULL;
-	bool any = args->events;
+	bool any = args->events || args->probes;
 
 	if (!args->events && (args->format || args->filter || args->trigger))
 		return cli_usage_error("-F, -l and -R need -e");
@@ -137,6 +157,8 @@ static struct tcmd_error *list(const struct args *args)
 		return cli_usage_error("--proto needs -f");
 	if (args->events)
 		err = kernel_for_each(TCMD_LIST_EVENTS, args->event_regex, describe_event, args);
+	if (!err && args->probes)
+		err = tcmd_list_probes(args->probe_pattern, print_probe, NULL);
 	for (size_t i = 0; !err && i < ARRAY_SIZE(parts); i++) {
 		any |= parts[i].wanted;
 		err = parts[i].wanted ? kernel_print_list(parts[i].listing, parts[i].regex) : NULL;

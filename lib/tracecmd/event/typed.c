@@ -116,7 +116,7 @@ static const struct typed_node *find_capture(const struct typed_event *typed,
 {
 	for (const struct typed_node *node = typed ? typed->fields : NULL; node;
 	     node = node->next) {
-		if (node->field == field && node->status)
+		if (node->field == field && node->address)
 			return node;
 	}
 	return NULL;
@@ -236,12 +236,15 @@ static void print_field(const struct walk *walk, const struct typed_node *node, 
 	uint64_t status = node->status ? field_unsigned(node->status, data, size) : TYPED_WHOLE;
 
 	buf_printf(out, "%s=", node->name);
-	if (status == TYPED_FAULT && !field_unsigned(node->address, data, size)) {
-		buf_add_str(out, "NULL");
+	if (status == TYPED_FAULT &&
+	    (!node->address || !field_unsigned(node->address, data, size))) {
+		buf_add_str(out, node->address ? "NULL" : "(fault)");
 		return;
 	}
 	walk_field(walk, node, data, size);
-	if (node->form == FORM_ARRAY && status != TYPED_WHOLE)
+	if (status == TYPED_UNCHECKED)
+		buf_add_str(out, " (unchecked)");
+	else if (node->form == FORM_ARRAY && status != TYPED_WHOLE)
 		buf_add_str(out, status == TYPED_CUT ? " (truncated)" : " (fault)");
 }
 

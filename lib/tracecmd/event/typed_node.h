@@ -40,7 +40,7 @@ struct typed_node {
 	struct typed_node *child; /* the element, or the first member */
 	struct typed_node *next; /* the next member or field */
 
-	/* Of a whole field. The last two are a capture's, and NULL otherwise. */
+	/* Of a whole field. Only a capture has an address, and a status may be NULL too. */
 	const struct tcmd_field *field, *status, *address;
 };
 

@@ -181,9 +181,9 @@ static bool bind(const struct tcmd_event *event, const char *name, struct typed_
 {
 	node->name = name;
 	node->field = tcmd_event_find_field(event, name);
+	node->status = find_companion(event, name, "status");
 	if (node->form != FORM_ARRAY && node->form != FORM_POINTEE)
 		return node->field;
-	node->status = find_companion(event, name, "status");
 	node->address = find_companion(event, name, "addr");
 	return node->field && node->status && node->address;
 }

@@ -76,7 +76,27 @@ static struct tcmd_error *note_command(struct tcmd_recorder *recorder)
 	return dat_meta_add_option_text(recorder->meta, DAT_OPT_CPUSTAT, buf_str(&text));
 }
 
-struct tcmd_error *recorder_capture_last(struct tcmd_recorder *recorder)
+static struct tcmd_error *save_mappings(struct tcmd_recorder *recorder)
+{
+	struct user_stacks *stacks = recorder->user_stacks;
+	bool changed = false;
+
+	if (!stacks)
+		return NULL;
+	TRY(user_stacks_save(stacks, recorder->meta, &changed));
+	if (!recorder->opts.proc_maps)
+		return NULL;
+	if (recorder->command_pid)
+		TRY(user_stacks_add_proc_maps(stacks, recorder->command_pid, recorder->meta));
+	for (size_t i = 0; i < recorder->plan->nr_buffers; i++) {
+		names_each(pid, &recorder->plan->buffers[i].pids)
+			TRY(user_stacks_add_proc_maps(stacks, (int)strtol(pid, NULL, 10),
+						      recorder->meta));
+	}
+	return NULL;
+}
+
+static struct tcmd_error *capture_from_kernel(struct tcmd_recorder *recorder)
 {
 	WITH_ROOT_RIGHTS;
 
@@ -89,4 +109,11 @@ struct tcmd_error *recorder_capture_last(struct tcmd_recorder *recorder)
 		err = error_first(err, count_buffer(recorder, i));
 	}
 	return err;
+}
+
+struct tcmd_error *recorder_capture_last(struct tcmd_recorder *recorder)
+{
+	struct tcmd_error *err = capture_from_kernel(recorder);
+
+	return error_first(err, save_mappings(recorder));
 }

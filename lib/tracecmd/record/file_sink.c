@@ -11,6 +11,7 @@
 
 /* Trimming rewrites the metadata too, so it is hurried only for this much. */
 #define HURRY_TRIM_BYTES (32 * MIB)
+#define MAX_RETIRED 4
 
 /* A piece that was cut off and waits to be completed. */
 struct retired {
@@ -29,15 +30,18 @@ struct file_sink {
 	char *output;
 	struct dat_meta *meta; /* the latest, for starting the next piece */
 	_Atomic uint64_t deadline_ns;
-	atomic_bool cut_wanted;
+	atomic_bool cut_requested;
 
-	pthread_mutex_t lock; /* for appending, and for the next five */
+	pthread_mutex_t lock; /* for appending, and for the members down to the backlog */
 	struct piece *piece; /* only commit() replaces it, so commit() reads it freely */
 	uint64_t packed_bytes; /* appended to this piece */
-	uint64_t untrimmed_bytes; /* appended since a trim was last considered */
-	bool trimming;
-	struct buf backlog; /* the chunks that came while trimming: encoded, each after its size */
+	uint64_t untrimmed_bytes; /* come since a trim was last asked for */
+	atomic_bool full; /* a chunk did not fit within the size for rotation */
+	bool holding; /* the piece is about to be replaced, so chunks wait in the backlog */
+	bool broken; /* held chunks were lost, and later ones would hide the gap */
+	struct buf backlog; /* encoded chunks, each after its size */
 
+	unsigned int nr_retired;
 	struct pool *finisher;
 	struct retired *retired, **retired_end; /* oldest first */
 	unsigned long first_number, last_number; /* of the pieces cut off; none if first > last */
@@ -105,20 +109,47 @@ static struct tcmd_error *add_to_backlog(struct file_sink *sink, const struct da
 	return NULL;
 }
 
-/* Return: whether this chunk took the file past a limit. */
-static bool weigh_chunk(struct file_sink *sink, const struct dat_packed *packed)
+static bool would_overfill(const struct file_sink *sink, const struct dat_packed *packed)
 {
-	uint64_t cut_at = sink->opts.rotate_bytes;
-	uint64_t trim_at = MAX(sink->opts.finish.max_cpu_bytes, HURRY_TRIM_BYTES);
-	bool was_small = sink->packed_bytes < cut_at;
+	return sink->opts.rotate_bytes && !sink->full && sink->packed_bytes &&
+	       sink->packed_bytes + packed->packed_bytes > sink->opts.rotate_bytes;
+}
 
+static struct tcmd_error *append(struct file_sink *sink, const struct dat_packed *packed)
+{
 	sink->packed_bytes += packed->packed_bytes;
-	sink->untrimmed_bytes += packed->plain_bytes;
-	if (was_small && sink->packed_bytes >= cut_at) {
-		sink->cut_wanted = true;
-		return true;
+	return dat_writer_append(sink->piece->writer, packed);
+}
+
+/* With the lock held. Stops holding, unless the backlog fills the piece. */
+static struct tcmd_error *release_backlog(struct file_sink *sink)
+{
+	struct tcmd_error *err = NULL;
+
+	for (size_t at = 0, bytes; !err && at < sink->backlog.len; at += sizeof(bytes) + bytes) {
+		cleanup_dat_packed struct dat_packed *packed = NULL;
+
+		memcpy(&bytes, sink->backlog.data + at, sizeof(bytes));
+		err = dat_packed_decode(sink->backlog.data + at + sizeof(bytes), bytes, &packed);
+		if (!err && would_overfill(sink, packed)) {
+			sink->full = true;
+			buf_consume(&sink->backlog, at);
+			return NULL;
+		}
+		err = err ?: append(sink, packed);
 	}
-	if (!sink->opts.finish.max_cpu_bytes || sink->untrimmed_bytes < trim_at)
+	buf_deinit(&sink->backlog);
+	sink->holding = false;
+	sink->broken |= err != NULL;
+	return err;
+}
+
+static bool is_time_to_trim(struct file_sink *sink, const struct dat_packed *packed)
+{
+	uint64_t cpu_bytes = sink->opts.finish.max_cpu_bytes;
+
+	sink->untrimmed_bytes += packed->plain_bytes;
+	if (!cpu_bytes || sink->untrimmed_bytes < MAX(cpu_bytes, HURRY_TRIM_BYTES))
 		return false;
 	sink->untrimmed_bytes = 0;
 	return true;
@@ -127,16 +158,22 @@ static bool weigh_chunk(struct file_sink *sink, const struct dat_packed *packed)
 static struct tcmd_error *add_chunk(struct dat_sink *base, const struct dat_sink_chunk *chunk)
 {
 	struct file_sink *sink = of(base);
+	struct tcmd_error *err;
 
 	pthread_mutex_lock(&sink->lock);
 
-	struct tcmd_error *err = sink->trimming ?
-					 add_to_backlog(sink, chunk->packed) :
-					 dat_writer_append(sink->piece->writer, chunk->packed);
-	bool outgrown = weigh_chunk(sink, chunk->packed);
+	bool hurry = is_time_to_trim(sink, chunk->packed);
 
+	if (!sink->holding && would_overfill(sink, chunk->packed))
+		hurry = sink->holding = sink->full = true;
+	if (sink->broken)
+		err = error_new(OTHER, "%s takes no more events after a failure", sink->output);
+	else if (sink->holding)
+		err = add_to_backlog(sink, chunk->packed);
+	else
+		err = append(sink, chunk->packed);
 	pthread_mutex_unlock(&sink->lock);
-	if (outgrown && sink->opts.hurry)
+	if (hurry && sink->opts.hurry)
 		sink->opts.hurry(sink->opts.context);
 	return err;
 }
@@ -197,6 +234,7 @@ static struct tcmd_error *collect(struct file_sink *sink, bool wait)
 		err = error_first(err, take_ptr(oldest->err));
 		prune(sink, oldest->number);
 		sink->retired = oldest->next;
+		sink->nr_retired--;
 		retired_destroy(oldest);
 	}
 	if (!sink->retired) {
@@ -241,29 +279,21 @@ static struct tcmd_error *cut(struct file_sink *sink)
 	retired->piece = sink->piece;
 	sink->piece = take_ptr(next);
 	sink->packed_bytes = 0;
+	sink->full = false;
+
+	struct tcmd_error *err = release_backlog(sink);
+
 	pthread_mutex_unlock(&sink->lock);
 	start_age(sink);
 
 	/* The finisher may be busy, and these events must not wait for it to be safe. */
-	struct tcmd_error *err = dat_writer_commit(retired->piece->writer, sink->meta);
-
+	err = error_first(err, dat_writer_commit(retired->piece->writer, sink->meta));
 	sink->last_number = retired->number;
+	sink->nr_retired++;
 	*sink->retired_end = retired;
 	sink->retired_end = &retired->next;
 	pool_submit(sink->finisher, &take_ptr(retired)->job);
 	return err;
-}
-
-static struct tcmd_error *append_backlog(struct file_sink *sink)
-{
-	for (size_t at = 0, bytes; at < sink->backlog.len; at += sizeof(bytes) + bytes) {
-		cleanup_dat_packed struct dat_packed *packed = NULL;
-
-		memcpy(&bytes, sink->backlog.data + at, sizeof(bytes));
-		TRY(dat_packed_decode(sink->backlog.data + at + sizeof(bytes), bytes, &packed));
-		TRY(dat_writer_append(sink->piece->writer, packed));
-	}
-	return NULL;
 }
 
 /* Waiting until half of the file is surplus copies each chunk about once. */
@@ -283,7 +313,7 @@ static struct tcmd_error *trim(struct file_sink *sink)
 	cleanup_with(piece_destroy) struct piece *other = NULL;
 
 	pthread_mutex_lock(&sink->lock);
-	sink->trimming = true;
+	sink->holding = true;
 	pthread_mutex_unlock(&sink->lock);
 
 	struct tcmd_error *err = dat_writer_commit(sink->piece->writer, NULL);
@@ -300,11 +330,36 @@ static struct tcmd_error *trim(struct file_sink *sink)
 		sink->piece = other;
 		other = replaced;
 	}
-	err = error_first(err, append_backlog(sink));
-	buf_deinit(&sink->backlog);
-	sink->trimming = false;
+	err = error_first(err, release_backlog(sink));
 	pthread_mutex_unlock(&sink->lock);
 	return err;
+}
+
+/* Lets the piece grow past its size, until a later cut. */
+static struct tcmd_error *overfill(struct file_sink *sink)
+{
+	pthread_mutex_lock(&sink->lock);
+
+	struct tcmd_error *err = release_backlog(sink);
+
+	pthread_mutex_unlock(&sink->lock);
+	return err;
+}
+
+/* While the finisher is behind, larger files are better than ever more of them waiting. */
+static struct tcmd_error *cut_as_needed(struct file_sink *sink)
+{
+	struct tcmd_error *err = NULL;
+
+	if (clock_ns(CLOCK_MONOTONIC) >= sink->deadline_ns) {
+		sink->cut_requested = true;
+		start_age(sink);
+	}
+	while (!err && sink->full && sink->nr_retired < MAX_RETIRED)
+		err = cut(sink);
+	if (!err && sink->nr_retired < MAX_RETIRED && atomic_exchange(&sink->cut_requested, false))
+		err = cut(sink);
+	return sink->full ? error_first(err, overfill(sink)) : err;
 }
 
 static struct tcmd_error *commit(struct dat_sink *base, const struct dat_meta *meta)
@@ -312,20 +367,22 @@ static struct tcmd_error *commit(struct dat_sink *base, const struct dat_meta *m
 	struct file_sink *sink = of(base);
 	struct tcmd_error *err = meta ? remember(sink, meta) : NULL;
 
-	if (atomic_exchange(&sink->cut_wanted, false) ||
-	    clock_ns(CLOCK_MONOTONIC) >= sink->deadline_ns)
-		err = error_first(err, cut(sink));
-	else if (wants_trimming(sink))
+	err = error_first(err, collect(sink, false));
+	if (!sink->full && wants_trimming(sink))
 		err = error_first(err, trim(sink));
-	err = error_first(err, dat_writer_commit(sink->piece->writer, meta));
-	return error_first(err, collect(sink, false));
+	err = error_first(err, cut_as_needed(sink));
+	return error_first(err, dat_writer_commit(sink->piece->writer, meta));
 }
 
 static struct tcmd_error *finish(struct dat_sink *base, const struct dat_meta *meta)
 {
 	struct file_sink *sink = of(base);
-	struct tcmd_error *err = deliver(sink, sink->piece, meta, sink->output);
+	struct tcmd_error *err = sink->holding ? remember(sink, meta) : NULL;
 
+	while (!err && sink->holding)
+		err = cut(sink) ?: collect(sink, true);
+	err = error_first(err, overfill(sink));
+	err = error_first(err, deliver(sink, sink->piece, meta, sink->output));
 	return error_first(err, collect(sink, true));
 }
 
@@ -337,6 +394,7 @@ static void destroy(struct dat_sink *base)
 	pool_destroy(sink->finisher);
 	piece_destroy(sink->piece);
 	dat_meta_destroy(sink->meta);
+	buf_deinit(&sink->backlog);
 	pthread_mutex_destroy(&sink->lock);
 	free(sink->output);
 	free(sink);
@@ -382,7 +440,7 @@ struct tcmd_error *file_sink_create(const struct file_sink_opts *opts, struct da
 
 void file_sink_request_cut(struct dat_sink *sink)
 {
-	of(sink)->cut_wanted = true;
+	of(sink)->cut_requested = true;
 }
 
 uint64_t file_sink_deadline_ns(const struct dat_sink *sink)

@@ -34,7 +34,7 @@ static struct tcmd_error *carry(struct worker *worker, const struct kagent_batch
 	struct dat_page_format format = dat_meta_page_format(opts->catalog->meta, source->buffer);
 
 	if (opts->inspect)
-		opts->inspect(opts->context, &format, worker->pages, batch->bytes);
+		opts->inspect(opts->context, source, &format, worker->pages, batch->bytes);
 	TRY(packer_put(&worker->packer, source->buffer, source->cpu, worker->pages, batch->bytes,
 		       &source->events));
 	source->page_bytes += batch->bytes;

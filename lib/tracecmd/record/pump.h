@@ -17,6 +17,7 @@ struct pump_source {
 	int fd; /* borrowed */
 	uint32_t buffer;
 	uint32_t cpu;
+	bool inspector_state; /* for inspect() to keep from one batch to the next */
 
 	/* Counted by the pump, and safe to read once it has ended. */
 	uint64_t events;
@@ -33,8 +34,8 @@ struct pump_opts {
 	int level; /* zstd's */
 
 	/* Sees each batch before the sink does, and may change it. */
-	void (*inspect)(void *context, const struct dat_page_format *format, void *pages,
-			size_t bytes);
+	void (*inspect)(void *context, struct pump_source *source,
+			const struct dat_page_format *format, void *pages, size_t bytes);
 	/* The sink has failed, and the pump is ending. */
 	void (*failed)(void *context);
 	void *context;

@@ -48,6 +48,8 @@ struct tcmd_error *tcmd_recorder_create(const struct tcmd_plan *plan,
 static struct tcmd_error *release_kernel(struct tcmd_recorder *recorder)
 {
 	pump_destroy(take_ptr(recorder->pump));
+	probes_destroy(take_ptr(recorder->probes));
+	user_stacks_destroy(take_ptr(recorder->user_stacks));
 	vec_for_each(source, &recorder->sources)
 		close(source->fd);
 	vec_deinit(&recorder->sources);
@@ -109,9 +111,13 @@ struct tcmd_error *tcmd_recorder_cursor(struct tcmd_recorder *recorder,
 
 static struct tcmd_error *start_tracing(struct tcmd_recorder *recorder)
 {
+	if (recorder->opts.source != TCMD_SOURCE_PLAN)
+		return NULL;
+
 	WITH_ROOT_RIGHTS;
 
-	return recorder->opts.source == TCMD_SOURCE_PLAN ? session_start(recorder->session) : NULL;
+	TRY(probes_start_sampling(recorder->probes, session_nr_cpus(recorder->session)));
+	return session_start(recorder->session);
 }
 
 struct tcmd_error *tcmd_recorder_start(struct tcmd_recorder *recorder)
@@ -126,7 +132,8 @@ struct tcmd_error *tcmd_recorder_start(struct tcmd_recorder *recorder)
 	struct tcmd_error *err = start_tracing(recorder);
 
 	if (!err && recorder->workload.pid)
-		err = workload_release(&recorder->workload);
+		err = error_wrap(workload_release(&recorder->workload), "%s",
+				 recorder->opts.command[0]);
 	if (!err && recorder->file)
 		err = file_sink_publish(recorder->file);
 	if (err) {

@@ -11,7 +11,10 @@
 #include "base/pool.h"
 #include "base/vec.h"
 #include "record/pump.h"
+#include "record/user_stacks.h"
 #include "trace-dat/meta.h"
+#include "tracefs/plan.h"
+#include "tracefs/probe/probe.h"
 #include "tracefs/session.h"
 #include "tracefs/workload.h"
 
@@ -25,7 +28,10 @@ enum recorder_phase {
 struct tcmd_recorder {
 	struct tcmd_recorder_opts opts;
 	struct tcmd_plan *plan; /* the caller's, with our additions */
+	struct probes *probes; /* NULL: the plan has none */
+	struct user_stacks *user_stacks; /* NULL: nothing asks for mappings */
 	struct workload workload;
+	pid_t command_pid; /* the workload's, even after its end */
 	int workload_fd; /* readable at the command's end; -1 if the kernel has no pidfd */
 
 	pthread_mutex_t session_lock;

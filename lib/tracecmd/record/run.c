@@ -144,6 +144,8 @@ static struct tcmd_error *commit(struct tcmd_recorder *recorder)
 	bool changed = false;
 
 	TRY(capture_names(recorder, &changed));
+	if (recorder->user_stacks)
+		TRY(user_stacks_save(recorder->user_stacks, recorder->meta, &changed));
 	return recorder->sink->ops->commit(recorder->sink, changed ? recorder->meta : NULL);
 }
 

@@ -7,10 +7,11 @@
 #include <sys/resource.h>
 #include <sys/syscall.h>
 
+#include <tracereel/reader.h>
+
 #include "base/buf.h"
 #include "event/catalog.h"
 #include "net/link.h"
-#include "record/additions.h"
 #include "record/file_sink.h"
 #include "record/live_sink.h"
 #include "record/recorder.h"
@@ -132,6 +133,18 @@ static struct tcmd_error *spawn_command(struct tcmd_recorder *recorder)
 	return NULL;
 }
 
+static struct tcmd_error *complete_plan(struct tcmd_recorder *recorder)
+{
+	const struct tcmd_recorder_opts *opts = &recorder->opts;
+	struct tcmd_plan *plan = recorder->plan;
+
+	TRY(plan_add_profile(plan, opts->profile, opts->hooks));
+	if (plan_is_empty(plan) && !plan->on_top && !opts->link)
+		return error_new(INVALID,
+				 "nothing to trace: name an event (-e), a tracer (-p) or a probe");
+	return probes_expand(plan, false, &recorder->probes);
+}
+
 static struct tcmd_error *check_plan(struct tcmd_recorder *recorder, const struct tcmd_plan *plan)
 {
 	const struct tcmd_recorder_opts *opts = &recorder->opts;
@@ -146,7 +159,8 @@ static struct tcmd_error *check_plan(struct tcmd_recorder *recorder, const struc
 	WITH_ROOT_RIGHTS;
 
 	TRY(plan_copy(plan, &recorder->plan));
-	TRY(additions_apply(recorder->plan, opts));
+	if (opts->source == TCMD_SOURCE_PLAN)
+		TRY(complete_plan(recorder));
 	return session_open(recorder->plan, &session, &recorder->session);
 }
 
@@ -235,6 +249,7 @@ static struct tcmd_error *prepare_kernel(struct tcmd_recorder *recorder)
 		TRY(session_trace_command(recorder->session, recorder->workload.pid));
 	TRY(dat_meta_create(&recorder->meta));
 	TRY(session_capture(recorder->session, recorder->meta));
+	TRY(probes_rewrite_formats(recorder->probes, recorder->meta));
 	TRY(annotate(recorder));
 	TRY(net_link_open_clock(recorder->opts.link, session_buffer(recorder->session, 0)->dir));
 
@@ -254,6 +269,40 @@ static struct tcmd_error *begin_output(struct tcmd_recorder *recorder)
 	return recorder->sink->ops->begin(recorder->sink, recorder->meta);
 }
 
+static bool wants_user_stacks(const struct tcmd_plan *plan)
+{
+	for (size_t i = 0; i < plan->nr_buffers; i++) {
+		if (names_has(&plan->buffers[i].options, "userstacktrace"))
+			return true;
+	}
+	return false;
+}
+
+static struct tcmd_error *watch_mappings(struct tcmd_recorder *recorder)
+{
+	struct tcmd_reader *reader = tcmd_recorder_reader(recorder);
+
+	if (!recorder->opts.proc_maps && !wants_user_stacks(recorder->plan))
+		return NULL;
+	recorder->command_pid = recorder->workload.pid;
+
+	WITH_ROOT_RIGHTS;
+
+	return user_stacks_create(recorder->catalog,
+				  reader ? catalog_user_symbols(tcmd_reader_catalog(reader)) : NULL,
+				  recorder->opts.observer, &recorder->user_stacks);
+}
+
+static void inspect(void *context, struct pump_source *source, const struct dat_page_format *format,
+		    void *pages, size_t bytes)
+{
+	const struct tcmd_recorder *recorder = context;
+
+	probes_scrub(recorder->probes, format, pages, bytes, &source->inspector_state);
+	if (recorder->user_stacks)
+		user_stacks_inspect(recorder->user_stacks, format, pages, bytes);
+}
+
 static struct tcmd_error *create_pump(struct tcmd_recorder *recorder)
 {
 	const struct tcmd_recorder_opts *opts = &recorder->opts;
@@ -266,6 +315,7 @@ static struct tcmd_error *create_pump(struct tcmd_recorder *recorder)
 		.agent.rt_priority = opts->rt_priority,
 		.agent.busy_poll = opts->busy_poll,
 		.level = opts->compression_level,
+		.inspect = inspect,
 		.failed = request_stop,
 		.context = recorder,
 	};
@@ -298,6 +348,7 @@ struct tcmd_error *recorder_set_up(struct tcmd_recorder *recorder, const struct 
 	TRY(create_sink(recorder));
 	TRY(prepare_kernel(recorder));
 	TRY(begin_output(recorder));
+	TRY(watch_mappings(recorder));
 	TRY(create_pump(recorder));
 	TRY(recorder_create_threads(recorder));
 	return hide_threads(recorder, &callers);

@@ -7,6 +7,7 @@
 
 #include "base/opts.h"
 #include "tracefs/inventory.h"
+#include "tracefs/probe/probe.h"
 #include "tracefs/setup.h"
 #include "tracefs/workload.h"
 
@@ -27,6 +28,7 @@ struct tcmd_error *tcmd_kernel_apply(const struct tcmd_plan *plan,
 	cleanup_with(tcmd_plan_destroy) struct tcmd_plan *full = NULL;
 	struct workload workload = {};
 	struct tcmd_apply_opts opts;
+	struct probes *probes;
 	struct session *session;
 	int status;
 
@@ -37,6 +39,8 @@ struct tcmd_error *tcmd_kernel_apply(const struct tcmd_plan *plan,
 		return error_new(INVALID, "--user and --fork need a command to run");
 	TRY(plan_copy(plan, &full));
 	TRY(plan_add_profile(full, opts.profile, opts.hooks));
+	TRY(probes_expand(full, true, &probes));
+	probes_destroy(probes);
 	TRY(session_open(
 		full,
 		&(struct session_opts){ .mode = opts.settings_only ? SESSION_SET : SESSION_START,

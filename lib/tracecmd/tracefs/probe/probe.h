@@ -3,21 +3,19 @@
  * Probes. Each specification is compiled into ordinary plan entries (dynamic
  * events, events, filters, triggers, instances), so a session checks, applies and
  * undoes them like any other. What a plan cannot say stays in a struct probes:
- * how to tidy the formats and records, the sampling timers, where misses are counted.
+ * how to tidy the formats and records, and the sampling timers.
  *
- *	spec.c -> site.c -> fetch.c, predicate.c -> emit.c	before the session
- *	formats.c, scrub.c, sampler.c, misses.c			during a recording
+ *	expand.c: spec, site, fetch and predicate, define	before the session
+ *	formats.c, scrub.c, sampler.c				during a recording
  *
  * Every call but probes_expand() accepts NULL for a plan without probes.
  */
 #ifndef TRACEFS_PROBE_PROBE_H
 #define TRACEFS_PROBE_PROBE_H
 
-#include "base/buf.h"
 #include "trace-dat/meta.h"
 
 struct probes;
-struct session;
 struct tcmd_plan;
 
 /*
@@ -25,8 +23,7 @@ struct tcmd_plan;
  * does not change it. If they are @lasting, no recorder will be there to help, and
  * those that need one are refused. *@ret is NULL if there were none.
  */
-struct tcmd_error *probes_expand(struct tcmd_plan *plan, bool lasting,
-				 const struct tcmd_observer *observer, struct probes **ret);
+struct tcmd_error *probes_expand(struct tcmd_plan *plan, bool lasting, struct probes **ret);
 
 /* Stops the sampling timers. */
 void probes_destroy(struct probes *probes);
@@ -43,10 +40,5 @@ void probes_scrub(const struct probes *probes, const struct dat_page_format *for
 		  size_t bytes, bool *after_sample);
 
 struct tcmd_error *probes_start_sampling(struct probes *probes, unsigned int nr_cpus);
-
-/* Appends a line "CAUSE: COUNT" for each place where hits can be missed, and adds to *@total. */
-struct tcmd_error *probes_count_misses(const struct probes *probes, const struct session *session,
-				       const struct tcmd_observer *observer, struct buf *text,
-				       uint64_t *total);
 
 #endif

@@ -1,0 +1,493 @@
+/* SPDX-License-Identifier: MIT */
+#include "tracefs/probe/fetch.h"
+
+#include <ctype.h>
+#include <stdio.h>
+
+#include <tracereel/parse.h>
+
+#include "base/cleanup.h"
+#include "tracefs/probe/describe.h"
+
+#define MAX_WINDOW_BYTES 2048u
+#define MAX_NAME_LENGTH 24 /* the kernel's 32, less the suffixes of hidden fields */
+#define WORD "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
+
+/* The parts of an argument. Those that it lacks are "". */
+struct argument {
+	const char *alias, *type, *expression, *count;
+	bool starred; /* a '*' stands before the expression */
+};
+
+/* Where the evaluation of an expression has got to. */
+struct place {
+	struct ctype type;
+	bool in_memory; /* not loaded yet: it lies at @bit_offset from the value so far */
+	uint32_t bit_offset, bits;
+	const char *owner, *name;
+	bool inline_string;
+};
+
+void fetches_deinit(struct fetches *fetches)
+{
+	vec_for_each(fetch, &fetches->list) {
+		free(fetch->expression);
+		free(fetch->description);
+	}
+	vec_deinit(&fetches->list);
+}
+
+static char *trim(char *text)
+{
+	size_t length = strlen(text);
+
+	while (length && isspace((unsigned char)text[length - 1]))
+		text[--length] = '\0';
+	return text + strspn(text, " \t");
+}
+
+/* Cuts @text into its parts, of which the expression is copied to @expression. */
+static struct tcmd_error *split_argument(char *text, struct buf *expression, struct argument *ret)
+{
+	char *equals = strchr(text, '='), *bracket = strchr(text, '[');
+
+	*ret = (struct argument){ "", "", "", "" };
+	if (bracket) {
+		char *end = strchr(bracket, ']');
+
+		if (!end || *trim(end + 1) || (*end = '\0', !*trim(bracket + 1)))
+			return error_new(INVALID, "expected [COUNT] at the end");
+		*bracket = '\0';
+		ret->count = trim(bracket + 1);
+	}
+	if (equals) {
+		*equals = '\0';
+		ret->alias = trim(text);
+		if (!*ret->alias || isdigit((unsigned char)*ret->alias) ||
+		    ret->alias[strspn(ret->alias, WORD)])
+			return error_new(INVALID, "'%s' cannot be the name of a field", ret->alias);
+	}
+	text = trim(equals ? equals + 1 : text);
+
+	char *start = text + strlen(text);
+
+	while (start > text && strchr(WORD ".->", start[-1]))
+		start--;
+	buf_add_str(expression, start);
+	ret->expression = buf_str(expression);
+	*start = '\0';
+	text = trim(text);
+	ret->starred = *text && text[strlen(text) - 1] == '*';
+	if (ret->starred)
+		text[strlen(text) - 1] = '\0';
+	ret->type = trim(text);
+	return *ret->expression ? NULL : error_new(INVALID, "expected the name of an argument");
+}
+
+static bool is_result(const char *word)
+{
+	return str_equal(word, "ret") || str_equal(word, "retval");
+}
+
+static struct tcmd_error *find_parameter(const struct site *site, const char *word, int *ret)
+{
+	struct tcmd_nearest nearest = { .wanted = word };
+	cleanup_buf struct buf all = {};
+	char numbered[16];
+
+	for (*ret = 0; (size_t)*ret < site->parameters.count; ++*ret) {
+		const struct site_parameter *parameter = &site->parameters.items[*ret];
+
+		snprintf(numbered, sizeof(numbered), "arg%d", *ret);
+		if (str_equal(word, parameter->name) || str_equal(word, numbered))
+			return *parameter->source ?
+				       NULL :
+				       error_new(UNSUPPORTED, "a probe cannot fetch %s of %s", word,
+						 site->name);
+		tcmd_nearest_offer(&nearest, parameter->name);
+		buf_printf(&all, "%s%s", *ret ? ", " : "", parameter->name);
+	}
+	*ret = FETCH_RESULT;
+	if (is_result(word) && site->has_result)
+		return NULL;
+	return error_new(INVALID, "%s(%s) has no '%s'%s", site->name, buf_str(&all), word,
+			 tcmd_nearest_hint(&nearest));
+}
+
+static bool find_member(struct ctype type, const char *name, struct tcmd_nearest *nearest,
+			struct ctype_member *ret)
+{
+	struct ctype_member member;
+
+	for (uint32_t i = 0; ctype_member(type, i, &member); i++) {
+		if (str_equal(member.name, name)) {
+			*ret = member;
+			return true;
+		}
+		if (*member.name) {
+			tcmd_nearest_offer(nearest, member.name);
+		} else if (find_member(member.type, name, nearest, ret)) {
+			ret->bit_offset += member.bit_offset;
+			return true;
+		}
+	}
+	return false;
+}
+
+static struct tcmd_error *load(struct fetch *fetch, struct place *place)
+{
+	if (!place->in_memory)
+		return NULL;
+	if (fetch->nr_loads == FETCH_MAX_LOADS)
+		return error_new(LIMIT, "at most %d pointers can be followed", FETCH_MAX_LOADS);
+	fetch->loads[fetch->nr_loads++] = place->bit_offset / 8;
+	place->in_memory = false;
+	place->bit_offset = 0;
+	return NULL;
+}
+
+/* Moves to what a pointer points to, or to the first element of an array. */
+static struct tcmd_error *follow(struct fetch *fetch, struct place *place)
+{
+	struct ctype_shape shape = ctype_shape(place->type);
+
+	if (shape.class != CTYPE_ARRAY)
+		TRY(load(fetch, place));
+	place->type = shape.element;
+	place->in_memory = true;
+	return NULL;
+}
+
+static struct tcmd_error *select_member(const char *name, bool arrow, struct fetch *fetch,
+					struct place *place)
+{
+	struct tcmd_nearest nearest = { .wanted = name };
+	enum ctype_class class = ctype_shape(place->type).class;
+	struct ctype_member member;
+
+	if (arrow && (class == CTYPE_POINTER || class == CTYPE_ARRAY))
+		TRY(follow(fetch, place));
+	else if (arrow || class == CTYPE_POINTER)
+		return error_new(INVALID, "'%s' is %sa pointer", place->name, arrow ? "not " : "");
+
+	struct ctype_shape shape = ctype_shape(place->type);
+
+	if (shape.class != CTYPE_STRUCT || !place->in_memory)
+		return error_new(INVALID, "'%s' leads to no structure in memory", place->name);
+	if (!find_member(place->type, name, &nearest, &member))
+		return error_new(INVALID, "struct %s has no member '%s'%s", shape.name, name,
+				 tcmd_nearest_hint(&nearest));
+	place->type = member.type;
+	place->bit_offset += member.bit_offset;
+	place->bits = member.bits;
+	place->owner = shape.name;
+	place->name = member.name;
+	return NULL;
+}
+
+static struct tcmd_error *evaluate(const struct site *site, const char *at, struct fetch *fetch,
+				   struct place *place)
+{
+	char word[SITE_NAME_BYTES];
+	int length = (int)strspn(at, WORD);
+
+	snprintf(word, sizeof(word), "%.*s", length, at);
+	TRY(find_parameter(site, word, &fetch->parameter));
+	*place = (struct place){ .type = site->result, .owner = site->name, .name = "ret" };
+	if (fetch->parameter != FETCH_RESULT) {
+		const struct site_parameter *parameter = &site->parameters.items[fetch->parameter];
+
+		place->type = parameter->type;
+		place->name = parameter->name;
+		place->inline_string = parameter->inline_string;
+	}
+	snprintf(fetch->name, sizeof(fetch->name), "%s", place->name);
+	for (at += length; *at; at += length) {
+		bool arrow = str_has_prefix(at, "->");
+
+		if (!arrow && *at != '.')
+			return error_new(INVALID, "expected '->' or '.' before '%s'", at);
+		at += arrow ? 2 : 1;
+		length = (int)strspn(at, WORD);
+		snprintf(word, sizeof(word), "%.*s", length, at);
+		TRY(select_member(word, arrow, fetch, place));
+
+		size_t used = strlen(fetch->name);
+
+		snprintf(fetch->name + used, sizeof(fetch->name) - used, "_%s", place->name);
+	}
+	return NULL;
+}
+
+static struct tcmd_error *compile_number(const struct site *site, struct fetch *fetch,
+					 struct place *place, struct buf *description)
+{
+	struct ctype_shape shape = ctype_shape(place->type);
+	bool result = fetch->parameter == FETCH_RESULT && !place->in_memory;
+	uint32_t width = 8 * shape.bytes, shift = place->bit_offset % width;
+
+	if (!powerof2(shape.bytes) || shape.bytes > sizeof(uint64_t) ||
+	    (place->bits && shift + place->bits > width))
+		return error_new(UNSUPPORTED, "'%s' is too wide for a probe", place->name);
+	if (result && shape.class == CTYPE_UNKNOWN)
+		shape.is_signed = true;
+	snprintf(fetch->kernel_type, sizeof(fetch->kernel_type), "%c%u",
+		 shape.is_signed ? 's' : 'u', width);
+	if (place->bits) {
+		snprintf(fetch->kernel_type, sizeof(fetch->kernel_type), "b%u@%u/%u", place->bits,
+			 __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__ ? width - shift - place->bits :
+								  shift,
+			 width);
+		place->bit_offset -= shift;
+		buf_printf(description, "%c%u:0:%u", shape.is_signed ? 'i' : 'u', shape.bytes,
+			   place->bits);
+	} else if (result && shape.is_signed) {
+		buf_printf(description, "%c%u", site->provider == PROVIDER_UPROBE ? 'i' : 'r',
+			   shape.bytes);
+	} else if (shape.class == CTYPE_STRUCT ||
+		   !describe_type(place->type, place->owner, place->name, description)) {
+		buf_printf(description, "x%u", shape.bytes);
+	}
+	fetch->kind = FETCH_NUMBER;
+	return load(fetch, place);
+}
+
+static struct tcmd_error *compile_string(struct fetch *fetch, struct place *place,
+					 struct buf *description)
+{
+	fetch->kind = FETCH_STRING;
+	buf_add_char(description, 's');
+	if (place->inline_string)
+		return NULL;
+	TRY(follow(fetch, place));
+	return load(fetch, place);
+}
+
+/* @type is the elements', if the user gave it. */
+static struct tcmd_error *compile_capture(const struct argument *argument, const struct ctype *type,
+					  struct fetch *fetch, struct place *place,
+					  struct buf *description)
+{
+	struct ctype_shape whole = ctype_shape(place->type);
+	bool is_array = *argument->count || (whole.class == CTYPE_ARRAY && !argument->starred);
+
+	if (place->inline_string || place->bits ||
+	    (!type && whole.class != CTYPE_POINTER && !place->in_memory))
+		return error_new(INVALID, "'%s' is no pointer; put a type before it", place->name);
+	if (whole.class != CTYPE_STRUCT || !place->in_memory)
+		TRY(follow(fetch, place));
+	if (type)
+		place->type = *type;
+
+	struct ctype_shape element = ctype_shape(place->type);
+
+	buf_add_str(description, is_array ? "[]" : "*");
+	if (is_array && element.is_char)
+		buf_add_str(description, "c1");
+	else if (element.class == CTYPE_UNKNOWN || !describe_type(place->type, "", "", description))
+		return error_new(INVALID, "'%s' leads to no known size; put a type before it",
+				 place->name);
+	if (element.bytes > MAX_WINDOW_BYTES)
+		return error_new(LIMIT,
+				 "'%s' leads to %u bytes, and a probe copies %u; name members",
+				 place->name, element.bytes, MAX_WINDOW_BYTES);
+	fetch->kind = FETCH_CAPTURE;
+	fetch->offset = place->bit_offset / 8;
+	fetch->element_bytes = element.bytes;
+	fetch->fixed_count = is_array ? whole.count : 1;
+	return NULL;
+}
+
+static struct tcmd_error *compile(struct fetches *fetches, const struct argument *argument,
+				  struct fetch *fetch, struct buf *description)
+{
+	bool typed = *argument->type, counted = *argument->count;
+	struct place place;
+	struct ctype type;
+
+	TRY(evaluate(fetches->site, argument->expression, fetch, &place));
+	if (!counted && str_equal(argument->type, "string"))
+		return compile_string(fetch, &place, description);
+	if (typed)
+		TRY(ctypes_parse(fetches->types, argument->type, &type));
+
+	struct ctype_shape own = ctype_shape(place.type);
+	struct ctype_shape given = ctype_shape(typed ? type : place.type);
+	bool text = typed ? argument->starred && given.is_char :
+			    !argument->starred &&
+				    (place.inline_string || ctype_shape(own.element).is_char);
+
+	if (text && !counted)
+		return compile_string(fetch, &place, description);
+	if (counted || argument->starred || given.class == CTYPE_ARRAY ||
+	    (given.class == CTYPE_STRUCT && (typed || place.in_memory)))
+		return compile_capture(argument, typed ? &type : NULL, fetch, &place, description);
+	if (typed)
+		place.type = type;
+	return compile_number(fetches->site, fetch, &place, description);
+}
+
+static bool name_is_taken(const struct fetches *fetches, const char *name)
+{
+	for (size_t i = 0; i < fetches->list.count; i++) {
+		if (str_equal(fetches->list.items[i].name, name))
+			return true;
+	}
+	return false;
+}
+
+/* Of a long name the end says most. */
+static void settle_name(const struct fetches *fetches, const char *alias, struct fetch *fetch)
+{
+	char wanted[SITE_NAME_BYTES];
+
+	snprintf(wanted, sizeof(wanted), "%s", *alias ? alias : fetch->name);
+
+	const char *stem = wanted;
+
+	if (fetch->nr_loads || fetch->kind == FETCH_CAPTURE)
+		stem += strlen(stem) - MIN(strlen(stem), MAX_NAME_LENGTH - 2);
+	stem += strspn(stem, "0123456789");
+	snprintf(fetch->name, sizeof(fetch->name), "%s", stem);
+	for (unsigned int n = 2; name_is_taken(fetches, fetch->name); n++)
+		snprintf(fetch->name, sizeof(fetch->name), "%.32s%u", stem, n);
+}
+
+/* Takes @description, unless the fetch is left out. */
+static struct tcmd_error *append(struct fetches *fetches, const struct argument *argument,
+				 struct fetch *fetch, struct buf *description)
+{
+	if (fetch->parameter == FETCH_RESULT && !fetches->at_return) {
+		fetches->wants_result = true;
+		return NULL;
+	}
+	settle_name(fetches, argument->alias, fetch);
+	if (!vec_push(&fetches->list, *fetch))
+		return error_nomem();
+	fetch = &fetches->list.items[fetches->list.count - 1];
+	fetch->description = buf_take(description);
+	if (fetch->kind != FETCH_CAPTURE && !(fetch->expression = strdup(argument->expression)))
+		return error_nomem();
+	return fetch->description ? NULL : error_nomem();
+}
+
+static struct tcmd_error *add_argument(struct fetches *fetches, const struct argument *argument)
+{
+	struct fetch fetch = { .count = FETCH_NO_COUNT };
+	cleanup_buf struct buf description = {};
+	int64_t count;
+
+	TRY(compile(fetches, argument, &fetch, &description));
+	if (isdigit((unsigned char)*argument->count)) {
+		TRY(tcmd_parse_int(argument->count, 1, INT32_MAX, &count));
+		fetch.fixed_count = (uint32_t)count;
+	} else if (*argument->count) {
+		TRY(fetches_need(fetches, argument->count, &fetch.count));
+		if (fetch.count == FETCH_NO_COUNT)
+			return NULL;
+		if (fetches->list.items[fetch.count].kind != FETCH_NUMBER)
+			return error_new(INVALID, "'%s' is not a number", argument->count);
+	}
+	return append(fetches, argument, &fetch, &description);
+}
+
+struct tcmd_error *fetches_add(struct fetches *fetches, const char *text)
+{
+	cleanup_free char *copy = strdup(text);
+	cleanup_buf struct buf expression = {};
+	struct argument argument;
+
+	if (!copy)
+		return error_nomem();
+	TRY(split_argument(copy, &expression, &argument));
+	for (size_t i = 0; i < fetches->list.count; i++) {
+		/* An array before it may have brought it in as its count. */
+		if (str_equal(fetches->list.items[i].name, text + strspn(text, " ")))
+			return NULL;
+	}
+	return add_argument(fetches, &argument);
+}
+
+struct tcmd_error *fetches_need(struct fetches *fetches, const char *expression, int *ret)
+{
+	size_t count = fetches->list.count;
+
+	for (*ret = 0; (size_t)*ret < count; ++*ret) {
+		const struct fetch *fetch = &fetches->list.items[*ret];
+
+		if (fetch->expression && (str_equal(fetch->expression, expression) ||
+					  str_equal(fetch->name, expression)))
+			return NULL;
+	}
+	TRY(add_argument(fetches, &(struct argument){ "", "", expression, "" }));
+	if (fetches->list.count == count)
+		*ret = FETCH_NO_COUNT;
+	else if (fetches->list.items[*ret].kind == FETCH_CAPTURE)
+		return error_new(INVALID, "'%s' is neither a number nor a string", expression);
+	return NULL;
+}
+
+static struct tcmd_error *add_as_number(struct fetches *fetches, const char *name)
+{
+	struct fetch fetch = { .count = FETCH_NO_COUNT };
+	cleanup_buf struct buf description = {};
+	struct place place;
+
+	TRY(evaluate(fetches->site, name, &fetch, &place));
+	TRY(compile_number(fetches->site, &fetch, &place, &description));
+	return append(fetches, &(struct argument){ "", "", name, "" }, &fetch, &description);
+}
+
+struct tcmd_error *fetches_add_parameters(struct fetches *fetches, bool strings)
+{
+	const struct site *site = fetches->site;
+
+	for (size_t i = 0; site->typed && i < site->parameters.count; i++) {
+		const struct site_parameter *parameter = &site->parameters.items[i];
+
+		if (!*parameter->source || !*parameter->name)
+			continue;
+		if (parameter->inline_string || (strings && parameter->surely_text))
+			TRY(add_argument(fetches,
+					 &(struct argument){ "", "string", parameter->name, "" }));
+		else
+			TRY(add_as_number(fetches, parameter->name));
+	}
+	return NULL;
+}
+
+static uint32_t wanted_bytes(const struct fetch *fetch)
+{
+	uint64_t count = fetch->count == FETCH_NO_COUNT ? fetch->fixed_count : UINT32_MAX;
+
+	return (uint32_t)MIN(count * fetch->element_bytes, MAX_WINDOW_BYTES);
+}
+
+static uint32_t total_bytes(const struct fetches *fetches, uint32_t limit)
+{
+	uint32_t total = 0;
+
+	for (size_t i = 0; i < fetches->list.count; i++) {
+		if (fetches->list.items[i].kind == FETCH_CAPTURE)
+			total += MIN(wanted_bytes(&fetches->list.items[i]), limit);
+	}
+	return total;
+}
+
+struct tcmd_error *fetches_size_windows(struct fetches *fetches, uint32_t room_bytes)
+{
+	uint32_t limit = MAX_WINDOW_BYTES;
+
+	while (total_bytes(fetches, limit) > room_bytes)
+		limit -= sizeof(uint64_t);
+	vec_for_each(fetch, &fetches->list) {
+		if (fetch->kind != FETCH_CAPTURE)
+			continue;
+		fetch->window_bytes = MIN(wanted_bytes(fetch), limit);
+		fetch->window_bytes -= fetch->window_bytes % fetch->element_bytes;
+		if (!fetch->window_bytes)
+			return error_new(LIMIT, "an event has no room for all of '%s'",
+					 fetch->name);
+	}
+	return NULL;
+}

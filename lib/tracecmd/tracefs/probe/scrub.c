@@ -1,0 +1,185 @@
+/* SPDX-License-Identifier: MIT */
+/* Records are changed in place and keep their size: the zeros cost nothing once compressed. */
+#include <unistd.h>
+
+#include "event/typed.h"
+#include "tracefs/probe/state.h"
+
+struct record {
+	char *data;
+	size_t size;
+};
+
+static void erase(const struct record *record, size_t offset, size_t bytes)
+{
+	if (offset < record->size)
+		memset(record->data + offset, 0, MIN(bytes, record->size - offset));
+}
+
+static void store(const struct record *record, const struct tcmd_field *field, uint32_t value)
+{
+	if (field->offset + sizeof(value) <= record->size)
+		memcpy(record->data + field->offset, &value, sizeof(value));
+}
+
+/* Erases a guard. Return: whether its word could be read. */
+static bool take_guard(const struct record *record, const struct tcmd_field *guard)
+{
+	uint64_t location = field_unsigned(guard, record->data, record->size);
+
+	store(record, guard, 0);
+	return location >> 16 == 0;
+}
+
+static uint64_t element_count(const struct probe_event *event, const struct fetch *fetch,
+			      const struct record *record)
+{
+	if (fetch->count == FETCH_NO_COUNT)
+		return fetch->fixed_count;
+
+	const struct tcmd_field *field = &event->layouts[fetch->count].value;
+	int64_t count = field_number(field, record->data, record->size);
+
+	return count < 0 && field->type == TCMD_TYPE_SIGNED ? 0 : (uint64_t)count;
+}
+
+static void scrub_capture(const struct probe_event *event, size_t index, bool reached, bool checked,
+			  const struct record *record)
+{
+	const struct fetch *fetch = &event->fetches.list.items[index];
+	const struct fetch_layout *layout = &event->layouts[index];
+	uint64_t page_bytes = (uint64_t)getpagesize();
+	uint64_t wanted = element_count(event, fetch, record);
+
+	if (!reached)
+		erase(record, layout->address.offset, layout->address.size);
+
+	uint64_t start =
+		field_unsigned(&layout->address, record->data, record->size) + fetch->offset;
+	bool first = take_guard(record, &layout->first) && reached;
+	bool last = take_guard(record, &layout->last);
+	uint64_t readable = !first ? 0 :
+			    last   ? fetch->window_bytes :
+				     page_bytes - start % page_bytes;
+	uint64_t room = fetch->window_bytes / fetch->element_bytes;
+	uint64_t count = MIN(MIN(wanted, room), readable / fetch->element_bytes);
+	uint32_t bytes = (uint32_t)count * fetch->element_bytes;
+	enum typed_status status = count < MIN(wanted, room) ? TYPED_FAULT : TYPED_WHOLE;
+
+	if (status == TYPED_WHOLE && count < wanted)
+		status = TYPED_CUT;
+	else if (count && !checked)
+		status = TYPED_UNCHECKED;
+	erase(record, layout->value.offset + bytes, fetch->window_bytes - bytes);
+	store(record, &layout->first, bytes << 16 | layout->value.offset);
+	store(record, &layout->last, status);
+}
+
+/* Some kernels give an empty string no bytes, as they do one that they could not read. */
+static void scrub_string(const struct fetch *fetch, const struct fetch_layout *layout,
+			 unsigned int loaded, bool checked, const struct record *record)
+{
+	if (loaded + 1 < fetch->nr_loads)
+		store(record, &layout->value, 0);
+	else if (checked && loaded == fetch->nr_loads &&
+		 !field_bytes(&layout->value, record->data, record->size).length)
+		store(record, &layout->value, 1u << 16 | layout->guards[0].offset);
+}
+
+static void scrub_fetch(const struct probe_event *event, size_t index, bool checked,
+			const struct record *record)
+{
+	const struct fetch *fetch = &event->fetches.list.items[index];
+	const struct fetch_layout *layout = &event->layouts[index];
+	unsigned int loaded = 0;
+
+	for (unsigned int i = 0; i < fetch->nr_loads; i++)
+		loaded += take_guard(record, &layout->guards[i]) && loaded == i;
+	if (fetch->kind == FETCH_CAPTURE) {
+		scrub_capture(event, index, loaded == fetch->nr_loads, checked, record);
+	} else if (fetch->kind == FETCH_STRING && fetch->nr_loads) {
+		scrub_string(fetch, layout, loaded, checked, record);
+	} else if (loaded < fetch->nr_loads) {
+		erase(record, layout->value.offset, layout->value.size);
+		store(record, &layout->guards[0], TYPED_FAULT);
+	} else if (loaded && !checked) {
+		store(record, &layout->guards[0], TYPED_UNCHECKED);
+	}
+}
+
+static void scrub_probe(const struct probe_event *event, const struct record *record)
+{
+	if (!event->control.size)
+		return;
+
+	bool checked = !take_guard(record, &event->control);
+	size_t room = field_unsigned(&event->room, record->data, record->size) & 0xffff;
+
+	for (size_t i = 0; i < event->fetches.list.count; i++)
+		scrub_fetch(event, i, checked, record);
+	/* It is the last string, and what follows it was never written. */
+	if (room > event->room.offset)
+		erase(record, room, record->size);
+	store(record, &event->room, 0);
+}
+
+static bool is_interrupt_entry(const struct probes *probes, uint64_t address)
+{
+	for (size_t i = 0; i < MAX_INTERRUPT_ENTRIES; i++) {
+		if (address - probes->interrupt_entries[i].start <
+		    probes->interrupt_entries[i].bytes)
+			return true;
+	}
+	return false;
+}
+
+/* The last frame of the shortened stack is followed by all ones, where every reader stops. */
+static void drop_timer_frames(const struct probes *probes, const struct dat_page_format *format,
+			      const struct record *record)
+{
+	size_t first = probes->stack_frames.offset, step = format->long_bytes;
+	size_t count = (size_t)field_unsigned(&probes->stack_size, record->data, record->size);
+
+	count = MIN(count, (record->size - MIN(record->size, first)) / step);
+	for (size_t dropped = 1; dropped <= count; dropped++) {
+		char *frames = record->data + first;
+		size_t kept_bytes = (count - dropped) * step;
+
+		if (!is_interrupt_entry(probes,
+					dat_load_long(frames + (dropped - 1) * step, format)))
+			continue;
+		memmove(frames, frames + dropped * step, kept_bytes);
+		memset(frames + kept_bytes, 0xff, dropped * step);
+		store(record, &probes->stack_size, (uint32_t)(count - dropped));
+		return;
+	}
+}
+
+static void scrub_record(const struct probes *probes, const struct dat_page_format *format,
+			 const struct dat_record *raw, bool *after_sample)
+{
+	struct record record = { (char *)raw->data, raw->size };
+	uint16_t id = dat_record_event_id(raw, format->big_endian);
+	const struct map_entry *entry = map_find(&probes->by_id, id);
+	const struct probe_event *event = entry ? entry->ptr : NULL;
+
+	if (event)
+		scrub_probe(event, &record);
+	if (id == probes->kernel_stack_id && *after_sample)
+		drop_timer_frames(probes, format, &record);
+	if (id != probes->user_stack_id)
+		*after_sample = event && event->samples;
+}
+
+void probes_scrub(const struct probes *probes, const struct dat_page_format *format, void *pages,
+		  size_t bytes, bool *after_sample)
+{
+	for (size_t at = 0; probes && probes->by_id.count && at < bytes; at += format->page_bytes) {
+		struct dat_page page;
+		struct dat_record record;
+
+		dat_page_open(&page, format, (char *)pages + at);
+		while (dat_page_next(&page, &record))
+			scrub_record(probes, format, &record, after_sample);
+	}
+}

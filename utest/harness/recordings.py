@@ -1,0 +1,31 @@
+"""Looking into what a guest recorded."""
+
+import json
+import re
+
+from .process import ours
+
+# Shell: `recording ARG...` starts a recorder in the background, as $pid, and waits until it traces.
+RECORDING = """
+recording() {
+    : >said
+    trace-cmd record "$@" >said 2>complaints &
+    pid=$!
+    wait_for grep -q Ctrl said
+}
+"""
+
+
+def marks(report):
+    """The numbers of the markers that the program `markers` wrote, in the order of a report."""
+    return [int(number) for number in re.findall(r": mark (\d+)", report.out)]
+
+
+def events(path, *options):
+    """The events of a trace, as the JSON report gives them."""
+    records = map(json.loads, ours("report", "--format", "json", *options, path).lines)
+    return [record for record in records if record.get("event")]
+
+
+def named(path, name):
+    return [event for event in events(path) if event["event"] == name]
