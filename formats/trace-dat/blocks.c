@@ -63,25 +63,20 @@ static bool blobs_equal(const struct dat_meta *a, const struct dat_meta *b)
 	return equal;
 }
 
-static bool texts_equal(const struct dat_meta *a, const struct dat_meta *b, int id)
-{
-	return dat_text_equal(a->texts[id], b->texts[id]);
-}
-
 bool dat_block_equal(const struct dat_block *block, const struct dat_meta *a,
 		     const struct dat_meta *b)
 {
 	switch (block->id) {
 	case DAT_OPT_HEADERS:
-		return texts_equal(a, b, DAT_TEXT_HEADER_PAGE) &&
-		       texts_equal(a, b, DAT_TEXT_HEADER_EVENT);
+		return dat_meta_same_text(a, b, DAT_TEXT_HEADER_PAGE) &&
+		       dat_meta_same_text(a, b, DAT_TEXT_HEADER_EVENT);
 	case DAT_OPT_FTRACE_EVENTS:
 	case DAT_OPT_EVENT_FORMATS:
 		return formats_equal(a, b);
 	case DAT_SECTION_BLOBS:
 		return blobs_equal(a, b);
 	default:
-		return texts_equal(a, b, block->text);
+		return dat_meta_same_text(a, b, block->text);
 	}
 }
 

@@ -19,6 +19,8 @@ enum dat_private_id {
 	DAT_SECTION_INDEX_POINTER = 0x7e05,
 	/* An option: in version 6 it holds a block that only version 7 has a place for. */
 	DAT_OPT_EXTRA_BLOCK = 0x7e06,
+	/* An option: in version 6, the recording id, the file's size, the index and their sum. */
+	DAT_OPT_V6_INDEX = 0x7e07,
 };
 
 struct dat_block {

@@ -31,6 +31,11 @@ struct tcmd_error *dat_builder_add(struct dat_builder *builder, uint64_t ts, con
 /* Mark @lost events (or DAT_LOST_UNKNOWN) as lost before the next record. Marks add up. */
 void dat_builder_lose(struct dat_builder *builder, int64_t lost);
 
+static inline bool dat_builder_has_loss(const struct dat_builder *builder)
+{
+	return builder->pending_lost;
+}
+
 /* Finish the open page, if any. A mark that no record has followed stays pending. */
 void dat_builder_flush(struct dat_builder *builder);
 

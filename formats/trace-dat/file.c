@@ -134,6 +134,8 @@ static struct tcmd_error *load_chunks(struct dat_loader *loader)
 
 	if (file->info.storage.version == 7)
 		TRY(dat_absorb(loader, dat_load_added_index(loader)));
+	else if (file->index.len)
+		TRY(dat_absorb(loader, dat_load_entries(loader, 0)));
 	if (!file->info.indexed && file->info.storage.layout == DAT_LAYOUT_LINKED)
 		TRY(dat_load_log(loader));
 	vec_for_each(extent, &file->directory)
@@ -302,6 +304,17 @@ void dat_file_close(struct dat_file *file)
 	free(file->summaries);
 	free((void *)file->info.path);
 	free(file);
+}
+
+void dat_file_shed_metadata(struct dat_file *file)
+{
+	struct dat_meta *meta = file->meta;
+
+	dat_meta_clear_formats(meta);
+	while (meta->blob_count)
+		dat_meta_remove_blob(meta, meta->blobs[meta->blob_count - 1].tag);
+	for (size_t i = 0; i < DAT_TEXT_COUNT; i++)
+		dat_text_release(take_ptr(meta->texts[i]));
 }
 
 const struct dat_meta *dat_file_meta(const struct dat_file *file)

@@ -3,8 +3,8 @@
  * An open trace file of any version: its metadata, and each CPU's pages as a
  * list of chunks. Uncompressed data is presented as chunks too.
  *
- * A dat_file holds one descriptor and never changes after opening, so any
- * number of threads may read it at once.
+ * A dat_file holds one descriptor and no read changes it, so any number of
+ * threads may read it at once.
  *
  * Opening succeeds whenever something can be read. What was found damaged on
  * the way is listed by dat_file_damage(), and whoever shows the file's events
@@ -121,6 +121,16 @@ struct tcmd_error *dat_file_check_links(const struct dat_file *file);
 /* Append to @names what @pages teach about task names; see struct dat_summary. */
 typedef struct tcmd_error *dat_names_fn(void *context, const struct dat_pages *pages,
 					struct buf *names);
+
+/*
+ * Read every chunk, and give each a summary with names, in memory only. Nothing
+ * else may be using @file. On failure it is as before.
+ */
+struct tcmd_error *dat_file_build_index(struct dat_file *file, dat_names_fn *names, void *context,
+					const struct tcmd_observer *observer);
+
+/* Free the texts, formats and blobs of the file's metadata, to keep many files open at once. */
+void dat_file_shed_metadata(struct dat_file *file);
 
 /*
  * Read every chunk of the undamaged version 7 @file and append an index to

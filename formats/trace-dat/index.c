@@ -171,7 +171,6 @@ static struct tcmd_error *emit_added_index(const struct dat_file *file, const st
 	bool big_endian = file->meta->big_endian;
 	uint8_t pointer[POINTER_BYTES];
 
-	TRY(buf_error(entries));
 	TRY(dat_emit_section(DAT_SECTION_INDEX,
 			     file->info.storage.compression == DAT_COMPRESSION_ZSTD, entries->data,
 			     entries->len, big_endian, out));
@@ -205,6 +204,61 @@ static struct tcmd_error *replace_tail(const struct dat_file *file, uint64_t off
 	return err;
 }
 
+static struct tcmd_error *index_all(struct indexer *indexer, const struct tcmd_observer *observer)
+{
+	uint64_t done = 0, total = 0;
+
+	TRY(dat_codec_create(0, &indexer->codec));
+	vec_for_each(stream, &indexer->file->streams)
+		total += stream->chunk_count;
+	vec_for_each(stream, &indexer->file->streams) {
+		uint64_t ordinal = 0;
+
+		for (size_t i = 0; i < stream->chunk_count; i++) {
+			TRY(index_chunk(indexer, stream, i, &ordinal));
+			observer_progress(observer, "reading", ++done, total);
+		}
+	}
+	return buf_error(&indexer->entries);
+}
+
+struct tcmd_error *dat_file_build_index(struct dat_file *file, dat_names_fn *names, void *context,
+					const struct tcmd_observer *observer)
+{
+	__attribute__((cleanup(indexer_deinit))) struct indexer indexer = { file, names, context };
+	size_t count = 0;
+
+	TRY(index_all(&indexer, observer));
+	vec_for_each(stream, &file->streams)
+		count += stream->chunk_count;
+
+	struct dat_summary *summary = calloc(count + 1, sizeof(*summary));
+
+	if (!summary)
+		return error_nomem();
+	free(file->summaries);
+	buf_deinit(&file->index);
+	file->summaries = summary;
+	file->index = indexer.entries;
+	file->info.indexed = true;
+	indexer.entries = (struct buf){};
+
+	struct bytes in = bytes_over(file->index.data, file->index.len, false, "the index");
+
+	vec_for_each(stream, &file->streams) {
+		for (size_t i = 0; i < stream->chunk_count; i++, summary++) {
+			struct dat_packed entry = {};
+			uint64_t offset;
+
+			next_entry(&in, &offset, &entry);
+			*summary = entry.summary;
+			stream->chunks[i].summary = summary;
+			stream->chunks[i].sum = entry.sum;
+		}
+	}
+	return NULL;
+}
+
 struct tcmd_error *dat_file_add_index(const struct dat_file *file, dat_names_fn *names,
 				      void *context)
 {
@@ -218,13 +272,7 @@ struct tcmd_error *dat_file_add_index(const struct dat_file *file, dat_names_fn 
 				 file->info.path);
 	if (file->damage.count)
 		return error_new(CORRUPT, "%s", file->damage.items[0]);
-	TRY(dat_codec_create(0, &indexer.codec));
-	vec_for_each(stream, &file->streams) {
-		uint64_t ordinal = 0;
-
-		for (size_t i = 0; i < stream->chunk_count; i++)
-			TRY(index_chunk(&indexer, stream, i, &ordinal));
-	}
+	TRY(index_all(&indexer, NULL));
 	TRY(emit_added_index(file, &indexer.entries, offset, &tail));
 	return replace_tail(file, offset, &tail);
 }

@@ -36,6 +36,25 @@ static struct tcmd_error *load_extra_block(struct dat_loader *loader, struct byt
 	return dat_absorb(loader, dat_block_parse(block, &payload, loader->meta));
 }
 
+static struct tcmd_error *load_v6_index(struct dat_loader *loader, struct bytes payload)
+{
+	const size_t head_bytes = DAT_ID_BYTES + sizeof(uint64_t);
+	struct dat_file *file = loader->file;
+	size_t summed = bytes_left(&payload) - sizeof(uint64_t);
+
+	/* Other programs copy the option into files that it does not describe. */
+	if (file->info.storage.version != 6 || bytes_left(&payload) < head_bytes + sizeof(uint64_t))
+		return NULL;
+	if (load_u64(payload.at + summed, false) != dat_sum(payload.at, summed))
+		return dat_damage(loader, "the index fails its checksum");
+	if (load_u64(payload.at + DAT_ID_BYTES, false) != file->info.file_bytes)
+		return NULL;
+	memcpy(file->meta->recording_id, payload.at, DAT_ID_BYTES);
+	file->index.len = 0;
+	buf_add(&file->index, payload.at + head_bytes, summed - head_bytes);
+	return buf_error(&file->index);
+}
+
 static bool changes_times(uint16_t id)
 {
 	return id == DAT_OPT_DATE || id == DAT_OPT_OFFSET || id == DAT_OPT_TIME_SHIFT ||
@@ -48,6 +67,8 @@ struct tcmd_error *dat_load_option(struct dat_loader *loader, uint16_t id, struc
 		return load_cpu_count(loader, payload);
 	if (id == DAT_OPT_EXTRA_BLOCK)
 		return load_extra_block(loader, payload);
+	if (id == DAT_OPT_V6_INDEX)
+		return load_v6_index(loader, payload);
 
 	struct tcmd_error *err =
 		dat_meta_add_option(loader->meta, id, payload.at, bytes_left(&payload));

@@ -11,8 +11,10 @@
 #define DEFAULT_PAGE_BYTES 4096
 
 /* The id tells recordings apart and is no secret, so a machine short of entropy must not wait. */
-static void make_recording_id(uint8_t id[DAT_ID_BYTES])
+void dat_meta_new_id(struct dat_meta *meta)
 {
+	uint8_t *id = meta->recording_id;
+
 	if (getrandom(id, DAT_ID_BYTES, GRND_NONBLOCK) == DAT_ID_BYTES)
 		return;
 	store_u64(id, clock_ns(CLOCK_REALTIME), false);
@@ -29,7 +31,7 @@ struct tcmd_error *dat_meta_create(struct dat_meta **ret)
 	meta->user_long_bytes = sizeof(long);
 	meta->long_bytes = sizeof(long);
 	meta->cpu_count = 1;
-	make_recording_id(meta->recording_id);
+	dat_meta_new_id(meta);
 	TRY(dat_meta_set_buffer(meta, "", "local", DEFAULT_PAGE_BYTES, NULL));
 	*ret = take_ptr(meta);
 	return NULL;
@@ -150,6 +152,19 @@ static struct tcmd_error *check_name(const char *what, const char *name)
 		return error_new(LIMIT, "the name of a %s is past the limit of %u bytes", what,
 				 DAT_MAX_NAME_BYTES);
 	return NULL;
+}
+
+void dat_meta_share_text(struct dat_meta *meta, enum dat_text_id id, const struct dat_meta *from)
+{
+	struct dat_text *text = dat_text_share(from->texts[id]);
+
+	dat_text_release(meta->texts[id]);
+	meta->texts[id] = text;
+}
+
+bool dat_meta_same_text(const struct dat_meta *a, const struct dat_meta *b, enum dat_text_id id)
+{
+	return dat_text_equal(a->texts[id], b->texts[id]);
 }
 
 struct tcmd_error *dat_meta_add_format(struct dat_meta *meta, const char *system, const char *text,

@@ -99,6 +99,9 @@ static inline void dat_meta_destroyp(struct dat_meta **meta)
 }
 #define cleanup_dat_meta __attribute__((cleanup(dat_meta_destroyp)))
 
+/* Make it the metadata of a recording of its own. */
+void dat_meta_new_id(struct dat_meta *meta);
+
 /* The copy is independent of @meta and of its file. Large texts are shared, so it is cheap. */
 struct tcmd_error *dat_meta_copy(const struct dat_meta *meta, struct dat_meta **ret);
 
@@ -111,6 +114,9 @@ struct tcmd_error *dat_meta_text(const struct dat_meta *meta, enum dat_text_id i
 /* Setting DAT_TEXT_HEADER_PAGE also takes long_bytes from its "commit" field. */
 struct tcmd_error *dat_meta_set_text(struct dat_meta *meta, enum dat_text_id id, const void *data,
 				     size_t size);
+/* These two unpack a text only if they must. */
+void dat_meta_share_text(struct dat_meta *meta, enum dat_text_id id, const struct dat_meta *from);
+bool dat_meta_same_text(const struct dat_meta *a, const struct dat_meta *b, enum dat_text_id id);
 
 struct tcmd_error *dat_meta_add_format(struct dat_meta *meta, const char *system, const char *text,
 				       size_t size);

@@ -3,6 +3,7 @@
 
 #include "base/buf.h"
 #include "base/cleanup.h"
+#include "trace-dat/blocks.h"
 #include "trace-dat/lists.h"
 
 #define SHIFT_INTERPOLATE 1u
@@ -162,6 +163,8 @@ static struct tcmd_error *check_option(const struct dat_meta *meta, const struct
 	case DAT_OPT_CPUCOUNT:
 	case DAT_OPT_STRINGS ... DAT_OPT_BTF:
 	case DAT_OPT_MODULES:
+	case DAT_OPT_EXTRA_BLOCK:
+	case DAT_OPT_V6_INDEX:
 		valid = false;
 		break;
 	case DAT_OPT_DATE:

@@ -46,6 +46,17 @@ void dat_meta_remove_options(struct dat_meta *meta, uint16_t id);
 /* Return: the last option @id, or NULL. A text option's data.data is a C string. */
 const struct dat_option *dat_meta_option(const struct dat_meta *meta, uint16_t id);
 
+#define DAT_STATISTICS_HEADING "\nBuffer: "
+
+/* If @option opens an instance's statistics, its name, which a newline ends; or else NULL. */
+static inline const char *dat_statistics_heading(const struct dat_option *option)
+{
+	if (option->id != DAT_OPT_CPUSTAT ||
+	    !str_has_prefix(option->data.data, DAT_STATISTICS_HEADING))
+		return NULL;
+	return option->data.data + strlen(DAT_STATISTICS_HEADING);
+}
+
 /* Return: 0 if the file has none. */
 uint64_t dat_meta_trace_id(const struct dat_meta *meta);
 struct tcmd_error *dat_meta_set_trace_id(struct dat_meta *meta, uint64_t id);

@@ -3,8 +3,8 @@
 
 #include <stdio.h>
 
+#include "base/buf.h"
 #include "trace-dat/lists.h"
-#include "trace-dat/text.h"
 
 struct tag {
 	char text[32];
@@ -23,7 +23,7 @@ static struct tcmd_error *make_base(const struct dat_meta *meta, struct dat_meta
 {
 	TRY(dat_meta_create(ret));
 	(*ret)->big_endian = meta->big_endian;
-	(*ret)->texts[DAT_TEXT_KALLSYMS] = dat_text_share(meta->texts[DAT_TEXT_KALLSYMS]);
+	dat_meta_share_text(*ret, DAT_TEXT_KALLSYMS, meta);
 	return NULL;
 }
 

@@ -58,12 +58,15 @@ struct tcmd_error *dat_outlet_add_pages(struct dat_outlet *outlet, const struct 
 	char *pages = buf_reserve(&outlet->codec->plain, plain_bytes);
 
 	TRY(dat_file_read(outlet->source, stream, index, outlet->codec, pages));
-	if (ret_sum)
-		*ret_sum = dat_sum(pages, plain_bytes);
+	TRY(make_room(outlet));
+
+	size_t start = outlet->pending.len;
+
 	for (uint32_t at = 0; at < plain_bytes; at += own_bytes) {
-		TRY(make_room(outlet));
 		buf_add(&outlet->pending, pages + at, own_bytes);
 		buf_fill(&outlet->pending, 0, page_bytes - own_bytes);
 	}
+	TRY(buf_error(&outlet->pending));
+	*ret_sum = dat_sum(outlet->pending.data + start, outlet->pending.len - start);
 	return NULL;
 }

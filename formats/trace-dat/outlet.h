@@ -28,7 +28,7 @@ void dat_outlet_align(struct dat_outlet *outlet, uint32_t unit);
 /* Add a chunk as it is stored, after its two sizes. */
 struct tcmd_error *dat_outlet_add_packed(struct dat_outlet *outlet, const struct dat_stream *stream,
 					 size_t index);
-/* Add its pages, each padded to @page_bytes. @ret_sum, which may be NULL, covers them. */
+/* Add its pages, each padded to @page_bytes. @ret_sum covers what was added. */
 struct tcmd_error *dat_outlet_add_pages(struct dat_outlet *outlet, const struct dat_stream *stream,
 					size_t index, uint32_t page_bytes, uint64_t *ret_sum);
 

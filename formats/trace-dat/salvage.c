@@ -9,8 +9,6 @@
 #include "base/cleanup.h"
 #include "trace-dat/loader.h"
 
-#define BUFFER_HEADING "\nBuffer: "
-
 struct salvage {
 	struct dat_loader *loader;
 	struct dat_region region;
@@ -18,13 +16,6 @@ struct salvage {
 	uint64_t end;
 	size_t next_statistic; /* among the options */
 };
-
-static const char *heading_of(const struct dat_option *option)
-{
-	if (option->id != DAT_OPT_CPUSTAT || !str_has_prefix(option->data.data, BUFFER_HEADING))
-		return NULL;
-	return option->data.data + strlen(BUFFER_HEADING);
-}
 
 /* Sections come in the order of the statistics: the top buffer's, then each instance's. */
 static struct tcmd_error *choose_buffer(struct salvage *salvage)
@@ -39,7 +30,8 @@ static struct tcmd_error *choose_buffer(struct salvage *salvage)
 			break;
 		}
 
-		const char *heading = heading_of(&meta->options[salvage->next_statistic++]);
+		const char *heading =
+			dat_statistics_heading(&meta->options[salvage->next_statistic++]);
 
 		if (heading)
 			snprintf(name, sizeof(name), "%.*s", (int)strcspn(heading, "\n"), heading);
@@ -61,7 +53,7 @@ static void choose_cpu(struct salvage *salvage)
 	const struct dat_meta *meta = salvage->loader->meta;
 
 	while (salvage->next_statistic < meta->option_count &&
-	       !heading_of(&meta->options[salvage->next_statistic])) {
+	       !dat_statistics_heading(&meta->options[salvage->next_statistic])) {
 		const struct dat_option *option = &meta->options[salvage->next_statistic++];
 		const char *text = option->data.data;
 

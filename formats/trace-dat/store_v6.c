@@ -2,41 +2,52 @@
 /* Writes version 6. It has one page size, so smaller pages are padded to the largest. */
 #include "base/cleanup.h"
 #include "base/io.h"
+#include "trace-dat/codec.h"
 #include "trace-dat/linked.h"
 #include "trace-dat/outlet.h"
 
 #define TABLE_ROW_BYTES 16
 
-static struct tcmd_error *check_latency(const struct dat_file *file, const struct dat_meta *meta)
+struct store {
+	const struct dat_file *file;
+	const struct dat_meta *meta;
+	uint32_t page_bytes;
+	struct dat_outlet outlet;
+	uint64_t *table_offsets; /* by buffer */
+	struct buf index;
+	struct buf options; /* those that hold offsets, and so are written last */
+};
+
+static void store_deinit(struct store *store)
 {
-	for (size_t i = 0; i < meta->buffer_count; i++)
-		if (meta->buffers[i].latency &&
-		    (i || meta->buffer_count > 1 || file->streams.count))
-			return error_new(UNSUPPORTED,
-					 "version 6 cannot hold latency text beside other buffers");
-	return NULL;
+	dat_outlet_deinit(&store->outlet);
+	free(store->table_offsets);
+	buf_deinit(&store->index);
+	buf_deinit(&store->options);
 }
 
-static uint64_t padded_bytes(const struct dat_stream *stream, uint32_t page_bytes)
+static uint64_t padded_bytes(const struct store *store, const struct dat_stream *stream,
+			     uint64_t plain_bytes)
 {
-	return stream ? stream->plain_bytes / stream->format.page_bytes * page_bytes : 0;
+	return plain_bytes / stream->format.page_bytes * store->page_bytes;
 }
 
-static void emit_table(struct dat_outlet *outlet, const struct dat_meta *meta, uint32_t buffer,
-		       uint32_t page_bytes)
+static void emit_table(struct store *store, uint32_t buffer)
 {
+	const struct dat_meta *meta = store->meta;
 	const char *clock = *meta->buffers[buffer].clock ? meta->buffers[buffer].clock : "local";
-	struct buf *out = &outlet->pending;
-	size_t clock_bytes = strlen(clock) + 2;
-	uint64_t offset = dat_outlet_tell(outlet) + DAT_TAG_BYTES +
-			  (uint64_t)meta->cpu_count * TABLE_ROW_BYTES + sizeof(uint64_t) +
-			  clock_bytes;
+	struct buf *out = &store->outlet.pending;
+	size_t clock_bytes = strlen(clock) + strlen("[]");
+	uint64_t offset = dat_outlet_tell(&store->outlet);
 
-	offset = roundup(offset, page_bytes);
+	store->table_offsets[buffer] = offset;
+	offset += DAT_TAG_BYTES + (uint64_t)meta->cpu_count * TABLE_ROW_BYTES + sizeof(uint64_t) +
+		  clock_bytes;
+	offset = roundup(offset, store->page_bytes);
 	buf_add(out, DAT_TAG_FLYRECORD, DAT_TAG_BYTES);
 	for (uint32_t cpu = 0; cpu < meta->cpu_count; cpu++) {
-		uint64_t bytes =
-			padded_bytes(dat_file_find_stream(outlet->source, buffer, cpu), page_bytes);
+		const struct dat_stream *stream = dat_file_find_stream(store->file, buffer, cpu);
+		uint64_t bytes = stream ? padded_bytes(store, stream, stream->plain_bytes) : 0;
 
 		buf_add_uint(out, offset, 8, meta->big_endian);
 		buf_add_uint(out, bytes, 8, meta->big_endian);
@@ -44,62 +55,118 @@ static void emit_table(struct dat_outlet *outlet, const struct dat_meta *meta, u
 	}
 	buf_add_uint(out, clock_bytes, 8, meta->big_endian);
 	buf_printf(out, "[%s]", clock);
-	dat_outlet_align(outlet, page_bytes);
+	dat_outlet_align(&store->outlet, store->page_bytes);
 }
 
-static struct tcmd_error *store_buffer(struct dat_outlet *outlet, const struct dat_meta *meta,
-				       uint32_t buffer, uint32_t page_bytes)
+/* A @dry run only makes index entries of the right size. */
+static struct tcmd_error *store_stream(struct store *store, const struct dat_stream *stream,
+				       bool dry)
 {
-	emit_table(outlet, meta, buffer, page_bytes);
-	vec_for_each(stream, &outlet->source->streams)
-		for (size_t i = 0; stream->buffer == buffer && i < stream->chunk_count; i++)
-			TRY(dat_outlet_add_pages(outlet, stream, i, page_bytes, NULL));
-	return dat_outlet_flush(outlet);
+	for (size_t i = 0; i < stream->chunk_count; i++) {
+		uint64_t bytes = padded_bytes(store, stream, stream->chunks[i].plain_bytes);
+		struct dat_packed entry = {
+			stream->buffer,	 stream->cpu, (uint32_t)bytes,
+			(uint32_t)bytes, 0,	      *stream->chunks[i].summary
+		};
+
+		if (bytes > DAT_MAX_CHUNK_BYTES)
+			return error_new(UNSUPPORTED,
+					 "version 6 cannot hold pages of both %u and %u bytes",
+					 stream->format.page_bytes, store->page_bytes);
+		buf_add_uint(&store->index, dat_outlet_tell(&store->outlet), 8, false);
+		if (!dry)
+			TRY(dat_outlet_add_pages(&store->outlet, stream, i, store->page_bytes,
+						 &entry.sum));
+		dat_entry_emit(&entry, &store->index);
+	}
+	return NULL;
 }
 
-static struct tcmd_error *store_latency(struct dat_outlet *outlet, const struct dat_meta *meta)
+static struct tcmd_error *emit_late_options(struct store *store)
 {
+	const struct dat_meta *meta = store->meta;
+	cleanup_buf struct buf payload = {};
+
+	store->options.len = 0;
+	for (size_t i = 1; i < meta->buffer_count; i++, payload.len = 0) {
+		buf_add_uint(&payload, store->table_offsets[i], 8, meta->big_endian);
+		buf_add(&payload, meta->buffers[i].name, strlen(meta->buffers[i].name) + 1);
+		dat_emit_option(DAT_OPT_BUFFER, payload.data, payload.len, meta->big_endian,
+				&store->options);
+	}
+	buf_add(&payload, meta->recording_id, DAT_ID_BYTES);
+	buf_add_uint(&payload, dat_outlet_tell(&store->outlet), 8, false);
+	buf_add(&payload, store->index.data, store->index.len);
+	TRY(buf_error(&store->index) ?: buf_error(&payload));
+	buf_add_uint(&payload, dat_sum(payload.data, payload.len), 8, false);
+	dat_emit_option(DAT_OPT_V6_INDEX, payload.data, payload.len, meta->big_endian,
+			&store->options);
+	buf_add_uint(&store->options, DAT_OPT_DONE, 2, meta->big_endian);
+	return buf_error(&payload) ?: buf_error(&store->options);
+}
+
+static struct tcmd_error *store_pages(struct store *store)
+{
+	struct dat_outlet *outlet = &store->outlet;
+
+	TRY(dat_emit_v6_start(store->meta, store->page_bytes, &outlet->pending));
+
+	uint64_t options_offset = dat_outlet_tell(outlet);
+
+	vec_for_each(stream, &store->file->streams)
+		TRY(store_stream(store, stream, true));
+	TRY(emit_late_options(store));
+	buf_fill(&outlet->pending, 0, store->options.len);
+	store->index.len = 0;
+	for (uint32_t buffer = 0; buffer < store->meta->buffer_count; buffer++) {
+		emit_table(store, buffer);
+		vec_for_each(stream, &store->file->streams)
+			if (stream->buffer == buffer)
+				TRY(store_stream(store, stream, false));
+		TRY(dat_outlet_flush(outlet));
+	}
+	TRY(emit_late_options(store));
+	return io_pwrite(outlet->fd, store->options.data, store->options.len, options_offset,
+			 outlet->name);
+}
+
+static struct tcmd_error *store_latency(struct store *store)
+{
+	cleanup_dat_meta struct dat_meta *meta = NULL;
+	struct buf *out = &store->outlet.pending;
 	struct dat_span text;
 
+	if (store->meta->buffer_count > 1 || store->file->streams.count)
+		return error_new(UNSUPPORTED,
+				 "version 6 cannot hold latency text beside other buffers");
+	TRY(dat_meta_copy(store->meta, &meta));
+	/* With this option, upstream takes the start of the text for the name of a clock. */
+	dat_meta_remove_options(meta, DAT_OPT_TRACECLOCK);
 	TRY(dat_meta_latency(meta, 0, &text));
-	buf_add(&outlet->pending, DAT_TAG_LATENCY, DAT_TAG_BYTES);
-	buf_add(&outlet->pending, text.data, text.size);
-	return dat_outlet_flush(outlet);
+	TRY(dat_emit_v6_start(meta, store->page_bytes, out));
+	buf_add_uint(out, DAT_OPT_DONE, 2, meta->big_endian);
+	buf_add(out, DAT_TAG_LATENCY, DAT_TAG_BYTES);
+	buf_add(out, text.data, text.size);
+	return dat_outlet_flush(&store->outlet);
 }
 
 struct tcmd_error *dat_store_v6(const struct dat_file *file, const struct dat_meta *meta, int fd,
 				const char *name)
 {
-	cleanup_dat_outlet struct dat_outlet outlet = { file, fd, name };
-	cleanup_free uint64_t *pointers = calloc(meta->buffer_count, sizeof(*pointers));
-	struct buf *out = &outlet.pending;
-	uint32_t page_bytes = 0;
+	__attribute__((cleanup(store_deinit))) struct store store = {
+		.file = file,
+		.meta = meta,
+		.page_bytes = meta->buffers[0].page_bytes,
+		.outlet = { file, fd, name },
+		.table_offsets = calloc(meta->buffer_count, sizeof(uint64_t)),
+	};
+	bool has_latency = false;
 
-	if (!pointers)
+	if (!store.table_offsets)
 		return error_nomem();
-	TRY(check_latency(file, meta));
-	for (size_t i = 0; i < meta->buffer_count; i++)
-		page_bytes = MAX(page_bytes, meta->buffers[i].page_bytes);
-	TRY(dat_emit_v6_start(meta, page_bytes, out));
-	for (size_t i = 1; i < meta->buffer_count; i++) {
-		size_t name_bytes = strlen(meta->buffers[i].name) + 1;
-
-		buf_add_uint(out, DAT_OPT_BUFFER, 2, meta->big_endian);
-		buf_add_uint(out, sizeof(uint64_t) + name_bytes, 4, meta->big_endian);
-		pointers[i] = out->len;
-		buf_fill(out, 0, sizeof(uint64_t));
-		buf_add(out, meta->buffers[i].name, name_bytes);
+	for (size_t i = 0; i < meta->buffer_count; i++) {
+		store.page_bytes = MAX(store.page_bytes, meta->buffers[i].page_bytes);
+		has_latency |= meta->buffers[i].latency != NULL;
 	}
-	buf_add_uint(out, DAT_OPT_DONE, 2, meta->big_endian);
-	if (meta->buffers[0].latency)
-		return store_latency(&outlet, meta);
-	for (uint32_t i = 0; i < meta->buffer_count; i++) {
-		uint8_t pointer[sizeof(uint64_t)];
-
-		store_u64(pointer, dat_outlet_tell(&outlet), meta->big_endian);
-		if (i)
-			TRY(io_pwrite(fd, pointer, sizeof(pointer), pointers[i], name));
-		TRY(store_buffer(&outlet, meta, i, page_bytes));
-	}
-	return NULL;
+	return has_latency ? store_latency(&store) : store_pages(&store);
 }

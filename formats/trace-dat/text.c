@@ -16,6 +16,7 @@ struct dat_text {
 
 	struct buf packed; /* empty until there are packed bytes */
 	uint32_t unpacked_bytes;
+	uint64_t given_sum; /* of the packed bytes that it was created from, if any */
 	enum dat_compression compression;
 	struct dat_text_framing framing;
 	char *what;
@@ -63,6 +64,7 @@ struct tcmd_error *dat_text_create_packed(struct dat_span packed, uint32_t plain
 		return error_nomem();
 	buf_add(&text->packed, packed.data, packed.size);
 	TRY(buf_error(&text->packed));
+	text->given_sum = dat_sum(packed.data, packed.size);
 	text->unpacked_bytes = plain_bytes;
 	text->compression = compression;
 	text->framing = framing;
@@ -131,7 +133,7 @@ bool dat_text_equal(struct dat_text *a, struct dat_text *b)
 {
 	struct dat_span left, right;
 
-	if (a == b)
+	if (a == b || (a && b && a->given_sum && a->given_sum == b->given_sum))
 		return true;
 
 	cleanup_error struct tcmd_error *err = dat_text_get(a, &left) ?: dat_text_get(b, &right);

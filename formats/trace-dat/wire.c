@@ -103,7 +103,7 @@ static struct tcmd_error *copy_block(const struct dat_block *block, const struct
 	cleanup_buf struct buf plain = {};
 
 	if (block->text >= 0) {
-		meta->texts[block->text] = dat_text_share(base->texts[block->text]);
+		dat_meta_share_text(meta, block->text, base);
 		return NULL;
 	}
 	TRY(dat_block_emit(block, base, &plain));

@@ -1,0 +1,302 @@
+// SPDX-License-Identifier: MIT
+/* Writes the pieces that cuts.c plans. */
+#include <tracereel/parse.h>
+
+#include "base/opts.h"
+#include "cursor/reader.h"
+#include "edit/carried.h"
+#include "edit/cuts.h"
+#include "edit/draft.h"
+#include "edit/input.h"
+
+#define DROPPED UINT32_MAX
+
+struct strand {
+	struct lane lane;
+	struct bytes steps;
+};
+
+struct split {
+	struct tcmd_split_opts opts;
+	struct edit_output output;
+	struct tcmd_reader *reader;
+	struct cuts cuts;
+	struct strand *strands; /* by stream */
+
+	struct draft draft; /* what every piece starts from */
+	uint32_t *new_buffers; /* by the input's buffer */
+	size_t *scopes; /* by the output's buffer */
+	struct carried *carried; /* by scope */
+	uint64_t events_done;
+	uint64_t events;
+};
+
+static void split_deinit(struct split *split)
+{
+	for (size_t i = 0; split->strands && i < split->cuts.stream_count; i++)
+		lane_rest(&split->strands[i].lane);
+	for (size_t i = 0; split->carried && i < draft_scope_count(&split->draft); i++)
+		carried_deinit(&split->carried[i]);
+	free(split->strands);
+	free(split->carried);
+	free(split->new_buffers);
+	free(split->scopes);
+	draft_deinit(&split->draft);
+	cuts_deinit(&split->cuts);
+	tcmd_reader_close(split->reader);
+}
+
+static bool is_selected(const struct tcmd_split_opts *opts, const char *name)
+{
+	for (const char *const *each = opts->buffers; each && *each; each++)
+		if (str_equal(*each, name))
+			return true;
+	return !opts->buffers;
+}
+
+static const char *new_name(const struct tcmd_split_opts *opts, const char *name)
+{
+	if (!*name)
+		return opts->demote ?: "";
+	return opts->promote && str_equal(name, opts->promote) ? "" : name;
+}
+
+static struct tcmd_error *check_renaming(const struct tcmd_split_opts *opts,
+					 const struct dat_meta *meta)
+{
+	const char *promote = opts->promote, *demote = opts->demote;
+
+	if (promote && (dat_meta_find_buffer(meta, promote) <= 0 || !is_selected(opts, promote)))
+		return error_new(NOT_FOUND, "'%s' is not among the instances that are kept",
+				 promote);
+	if (promote && is_selected(opts, "") && !demote)
+		return error_new(INVALID, "the top buffer needs a name if '%s' takes its place",
+				 promote);
+	if (demote && (!*demote || (dat_meta_find_buffer(meta, demote) >= 0 &&
+				    is_selected(opts, demote) && *new_name(opts, demote))))
+		return error_new(INVALID, "two buffers would be called '%s'", demote);
+	return NULL;
+}
+
+static struct tcmd_error *remember_order(const struct dat_meta *input, struct dat_meta *meta)
+{
+	cleanup_buf struct buf names = {};
+
+	if (meta->buffer_count == input->buffer_count || dat_meta_blob(meta, EDIT_BUFFER_ORDER_TAG))
+		return NULL;
+	for (size_t i = 0; i < input->buffer_count; i++)
+		buf_add(&names, input->buffers[i].name, strlen(input->buffers[i].name) + 1);
+	return buf_error(&names) ?:
+		       dat_meta_set_blob(meta, EDIT_BUFFER_ORDER_TAG, names.data, names.len);
+}
+
+/* Under other names the buffers are no longer parts of the same recording. */
+static struct tcmd_error *follow_renaming(struct split *split, const struct dat_meta *input)
+{
+	struct dat_meta *meta = split->draft.meta;
+
+	edit_derive_id(meta->recording_id, split->opts.promote ?: "");
+	edit_derive_id(meta->recording_id, split->opts.demote ?: "");
+	dat_meta_remove_options(meta, DAT_OPT_CPUSTAT);
+	for (uint32_t to = 0; to < meta->buffer_count; to++)
+		for (size_t from = 0; from < input->buffer_count; from++)
+			if (split->new_buffers[from] == to)
+				TRY(edit_copy_statistics(input, input->buffers[from].name, meta,
+							 meta->buffers[to].name));
+	return NULL;
+}
+
+static struct tcmd_error *choose_buffers(struct split *split, const struct dat_meta *input)
+{
+	struct dat_meta *meta = split->draft.meta;
+
+	TRY(check_renaming(&split->opts, input));
+	split->new_buffers = calloc(input->buffer_count, sizeof(*split->new_buffers));
+	split->scopes = calloc(input->buffer_count + 1, sizeof(*split->scopes));
+	if (!split->new_buffers || !split->scopes)
+		return error_nomem();
+	edit_remove_instances(meta);
+	for (size_t i = 0; i < input->buffer_count; i++) {
+		const struct dat_buffer *buffer = &input->buffers[i];
+		const char *name = new_name(&split->opts, buffer->name);
+
+		split->new_buffers[i] = DROPPED;
+		if (!is_selected(&split->opts, buffer->name))
+			continue;
+		if (!*name)
+			TRY(edit_set_clock(meta, buffer->clock));
+		TRY(dat_meta_set_buffer(meta, name, buffer->clock, buffer->page_bytes,
+					&split->new_buffers[i]));
+		split->scopes[split->new_buffers[i]] = draft_scope_of(&split->draft, buffer->name);
+	}
+	if (split->opts.promote || split->opts.demote)
+		return follow_renaming(split, input);
+	return remember_order(input, meta);
+}
+
+static struct tcmd_error *prepare_strands(struct split *split)
+{
+	const struct dat_meta *input = reader_meta(split->reader);
+	/* Copied chunks may hold half-empty pages, which the page count did not allow for. */
+	struct lane_rewrite rewrite = { .repack = split->opts.max_pages };
+	size_t count;
+	const struct dat_stream *streams = reader_streams(split->reader, &count);
+
+	split->strands = calloc(count + 1, sizeof(*split->strands));
+	split->carried = calloc(draft_scope_count(&split->draft), sizeof(*split->carried));
+	if (!split->strands || !split->carried)
+		return error_nomem();
+	for (size_t i = 0; i < draft_scope_count(&split->draft); i++)
+		TRY(carried_take(&split->carried[i], draft_scope(&split->draft, i)));
+	for (size_t i = 0; i < count; i++) {
+		const struct buf *steps = &split->cuts.steps[i];
+		size_t scope =
+			draft_scope_of(&split->draft, input->buffers[streams[i].buffer].name);
+
+		lane_init(&split->strands[i].lane, reader_file(split->reader), &streams[i],
+			  &rewrite);
+		split->strands[i].steps = bytes_over(steps->data, steps->len, false, "the plan");
+		TRY(carried_learn(&split->carried[scope], &streams[i], &split->reader->clock));
+	}
+	return draft_save(&split->draft);
+}
+
+static struct tcmd_error *watch_chunk(void *context, const struct dat_packed *chunk)
+{
+	struct split *split = context;
+
+	return carried_watch(&split->carried[split->scopes[chunk->buffer]], chunk,
+			     &split->reader->clock);
+}
+
+static struct tcmd_error *write_strand(struct split *split, struct strand *strand, size_t piece,
+				       struct repacker *repacker)
+{
+	const struct dat_stream *stream = strand->lane.stream;
+	const struct tcmd_split_opts *opts = &split->opts;
+
+	if (split->new_buffers[stream->buffer] == DROPPED)
+		return NULL;
+	TRY(repacker_select(repacker, split->new_buffers[stream->buffer], stream->cpu));
+	TRY(cuts_follow(&strand->steps, &strand->lane, repacker));
+	/* A CPU that lost all its events has no record to bring its marks along. */
+	if (!piece && !opts->cpus && !opts->from && !opts->to && !edit_count_records(stream))
+		TRY(lane_move(&strand->lane, 0, LANE_COPY, repacker));
+	lane_rest(&strand->lane);
+	return NULL;
+}
+
+static struct tcmd_error *name_tasks(struct split *split, uint64_t last_ts, struct draft *piece)
+{
+	static const enum dat_text_id own[] = { DAT_TEXT_KALLSYMS, DAT_TEXT_PRINTK,
+						DAT_TEXT_CMDLINES };
+
+	for (size_t i = 0; i < draft_scope_count(piece); i++)
+		TRY(carried_give(&split->carried[i], last_ts, draft_scope(piece, i)));
+	/* The top buffer has no origin, so a promoted one makes its origin's texts the file's. */
+	for (size_t i = 0; split->scopes[0] && i < ARRAY_SIZE(own); i++)
+		dat_meta_share_text(piece->meta, own[i], draft_scope(piece, split->scopes[0]));
+	return draft_save(piece);
+}
+
+static struct tcmd_error *write_piece(struct split *split, size_t index, const char *path)
+{
+	const struct cut_piece *piece = &split->cuts.pieces.items[index];
+	cleanup_with(repacker_destroy) struct repacker *repacker = NULL;
+	cleanup_draft struct draft draft = {};
+
+	TRY(repacker_create(path, &split->output, split->draft.meta, &repacker));
+	repacker_watch(repacker, watch_chunk, split);
+	repacker_expect(repacker, split->events_done, split->events);
+	for (size_t i = 0; i < split->cuts.stream_count; i++)
+		TRY(write_strand(split, &split->strands[i], index, repacker));
+	TRY(repacker_flush(repacker));
+	split->events_done += piece->events;
+	TRY(draft_init(&draft, split->draft.meta));
+	TRY(name_tasks(split, piece->last_ts, &draft));
+	return repacker_finish(repacker, draft.meta);
+}
+
+static const char *piece_path(const struct split *split, const char *output, size_t index,
+			      struct buf *path)
+{
+	path->len = 0;
+	buf_add_str(path, output);
+	if (split->opts.repeat)
+		buf_printf(path, ".%04zu", index + 1);
+	return buf_str(path);
+}
+
+static struct tcmd_error *write_pieces(struct split *split, const char *input, const char *output)
+{
+	cleanup_buf struct buf path = {};
+
+	for (size_t i = 0; i < split->cuts.pieces.count; i++) {
+		TRY(edit_check_output(input, piece_path(split, output, i, &path)));
+		split->events += split->cuts.pieces.items[i].events;
+	}
+	TRY(buf_error(&path));
+	for (size_t i = 0; i < split->cuts.pieces.count; i++)
+		TRY(write_piece(split, i, piece_path(split, output, i, &path)));
+	observer_progress(split->output.observer, "writing", split->events, split->events);
+	return NULL;
+}
+
+static struct tcmd_error *nothing_selected(struct tcmd_reader *reader)
+{
+	uint64_t first, last;
+
+	TRY(tcmd_reader_time_range(reader, &first, &last));
+	if (!last)
+		return error_new(NOT_FOUND, "%s holds no events", tcmd_reader_path(reader));
+	return error_new(NOT_FOUND, "no event is selected: %s runs from %s to %s",
+			 tcmd_reader_path(reader), dat_clock_format(&reader->clock, first).text,
+			 dat_clock_format(&reader->clock, last).text);
+}
+
+static struct tcmd_error *load_options(struct split *split, const struct tcmd_split_opts *given)
+{
+	struct tcmd_split_opts *opts = &split->opts;
+
+	TRY(OPTS_LOAD(opts, given));
+
+	int limits = !!opts->max_ns + !!opts->max_events + !!opts->max_pages;
+
+	if (limits > 1)
+		return error_new(INVALID, "a piece has one limit: a time, events or pages");
+	opts->per_cpu |= opts->max_pages > 0;
+	return edit_output_load(opts->output, NULL, &split->output);
+}
+
+static struct tcmd_error *open_input(struct split *split, const char *input)
+{
+	struct tcmd_reader_opts opts = { .size = sizeof(opts), .observer = split->output.observer };
+	uint8_t id[DAT_ID_BYTES];
+	struct dat_file *file;
+
+	TRY(edit_open(input, opts.observer, id, &file));
+	TRY(reader_from_file(file, &opts, &split->reader));
+	TRY(edit_refuse_latency(file, "split"));
+	TRY(edit_output_load(split->opts.output, &dat_file_info(file)->storage, &split->output));
+	TRY(draft_init(&split->draft, dat_file_meta(file)));
+	memcpy(split->draft.meta->recording_id, id, DAT_ID_BYTES);
+	return NULL;
+}
+
+struct tcmd_error *tcmd_split(const char *input, const char *output,
+			      const struct tcmd_split_opts *opts, size_t *ret_pieces)
+{
+	__attribute__((cleanup(split_deinit))) struct split split = {};
+
+	TRY(load_options(&split, opts));
+	TRY(open_input(&split, input));
+	TRY(choose_buffers(&split, reader_meta(split.reader)));
+	TRY(cuts_plan(split.reader, &split.opts, &split.cuts));
+	if (!split.cuts.pieces.count)
+		return nothing_selected(split.reader);
+	TRY(prepare_strands(&split));
+	TRY(write_pieces(&split, input, output));
+	if (ret_pieces)
+		*ret_pieces = split.cuts.pieces.count;
+	return NULL;
+}
