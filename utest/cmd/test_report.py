@@ -259,6 +259,16 @@ def test_function_graph_folds_across_another_buffers_event_but_not_across_a_loss
     assert "[3 EVENTS DROPPED]" in text
 
 
+@pytest.mark.parametrize("pid,folds", [(7, True), (0, False)])
+def test_a_call_that_returns_on_another_cpu_folds_unless_it_is_the_idle_tasks(pid, folds):
+    trace = Trace()
+    define_tracers(trace)
+    add_symbols(trace, 3)
+    trace.add(0, 1000, trace.events["funcgraph_entry"], pid, func=function(1))
+    trace.add(1, 2000, trace.events["funcgraph_exit"], pid, func=function(1))
+    assert ("function_1();" in ours("report", trace.write(TRACE)).out) == folds
+
+
 def test_flow_shows_entries_and_exits_as_arrows():
     trace = Trace()
     define_tracers(trace)

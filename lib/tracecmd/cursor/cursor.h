@@ -39,7 +39,7 @@ struct tcmd_cursor {
 
 /*
  * The record that comes next in @buffer, whether or not the filter will pass it; NULL if there is
- * none, or none yet. Only its kind, event_id, lost and payload are certain to be set. The
+ * none, or none yet. Only its kind, event_id, cpu, lost and payload are certain to be set. The
  * current record does not outlive this call.
  */
 const struct tcmd_record *cursor_peek(struct tcmd_cursor *cursor, const struct tcmd_buffer *buffer);

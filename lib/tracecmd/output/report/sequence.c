@@ -98,6 +98,9 @@ const struct tcmd_record *sequence_find_exit(struct sequence *sequence, const st
 	if (!next || next->kind != TCMD_RECORD_EVENT || next->event_id != entry->exit_event->id ||
 	    next->lost)
 		return NULL;
+	/* Every CPU has an idle task of its own, though all have pid 0. */
+	if (!line->record.pid && next->cpu != line->record.cpu)
+		return NULL;
 	if (event_pid(entry->exit_event, next->data, next->size) != line->record.pid ||
 	    field_unsigned(entry->exit_func, next->data, next->size) != field_of(line, 0))
 		return NULL;
