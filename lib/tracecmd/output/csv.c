@@ -52,17 +52,23 @@ void csv_encoder_destroy(struct csv_encoder *encoder)
 /* Moves @cell to @out, quoted as RFC 4180 has it. Some spreadsheets also split at ';'. */
 static void flush_cell(struct buf *cell, struct buf *out)
 {
-	const char *text = buf_str(cell);
-	char *at = buf_reserve(out, 2 * cell->len + 2);
+	const char *text = cell->data;
+	size_t length = cell->len, plain = 0;
+	char *at = buf_reserve(out, 2 * length + 3);
 
-	if (!strpbrk(text, ",;\"")) {
-		buf_add(out, text, strlen(text));
+	for (;
+	     at && plain < length && text[plain] != ',' && text[plain] != ';' && text[plain] != '"';
+	     plain++)
+		at[plain] = text[plain];
+	if (at && plain == length) {
+		buf_commit(out, at + length);
 	} else if (at) {
 		*at++ = '"';
-		for (; *text; text++) {
-			if (*text == '"')
-				*at++ = '"';
-			*at++ = *text;
+		for (size_t i = 0; i < length; i++) {
+			char c = text[i];
+
+			at[0] = at[1] = c;
+			at += 1 + (c == '"');
 		}
 		*at++ = '"';
 		buf_commit(out, at);
@@ -90,10 +96,11 @@ static void add_string(struct buf *cell, const char *text)
 
 static void add_number(struct buf *cell, uint64_t value, bool is_signed)
 {
-	char text[2 * DIGITS_ROOM];
-	char *end = is_signed ? digits_signed(text, (int64_t)value) : digits_unsigned(text, value);
+	char *at = buf_reserve(cell, DIGITS_ROOM + 1);
 
-	buf_add(cell, text, (size_t)(end - text));
+	if (at)
+		buf_commit(cell, is_signed ? digits_signed(at, (int64_t)value) :
+					     digits_unsigned(at, value));
 }
 
 void csv_encode_header(const struct csv_encoder *encoder, struct buf *out)

@@ -27,6 +27,8 @@ static int register_handler(lua_State *lua)
 
 	if (script->cursor)
 		return luaL_error(lua, "trace.on() must be called before the trace starts");
+	if (names_probe(name) && (lua_toboolean(lua, 4) || lua_toboolean(lua, 5)))
+		return luaL_error(lua, "a probe asks for stacks itself, as in '%s stack'", name);
 	lua_pushvalue(lua, 2);
 
 	int function = luaL_ref(lua, LUA_REGISTRYINDEX);

@@ -50,9 +50,12 @@ static bool plain_probe_selects(const char *spec, const struct tcmd_event *event
 
 static bool selects(const struct handler *handler, const struct tcmd_event *event)
 {
-	return (handler->request.is_probe && probe_origin_is(event, handler->request.name)) ||
-	       (handler->request.is_probe ? plain_probe_selects :
-					    name_selects)(handler->request.name, event);
+	if (!handler->request.is_probe)
+		return name_selects(handler->request.name, event);
+	if (!handler->description)
+		return probe_origin_is(event, handler->request.name);
+	return probe_origin_is(event, handler->description) ||
+	       plain_probe_selects(handler->description, event);
 }
 
 /* Compiles the handler's expression for the events that it selects in @catalog. */
@@ -120,6 +123,23 @@ static void warn_unknown(const struct tcmd_script *script, const struct handler 
 		       nearest.wanted, tcmd_nearest_hint(&nearest));
 }
 
+static struct tcmd_error *route_everywhere(struct tcmd_script *script, struct handler *handler)
+{
+	const char *name = handler->request.name;
+	bool found = false;
+
+	for (size_t i = 0; i < script->catalogs.all.count; i++)
+		TRY(route_handler(script, handler, &script->traces[i], &found));
+	/* A file may have been recorded with other arguments, but a predicate cannot be ignored. */
+	if (!found && handler->request.is_probe && !handler->description && !strstr(name, " if ")) {
+		handler->description = strndup(name, strcspn(name, "( "));
+		return handler->description ? route_everywhere(script, handler) : error_nomem();
+	}
+	if (!found)
+		warn_unknown(script, handler);
+	return NULL;
+}
+
 struct tcmd_error *script_route_events(struct tcmd_script *script)
 {
 	TRY(catalog_list_init(&script->catalogs, script->cursor));
@@ -139,14 +159,8 @@ struct tcmd_error *script_route_events(struct tcmd_script *script)
 		if (!script->traces[i].routes)
 			return error_nomem();
 	}
-	vec_for_each(handler, &script->handlers) {
-		bool found = false;
-
-		for (size_t i = 0; i < script->catalogs.all.count; i++)
-			TRY(route_handler(script, handler, &script->traces[i], &found));
-		if (!found)
-			warn_unknown(script, handler);
-	}
+	vec_for_each(handler, &script->handlers)
+		TRY(route_everywhere(script, handler));
 	return NULL;
 }
 

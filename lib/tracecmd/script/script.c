@@ -155,6 +155,7 @@ void tcmd_script_destroy(struct tcmd_script *script)
 	vec_for_each(handler, &script->handlers) {
 		free((char *)handler->request.name);
 		free(handler->expression);
+		free(handler->description);
 	}
 	vec_deinit(&script->handlers);
 	map_deinit(&script->tgids);

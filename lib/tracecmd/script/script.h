@@ -21,6 +21,7 @@
 struct handler {
 	struct tcmd_script_request request; /* its name is ours to free */
 	char *expression; /* a filter, or NULL */
+	char *description; /* of a probe that the trace lacks as written: its first word */
 	char origin[LUA_IDSIZE + 16]; /* FILE:LINE of the call to trace.on() */
 	int function; /* a reference in the registry */
 };
