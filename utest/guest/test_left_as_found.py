@@ -1,5 +1,7 @@
 """A recording leaves the kernel, and other people's tracing, as it found them."""
 
+import itertools
+
 import pytest
 from harness import ours
 from harness.ftrace import SHELL, state
@@ -187,3 +189,55 @@ def test_a_mistyped_recording_changes_neither_the_kernel_nor_the_file(guest, opt
     assert "did you mean" in failed.err
     assert state(guest) == before
     assert guest.run("cat trace.dat").out == "earlier\n"
+
+
+def test_a_reader_of_the_pipe_keeps_its_markers(guest):
+    script = """
+        exec 3<$T/trace_pipe
+        trace-cmd record -e signal sh -c 'echo theirs >$T/trace_marker' 3<&-
+        read -r -t 60 -u 3 line; echo "$line"
+    """
+    ran = guest.run(script)
+    assert "reading its trace_pipe" in ran.err
+    assert ran.lines[-1].endswith("theirs")
+
+
+@pytest.mark.long
+@both_kernels
+def test_a_kill_at_any_step_of_the_set_up_or_the_undoing_is_made_good(guest):
+    """Each round kills the recorder when its journal grows past, or shrinks below, a size."""
+    before = state(guest)
+    for growing, size in itertools.product([True, False], range(60, 1500, 120)):
+        guest.run(
+            f"""{HELPERS}
+            journal() {{ stat -c %s /run/tracereel-0/* 2>/dev/null || echo 0; }}
+            trace-cmd record {EVERYTHING} &
+            until (($(journal) > {size})) || tracing; do :; done
+            if (({int(not growing)})); then
+                wait_for tracing
+                kill -TERM $!
+                while (($(journal) > {size})); do :; done
+            fi
+            kill -9 $! || true
+            wait
+            wait_for gone tracereel-guard
+            rm -f trace.dat*
+            """
+        )
+        assert state(guest) == before, f"growing={growing}, at {size} bytes"
+
+
+def test_under_setuid_the_user_can_kill_the_recorder_but_not_its_guardian(guest):
+    before = state(guest)
+    script = f"""{HELPERS}
+        mkdir -m 777 open; cd open; install -m 4755 "$(type -p trace-cmd)" .
+        nobody="setpriv --reuid 65534 --regid 65534 --clear-groups"
+        $nobody ./trace-cmd record -q -e signal -b 200 &
+        wait_for tracing
+        $nobody kill -9 $(guardian) || echo the guardian is safe
+        $nobody ls /run/tracereel-0 || echo the journal is safe
+        $nobody kill -9 $!
+        wait_for gone tracereel-guard
+    """
+    assert guest.run(script).lines == ["the guardian is safe", "the journal is safe"]
+    assert state(guest) == before

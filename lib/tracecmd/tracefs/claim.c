@@ -21,6 +21,16 @@ struct tcmd_error *claim_instance(const char *instance, int *ret_fd)
 	return NULL;
 }
 
+/* Recent kernels let only one reader at a time open the pipe. Older ones do not tell. */
+static bool has_reader(const char *instance)
+{
+	cleanup_close int fd = -1;
+	cleanup_error struct tcmd_error *err =
+		ftrace_open(instance_path(instance, "trace_pipe"), O_RDONLY | O_NONBLOCK, &fd);
+
+	return err && tcmd_error_errno(err) == EBUSY;
+}
+
 /* A BUSY error that says what is running in @instance, if anything is. */
 static struct tcmd_error *check_idle(const char *instance)
 {
@@ -39,7 +49,7 @@ static struct tcmd_error *check_idle(const char *instance)
 	names_each(filter, &filters)
 		if (change_is_function_trigger(filter))
 			return error_new(BUSY, "the trigger %s is set", filter);
-	return NULL;
+	return has_reader(instance) ? error_new(BUSY, "someone is reading its trace_pipe") : NULL;
 }
 
 static struct tcmd_error *use_stand_in(struct session *session, struct target *target,
