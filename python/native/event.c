@@ -294,8 +294,7 @@ static PyObject *get_printed(PyObject *object, void *only_message)
 					    .event = self->event,
 					    .size = self->size,
 					    .cpu = self->cpu };
-	struct tcmd_error *err =
-		*printer ? NULL : tcmd_printer_create(tcmd_buffer_catalog(self->buffer), printer);
+	struct tcmd_error *err = *printer ? NULL : tcmd_printer_create(printer);
 	const char *text = NULL;
 
 	if (!err)

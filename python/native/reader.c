@@ -222,16 +222,19 @@ static PyObject *reader_find_event(PyObject *self, PyObject *args)
 	return err ? raise_error(err) : PyLong_FromSsize_t(event_index(event));
 }
 
-static PyObject *reader_symbol(PyObject *self, PyObject *number)
+static PyObject *reader_symbol(PyObject *self, PyObject *args)
 {
 	uint64_t address;
+	Py_ssize_t index;
 	size_t length;
 
-	if (!u64_convert(number, &address))
+	if (!PyArg_ParseTuple(args, "O&n", u64_convert, &address, &index))
 		return NULL;
 
+	const struct tcmd_buffer *buffer = tcmd_reader_buffer(reader_of(self), (size_t)index);
 	const char *name =
-		tcmd_catalog_symbol(tcmd_reader_catalog(reader_of(self)), address, &length, NULL);
+		buffer ? tcmd_catalog_symbol(tcmd_buffer_catalog(buffer), address, &length, NULL) :
+			 NULL;
 
 	return name ? text_of(name, length) : Py_NewRef(Py_None);
 }
@@ -299,7 +302,7 @@ static PyMethodDef reader_methods[] = {
 	{ "format_text", reader_format_text, METH_O },
 	{ "fields", reader_fields, METH_O },
 	{ "find_event", reader_find_event, METH_VARARGS },
-	{ "symbol", reader_symbol, METH_O },
+	{ "symbol", reader_symbol, METH_VARARGS },
 	{ "time_range", reader_time_range, METH_NOARGS },
 	{ "parse_time", reader_parse_time, METH_VARARGS },
 	{ "divide", reader_divide, METH_O },

@@ -65,8 +65,9 @@ static PyObject *event_of(struct upstream_object *self, struct tep_record *from)
 		.size = (uint32_t)from->size,
 		.cpu = (uint32_t)from->cpu,
 		.buffer = tcmd_reader_buffer(reader, 0),
-		.event = tcmd_catalog_record_event(tcmd_reader_catalog(reader), from->data,
-						   (size_t)from->size),
+		.event = tcmd_catalog_record_event(
+			tcmd_buffer_catalog(tcmd_reader_buffer(reader, 0)), from->data,
+			(size_t)from->size),
 	};
 
 	record.event_id = record.event ? (uint16_t)tcmd_event_id(record.event) : 0;

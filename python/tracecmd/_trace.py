@@ -23,7 +23,7 @@ from ._arguments import (
 from ._native import Event
 from ._positions import Positions
 from ._table import Batch, Table
-from .errors import DamagedFileError, UsageError
+from .errors import DamagedFileError, NotFoundError, UsageError
 
 
 class Field(NamedTuple):
@@ -139,13 +139,17 @@ class Trace:
     def _formats(self) -> list[tuple[str, Format]]:
         reader = self._reader
         formats = [Format(reader, index, *event) for index, event in enumerate(reader.events())]
-        uses = Counter(format.name for format in formats)
+        uses = Counter(name for _, name in {(format.system, format.name) for format in formats})
         return [(f.name if uses[f.name] == 1 else f"{f.system}:{f.name}", f) for f in formats]
 
     @cached_property
     def formats(self) -> dict[str, Format]:
         """Every event type that the file describes, by name, or "system:name" if that clashes."""
-        return dict(self._formats)
+        formats: dict[str, Format] = {}
+        for key, format in self._formats:
+            # A merged file may have a variant from each kernel, which all share one table.
+            formats.setdefault(key, format)
+        return formats
 
     def format(self, name: str) -> Format:
         """The event type called "name" or "system:name"."""
@@ -155,9 +159,11 @@ class Trace:
         """The times of the file's first and last events."""
         return self._reader.time_range()
 
-    def symbol(self, address: int) -> str | None:
-        """The kernel symbol that holds the address."""
-        return self._reader.symbol(address)
+    def symbol(self, address: int, buffer: str = "") -> str | None:
+        """The kernel symbol that holds the address. In a merged file, buffers' kernels differ."""
+        if buffer not in self.buffers:
+            raise NotFoundError(f"the trace has no buffer '{buffer}'")
+        return self._reader.symbol(address, list(self.buffers).index(buffer))
 
     def losses(self) -> list[Loss]:
         """Where events were lost, within the trace's time window. This reads the file."""

@@ -100,6 +100,34 @@ def test_columns_are_typed(machine):
     assert rows(tables["print"])[0]["message"] == "hello"
 
 
+def test_a_merged_files_variants_of_an_event_share_one_table():
+    old, new = every_type(), datfile.Trace()
+    old.add(
+        0,
+        SECOND + 5,
+        old.define("demo", "tick", [("int", "n"), ("u8", "gone")], '""'),
+        n=-1,
+        gone=5,
+    )
+    new.printk[0x82000000] = "question %d"
+    fields = [("unsigned long", "ip"), ("const char *", "fmt"), ("u32", "buf[]")]
+    new.add(0, 2 * SECOND, new.define("ftrace", "bprint", fields, '""', 6), fmt=0x82000000, buf=[7])
+    fields = [("char", "why[8]"), ("u64", "n")]
+    new.add(1, 2 * SECOND, new.define("demo", "tick", fields, '""'), n=2**40, why="io")
+    tracecmd.merge(
+        [old.write(Path("old.dat")), new.write(Path("new.dat"))], "both.dat", align="none"
+    )
+
+    trace = Trace("both.dat")
+    ticks = [(r["buffer"], r["n"], r["gone"], r["why"]) for r in rows(trace.table("tick"))]
+    assert ticks == [("old", -1, 5, None), ("new", 2**40, None, "io")]
+    messages = ["answer 42", "question 7"]
+    assert [row["message"] for row in rows(trace.table("bprint"))] == messages
+    assert [event.message for event in trace.events("bprint")] == messages
+    assert trace.symbol(0x81003010, "old") == "inner"
+    assert_tables_hold_the_events(trace)
+
+
 def test_every_consumer_reads_a_table_directly_even_after_close(busy):
     with Trace(busy) as trace:
         expected = sum(event["next_pid"] for event in trace.events("sched_switch"))

@@ -6,35 +6,47 @@
 #include "output/print/print.h"
 
 struct tcmd_printer {
-	const struct tcmd_catalog *catalog;
-	struct print_set *set;
-	struct print_worker *worker;
+	VEC(struct message_printer) printers; /* one for each catalog met */
+	struct print_worker *worker; /* for the present record */
 	struct buf text;
 };
+
+struct tcmd_error *tcmd_printer_create(struct tcmd_printer **ret)
+{
+	*ret = calloc(1, sizeof(**ret));
+	return *ret ? NULL : error_nomem();
+}
 
 void tcmd_printer_destroy(struct tcmd_printer *printer)
 {
 	if (!printer)
 		return;
-	print_worker_destroy(printer->worker);
-	print_set_destroy(printer->set);
+	vec_for_each(each, &printer->printers) {
+		print_worker_destroy(each->worker);
+		print_set_destroy(each->set);
+	}
+	vec_deinit(&printer->printers);
 	buf_deinit(&printer->text);
 	free(printer);
 }
-DEFINE_CLEANUP(struct tcmd_printer *, tcmd_printer_destroy)
 
-struct tcmd_error *tcmd_printer_create(const struct tcmd_catalog *catalog,
-				       struct tcmd_printer **ret)
+static struct tcmd_error *choose_worker(struct tcmd_printer *printer,
+					const struct tcmd_catalog *catalog)
 {
-	cleanup_with(tcmd_printer_destroy) struct tcmd_printer *printer =
-		calloc(1, sizeof(*printer));
+	struct message_printer *chosen = NULL;
 
-	if (!printer)
+	vec_for_each(each, &printer->printers) {
+		if (each->catalog == catalog)
+			chosen = each;
+	}
+	if (!chosen && !(chosen = vec_add(&printer->printers)))
 		return error_nomem();
-	printer->catalog = catalog;
-	TRY(print_set_create(catalog, &(struct print_options){}, &printer->set));
-	TRY(print_worker_create(printer->set, &printer->worker));
-	*ret = take_ptr(printer);
+	chosen->catalog = catalog;
+	if (!chosen->set)
+		TRY(print_set_create(catalog, &(struct print_options){}, &chosen->set));
+	if (!chosen->worker)
+		TRY(print_worker_create(chosen->set, &chosen->worker));
+	printer->worker = chosen->worker;
 	return NULL;
 }
 
@@ -42,14 +54,9 @@ static struct tcmd_error *begin(struct tcmd_printer *printer, const struct tcmd_
 				struct print_input *ret)
 {
 	printer->text.len = 0;
-	*ret = (struct print_input){ .event = record->event,
-				     .data = record->data,
-				     .size = record->size,
-				     .cpu = record->cpu,
-				     .ts = record->ts };
-	if (record->event && record->event->catalog != printer->catalog)
-		return error_new(INVALID, "the record is of another catalog than the printer");
-	return NULL;
+	*ret = (struct print_input){ record->event, record->data, record->size, record->cpu,
+				     record->ts };
+	return record->event ? choose_worker(printer, record->event->catalog) : NULL;
 }
 
 struct tcmd_error *tcmd_printer_body(struct tcmd_printer *printer, const struct tcmd_record *record,

@@ -13,9 +13,8 @@ TCMD_BEGIN_DECLS
 
 struct tcmd_printer;
 
-/** tcmd_printer_create - a printer for the records of @catalog, which must outlive it */
-TCMD_API struct tcmd_error *tcmd_printer_create(const struct tcmd_catalog *catalog,
-						struct tcmd_printer **ret);
+/** tcmd_printer_create - a printer, to be destroyed before the readers of its records */
+TCMD_API struct tcmd_error *tcmd_printer_create(struct tcmd_printer **ret);
 TCMD_API void tcmd_printer_destroy(struct tcmd_printer *printer);
 
 /**

@@ -47,16 +47,16 @@ size_t tcmd_batch_rows(const struct tcmd_batch *batch)
 	return batch->rows;
 }
 
-static void add_message(struct column *column, const struct tcmd_record *record,
-			struct message_decoder *decoder)
+static void add_message(struct column *column, const struct tcmd_field *field,
+			const struct tcmd_record *record, struct message_decoder *decoder)
 {
 	struct field_span text = { "", 0 };
 
 	if (event_has_message(record->event)) {
 		text = message_decode(decoder, record);
 		column->values.failed |= decoder->text.failed;
-	} else if (column->spec.field) {
-		text = message_field_text(column->spec.field, record);
+	} else if (field) {
+		text = message_field_text(field, record);
 	}
 	column_add_text(column, text);
 }
@@ -80,9 +80,9 @@ static struct field_span frame_name(const struct tcmd_record *record, uint64_t a
 	return (struct field_span){ symbol.name, symbol.name_length };
 }
 
-static void add_symbols(struct column *column, const struct tcmd_record *record)
+static void add_symbols(struct column *column, const struct tcmd_field *field,
+			const struct tcmd_record *record)
 {
-	const struct tcmd_field *field = column->spec.field;
 	struct field_span stack = field_stack(field, record->data, record->size);
 
 	for (size_t i = 0; i < field_count(field, stack); i++) {
@@ -98,9 +98,9 @@ static void add_symbols(struct column *column, const struct tcmd_record *record)
 	column_end_row(column);
 }
 
-static void add_array(struct column *column, const struct tcmd_record *record)
+static void add_array(struct column *column, const struct tcmd_field *field,
+		      const struct tcmd_record *record)
 {
-	const struct tcmd_field *field = column->spec.field;
 	struct field_span span = field_elements(field, record->data, record->size);
 	size_t count = field_count(field, span);
 
@@ -108,10 +108,14 @@ static void add_array(struct column *column, const struct tcmd_record *record)
 		for (size_t i = 0; i < count; i++)
 			column_add_list_text(
 				column, field_string_element(field, record->data, record->size, i));
-	} else if (field->flags & FIELD_SWAPPED) {
+	} else if (field->flags & FIELD_SWAPPED ||
+		   (column->spec.layout == COLUMN_NUMBER_LIST &&
+		    field->element_bytes != column->spec.number_bytes)) {
 		for (size_t i = 0; i < count; i++)
 			column_add_number(&column->values, (uint64_t)field_element(field, span, i),
-					  field->element_bytes);
+					  column->spec.layout == COLUMN_BINARY ?
+						  1 :
+						  column->spec.number_bytes);
 	} else {
 		buf_add(&column->values, span.data, count * field->element_bytes);
 	}
@@ -121,27 +125,29 @@ static void add_array(struct column *column, const struct tcmd_record *record)
 static void add_any(struct column *column, const struct tcmd_record *record, size_t row,
 		    struct message_decoder *decoder)
 {
-	const struct tcmd_field *field = column->spec.field;
+	const struct tcmd_field *field = column_field(&column->spec, record->event);
 
 	if (column->spec.source == SOURCE_MESSAGE)
-		add_message(column, record, decoder);
-	else if (!field_fits(field, record->size))
+		add_message(column, field, record, decoder);
+	else if (!field || !field_fits(field, record->size))
 		column_add_null(column, row);
 	else if (column->spec.source == SOURCE_SYMBOLS)
-		add_symbols(column, record);
+		add_symbols(column, field, record);
 	else if (column->spec.layout == COLUMN_NUMBER)
 		column_add_number(&column->values,
-				  field_unsigned(field, record->data, record->size), field->size);
+				  (uint64_t)field_number(field, record->data, record->size),
+				  column->spec.number_bytes);
 	else if (column->spec.layout == COLUMN_TEXT)
 		column_add_text(column, field_string(field, record->data, record->size));
 	else
-		add_array(column, record);
+		add_array(column, field, record);
 }
 
 struct block {
 	const struct staged_row *rows[BATCH_STAGED_ROWS];
 	size_t count;
 	uint32_t least_size;
+	bool one_variant;
 };
 
 static inline __attribute__((always_inline)) void gather_as(char *out, const struct block *block,
@@ -185,7 +191,7 @@ static void gather_names(struct column *column, const struct block *block, size_
 
 static bool can_gather(const struct tcmd_field *field, const struct block *block)
 {
-	return field->offset + field->size <= block->least_size &&
+	return block->one_variant && field->offset + field->size <= block->least_size &&
 	       (field->size == 1 || !(field->flags & FIELD_SWAPPED));
 }
 
@@ -196,21 +202,24 @@ static void gather_field(struct column *column, const struct tcmd_field *field,
 	       field->size);
 }
 
-static void add_common_byte(struct column *column, const struct tcmd_field *field,
-			    const struct block *block)
+/* @member is the offset in struct event_layout of the field's pointer. */
+static void add_common_byte(struct column *column, const struct block *block, size_t member)
 {
-	if (field->size == 1 && can_gather(field, block)) {
-		gather_field(column, field, block);
-		return;
+	for (size_t i = 0; i < block->count; i++) {
+		const struct staged_row *row = block->rows[i];
+		const struct tcmd_field *field =
+			*(const struct tcmd_field *const *)((const char *)event_layout(row->event) +
+							    member);
+
+		if (!i && field->size == 1 && can_gather(field, block)) {
+			gather_field(column, field, block);
+			return;
+		}
+		column_add_number(&column->values, field_unsigned(field, row->data, row->size), 1);
 	}
-	for (size_t i = 0; i < block->count; i++)
-		column_add_number(&column->values,
-				  field_unsigned(field, block->rows[i]->data, block->rows[i]->size),
-				  1);
 }
 
-static void add_heads(struct column *columns, const struct event_layout *layout,
-		      const struct block *block)
+static void add_heads(struct column *columns, const struct block *block)
 {
 	gather(&columns[HEAD_SEQ].values, block, offsetof(struct staged_row, seq), 8);
 	gather(&columns[HEAD_TS].values, block, offsetof(struct staged_row, ts), 8);
@@ -218,20 +227,24 @@ static void add_heads(struct column *columns, const struct event_layout *layout,
 	gather(&columns[HEAD_PID].values, block, offsetof(struct staged_row, pid), 4);
 	gather_names(&columns[HEAD_COMM], block, offsetof(struct staged_row, comm));
 	gather_names(&columns[HEAD_BUFFER], block, offsetof(struct staged_row, buffer));
-	add_common_byte(&columns[HEAD_FLAGS], layout->flags, block);
-	add_common_byte(&columns[HEAD_PREEMPT_COUNT], layout->preempt_count, block);
+	add_common_byte(&columns[HEAD_FLAGS], block, offsetof(struct event_layout, flags));
+	add_common_byte(&columns[HEAD_PREEMPT_COUNT], block,
+			offsetof(struct event_layout, preempt_count));
 }
 
 static void add_column(struct tcmd_batch *batch, struct column *column, const struct block *block,
 		       struct message_decoder *decoder)
 {
-	struct tcmd_record record = { .event = batch->event };
+	const struct tcmd_field *field = column_field(&column->spec, block->rows[0]->event);
+	struct tcmd_record record = {};
 
-	if (column->spec.layout == COLUMN_NUMBER && can_gather(column->spec.field, block)) {
-		gather_field(column, column->spec.field, block);
+	if (column->spec.layout == COLUMN_NUMBER && field &&
+	    field->size == column->spec.number_bytes && can_gather(field, block)) {
+		gather_field(column, field, block);
 		return;
 	}
 	for (size_t i = 0; i < block->count; i++) {
+		record.event = block->rows[i]->event;
 		record.data = block->rows[i]->data;
 		record.size = block->rows[i]->size;
 		add_any(column, &record, batch->rows - block->count + i, decoder);
@@ -240,16 +253,19 @@ static void add_column(struct tcmd_batch *batch, struct column *column, const st
 
 struct tcmd_error *batch_unstage(struct tcmd_batch *batch, struct message_decoder *decoder)
 {
-	struct block block = { .least_size = UINT32_MAX };
+	struct block block = { .least_size = UINT32_MAX, .one_variant = true };
 
+	if (!batch->staged_rows)
+		return NULL;
 	for (const char *at = batch->staged.data; block.count < batch->staged_rows;) {
 		const struct staged_row *row = (const struct staged_row *)at;
 
 		block.rows[block.count++] = row;
 		block.least_size = MIN(block.least_size, row->size);
+		block.one_variant &= row->event->id == block.rows[0]->event->id;
 		at += staged_row_bytes(row->size);
 	}
-	add_heads(batch->columns, event_layout(batch->event), &block);
+	add_heads(batch->columns, &block);
 	for (size_t i = HEAD_COLUMNS; i < batch->column_count; i++)
 		add_column(batch, &batch->columns[i], &block, decoder);
 

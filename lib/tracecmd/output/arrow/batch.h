@@ -25,6 +25,7 @@ struct staged_row {
 	uint64_t ts;
 	const char *comm;
 	const char *buffer;
+	const struct tcmd_event *event; /* in the catalog of its own buffer */
 	uint32_t cpu;
 	int32_t pid;
 	uint32_t size;
@@ -75,8 +76,8 @@ static inline struct tcmd_error *batch_add(struct tcmd_batch *batch,
 
 	if (unlikely(!row))
 		return error_nomem();
-	*row = (struct staged_row){ seq,	 record->ts,  record->comm, record->buffer->name,
-				    record->cpu, record->pid, record->size };
+	*row = (struct staged_row){ seq,	   record->ts,	record->comm, record->buffer->name,
+				    record->event, record->cpu, record->pid,  record->size };
 	memcpy(row->data, record->data, record->size);
 	batch->staged.len += bytes;
 	batch->rows++;

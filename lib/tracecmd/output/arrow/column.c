@@ -3,7 +3,11 @@
 
 #include <stdlib.h>
 
+#include "event/catalog.h"
+#include "output/message.h"
 #include "output/quote.h"
+
+#define MAX_COLUMNS (2 * EVENT_MAX_FIELDS)
 
 static const struct column_spec head_specs[HEAD_COLUMNS] = {
 	[HEAD_SEQ] = { "seq", .number_bytes = 8, .is_signed = true },
@@ -40,33 +44,85 @@ static struct column_spec field_spec(const struct tcmd_field *field)
 	};
 }
 
-struct tcmd_error *column_specs(const struct tcmd_event *event, struct column_spec **ret,
-				size_t *count_ret)
+const struct tcmd_event *table_event(const struct tcmd_event *event)
+{
+	return catalog_event_by_name(event->catalog, event->system, event->name);
+}
+
+const struct tcmd_field *column_field(const struct column_spec *spec,
+				      const struct tcmd_event *variant)
+{
+	if (!spec->field || variant->id == spec->event_id)
+		return spec->field;
+
+	const struct tcmd_field *field = tcmd_event_find_field(variant, spec->field->name);
+
+	return field && field_spec(field).layout == field_spec(spec->field).layout ? field : NULL;
+}
+
+typedef VEC(struct column_spec) spec_list;
+
+/* Widen an earlier variant's column to hold @spec too, or else add it. */
+static bool add_spec(spec_list *specs, const struct tcmd_event *variant, struct column_spec spec)
+{
+	vec_for_each(known, specs) {
+		if (known->source != spec.source || known->event_id == variant->id ||
+		    (spec.source != SOURCE_MESSAGE && column_field(known, variant) != spec.field))
+			continue;
+		known->number_bytes = known->is_signed == spec.is_signed ?
+					      MAX(known->number_bytes, spec.number_bytes) :
+					      8;
+		known->is_signed |= spec.is_signed;
+		return true;
+	}
+	spec.event_id = variant->id;
+	return vec_push(specs, spec);
+}
+
+static bool add_variant(spec_list *specs, const struct tcmd_event *event)
 {
 	const struct event_layout *layout = event_layout(event);
-	struct column_spec *specs =
-		calloc(HEAD_COLUMNS + 2 * layout->field_count + 1, sizeof(*specs));
-
-	if (!specs)
-		return error_nomem();
-
-	struct column_spec *spec = mempcpy(specs, head_specs, sizeof(head_specs));
 
 	for (unsigned int i = layout->common_count; i < layout->field_count; i++) {
 		const struct tcmd_field *field = &layout->fields[i];
+		const struct column_spec symbols = { "symbols", field, .source = SOURCE_SYMBOLS,
+						     .layout = COLUMN_TEXT_LIST };
 
-		*spec++ = field_spec(field);
-		if (field->type == TCMD_TYPE_STACK)
-			*spec++ = (struct column_spec){ "symbols", field, SOURCE_SYMBOLS,
-							COLUMN_TEXT_LIST };
+		if (!add_spec(specs, event, field_spec(field)) ||
+		    (field->type == TCMD_TYPE_STACK && !add_spec(specs, event, symbols)))
+			return false;
 	}
-	if (event->role == EVENT_ROLE_PRINT || event->role == EVENT_ROLE_BPRINT ||
-	    event->role == EVENT_ROLE_BPUTS)
-		*spec++ = (struct column_spec){ "message", tcmd_event_find_field(event, "buf"),
-						SOURCE_MESSAGE, COLUMN_TEXT };
-	*ret = specs;
-	*count_ret = (size_t)(spec - specs);
-	return NULL;
+	if (event->role != EVENT_ROLE_PRINT && !event_has_message(event))
+		return true;
+	return add_spec(specs, event,
+			(struct column_spec){ "message", tcmd_event_find_field(event, "buf"),
+					      .source = SOURCE_MESSAGE, .layout = COLUMN_TEXT });
+}
+
+struct tcmd_error *column_specs(const struct tcmd_event *event, struct column_spec **ret,
+				size_t *count_ret)
+{
+	const struct tcmd_catalog *catalog = event->catalog;
+	spec_list specs = {};
+	bool ok = true;
+
+	for (size_t i = 0; ok && i < HEAD_COLUMNS; i++)
+		ok = vec_push(&specs, head_specs[i]);
+	for (size_t i = 0; ok && i < catalog->event_count; i++) {
+		const struct tcmd_event *variant = &catalog->events[i];
+
+		if (str_equal(variant->name, event->name) &&
+		    str_equal(variant->system, event->system))
+			ok = add_variant(&specs, variant);
+		if (specs.count > MAX_COLUMNS) {
+			vec_deinit(&specs);
+			return error_new(LIMIT, "the table of %s would have over %u columns",
+					 event->name, MAX_COLUMNS);
+		}
+	}
+	*ret = specs.items;
+	*count_ret = specs.count;
+	return ok ? NULL : error_nomem();
 }
 
 void column_init(struct column *column, const struct column_spec *spec, const struct column *like)

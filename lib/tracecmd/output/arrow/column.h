@@ -36,7 +36,8 @@ enum column_source {
 
 struct column_spec {
 	const char *name;
-	const struct tcmd_field *field;
+	const struct tcmd_field *field; /* of the first variant that has it */
+	uint32_t event_id; /* of that variant */
 	enum column_source source;
 	enum column_layout layout;
 	unsigned int number_bytes;
@@ -52,7 +53,17 @@ struct column {
 	size_t null_count;
 };
 
-/* Free *@ret. */
+/*
+ * A merged file may have several variants of an event, from different kernels.
+ * They share one table, which is that of the first, and has the fields of all.
+ */
+const struct tcmd_event *table_event(const struct tcmd_event *event);
+
+/* The field of a variant that fills the column, or NULL. */
+const struct tcmd_field *column_field(const struct column_spec *spec,
+				      const struct tcmd_event *variant);
+
+/* Free *@ret, which starts as NULL, even on failure. */
 struct tcmd_error *column_specs(const struct tcmd_event *event, struct column_spec **ret,
 				size_t *count_ret);
 

@@ -16,14 +16,16 @@
 #define SCAN_BYTES (32 * MIB)
 
 struct table {
-	bool wanted;
+	const struct tcmd_event *event; /* set if it is wanted */
 	struct tcmd_batch *batch; /* being filled; may be NULL or empty */
 };
 
 struct tcmd_scan {
 	struct tcmd_cursor *cursor;
 	const struct tcmd_catalog *catalog;
-	struct table *tables; /* by tcmd_event.index */
+	struct table *tables; /* by the index of table_event() */
+	struct table **by_id; /* filled in as events are met */
+	bool wants_all;
 	size_t batch_rows;
 	size_t held_bytes;
 	const struct tcmd_observer *on_damage;
@@ -70,6 +72,7 @@ void tcmd_scan_close(struct tcmd_scan *scan)
 	for (size_t i = 0; scan->tables && i < scan->catalog->event_count; i++)
 		tcmd_batch_destroy(scan->tables[i].batch);
 	free(scan->tables);
+	free(scan->by_id);
 	message_decoder_deinit(&scan->decoder);
 	tcmd_error_destroy(scan->failure);
 	free(scan);
@@ -80,15 +83,18 @@ static struct tcmd_error *choose_tables(struct tcmd_scan *scan,
 					const struct tcmd_event *const *events, size_t count)
 {
 	scan->tables = calloc(scan->catalog->event_count + 1, sizeof(*scan->tables));
-	if (!scan->tables)
+	scan->by_id = calloc(scan->catalog->id_limit + 1, sizeof(struct table *));
+	if (!scan->tables || !scan->by_id)
 		return error_nomem();
-	for (size_t i = 0; i < scan->catalog->event_count; i++)
-		scan->tables[i].wanted = !events;
+	scan->wants_all = !events;
 	for (size_t i = 0; events && i < count; i++) {
 		if (!events[i] || events[i]->catalog != scan->catalog)
 			return error_new(INVALID,
 					 "a table was asked for an event of another trace");
-		scan->tables[events[i]->index].wanted = true;
+
+		const struct tcmd_event *event = table_event(events[i]);
+
+		scan->tables[event->index].event = event;
 	}
 	return NULL;
 }
@@ -158,22 +164,38 @@ static struct table *fullest_table(const struct tcmd_scan *scan, struct table *f
 	return fullest;
 }
 
+/* Ids hold across the catalogs of a merged file. Return: NULL if the table is not wanted. */
+static inline struct table *table_of(struct tcmd_scan *scan, const struct tcmd_record *record)
+{
+	const struct tcmd_event *event = catalog_event_by_id(scan->catalog, record->event_id);
+
+	if (unlikely(!event || !record->event))
+		return NULL;
+
+	struct table *table = scan->by_id[event->id];
+
+	if (unlikely(!table)) {
+		event = table_event(event);
+		table = scan->by_id[record->event_id] = &scan->tables[event->index];
+		if (scan->wants_all)
+			table->event = event;
+	}
+	return table->event ? table : NULL;
+}
+
 /* Read until some batch is due, or to the end. */
 static struct tcmd_error *fill(struct tcmd_scan *scan, struct tcmd_batch **ret)
 {
 	const struct tcmd_record *record;
 
 	while ((record = tcmd_cursor_next(scan->cursor))) {
-		const struct tcmd_event *event = record->event;
+		struct table *table = table_of(scan, record);
 
 		scan->records += !scan->filtered;
-		if (!event || event->catalog != scan->catalog || !scan->tables[event->index].wanted)
+		if (!table)
 			continue;
-
-		struct table *table = &scan->tables[event->index];
-
 		if (unlikely(!table->batch))
-			TRY(batch_create(event, NULL, &table->batch));
+			TRY(batch_create(table->event, NULL, &table->batch));
 
 		struct tcmd_batch *batch = table->batch;
 		size_t before = batch_bytes(batch);

@@ -99,7 +99,7 @@ struct tcmd_error *tcmd_batches_stream(const struct tcmd_event *event,
 	if (!stream)
 		return error_nomem();
 	for (size_t i = 0; i < count; i++) {
-		if (batches[i]->event != event)
+		if (batches[i]->event != table_event(event))
 			return error_new(INVALID, "batch %zu is not one of %s", i, event->name);
 		if (!vec_push(&stream->batches, batch_hold(batches[i])))
 			return error_nomem();
