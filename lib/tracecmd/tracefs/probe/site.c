@@ -149,8 +149,10 @@ static struct tcmd_error *try_event(struct search *search, const char *event)
 
 static struct tcmd_error *find_events(struct search *search)
 {
-	if (!search->finder->events.count)
+	if (!search->finder->events.count) {
 		TRY(inventory_events(&search->finder->events));
+		names_sort(&search->finder->events);
+	}
 	names_each(event, &search->finder->events)
 		TRY(try_event(search, event));
 	return NULL;

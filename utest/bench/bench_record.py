@@ -1,0 +1,74 @@
+"""What recording costs: against zstd alone on this machine, and against stock in a guest."""
+
+import re
+from dataclasses import dataclass
+
+from bench import inputs
+from harness import PROGRAMS, Guest, ours, run
+
+FEED = PROGRAMS / "feed_recorder"
+# An entry and a return for each read and each write: a million events.
+WORKLOAD = "dd if=/dev/zero of=/dev/null bs=1 count=250000 status=none"
+EVENTS = "-e sys_enter_read -e sys_exit_read -e sys_enter_write -e sys_exit_write"
+
+
+def bench_pipes(bench):
+    trace = inputs.mixed(bench)
+    run(FEED, trace, bench.scratch / "pages")
+    pages = sorted(bench.scratch.glob("pages.*"))
+    zstd = bench.time("zstd", "-1", "-qf", "-o", "pages-zstd", *pages)
+    recorder = bench.time(FEED, trace, "pages", "fed.dat")
+
+    bench.speedup("record from pipes, against zstd -1", zstd, recorder, at_least=0.75)
+    bench.row(f"  its memory for {len(pages)} CPUs", recorder.memory, "MB", at_most=64)
+    for path in [*pages, *bench.scratch.glob("fed.dat*"), bench.scratch / "pages-zstd"]:
+        path.unlink()
+
+
+@dataclass
+class Recording:
+    cpu: float  # seconds, without the workload's
+    wait: float  # seconds from the workload's end to the recorder's
+    size: int
+    lost: int
+
+
+def children_seconds(times):
+    """The second line of the shell's `times` is for its children."""
+    return sum(60 * int(m) + float(s) for m, s in re.findall(r"(\d+)m([\d.]+)s", times[1]))
+
+
+def record(guest, program):
+    lines = guest.run(
+        f"""
+        {program} record -q {EVENTS} bash -c '{WORKLOAD}; echo $EPOCHREALTIME; times' >workload
+        echo $EPOCHREALTIME; times; tail -n 3 workload
+        """,
+        timeout=1800,
+    ).lines
+    trace = guest.fetch("trace.dat")
+    losses = re.findall(r"(?:overrun|dropped events): (\d+)", ours("report", "--stat", trace).out)
+    guest.reset()
+    return Recording(
+        cpu=children_seconds(lines[1:3]) - children_seconds(lines[4:6]),
+        wait=float(lines[0]) - float(lines[3]),
+        size=trace.stat().st_size,
+        lost=sum(map(int, losses)),
+    )
+
+
+def bench_guest(bench):
+    with Guest("6.12", cpus=1, clock="instructions") as guest:
+        peer, mine = record(guest, "stock"), record(guest, "trace-cmd")
+        guest.run("trace-cmd record --symbols used -e sched_process_exec true")
+        smallest = guest.fetch("trace.dat").stat().st_size
+
+    for what, ours_, stocks, limit in [
+        ("record of a million events: the recorder's CPU", mine.cpu, peer.cpu, 0.7),
+        ("  the wait from stop to a finished file", mine.wait, peer.wait, 1 / 3),
+        ("  the file's size", mine.size / 1e6, peer.size / 1e6, 1),
+    ]:
+        detail = f"{ours_:.2f} against {stocks:.2f}"
+        bench.row(what, ours_ / stocks, at_most=round(limit, 3), detail=detail)
+    bench.row("  events lost", mine.lost, "", at_most=peer.lost)
+    bench.row("a near-empty file with --symbols used", smallest / 1e3, "KB", at_most=100)
