@@ -160,5 +160,7 @@ struct tcmd_error *dat_meta_encode(const struct dat_meta *meta, const struct dat
 				   struct buf *out);
 struct tcmd_error *dat_meta_decode(const void *data, size_t size, const struct dat_meta *base,
 				   struct dat_meta **ret);
+/* What the encoding claims to unpack to, up to any malformed part: ask before decoding it. */
+uint64_t dat_meta_encoded_plain_bytes(const void *data, size_t size);
 
 #endif

@@ -142,3 +142,25 @@ struct tcmd_error *dat_meta_decode(const void *data, size_t size, const struct d
 	*ret = take_ptr(meta);
 	return NULL;
 }
+
+uint64_t dat_meta_encoded_plain_bytes(const void *data, size_t size)
+{
+	struct bytes in = bytes_over(data, size, false, "metadata");
+	uint32_t packed_bytes, plain_bytes;
+	uint8_t byte;
+	uint64_t total = 0;
+
+	if (!bytes_u8(&in, &byte))
+		return 0;
+	in.big_endian = byte;
+	byte = BLOCK_PRESENT; /* the outline */
+	do {
+		if (byte != BLOCK_PRESENT)
+			continue;
+		if (!bytes_u32(&in, &packed_bytes) || !bytes_u32(&in, &plain_bytes) ||
+		    !bytes_take(&in, packed_bytes))
+			break;
+		total += plain_bytes;
+	} while (bytes_u8(&in, &byte));
+	return total;
+}
