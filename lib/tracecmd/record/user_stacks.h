@@ -35,7 +35,7 @@ void user_stacks_inspect(struct user_stacks *stacks, const struct dat_page_forma
 struct tcmd_error *user_stacks_save(struct user_stacks *stacks, struct dat_meta *meta,
 				    bool *changed);
 
-/* Adds to @meta stock's PROCMAPS option for @pid, as last seen. The process may have ended. */
+/* Adds to @meta stock's PROCMAPS option with the code of @pid, which may have ended. */
 struct tcmd_error *user_stacks_add_proc_maps(struct user_stacks *stacks, int pid,
 					     struct dat_meta *meta);
 
