@@ -125,6 +125,16 @@ def test_slow_calls_are_kept_even_if_they_never_return(tmp_path):
     assert kept(path, *slow) == kept(path, *slow, "--discard", EXIT) == [10, 11, 12, 13, 20]
 
 
+def test_an_exit_is_not_a_slow_call(tmp_path):
+    scene = Scene()
+    for edge in ("enter", "exit"):
+        scene.define("syscalls", f"sys_{edge}_exit_group", [], '""')
+    scene.at(0, "sys_enter_exit_group", pid=2)
+    opening(scene, 10, 0, steps=2)
+    slow = ["--begin", "sys_enter_*", "--commit-slower", "3us"]
+    assert kept(scene.save(tmp_path), *slow) == [10, 11, 12, 13]
+
+
 def test_the_stack_of_the_committing_event_is_kept(tmp_path):
     scene = Scene()
     opening(scene, 0, -1)

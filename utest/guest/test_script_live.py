@@ -56,7 +56,8 @@ def test_one_interrupt_finishes_a_script_and_a_second_breaks_a_loop(guest):
     result = guest.run("""
         echo 'trace.on("sched_switch", function() end)
               trace.start(function() print("started") end)
-              trace.finish(function() print("looping"); io.flush(); while true do end end)' >test.lua
+              trace.finish(function() print("looping"); io.flush(); while true do end end)
+        ' >test.lua
         set -m
         trace-cmd script test.lua >out &
         wait_for grep -q started out

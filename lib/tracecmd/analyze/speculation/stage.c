@@ -22,6 +22,7 @@ struct speculation {
 	bool is_open;
 	bool is_holding; /* it is on the list; if not, it was evicted and only counts */
 	struct buf batch;
+	const struct tcmd_event *first_event;
 	uint64_t first_sequence;
 	uint64_t start_ts;
 	uint64_t dropped; /* records that did not fit */
@@ -92,6 +93,7 @@ static void open_speculation(struct speculator *s, struct speculation *speculati
 		evict_oldest(s);
 	*speculation = (struct speculation){ .is_open = true,
 					     .is_holding = true,
+					     .first_event = record->event,
 					     .first_sequence = s->sequence,
 					     .start_ts = record->ts,
 					     .gaps_before = s->gaps,
@@ -324,6 +326,13 @@ static void tell_totals(const struct tcmd_observer *observer, const struct total
 			       totals->early);
 }
 
+/* A call that has not returned is the slowest of all, unless it is one that never does. */
+static bool is_hung(const struct speculator *s, const struct speculation *speculation)
+{
+	return speculation->batch.len && is_slow(s, speculation) &&
+	       !str_has_prefix(speculation->first_event->name, "sys_enter_exit");
+}
+
 static struct tcmd_error *finish(void *context)
 {
 	struct speculator *s = context;
@@ -334,10 +343,9 @@ static struct tcmd_error *finish(void *context)
 		if (!task)
 			continue;
 
-		/* A call that never returned is the slowest of all. */
 		struct speculation *thread = &task->contexts[CONTEXT_THREAD];
 
-		if (thread->is_open && thread->batch.len && is_slow(s, thread))
+		if (is_hung(s, thread))
 			TRY(commit(s, thread, NULL));
 		for (int level = 0; level < CONTEXT_LEVELS; level++)
 			abandon(s, &task->contexts[level]);
