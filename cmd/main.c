@@ -1,10 +1,25 @@
 // SPDX-License-Identifier: MIT
+#include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
+
 #include "cli/options.h"
 #include "privilege.h"
 
+/* Otherwise a trace file could take a closed stream's number, and messages would land in it. */
+static struct tcmd_error *occupy_standard_streams(void)
+{
+	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++) {
+		/* Read-only, so that output to a closed stream still fails. */
+		if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDONLY) < 0)
+			return tcmd_error_from_errno(errno, "cannot open /dev/null");
+	}
+	return NULL;
+}
+
 int main(int argc, char **argv)
 {
-	struct tcmd_error *err = privilege_settle(argc < 2 ? "" : argv[1]);
+	struct tcmd_error *err = occupy_standard_streams() ?: privilege_settle(argv[argc > 0]);
 
 	if (err)
 		return cli_finish(err);
