@@ -68,12 +68,12 @@ def test_langraph_keeps_stacks_in_a_flight_recorder(guest):
 
 def test_a_recipe_graphs_one_function_of_one_command(guest):
     guest.run("""
-        trace-cmd record -p function_graph -l 'do_sys_open*' -l getname_flags -g do_sys_openat2 \
+        trace-cmd record -p function_graph -l 'do_sys_open*' -l do_filp_open -g do_sys_openat2 \
             -F --user nobody cat /dev/null
     """)
     trace = guest.fetch("trace.dat")
 
-    assert re.search(r"do_sys_openat2\(\) \{\n.*getname_flags\(\)", stock("report", trace).out)
+    assert re.search(r"do_sys_openat2\(\) \{\n.*do_filp_open\(\)", stock("report", trace).out)
     assert {event["comm"] for event in named(trace, "funcgraph_entry")} == {"cat"}
 
 

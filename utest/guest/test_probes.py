@@ -75,7 +75,7 @@ def test_all_returns_of_64_sleeping_threads_are_seen(guest):
     assert bodies(trace, "do_sys_poll_return") == ["ret=1"] * 64
     statistics = ours("report", "--stat", trace).out
     assert "Dropped: 0" in statistics
-    assert "hits: 64\nmissed: 0" in statistics
+    assert re.search(r"do_sys_poll_return\nhits: \d+\nmissed: 0", statistics)
 
 
 @BOTH

@@ -116,6 +116,25 @@ def test_date_and_offset_shift_the_times(guest):
     assert 5e15 < named(guest.fetch("late.dat"), "print")[0]["ts"] < 5.1e15
 
 
+def test_tsc2nsec_shows_cycles_as_nanoseconds(guest):
+    done = guest.run(
+        f"""
+        trace-cmd record -q -C tsc2nsec {QUIET} markers 2 500000 || exit
+        trace-cmd record -q -C x86-tsc --tsc2nsec -o flag.dat {QUIET} markers 2 500000
+    """,
+        status=None,
+    )
+    if "stable cycle counter" in done.err:
+        pytest.skip("this guest's kernel does not trust its cycle counter")
+
+    for name in "trace.dat", "flag.dat":
+        found = re.findall(
+            r"([\d.]+): print: .* at ([\d.]+)", stock("report", guest.fetch(name)).out
+        )
+        (first, first_said), (second, second_said) = (map(float, pair) for pair in found)
+        assert second - first == pytest.approx(second_said - first_said, abs=0.2)
+
+
 def test_the_command_runs_as_the_user_asked_for(guest):
     assert guest.run(f"trace-cmd record -q --user nobody {QUIET} id -un").out == "nobody\n"
 

@@ -11,6 +11,7 @@
 
 #include <tracereel/parse.h>
 
+#include "base/cleanup.h"
 #include "base/map.h"
 #include "base/vec.h"
 #include "tracefs/names.h"
@@ -166,7 +167,8 @@ static const char *plain_name(const struct names *words, const char *name)
 	return name;
 }
 
-struct tcmd_error *ctypes_parse(struct ctypes *types, const char *text, struct ctype *ret)
+static struct tcmd_error *parse(struct ctypes *types, const char *text, bool explain,
+				struct ctype *ret)
 {
 	cleanup_names struct names words = {};
 	enum space space = SPACE_PLAIN;
@@ -183,12 +185,27 @@ struct tcmd_error *ctypes_parse(struct ctypes *types, const char *text, struct c
 	}
 	name = plain_name(&words, name);
 	if (!find(types, str_equal(name, "void") ? "int" : name, space, ret))
-		return unknown_type(types, name, space);
+		return explain ? unknown_type(types, name, space) :
+				 error_new(NOT_FOUND, "no such type");
 	if (str_equal(name, "void"))
 		ret->id = 0;
 	for (; *text; text++)
 		ret->pointers += *text == '*';
 	return NULL;
+}
+
+struct tcmd_error *ctypes_parse(struct ctypes *types, const char *text, struct ctype *ret)
+{
+	return parse(types, text, true, ret);
+}
+
+bool ctypes_try(struct ctypes *types, const char *text, struct ctype *ret)
+{
+	*ret = (struct ctype){};
+
+	cleanup_error struct tcmd_error *err = parse(types, text, false, ret);
+
+	return !err;
 }
 
 bool ctypes_function(struct ctypes *types, const char *name, struct ctype *ret)
@@ -355,6 +372,12 @@ void ctypes_destroy(struct ctypes *types)
 struct tcmd_error *ctypes_parse(struct ctypes *types, const char *text, struct ctype *ret)
 {
 	return error_new(UNSUPPORTED, "types need libbpf, which this build lacks");
+}
+
+bool ctypes_try(struct ctypes *types, const char *text, struct ctype *ret)
+{
+	*ret = (struct ctype){};
+	return false;
 }
 
 bool ctypes_function(struct ctypes *types, const char *name, struct ctype *ret)

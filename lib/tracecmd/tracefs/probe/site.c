@@ -65,16 +65,6 @@ static bool matches(struct search *search, const char *name)
 	return true;
 }
 
-/* Return: whether @text names a type. If not, *@ret is an unknown number. */
-static bool parse_type(struct search *search, const char *text, struct ctype *ret)
-{
-	cleanup_error struct tcmd_error *err = ctypes_parse(search->finder->types, text, ret);
-
-	if (err)
-		*ret = (struct ctype){};
-	return !err;
-}
-
 static bool is_text(const struct site_parameter *parameter)
 {
 	return str_equal(parameter->spelling, "const char *") && !strstr(parameter->name, "buf");
@@ -97,8 +87,9 @@ static struct tcmd_error *add_field(struct search *search, const struct tcmd_fie
 		snprintf(parameter->source, sizeof(parameter->source), "$%s", field->name);
 	snprintf(sized, sizeof(sized), "__%c%u", field->flags & FIELD_SIGNED ? 's' : 'u',
 		 8 * field->element_bytes);
-	if (field_is_number(field) && !parse_type(search, field->c_type, &parameter->type))
-		parse_type(search, sized, &parameter->type);
+	if (field_is_number(field) &&
+	    !ctypes_try(search->finder->types, field->c_type, &parameter->type))
+		ctypes_try(search->finder->types, sized, &parameter->type);
 	return NULL;
 }
 
@@ -142,7 +133,7 @@ static struct tcmd_error *try_event(struct search *search, const char *event)
 	site.scope = syscall ? "" : system;
 	site.has_result = syscall;
 	if (syscall)
-		parse_type(search, "long", &site.result);
+		ctypes_try(search->finder->types, "long", &site.result);
 	TRY(add_fields(search, event, &site));
 	return search->found(search->context, &site);
 }
