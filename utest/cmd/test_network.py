@@ -177,9 +177,10 @@ def test_a_listener_that_has_lost_its_file_does_not_pretend(listener, large):
 
 
 def test_wire_bytes_are_under_a_third_of_the_pages(listener):
-    pages = sum(len(mixed_trace(50_000).pages(cpu)) for cpu in range(4))
+    trace = mixed_trace(10_000)
+    pages = sum(len(trace.pages(cpu)) for cpu in range(trace.cpus))
     with Relay(listener.port) as relay:
-        ours("send", "-N", relay.address, mixed_trace(50_000).write(Path("in.dat")))
+        ours("send", "-N", relay.address, trace.write(Path("in.dat")))
     assert len(relay.carried) < pages / 3
 
 
@@ -231,6 +232,16 @@ def test_a_limit_is_named_in_the_refusal(large, limit, value):
         for file in listener.files:
             ours("report", file)
         listener.await_log(limit)
+
+
+@pytest.mark.parametrize("protocol", ["--tcp", "--udp"])
+def test_small_metadata_cannot_unpack_to_a_great_size(protocol):
+    trace = Trace()
+    trace.printk[1] = "x" * 5_000_000
+    with Listener("--max-message", "1M") as listener:
+        ours("send", protocol, "-N", listener.address, trace.write(Path("in.dat")), status=1)
+        listener.await_log("unpacks to")
+        assert not listener.files
 
 
 def test_room_freed_on_disk_is_used_again():

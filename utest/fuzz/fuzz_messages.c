@@ -22,7 +22,7 @@ static struct tcmd_error *as_listener(struct net_conn *conn)
 	TRY(net_greet_sender(conn, NULL, &greeting));
 	TRY(net_limits_check_cpus(&NET_DEFAULT_LIMITS, greeting.tinit.cpus));
 	TRY(net_data_read(conn, MAX_INPUT_BYTES, &prefix));
-	return net_prefix_parse(&prefix, greeting.tinit.cpus, &meta);
+	return net_prefix_parse(&prefix, greeting.tinit.cpus, &NET_DEFAULT_LIMITS, &meta);
 }
 
 static struct tcmd_error *as_sender(struct net_conn *conn)

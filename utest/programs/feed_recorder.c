@@ -4,13 +4,17 @@
  *
  *	feed_recorder TRACE PREFIX		writes each CPU's pages to PREFIX.N
  *	feed_recorder TRACE PREFIX OUTPUT	records those files, through pipes
+ *	feed_recorder TRACE PREFIX OUTPUT HOST:PORT	the same, to a listener
  */
 #include <fcntl.h>
 #include <stdio.h>
 
+#include <tracereel/net.h>
+
 #include "base/io.h"
 #include "base/pool.h"
 #include "event/catalog.h"
+#include "net/link.h"
 #include "record/file_sink.h"
 #include "record/pump.h"
 
@@ -65,15 +69,21 @@ static void *feed(void *argument)
 	return NULL;
 }
 
-static void record(const struct dat_meta *meta, struct pump_opts *opts, const char *output)
+static void record(const struct dat_meta *meta, struct pump_opts *opts, const char *output,
+		   const char *listener)
 {
+	const struct tcmd_link_opts link_opts = { .size = sizeof(link_opts), .listener = listener };
+	struct tcmd_link *link;
 	cleanup_with(catalog_destroy) struct tcmd_catalog *catalog = NULL;
 	struct pump *pump;
 
 	check(catalog_create(meta, &catalog));
-	check(file_sink_create(&(struct file_sink_opts){ .output = output }, &opts->sink));
+	check(tcmd_link_create(&link_opts, &link));
+	check(listener ?
+		      net_link_open_sink(link, output, &opts->sink) :
+		      file_sink_create(&(struct file_sink_opts){ .output = output }, &opts->sink));
 	check(opts->sink->ops->begin(opts->sink, meta));
-	check(file_sink_publish(opts->sink));
+	check(listener ? NULL : file_sink_publish(opts->sink));
 	opts->catalog = catalog;
 	check(pump_create(opts, &pump));
 	pump_start(pump);
@@ -83,6 +93,7 @@ static void record(const struct dat_meta *meta, struct pump_opts *opts, const ch
 	check(opts->sink->ops->finish(opts->sink, meta));
 	pump_destroy(pump);
 	opts->sink->ops->destroy(opts->sink);
+	tcmd_link_destroy(link);
 }
 
 int main(int argc, char **argv)
@@ -114,7 +125,7 @@ int main(int argc, char **argv)
 		check(thread_start("feeder", feed, &feeders[i], &feeders[i].thread));
 	}
 	record(dat_file_meta(file), &(struct pump_opts){ .sources = sources, .nr_sources = count },
-	       argv[3]);
+	       argv[3], argv[4]);
 	for (size_t i = 0; i < count; i++)
 		pthread_join(feeders[i].thread, NULL);
 	return 0;

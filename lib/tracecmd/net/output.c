@@ -8,6 +8,8 @@
 #include "base/cleanup.h"
 #include "trace-dat/builder.h"
 
+#define MAX_EXPANSION 2
+
 struct tcmd_error *net_limits_check_cpus(const struct net_limits *limits, uint64_t cpus)
 {
 	if (!cpus)
@@ -15,6 +17,16 @@ struct tcmd_error *net_limits_check_cpus(const struct net_limits *limits, uint64
 	if (cpus > limits->max_cpus)
 		return error_new(LIMIT, "%llu CPUs are past the limit of %u (--max-cpus)",
 				 (unsigned long long)cpus, limits->max_cpus);
+	return NULL;
+}
+
+struct tcmd_error *net_limits_check_unpacked(const struct net_limits *limits, uint64_t bytes)
+{
+	if (bytes > (uint64_t)MAX_EXPANSION * limits->max_message_bytes)
+		return error_new(
+			LIMIT,
+			"metadata that unpacks to %llu bytes is past %d times the limit (--max-message)",
+			(unsigned long long)bytes, MAX_EXPANSION);
 	return NULL;
 }
 
@@ -92,6 +104,12 @@ struct tcmd_error *net_output_append(struct net_output *output, const struct dat
 	TRY(publish(output));
 	TRY(charge_for(output, packed->packed_bytes));
 	return dat_writer_append(output->writer, packed);
+}
+
+struct tcmd_error *net_output_commit(struct net_output *output, const struct dat_meta *meta)
+{
+	TRY(dat_writer_commit(output->writer, meta));
+	return charge_for(output, 0);
 }
 
 struct tcmd_error *net_output_finish(struct net_output *output, const struct dat_meta *meta)

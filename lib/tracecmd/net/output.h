@@ -15,6 +15,8 @@ struct net_limits {
 #define NET_DEFAULT_LIMITS ((struct net_limits){ .max_cpus = 4096, .max_message_bytes = 32 << 20 })
 
 struct tcmd_error *net_limits_check_cpus(const struct net_limits *limits, uint64_t cpus);
+/* For the size that compressed metadata claims to have. */
+struct tcmd_error *net_limits_check_unpacked(const struct net_limits *limits, uint64_t bytes);
 
 /* Zero it, and set @path and whichever of the next three apply. */
 struct net_output {
@@ -33,6 +35,8 @@ struct tcmd_error *net_output_create(struct net_output *output, const struct dat
 /* Goes on with the unfinished file at the output's path. */
 struct tcmd_error *net_output_resume(struct net_output *output);
 struct tcmd_error *net_output_append(struct net_output *output, const struct dat_packed *packed);
+/* @meta may be NULL, as for dat_writer_commit(). */
+struct tcmd_error *net_output_commit(struct net_output *output, const struct dat_meta *meta);
 /* Makes the file whole and durable. */
 struct tcmd_error *net_output_finish(struct net_output *output, const struct dat_meta *meta);
 /* Copies the finished file into the classic layout. Failing leaves it whole, so only warns. */

@@ -50,6 +50,8 @@ static struct tcmd_error *take_meta(struct visit *visit)
 	struct buf *payload = &visit->frame.payload;
 	struct dat_meta *meta;
 
+	TRY(net_limits_check_unpacked(&receiver->limits,
+				      dat_meta_encoded_plain_bytes(payload->data, payload->len)));
 	TRY(dat_meta_decode(payload->data, payload->len, visit->meta, &meta));
 	buf_deinit(payload);
 	*payload = (struct buf){};
@@ -95,7 +97,7 @@ static struct tcmd_error *commit(struct visit *visit)
 		return NULL;
 	visit->meta_is_new = false;
 	visit->has_new_chunks = false;
-	return dat_writer_commit(visit->receiver->output->writer, meta);
+	return net_output_commit(visit->receiver->output, meta);
 }
 
 static struct tcmd_error *finish(struct visit *visit)
@@ -116,7 +118,7 @@ static struct tcmd_error *act(struct visit *visit)
 
 	if (type == NET_FRAME_PING)
 		return NULL;
-	if (type == NET_FRAME_STARTED) {
+	if (type == NET_FRAME_STARTED && visit->meta) {
 		if (receiver->started)
 			net_latch_raise(receiver->started);
 		return NULL;

@@ -28,8 +28,7 @@ static struct tcmd_error *call_again(struct net_remote *remote)
 
 		if (!err && !remote->response.native)
 			return error_new(PROTOCOL, "the agent can no longer resume");
-		if (!err || net_now_ns() > deadline_ns ||
-		    str_has_prefix(tcmd_error_message(err), "refused") ||
+		if (!err || net_now_ns() > deadline_ns || net_is_refusal(err) ||
 		    net_latch_wait(&remote->cancel, REDIAL_PAUSE_NS))
 			return err;
 		tcmd_error_destroy(err);

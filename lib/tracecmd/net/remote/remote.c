@@ -14,6 +14,13 @@
 
 DEFINE_CLEANUP(struct net_remote *, net_remote_destroy)
 
+static bool is_ip_address(const char *host)
+{
+	struct in_addr address;
+
+	return strchr(host, ':') || inet_pton(AF_INET, host, &address) == 1;
+}
+
 /* A name is a guest's if one of that name is running, and otherwise a host's. */
 static struct tcmd_error *locate(struct net_remote *remote, const char *address)
 {
@@ -27,7 +34,7 @@ static struct tcmd_error *locate(struct net_remote *remote, const char *address)
 	TRY(net_endpoint_parse(place, by_cid, AGENT_PORT, endpoint));
 	if (by_cid && !net_parse_number(endpoint->host, UINT32_MAX, &cid))
 		return error_new(INVALID, "'%s' is not a vsock CID", endpoint->host);
-	if (!remote->proxy)
+	if (!remote->proxy && (by_cid || !is_ip_address(endpoint->host)))
 		remote->vm = net_vm_find(by_cid ? NULL : endpoint->host, cid);
 
 	if (at_sign && at_sign != address)
@@ -174,7 +181,7 @@ struct tcmd_error *net_remote_call(struct net_remote *remote, struct net_ports *
 	struct tcmd_error *err = net_message_expect(&remote->conn, NET_TRACE_RESP, &message);
 
 	/* That is all that stock's agent says about a bad option, or another recorder. */
-	if (err && !str_has_prefix(tcmd_error_message(err), "refused"))
+	if (err && !net_is_refusal(err))
 		return error_wrap(err, "no answer to the request (the agent's log may say why)");
 	TRY(err);
 	TRY(net_trace_resp_parse(&message, &remote->response, ports));

@@ -42,7 +42,7 @@ static struct tcmd_error *start_sync(struct net_remote *remote)
 
 static struct tcmd_error *read_meta(struct net_remote *remote, struct dat_meta **ret)
 {
-	TRY(net_prefix_parse(&remote->prefix, remote->response.cpus, ret));
+	TRY(net_prefix_parse(&remote->prefix, remote->response.cpus, &NET_DEFAULT_LIMITS, ret));
 	if (!dat_meta_trace_id(*ret))
 		TRY(dat_meta_set_trace_id(*ret, remote->response.trace_id));
 	if (remote->tsc2nsec.mult && !remote->proxy)

@@ -6,6 +6,7 @@
 #include "trace-dat/bounds.h"
 
 #define MAX_PAYLOAD_BYTES (NET_MESSAGE_MAX_BYTES - NET_MESSAGE_HEADER_BYTES)
+#define REFUSED "refused: "
 #define REFUSAL_BYTES 2048
 #define FLAG_FIFOS 1u
 
@@ -46,7 +47,12 @@ struct tcmd_error *net_refusal(const void *text, size_t bytes)
 		snprintf(reason, sizeof(reason), "%.*s", (int)MIN(bytes, sizeof(reason) - 1),
 			 (const char *)text);
 	net_make_printable(reason, true);
-	return error_new(PROTOCOL, "refused: %s", reason);
+	return error_new(PROTOCOL, REFUSED "%s", reason);
+}
+
+bool net_is_refusal(const struct tcmd_error *err)
+{
+	return str_has_prefix(tcmd_error_message(err), REFUSED);
 }
 
 struct tcmd_error *net_message_read(struct net_conn *conn, struct net_message *ret)
@@ -361,9 +367,9 @@ struct tcmd_error *net_trace_resp_send(struct net_conn *conn, const struct net_t
 		add_u64(&fixed, NATIVE_MARK);
 	add_ports(&payload, ports);
 
-	/* Stock refuses an empty payload, even where it needs no ports. */
-	if (!payload.len)
-		add_cstr(&payload, "");
+	/* Stock wants a number for each CPU, even where it uses none. */
+	for (uint32_t cpu = 0; response->fifos && cpu < response->cpus; cpu++)
+		add_cstr(&payload, "0");
 	return send_parts(conn, NET_TRACE_RESP, &fixed, &payload);
 }
 

@@ -55,6 +55,7 @@ void net_message_refuse(struct net_conn *conn, const struct tcmd_error *reason);
 
 /* The error "refused: TEXT" for a peer's @bytes of text. */
 struct tcmd_error *net_refusal(const void *text, size_t bytes);
+bool net_is_refusal(const struct tcmd_error *err);
 
 /* A run of SEND_DATA. The sender ends it with NET_FIN_DATA, up to which the receiver reads. */
 struct tcmd_error *net_data_send(struct net_conn *conn, const char *data, size_t bytes);

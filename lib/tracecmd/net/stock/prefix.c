@@ -75,7 +75,25 @@ static struct tcmd_error *parse_version_6(struct bytes *in, struct dat_meta *met
 	return net_options_parse(in, meta);
 }
 
-static struct tcmd_error *parse_section(struct bytes *in, enum dat_compression compression,
+struct unpacking {
+	enum dat_compression compression;
+	const struct net_limits *limits;
+	uint64_t bytes; /* so far */
+};
+
+static struct tcmd_error *parse_packed(const struct dat_block *block, struct bytes *body,
+				       struct unpacking *unpacking, struct dat_meta *meta)
+{
+	struct bytes sizes = *body;
+	uint32_t plain_bytes;
+
+	if (bytes_take(&sizes, sizeof(uint32_t)) && bytes_u32(&sizes, &plain_bytes))
+		unpacking->bytes += plain_bytes;
+	TRY(net_limits_check_unpacked(unpacking->limits, unpacking->bytes));
+	return dat_block_parse_packed(block, body, unpacking->compression, meta);
+}
+
+static struct tcmd_error *parse_section(struct bytes *in, struct unpacking *unpacking,
 					struct dat_meta *meta)
 {
 	struct bytes body;
@@ -91,12 +109,13 @@ static struct tcmd_error *parse_section(struct bytes *in, enum dat_compression c
 	if (!block)
 		return id == DAT_OPT_DONE ? net_options_parse(&body, meta) : NULL;
 	if (flags & DAT_SECTION_COMPRESSED)
-		return dat_block_parse_packed(block, &body, compression, meta);
+		return parse_packed(block, &body, unpacking, meta);
 	return dat_block_parse(block, &body, meta);
 }
 
 /* Sections are taken as they come: a proxy sends the options that point to them only later. */
-static struct tcmd_error *parse_version_7(struct bytes *in, struct dat_meta *meta)
+static struct tcmd_error *parse_version_7(struct bytes *in, const struct net_limits *limits,
+					  struct dat_meta *meta)
 {
 	const char *name, *version;
 
@@ -105,11 +124,14 @@ static struct tcmd_error *parse_version_7(struct bytes *in, struct dat_meta *met
 		return bytes_corrupt(in, "the header is cut short");
 
 	bool zlib = str_equal(name, "zlib");
+	struct unpacking unpacking = { .compression =
+					       zlib ? DAT_COMPRESSION_ZLIB : DAT_COMPRESSION_ZSTD,
+				       .limits = limits };
 
 	if (!zlib && !str_equal(name, "zstd") && !str_equal(name, "none"))
 		return bytes_corrupt(in, "the compression is unknown");
 	do
-		TRY(parse_section(in, zlib ? DAT_COMPRESSION_ZLIB : DAT_COMPRESSION_ZSTD, meta));
+		TRY(parse_section(in, &unpacking, meta));
 	while (bytes_left(in));
 	return NULL;
 }
@@ -123,7 +145,8 @@ static struct tcmd_error *name_clock(struct dat_meta *meta, uint32_t page_bytes)
 	return dat_meta_set_buffer(meta, "", clock, page_bytes, NULL);
 }
 
-struct tcmd_error *net_prefix_parse(const struct buf *prefix, uint32_t cpus, struct dat_meta **ret)
+struct tcmd_error *net_prefix_parse(const struct buf *prefix, uint32_t cpus,
+				    const struct net_limits *limits, struct dat_meta **ret)
 {
 	struct bytes in = bytes_over(prefix->data, prefix->len, false, "the peer's metadata");
 	const char *magic = bytes_take(&in, DAT_MAGIC_BYTES);
@@ -142,7 +165,7 @@ struct tcmd_error *net_prefix_parse(const struct buf *prefix, uint32_t cpus, str
 	if (!bytes_u8(&in, &meta->user_long_bytes) || !bytes_u32(&in, &page_bytes))
 		return bytes_corrupt(&in, "the header is cut short");
 
-	TRY(*version == '6' ? parse_version_6(&in, meta) : parse_version_7(&in, meta));
+	TRY(*version == '6' ? parse_version_6(&in, meta) : parse_version_7(&in, limits, meta));
 	TRY(name_clock(meta, page_bytes));
 	TRY(dat_check_shape(meta));
 	*ret = take_ptr(meta);
