@@ -121,7 +121,7 @@ static int run(const struct cli_command *command, int argc, char **argv)
 }
 
 CLI_COMMAND(record, .name = "record", .group = CLI_GROUP_RECORD,
-	    .summary = "trace the kernel into a file, while a command runs or until Ctrl-C",
+	    .summary = "trace into a file, during a command or until Ctrl-C",
 	    .usage = "[OPTION]... [COMMAND [ARGUMENT]...]",
 	    .example = "trace-cmd record -e sched sleep 1\n"
 		       "trace-cmd record -p function_graph -g vfs_read -F cat /etc/hostname",

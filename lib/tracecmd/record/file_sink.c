@@ -164,8 +164,11 @@ static struct tcmd_error *add_chunk(struct dat_sink *base, const struct dat_sink
 
 	bool hurry = is_time_to_trim(sink, chunk->packed);
 
-	if (!sink->holding && would_overfill(sink, chunk->packed))
-		hurry = sink->holding = sink->full = true;
+	if (!sink->holding && would_overfill(sink, chunk->packed)) {
+		sink->full = true;
+		sink->holding = true;
+		hurry = true;
+	}
 	if (sink->broken)
 		err = error_new(OTHER, "%s takes no more events after a failure", sink->output);
 	else if (sink->holding)
