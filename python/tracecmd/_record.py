@@ -27,6 +27,7 @@ class Recording:
         self.returncode: int | None = None
         self._settings = tuple(settings)
         self._command = command
+        self._stopped = threading.Event()
         self._recorder: _native.Recorder | None = None
 
     def __enter__(self) -> Recording:
@@ -35,7 +36,14 @@ class Recording:
         self._recorder = _native.record(
             os.fsencode(self.path), self._settings, self._command or None
         )
+        self._stopped.clear()
+        threading.Thread(target=self._watch, args=[self._recorder], daemon=True).start()
         return self
+
+    def _watch(self, recorder: _native.Recorder) -> None:
+        """The library's wait is deaf to Ctrl-C, so it is left to a thread of its own."""
+        recorder.wait()
+        self._stopped.set()
 
     def stop(self) -> None:
         """End the recording early, and its command. Any thread may call this."""
@@ -49,16 +57,13 @@ class Recording:
         traceback: TracebackType | None,
     ) -> None:
         assert self._recorder is not None
-        # The library's wait is deaf to Ctrl-C, so it is left to another thread.
-        waiter = threading.Thread(target=self._recorder.wait)
-        waiter.start()
         try:
             if self._command and exception is None:
-                waiter.join()
+                self._stopped.wait()
         finally:
             recorder, self._recorder = self._recorder, None
             recorder.stop()
-            waiter.join()
+            self._stopped.wait()
             self.events, self.lost, status = recorder.finish()
             self.returncode = None if status is None else os.waitstatus_to_exitcode(status)
 
