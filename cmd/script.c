@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: MIT
+#include <poll.h>
 #include <signal.h>
+#include <stdio.h>
 
 #include <tracereel/script.h>
 
@@ -111,6 +113,15 @@ static struct tcmd_error *plan_requests(struct tcmd_plan *plan, const struct tcm
 	return err;
 }
 
+/* A reader that has seen enough, as `head` does, is an ordinary way to end. */
+static void forgive_closed_pipe(void)
+{
+	struct pollfd output = { .fd = fileno(stdout) };
+
+	if (ferror(stdout) && poll(&output, 1, 0) == 1 && output.revents & POLLERR)
+		clearerr(stdout);
+}
+
 static int run_live(struct args *args, struct tcmd_script *script)
 {
 	struct recording recording = { .opts.live = true,
@@ -129,6 +140,7 @@ static int run_live(struct args *args, struct tcmd_script *script)
 	err = err ?: recording_start(&recording);
 	err = err ?: tcmd_script_run(script, cursor);
 	tcmd_cursor_close(cursor);
+	forgive_closed_pipe();
 	return recording_end(&recording, err);
 }
 

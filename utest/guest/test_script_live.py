@@ -44,6 +44,11 @@ def test_a_script_error_gives_its_line_and_restores_the_kernel(guest):
     assert state(guest) == before
 
 
+def test_a_reader_that_has_seen_enough_ends_the_script(guest):
+    result = live(guest, 'trace.on("sched_switch", print)', "| head -2; echo ${PIPESTATUS[0]}")
+    assert (result.lines[2:], result.err) == (["0"], "")
+
+
 def test_ticks_come_while_the_trace_is_quiet(guest):
     source = """
         trace.on("sched_process_hang", print)
