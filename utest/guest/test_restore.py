@@ -1,0 +1,24 @@
+"""restore, on what stock's recorder leaves when it is killed."""
+
+from harness import ours
+
+
+def test_restore_saves_a_crashed_stock_recording(guest):
+    guest.run(
+        """
+        setsid /usr/bin/trace-cmd record -e sched_switch -s 1000 sleep 600 >log 2>&1 &
+        recorder=$!
+        until grep -qs sched_switch $T/set_event && [ "$(cat $T/tracing_on)" = 1 ] &&
+                [ -n "$(find . -name 'trace.dat.cpu*' -size +8k)" ]; do
+            for i in $(seq 500); do echo "marker $i" >$T/trace_marker || true; done
+        done
+        kill -KILL -$recorder
+        wait $recorder || true
+        trace-cmd restore -o live.dat trace.dat.cpu*
+        /usr/bin/trace-cmd restore -c -o partial.dat
+        trace-cmd restore -i partial.dat -o later.dat trace.dat.cpu*
+        """
+    )
+    live, later = (ours("report", guest.fetch(name)).out for name in ("live.dat", "later.dat"))
+    assert live.count("tracing_mark_write: marker") > 100
+    assert live.count("tracing_mark_write: marker") == later.count("tracing_mark_write: marker")
