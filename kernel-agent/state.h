@@ -64,7 +64,8 @@ struct kagent {
 	bool aborted;
 };
 
-void *kagent_pump_run(void *pump);
+/* A thread's work; @arg is its pump. */
+void *kagent_pump_run(void *arg);
 void kagent_pump_wake(struct kagent_pump *pump);
 
 /* These need the agent's lock. */

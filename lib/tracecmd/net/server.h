@@ -17,7 +17,7 @@ struct net_server {
 };
 
 /* Close it after a failure too. */
-struct tcmd_error *net_server_open(struct net_server *server, const struct tcmd_server_opts *opts);
+struct tcmd_error *net_server_open(struct net_server *server, const struct tcmd_server_opts *given);
 void net_server_close(struct net_server *server);
 
 /* Says where it listens. */

@@ -33,6 +33,9 @@ static struct tcmd_error *serve(struct net_request *request)
 						 .observer = order.observer,
 						 .link = order.link,
 						 .date = order.date,
+						 .busy_poll = order.busy_poll,
+						 .interval_us = order.interval_us,
+						 .rt_priority = (int)order.rt_priority,
 						 .hide_process = true };
 
 	TRY(tcmd_recorder_create(order.plan, &opts, &recorder));

@@ -29,6 +29,9 @@ struct net_order {
 	const struct tcmd_plan *plan;
 	struct tcmd_link *link;
 	bool date;
+	bool busy_poll;
+	uint32_t interval_us;
+	uint32_t rt_priority;
 };
 
 /* Fails for any option that a peer may not give. */

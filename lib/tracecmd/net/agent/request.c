@@ -41,17 +41,42 @@ static struct tcmd_error *open_sink(void *context, struct dat_sink **ret)
 	return NULL;
 }
 
-/* Returns whether there was a --date, which is the recorder's business and not the plan's. */
-static bool remove_date(struct net_trace_req *asked)
+static struct tcmd_error *take_number(const struct net_trace_req *asked, size_t *at, uint32_t *ret)
 {
-	size_t count = asked->words.count;
+	const char *option = asked->words.items[(*at)++];
 
-	asked->words.count = 0;
-	for (size_t i = 0; i < count; i++) {
-		if (!str_equal(asked->words.items[i], "--date"))
-			asked->words.items[asked->words.count++] = asked->words.items[i];
+	if (*at == asked->words.count || !net_parse_number(asked->words.items[*at], INT32_MAX, ret))
+		return error_new(INVALID, "%s needs a number", option);
+	return NULL;
+}
+
+/*
+ * Takes out the options that say how to record, and leaves the plan's. Stock also
+ * passes on some that concern only its own end.
+ */
+static struct tcmd_error *take_recorder_options(struct net_trace_req *asked,
+						struct net_order *order)
+{
+	size_t kept = 0;
+
+	for (size_t at = 0; at < asked->words.count; at++) {
+		const char *word = asked->words.items[at];
+
+		if (str_equal(word, "--date"))
+			order->date = true;
+		else if (str_equal(word, "--poll"))
+			order->busy_poll = true;
+		else if (str_equal(word, "-s"))
+			TRY(take_number(asked, &at, &order->interval_us));
+		else if (str_equal(word, "-r"))
+			TRY(take_number(asked, &at, &order->rt_priority));
+		else if (str_equal(word, "--tsync-interval"))
+			at++;
+		else if (!str_equal(word, "-q") && !str_equal(word, "--no-fifos"))
+			asked->words.items[kept++] = word;
 	}
-	return asked->words.count < count;
+	asked->words.count = kept;
+	return NULL;
 }
 
 struct tcmd_error *net_request_prepare(struct net_request *request, struct net_order *ret)
@@ -64,7 +89,8 @@ struct tcmd_error *net_request_prepare(struct net_request *request, struct net_o
 		buf_printf(&line, " %s", *word);
 	net_server_log(server, TCMD_NOTICE_INFO, &request->peer, "asks for%s", buf_str(&line));
 
-	*ret = (struct net_order){ .observer = server->observer, .date = remove_date(asked) };
+	*ret = (struct net_order){ .observer = server->observer };
+	TRY(take_recorder_options(asked, ret));
 	TRY(tcmd_plan_create(&request->plan));
 	TRY(plan_add_remote_words(request->plan, asked->words.count, asked->words.items));
 	TRY(tcmd_link_create(NULL, &request->link));

@@ -43,8 +43,8 @@ struct net_request {
 struct tcmd_error *net_request_create(struct tcmd_agent *agent, struct net_request **ret);
 void net_request_destroy(struct net_request *request);
 
-/* Has the recording end. The second needs the agent's lock. */
-void net_request_stop(void *request);
+/* Ends the recording of the request @argument. The second needs the agent's lock. */
+void net_request_stop(void *argument);
 void net_request_stop_locked(struct net_request *request);
 
 /* The sinks of the two protocols, each with what it does once tracing is on. */

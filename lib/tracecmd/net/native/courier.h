@@ -35,6 +35,7 @@ struct net_courier {
 	char remote_name[NET_NAME_BYTES]; /* of the receiver's file */
 };
 
-void *net_courier_run(void *courier);
+/* The thread's work; @argument is its courier. */
+void *net_courier_run(void *argument);
 
 #endif
