@@ -216,10 +216,10 @@ struct tcmd_error *dat_writer_publish(struct dat_writer *writer)
 	bool finished = seal->flags & DAT_SEAL_FINISHED;
 	uint8_t body[DAT_SEAL_BYTES];
 
-	TRY(dat_writer_sync(writer, writer->fd));
-	TRY(patch_links(writer));
 	TRY(patch(writer, seal->data_offset - sizeof(uint64_t),
 		  finished ? seal->end - seal->data_offset : DAT_OPEN_LOG_BYTES, 8));
+	TRY(dat_writer_sync(writer, writer->fd));
+	TRY(patch_links(writer));
 	dat_seal_store(seal, body);
 	TRY(io_pwrite(writer->fd, body, sizeof(body), writer->seal_offset, writer->path));
 	TRY(dat_writer_sync(writer, writer->fd));
