@@ -1,6 +1,7 @@
 """What the command tests, the guest tests and the benchmarks share."""
 
 from .guest import Guest
+from .isolation import hide_tracefs
 from .paths import BUILD, FIXTURES, PROGRAMS, ROOT, STOCK, TRACE_CMD, shared_file, shared_traces
 from .process import Result, ours, run, stock, wait_for
 
@@ -20,3 +21,5 @@ __all__ = [
     "stock",
     "wait_for",
 ]
+
+hide_tracefs()
