@@ -26,5 +26,5 @@ static int run(const struct cli_command *command, int argc, char **argv)
 }
 
 CLI_COMMAND(check_events, .name = "check-events", .group = CLI_GROUP_KERNEL,
-	    .summary = "list this kernel's events that a report cannot print in full",
-	    .usage = "[-N]", .example = "trace-cmd check-events", .options = options, .run = run);
+	    .summary = "list this kernel's unprintable event formats", .usage = "[-N]",
+	    .example = "trace-cmd check-events", .options = options, .run = run);

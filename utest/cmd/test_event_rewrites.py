@@ -1,9 +1,10 @@
 """The bodies that do not come from print formats: rewrites, trace_printk, -R and plug-ins."""
 
+import os
 from pathlib import Path
 
 import pytest
-from harness import ours, run, shared_file, stock
+from harness import BUILD, ROOT, ours, run, shared_file, stock
 from harness.bodies import bodies, split_events
 from harness.datfile import GUEST, MARKER_IP, TRACEID, Trace
 
@@ -244,3 +245,16 @@ def test_a_broken_plugin_is_named_and_skipped():
     result = ours("report", env={"TRACEEVENT_PLUGIN_DIR": "."})
     assert split_events(result.out) == [("e", "own format")]
     assert "broken.so" in result.err
+
+
+@pytest.mark.native
+def test_the_static_binary_names_the_plugins_that_it_leaves_out():
+    binary = BUILD / "static/trace-cmd"
+    run("make", "-C", ROOT, f"BUILD={os.path.relpath(BUILD, ROOT)}", "static", timeout=600)
+    flags = run("pkg-config", "--cflags", "--libs", "libtraceevent").out.split()
+    run("cc", "-shared", "-fPIC", "-xc", "-", *flags, "-omine.so", input=PLUGIN.encode())
+    one_type("demo", "handled", "int n", [(1,)]).write(TRACE)
+    result = run(binary, "report", env={"TRACEEVENT_PLUGIN_DIR": "."})
+    assert split_events(result.out) == [("handled", "own format")]
+    assert "mine.so: a statically linked trace-cmd loads no plug-ins" in result.err
+    assert run(binary, "report").err == ""

@@ -7,7 +7,7 @@ import uuid
 from pathlib import Path
 
 import pytest
-from harness import ours, run
+from harness import FIXTURES, ours, run
 from harness.bodies import bodies, split_events
 from harness.datfile import Trace
 
@@ -80,6 +80,20 @@ CASES = [
     ('"%*phC %2phN", 3, REC->raw, REC->raw', "fe:80:00 fe80"),
     ('"page=%p age=%lu", (struct page *)vmemmap_base + REC->u, jiffies - REC->u', "page=? age=?"),
     ('"%u", jiffies_to_msecs(REC->u)', "7jiffies"),
+    ('"%s %s %s %d", NAME, REC->u ? NAME : "x", __print_symbolic(7, { 7, NAME }), NAME',
+     "NAME NAME NAME ?"),
+    ('"%s", __print_symbolic(0, { (NOT_ZERO), "guess" })', "0x0"),
+    ('"%s", __print_flags(1, "|", { (1 << FIRST), "first" })', "first"),
+    ('"%d %d", (phys_addr_t)-1, REC->u == IPPROTO_TCP + 1', "-1 1"),
+    ('"%pMlen", REC->raw', "fe:80:00:00:00:00len", "fe:80:00:00:00:00"),
+    ('"%*pE %2pE", 2, REC->raw + 7, REC->raw', "\\0\\n \\376\\200"),
+    ('"%s", __print_hex_dump("> ", DUMP_PREFIX_OFFSET, 16, 1, REC->comm, 3, true)',
+     "\n> 00000000: 73 69 78" + " " * 41 + "six"),
+    ('"%s.", __print_hex_dump("", DUMP_PREFIX_NONE, 16, 4, REC->list, 99, false)',
+     "\n00000001 fffffffe 00000003\n."),
+    ('"%s %s %d", str_yes_no(REC->u), blk_op_str(1), drm_rect_width((struct drm_rect *)REC->list)',
+     "yes WRITE 2"),
+    ('"%s, %s", cper_severity_str(2), cper_mem_err_type_str(99)', "corrected, unknown"),
 ]  # fmt: skip
 
 
@@ -150,6 +164,22 @@ def test_random_expressions_have_the_values_that_the_c_compiler_gives():
     run("cc", "-w", "-fwrapv", "oracle.c", "-o", "oracle")
     expected = dict(zip(formats, run("./oracle").lines, strict=True))
     assert dict(zip(formats, bodies(trace_of(*formats).write(TRACE)), strict=True)) == expected
+
+
+def test_ata_nvme_and_xhci_events_read_as_in_the_kernel():
+    """The records come from QEMU's devices under Linux 6.12, and the text from its trace file."""
+    result = ours("report", "--kernel", FIXTURES / "devices.dat")
+    lines = [f"{name}: {body}".rstrip() for name, body in split_events(result.out)]
+    assert lines == (FIXTURES / "devices.txt").read_text().splitlines()
+    assert result.err == ""
+
+
+def test_a_memory_error_shows_its_valid_members():
+    trace = Trace(cpus=1)
+    text = '"%s|", cper_mem_err_unpack(p, &REC->data)'
+    event = trace.define("ras", "extlog", [("u8", "data[56]")], text)
+    trace.add(0, 1, event, data=trace.pack("Q8H3QH", 0x8908, *range(1, 9), 0xAB, 0, 0, 9))
+    assert bodies(trace.write(TRACE)) == ["node:1 rank:9 row:6 requestor_id:0x00000000000000ab |"]
 
 
 def test_an_unknown_helper_gives_clean_fields_and_one_warning():

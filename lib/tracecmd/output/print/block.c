@@ -150,23 +150,14 @@ static void parse_seq_printf(struct compiler *cc)
 	compiler_expect(cc, TOKEN_NAME);
 	compiler_expect(cc, ',');
 
-	const struct program *program = parse_printf(cc);
+	const struct expr *text =
+		build_choice(cc, cc->guard, parse_printed_text(cc), build_literal(cc, "", 0));
 
 	compiler_expect(cc, ')');
-	if (!program)
-		return;
-
-	struct expr call = { .kind = EXPR_PROGRAM,
-			     .type = c_pointer(cc, 1),
-			     .depth = program->depth,
-			     .cost = program->cost,
-			     .program = program };
-	const struct expr *text =
-		build_choice(cc, cc->guard, build_node(cc, call), build_literal(cc, "", 0));
-
-	cc->printed = build_node(
-		cc,
-		(struct expr){ .kind = EXPR_JOIN, .type = call.type, .a = cc->printed, .b = text });
+	cc->printed = build_node(cc, (struct expr){ .kind = EXPR_JOIN,
+						    .type = c_pointer(cc, 1),
+						    .a = cc->printed,
+						    .b = text });
 }
 
 static const struct expr *parse_condition(struct compiler *cc)

@@ -58,6 +58,26 @@ const struct expr *build_unknown(struct compiler *cc, struct token name)
 	return unknown_value();
 }
 
+const struct expr *build_unknown_name(struct compiler *cc, struct token name)
+{
+	struct expr named = *build_unknown(cc, name);
+
+	named.literal = (struct field_span){ name.text, name.length };
+	return build_node(cc, named);
+}
+
+const struct expr *build_as_text(struct compiler *cc, const struct expr *a)
+{
+	if (a->kind != EXPR_UNKNOWN || !a->literal.length)
+		return a;
+
+	char *name = compiler_alloc(cc, a->literal.length + 1);
+
+	return name ? build_literal(cc, memcpy(name, a->literal.data, a->literal.length),
+				    a->literal.length) :
+		      a;
+}
+
 const struct expr *build_constant(struct compiler *cc, struct c_type type, uint64_t value)
 {
 	return build_node(cc, (struct expr){ .type = type, .value = c_type_wrap(type, value) });
@@ -206,6 +226,9 @@ const struct expr *build_choice(struct compiler *cc, const struct expr *conditio
 		node.type = yes->type.pointee_bytes ? yes->type : common_type(yes->type, no->type);
 		yes = build_cast(cc, node.type, yes);
 		no = build_cast(cc, node.type, no);
+	} else {
+		yes = build_as_text(cc, yes);
+		no = build_as_text(cc, no);
 	}
 	if (condition->kind == EXPR_CONSTANT)
 		return condition->value ? yes : no;

@@ -82,7 +82,8 @@ static const struct expr *parse_accessor(struct compiler *cc, int accessor)
 
 /*
  * In a key such as (1 << NAME), stock takes an unknown name for 0. Tables follow the order of
- * their enums, so that is right for the first entry, and we keep it there.
+ * their enums, so that is right for the first entry, and we keep it there. A bare name says
+ * nothing of its value.
  */
 static const struct expr *parse_table_key(struct compiler *cc, bool is_first)
 {
@@ -90,7 +91,7 @@ static const struct expr *parse_table_key(struct compiler *cc, bool is_first)
 	const struct expr *key = parse_expression(cc);
 
 	if (key->kind != EXPR_UNKNOWN || !is_first || cc->failed || cc->unknown_names_are_zero ||
-	    token_after(start).kind == ',')
+	    key->literal.length)
 		return key;
 	cc->token = start;
 	cc->unknown_names_are_zero = true;
@@ -116,7 +117,7 @@ static bool parse_table_entry(struct compiler *cc, struct c_type key_type, bool 
 	cc->in_table_key = false;
 	compiler_expect(cc, ',');
 
-	const struct expr *name = parse_expression(cc);
+	const struct expr *name = build_as_text(cc, parse_expression(cc));
 
 	compiler_accept(cc, ',');
 	compiler_expect(cc, '}');
@@ -153,8 +154,18 @@ static void parse_table_entries(struct compiler *cc, struct c_type key_type, str
 
 enum table_variant {
 	TABLE_FLAGS = 1,
-	TABLE_U64 = 2
+	TABLE_U64 = 2,
+	TABLE_OTHERWISE = 4
 };
+
+static struct field_span parse_table_text(struct compiler *cc)
+{
+	compiler_expect(cc, ',');
+
+	const struct expr *text = parse_expression(cc);
+
+	return text->kind == EXPR_LITERAL ? text->literal : (struct field_span){ "", 0 };
+}
 
 static const struct expr *parse_table(struct compiler *cc, int variant)
 {
@@ -166,13 +177,10 @@ static const struct expr *parse_table(struct compiler *cc, int variant)
 	if (!table)
 		return value;
 	if (variant & TABLE_FLAGS) {
-		compiler_expect(cc, ',');
-
-		const struct expr *separator = parse_expression(cc);
-
-		table->separator = separator->kind == EXPR_LITERAL ? separator->literal :
-								     (struct field_span){ "", 0 };
+		table->separator = parse_table_text(cc);
 		cc->job->first_flags = cc->job->first_flags ?: table;
+	} else if (variant & TABLE_OTHERWISE) {
+		table->otherwise = parse_table_text(cc);
 	}
 	parse_table_entries(cc, key_type, table);
 	return build_node(cc,
@@ -197,6 +205,45 @@ static const struct expr *parse_typed_extreme(struct compiler *cc, int op)
 		args[i] = build_cast(cc, type, parse_expression(cc));
 	}
 	return build_extreme(cc, args, op);
+}
+
+static const struct expr *parse_text(struct compiler *cc, int variant)
+{
+	return parse_printed_text(cc);
+}
+
+static uint64_t parse_constant_argument(struct compiler *cc)
+{
+	compiler_expect(cc, ',');
+
+	const struct expr *argument = parse_expression(cc);
+
+	if (argument->kind == EXPR_CONSTANT)
+		return argument->value;
+	compiler_fail(cc, "the layout of its hex dump is not constant");
+	return 0;
+}
+
+/* (prefix, kind of address, bytes a row, bytes a group, bytes, count, whether to add text) */
+static const struct expr *parse_hex_dump(struct compiler *cc, int variant)
+{
+	struct expr dump = { .kind = EXPR_HELPER,
+			     .type = c_pointer(cc, 1),
+			     .c = parse_expression(cc),
+			     .helper = helper_hex_dump };
+
+	dump.op |= parse_constant_argument(cc) ? HEX_DUMP_OFFSETS : 0;
+	dump.op |= parse_constant_argument(cc) == 32 ? HEX_DUMP_WIDE : 0;
+
+	uint64_t group = parse_constant_argument(cc);
+
+	dump.op |= group == 2 || group == 4 || group == 8 ? (uint16_t)group : 1;
+	compiler_expect(cc, ',');
+	dump.a = parse_expression(cc);
+	compiler_expect(cc, ',');
+	dump.b = parse_expression(cc);
+	dump.op |= parse_constant_argument(cc) ? HEX_DUMP_TEXT : 0;
+	return build_node(cc, dump);
 }
 
 /* The first argument is the kernel's trace_seq. */
@@ -335,6 +382,9 @@ static const struct function functions[] = {
 	PARSED("print_flags_u64", parse_table, TABLE_FLAGS | TABLE_U64),
 	PARSED("print_symbolic", parse_table, 0),
 	PARSED("print_symbolic_u64", parse_table, TABLE_U64),
+	PARSED("print_hex_dump", parse_hex_dump, 0),
+	PARSED("rewrite_name", parse_table, TABLE_OTHERWISE),
+	PARSED("rewrite_printf", parse_text, 0),
 	PARSED("min_t", parse_typed_extreme, '<'),
 	PARSED("max_t", parse_typed_extreme, '>'),
 	PARSED("scsi_trace_parse_cdb", parse_scsi_command, 0),
@@ -410,10 +460,6 @@ static const struct function functions[] = {
 
 static const struct function *find_function(struct token name)
 {
-	while (name.length > 1 && name.text[0] == '_') {
-		name.text++;
-		name.length--;
-	}
 	for (size_t i = 0; i < ARRAY_SIZE(functions); i++) {
 		if (token_is(name, functions[i].name))
 			return &functions[i];
@@ -439,13 +485,15 @@ static const struct expr *parse_arguments(struct compiler *cc, const struct func
 
 const struct expr *parse_call(struct compiler *cc, struct token name)
 {
-	const struct function *function = find_function(name);
+	const struct function *function = find_function(token_without_underscores(name));
+	const struct macro *macro =
+		function ? NULL : find_macro(token_without_underscores(name), cc->token);
 
-	if (!function)
+	if (!function && !macro)
 		return compiler_fail(cc, "it calls %.*s(), which only the kernel has",
 				     (int)name.length, name.text);
 
-	const struct expr *value = parse_arguments(cc, function);
+	const struct expr *value = macro ? parse_macro(cc, macro) : parse_arguments(cc, function);
 
 	compiler_expect(cc, ')');
 	return value;

@@ -108,7 +108,21 @@ static void parse_step_arguments(struct compiler *cc, struct program *program, s
 	if (step->spec.flags & SPEC_STAR_PRECISION)
 		step->precision = next_argument(cc, program);
 	step->argument = next_argument(cc, program);
+	if (step->spec.conversion == 's')
+		step->argument = build_as_text(cc, step->argument);
+	else if (step->argument->kind == EXPR_FIELD && step->spec.conversion == 'p' &&
+		 step->spec.extension[1] == '4' && step->argument->field->size == 4)
+		step->argument = build_field_bytes(cc, step->argument->field); /* as in stock */
 	step_select(step, cc->job->kernel_style);
+}
+
+/* The kernel swallows a word that directly follows %pM; stock prints it. */
+static const char *keep_word_after_mac(const char *start, const char *end, struct spec *spec)
+{
+	if (!str_has_prefix(start, "pM") || strchr("RF", start[2]))
+		return end;
+	spec->extension[1] = '\0';
+	return start + 2;
 }
 
 /* Copies text to @step's literal up to a conversion, and returns what follows that. */
@@ -124,7 +138,8 @@ static const char *split_literal(struct compiler *cc, const char *at, char *lite
 
 			if (!step->spec.conversion && *end)
 				compiler_fail(cc, "it has an unknown conversion");
-			at = end;
+			at = cc->job->kernel_style ? end :
+						     keep_word_after_mac(at, end, &step->spec);
 			if (step->spec.conversion != '%')
 				return at;
 		}
@@ -172,6 +187,19 @@ const struct program *parse_printf(struct compiler *cc)
 	while (compiler_accept(cc, ',') && cc->token.kind != TOKEN_END)
 		parse_expression(cc);
 	return cc->failed ? NULL : program;
+}
+
+const struct expr *parse_printed_text(struct compiler *cc)
+{
+	const struct program *program = parse_printf(cc);
+
+	if (!program)
+		return compiler_unexpected(cc);
+	return build_node(cc, (struct expr){ .kind = EXPR_PROGRAM,
+					     .type = c_pointer(cc, 1),
+					     .depth = program->depth,
+					     .cost = program->cost,
+					     .program = program });
 }
 
 const struct program *compile_format(struct compilation *job, const char *text)

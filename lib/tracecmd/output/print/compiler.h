@@ -16,6 +16,7 @@
 #include "output/print/program.h"
 
 struct facts;
+struct macro;
 
 #define COMPILER_MAX_NESTING 128
 #define COMPILER_MAX_VARIABLES 64
@@ -90,10 +91,15 @@ bool compiler_enter(struct compiler *cc);
 void compiler_leave(struct compiler *cc);
 /* A format string and its arguments. NULL on failure. */
 const struct program *parse_printf(struct compiler *cc);
+/* The same, as the text that it prints. */
+const struct expr *parse_printed_text(struct compiler *cc);
 
 /* build.c */
 const struct expr *build_node(struct compiler *cc, struct expr node);
 const struct expr *build_unknown(struct compiler *cc, struct token name);
+const struct expr *build_unknown_name(struct compiler *cc, struct token name);
+/* Where text is wanted, an unknown name stands for itself, as it does in stock. */
+const struct expr *build_as_text(struct compiler *cc, const struct expr *a);
 const struct expr *build_constant(struct compiler *cc, struct c_type type, uint64_t value);
 const struct expr *build_literal(struct compiler *cc, const char *text, size_t length);
 const struct expr *build_field(struct compiler *cc, const struct tcmd_field *field);
@@ -131,6 +137,11 @@ struct parsed_type parse_type(struct compiler *cc);
 const struct expr *parse_block(struct compiler *cc);
 struct variable *compiler_find_variable(struct compiler *cc, struct token name);
 const struct expr *parse_variable_use(struct compiler *cc, const struct variable *variable);
+
+/* macros.c */
+const struct macro *find_macro(struct token name, struct token first_argument);
+/* Reads the arguments, up to the closing parenthesis. */
+const struct expr *parse_macro(struct compiler *cc, const struct macro *macro);
 
 /* calls.c: @name and the opening parenthesis have been read. */
 const struct expr *parse_call(struct compiler *cc, struct token name);

@@ -187,7 +187,10 @@ static void add_symbolic(const struct expr *expr, const struct print_run *run, u
 		buf_add(out, entry->name.data, entry->name.length);
 		return;
 	}
-	print_hex(out, "0x", shown_bits(expr, run, value), 1);
+	if (table->otherwise.data)
+		buf_add(out, table->otherwise.data, table->otherwise.length);
+	else
+		print_hex(out, "0x", shown_bits(expr, run, value), 1);
 }
 
 static void add_from_table(const struct expr *expr, const struct print_run *run, struct buf *out)

@@ -63,6 +63,8 @@ struct table {
 	const struct table_entry *entries;
 	size_t count;
 	struct field_span separator;
+	struct field_span
+		otherwise; /* for a key that is not there; without data, it shows as hex */
 };
 
 struct expr;
@@ -72,7 +74,7 @@ typedef void expr_helper_fn(const struct expr *expr, const struct print_run *run
 struct expr {
 	uint8_t kind;
 	uint8_t depth;
-	uint16_t op; /* a token kind */
+	uint16_t op; /* a token kind, or a helper's options */
 	uint32_t cost;
 	struct c_type type; /* bytes and text are pointers */
 	const struct expr *a, *b, *c;

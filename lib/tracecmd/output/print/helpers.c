@@ -25,6 +25,40 @@ void helper_hex_string(const struct expr *call, const struct print_run *run, str
 	print_hex_bytes(out, bytes.data, element_count(call, run, bytes.length), '\0');
 }
 
+static void add_dump_row(const struct print_run *run, struct field_span row, unsigned int layout,
+			 struct buf *out)
+{
+	size_t whole = layout & HEX_DUMP_WIDE ? 32 : 16, start = out->len;
+	unsigned int group = layout & HEX_DUMP_GROUP_BYTES;
+
+	if (row.length % group)
+		group = 1;
+	for (size_t at = 0; at < row.length; at += group)
+		print_hex(out, at ? " " : "",
+			  field_load(row.data + at, group, run->catalog->swapped), 2 * group);
+	if (!(layout & HEX_DUMP_TEXT))
+		return;
+	buf_fill(out, ' ', 2 * whole + whole / group + 1 - (out->len - start));
+	for (size_t at = 0; at < row.length; at++)
+		buf_add_char(out, row.data[at] >= ' ' && row.data[at] <= '~' ? row.data[at] : '.');
+}
+
+void helper_hex_dump(const struct expr *call, const struct print_run *run, struct buf *out)
+{
+	struct field_span bytes = expr_bytes(call->a, run);
+	size_t count = element_count(call, run, bytes.length), start = out->len;
+	size_t step = call->op & HEX_DUMP_WIDE ? 32 : 16;
+
+	buf_add_char(out, '\n');
+	for (size_t at = 0; at < count && !body_is_too_long(run, start, out); at += step) {
+		expr_text(call->c, run, out);
+		if (call->op & HEX_DUMP_OFFSETS)
+			buf_printf(out, "%08zx: ", at);
+		add_dump_row(run, field_clip(bytes.data, count, at, step), call->op, out);
+		buf_add_char(out, '\n');
+	}
+}
+
 void helper_array(const struct expr *call, const struct print_run *run, struct buf *out)
 {
 	struct field_span bytes = expr_bytes(call->a, run);

@@ -17,6 +17,16 @@ expr_helper_fn helper_memory_error; /* (EDAC error type) */
 expr_helper_fn helper_scsi_command; /* (bytes, count) */
 expr_helper_fn helper_stack; /* (bytes) */
 
+/* The op of a hex dump. */
+enum hex_dump_layout {
+	HEX_DUMP_GROUP_BYTES = 0xf,
+	HEX_DUMP_WIDE = 1 << 4, /* 32 bytes a row, not 16 */
+	HEX_DUMP_OFFSETS = 1 << 5,
+	HEX_DUMP_TEXT = 1 << 6,
+};
+
+expr_helper_fn helper_hex_dump; /* (bytes, count, prefix of each row) */
+
 /* For the built-in rewrites. */
 expr_helper_fn helper_symbol; /* (address, enum symbol_form) */
 expr_helper_fn helper_probe_string; /* (string) */

@@ -52,4 +52,13 @@ static inline bool token_equal(struct token a, struct token b)
 /* Decodes a string or character token into @out, of @token.length bytes. Returns the length. */
 size_t token_unescape(struct token token, char *out);
 
+static inline struct token token_without_underscores(struct token name)
+{
+	while (name.length > 1 && name.text[0] == '_') {
+		name.text++;
+		name.length--;
+	}
+	return name;
+}
+
 #endif

@@ -97,7 +97,9 @@ static const struct expr *resolve_name(struct compiler *cc, struct token name)
 
 		return build_constant(cc, type, (uint64_t)value);
 	}
-	return cc->unknown_names_are_zero ? build_constant(cc, C_INT, 0) : build_unknown(cc, name);
+	if (cc->unknown_names_are_zero)
+		return build_constant(cc, C_INT, 0);
+	return build_unknown_name(cc, name);
 }
 
 static const struct expr *parse_name(struct compiler *cc)

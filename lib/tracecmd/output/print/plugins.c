@@ -4,9 +4,9 @@
 #include <dlfcn.h>
 #include <event-parse.h>
 #include <glob.h>
-#include <sys/auxv.h>
 
 #include "base/cleanup.h"
+#include "event/plugin_policy.h"
 #include "event/tep.h"
 
 struct plugins {
@@ -39,6 +39,12 @@ static bool is_built_in(const char *path)
 static struct tcmd_error *load_one(struct plugins *plugins, const struct tcmd_catalog *catalog,
 				   const char *path, const struct tcmd_observer *observer)
 {
+	const char *refusal = plugin_policy_refusal();
+
+	if (refusal) {
+		notice_warning(observer, "plug-in not loaded: %s: %s", path, refusal);
+		return NULL;
+	}
 	if (!plugins->bridge)
 		TRY(tep_bridge_create(catalog, TEP_BRIDGE_SYMBOLS, &plugins->bridge));
 	if (!vec_reserve(&plugins->libraries, plugins->libraries.count + 1))
@@ -132,8 +138,8 @@ struct tcmd_error *plugins_load(const struct tcmd_catalog *catalog,
 				const struct print_options *options, struct plugins **ret)
 {
 	*ret = NULL;
-	/* A set-user-ID program would lend its rights to the plug-in. */
-	if (options->plugins == PRINT_PLUGINS_NONE || getauxval(AT_SECURE))
+	/* A set-user-ID program does not even list folders that its user names. */
+	if (options->plugins == PRINT_PLUGINS_NONE || plugin_policy_is_privileged())
 		return NULL;
 
 	cleanup_with(plugins_destroy) struct plugins *plugins = calloc(1, sizeof(*plugins));

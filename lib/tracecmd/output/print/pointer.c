@@ -201,6 +201,24 @@ static void add_hex_string(const struct print_run *run, const struct spec *spec,
 	print_hex_bytes(out, bytes.data, MIN(count, bytes.length), separator);
 }
 
+static void add_escaped(const struct spec *spec, struct field_span bytes, struct buf *out)
+{
+	static const char specials[] = "\f\n\r\t\v\a\033", letters[] = "fnrtvae0";
+	size_t count = MIN(spec->width < 0 ? 1 : (size_t)spec->width, bytes.length);
+
+	for (size_t i = 0; i < count; i++) {
+		uint8_t byte = (uint8_t)bytes.data[i];
+		const char *special = strchr(specials, byte);
+
+		if (special)
+			buf_printf(out, "\\%c", letters[special - specials]);
+		else if (byte < ' ' || byte > '~')
+			buf_printf(out, "\\%03o", byte);
+		else
+			buf_add_char(out, (char)byte);
+	}
+}
+
 static bool bitmap_test(const struct print_run *run, struct field_span bytes, size_t bit)
 {
 	size_t byte = bit / 8 ^ (run->catalog->big_endian ? run->catalog->long_bytes - 1 : 0);
@@ -250,7 +268,7 @@ void print_bitmap(const struct print_run *run, struct field_span bytes, size_t b
 
 bool print_pointer_takes_bytes(const struct spec *spec)
 {
-	return spec->extension[0] && strchr("MmIiUhba", spec->extension[0]);
+	return spec->extension[0] && strchr("MmIiUhbaE", spec->extension[0]);
 }
 
 void print_pointee(const struct print_run *run, const struct spec *spec, struct field_span bytes,
@@ -262,6 +280,10 @@ void print_pointee(const struct print_run *run, const struct spec *spec, struct 
 
 	if (kind == 'h') {
 		add_hex_string(run, spec, bytes, out);
+		return;
+	}
+	if (kind == 'E') {
+		add_escaped(spec, bytes, out);
 		return;
 	}
 	if (kind == 'b') {

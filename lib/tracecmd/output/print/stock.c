@@ -117,7 +117,8 @@ static bool plan_switch(struct plan *plan, struct compilation *job)
 		{ 1, { "S", 1 } },  { 2, { "D", 1 } },	{ 4, { "T", 1 } },  { 8, { "t", 1 } },
 		{ 16, { "X", 1 } }, { 32, { "Z", 1 } }, { 64, { "P", 1 } }, { 128, { "I", 1 } },
 	};
-	static const struct table usual = { usual_entries, ARRAY_SIZE(usual_entries), { "|", 1 } };
+	static const struct table usual = { .entries = usual_entries,
+					    .count = ARRAY_SIZE(usual_entries) };
 	struct switch_parts *parts = arena_alloc(job->arena, sizeof(*parts));
 
 	if (!parts)

@@ -52,10 +52,7 @@ static bool find_sized_typedef(struct token name, struct c_type *ret)
 
 static bool find_typedef(const struct compiler *cc, struct token name, struct c_type *ret)
 {
-	while (name.length > 1 && name.text[0] == '_') {
-		name.text++;
-		name.length--;
-	}
+	name = token_without_underscores(name);
 	if (token_is(name, "bool") || token_is(name, "Bool")) {
 		*ret = (struct c_type){ .bytes = 1, .is_bool = true };
 		return true;
@@ -104,6 +101,9 @@ static bool is_used_as_type(struct token name)
 		return token_after(next).kind == ')';
 	if (next.kind != ')')
 		return next.kind == TOKEN_NAME;
+	/* "(T) - x" parses either way, but only types end in _t. */
+	if (name.length > 2 && memcmp(name.text + name.length - 2, "_t", 2) == 0)
+		return true;
 
 	int kind = token_after(next).kind;
 
