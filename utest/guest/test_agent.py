@@ -77,6 +77,33 @@ def test_without_time_sync_the_agents_times_stay_its_own(guest):
     assert json.loads(event)["ts"] > 10**18
 
 
+def test_a_recorder_may_trace_nothing_but_its_agent(guest):
+    run(
+        guest,
+        """
+        serve_ours agent -N 127.0.0.1 -p $PORT
+        trace-cmd record -A 127.0.0.1:$PORT -e sched_process_exec true
+        """,
+    )
+    assert "/true" in ours("report", guest.fetch("trace-127.0.0.1.dat")).out
+    assert ours("report", guest.fetch("trace.dat")).lines == ["cpus=2"]
+
+
+@pytest.mark.long
+def test_the_recording_options_that_stock_passes_on_are_honoured(guest):
+    threads = run(
+        guest,
+        """
+        serve_ours agent -N 127.0.0.1 -p $PORT
+        stock record --tsync-interval -1 -A 127.0.0.1:$PORT -e sched_process_exec \
+            -s 500 -r 7 -q --date ps -Lo rtprio,comm -p $server
+        """,
+    ).out
+    assert re.search(r"7 trace-agent", threads)
+    event = ours("report", "--format", "json", guest.fetch("trace-127.0.0.1.dat")).lines[-1]
+    assert json.loads(event)["ts"] > 10**18
+
+
 def test_an_agent_explains_its_refusals_and_goes_on_serving(guest):
     said = run(
         guest,
@@ -211,17 +238,17 @@ def test_kvm_sync_stores_the_hypervisors_offset(guest, agent):
     assert "by kvm" in said and shifted - raw == 1_000_000
 
 
-@pytest.mark.parametrize("agent", ["trace-cmd", slow("stock")])
-def test_a_guest_traces_its_host_through_a_proxy(guest, agent):
+@pytest.mark.parametrize(("recorder", "agent"), OURS_THEN_STOCK)
+def test_a_guest_traces_its_host_through_a_proxy(guest, recorder, agent):
     run(
         guest,
         f"""{PRETEND_GUEST}
         serve {agent} agent -P 1; await_vsock
-        trace-cmd record -o both.dat -B host -C mono -e sched_process_exec \
-            --proxy 1 --name machine {AGENT_OPTIONS} {AWAIT_AGENT} markers 1000
+        {recorder} record -o both.dat -B host -C mono -e sched_process_exec \
+            --proxy 1 {AGENT_OPTIONS} {AWAIT_AGENT} markers 1000
         """,
     )
-    own, machine = guest.fetch("both.dat"), guest.fetch("both-machine.dat")
+    own, machine = guest.fetch("both.dat"), guest.fetch("both-1.dat")
     assert marks(machine) == marks(machine, stock) == list(range(1000))
     times = [
         json.loads(ours("report", "--format", "json", file).lines[-1])["ts"]

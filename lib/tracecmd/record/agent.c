@@ -33,6 +33,7 @@ static struct tcmd_error *serve(struct net_request *request)
 						 .observer = order.observer,
 						 .link = order.link,
 						 .date = order.date,
+						 .tsc2nsec = order.tsc2nsec,
 						 .busy_poll = order.busy_poll,
 						 .interval_us = order.interval_us,
 						 .rt_priority = (int)order.rt_priority,

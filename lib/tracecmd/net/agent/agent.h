@@ -29,6 +29,7 @@ struct net_order {
 	const struct tcmd_plan *plan;
 	struct tcmd_link *link;
 	bool date;
+	bool tsc2nsec;
 	bool busy_poll;
 	uint32_t interval_us;
 	uint32_t rt_priority;

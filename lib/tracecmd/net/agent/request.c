@@ -93,6 +93,9 @@ struct tcmd_error *net_request_prepare(struct net_request *request, struct net_o
 	TRY(take_recorder_options(asked, ret));
 	TRY(tcmd_plan_create(&request->plan));
 	TRY(plan_add_remote_words(request->plan, asked->words.count, asked->words.items));
+
+	/* Stock picks this clock by itself, and a date needs nanoseconds. */
+	ret->tsc2nsec = ret->date && str_equal(request->plan->buffers[0].clock ?: "", "x86-tsc");
 	TRY(tcmd_link_create(NULL, &request->link));
 	request->link->open_sink = open_sink;
 	request->link->context = request;
