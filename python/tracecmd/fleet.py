@@ -11,6 +11,7 @@ Every worker must see the files, and any output folder, under the same paths.
 # mypy: allow-untyped-calls
 from __future__ import annotations
 
+import logging
 import os
 import pickle
 from collections.abc import Callable, Iterable, Sequence
@@ -94,6 +95,8 @@ def _local_client(workers: int | None) -> distributed.Client:
         dashboard_address=f"{loopback}:0",
         worker_dashboard_address=f"{loopback}:0",
         scheduler_kwargs={"dashboard": False},
+        # Workers log a traceback if a heartbeat meets the shutdown. Failed tasks still raise.
+        silence_logs=logging.CRITICAL,
     )
 
 
