@@ -30,6 +30,17 @@ FIELDS = [
 RAW = bytes([0xFE, 0x80, 0, 0, 0, 0, 0, 0, 10, 0, 0, 1, 0, 0, 0, 0xAB])
 TABLE = '{ 1, "A" }, { 6, "BC" }, { -5, "NEG" }'
 
+# What the kernel's macros expand to.
+IS_CONSTANT = "(sizeof(int) == sizeof(*(8 ? ((void *)((long)(REC->i) * 0l)) : (int *)8)))"
+GENMASK = (
+    f"(((int)(sizeof(struct {{ int:(-!!(__builtin_choose_expr({IS_CONSTANT}, 4 > 7, 0))); }})))"
+    " + ((~0U - (1U << 4) + 1) & (~0U >> (32 - 1 - 7))))"
+)
+BUILD_BUG = (
+    "do { __attribute__((__noreturn__)) extern void __compiletime_assert_9(void)"
+    ' __attribute__((__error__("bad, very"))); if (!(1)) __compiletime_assert_9(); } while (0)'
+)
+
 # A format, its default text, and its text with --kernel if that differs.
 CASES = [
     ('"%d %u %ld %hd %hhu", REC->i, REC->i, REC->i, REC->i, REC->i', "-5 4294967291 -5 -5 251"),
@@ -80,6 +91,10 @@ CASES = [
     ('"%*phC %2phN", 3, REC->raw, REC->raw', "fe:80:00 fe80"),
     ('"page=%p age=%lu", (struct page *)vmemmap_base + REC->u, jiffies - REC->u', "page=? age=?"),
     ('"%u", jiffies_to_msecs(REC->u)', "7jiffies"),
+    (f'"%x", REC->h & {GENMASK}', "c0"),
+    (f'"%x", ({{ ({{ {BUILD_BUG}; }}); (REC->h & 0xf0) >> (__builtin_ffsll(0xf0) - 1); }})', "c"),
+    (f'"%d", __builtin_choose_expr({IS_CONSTANT}, odd(), ({{ __auto_type x = REC->i;'
+     ' _Static_assert(1, "a"); x < 3 ? x : 3; }))', "-5"),
     ('"%s %s %s %d", NAME, REC->u ? NAME : "x", __print_symbolic(7, { 7, NAME }), NAME',
      "NAME NAME NAME ?"),
     ('"%s", __print_symbolic(0, { (NOT_ZERO), "guess" })', "0x0"),

@@ -215,6 +215,26 @@ static void parse_switch(struct compiler *cc)
 	cc->guard = outer;
 }
 
+/* Skips a check that the kernel's compiler has made already, if one starts here. */
+static bool skip_assertion(struct compiler *cc)
+{
+	static const char marker[] = "__compiletime_assert";
+
+	if (token_is(cc->token, "_Static_assert")) {
+		cc->token = token_skip_argument(cc->token);
+		return true;
+	}
+	if (!token_is(cc->token, "do"))
+		return false;
+
+	struct token end = token_skip_argument(cc->token);
+
+	if (!memmem(cc->token.text, (size_t)(end.text - cc->token.text), marker, strlen(marker)))
+		return false;
+	cc->token = end;
+	return true;
+}
+
 /* Returns the value of an expression statement, and NULL for the other kinds. */
 static const struct expr *parse_simple_statement(struct compiler *cc)
 {
@@ -222,6 +242,9 @@ static const struct expr *parse_simple_statement(struct compiler *cc)
 
 	if (token_is(cc->token, "break") || token_is(cc->token, "case")) {
 		compiler_unexpected(cc);
+	} else if (skip_assertion(cc)) {
+		/* A block may hold nothing else. */
+		value = build_constant(cc, C_INT, 0);
 	} else if (starts_type(cc, cc->token)) {
 		struct parsed_type parsed = parse_type(cc);
 

@@ -80,116 +80,6 @@ static const struct expr *parse_accessor(struct compiler *cc, int accessor)
 	}
 }
 
-/*
- * In a key such as (1 << NAME), stock takes an unknown name for 0. Tables follow the order of
- * their enums, so that is right for the first entry, and we keep it there. A bare name says
- * nothing of its value.
- */
-static const struct expr *parse_table_key(struct compiler *cc, bool is_first)
-{
-	struct token start = cc->token;
-	const struct expr *key = parse_expression(cc);
-
-	if (key->kind != EXPR_UNKNOWN || !is_first || cc->failed || cc->unknown_names_are_zero ||
-	    key->literal.length)
-		return key;
-	cc->token = start;
-	cc->unknown_names_are_zero = true;
-	key = parse_expression(cc);
-	cc->unknown_names_are_zero = false;
-	return key;
-}
-
-/* Returns whether the entry is usable, and sets @ended at the one that ends the table. */
-static bool parse_table_entry(struct compiler *cc, struct c_type key_type, bool is_first,
-			      bool *ended, struct table_entry *ret)
-{
-	compiler_expect(cc, '{');
-	if (compiler_accept(cc, '}')) {
-		*ended = true;
-		return false;
-	}
-
-	cc->in_table_key = true;
-
-	const struct expr *key = build_cast(cc, key_type, parse_table_key(cc, is_first));
-
-	cc->in_table_key = false;
-	compiler_expect(cc, ',');
-
-	const struct expr *name = build_as_text(cc, parse_expression(cc));
-
-	compiler_accept(cc, ',');
-	compiler_expect(cc, '}');
-	*ended |= name->kind == EXPR_CONSTANT;
-	if (*ended || key->kind != EXPR_CONSTANT || name->kind != EXPR_LITERAL)
-		return false;
-	*ret = (struct table_entry){ key->value, name->literal };
-	return true;
-}
-
-static void parse_table_entries(struct compiler *cc, struct c_type key_type, struct table *table)
-{
-	VEC(struct table_entry) entries = {};
-	bool ended = false;
-
-	for (bool is_first = true; compiler_accept(cc, ','); is_first = false) {
-		struct table_entry entry;
-
-		if (cc->token.kind == '{' &&
-		    parse_table_entry(cc, key_type, is_first, &ended, &entry) &&
-		    !vec_push(&entries, entry))
-			compiler_fail(cc, "out of memory");
-	}
-
-	size_t bytes = entries.count * sizeof(*entries.items);
-	void *copy = compiler_alloc(cc, bytes);
-
-	if (copy && entries.items) {
-		table->entries = memcpy(copy, entries.items, bytes);
-		table->count = entries.count;
-	}
-	vec_deinit(&entries);
-}
-
-enum table_variant {
-	TABLE_FLAGS = 1,
-	TABLE_U64 = 2,
-	TABLE_OTHERWISE = 4
-};
-
-static struct field_span parse_table_text(struct compiler *cc)
-{
-	compiler_expect(cc, ',');
-
-	const struct expr *text = parse_expression(cc);
-
-	return text->kind == EXPR_LITERAL ? text->literal : (struct field_span){ "", 0 };
-}
-
-static const struct expr *parse_table(struct compiler *cc, int variant)
-{
-	const struct expr *value = parse_expression(cc);
-	struct table *table = compiler_alloc(cc, sizeof(*table));
-	bool wide = variant & TABLE_U64 || (value->type.bytes == 8 && !cc->job->kernel_style);
-	struct c_type key_type = wide ? C_U64 : c_unsigned(cc->long_bytes);
-
-	if (!table)
-		return value;
-	if (variant & TABLE_FLAGS) {
-		table->separator = parse_table_text(cc);
-		cc->job->first_flags = cc->job->first_flags ?: table;
-	} else if (variant & TABLE_OTHERWISE) {
-		table->otherwise = parse_table_text(cc);
-	}
-	parse_table_entries(cc, key_type, table);
-	return build_node(cc,
-			  (struct expr){ .kind = variant & TABLE_FLAGS ? EXPR_FLAGS : EXPR_SYMBOLIC,
-					 .type = c_pointer(cc, 1),
-					 .a = build_cast(cc, key_type, value),
-					 .table = table });
-}
-
 static const struct expr *build_extreme(struct compiler *cc, const struct expr **args, int op)
 {
 	return build_choice(cc, build_binary(cc, op, args[0], args[1]), args[0], args[1]);
@@ -210,6 +100,31 @@ static const struct expr *parse_typed_extreme(struct compiler *cc, int op)
 static const struct expr *parse_text(struct compiler *cc, int variant)
 {
 	return parse_printed_text(cc);
+}
+
+/*
+ * Macros such as min() use it to ask whether their operands are constants, by a trick of pointer
+ * types. The last branch is right in either case.
+ */
+static const struct expr *parse_choose(struct compiler *cc, int variant)
+{
+	struct token condition = cc->token;
+
+	cc->token = token_skip_argument(condition);
+	if (!memmem(condition.text, (size_t)(cc->token.text - condition.text), "* 0l", 4))
+		return compiler_fail(cc, "it chooses an expression by its type");
+	compiler_expect(cc, ',');
+	cc->token = token_skip_argument(cc->token);
+	compiler_expect(cc, ',');
+	return parse_expression(cc);
+}
+
+static const struct expr *build_first_set(struct compiler *cc, const struct expr **args,
+					  int variant)
+{
+	if (args[0]->kind != EXPR_CONSTANT)
+		return compiler_fail(cc, "it looks for the first bit of a variable");
+	return build_constant(cc, C_INT, (uint64_t)__builtin_ffsll((long long)args[0]->value));
 }
 
 static uint64_t parse_constant_argument(struct compiler *cc)
@@ -385,6 +300,7 @@ static const struct function functions[] = {
 	PARSED("print_hex_dump", parse_hex_dump, 0),
 	PARSED("rewrite_name", parse_table, TABLE_OTHERWISE),
 	PARSED("rewrite_printf", parse_text, 0),
+	PARSED("builtin_choose_expr", parse_choose, 0),
 	PARSED("min_t", parse_typed_extreme, '<'),
 	PARSED("max_t", parse_typed_extreme, '>'),
 	PARSED("scsi_trace_parse_cdb", parse_scsi_command, 0),
@@ -444,6 +360,7 @@ static const struct function functions[] = {
 	BUILT("le32_to_cpup", 1, build_byte_order, -4),
 
 	BUILT("builtin_constant_p", 1, build_is_constant, 0),
+	BUILT("builtin_ffsll", 1, build_first_set, 0),
 	BUILT("builtin_expect", 2, build_same, 0),
 	BUILT("ktime_to_ns", 1, build_same, 0),
 	BUILT("native_make_pte", 1, build_same, 0),

@@ -138,6 +138,16 @@ const struct expr *parse_block(struct compiler *cc);
 struct variable *compiler_find_variable(struct compiler *cc, struct token name);
 const struct expr *parse_variable_use(struct compiler *cc, const struct variable *variable);
 
+/* tables.c */
+enum table_variant {
+	TABLE_FLAGS = 1,
+	TABLE_U64 = 2,
+	TABLE_OTHERWISE = 4
+};
+
+/* Reads the arguments, up to the closing parenthesis. */
+const struct expr *parse_table(struct compiler *cc, int variant);
+
 /* macros.c */
 const struct macro *find_macro(struct token name, struct token first_argument);
 /* Reads the arguments, up to the closing parenthesis. */

@@ -86,3 +86,19 @@ size_t token_unescape(struct token token, char *out)
 	}
 	return length;
 }
+
+struct token token_skip_argument(struct token token)
+{
+	for (size_t depth = 0; token.kind != TOKEN_END && token.kind != TOKEN_UNTERMINATED;
+	     token = token_after(token)) {
+		bool closes = token.kind == ')' || token.kind == '}';
+
+		if (!depth && (closes || token.kind == ',' || token.kind == ';'))
+			break;
+		if (token.kind == '(' || token.kind == '{')
+			depth++;
+		else if (closes)
+			depth--;
+	}
+	return token;
+}

@@ -52,6 +52,9 @@ static inline bool token_equal(struct token a, struct token b)
 /* Decodes a string or character token into @out, of @token.length bytes. Returns the length. */
 size_t token_unescape(struct token token, char *out);
 
+/* The comma, semicolon or closing bracket that ends what starts at @token. */
+struct token token_skip_argument(struct token token);
+
 static inline struct token token_without_underscores(struct token name)
 {
 	while (name.length > 1 && name.text[0] == '_') {

@@ -51,29 +51,15 @@ static const struct macro macros_general[] = {
 };
 /* clang-format on */
 
-/* Leaves @token on the comma or parenthesis that ends the argument. */
-static struct token skip_argument(struct token token)
-{
-	for (size_t depth = 0; token.kind != TOKEN_END; token = token_after(token)) {
-		if (!depth && (token.kind == ',' || token.kind == ')'))
-			break;
-		if (token.kind == '(' || token.kind == '{')
-			depth++;
-		else if (depth && (token.kind == ')' || token.kind == '}'))
-			depth--;
-	}
-	return token;
-}
-
 static bool takes_arguments(const struct macro *macro, struct token argument)
 {
 	struct token parameter = token_after(token_scan(macro->parameters));
 
-	argument = skip_argument(argument);
+	argument = token_skip_argument(argument);
 	for (; parameter.kind != TOKEN_END; parameter = token_after(parameter)) {
 		if (argument.kind != ',')
 			return false;
-		argument = skip_argument(token_after(argument));
+		argument = token_skip_argument(token_after(argument));
 	}
 	return argument.kind == ')';
 }
@@ -99,7 +85,7 @@ static size_t parse_macro_arguments(struct compiler *cc, const struct macro *mac
 
 	while (name.kind != TOKEN_END && count < MAX_PARAMETERS) {
 		if (token_is(name, "_")) {
-			cc->token = skip_argument(cc->token);
+			cc->token = token_skip_argument(cc->token);
 		} else {
 			const struct expr *value = parse_expression(cc);
 

@@ -218,6 +218,12 @@ static const struct expr *parse_sizeof(struct compiler *cc)
 	struct token start = token_after(cc->token);
 	uint64_t size = 0;
 
+	/* BUILD_BUG_ON_ZERO(), which GENMASK() and ARRAY_SIZE() hold: a structure of no size. */
+	if (cc->token.kind == '(' && token_is(start, "struct") && token_after(start).kind == '{') {
+		cc->token = token_skip_argument(start);
+		compiler_expect(cc, ')');
+		return build_constant(cc, c_unsigned(cc->long_bytes), 0);
+	}
 	if (at_parenthesised_type(cc)) {
 		size = parse_parenthesised_type(cc).size;
 	} else {
