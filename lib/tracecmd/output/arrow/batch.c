@@ -33,7 +33,6 @@ void tcmd_batch_destroy(struct tcmd_batch *batch)
 		return;
 	for (size_t i = 0; i < batch->column_count; i++)
 		column_deinit(&batch->columns[i]);
-	buf_deinit(&batch->staged);
 	free(batch);
 }
 
@@ -144,7 +143,7 @@ static void add_any(struct column *column, const struct tcmd_record *record, siz
 }
 
 struct block {
-	const struct staged_row *rows[BATCH_STAGED_ROWS];
+	const struct row *const *rows;
 	size_t count;
 	uint32_t least_size;
 	bool one_variant;
@@ -153,11 +152,13 @@ struct block {
 static inline __attribute__((always_inline)) void gather_as(char *out, const struct block *block,
 							    size_t offset, size_t bytes)
 {
-	for (size_t i = 0; i < block->count; i++)
-		memcpy(out + i * bytes, (const char *)block->rows[i] + offset, bytes);
+	const struct row *const *row = block->rows, *const *end = row + block->count;
+
+	for (; row < end; row++, out += bytes)
+		memcpy(out, (const char *)*row + offset, bytes);
 }
 
-/* Append the @bytes at @offset of every staged row. */
+/* Append the @bytes at @offset of every row. */
 static void gather(struct buf *values, const struct block *block, size_t offset, size_t bytes)
 {
 	char *out = buf_reserve(values, block->count * bytes);
@@ -178,14 +179,20 @@ static void gather(struct buf *values, const struct block *block, size_t offset,
 /* Append the names that the pointers at @offset lead to. They come in runs. */
 static void gather_names(struct column *column, const struct block *block, size_t offset)
 {
+	uint32_t *ends = (uint32_t *)buf_reserve(&column->offsets, block->count * sizeof(*ends));
 	struct field_span name = { "", 0 };
 
+	if (!ends)
+		return;
+	column->offsets.len += block->count * sizeof(*ends);
 	for (size_t i = 0; i < block->count; i++) {
 		const char *text = *(const char *const *)((const char *)block->rows[i] + offset);
 
 		if (text != name.data)
 			name = (struct field_span){ text, strlen(text) };
-		column_add_text(column, name);
+		if (name.length)
+			column_add_utf8(column, name);
+		ends[i] = (uint32_t)column->values.len;
 	}
 }
 
@@ -198,15 +205,14 @@ static bool can_gather(const struct tcmd_field *field, const struct block *block
 static void gather_field(struct column *column, const struct tcmd_field *field,
 			 const struct block *block)
 {
-	gather(&column->values, block, offsetof(struct staged_row, data) + field->offset,
-	       field->size);
+	gather(&column->values, block, offsetof(struct row, data) + field->offset, field->size);
 }
 
 /* @member is the offset in struct event_layout of the field's pointer. */
 static void add_common_byte(struct column *column, const struct block *block, size_t member)
 {
 	for (size_t i = 0; i < block->count; i++) {
-		const struct staged_row *row = block->rows[i];
+		const struct row *row = block->rows[i];
 		const struct tcmd_field *field =
 			*(const struct tcmd_field *const *)((const char *)event_layout(row->event) +
 							    member);
@@ -221,12 +227,12 @@ static void add_common_byte(struct column *column, const struct block *block, si
 
 static void add_heads(struct column *columns, const struct block *block)
 {
-	gather(&columns[HEAD_SEQ].values, block, offsetof(struct staged_row, seq), 8);
-	gather(&columns[HEAD_TS].values, block, offsetof(struct staged_row, ts), 8);
-	gather(&columns[HEAD_CPU].values, block, offsetof(struct staged_row, cpu), 4);
-	gather(&columns[HEAD_PID].values, block, offsetof(struct staged_row, pid), 4);
-	gather_names(&columns[HEAD_COMM], block, offsetof(struct staged_row, comm));
-	gather_names(&columns[HEAD_BUFFER], block, offsetof(struct staged_row, buffer));
+	gather(&columns[HEAD_SEQ].values, block, offsetof(struct row, seq), 8);
+	gather(&columns[HEAD_TS].values, block, offsetof(struct row, ts), 8);
+	gather(&columns[HEAD_CPU].values, block, offsetof(struct row, cpu), 4);
+	gather(&columns[HEAD_PID].values, block, offsetof(struct row, pid), 4);
+	gather_names(&columns[HEAD_COMM], block, offsetof(struct row, comm));
+	gather_names(&columns[HEAD_BUFFER], block, offsetof(struct row, buffer));
 	add_common_byte(&columns[HEAD_FLAGS], block, offsetof(struct event_layout, flags));
 	add_common_byte(&columns[HEAD_PREEMPT_COUNT], block,
 			offsetof(struct event_layout, preempt_count));
@@ -247,41 +253,35 @@ static void add_column(struct tcmd_batch *batch, struct column *column, const st
 		record.event = block->rows[i]->event;
 		record.data = block->rows[i]->data;
 		record.size = block->rows[i]->size;
-		add_any(column, &record, batch->rows - block->count + i, decoder);
+		add_any(column, &record, batch->rows + i, decoder);
 	}
 }
 
-struct tcmd_error *batch_unstage(struct tcmd_batch *batch, struct message_decoder *decoder)
+struct tcmd_error *batch_add(struct tcmd_batch *batch, const struct row *const *rows, size_t count,
+			     struct message_decoder *decoder)
 {
-	struct block block = { .least_size = UINT32_MAX, .one_variant = true };
+	struct block block = { rows, count, .least_size = UINT32_MAX, .one_variant = true };
 
-	if (!batch->staged_rows)
-		return NULL;
-	for (const char *at = batch->staged.data; block.count < batch->staged_rows;) {
-		const struct staged_row *row = (const struct staged_row *)at;
-
-		block.rows[block.count++] = row;
-		block.least_size = MIN(block.least_size, row->size);
-		block.one_variant &= row->event->id == block.rows[0]->event->id;
-		at += staged_row_bytes(row->size);
+	for (size_t i = 0; i < count; i++) {
+		block.least_size = MIN(block.least_size, rows[i]->size);
+		block.one_variant &= rows[i]->event->id == rows[0]->event->id;
 	}
 	add_heads(batch->columns, &block);
 	for (size_t i = HEAD_COLUMNS; i < batch->column_count; i++)
 		add_column(batch, &batch->columns[i], &block, decoder);
 
-	batch->staged.len = batch->staged_rows = batch->column_bytes = 0;
+	batch->rows += count;
+	batch->bytes = 0;
 	for (size_t i = 0; i < batch->column_count; i++)
-		batch->column_bytes += column_bytes(&batch->columns[i]);
-	if (batch->column_bytes > INT32_MAX)
+		batch->bytes += column_bytes(&batch->columns[i]);
+	if (batch->bytes > INT32_MAX)
 		return error_new(LIMIT, "a record of %s is too large for a table",
 				 batch->event->name);
 	return NULL;
 }
 
-struct tcmd_error *batch_finish(struct tcmd_batch *batch, struct message_decoder *decoder)
+struct tcmd_error *batch_finish(struct tcmd_batch *batch)
 {
-	TRY(batch_unstage(batch, decoder));
-	buf_deinit(&batch->staged);
 	for (size_t i = 0; i < batch->column_count; i++) {
 		if (!column_finish(&batch->columns[i], batch->rows))
 			return error_nomem();

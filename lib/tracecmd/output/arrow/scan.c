@@ -1,42 +1,51 @@
 // SPDX-License-Identifier: MIT
 /*
- * One pass that deals records out to their tables. A row's sequence number is
- * its position in the whole trace, whatever is selected, so every record in
- * the time window is counted, and those before it are counted from the index.
+ * One pass over a trace. The caller's thread reads records into one parcel
+ * while another thread turns the parcel before it into columns.
+ *
+ * A row's sequence number is its position in the whole trace, whatever is
+ * selected, so every record in the time window is counted, and those before it
+ * are counted from the index.
  */
 #include "base/opts.h"
+#include "base/pool.h"
 #include "cursor/partition.h"
-#include "cursor/reader.h"
 #include "cursor/stage.h"
-#include "event/catalog.h"
-#include "output/arrow/batch.h"
+#include "output/arrow/tables.h"
 
 #define DEFAULT_BATCH_ROWS 65536
-#define BATCH_BYTES (16 * MIB)
-#define SCAN_BYTES (32 * MIB)
+#define PARCEL_BYTES (512 * KIB)
 
-struct table {
-	const struct tcmd_event *event; /* set if it is wanted */
-	struct tcmd_batch *batch; /* being filled; may be NULL or empty */
+/* Where the records of one event id go. */
+struct route {
+	bool known;
+	bool wanted;
+	uint32_t table;
 };
 
 struct tcmd_scan {
 	struct tcmd_cursor *cursor;
 	const struct tcmd_catalog *catalog;
-	struct table *tables; /* by the index of table_event() */
-	struct table **by_id; /* filled in as events are met */
-	bool wants_all;
-	size_t batch_rows;
-	size_t held_bytes;
 	const struct tcmd_observer *on_damage;
+	struct route *routes; /* by id, which holds across the catalogs of a merged file */
+	bool *wanted; /* by table; NULL for all */
 	bool filtered; /* the stage does the counting, as it sees what the filter hides */
 	uint64_t records; /* so far, the present one included */
 	const struct tcmd_record *staged;
-	bool ended;
-	size_t flushed; /* tables emptied since the end */
-	bool concluded; /* only the failure, if any, is left to give */
+	struct buf filling;
+	bool read_all;
+
+	batch_list ready;
+	size_t given; /* of the ready ones */
+	bool concluded; /* no more will become ready */
 	struct tcmd_error *failure;
-	struct message_decoder decoder;
+
+	/* While the job is under way, these are its own. */
+	struct pool *pool;
+	struct pool_job job;
+	struct buf handed_over;
+	struct tables tables;
+	struct tcmd_error *job_failure;
 };
 
 static struct tcmd_error *count_push(void *context, const struct tcmd_record *record)
@@ -68,13 +77,19 @@ void tcmd_scan_close(struct tcmd_scan *scan)
 {
 	if (!scan)
 		return;
+	if (scan->pool)
+		pool_destroy(scan->pool);
+	tables_deinit(&scan->tables);
 	tcmd_cursor_close(scan->cursor);
-	for (size_t i = 0; scan->tables && i < scan->catalog->event_count; i++)
-		tcmd_batch_destroy(scan->tables[i].batch);
-	free(scan->tables);
-	free(scan->by_id);
-	message_decoder_deinit(&scan->decoder);
+	vec_for_each(batch, &scan->ready)
+		tcmd_batch_destroy(*batch);
+	vec_deinit(&scan->ready);
+	buf_deinit(&scan->filling);
+	buf_deinit(&scan->handed_over);
+	tcmd_error_destroy(scan->job_failure);
 	tcmd_error_destroy(scan->failure);
+	free(scan->routes);
+	free(scan->wanted);
 	free(scan);
 }
 DEFINE_CLEANUP(struct tcmd_scan *, tcmd_scan_close)
@@ -82,21 +97,24 @@ DEFINE_CLEANUP(struct tcmd_scan *, tcmd_scan_close)
 static struct tcmd_error *choose_tables(struct tcmd_scan *scan,
 					const struct tcmd_event *const *events, size_t count)
 {
-	scan->tables = calloc(scan->catalog->event_count + 1, sizeof(*scan->tables));
-	scan->by_id = calloc(scan->catalog->id_limit + 1, sizeof(struct table *));
-	if (!scan->tables || !scan->by_id)
+	scan->routes = calloc(scan->catalog->id_limit + 1, sizeof(*scan->routes));
+	scan->wanted = events ? calloc(scan->catalog->event_count + 1, sizeof(bool)) : NULL;
+	if (!scan->routes || (events && !scan->wanted))
 		return error_nomem();
-	scan->wants_all = !events;
 	for (size_t i = 0; events && i < count; i++) {
 		if (!events[i] || events[i]->catalog != scan->catalog)
 			return error_new(INVALID,
-					 "a table was asked for an event of another trace");
-
-		const struct tcmd_event *event = table_event(events[i]);
-
-		scan->tables[event->index].event = event;
+					 "a table was asked for an event of another catalog");
+		scan->wanted[table_event(events[i])->index] = true;
 	}
 	return NULL;
+}
+
+static void build_columns(struct pool_job *job, unsigned int worker)
+{
+	struct tcmd_scan *scan = container_of(job, struct tcmd_scan, job);
+
+	scan->job_failure = tables_add(&scan->tables, &scan->handed_over);
 }
 
 static struct tcmd_error *open_cursor(struct tcmd_scan *scan, struct tcmd_reader *reader,
@@ -131,125 +149,96 @@ struct tcmd_error *tcmd_scan_open(struct tcmd_reader *reader,
 	if (!scan)
 		return error_nomem();
 	scan->catalog = tcmd_reader_catalog(reader);
-	scan->batch_rows = opts.batch_rows ?: DEFAULT_BATCH_ROWS;
+	scan->job.run = build_columns;
 	scan->on_damage = opts.on_damage;
 	TRY(choose_tables(scan, events, count));
+	TRY(tables_init(&scan->tables, scan->catalog, opts.batch_rows ?: DEFAULT_BATCH_ROWS));
+	TRY(pool_create((opts.threads ?: available_cpus()) > 1, "tcmd-columns", &scan->pool));
 	TRY(open_cursor(scan, reader, &opts));
 	*ret = take_ptr(scan);
 	return NULL;
 }
 
-static struct tcmd_error *take_batch(struct tcmd_scan *scan, struct table *table,
-				     struct tcmd_batch **ret)
+static struct route find_route(const struct tcmd_scan *scan, uint32_t id)
 {
-	cleanup_with(tcmd_batch_destroy) struct tcmd_batch *batch = take_ptr(table->batch);
+	const struct tcmd_event *event = catalog_event_by_id(scan->catalog, id);
+	uint32_t table = event ? table_event(event)->index : 0;
 
-	scan->held_bytes -= batch_bytes(batch);
-	TRY(batch_finish(batch, &scan->decoder));
-	/* A table that filled one batch will probably fill the next. */
-	if (batch->rows == scan->batch_rows && !scan->ended)
-		TRY(batch_create(batch->event, batch, &table->batch));
-	*ret = take_ptr(batch);
-	return NULL;
+	return (struct route){ true, event && (!scan->wanted || scan->wanted[table]), table };
 }
 
-static struct table *fullest_table(const struct tcmd_scan *scan, struct table *fullest)
+static void fill_parcel(struct tcmd_scan *scan)
 {
-	for (size_t i = 0; i < scan->catalog->event_count; i++) {
-		struct table *table = &scan->tables[i];
+	struct buf parcel = scan->filling;
 
-		if (table->batch && batch_bytes(table->batch) > batch_bytes(fullest->batch))
-			fullest = table;
-	}
-	return fullest;
-}
+	for (parcel.len = 0; parcel.len < PARCEL_BYTES && !scan->read_all;) {
+		const struct tcmd_record *record = tcmd_cursor_next(scan->cursor);
 
-/* Ids hold across the catalogs of a merged file. Return: NULL if the table is not wanted. */
-static inline struct table *table_of(struct tcmd_scan *scan, const struct tcmd_record *record)
-{
-	const struct tcmd_event *event = catalog_event_by_id(scan->catalog, record->event_id);
-
-	if (unlikely(!event || !record->event))
-		return NULL;
-
-	struct table *table = scan->by_id[event->id];
-
-	if (unlikely(!table)) {
-		event = table_event(event);
-		table = scan->by_id[record->event_id] = &scan->tables[event->index];
-		if (scan->wants_all)
-			table->event = event;
-	}
-	return table->event ? table : NULL;
-}
-
-/* Read until some batch is due, or to the end. */
-static struct tcmd_error *fill(struct tcmd_scan *scan, struct tcmd_batch **ret)
-{
-	const struct tcmd_record *record;
-
-	while ((record = tcmd_cursor_next(scan->cursor))) {
-		struct table *table = table_of(scan, record);
-
+		scan->read_all = !record;
 		scan->records += !scan->filtered;
-		if (!table)
+		if (unlikely(!record || !record->event ||
+			     record->event_id >= scan->catalog->id_limit))
 			continue;
-		if (unlikely(!table->batch))
-			TRY(batch_create(table->event, NULL, &table->batch));
 
-		struct tcmd_batch *batch = table->batch;
-		size_t before = batch_bytes(batch);
+		struct route *route = &scan->routes[record->event_id];
 
-		TRY(batch_add(batch, record, scan->records - 1, &scan->decoder));
-		scan->held_bytes += batch_bytes(batch) - before;
-		if (unlikely(batch->rows == scan->batch_rows || batch_bytes(batch) >= BATCH_BYTES))
-			return take_batch(scan, table, ret);
-		if (unlikely(scan->held_bytes >= SCAN_BYTES))
-			return take_batch(scan, fullest_table(scan, table), ret);
+		if (unlikely(!route->known))
+			*route = find_route(scan, record->event_id);
+		if (route->wanted)
+			parcel_add(&parcel, record, scan->records - 1, route->table);
 	}
-	scan->ended = true;
-	return NULL;
+	scan->filling = parcel;
 }
 
 /* After the last batch, whose stacks may have been the first to need the symbols. */
-static void conclude(struct tcmd_scan *scan)
+static struct tcmd_error *reading_failure(struct tcmd_scan *scan)
 {
-	scan->concluded = true;
-	scan->failure = tcmd_cursor_error(scan->cursor) ?: catalog_error(scan->catalog);
-	if (scan->failure && scan->on_damage &&
-	    tcmd_error_kind(scan->failure) == TCMD_ERROR_CORRUPT) {
-		notice_warning(scan->on_damage, "%s", tcmd_error_message(scan->failure));
-		tcmd_error_destroy(take_ptr(scan->failure));
-	}
+	struct tcmd_error *err = tcmd_cursor_error(scan->cursor) ?: catalog_error(scan->catalog);
+
+	if (!err || !scan->on_damage || tcmd_error_kind(err) != TCMD_ERROR_CORRUPT)
+		return err;
+	notice_warning(scan->on_damage, "%s", tcmd_error_message(err));
+	tcmd_error_destroy(err);
+	return NULL;
 }
 
-static struct tcmd_error *flush(struct tcmd_scan *scan, struct tcmd_batch **ret)
+/* Read a parcel, collect the batches that the one before it finished, and hand it over. */
+static struct tcmd_error *advance(struct tcmd_scan *scan)
 {
-	while (scan->flushed < scan->catalog->event_count) {
-		struct table *table = &scan->tables[scan->flushed++];
+	fill_parcel(scan);
+	pool_wait(scan->pool, &scan->job);
+	TRY(take_ptr(scan->job_failure) ?: buf_error(&scan->filling));
+	if (!scan->filling.len)
+		TRY(tables_finish(&scan->tables));
 
-		if (table->batch && table->batch->rows)
-			return take_batch(scan, table, ret);
+	batch_list emptied = scan->ready;
+
+	emptied.count = scan->given = 0;
+	scan->ready = scan->tables.finished;
+	scan->tables.finished = emptied;
+	if (!scan->filling.len) {
+		scan->concluded = true;
+		return reading_failure(scan);
 	}
+
+	struct buf spent = scan->handed_over;
+
+	scan->handed_over = scan->filling;
+	scan->filling = spent;
+	pool_submit(scan->pool, &scan->job);
 	return NULL;
 }
 
 struct tcmd_error *tcmd_scan_next(struct tcmd_scan *scan, struct tcmd_batch **ret)
 {
-	*ret = NULL;
-	if (scan->concluded)
-		return tcmd_error_copy(scan->failure);
-
-	struct tcmd_error *err = scan->ended ? NULL : fill(scan, ret);
-
-	if (!err && !*ret)
-		err = flush(scan, ret);
-	if (err) {
-		/* A row may be half written, so nothing more is handed out. */
-		scan->concluded = true;
-		scan->failure = err;
-	} else if (!*ret) {
-		conclude(scan);
+	while (scan->given == scan->ready.count && !scan->concluded) {
+		scan->failure = advance(scan);
+		scan->concluded |= scan->failure != NULL;
 	}
-	return tcmd_error_copy(scan->failure);
+	*ret = NULL;
+	if (scan->given == scan->ready.count)
+		return tcmd_error_copy(scan->failure);
+	*ret = take_ptr(scan->ready.items[scan->given]);
+	scan->given++;
+	return NULL;
 }

@@ -1,0 +1,42 @@
+/* SPDX-License-Identifier: MIT */
+/* Copies of records on their way to another thread, laid end to end in a struct buf. */
+#ifndef OUTPUT_ARROW_PARCEL_H
+#define OUTPUT_ARROW_PARCEL_H
+
+#include "base/buf.h"
+#include "cursor/reader.h"
+
+/* Its pointers last as long as the cursor that gave the record. */
+struct row {
+	uint64_t seq;
+	uint64_t ts;
+	const char *comm;
+	const char *buffer;
+	const struct tcmd_event *event; /* in the catalog of its own buffer */
+	uint32_t cpu;
+	int32_t pid;
+	uint32_t size;
+	uint32_t table; /* the index of its table_event() */
+	char data[];
+};
+
+static inline size_t row_bytes(uint32_t size)
+{
+	return roundup(sizeof(struct row) + size, 8);
+}
+
+static inline void parcel_add(struct buf *parcel, const struct tcmd_record *record, uint64_t seq,
+			      uint32_t table)
+{
+	struct row *row = (struct row *)buf_reserve(parcel, row_bytes(record->size));
+
+	if (unlikely(!row))
+		return;
+	*row = (struct row){ seq,	    record->ts,	 record->comm, record->buffer->name,
+			     record->event, record->cpu, record->pid,  record->size,
+			     table };
+	memcpy(row->data, record->data, record->size);
+	parcel->len += row_bytes(record->size);
+}
+
+#endif
