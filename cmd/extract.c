@@ -29,7 +29,7 @@ static const struct cli_option options[] = {
 	{ 's', NULL, NULL, "read the snapshots", CLI_FLAG(struct args, snapshot) },
 	{ 'p', NULL, "TRACER", "the latency tracer whose text is wanted", CLI_CALL(add_to_plan),
 	  .tag = TCMD_PLAN_TRACER },
-	{ 'O', NULL, "[no]OPTION", "set an option that shapes that text", CLI_CALL(add_to_plan),
+	{ 'O', NULL, "OPTION", "set an option that shapes that text", CLI_CALL(add_to_plan),
 	  .tag = TCMD_PLAN_OPTION },
 	{ 0, "date", NULL, "show times as wall-clock time", CLI_FLAG(struct args, recording.date) },
 	{ 0, "tsc2nsec", NULL, "show a cycle-counting clock in nanoseconds",

@@ -162,7 +162,11 @@ static void say_size(const struct recording *recording, const struct tcmd_record
 {
 	bool large = totals->file_bytes >= MIB;
 
-	say(recording, "%" PRIu64 " events, %" PRIu64 " lost", totals->events, totals->lost);
+	if (totals->text_bytes)
+		say(recording, "a latency trace%s", totals->nr_cpus ? " and " : "");
+	if (totals->nr_cpus)
+		say(recording, "%" PRIu64 " events, %" PRIu64 " lost", totals->events,
+		    totals->lost);
 	if (totals->files)
 		say(recording, "; %.1f %s in %s", (double)totals->file_bytes / (large ? MIB : KIB),
 		    large ? "MiB" : "KiB", recording->opts.output);

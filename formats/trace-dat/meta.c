@@ -146,6 +146,16 @@ struct tcmd_error *dat_meta_set_text(struct dat_meta *meta, enum dat_text_id id,
 	return NULL;
 }
 
+struct tcmd_error *dat_meta_take_kallsyms(struct dat_meta *meta, struct buf *storage)
+{
+	struct dat_text *text;
+
+	TRY(dat_text_adopt(storage, &text));
+	dat_text_release(meta->texts[DAT_TEXT_KALLSYMS]);
+	meta->texts[DAT_TEXT_KALLSYMS] = text;
+	return NULL;
+}
+
 static struct tcmd_error *check_name(const char *what, const char *name)
 {
 	if (strlen(name) > DAT_MAX_NAME_BYTES)

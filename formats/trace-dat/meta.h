@@ -118,6 +118,10 @@ struct tcmd_error *dat_meta_set_text(struct dat_meta *meta, enum dat_text_id id,
 void dat_meta_share_text(struct dat_meta *meta, enum dat_text_id id, const struct dat_meta *from);
 bool dat_meta_same_text(const struct dat_meta *a, const struct dat_meta *b, enum dat_text_id id);
 
+/* Spares a large text a copy: takes the memory of @storage, whose first bytes are room to spare. */
+#define DAT_TEXT_HEADROOM 8
+struct tcmd_error *dat_meta_take_kallsyms(struct dat_meta *meta, struct buf *storage);
+
 struct tcmd_error *dat_meta_add_format(struct dat_meta *meta, const char *system, const char *text,
 				       size_t size);
 void dat_meta_clear_formats(struct dat_meta *meta);

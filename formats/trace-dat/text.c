@@ -11,7 +11,7 @@ struct dat_text {
 	atomic_uint references;
 	pthread_mutex_t lock;
 
-	char *storage; /* NULL until there are plain bytes */
+	char *storage; /* NULL until there are plain bytes, which have DAT_TEXT_HEADROOM before them */
 	struct dat_span plain;
 
 	struct buf packed; /* empty until there are packed bytes */
@@ -35,22 +35,32 @@ static struct dat_text *text_new(void)
 	return text;
 }
 
-struct tcmd_error *dat_text_create(const void *data, size_t size, struct dat_text **ret)
+struct tcmd_error *dat_text_adopt(struct buf *storage, struct dat_text **ret)
 {
+	TRY(buf_error(storage));
+
+	size_t size = storage->len - DAT_TEXT_HEADROOM;
+
 	if (size > DAT_MAX_SECTION_BYTES - sizeof(uint64_t))
 		return error_new(LIMIT, "a text of %zu bytes is past the limit of %u MiB", size,
 				 DAT_MAX_SECTION_BYTES >> 20);
 
 	cleanup_with(dat_text_release) struct dat_text *text = text_new();
 
-	if (!text || !(text->storage = malloc(size + 1)))
+	if (!text || !(text->storage = buf_take(storage)))
 		return error_nomem();
-	if (size)
-		memcpy(text->storage, data, size);
-	text->storage[size] = '\0';
-	text->plain = (struct dat_span){ text->storage, size };
+	text->plain = (struct dat_span){ text->storage + DAT_TEXT_HEADROOM, size };
 	*ret = take_ptr(text);
 	return NULL;
+}
+
+struct tcmd_error *dat_text_create(const void *data, size_t size, struct dat_text **ret)
+{
+	cleanup_buf struct buf storage = {};
+
+	buf_fill(&storage, 0, DAT_TEXT_HEADROOM);
+	buf_add(&storage, data, size);
+	return dat_text_adopt(&storage, ret);
 }
 
 struct tcmd_error *dat_text_create_packed(struct dat_span packed, uint32_t plain_bytes,
@@ -94,21 +104,24 @@ static struct tcmd_error *unpack(struct dat_text *text)
 {
 	size_t skip = text->framing.length_bytes;
 	size_t bytes = text->unpacked_bytes;
-	cleanup_free char *storage = malloc(bytes + 1);
+	cleanup_free char *storage = malloc(DAT_TEXT_HEADROOM + bytes + 1);
 
 	if (!storage)
 		return error_nomem();
-	TRY(dat_decompress(NULL, text->compression, text->packed.data, text->packed.len, storage,
+
+	char *start = storage + DAT_TEXT_HEADROOM;
+
+	TRY(dat_decompress(NULL, text->compression, text->packed.data, text->packed.len, start,
 			   bytes));
 	if (bytes < skip)
 		return error_new(CORRUPT, "it lacks its length");
 
-	uint64_t size = skip ? load_uint(storage, skip, text->framing.big_endian) : bytes;
+	uint64_t size = skip ? load_uint(start, skip, text->framing.big_endian) : bytes;
 
 	if (size != bytes - skip)
 		return error_new(CORRUPT, "its length disagrees with its section's");
-	storage[bytes] = '\0';
-	text->plain = (struct dat_span){ storage + skip, bytes - skip };
+	start[bytes] = '\0';
+	text->plain = (struct dat_span){ start + skip, bytes - skip };
 	text->storage = take_ptr(storage);
 	return NULL;
 }
@@ -184,25 +197,42 @@ static bool emit_kept(struct dat_text *text, struct dat_text_framing framing, st
 	return usable;
 }
 
+/* With the lock held. The length goes into the room before the text, which saves copying that. */
+static struct tcmd_error *emit_in_place(struct dat_text *text, struct dat_text_framing framing,
+					struct buf *out)
+{
+	char *start = (char *)text->plain.data - framing.length_bytes;
+	size_t bytes = text->plain.size + framing.length_bytes;
+	size_t frame = out->len + 8;
+
+	if (framing.length_bytes == sizeof(uint64_t))
+		store_u64(start, text->plain.size, framing.big_endian);
+	else if (framing.length_bytes)
+		store_u32(start, (uint32_t)text->plain.size, framing.big_endian);
+	TRY(dat_emit_packed(start, bytes, framing.big_endian, out));
+	text->packed.len = 0;
+	buf_add(&text->packed, out->data + frame, out->len - frame);
+	text->unpacked_bytes = (uint32_t)bytes;
+	text->compression = DAT_COMPRESSION_ZSTD;
+	text->framing = framing;
+	return NULL;
+}
+
 struct tcmd_error *dat_text_emit_packed(struct dat_text *text, struct dat_text_framing framing,
 					struct buf *out)
 {
-	if (text && emit_kept(text, framing, out))
-		return buf_error(out);
+	static const char no_length[DAT_TEXT_HEADROOM];
+	struct dat_span plain;
 
-	cleanup_buf struct buf plain = {};
-	size_t frame = out->len + 8;
-
-	TRY(dat_text_emit(text, framing, &plain));
-	TRY(dat_emit_packed(plain.data, plain.len, framing.big_endian, out));
 	if (!text)
-		return NULL;
+		return dat_emit_packed(no_length, framing.length_bytes, framing.big_endian, out);
+	if (emit_kept(text, framing, out))
+		return buf_error(out);
+	TRY(dat_text_get(text, &plain));
 	pthread_mutex_lock(&text->lock);
-	text->packed.len = 0;
-	buf_add(&text->packed, out->data + frame, out->len - frame);
-	text->unpacked_bytes = (uint32_t)plain.len;
-	text->compression = DAT_COMPRESSION_ZSTD;
-	text->framing = framing;
+
+	struct tcmd_error *err = emit_in_place(text, framing, out);
+
 	pthread_mutex_unlock(&text->lock);
-	return NULL;
+	return err;
 }

@@ -19,6 +19,9 @@ struct dat_text_framing {
 
 struct tcmd_error *dat_text_create(const void *data, size_t size, struct dat_text **ret);
 
+/* Takes the memory of @storage: DAT_TEXT_HEADROOM bytes, and then the text. */
+struct tcmd_error *dat_text_adopt(struct buf *storage, struct dat_text **ret);
+
 /* @what, which is copied, names the text in a later error. */
 struct tcmd_error *dat_text_create_packed(struct dat_span packed, uint32_t plain_bytes,
 					  enum dat_compression compression,

@@ -59,6 +59,8 @@ def record(guest, program):
 
 def bench_guest(bench):
     with Guest("6.12", cpus=1, clock="instructions") as guest:
+        # Or the first run of each would pay for fetching its libraries from the host.
+        guest.run("stock version || :; trace-cmd version")
         peer, mine = record(guest, "stock"), record(guest, "trace-cmd")
         guest.run("trace-cmd record --symbols used -e sched_process_exec true")
         smallest = guest.fetch("trace.dat").stat().st_size

@@ -16,6 +16,7 @@ static struct tcmd_error *capture_latency_text(struct tcmd_recorder *recorder, s
 		return NULL;
 	buf_printf(&path, "%s/trace", buffer->dir);
 	TRY(io_read_file(buf_str(&path), DAT_MAX_SECTION_BYTES, &text));
+	recorder->totals.text_bytes += text.len;
 	return dat_meta_set_latency(recorder->meta, recorder_buffer(recorder, index),
 				    buf_str(&text), text.len);
 }

@@ -2,7 +2,7 @@
 #include "record/packer.h"
 
 #include "cursor/names.h"
-#include "event/catalog.h"
+#include "event/tasks.h"
 
 void packer_deinit(struct packer *packer)
 {
@@ -25,13 +25,25 @@ static uint64_t count_events(const struct dat_pages *pages)
 	return events;
 }
 
+static bool any_event_teaches_names(const struct tcmd_catalog *catalog)
+{
+	for (size_t i = 0; i < catalog->event_count; i++) {
+		if (tasks_event_teaches(&catalog->events[i]))
+			return true;
+	}
+	return false;
+}
+
 static struct tcmd_error *pack(struct packer *packer, struct dat_pages *pages,
 			       struct dat_packed **ret)
 {
-	if (!packer->codec)
+	if (!packer->codec) {
 		TRY(dat_codec_create(packer->level, &packer->codec));
+		packer->may_teach_names = any_event_teaches_names(packer->catalog);
+	}
 	packer->names.len = 0;
-	TRY(names_summarise((void *)packer->catalog, pages, &packer->names));
+	if (packer->may_teach_names)
+		TRY(names_summarise((void *)packer->catalog, pages, &packer->names));
 	pages->has_names = true;
 	pages->names = (struct dat_span){ buf_str(&packer->names), packer->names.len };
 	return dat_pack(packer->codec, pages, ret);

@@ -16,6 +16,7 @@ struct packer {
 	int level;
 
 	struct dat_codec *codec;
+	bool may_teach_names;
 	struct buf names;
 };
 

@@ -80,13 +80,16 @@ static bool addresses_are_hidden(const char *kallsyms)
 static struct tcmd_error *capture_symbols(const struct session *session, struct dat_meta *meta)
 {
 	cleanup_buf struct buf text = {};
+
+	buf_fill(&text, '\n', DAT_TEXT_HEADROOM);
+
 	cleanup_error struct tcmd_error *err = io_read_file("/proc/kallsyms", GIB, &text);
 
 	if (!err && addresses_are_hidden(buf_str(&text)))
 		err = error_new(PERMISSION,
 				"the sysctl kernel.kptr_restrict hides their addresses");
 	if (!err)
-		return dat_meta_set_text(meta, DAT_TEXT_KALLSYMS, buf_str(&text), text.len);
+		return dat_meta_take_kallsyms(meta, &text);
 	notice_warning(session->opts.observer, "kernel functions will have no names: %s",
 		       tcmd_error_message(err));
 	return NULL;

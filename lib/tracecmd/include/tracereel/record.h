@@ -107,6 +107,7 @@ struct tcmd_cpu_totals {
 struct tcmd_record_totals {
 	uint64_t events; /* stored; with speculation, fewer than were read */
 	uint64_t lost; /* sum of every cause of loss over all CPUs */
+	uint64_t text_bytes; /* of what latency tracers gave in place of events */
 	uint64_t file_bytes;
 	unsigned int files; /* how many files were finished */
 	bool command_ended;

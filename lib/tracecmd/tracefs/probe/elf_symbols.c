@@ -35,6 +35,7 @@ const struct elf_function *elf_symbols_find(const struct elf_symbols *symbols, u
 
 #include <fcntl.h>
 #include <gelf.h>
+#include <sys/fsuid.h>
 #include <sys/stat.h>
 
 #include "base/buf.h"
@@ -45,11 +46,13 @@ DEFINE_CLEANUP(Elf *, elf_end)
 /* The path may be a traced process's choice, so nothing but a regular file is waited for. */
 static Elf *open_elf(const char *path, int *fd)
 {
+	/* The real user must not learn what is in files that only root may read. */
+	uid_t before = (uid_t)setfsuid(getuid());
 	struct stat status;
 
-	if (stat(path, &status) || !S_ISREG(status.st_mode))
-		return NULL;
-	*fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	if (!stat(path, &status) && S_ISREG(status.st_mode))
+		*fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	setfsuid(before);
 	elf_version(EV_CURRENT);
 
 	Elf *elf = *fd < 0 ? NULL : elf_begin(*fd, ELF_C_READ, NULL);
@@ -147,7 +150,6 @@ struct tcmd_error *elf_symbols_load(const char *path, struct elf_symbols *ret)
 	cleanup_close int fd = -1, debug_fd = -1;
 	cleanup_buf struct buf debug_path = {};
 
-	/* This asks as the real user, who must not learn of files that only root may read. */
 	if (access(path, R_OK))
 		return error_from_errno(errno, "read %s", path);
 
