@@ -31,7 +31,7 @@ static struct tcmd_error *check_combinations(const struct session *session)
 					 "--func-stack needs -l: a stack for every function "
 					 "can lock the machine up");
 	}
-	if (session_starts_clean(session) && plan_is_empty(plan))
+	if (session->opts.mode == SESSION_START && !plan->on_top && plan_is_empty(plan))
 		return error_new(INVALID, "nothing to trace: give an event (-e) or a tracer (-p)");
 	if (plan->only_command && !session->opts.has_command)
 		return error_new(INVALID, "-F needs a command to run");
@@ -48,6 +48,24 @@ static struct tcmd_error *expect_event(struct checker *checker, const char *even
 	return names_add(&checker->events, event);
 }
 
+/* The kernel opens a uprobe's file with our rights, which under setuid exceed the user's. */
+static struct tcmd_error *check_probed_file(const char *line)
+{
+	const char *target = line + strcspn(line, " \t");
+
+	target += strspn(target, " \t");
+
+	cleanup_free char *path = strndup(target, strcspn(target, " \t"));
+	char *offset = path ? strrchr(path, ':') : NULL;
+
+	if (!path)
+		return error_nomem();
+	if (!offset || !strchr(path, '/'))
+		return NULL;
+	*offset = '\0';
+	return access(path, R_OK) < 0 ? error_from_errno(errno, "probe %s", path) : NULL;
+}
+
 static struct tcmd_error *list_events(struct checker *checker)
 {
 	const struct tcmd_plan *plan = checker->session->plan;
@@ -61,6 +79,7 @@ static struct tcmd_error *list_events(struct checker *checker)
 		cleanup_free char *event = NULL;
 
 		TRY(inventory_dynamic_event_name(line, &event));
+		TRY(check_probed_file(line));
 		TRY(expect_event(checker, event));
 	}
 	for (size_t i = 0; i < plan->nr_buffers; i++) {
@@ -100,6 +119,8 @@ static struct tcmd_error *select_events(struct checker *checker, struct target *
 	names_each(event, &checker->events)
 		if (inventory_event_matches(asked->pattern, event))
 			TRY(names_add(&selection->events, event));
+	if (asked->triggers.count && !asked->filter && str_equal(asked->pattern, MARKER_EVENT))
+		TRY(names_add(&selection->events, MARKER_EVENT));
 	if (!selection->events.count && !checker->session->plan->ignore_missing)
 		return inventory_unknown_event(&checker->events, asked->pattern);
 	names_each(trigger, &asked->triggers)

@@ -15,6 +15,8 @@
 
 #define FTRACE_ENABLED_SYSCTL "/proc/sys/kernel/ftrace_enabled"
 #define STACK_TRACER_SYSCTL "/proc/sys/kernel/stack_tracer_enabled"
+/* Markers are always on, so no list of events names them, but they take triggers. */
+#define MARKER_EVENT "ftrace:print"
 #define FTRACE_PATH_BYTES 768
 
 /* The path of a file of @instance, which is "" for the top. It lasts to the end of the block. */
