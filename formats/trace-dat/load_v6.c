@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Loads the metadata and CPU tables of a version 6 file. */
+#include <stdio.h>
 #include <sys/mman.h>
 
 #include "base/cleanup.h"
@@ -90,6 +91,35 @@ static struct tcmd_error *load_table(struct dat_loader *loader, uint32_t buffer,
 	return load_clock(loader, buffer, region.section_offset + bytes);
 }
 
+static bool is_known_table(const struct dat_loader *loader, uint64_t offset)
+{
+	for (size_t i = 0; i < loader->meta->buffer_count; i++)
+		if (loader->buffer_offsets[i] == offset)
+			return true;
+	return false;
+}
+
+/* An instance's table follows the previous buffer's pages, so it is found without its option. */
+static struct tcmd_error *find_stray_table(struct dat_loader *loader)
+{
+	const dat_regions *regions = &loader->file->regions;
+	const struct dat_region *last = regions->count ? &regions->items[regions->count - 1] : NULL;
+	uint64_t offset = last ? last->offset + last->bytes : 0;
+	char tag[DAT_TAG_BYTES], name[32];
+	uint32_t buffer;
+
+	if (!last || !dat_file_has(loader->file, offset, sizeof(tag)) ||
+	    is_known_table(loader, offset))
+		return NULL;
+	TRY(dat_pread(loader->file, offset, tag, sizeof(tag), "a table of CPUs"));
+	if (!is_tag(tag, DAT_TAG_FLYRECORD))
+		return NULL;
+	snprintf(name, sizeof(name), "recovered-%zu", loader->meta->buffer_count);
+	TRY(dat_meta_set_buffer(loader->meta, name, "", loader->meta->page_bytes, &buffer));
+	loader->buffer_offsets[buffer] = offset;
+	return dat_damage(loader, "a buffer has lost its name, and is now %s", name);
+}
+
 static struct tcmd_error *load_latency(struct dat_loader *loader, uint64_t offset)
 {
 	const struct dat_option *clock = dat_meta_option(loader->meta, DAT_OPT_TRACECLOCK);
@@ -123,7 +153,8 @@ static struct tcmd_error *load_data(struct dat_loader *loader, struct bytes *in,
 				 DAT_MAX_STREAMS);
 	loader->buffer_offsets[0] = bytes_offset(in) - DAT_TAG_BYTES;
 	for (uint32_t buffer = 0; buffer < loader->meta->buffer_count; buffer++)
-		TRY(dat_absorb(loader, load_table(loader, buffer, cpus)));
+		TRY(dat_absorb(loader,
+			       load_table(loader, buffer, cpus) ?: find_stray_table(loader)));
 	return NULL;
 }
 

@@ -33,21 +33,36 @@ struct tcmd_error *dat_load_block(struct dat_loader *loader, const struct dat_bl
 	return bytes_left(&in) ? bytes_corrupt(&in, "stray bytes follow it") : NULL;
 }
 
-static struct tcmd_error *follow_options(struct dat_loader *loader)
+static struct tcmd_error *follow_options(struct dat_loader *loader, struct map *seen)
 {
-	cleanup_map struct map seen = {};
 	uint64_t offset = loader->file->options_offset;
 
 	if (!offset)
-		return error_new(CORRUPT, "its writer stopped before the options");
+		return error_new(CORRUPT, "its header does not point to the options");
 	while (offset) {
-		if (map_find(&seen, offset))
+		if (map_find(seen, offset))
 			return error_new(CORRUPT, "the options sections form a loop");
-		if (!map_put(&seen, offset))
+		if (!map_put(seen, offset))
 			return error_nomem();
 		dat_expect(loader, offset, DAT_SECTION_HEADER_BYTES);
 		TRY(dat_load_options(loader, offset, &offset));
 	}
+	return NULL;
+}
+
+/* Past a broken link, the options themselves may well be sound. */
+static struct tcmd_error *load_options(struct dat_loader *loader, const dat_sections *sections)
+{
+	cleanup_map struct map seen = {};
+	struct tcmd_error *err = follow_options(loader, &seen);
+	uint64_t next;
+
+	if (!err)
+		return NULL;
+	TRY(dat_absorb(loader, err));
+	vec_for_each(section, sections)
+		if (section->id == DAT_OPT_DONE && !map_find(&seen, section->offset))
+			TRY(dat_absorb(loader, dat_load_options(loader, section->offset, &next)));
 	return NULL;
 }
 
@@ -130,8 +145,8 @@ static struct tcmd_error *load_strays(struct dat_loader *loader, const dat_secti
 
 static struct tcmd_error *load(struct dat_loader *loader, dat_sections *sections)
 {
-	TRY(dat_absorb(loader, follow_options(loader)));
 	TRY(dat_walk_sections(loader->file, sections));
+	TRY(load_options(loader, sections));
 	check_last_section(loader, sections);
 	for (size_t i = 0; i < DAT_BLOCK_COUNT; i++)
 		TRY(load_block(loader, &dat_blocks[i], sections));

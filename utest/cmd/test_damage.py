@@ -205,6 +205,22 @@ def test_what_is_past_a_limit_is_refused_at_once_and_takes_no_memory():
             assert "past the limit" in said or "not a power of two from" in said
 
 
+def test_options_are_found_past_a_broken_link():
+    path = rich_trace(500).write(Path("trace.dat"))
+    good = ours("report").out
+    path.write_bytes(patched(path.read_bytes(), 24, "<Q", 0))
+    assert ours("report", status=3).out == good
+
+
+def test_an_instance_of_version_6_is_found_without_its_option():
+    path = rich_trace(500).write(Path("trace.dat"), version=6)
+    good = bodies(ours("report"))
+    flip(path, path.read_bytes().index(b"two\0") - 14, bit=6)
+    shown = ours("report", status=3)
+    assert "has lost its name" in shown.err
+    assert bodies(shown) == good
+
+
 def test_a_loop_of_options_or_a_negative_section_size_does_not_hang():
     data = busy_trace(50).write(Path("x")).read_bytes()
     first_options = struct.unpack_from("<Q", data, 24)[0]

@@ -21,8 +21,8 @@ struct edit_output {
 	int level;
 };
 
-/* What @opts, which may be NULL, leaves open is taken from @like, or else is the default. */
-struct tcmd_error *edit_output_load(const struct tcmd_output_opts *opts,
+/* What @given, which may be NULL, leaves open is taken from @like, or else is the default. */
+struct tcmd_error *edit_output_load(const struct tcmd_output_opts *given,
 				    const struct dat_storage *like, struct edit_output *ret);
 
 /* Nothing appears at @path before repacker_finish(). */

@@ -31,25 +31,25 @@ static struct {
 	uint64_t room; /* 0: no end */
 } disk;
 
-ssize_t pwrite(int fd, const void *data, size_t bytes, off_t offset)
+ssize_t pwrite(int fd, const void *buf, size_t n, off_t offset)
 {
 	if (disk.room && (uint64_t)offset >= disk.room) {
 		errno = ENOSPC;
 		return -1;
 	}
 	if (disk.room)
-		bytes = (size_t)MIN(bytes, disk.room - (uint64_t)offset);
-	for (size_t done = 0, part; disk.logging && done < bytes; done += part) {
+		n = (size_t)MIN(n, disk.room - (uint64_t)offset);
+	for (size_t done = 0, part; disk.logging && done < n; done += part) {
 		struct write write = { (uint64_t)offset + done, {}, disk.commits };
 
-		part = MIN(bytes - done, SECTOR_BYTES - (size_t)(write.offset % SECTOR_BYTES));
-		buf_add(&write.data, (const char *)data + done, part);
+		part = MIN(n - done, SECTOR_BYTES - (size_t)(write.offset % SECTOR_BYTES));
+		buf_add(&write.data, (const char *)buf + done, part);
 		assert_true(vec_push(&disk.log, write));
 	}
-	return pwritev(fd, &(struct iovec){ (void *)data, bytes }, 1, offset);
+	return pwritev(fd, &(struct iovec){ (void *)buf, n }, 1, offset);
 }
 
-int fdatasync(int fd)
+int fdatasync(int fildes)
 {
 	if (disk.logging)
 		assert_true(vec_push(&disk.log, (struct write){ .commits = disk.commits }));
