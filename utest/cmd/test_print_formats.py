@@ -89,8 +89,11 @@ CASES = [
     ('"%pI6", REC->raw', ipaddress.IPv6Address(RAW).exploded),
     ('"%pU %pUl", REC->raw, REC->raw', f"{uuid.UUID(bytes=RAW)} {uuid.UUID(bytes_le=RAW)}"),
     ('"%*phC %2phN", 3, REC->raw, REC->raw', "fe:80:00 fe80"),
-    ('"page=%p age=%lu", (struct page *)vmemmap_base + REC->u, jiffies - REC->u', "page=? age=?"),
+    ('"page=%p age=%lu", (struct page *)vmemmap_base + REC->u, jiffies - REC->u',
+     "page=? age=? [u=7]"),
     ('"%u", jiffies_to_msecs(REC->u)', "7jiffies"),
+    ('"%d %s %d\\n", REC->i, REC->i == ODD ? "a" : "b", REC->list[ODD] + REC->h',
+     "-5 ? ? [h=43981 list={1,-2,3}]"),
     (f'"%x", REC->h & {GENMASK}', "c0"),
     (f'"%x", ({{ ({{ {BUILD_BUG}; }}); (REC->h & 0xf0) >> (__builtin_ffsll(0xf0) - 1); }})', "c"),
     (f'"%d", __builtin_choose_expr({IS_CONSTANT}, odd(), ({{ __auto_type x = REC->i;'

@@ -211,6 +211,7 @@ const struct program *compile_format(struct compilation *job, const char *text)
 	};
 
 	job->problem[0] = job->unknown_name[0] = '\0';
+	job->named_fields = 0;
 	job->first_flags = NULL;
 	cc.guard = build_constant(&cc, C_INT, 1);
 	cc.printed = build_literal(&cc, "", 0);

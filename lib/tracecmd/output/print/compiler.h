@@ -31,6 +31,7 @@ struct compilation {
 
 	char problem[128]; /* why the last compile_format() failed */
 	char unknown_name[64]; /* the first name that it had no value for, or "" */
+	uint64_t named_fields; /* a bit for each of the first 64 fields that it named */
 	const struct table *first_flags; /* its first __print_flags() table, or NULL */
 };
 

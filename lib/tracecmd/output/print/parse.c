@@ -63,8 +63,10 @@ const struct tcmd_field *parse_field_name(struct compiler *cc)
 
 	compiler_expect(cc, TOKEN_NAME);
 	for (size_t i = 0; i < layout->field_count; i++) {
-		if (token_is(name, layout->fields[i].name))
-			return &layout->fields[i];
+		if (!token_is(name, layout->fields[i].name))
+			continue;
+		cc->job->named_fields |= i < 64 ? 1ULL << i : 0;
+		return &layout->fields[i];
 	}
 	compiler_fail(cc, "there is no field '%.*s'", (int)name.length, name.text);
 	return NULL;

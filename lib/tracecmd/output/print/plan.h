@@ -19,6 +19,7 @@ struct plan {
 	const void *detail; /* likewise */
 	const struct tcmd_field *syscall_result; /* to follow the body with an errno name */
 	struct typed_event *typed; /* owned */
+	uint64_t hidden_fields; /* see plan_show_hidden_fields() */
 	enum print_role role;
 	const char *problem; /* NULL, or what keeps the format from printing in full */
 	bool needs_warning;
@@ -58,6 +59,16 @@ bool plan_raw(struct plan *plan, struct compilation *job);
 
 /* For a format that does not compile. */
 plan_print_fn plan_print_fields;
+
+/*
+ * A field that the format only combines with an unknown value would vanish behind a "?". If
+ * @plan's program, which @job has just compiled, has any, they are printed after it.
+ */
+void plan_show_hidden_fields(struct plan *plan, const struct compilation *job);
+
+/* Appends "name=value". */
+void print_named_field(const struct tcmd_field *field, const struct print_run *run,
+		       struct buf *out);
 
 /* Replaces the plan's program by @text, if that compiles. */
 bool plan_compile(struct plan *plan, struct compilation *job, const char *text);

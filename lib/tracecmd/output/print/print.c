@@ -205,6 +205,7 @@ static struct plan *make_plan(struct print_set *set, const struct tcmd_event *ev
 	plan->print = plan_print_fields;
 	plan_compile(plan, &job, event_layout(event)->print_format);
 	plan->problem = describe_problem(plan, &job);
+	plan_show_hidden_fields(plan, &job);
 	if (set->raw || event_patterns_match(&set->raw_events, event)) {
 		plan_raw(plan, &job);
 		return plan;

@@ -64,10 +64,8 @@ static void add_raw_number(const struct tcmd_field *field, const struct print_ru
 	}
 }
 
-static void add_name(const struct tcmd_field *field, bool spaced, struct buf *out)
+static void add_name(const struct tcmd_field *field, struct buf *out)
 {
-	if (spaced)
-		buf_add_char(out, ' ');
 	buf_add_str(out, field->name);
 	buf_add_char(out, '=');
 }
@@ -92,26 +90,32 @@ static void add_list(const struct tcmd_field *field, const struct print_run *run
 	buf_add_char(out, '}');
 }
 
+void print_named_field(const struct tcmd_field *field, const struct print_run *run, struct buf *out)
+{
+	struct tcmd_value value;
+
+	add_name(field, out);
+	tcmd_field_read(field, run->data, run->size, &value);
+	if (value.type == TCMD_TYPE_SIGNED)
+		print_decimal(out, value.i);
+	else if (value.type == TCMD_TYPE_UNSIGNED)
+		add_raw_number(field, run, out);
+	else if (value.type == TCMD_TYPE_STRING)
+		buf_add(out, value.data, value.length);
+	else if (value.type == TCMD_TYPE_BYTES)
+		print_hex_bytes(out, value.data, value.length, ':');
+	else
+		add_list(field, run, out);
+}
+
 void plan_print_fields(const struct plan *plan, const struct print_run *run, struct buf *out)
 {
 	const struct event_layout *layout = event_layout(run->input->event);
 
 	for (size_t i = layout->common_count; i < layout->field_count; i++) {
-		const struct tcmd_field *field = &layout->fields[i];
-		struct tcmd_value value;
-
-		add_name(field, i > layout->common_count, out);
-		tcmd_field_read(field, run->data, run->size, &value);
-		if (value.type == TCMD_TYPE_SIGNED)
-			print_decimal(out, value.i);
-		else if (value.type == TCMD_TYPE_UNSIGNED)
-			add_raw_number(field, run, out);
-		else if (value.type == TCMD_TYPE_STRING)
-			buf_add(out, value.data, value.length);
-		else if (value.type == TCMD_TYPE_BYTES)
-			print_hex_bytes(out, value.data, value.length, ':');
-		else
-			add_list(field, run, out);
+		if (i > layout->common_count)
+			buf_add_char(out, ' ');
+		print_named_field(&layout->fields[i], run, out);
 	}
 }
 
@@ -130,7 +134,8 @@ static void print_raw(const struct plan *plan, const struct print_run *run, stru
 	for (size_t i = layout->common_count; i < layout->field_count; i++) {
 		const struct tcmd_field *field = &layout->fields[i];
 
-		add_name(field, true, out);
+		buf_add_char(out, ' ');
+		add_name(field, out);
 		if (event->role == EVENT_ROLE_BPRINT && str_equal(field->name, "buf")) {
 			printk_add_message(run, out);
 		} else if (steps[i]) {
