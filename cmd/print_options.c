@@ -95,6 +95,8 @@ struct tcmd_error *print_args_settle(struct print_args *args)
 						args->format) :
 				NULL;
 	}
+	if (opts->kernel_style && opts->raw)
+		return cli_usage_error("--kernel does not go with -R");
 	if (opts->fields)
 		return cli_usage_error("--fields needs --format json or --format csv");
 	opts->flags_column |= !str_equal(getenv("TRACE_CMD_FLAGS_COLUMN") ?: "0", "0") &&

@@ -75,9 +75,16 @@ static bool asks_about_file(struct args *args)
 	return args->check_events || memchr(args->topics, true, sizeof(args->topics));
 }
 
-static struct tcmd_error *show_cpu_count(const struct tcmd_reader *reader, int fd)
+static struct tcmd_error *show_cpu_count(const struct input_args *input,
+					 const struct tcmd_reader *reader, int fd)
 {
-	if (dprintf(fd, "cpus=%u\n", tcmd_reader_cpu_count(reader)) < 0)
+	const char *name = input->count > 1 ? basename(tcmd_reader_path(reader)) : "";
+	size_t columns = 0;
+
+	for (size_t i = 0; *name && i < input->count; i++)
+		columns = MAX(columns, strlen(basename(tcmd_reader_path(input->readers[i]))));
+	if (dprintf(fd, "%*s%scpus=%u\n", (int)columns, name, *name ? ": " : "",
+		    tcmd_reader_cpu_count(reader)) < 0)
 		return tcmd_error_from_errno(errno, "cannot write the report");
 	return NULL;
 }
@@ -93,7 +100,7 @@ static struct tcmd_error *describe_file(const struct args *args, const struct tc
 			continue;
 		/* Upstream starts these last topics as it starts a report. */
 		if (topic >= TCMD_TOPIC_STATS && !has_header)
-			err = show_cpu_count(reader, fd);
+			err = show_cpu_count(&args->input, reader, fd);
 		has_header = topic >= TCMD_TOPIC_STATS;
 		err = err ?: tcmd_describe(reader, topic, &args->describe, fd);
 	}
@@ -138,7 +145,7 @@ static struct tcmd_error *show_profile(struct args *args, int fd)
 	args->profile_opts.size = sizeof(args->profile_opts);
 	args->profile_opts.hooks = (const char *const *)args->hooks.items;
 	for (size_t i = 0; !err && i < args->input.count; i++)
-		err = show_cpu_count(args->input.readers[i], fd);
+		err = show_cpu_count(&args->input, args->input.readers[i], fd);
 	return err ?: tcmd_profile(args->cursor, &args->profile_opts, fd);
 }
 

@@ -77,6 +77,7 @@ def test_much_damage_does_not_flood_standard_error():
         ("--format csv -E", "listings"),
         ("--format csv --profile", "--profile"),
         ("--by-comm", "--profile"),
+        ("--kernel -R", "--kernel"),
     ],
 )
 def test_a_bad_argument_gets_one_line_and_no_output(words, said):

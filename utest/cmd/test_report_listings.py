@@ -59,6 +59,13 @@ def test_what_was_not_recorded_is_said_as_in_stock(flag):
     assert ours("report", flag).out == stock("report", flag).out
 
 
+def test_statistics_of_several_inputs_name_each():
+    words = ["report", "--stat", "-i", described().write(TRACE, 6)]
+    words += ["-i", described().write(Path("b.dat"), 6)]
+    assert "    b.dat: cpus=5" in ours(*words).lines
+    assert ours(*words).out == stock(*words).out
+
+
 def test_the_cpus_of_instances_are_listed_too():
     trace = Trace()
     trace.marker(1, 1000, "x", buffer="one")

@@ -97,6 +97,11 @@ def test_cpus_are_chosen_in_every_buffer():
         assert events(*words.split()) == wanted
 
 
+def test_a_list_of_cpus_may_have_blanks():
+    busy_trace(100).write(TRACE)
+    assert events("--cpu", "0, 2 - 3") == events("--cpu", "0,2,3") != events()
+
+
 def test_buffers_are_chosen_by_name():
     trace = Trace()
     trace.marker(0, 1000, "top")

@@ -2,6 +2,7 @@
 #include "cursor/names.h"
 
 #include "base/map.h"
+#include "base/varint.h"
 #include "event/tasks.h"
 
 struct summariser {
@@ -11,26 +12,6 @@ struct summariser {
 	uint64_t max_ts;
 	uint64_t written_ts;
 };
-
-static void put_varint(struct buf *out, uint64_t value)
-{
-	for (; value >= 0x80; value >>= 7)
-		buf_add_char(out, (char)(value | 0x80));
-	buf_add_char(out, (char)value);
-}
-
-static bool get_varint(struct bytes *in, uint64_t *ret)
-{
-	uint8_t byte;
-
-	*ret = 0;
-	for (unsigned int shift = 0; shift < 64 && bytes_u8(in, &byte); shift += 7) {
-		*ret |= (uint64_t)(byte & 0x7f) << shift;
-		if (!(byte & 0x80))
-			return true;
-	}
-	return false;
-}
 
 static void note_offers(struct summariser *state, const struct tcmd_event *event,
 			const struct dat_record *record)
@@ -45,9 +26,9 @@ static void note_offers(struct summariser *state, const struct tcmd_event *event
 			continue;
 		if (!map_put(&state->seen, pid))
 			state->out->failed = true;
-		put_varint(state->out, state->max_ts - state->written_ts);
-		put_varint(state->out, pid);
-		put_varint(state->out, offer->name.length);
+		buf_add_varint(state->out, state->max_ts - state->written_ts);
+		buf_add_varint(state->out, pid);
+		buf_add_varint(state->out, offer->name.length);
 		buf_add(state->out, offer->name.data, offer->name.length);
 		state->written_ts = state->max_ts;
 	}
@@ -79,7 +60,7 @@ bool names_next(struct bytes *in, struct name_entry *entry)
 {
 	uint64_t rise, pid, length;
 
-	if (!get_varint(in, &rise) || !get_varint(in, &pid) || !get_varint(in, &length))
+	if (!bytes_varint(in, &rise) || !bytes_varint(in, &pid) || !bytes_varint(in, &length))
 		return false;
 	entry->raw_ts += rise;
 	entry->pid = (int32_t)pid;

@@ -102,10 +102,11 @@ static bool parse_cpu(const char **text, unsigned long *ret)
 {
 	char *end;
 
+	*text += strspn(*text, " ");
 	if (!isdigit((unsigned char)**text))
 		return false;
 	*ret = strtoul(*text, &end, 10);
-	*text = end;
+	*text = end + strspn(end, " ");
 	return true;
 }
 
