@@ -154,7 +154,7 @@ struct tcmd_error *net_data_read(struct net_conn *conn, size_t max_bytes, struct
 
 static bool has_native_mark(struct bytes *in)
 {
-	uint64_t mark;
+	uint64_t mark = 0;
 
 	return bytes_u64(in, &mark) && mark == NATIVE_MARK;
 }
