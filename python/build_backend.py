@@ -18,7 +18,16 @@ import zipfile
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
-SOURCES = ["Makefile", "LICENSE", "pyproject.toml", "formats", "kernel-agent", "lib", "python"]
+SOURCES = [
+    "Makefile",
+    "LICENSE",
+    "pyproject.toml",
+    "cmd",
+    "formats",
+    "kernel-agent",
+    "lib",
+    "python",
+]
 EXTRAS = {"arrow": ["pyarrow>=15"], "sql": ["duckdb>=1.1"]}
 EXTRAS["fleet"] = [*EXTRAS["arrow"], "dask[dataframe,distributed]>=2024.3"]
 
