@@ -349,10 +349,12 @@ def send_garbage(port, stop):
 
 @pytest.mark.native
 def test_a_hundred_senders_arrive_whole_beside_a_stalled_and_a_garbage_client(listener):
-    """Each has symbols as hard to compress as a real kernel's, and all are connected at once."""
+    """Each has as much metadata as a real kernel, and all are connected at once."""
     rng = random.Random(2)
     trace = mixed_trace(20_000)
     trace.symbols |= {0x90000000 + 64 * n: f"f_{rng.getrandbits(48):x}" for n in range(150_000)}
+    for n in range(500):
+        trace.define("bulk", f"event_{n}", [("int", f"field_{i}") for i in range(12)], '""')
     path = trace.write(Path("in.dat"))
     stop = threading.Event()
     garbage = threading.Thread(target=send_garbage, args=[listener.port, stop])

@@ -30,6 +30,19 @@ struct tcmd_error *net_limits_check_unpacked(const struct net_limits *limits, ui
 	return NULL;
 }
 
+sem_t *net_gate_enter(sem_t *gate)
+{
+	if (gate)
+		TEMP_FAILURE_RETRY(sem_wait(gate));
+	return gate;
+}
+
+void net_gate_leave(sem_t **gate)
+{
+	if (*gate)
+		sem_post(*gate);
+}
+
 struct tcmd_error *net_format(char **ret, const char *format, ...)
 {
 	char *text;
@@ -120,6 +133,8 @@ struct tcmd_error *net_output_finish(struct net_output *output, const struct dat
 
 void net_output_store(struct net_output *output, const struct tcmd_observer *observer)
 {
+	NET_PASS(output->store_gate);
+
 	/* For a while both copies exist. */
 	cleanup_error struct tcmd_error *err =
 		charge_for(output, dat_writer_bytes(output->writer)) ?:

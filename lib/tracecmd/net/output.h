@@ -3,6 +3,8 @@
 #ifndef NET_OUTPUT_H
 #define NET_OUTPUT_H
 
+#include <semaphore.h>
+
 #include "base/error.h"
 #include "trace-dat/options.h"
 #include "trace-dat/writer.h"
@@ -18,13 +20,25 @@ struct tcmd_error *net_limits_check_cpus(const struct net_limits *limits, uint64
 /* For the size that compressed metadata claims to have. */
 struct tcmd_error *net_limits_check_unpacked(const struct net_limits *limits, uint64_t bytes);
 
-/* Zero it, and set @path and whichever of the next three apply. */
+/*
+ * Holds a place at @gate, which may be NULL, to the end of the scope. Gates bound how
+ * many clients do hungry work at once; nobody waits for the network while holding one.
+ */
+#define NET_PASS(gate) \
+	__attribute__((cleanup(net_gate_leave), unused)) sem_t *gate_held_ = net_gate_enter(gate)
+
+sem_t *net_gate_enter(sem_t *gate);
+void net_gate_leave(sem_t **gate);
+
+/* Zero it, and set @path and whichever of the first group apply. */
 struct net_output {
 	char *path; /* owned */
 	bool replace; /* move an earlier file to PATH.old, once there is something to put there */
 	/* Refuses the growth of the file by @bytes, or notes it. */
 	struct tcmd_error *(*charge)(void *context, uint64_t bytes);
 	void *context;
+	sem_t *meta_gate; /* for the caller, around decoding and writing metadata */
+	sem_t *store_gate;
 
 	struct dat_writer *writer; /* NULL until the file exists */
 	char *draft_path; /* where a replacing file waits */

@@ -109,6 +109,9 @@ static struct tcmd_error *create_stock_file(struct call *call)
 	TRY(call->greeting.version_1 ?
 		    read_unframed(call, &prefix) :
 		    net_data_read(call->conn, call->listener->limits.max_message_bytes, &prefix));
+
+	NET_PASS(call->output.meta_gate);
+
 	TRY(net_prefix_parse(&prefix, call->greeting.tinit.cpus, &call->listener->limits, &meta));
 	TRY(net_output_create(&call->output, meta));
 	call_log(call, INFO, "receiving %s over %s", call->output.path,

@@ -11,6 +11,9 @@
 #include "base/cleanup.h"
 #include "base/io.h"
 
+/* Creating or copying a file takes several times its metadata in memory. */
+#define PLACES_AT_A_GATE 4
+
 DEFINE_CLEANUP(DIR *, closedir)
 
 static const char *prefix_of(const struct net_folder *folder)
@@ -64,6 +67,8 @@ struct tcmd_error *net_folder_open(struct net_folder *folder, const struct tcmd_
 	*folder =
 		(struct net_folder){ .numeric = opts->numeric, .max_bytes = opts->max_disk_bytes };
 	pthread_mutex_init(&folder->lock, NULL);
+	sem_init(&folder->meta_gate, 0, PLACES_AT_A_GATE);
+	sem_init(&folder->store_gate, 0, PLACES_AT_A_GATE);
 
 	/* As in stock, the prefix may lead to another directory. */
 	TRY(net_format(&directory, "%s%s%.*s",
@@ -86,14 +91,18 @@ struct tcmd_error *net_folder_open(struct net_folder *folder, const struct tcmd_
 void net_folder_close(struct net_folder *folder)
 {
 	pthread_mutex_destroy(&folder->lock);
+	sem_destroy(&folder->meta_gate);
+	sem_destroy(&folder->store_gate);
 	free(folder->stem);
 	free(folder->directory);
 }
 
-static void bill_to(struct net_folder *folder, struct net_output *output)
+static void adopt(struct net_folder *folder, struct net_output *output)
 {
 	output->charge = folder->max_bytes ? charge : NULL;
 	output->context = folder;
+	output->meta_gate = &folder->meta_gate;
+	output->store_gate = &folder->store_gate;
 }
 
 /* Should another take the name before the file is created, creating fails: nothing is replaced. */
@@ -103,7 +112,7 @@ struct tcmd_error *net_folder_name(struct net_folder *folder, const struct net_a
 	char name[NET_NAME_BYTES];
 	struct stat status;
 
-	bill_to(folder, output);
+	adopt(folder, output);
 	net_address_name(peer, folder->numeric, name);
 	TRY(net_format(&output->path, "%s.%s.dat", folder->stem, name));
 	for (unsigned int copy = 2; !lstat(output->path, &status); copy++) {
@@ -143,8 +152,11 @@ static struct tcmd_error *reopen(struct net_folder *folder, const char *bookmark
 	cleanup_dat_file struct dat_file *file = NULL;
 	cleanup_buf struct buf name = {};
 
-	bill_to(folder, output);
+	adopt(folder, output);
 	TRY(io_read_file(bookmark, NAME_MAX, &name));
+
+	NET_PASS(output->meta_gate);
+
 	if (strchr(buf_str(&name), '/'))
 		return error_new(CORRUPT, "%s does not name a file", bookmark);
 	TRY(net_format(&output->path, "%s/%s", folder->directory, buf_str(&name)));

@@ -19,6 +19,9 @@ struct net_folder {
 	bool numeric;
 	uint64_t max_bytes; /* 0: no limit */
 
+	sem_t meta_gate;
+	sem_t store_gate;
+
 	pthread_mutex_t lock;
 	uint64_t used_bytes; /* never less than the truth */
 };

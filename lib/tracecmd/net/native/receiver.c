@@ -10,8 +10,7 @@ struct visit {
 	struct net_receiver *receiver;
 	struct net_conn *conn;
 	struct net_frame frame;
-	struct dat_meta *meta; /* as sent, which the next META refers to */
-	bool meta_is_new;
+	bool has_meta;
 	bool has_new_chunks;
 	bool told_stop;
 	uint64_t alive_due_ns;
@@ -31,52 +30,42 @@ struct tcmd_error *net_hello_read(struct net_conn *conn, struct net_hello *ret)
 	return NULL;
 }
 
-static bool same_shape(const struct dat_meta *a, const struct dat_meta *b)
-{
-	if (a->big_endian != b->big_endian || a->long_bytes != b->long_bytes ||
-	    a->cpu_count != b->cpu_count || a->buffer_count != b->buffer_count)
-		return false;
-	for (size_t i = 0; i < a->buffer_count; i++) {
-		if (a->buffers[i].page_bytes != b->buffers[i].page_bytes)
-			return false;
-	}
-	return true;
-}
-
+/* It is written at once, so that the writer's copy is the only one, and the base of the next. */
 static struct tcmd_error *take_meta(struct visit *visit)
 {
 	const struct net_receiver *receiver = visit->receiver;
 	struct net_output *output = receiver->output;
-	struct buf *payload = &visit->frame.payload;
-	struct dat_meta *meta;
 
+	NET_PASS(output->meta_gate);
+
+	cleanup_buf struct buf payload = visit->frame.payload;
+	cleanup_dat_meta struct dat_meta *meta = NULL;
+
+	visit->frame.payload = (struct buf){};
 	TRY(net_limits_check_unpacked(&receiver->limits,
-				      dat_meta_encoded_plain_bytes(payload->data, payload->len)));
-	TRY(dat_meta_decode(payload->data, payload->len, visit->meta, &meta));
-	buf_deinit(payload);
-	*payload = (struct buf){};
-	dat_meta_destroy(visit->meta);
-	visit->meta = meta;
-
+				      dat_meta_encoded_plain_bytes(payload.data, payload.len)));
+	TRY(dat_meta_decode(payload.data, payload.len,
+			    visit->has_meta ? dat_writer_meta(output->writer) : NULL, &meta));
 	TRY(net_limits_check_cpus(&receiver->limits,
 				  (uint64_t)meta->cpu_count * meta->buffer_count));
 	if (receiver->tsc2nsec.mult)
 		TRY(dat_meta_set_tsc2nsec(meta, &receiver->tsc2nsec));
-	if (!output->writer)
-		return net_output_create(output, meta);
-	visit->meta_is_new = same_shape(meta, dat_writer_meta(output->writer));
-	return visit->meta_is_new ? NULL : error_new(PROTOCOL, "the sender's buffers have changed");
+	TRY(output->writer ? net_output_commit(output, meta) : net_output_create(output, meta));
+	visit->has_meta = true;
+	visit->has_new_chunks = false;
+	return NULL;
 }
 
 /* After a break the sender repeats all that it has not seen confirmed. */
 static struct tcmd_error *take_chunk(struct visit *visit)
 {
 	struct net_output *output = visit->receiver->output;
+	const struct dat_meta *meta = dat_writer_meta(output->writer);
 	const struct net_frame *frame = &visit->frame;
 	cleanup_dat_packed struct dat_packed *packed = NULL;
 
 	TRY(dat_packed_decode(frame->payload.data, frame->payload.len, &packed));
-	if (packed->buffer >= visit->meta->buffer_count || packed->cpu >= visit->meta->cpu_count)
+	if (packed->buffer >= meta->buffer_count || packed->cpu >= meta->cpu_count)
 		return error_new(PROTOCOL, "a chunk is for a CPU that the sender does not have");
 
 	uint64_t expected = dat_writer_totals(output->writer, packed->buffer, packed->cpu).chunks;
@@ -91,20 +80,16 @@ static struct tcmd_error *take_chunk(struct visit *visit)
 
 static struct tcmd_error *commit(struct visit *visit)
 {
-	const struct dat_meta *meta = visit->meta_is_new ? visit->meta : NULL;
-
-	if (!meta && !visit->has_new_chunks)
+	if (!visit->has_new_chunks)
 		return NULL;
-	visit->meta_is_new = false;
 	visit->has_new_chunks = false;
-	return net_output_commit(visit->receiver->output, meta);
+	return net_output_commit(visit->receiver->output, NULL);
 }
 
 static struct tcmd_error *finish(struct visit *visit)
 {
-	TRY(net_output_finish(visit->receiver->output, visit->meta));
+	TRY(net_output_finish(visit->receiver->output, NULL));
 	visit->receiver->finished = true;
-	visit->meta_is_new = false;
 	visit->has_new_chunks = false;
 	return NULL;
 }
@@ -118,7 +103,7 @@ static struct tcmd_error *act(struct visit *visit)
 
 	if (type == NET_FRAME_PING)
 		return NULL;
-	if (type == NET_FRAME_STARTED && visit->meta) {
+	if (type == NET_FRAME_STARTED && visit->has_meta) {
 		if (receiver->started)
 			net_latch_raise(receiver->started);
 		return NULL;
@@ -129,11 +114,11 @@ static struct tcmd_error *act(struct visit *visit)
 	}
 	if (type == NET_FRAME_META && open)
 		return take_meta(visit);
-	if (type == NET_FRAME_CHUNK && open && visit->meta)
+	if (type == NET_FRAME_CHUNK && open && visit->has_meta)
 		return take_chunk(visit);
-	if (type == NET_FRAME_COMMIT && open && visit->meta)
+	if (type == NET_FRAME_COMMIT && open && visit->has_meta)
 		return commit(visit);
-	if (type == NET_FRAME_FINISH && open && visit->meta)
+	if (type == NET_FRAME_FINISH && open && visit->has_meta)
 		return finish(visit);
 	return error_new(PROTOCOL, "the peer sent a message of type %u out of turn", type);
 }
@@ -220,7 +205,6 @@ struct tcmd_error *net_receive(struct net_receiver *receiver, struct net_conn *c
 
 	err = error_first(err, commit(&visit));
 	net_frame_deinit(&visit.frame);
-	dat_meta_destroy(visit.meta);
 	if (receiver->finished)
 		tcmd_error_destroy(take_ptr(err));
 	return err;
