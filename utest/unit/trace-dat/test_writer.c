@@ -31,22 +31,22 @@ static struct {
 	uint64_t room; /* 0: no end */
 } disk;
 
-ssize_t pwrite(int fd, const void *buf, size_t n, off_t offset)
+ssize_t pwrite(int fd, const void *buf, size_t nbytes, off_t offset)
 {
 	if (disk.room && (uint64_t)offset >= disk.room) {
 		errno = ENOSPC;
 		return -1;
 	}
 	if (disk.room)
-		n = (size_t)MIN(n, disk.room - (uint64_t)offset);
-	for (size_t done = 0, part; disk.logging && done < n; done += part) {
+		nbytes = (size_t)MIN(nbytes, disk.room - (uint64_t)offset);
+	for (size_t done = 0, part; disk.logging && done < nbytes; done += part) {
 		struct write write = { (uint64_t)offset + done, {}, disk.commits };
 
-		part = MIN(n - done, SECTOR_BYTES - (size_t)(write.offset % SECTOR_BYTES));
+		part = MIN(nbytes - done, SECTOR_BYTES - (size_t)(write.offset % SECTOR_BYTES));
 		buf_add(&write.data, (const char *)buf + done, part);
 		assert_true(vec_push(&disk.log, write));
 	}
-	return pwritev(fd, &(struct iovec){ (void *)buf, n }, 1, offset);
+	return pwritev(fd, &(struct iovec){ (void *)buf, nbytes }, 1, offset);
 }
 
 int fdatasync(int fildes)
