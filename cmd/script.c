@@ -32,6 +32,13 @@ static struct tcmd_error *add_input(void *args, const struct cli_option *option,
 		       tcmd_error_create(TCMD_ERROR_NOMEM, "out of memory");
 }
 
+/* cut_command() takes the option itself, so only an abbreviation gets here. */
+static struct tcmd_error *refuse_abbreviation(void *args, const struct cli_option *option,
+					      const char *value)
+{
+	return cli_usage_error("write this option in full");
+}
+
 #define PLAN(key) CLI_CALL(add_to_plan), .tag = TCMD_PLAN_##key
 
 static const struct cli_option options[] = {
@@ -39,6 +46,8 @@ static const struct cli_option options[] = {
 	{ 0, "from", "TIME", "with -i: start at 12.5 (seconds) or +20ms",
 	  CLI_STRING(struct args, input.from) },
 	{ 0, "to", "TIME", "with -i: end at that time", CLI_STRING(struct args, input.to) },
+	{ 0, "args", NULL, "the words up to -- are the script's, dashes and all",
+	  CLI_CALL(refuse_abbreviation) },
 	{ 'F', NULL, NULL, "trace only the command", PLAN(ONLY_COMMAND) },
 	{ 'P', NULL, "PIDS", "trace only these tasks", PLAN(PID) },
 	{ 'c', NULL, NULL, "and their children", PLAN(CHILDREN) },
@@ -110,6 +119,9 @@ static struct tcmd_error *plan_requests(struct tcmd_plan *plan, const struct tcm
 		if (!err && request->user_stack)
 			err = tcmd_plan_add(plan, TCMD_PLAN_OPTION, "userstacktrace");
 	}
+	/* A script may want only ticks. A plan needs an event, and markers are on in any case. */
+	if (!err && !tcmd_script_request(script, 0))
+		err = tcmd_plan_add(plan, TCMD_PLAN_EVENT, "ftrace:print");
 	return err;
 }
 
@@ -173,14 +185,23 @@ static struct tcmd_error *check_args(const struct args *args, const struct cli_w
 	return NULL;
 }
 
-/* Everything after "--" is the command to trace. Returns how many words precede it. */
+/*
+ * Everything after "--" is the command to trace. Returns how many words precede it.
+ * Among those, "--args" does the job that "--" has elsewhere.
+ */
 static int cut_command(int argc, char **argv, struct cli_words *command)
 {
+	bool options_ended = false;
+
 	for (int i = 1; i < argc; i++) {
 		if (str_equal(argv[i], "--")) {
 			*command = (struct cli_words){ argv + i + 1, (size_t)(argc - i - 1) };
 			argv[i] = NULL;
 			return i;
+		}
+		if (!options_ended && str_equal(argv[i], "--args")) {
+			argv[i][strlen("--")] = '\0';
+			options_ended = true;
 		}
 	}
 	return argc;

@@ -85,6 +85,7 @@ def test_latency_can_be_narrowed_without_hiding_the_cause(delayed):
     narrowed = answer("latency", "--comm", "task1", "--kind", "wakeup", delayed)
     assert list(narrowed) == ["v", "unit", "wakeup"] and narrowed["wakeup"]["count"] == 1
     assert narrowed["wakeup"]["worst"][0]["meanwhile"][0]["comm"] == "task2"
+    assert "running: none of task9\n" in ours("latency", "--comm", "task9", delayed).out
     assert "'wakeup'" in ours("latency", "--kind", "wakup", delayed, status=2).refusal()
 
 
@@ -121,6 +122,17 @@ def test_calls_interrupts_and_requests_are_timed_by_task_and_source(tmp_path):
         assert found[kind]["count"] == 1
         assert by("name", found[kind]["sources"]) == {source: us * 1000}
         assert by("comm", found[kind]["tasks"]) == {"task1": us * 1000}
+
+
+def test_probed_calls_are_timed_once_and_a_lone_entry_is_not(tmp_path):
+    scene = Scene()
+    for name in ("sys_enter_poll", "sys_exit_poll", "sys_enter_kill", "sys_exit_read"):
+        scene.define("probe", name, [], '""')
+    story = "enter_poll exit_poll enter_kill exit_read enter enter_poll exit exit_poll"
+    for us, name in enumerate(story.split()):
+        scene.at(us, f"sys_{name}")
+    table = answer("latency", scene.save(tmp_path))["syscall"]
+    assert by("name", table["sources"], "count") == {"poll": 2}
 
 
 @pytest.mark.parametrize("count, error", [(1000, 0), (10000, 0.01)])
@@ -164,16 +176,36 @@ def test_hist_draws_the_callers_of_events_and_functions(tmp_path):
     path = scene.save(tmp_path)
     words = [line.strip(" |").split() for line in ours("hist", path).lines if line.strip(" |")]
     assert [" ".join(line) for line in words[:9]] == [
-        "%50.00 (1) task1 step #4",
+        "%57.14 (1) task1 step #4",
         "--- *step*",
         "--%100.00-- schedule # 4",
         "--%75.00-- sleeper # 3",
         "--%25.00-- reader # 1",
-        "%37.50 (2) task2 lookup #3",
+        "%42.86 (2) task2 lookup #3",
         "--- lookup",
         "--%100.00-- do_open # 3",
         "reader",
     ]
+
+
+def test_hist_counts_the_ends_of_call_chains_as_stock_does():
+    def frequent(program):
+        """Stock tells apart a few aliases of one function, which moves single calls."""
+        out = program("hist", "-P", "-i", shared_file("kernel/function-6.1.dat")).out
+        return {row for row in re.findall(r"pids> +(\S+) #(\d+)", out) if int(row[1]) > 1}
+
+    assert frequent(ours) == frequent(stock) != set()
+
+
+def test_a_kernel_stack_reaches_its_event_past_a_user_stack(tmp_path):
+    scene = Scene()
+    scene.at(0, "step")
+    scene.at(1, "user_stack", caller=[0x401000])
+    scene.stack(2, "schedule", "sleeper")
+    scene.at(3, "step")
+    path = scene.save(tmp_path)
+    assert re.search(r"step #2\n.*%50.00-- schedule.*user_stack #1", ours("hist", path).out, re.S)
+    assert "+ schedule" in ours("report", "--profile", path).out
 
 
 def test_hist_of_all_tasks_reads_as_stocks():

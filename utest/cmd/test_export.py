@@ -245,15 +245,17 @@ def test_folded_calls_count_their_own_time(story):
     assert "record with -T" in folded(story, "--weight", "samples", status=None).refusal()
 
 
-def test_folded_stacks_join_user_and_kernel_and_drop_the_sampling_timer():
+@pytest.mark.parametrize("order", [1, -1], ids=["kernel first", "user first"])
+def test_folded_stacks_join_user_and_kernel_and_drop_the_sampling_timer(order):
     trace = with_symbols(Trace(cpus=1))
     timer = define(trace, "timer", "hrtimer_expire_entry", "void * function")
     kernel = define(trace, "ftrace", "kernel_stack", "int size", "unsigned long caller[8]")
     user = define(trace, "ftrace", "user_stack", "unsigned int tgid", "unsigned long caller[8]")
     for ts in (START, START + 10):
         trace.add(0, ts, timer, 10)
-        trace.add(0, ts, kernel, 10, size=4, caller=[TIMER_WORK, TIMER_ENTRY, INNER, OUTER])
-        trace.add(0, ts, user, 10, caller=[0x401000])
+        stacks = [(kernel, {"size": 4, "caller": [TIMER_WORK, TIMER_ENTRY, INNER, OUTER]})]
+        for event, values in [*stacks, (user, {"caller": [0x401000]})][::order]:
+            trace.add(0, ts, event, 10, **values)
     trace.add(0, START + 20, kernel, 11, size=2, caller=[TIMER_WORK, TIMER_ENTRY])
     assert folded(trace).lines == [
         "app;0x401000;outer;inner 2",

@@ -63,7 +63,7 @@ def test_losses_short_records_and_unknown_events_are_records(tmp_path):
         (1, "lost_events", {"count": None}),
         (1, "unknown_event", {"id": 999}),
     ]
-    assert rows("--fields", "event,count,b", path)[1:3] == [
+    assert rows("--fields", "event, count ,b", path)[1:3] == [
         ["lost_events", "17", ""],
         ["pair", "", ""],
     ]

@@ -185,6 +185,34 @@ def test_a_script_runs_by_its_first_line_with_arguments(story):
     assert run("./tool", "a", "-i", story, "b c", env=search).lines == ["2\ta\tb c"]
 
 
+def test_arguments_after_args_may_begin_with_a_dash(story):
+    assert script("print(...)", story, "a", "--args", "-i", "--args").out == "a\t-i\t--args\n"
+    assert "no option '-v'" in script("print(...)", story, "-v", status=2).refusal()
+
+
+@pytest.mark.parametrize(
+    "probe, wanted",
+    [
+        ("kprobe:vfs_read(count)", "vfs_read_entry"),
+        ("kprobe:vfs_*", "vfs_read_entry"),
+        ("kprobe:vfs_read:return", "vfs_read_return"),
+        ("uprobe:/bin/x:vfs_read:*", "vfs_read_entry vfs_read_return"),
+        ("syscall:openat", "sys_enter_openat sys_exit_openat"),
+        ("syscall:open*:return", "sys_exit_openat"),
+        ("profile:hz:5 stack", "profile"),
+        ("kprobe:vfs_read if count > 1", ""),
+    ],
+)
+def test_a_probe_finds_its_place_in_a_file_recorded_otherwise(tmp_path, probe, wanted):
+    scene, made = Scene(), ["vfs_read_entry", "vfs_read_return", "profile"]
+    for name in made:
+        scene.define("probe", name, [], '""')
+    for us, name in enumerate([*made, "sys_enter_openat", "sys_exit_openat", "softirq_entry"]):
+        scene.at(us, name)
+    result = script(f'trace.on("{probe}", function(ev) print(ev.name) end)', scene.save(tmp_path))
+    assert (result.lines, bool(result.err)) == (wanted.split(), not wanted)
+
+
 def test_bad_use_is_refused(story):
     assert "name the Lua script" in ours("script", "-i", story, status=2).refusal()
     assert "absent.lua" in ours("script", "absent.lua", "-i", story, status=1).refusal()

@@ -135,6 +135,16 @@ def test_an_exit_is_not_a_slow_call(tmp_path):
     assert kept(scene.save(tmp_path), *slow) == [10, 11, 12, 13]
 
 
+def test_a_raw_call_in_which_the_task_ended_is_not_slow(tmp_path):
+    scene = Scene()
+    scene.define("sched", "sched_process_exit", [], '""')
+    scene.at(0, "sys_enter", pid=2)
+    scene.at(1, "sched_process_exit", pid=2)
+    scene.at(2, "sys_enter", pid=3)
+    scene.at(20, "step")
+    assert kept(scene.save(tmp_path), "--begin", "sys_enter", "--commit-slower", "3us") == [2]
+
+
 def test_the_stack_of_the_committing_event_is_kept(tmp_path):
     scene = Scene()
     opening(scene, 0, -1)

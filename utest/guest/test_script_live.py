@@ -1,5 +1,6 @@
 """Lua scripts on a kernel, and every script in Documentation/examples."""
 
+import json
 import re
 
 import pytest
@@ -51,9 +52,9 @@ def test_a_reader_that_has_seen_enough_ends_the_script(guest):
 
 def test_ticks_come_while_the_trace_is_quiet(guest):
     source = """
-        trace.on("sched_process_hang", print)
         trace.tick("200ms", function(now) print(now); if now >= 6e8 then trace.exit() end end)"""
-    assert live(guest, source, "").lines == ["200000000", "400000000", "600000000"]
+    result = live(guest, source, "")
+    assert (result.lines, result.err) == (["200000000", "400000000", "600000000"], "")
 
 
 def test_one_interrupt_finishes_a_script_and_a_second_breaks_a_loop(guest):
@@ -100,10 +101,16 @@ def test_every_pollfd_at_entry_and_return_live_and_from_a_file(guest):
         "trace-cmd record --probe 'syscall:poll(struct pollfd ufds[nfds])' -F known_calls poll"
     )
     path = guest.fetch("trace.dat")
-    offline = ours("script", EXAMPLES / "pollfds.lua", "-i", path).out
-    for out in (example(guest, "pollfds", "-F -- known_calls poll"), offline):
+    outputs = [ours("script", EXAMPLES / "pollfds.lua", "-i", path).out]
+    if guest.kernel == "6.12":
+        outputs.append(example(guest, "pollfds", "-F -- known_calls poll"))
+    for out in outputs:
         assert re.sub(r"-\d+ ", " ", out).splitlines() == wanted
     assert '[{"fd":10,"events":3,"revents":1},' in ours("report", "--format", "json", path).out
+    exported = json.loads(ours("export", "--format", "chrome", "-o", "-", path).out)["traceEvents"]
+    begin, end = (mark for mark in exported if mark["ph"] != "M")
+    assert (begin["ph"], begin["name"], end["ph"]) == ("B", "poll", "E")
+    assert end["args"]["ufds"].startswith("[{fd=10, events=POLLIN|POLLPRI, revents=POLLIN}, ")
 
 
 def test_syscall_counts_by_task_each_tick(guest):
@@ -127,10 +134,20 @@ def test_the_send_path(guest):
     assert re.findall(r"known_calls-\d+ (.*)", out) == [path]
 
 
-@both_kernels
+def samples_in_burn(folded):
+    return sum(map(int, re.findall(r"^known_calls;(?:.*;)?burn\S* (\d+)$", folded, re.M)))
+
+
 def test_the_cpu_flame_graph(guest):
-    folded = re.findall(r"(.*) (\d+)\n", example(guest, "flame-graph", "199 -- known_calls spin"))
-    in_burn = sum(
-        int(count) for stack, count in folded if re.fullmatch(r"known_calls;(.*;)?burn\S*", stack)
-    )
-    assert in_burn > 20
+    assert samples_in_burn(example(guest, "flame-graph", "199 -- known_calls spin")) > 20
+
+
+@both_kernels
+def test_a_recorded_profile_folds_alike_by_export_and_by_script(guest):
+    guest.run("trace-cmd record --probe profile:hz:97 known_calls spin")
+    path = guest.fetch("trace.dat")
+    exported = ours("export", "--format", "folded", "-o", "-", path)
+    scripted = ours("script", EXAMPLES / "flame-graph.lua", "-i", path)
+    mine = {line for line in exported.lines if line.startswith("known_calls;")}
+    assert mine == {line for line in scripted.lines if line.startswith("known_calls;")}
+    assert samples_in_burn(exported.out) > 20

@@ -10,9 +10,13 @@ from harness.scenes import records
 FAILING = "--begin sys_enter_openat --commit 'sys_exit_openat:ret<0' --discard sys_exit_openat"
 
 
-def calls(path):
+def calls(path, *options):
     """The functions entered, in order."""
-    return [line["symbols"]["func"] for line in records("-F", "funcgraph_entry", path)]
+    return [
+        line["symbols"]["func"]
+        for line in records(*options, path)
+        if line["event"] == "funcgraph_entry"
+    ]
 
 
 def in_order(wanted, found):
@@ -20,10 +24,22 @@ def in_order(wanted, found):
     return all(name in rest for name in wanted)
 
 
+def only(functions):
+    """Under emulation, patching every function in the kernel takes half a minute."""
+    return " ".join(f"-l '{name}'" for name in functions.split())
+
+
 @pytest.mark.kernels("6.1", "6.12")
-def test_of_a_thousand_opens_the_file_holds_the_two_failing_call_flows(guest):
+@pytest.mark.parametrize(
+    "options",
+    [
+        pytest.param(only("do_sys_openat2 do_filp_open path_openat filp_close"), id="few"),
+        pytest.param("-b 60M", id="all", marks=pytest.mark.long),
+    ],
+)
+def test_of_a_thousand_opens_the_file_holds_the_two_failing_call_flows(guest, options):
     guest.run(
-        f"trace-cmd record -b 60M -p function_graph -e syscalls {FAILING} -F known_calls opens"
+        f"trace-cmd record -p function_graph {options} -e syscalls {FAILING} -F known_calls opens"
     )
     path = guest.fetch("trace.dat")
     lines = records(path)
@@ -38,28 +54,36 @@ def test_of_a_thousand_opens_the_file_holds_the_two_failing_call_flows(guest):
 
 
 def test_stream_prints_only_the_committed_calls(guest):
-    result = guest.run(f"trace-cmd stream -e syscalls {FAILING} -F known_calls opens")
+    result = guest.run(
+        f"trace-cmd stream -e 'sys_*_openat' -e 'sys_*_close' {FAILING} -F known_calls opens"
+    )
     assert re.findall(r"sys_\w+", result.out) == ["sys_enter_openat", "sys_exit_openat"] * 2
     assert "2 committed" in result.err
 
 
 @pytest.mark.kernels("6.1", "6.12")
 def test_a_packets_path_is_shown_both_ways(guest):
-    # Under emulation, patching every function in the kernel takes half a minute.
-    functions = "__sys_sendto udp_* ip_* __dev_queue_xmit loopback_xmit net_rx_action sock_def_*"
-    graph = "-p function_graph " + " ".join(f"-l '{name}'" for name in functions.split())
-    guest.run(f"""
-        ip link set lo up
-        trace-cmd record {graph} -o send.dat --begin __sys_sendto --commit loopback_xmit \
-            --discard __sys_sendto:return -F known_calls udp
-        trace-cmd record {graph} -o receive.dat --begin net_rx_action \
-            --commit sock_def_readable --discard net_rx_action:return -F known_calls udp""")
-    sent, received = calls(guest.fetch("send.dat")), calls(guest.fetch("receive.dat"))
+    functions = only("""__sys_sendto udp_sendmsg ip_output __dev_queue_xmit loopback_xmit
+        net_rx_action ip_rcv udp_rcv sock_def_readable""")
+    guest.run(
+        f"ip link set lo up; trace-cmd record -p function_graph {functions} -F known_calls udp"
+    )
+    path = guest.fetch("trace.dat")
+    sent, received = (
+        calls(path, "--begin", first, "--commit", last, "--discard", f"{first}:return")
+        for first, last in [
+            ("__sys_sendto", "loopback_xmit"),
+            ("net_rx_action", "sock_def_readable"),
+        ]
+    )
     assert (sent[0], sent[-1], sent.count("__sys_sendto")) == ("__sys_sendto", "loopback_xmit", 1)
     assert in_order(["udp_sendmsg", "ip_output", "__dev_queue_xmit"], sent)
     assert (received[0], received[-1]) == ("net_rx_action", "sock_def_readable")
     assert in_order(["ip_rcv", "udp_rcv"], received)
-    assert "udp_sendmsg" not in received and "ip_rcv" not in sent
+    assert "udp_sendmsg" not in received
+    # The packet is received in a softirq that interrupts the call that sent it.
+    whole = calls(path, "--begin", "__sys_sendto", "--commit", "__sys_sendto:return")
+    assert "loopback_xmit" in whole and "ip_rcv" not in whole
 
 
 def test_latency_names_a_planted_real_time_hog(guest):

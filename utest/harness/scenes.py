@@ -32,6 +32,7 @@ _FORMATS = {
     "ftrace/function": [("unsigned long", "ip"), ("unsigned long", "parent_ip")],
     "ftrace/funcgraph_entry": _CALL,
     "ftrace/funcgraph_exit": [*_CALL, ("u64", "calltime"), ("u64", "rettime")],
+    "ftrace/user_stack": [("unsigned int", "tgid"), ("unsigned long", "caller[8]")],
     "ftrace/kernel_stack": [("int", "size"), ("unsigned long", "caller[]")],
 }
 

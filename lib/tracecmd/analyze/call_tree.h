@@ -45,7 +45,7 @@ void call_forest_add(struct call_forest *forest, uint32_t *root, const struct ca
 /* Orders every node's children by their total time, then by their count. */
 void call_forest_sort(struct call_forest *forest);
 
-/* The frames of a kernel_stack record. */
+/* The frames of a kernel or user stack record. */
 void call_chain_read(struct call_chain *chain, const struct tcmd_record *record);
 
 #endif

@@ -31,3 +31,10 @@ const struct tcmd_field *catalog_field(const struct tcmd_catalog *catalog, const
 
 	return found ? tcmd_event_find_field(found, name) : NULL;
 }
+
+const char *record_user_symbol(const struct tcmd_record *stack, uint64_t address)
+{
+	uint64_t process = record_unsigned(stack, tcmd_event_find_field(stack->event, "tgid"));
+
+	return tcmd_catalog_user_symbol(stack->event->catalog, (uint32_t)process, address, NULL);
+}

@@ -59,6 +59,9 @@ static inline bool record_is_stack(const struct tcmd_record *record)
 				 record->event->role == EVENT_ROLE_USER_STACK);
 }
 
+/* The function that a frame of the user stack @stack lies in, or NULL. */
+const char *record_user_symbol(const struct tcmd_record *stack, uint64_t address);
+
 /* Tells apart the CPUs of all buffers. */
 static inline uint64_t stream_key(const struct tcmd_record *record)
 {

@@ -4,10 +4,15 @@
 #include "analyze/objects.h"
 #include "event/symbols.h"
 
-/* The last event of a place. Its callers are not counted until no stack trace can follow. */
+/* A record that is not yet counted, since what follows may tell its callers or take its place. */
 struct pending {
 	struct hist_entry *entry;
 	struct call_chain callers;
+};
+
+struct place {
+	struct pending event;
+	struct pending *latest; /* what a stack trace here would belong to, or NULL */
 };
 
 struct call_fields {
@@ -33,8 +38,11 @@ static uint64_t function_start(struct hist *hist, const struct tcmd_catalog *cat
 
 static void flush(struct hist *hist, struct pending *pending)
 {
-	if (pending->entry)
+	if (pending->entry) {
+		pending->entry->count++;
+		hist->total++;
 		call_forest_add(&hist->forest, &pending->entry->callers, &pending->callers, 0, 0);
+	}
 	pending->entry = NULL;
 	pending->callers.count = 0;
 }
@@ -69,8 +77,9 @@ static void unwind_to_parent(struct call_chain *stack, uint64_t parent)
 
 /* Returns the function called, or 0 without memory. The task's @stack has its outermost frame first. */
 static uint64_t take_call(struct hist *hist, unsigned int trace, const struct tcmd_record *record,
-			  struct call_chain *callers)
+			  struct pending *pending)
 {
+	struct call_chain *callers = &pending->callers;
 	const struct tcmd_event *event = record->event;
 	uint64_t context = task_key(trace, record->pid, record->cpu);
 	bool is_graph = event->role == EVENT_ROLE_GRAPH_ENTRY;
@@ -100,9 +109,15 @@ static uint64_t take_call(struct hist *hist, unsigned int trace, const struct tc
 			stack->frames[stack->count++] = 0;
 		stack->count = (unsigned int)depth;
 	} else {
-		unwind_to_parent(stack, function_start(hist, event->catalog,
-						       record_unsigned(record, fields->parent)));
+		uint64_t parent = function_start(hist, event->catalog,
+						 record_unsigned(record, fields->parent));
+
+		/* Only the ends of chains count: a caller shows in the trees of its callees. */
+		if (pending->entry && pending->entry->function == parent)
+			pending->entry = NULL;
+		unwind_to_parent(stack, parent);
 	}
+	flush(hist, pending);
 	for (unsigned int i = stack->count; i && stack->frames[i - 1]; i--)
 		callers->frames[callers->count++] = stack->frames[i - 1];
 	if (stack->count < CALL_CHAIN_FRAMES)
@@ -110,37 +125,57 @@ static uint64_t take_call(struct hist *hist, unsigned int trace, const struct tc
 	return function;
 }
 
-static bool take(struct hist *hist, const struct tcmd_record *record)
+static struct hist_entry *entry_of(struct hist *hist, unsigned int trace,
+				   const struct tcmd_record *record, uint64_t function)
 {
-	enum event_role role = record->event->role;
-	unsigned int trace = catalog_list_index(&hist->catalogs, record);
-	struct pending *pending = object_at(&hist->places, place_key(record), sizeof(*pending));
-	uint64_t function = 0;
-
-	if (!pending)
-		return false;
-	if (role == EVENT_ROLE_KERNEL_STACK)
-		take_stack(hist, pending, record);
-	flush(hist, pending);
-	if (record_is_stack(record) || role == EVENT_ROLE_GRAPH_EXIT)
-		return true;
-	if (role == EVENT_ROLE_FUNCTION || role == EVENT_ROLE_GRAPH_ENTRY)
-		function = take_call(hist, trace, record, &pending->callers);
-
 	uint64_t owner = task_key(trace, hist->merge_tasks ? 0 : record->pid, 0);
 	struct hist_entry *entry = object_at(
 		&hist->entry_map, key_mix(key_mix(owner, (uintptr_t)record->event), function),
 		sizeof(*entry));
 
-	if (!entry)
-		return false;
-	if (!entry->count)
+	if (entry && !entry->event)
 		*entry = (struct hist_entry){ task_id_of(record), record->event, function,
 					      .order = hist->entry_map.count };
-	entry->count++;
-	hist->total++;
-	pending->entry = entry;
-	return true;
+	else if (entry && str_equal(entry->task.comm, "<...>"))
+		entry->task = task_id_of(record);
+	return entry;
+}
+
+static bool take(struct hist *hist, const struct tcmd_record *record)
+{
+	enum event_role role = record->event->role;
+	unsigned int trace = catalog_list_index(&hist->catalogs, record);
+	struct place *place = object_at(&hist->places, place_key(record), sizeof(*place));
+	struct pending user_stack, *pending = place ? &place->event : NULL;
+	uint64_t function = 0;
+
+	if (!place)
+		return false;
+	if (role == EVENT_ROLE_USER_STACK) {
+		/* It counts as an event, but may stand between another and its kernel stack. */
+		user_stack.callers.count = 0;
+		user_stack.entry = entry_of(hist, trace, record, 0);
+		hist->forest.failed |= !user_stack.entry;
+		flush(hist, &user_stack);
+		return true;
+	}
+	if (role == EVENT_ROLE_KERNEL_STACK && place->latest)
+		take_stack(hist, place->latest, record);
+	flush(hist, &place->event);
+	place->latest = NULL;
+	if (role == EVENT_ROLE_KERNEL_STACK || role == EVENT_ROLE_GRAPH_EXIT)
+		return true;
+
+	if (role == EVENT_ROLE_FUNCTION)
+		pending = object_at(&hist->last_calls, task_key(trace, record->pid, record->cpu),
+				    sizeof(*pending));
+	if (!pending)
+		return false;
+	if (role == EVENT_ROLE_FUNCTION || role == EVENT_ROLE_GRAPH_ENTRY)
+		function = take_call(hist, trace, record, pending);
+	place->latest = pending;
+	pending->entry = entry_of(hist, trace, record, function);
+	return pending->entry;
 }
 
 static int compare_entries(const void *a, const void *b)
@@ -158,7 +193,16 @@ struct tcmd_error *hist_gather(struct hist *hist, struct tcmd_cursor *cursor)
 			return error_nomem();
 	}
 	map_for_each(place, &hist->places)
-		flush(hist, place->ptr);
+		flush(hist, &((struct place *)place->ptr)->event);
+	map_for_each(call, &hist->last_calls)
+		flush(hist, call->ptr);
+	/* A caller's share is of all the hits, even those whose callers are not known. */
+	map_for_each(each, &hist->entry_map) {
+		const struct hist_entry *entry = each->ptr;
+
+		if (entry->callers)
+			hist->forest.nodes.items[entry->callers].tally.count = entry->count;
+	}
 	call_forest_sort(&hist->forest);
 	hist->entries = (void *)objects_sorted(&hist->entry_map, compare_entries);
 	return hist->entries && !hist->forest.failed ? NULL : error_nomem();
@@ -171,6 +215,7 @@ void hist_deinit(struct hist *hist)
 	vec_deinit(&hist->catalogs.all);
 	objects_deinit(&hist->entry_map);
 	objects_deinit(&hist->places);
+	objects_deinit(&hist->last_calls);
 	objects_deinit(&hist->call_stacks);
 	objects_deinit(&hist->call_fields);
 	map_deinit(&hist->function_starts);

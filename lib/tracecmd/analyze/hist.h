@@ -19,11 +19,11 @@ struct hist_entry {
 struct hist {
 	bool merge_tasks;
 	uint64_t total;
-	struct hist_entry **entries; /* most frequent first, ending with NULL */
+	struct hist_entry **entries; /* most frequent first, ending with NULL; counts may be 0 */
 	struct call_forest forest;
 
 	struct catalog_list catalogs;
-	struct map entry_map, places, call_stacks, function_starts, call_fields;
+	struct map entry_map, places, last_calls, call_stacks, function_starts, call_fields;
 };
 
 /* Reads @cursor to its end, and leaves its error to the caller. */

@@ -235,7 +235,6 @@ static void print_field(const struct walk *walk, const struct typed_node *node, 
 {
 	uint64_t status = node->status ? field_unsigned(node->status, data, size) : TYPED_WHOLE;
 
-	buf_printf(out, "%s=", node->name);
 	if (status == TYPED_FAULT &&
 	    (!node->address || !field_unsigned(node->address, data, size))) {
 		buf_add_str(out, node->address ? "NULL" : "(fault)");
@@ -257,6 +256,16 @@ void typed_event_print(const struct typed_event *typed, const void *data, size_t
 	for (const struct typed_node *node = typed->fields; node; node = node->next) {
 		if (node != typed->fields)
 			buf_add_char(out, ' ');
+		buf_printf(out, "%s=", node->name);
 		print_field(&walk, node, data, size, out);
 	}
+}
+
+void typed_event_print_field(const struct typed_event *typed, const struct tcmd_field *field,
+			     const void *data, size_t size, struct buf *out)
+{
+	struct printer printer = { typed->event->catalog, out };
+	struct walk walk = { printer.catalog->swapped, print_item, &printer };
+
+	print_field(&walk, find_capture(typed, field), data, size, out);
 }

@@ -37,6 +37,10 @@ void typed_event_print(const struct typed_event *typed, const void *data, size_t
 /* Whether @field holds captured memory. @typed may be NULL. */
 bool typed_event_captures(const struct typed_event *typed, const struct tcmd_field *field);
 
+/* Appends just the value of a @field that typed_event_captures(). */
+void typed_event_print_field(const struct typed_event *typed, const struct tcmd_field *field,
+			     const void *data, size_t size, struct buf *out);
+
 enum typed_kind {
 	TYPED_SIGNED,
 	TYPED_UNSIGNED,

@@ -23,6 +23,8 @@ struct tcmd_error *columns_init(struct columns *columns, const char *text)
 
 	for (char *rest = columns->text, *title; (title = strsep(&rest, ","));) {
 		title += strspn(title, " ");
+		for (char *end = strchr(title, '\0'); end > title && end[-1] == ' ';)
+			*--end = '\0';
 
 		struct column column = { COLUMN_TS, title, title };
 

@@ -4,12 +4,12 @@
 
 #include "base/map.h"
 #include "cursor/reader.h"
+#include "analyze/catalogs.h"
 #include "event/catalog.h"
 #include "event/printk.h"
 #include "event/symbols.h"
 #include "output/columns.h"
 #include "output/digits.h"
-#include "event/user_symbols.h"
 #include "output/json_value.h"
 #include "output/message.h"
 #include "output/quote.h"
@@ -209,10 +209,7 @@ static struct field_span look_up(const struct tcmd_catalog *catalog, uint64_t ad
 
 static struct field_span look_up_user(const struct tcmd_record *record, uint64_t address)
 {
-	const struct tcmd_field *tgid = tcmd_event_find_field(record->event, "tgid");
-	uint32_t process = tgid ? (uint32_t)field_unsigned(tgid, record->data, record->size) : 0;
-	const char *name = user_symbols_find(catalog_user_symbols(record->event->catalog), process,
-					     address, NULL);
+	const char *name = record_user_symbol(record, address);
 
 	return (struct field_span){ name, name ? strlen(name) : 0 };
 }

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* The object that handlers receive. Its members are worked out only when they are read. */
 #ifdef HAVE_LUA
-#include "event/user_symbols.h"
 #include "script/script.h"
 
 enum member {
@@ -69,15 +68,11 @@ void script_attach_stack(lua_State *lua, const struct tcmd_record *record)
 	struct field_span frames = field_stack(field, record->data, record->size);
 	size_t count = field_count(field, frames);
 	const struct tcmd_catalog *catalog = record->event->catalog;
-	uint32_t process =
-		(uint32_t)record_unsigned(record, tcmd_event_find_field(record->event, "tgid"));
 
 	lua_createtable(lua, (int)count, 0);
 	for (size_t i = 0; i < count; i++) {
 		uint64_t address = (uint64_t)field_element(field, frames, i);
-		const char *name = is_user ? user_symbols_find(catalog_user_symbols(catalog),
-							       process, address, NULL) :
-					     NULL;
+		const char *name = is_user ? record_user_symbol(record, address) : NULL;
 
 		if (name)
 			lua_pushstring(lua, name);

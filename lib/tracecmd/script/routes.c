@@ -26,26 +26,42 @@ static bool name_selects(const char *name, const struct tcmd_event *event)
 	       fnmatch(name + length + 1, event->name, 0) == 0;
 }
 
-/* A probe that only names existing events also matches in a file recorded with -e. */
-static bool plain_probe_selects(const char *spec, const struct tcmd_event *event)
+/* Writes "FUNCTION:EDGE" for an event that marks the entry or return of a call of @spec's provider. */
+static bool describe_edge(const char *spec, const struct tcmd_event *event, char *text, size_t size)
+{
+	const char *name = event->name, *edge = strrchr(name, '_');
+
+	if (!str_has_prefix(spec, "syscall:"))
+		return edge && str_equal(event->system, PROBE_SYSTEM) &&
+		       (str_equal(edge, "_entry") || str_equal(edge, "_return")) &&
+		       snprintf(text, size, "%.*s:%s", (int)(edge - name), name, edge + 1);
+	if (str_has_prefix(name, "sys_enter_"))
+		return snprintf(text, size, "%s:entry", name + strlen("sys_enter_"));
+	return str_has_prefix(name, "sys_exit_") &&
+	       snprintf(text, size, "%s:return", name + strlen("sys_exit_"));
+}
+
+/* Whether the probe @spec fires where @event does, however the file came to have that. */
+static bool same_place_selects(const char *spec, const struct tcmd_event *event)
 {
 	const char *name = strchr(spec, ':') + 1;
+	char place[256];
 
 	if (str_has_prefix(spec, "tracepoint:"))
 		return name_selects(name, event);
-	if (!str_has_prefix(spec, "syscall:") || !(str_has_prefix(event->name, "sys_enter_") ||
-						   str_has_prefix(event->name, "sys_exit_")))
+	if (str_has_prefix(spec, "profile:"))
+		return name_selects(PROBE_SYSTEM ":profile", event);
+	/* An event's name does not tell its file. */
+	if (str_has_prefix(spec, "uprobe:") && strchr(name, ':'))
+		name = strchr(name, ':') + 1;
+	if (!describe_edge(spec, event, place, sizeof(place)))
 		return false;
 
-	bool is_entry = str_has_prefix(event->name, "sys_enter_");
-	char full[256];
+	char *edge = strchrnul(place, ':');
 
-	snprintf(full, sizeof(full), "%s:%s",
-		 event->name + strlen(is_entry ? "sys_enter_" : "sys_exit_"),
-		 is_entry ? "entry" : "return");
-	if (!strchr(name, ':'))
-		*strchrnul(full, ':') = '\0';
-	return fnmatch(name, full, 0) == 0;
+	if (!strchr(name, ':') && (str_has_prefix(spec, "syscall:") || str_equal(edge, ":entry")))
+		*edge = '\0';
+	return !strchr(name, ':') == !*edge && fnmatch(name, place, 0) == 0;
 }
 
 static bool selects(const struct handler *handler, const struct tcmd_event *event)
@@ -55,7 +71,7 @@ static bool selects(const struct handler *handler, const struct tcmd_event *even
 	if (!handler->description)
 		return probe_origin_is(event, handler->request.name);
 	return probe_origin_is(event, handler->description) ||
-	       plain_probe_selects(handler->description, event);
+	       same_place_selects(handler->description, event);
 }
 
 /* Compiles the handler's expression for the events that it selects in @catalog. */

@@ -87,8 +87,12 @@ bool latency_tally(const struct latency_step *step, enum latency_kind kind,
 	uint64_t span = step->record->ts - start_ts;
 	struct latency_row *row;
 
-	if (!table->is_wanted || step->record->ts < start_ts || !is_task_wanted(latency, task))
+	if (!table->is_wanted || step->record->ts < start_ts)
 		return false;
+	if (!is_task_wanted(latency, task)) {
+		table->has_others = true;
+		return false;
+	}
 	if (is_broken) {
 		table->left_out++;
 		return false;

@@ -35,6 +35,7 @@ struct latency_table {
 	bool is_wanted;
 	struct distribution spans;
 	uint64_t buckets[LATENCY_BUCKETS]; /* n holds the spans of n bits */
+	bool has_others; /* spans of tasks that were not asked for */
 	uint64_t left_out; /* for crossing lost events */
 	struct latency_row **tasks, **sources; /* worst first, ending with NULL */
 	struct map task_map, source_map;

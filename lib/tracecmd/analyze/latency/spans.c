@@ -9,6 +9,8 @@
 /* Requests that never complete are forgotten past this many. */
 #define MAX_REQUESTS (1U << 18)
 #define MINOR_BITS 20
+/* The events of a probe do not give the number of their system call. */
+#define ANY_ID INT64_MIN
 
 struct request {
 	struct task_id task;
@@ -21,17 +23,23 @@ static int64_t step_number(const struct latency_step *step, unsigned int field)
 	return record_number(step->record, step->rule->fields[field]);
 }
 
+static int64_t span_id(const struct latency_step *step)
+{
+	return step->rule->fields[0] ? step_number(step, 0) : ANY_ID;
+}
+
 static void open_span(struct open_span *span, const struct latency_step *step)
 {
 	span->is_open = true;
 	span->start_ts = step->record->ts;
-	span->id = step_number(step, 0);
+	span->id = span_id(step);
 }
 
 /* Whether the step's record ends @span, which it closes either way. */
 static bool close_span(struct open_span *span, const struct latency_step *step)
 {
-	bool ends = span->is_open && span->id == step_number(step, 0);
+	int64_t id = span_id(step);
+	bool ends = span->is_open && (span->id == id || span->id == ANY_ID || id == ANY_ID);
 
 	span->is_open = false;
 	return ends;
@@ -203,6 +211,8 @@ static const struct {
 	{ "raw_syscalls", "sys_exit", on_syscall_exit, { "id" } },
 	{ "syscalls", "sys_enter_*", on_syscall_entry, { "__syscall_nr", NULL, "nr" } },
 	{ "syscalls", "sys_exit_*", on_syscall_exit, { "__syscall_nr", NULL, "nr" } },
+	{ "probe", "sys_enter_*", on_syscall_entry },
+	{ "probe", "sys_exit_*", on_syscall_exit },
 	{ "irq", "irq_handler_entry", on_irq_entry, { "irq", "name" } },
 	{ "irq", "irq_handler_exit", on_irq_exit, { "irq" } },
 	{ "irq_vectors", "*_entry", on_irq_entry, { "vector" } },
@@ -218,6 +228,10 @@ static const struct {
 void latency_settle_rule(struct latency_rule *rule, const struct tcmd_event *event)
 {
 	rule->is_settled = true;
+	/* An entry that is probed alone would pair with the return of another call. */
+	if (str_equal(event->system, "probe") && span_edge_of(event) == SPAN_START &&
+	    !span_end_of(event))
+		return;
 	for (size_t i = 0; i < ARRAY_SIZE(known_events) && !rule->handle; i++) {
 		if (!str_equal(known_events[i].system, event->system) ||
 		    fnmatch(known_events[i].event, event->name, 0) != 0)

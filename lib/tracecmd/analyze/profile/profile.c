@@ -284,6 +284,9 @@ static void take(struct profile *profile, const struct tcmd_record *record)
 	if (!rule->is_settled)
 		settle_rule(profile, rule, record->event);
 
+	/* It may stand between an event and its kernel stack. */
+	if (role == EVENT_ROLE_USER_STACK)
+		return;
 	if (role == EVENT_ROLE_KERNEL_STACK)
 		take_stack(&step);
 	*step.place = (struct place){};

@@ -21,8 +21,8 @@ struct speculation {
 	TAILQ_ENTRY(speculation) link;
 	bool is_open;
 	bool is_holding; /* it is on the list; if not, it was evicted and only counts */
+	bool is_exiting; /* its task will not return to end it */
 	struct buf batch;
-	const struct tcmd_event *first_event;
 	uint64_t first_sequence;
 	uint64_t start_ts;
 	uint64_t dropped; /* records that did not fit */
@@ -93,7 +93,6 @@ static void open_speculation(struct speculator *s, struct speculation *speculati
 		evict_oldest(s);
 	*speculation = (struct speculation){ .is_open = true,
 					     .is_holding = true,
-					     .first_event = record->event,
 					     .first_sequence = s->sequence,
 					     .start_ts = record->ts,
 					     .gaps_before = s->gaps,
@@ -234,8 +233,10 @@ static struct tcmd_error *step(struct speculator *s, struct task *task,
 		if (task->awaits_stack)
 			return commit(s, speculation, record);
 	}
-	if (speculation->is_open)
+	if (speculation->is_open) {
 		hold(s, speculation, record);
+		speculation->is_exiting |= hit.is_exit;
+	}
 	return buf_error(&speculation->batch);
 }
 
@@ -329,8 +330,7 @@ static void tell_totals(const struct tcmd_observer *observer, const struct total
 /* A call that has not returned is the slowest of all, unless it is one that never does. */
 static bool is_hung(const struct speculator *s, const struct speculation *speculation)
 {
-	return speculation->batch.len && is_slow(s, speculation) &&
-	       !str_has_prefix(speculation->first_event->name, "sys_enter_exit");
+	return speculation->batch.len && is_slow(s, speculation) && !speculation->is_exiting;
 }
 
 static struct tcmd_error *finish(void *context)

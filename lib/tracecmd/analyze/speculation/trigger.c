@@ -25,6 +25,7 @@ struct trace_triggers {
 	struct filter_matcher *events[TRIGGER_KINDS]; /* NULL where there is no such trigger */
 	struct function_set entries[TRIGGER_KINDS], returns[TRIGGER_KINDS];
 	const struct tcmd_field *function_ip, *entry_func, *entry_depth, *exit_func, *exit_depth;
+	const struct tcmd_event *exits[3];
 };
 
 struct triggers {
@@ -225,6 +226,9 @@ static struct tcmd_error *find_traces(struct triggers *triggers, struct tcmd_cur
 			.entry_depth = catalog_field(catalog, "funcgraph_entry", "depth"),
 			.exit_func = catalog_field(catalog, "funcgraph_exit", "func"),
 			.exit_depth = catalog_field(catalog, "funcgraph_exit", "depth"),
+			.exits = { catalog_event_by_name(catalog, NULL, "sched_process_exit"),
+				   catalog_event_by_name(catalog, NULL, "sys_enter_exit"),
+				   catalog_event_by_name(catalog, NULL, "sys_enter_exit_group") },
 		};
 	}
 	return NULL;
@@ -275,6 +279,8 @@ struct trigger_hit triggers_test(const struct triggers *triggers, const struct t
 		address = record_unsigned(record, trace->exit_func);
 		hit.depth = (int)record_number(record, trace->exit_depth);
 	}
+	for (size_t i = 0; record->event && i < ARRAY_SIZE(trace->exits); i++)
+		hit.is_exit |= record->event == trace->exits[i];
 	for (int kind = 0; kind < TRIGGER_KINDS; kind++)
 		hit.fired[kind] = (functions && function_set_has(&functions[kind], address)) ||
 				  (trace->events[kind] &&

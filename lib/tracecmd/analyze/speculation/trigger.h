@@ -16,6 +16,7 @@ enum trigger_kind {
 /* What one record means to speculation. */
 struct trigger_hit {
 	bool fired[TRIGGER_KINDS];
+	bool is_exit; /* its task is ending, and returns from nothing any more */
 	unsigned int trace; /* tells apart the kernels, whose pids may clash */
 	int depth; /* of a function_graph record, or -1 */
 };

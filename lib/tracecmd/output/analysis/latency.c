@@ -150,6 +150,8 @@ static void text_table(struct page *page, struct latency *latency, enum latency_
 		   page->is_ns ? "" : ", in clock ticks");
 	if (table->spans.count || table->left_out)
 		buf_printf(&page->out, "%" PRIu64 " spans", table->spans.count);
+	else if (table->has_others)
+		buf_printf(&page->out, "none of %s", latency->opts.tasks);
 	else
 		buf_printf(&page->out, "none (record with %s)", kinds[kind].events);
 	if (table->left_out)

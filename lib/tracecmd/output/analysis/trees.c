@@ -109,7 +109,7 @@ struct tcmd_error *tcmd_hist(struct tcmd_cursor *cursor, const struct tcmd_hist_
 	TRY(OPTS_LOAD(&opts, given));
 	hist.merge_tasks = opts.merge_tasks;
 	TRY(hist_gather(&hist, cursor));
-	for (struct hist_entry **entry = hist.entries; *entry; entry++) {
+	for (struct hist_entry **entry = hist.entries; *entry && (*entry)->count; entry++) {
 		add_hist_entry(&out, &hist, *entry);
 		TRY(words_flush(&out, fd));
 	}

@@ -3,15 +3,33 @@
 
 #include <inttypes.h>
 
+#include "analyze/catalogs.h"
+#include "event/typed.h"
+
 void details_deinit(struct details *details)
 {
+	map_for_each(entry, &details->types)
+		typed_event_destroy(entry->ptr);
+	map_deinit(&details->types);
 	message_decoder_deinit(&details->messages);
 	buf_deinit(&details->text);
+}
+
+static const struct typed_event *types_of(struct details *details, const struct tcmd_event *event)
+{
+	size_t known = details->types.count;
+	struct map_entry *entry = map_put(&details->types, (uintptr_t)event);
+
+	details->text.failed |= !entry;
+	if (entry && details->types.count > known)
+		entry->ptr = typed_event_create(event);
+	return entry ? entry->ptr : NULL;
 }
 
 void details_start(struct details *details, const struct tcmd_record *record)
 {
 	details->record = record;
+	details->typed = record ? types_of(details, record->event) : NULL;
 	details->next = record ? event_layout(record->event)->common_count : 0;
 }
 
@@ -22,11 +40,15 @@ struct tcmd_error *details_error(const struct details *details)
 
 void details_add_frame(const struct tcmd_record *stack, uint64_t address, struct buf *out)
 {
-	const char *name = NULL;
+	const char *name;
 	size_t length;
 
-	if (stack->event->role != EVENT_ROLE_USER_STACK)
+	if (stack->event->role == EVENT_ROLE_USER_STACK) {
+		name = record_user_symbol(stack, address);
+		length = name ? strlen(name) : 0;
+	} else {
 		name = tcmd_catalog_symbol(stack->event->catalog, address, &length, NULL);
+	}
 	if (name)
 		buf_add(out, name, length);
 	else
@@ -71,7 +93,9 @@ static struct tcmd_value value_of(struct details *details, const struct tcmd_fie
 
 		return text_value(span.data, span.length);
 	}
-	if (value.type == TCMD_TYPE_BYTES) {
+	if (typed_event_captures(details->typed, field)) {
+		typed_event_print_field(details->typed, field, record->data, record->size, text);
+	} else if (value.type == TCMD_TYPE_BYTES) {
 		for (size_t i = 0; i < value.length; i++)
 			buf_printf(text, "%02x", (uint8_t)value.data[i]);
 	} else if (!field_is_number(field)) {

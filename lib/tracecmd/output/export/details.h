@@ -3,6 +3,7 @@
 #ifndef OUTPUT_EXPORT_DETAILS_H
 #define OUTPUT_EXPORT_DETAILS_H
 
+#include "base/map.h"
 #include "output/message.h"
 
 struct detail {
@@ -13,7 +14,9 @@ struct detail {
 /* All zeros is a new one. */
 struct details {
 	const struct tcmd_record *record;
+	const struct typed_event *typed; /* of the record; NULL for most */
 	unsigned int next;
+	struct map types; /* by event */
 	struct message_decoder messages;
 	struct buf text;
 };

@@ -6,6 +6,7 @@
  */
 #include <inttypes.h>
 
+#include "analyze/call_tree.h"
 #include "output/export/details.h"
 #include "output/export/formats.h"
 #include "output/export/names.h"
@@ -27,11 +28,16 @@ struct call {
 	uint64_t children_ns;
 };
 
+struct stack {
+	bool is_taken;
+	VEC(uint32_t) names; /* outermost first */
+};
+
 /* What is under way on one track. */
 struct progress {
 	VEC(struct call) calls;
-	/* A kernel stack waits, outermost name first, for the user stack that may follow it. */
-	VEC(uint32_t) kernel_frames;
+	/* An event's two stacks come in either order, so each waits for the other. */
+	struct stack user, kernel;
 	uint32_t task_name;
 	bool in_timer; /* the latest event came from a timer, whose own frames are no sample's */
 };
@@ -141,45 +147,20 @@ static void leave(struct folded *folded, struct progress *progress,
 		progress->calls.items[progress->calls.count - 1].children_ns += total_ns;
 }
 
-static struct field_span frame_name(struct folded *folded, const struct tcmd_record *stack,
-				    size_t index)
+static void count_sample(struct folded *folded, struct progress *progress)
 {
-	const struct tcmd_field *frames = tcmd_event_find_field(stack->event, "caller");
-	struct tcmd_value address;
+	if (progress->user.names.count || progress->kernel.names.count) {
+		uint32_t node = child_of(folded, ROOT, progress->task_name);
 
-	tcmd_field_read_element(frames, stack->data, stack->size, index, &address);
-	folded->scratch.len = 0;
-	details_add_frame(stack, address.u, &folded->scratch);
-	check(folded, !folded->scratch.failed);
-	return span_of(buf_str(&folded->scratch));
-}
-
-static size_t frame_count(const struct tcmd_record *stack)
-{
-	const struct tcmd_field *frames = tcmd_event_find_field(stack->event, "caller");
-
-	return frames ? field_count(frames, field_elements(frames, stack->data, stack->size)) : 0;
-}
-
-/* Count the waiting kernel stack, beneath @user_stack if there is one. */
-static void count_sample(struct folded *folded, struct progress *progress,
-			 const struct tcmd_record *user_stack)
-{
-	size_t user_frames = user_stack ? frame_count(user_stack) : 0;
-
-	if (!user_frames && !progress->kernel_frames.count)
-		return;
-
-	uint32_t node = child_of(folded, ROOT, progress->task_name);
-
-	while (user_frames--)
-		node = child_of(folded, node,
-				name_index(folded, frame_name(folded, user_stack, user_frames)));
-	vec_for_each(name, &progress->kernel_frames)
-		node = child_of(folded, node, *name);
-	folded->nodes.items[node].samples++;
-	folded->has_samples = true;
-	progress->kernel_frames.count = 0;
+		vec_for_each(name, &progress->user.names)
+			node = child_of(folded, node, *name);
+		vec_for_each(name, &progress->kernel.names)
+			node = child_of(folded, node, *name);
+		folded->nodes.items[node].samples++;
+		folded->has_samples = true;
+	}
+	progress->user.names.count = progress->kernel.names.count = 0;
+	progress->user.is_taken = progress->kernel.is_taken = false;
 }
 
 static bool is_interrupt_entry(const char *function)
@@ -188,15 +169,28 @@ static bool is_interrupt_entry(const char *function)
 	       str_has_prefix(function, "el1h_64_irq") || str_has_prefix(function, "el0t_64_irq");
 }
 
-static void hold_kernel_stack(struct folded *folded, struct progress *progress,
-			      const struct tcmd_record *stack)
+static void take_stack(struct folded *folded, struct progress *progress, struct stack *stack,
+		       const struct timeline_mark *mark)
 {
-	for (size_t i = frame_count(stack); i-- > 0;) {
-		struct field_span name = frame_name(folded, stack, i);
+	struct call_chain chain;
 
-		if (progress->in_timer && is_interrupt_entry(name.data))
+	if (stack->is_taken) {
+		count_sample(folded, progress);
+		progress->in_timer = false;
+	}
+	stack->is_taken = true;
+	progress->task_name = task_name(folded, mark);
+	call_chain_read(&chain, mark->record);
+	while (chain.count--) {
+		folded->scratch.len = 0;
+		details_add_frame(mark->record, chain.frames[chain.count], &folded->scratch);
+
+		const char *name = buf_str(&folded->scratch);
+
+		if (progress->in_timer && is_interrupt_entry(name))
 			break;
-		check(folded, vec_push(&progress->kernel_frames, name_index(folded, name)));
+		check(folded, !folded->scratch.failed &&
+				      vec_push(&stack->names, name_index(folded, span_of(name))));
 	}
 }
 
@@ -204,18 +198,15 @@ static void add_instant(struct folded *folded, struct progress *progress,
 			const struct timeline_mark *mark)
 {
 	const struct tcmd_event *event = mark->record->event;
-	enum event_role role = event ? event->role : EVENT_ROLE_NONE;
 
-	if (role == EVENT_ROLE_USER_STACK) {
-		progress->task_name = task_name(folded, mark);
-		count_sample(folded, progress, mark->record);
+	if (record_is_stack(mark->record)) {
+		take_stack(folded, progress,
+			   event->role == EVENT_ROLE_USER_STACK ? &progress->user :
+								  &progress->kernel,
+			   mark);
 		return;
 	}
-	count_sample(folded, progress, NULL);
-	if (role == EVENT_ROLE_KERNEL_STACK) {
-		progress->task_name = task_name(folded, mark);
-		hold_kernel_stack(folded, progress, mark->record);
-	}
+	count_sample(folded, progress);
 	progress->in_timer = event && str_equal(event->name, "hrtimer_expire_entry");
 }
 
@@ -259,10 +250,11 @@ static void print_path(struct folded *folded, const struct node *node)
 static struct tcmd_error *settle_weight(struct folded *folded)
 {
 	vec_for_each(progress, &folded->tracks)
-		count_sample(folded, progress, NULL);
+		count_sample(folded, progress);
 	if (folded->weight == TCMD_EXPORT_WEIGHT_AUTO && !folded->has_calls && !folded->has_samples)
-		return error_new(NOT_FOUND, "the trace has neither stacks nor calls to fold; "
-					    "record with -T or -p function_graph");
+		return error_new(NOT_FOUND,
+				 "the trace has neither stacks nor calls to fold; "
+				 "record with --probe profile:hz:97, -T or -p function_graph");
 	if (folded->weight == TCMD_EXPORT_WEIGHT_AUTO)
 		folded->weight =
 			folded->has_calls ? TCMD_EXPORT_WEIGHT_TIME : TCMD_EXPORT_WEIGHT_SAMPLES;
@@ -303,7 +295,8 @@ static void destroy(struct export_format *format)
 
 	vec_for_each(progress, &folded->tracks) {
 		vec_deinit(&progress->calls);
-		vec_deinit(&progress->kernel_frames);
+		vec_deinit(&progress->user.names);
+		vec_deinit(&progress->kernel.names);
 	}
 	vec_deinit(&folded->tracks);
 	vec_deinit(&folded->nodes);

@@ -4,7 +4,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "event/catalog.h"
+#include "analyze/sched.h"
 #include "output/export/timeline.h"
 
 #define RULE_FIELDS 4
@@ -23,6 +23,7 @@ struct rule {
 	/* False if the record is to be a plain instant after all, as an end with no beginning is. */
 	bool (*draw)(const struct drawing *drawing);
 	const char *fields[RULE_FIELDS]; /* the rule applies only where all of these exist */
+	bool needs_end; /* and only where the trace has the event that ends this one */
 };
 
 struct bound_rule {
@@ -115,16 +116,11 @@ static bool draw_irq_exit(const struct drawing *drawing)
 
 static bool draw_softirq_entry(const struct drawing *drawing)
 {
-	static const char *const names[] = {
-		"softirq HI",	   "softirq TIMER",    "softirq NET_TX",  "softirq NET_RX",
-		"softirq BLOCK",   "softirq IRQ_POLL", "softirq TASKLET", "softirq SCHED",
-		"softirq HRTIMER", "softirq RCU",
-	};
 	uint32_t vector = (uint32_t)number(drawing, 0);
+	char name[TIMELINE_NAME_BYTES];
 
-	return begin(drawing, cpu_track(drawing, TRACK_IRQ),
-		     span_of(vector < ARRAY_SIZE(names) ? names[vector] : "softirq"),
-		     SOFTIRQ_TAG | vector);
+	snprintf(name, sizeof(name), "softirq %s", softirq_name(vector) ?: "unknown");
+	return begin(drawing, cpu_track(drawing, TRACK_IRQ), span_of(name), SOFTIRQ_TAG | vector);
 }
 
 static bool draw_softirq_exit(const struct drawing *drawing)
@@ -261,6 +257,8 @@ static const struct rule rules[] = {
 	{ "ipi", "ipi_exit", draw_vector_exit },
 	{ "syscalls", "sys_enter_*", draw_syscall_entry },
 	{ "syscalls", "sys_exit_*", draw_syscall_exit },
+	{ "probe", "sys_enter_*", draw_syscall_entry, .needs_end = true },
+	{ "probe", "sys_exit_*", draw_syscall_exit },
 	{ "raw_syscalls", "sys_enter", draw_raw_syscall_entry, { "id" } },
 	{ "raw_syscalls", "sys_exit", draw_raw_syscall_exit },
 	{ "ftrace", "funcgraph_entry", draw_call, { "func" } },
@@ -274,6 +272,8 @@ static bool bind_rule(const struct rule *rule, const struct tcmd_event *event,
 		      struct bound_rule *ret)
 {
 	if (!str_equal(rule->system, event->system) || fnmatch(rule->event, event->name, 0))
+		return false;
+	if (rule->needs_end && !span_end_of(event))
 		return false;
 	for (size_t i = 0; i < RULE_FIELDS && rule->fields[i]; i++) {
 		ret->fields[i] = tcmd_event_find_field(event, rule->fields[i]);
