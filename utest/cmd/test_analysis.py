@@ -49,6 +49,19 @@ def test_the_summary_has_run_times_and_losses(tmp_path):
     assert "Lost:     more than 17 in 2 gaps" in ours("summary", path).out
 
 
+def test_the_summary_counts_drops_by_cause(tmp_path):
+    scene = Scene()
+    scene.at(0, "step")
+    scene.option(2, "CPU: 0\noverrun: 5\ncommit overrun: 1\ndropped events: 1\n")
+    scene.option(2, "\nProbe: f_return\nhits: 9\nmissed: 3\n")
+    scene.option(2, "\nHistogram: syscalls:sys_enter_poll\n\nTotals:\n    Dropped: 2\n")
+    path = scene.save(tmp_path)
+    summary = answer("summary", path)
+    causes = ("lost_by_statistics", "probe_misses", "histogram_drops")
+    assert [summary[cause] for cause in causes] == [7, 3, 2]
+    assert "Missed:   3 by probes, 2 by full histograms" in ours("summary", path).lines
+
+
 @pytest.fixture
 def delayed(tmp_path):
     """Task 3 wakes task 1 from CPU 1, but task 2, and then task 4, hold CPU 0."""
@@ -79,6 +92,28 @@ def test_the_worst_wakeup_names_its_waker_and_what_ran_meanwhile(delayed):
     assert "task1-1 (prio 120) waited 1.00 ms" in text and worst["report"] in text
     shown = ours(*shlex.split(worst["report"])[1:]).lines[1:]
     assert len(shown) == 6 and "sched_waking" in shown[0] and "task1:1" in shown[-1]
+
+
+@pytest.mark.parametrize("shift", [["--ts-offset", "-5000000000"], ["--ts2secs", "500000000"]])
+def test_the_report_command_keeps_the_corrections_of_time(delayed, shift):
+    command = answer("latency", "-i", delayed, *shift)["wakeup"]["worst"][0]["report"]
+    assert len(ours(*shlex.split(command)[1:]).lines[1:]) == 6
+
+
+def test_the_losses_of_one_machine_leave_the_spans_of_another(delayed, tmp_path):
+    other = Scene()
+    other.lose(0)
+    other.at(5000, "step")
+    table = answer("latency", delayed, other.save(tmp_path))["wakeup"]
+    assert (table["count"], table["left_out"]) == (2, 0)
+
+
+def test_a_latency_tracers_text_is_not_taken_for_an_empty_trace(tmp_path):
+    scene = Scene()
+    scene.buffers[""].latency = "# tracer: wakeup\n"
+    path = scene.save(tmp_path)
+    assert "latency tracer's text" in ours("summary", path).out
+    assert "report shows it" in ours("latency", path, status=1).refusal()
 
 
 def test_latency_can_be_narrowed_without_hiding_the_cause(delayed):
@@ -303,7 +338,8 @@ def test_the_profile_of_a_trace_with_stacks_works():
 def test_every_outside_trace_can_be_analysed(name):
     path = shared_file(name)
     summary = answer("summary", path)
-    assert answer("latency", path)["wakeup"]["max"] <= summary["duration"]
+    if summary["events"]:
+        assert answer("latency", path)["wakeup"]["max"] <= summary["duration"]
     assert bool(ours("hist", path).out) == bool(summary["events"])
     ours("report", "--profile", path)
 

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "analyze/catalogs.h"
 
+#include "trace-dat/meta.h"
+
 static bool add_once(struct catalog_list *list, const struct tcmd_catalog *catalog)
 {
 	vec_for_each(known, &list->all) {
@@ -22,6 +24,29 @@ struct tcmd_error *catalog_list_init(struct catalog_list *list, const struct tcm
 		}
 	}
 	return list->all.count ? NULL : error_new(INVALID, "there is no trace to read");
+}
+
+bool holds_latency_text(const struct tcmd_reader *reader)
+{
+	for (size_t i = 0; i < tcmd_reader_buffer_count(reader); i++) {
+		if (reader_meta(reader)->buffers[i].latency)
+			return true;
+	}
+	return false;
+}
+
+struct tcmd_error *refuse_latency_text(const struct tcmd_cursor *cursor)
+{
+	const struct tcmd_reader *reader;
+
+	for (size_t i = 0; (reader = tcmd_cursor_reader(cursor, i)); i++) {
+		if (holds_latency_text(reader))
+			return error_new(
+				UNSUPPORTED,
+				"%s holds a latency tracer's text, not events; report shows it",
+				tcmd_reader_path(reader));
+	}
+	return NULL;
 }
 
 const struct tcmd_field *catalog_field(const struct tcmd_catalog *catalog, const char *event,

@@ -27,6 +27,12 @@ static inline unsigned int catalog_list_index(const struct catalog_list *list,
 	return index;
 }
 
+/* Whether a buffer of @reader is the text of a latency tracer, which has no records. */
+bool holds_latency_text(const struct tcmd_reader *reader);
+
+/* An error if that is so for an input of @cursor, whose answer would be empty. */
+struct tcmd_error *refuse_latency_text(const struct tcmd_cursor *cursor);
+
 /* The field @name of the event @event, or NULL. */
 const struct tcmd_field *catalog_field(const struct tcmd_catalog *catalog, const char *event,
 				       const char *name);

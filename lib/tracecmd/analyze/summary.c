@@ -94,24 +94,29 @@ static bool count_record(struct summary *summary, const struct switch_fields *sw
 	       count_switch(summary, trace, &switches[trace], record);
 }
 
-static uint64_t dropped_by_statistics(const struct dat_meta *meta)
+/* The sum of the numbers that follow @label in the file's statistics. */
+static uint64_t statistic(const struct dat_meta *meta, const char *label)
 {
-	static const char *const counters[] = { "\noverrun:", "\ncommit overrun:",
-						"\ndropped events:" };
-	uint64_t dropped = 0;
+	uint64_t sum = 0;
 
 	for (size_t i = 0; i < meta->option_count; i++) {
 		if (meta->options[i].id != DAT_OPT_CPUSTAT)
 			continue;
-		for (size_t c = 0; c < ARRAY_SIZE(counters); c++) {
-			for (const char *at = meta->options[i].data.data;
-			     (at = strstr(at, counters[c]));) {
-				at += strlen(counters[c]);
-				dropped += strtoull(at, NULL, 10);
-			}
+		for (const char *at = meta->options[i].data.data; (at = strstr(at, label));) {
+			at += strlen(label);
+			sum += strtoull(at, NULL, 10);
 		}
 	}
-	return dropped;
+	return sum;
+}
+
+static void count_statistics(struct summary *summary, const struct dat_meta *meta)
+{
+	summary->dropped_by_statistics += statistic(meta, "\noverrun:") +
+					  statistic(meta, "\ncommit overrun:") +
+					  statistic(meta, "\ndropped events:");
+	summary->probe_misses += statistic(meta, "\nmissed:");
+	summary->histogram_drops += statistic(meta, "\n    Dropped:");
 }
 
 static int compare_types(const void *a, const void *b)
@@ -159,7 +164,7 @@ struct tcmd_error *summary_gather(struct summary *summary, struct tcmd_cursor *c
 			return error_nomem();
 	}
 	for (size_t i = 0; (reader = tcmd_cursor_reader(cursor, i)); i++)
-		summary->dropped_by_statistics += dropped_by_statistics(reader_meta(reader));
+		count_statistics(summary, reader_meta(reader));
 
 	summary->types = (void *)objects_sorted(&summary->type_map, compare_types);
 	summary->streams = (void *)objects_sorted(&summary->stream_map, compare_streams);

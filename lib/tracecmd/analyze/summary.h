@@ -31,6 +31,7 @@ struct summary {
 	uint64_t events, first_ts, last_ts;
 	struct summary_stream total;
 	uint64_t dropped_by_statistics; /* what the kernel's own counters say */
+	uint64_t probe_misses, histogram_drops; /* which leave no gap to show for them */
 	bool has_run_times;
 	struct summary_type **types;
 	struct summary_stream **streams;

@@ -33,8 +33,9 @@ struct cpu_state *latency_cpu(const struct latency_step *step, uint32_t cpu)
 
 bool latency_crosses_loss(const struct latency_step *step, uint64_t start_ts)
 {
-	const struct loss_window *windows = step->latency->losses.items;
-	size_t low = 0, count = step->latency->losses.count;
+	const struct loss_list *losses = &step->latency->losses[step->trace];
+	const struct loss_window *windows = losses->windows.items;
+	size_t low = 0, count = losses->windows.count;
 
 	for (size_t high = count; low < high;) {
 		size_t middle = low + (high - low) / 2;
@@ -109,18 +110,18 @@ bool latency_tally(const struct latency_step *step, enum latency_kind kind,
 }
 
 /* @window ends last of all so far, but may reach back over earlier ones. */
-static bool add_window(struct latency *latency, struct loss_window window)
+static bool add_window(struct loss_list *losses, struct loss_window window)
 {
-	while (latency->losses.count) {
-		const struct loss_window *last = &latency->losses.items[latency->losses.count - 1];
+	while (losses->windows.count) {
+		const struct loss_window *last = &losses->windows.items[losses->windows.count - 1];
 
 		if (last->to < window.from)
 			break;
 		window = (struct loss_window){ MIN(last->from, window.from),
 					       MAX(last->to, window.to) };
-		latency->losses.count--;
+		losses->windows.count--;
 	}
-	return vec_push(&latency->losses, window);
+	return vec_push(&losses->windows, window);
 }
 
 /*
@@ -151,7 +152,8 @@ static struct tcmd_error *find_losses(struct latency *latency, struct tcmd_curso
 
 		if (!last ||
 		    (record->kind != TCMD_RECORD_EVENT &&
-		     !add_window(latency, (struct loss_window){ last->value, record->ts })))
+		     !add_window(&latency->losses[catalog_list_index(&latency->catalogs, record)],
+				 (struct loss_window){ last->value, record->ts })))
 			return error_nomem();
 		last->value = record->ts;
 	}
@@ -221,7 +223,11 @@ struct tcmd_error *latency_gather(struct latency *latency, struct tcmd_cursor *c
 	latency->opts = *opts;
 	latency->opts.worst = opts->worst ?: DEFAULT_WORST;
 	TRY(choose_kinds(latency, opts->kinds));
+	TRY(refuse_latency_text(cursor));
 	TRY(catalog_list_init(&latency->catalogs, cursor));
+	latency->losses = calloc(latency->catalogs.all.count, sizeof(*latency->losses));
+	if (!latency->losses)
+		return error_nomem();
 	TRY(find_losses(latency, cursor));
 	while (!latency->failed && (record = tcmd_cursor_next(cursor)))
 		take(latency, record);
@@ -255,7 +261,9 @@ void latency_deinit(struct latency *latency)
 		free_rows(&table->source_map);
 	}
 	vec_deinit(&latency->worst);
-	vec_deinit(&latency->losses);
+	for (size_t i = 0; latency->losses && i < latency->catalogs.all.count; i++)
+		vec_deinit(&latency->losses[i].windows);
+	free(latency->losses);
 	vec_deinit(&latency->catalogs.all);
 	objects_deinit(&latency->rules);
 	objects_deinit(&latency->tasks);

@@ -64,6 +64,10 @@ struct loss_window {
 	uint64_t from, to;
 };
 
+struct loss_list {
+	VEC(struct loss_window) windows; /* sorted and apart */
+};
+
 /* Start from all zeros. */
 struct latency {
 	struct latency_table tables[LATENCY_KINDS];
@@ -71,7 +75,7 @@ struct latency {
 
 	struct tcmd_latency_opts opts;
 	struct catalog_list catalogs;
-	VEC(struct loss_window) losses; /* sorted and apart */
+	struct loss_list *losses; /* for each catalog, as one kernel's say nothing of another */
 	struct map rules, tasks, cpus, requests;
 	bool failed; /* memory ran out */
 };

@@ -48,11 +48,23 @@ static void add_shell_word(struct buf *out, const char *word)
 	buf_add_char(out, '\'');
 }
 
+/* Times name the same moment only under the same corrections. */
+static void add_time_options(struct buf *out, const struct tcmd_reader_opts *opts)
+{
+	if (opts->ts_offset)
+		buf_printf(out, " --ts-offset %" PRId64, opts->ts_offset);
+	if (opts->ts_hz)
+		buf_printf(out, " --ts2secs %" PRIu64, opts->ts_hz);
+	buf_add_str(out, opts->no_date ? " --nodate" : "");
+	buf_add_str(out, opts->raw_ts ? " --raw-ts" : "");
+}
+
 /* The command that shows the wait, on every CPU that had a part in it. */
 static void add_report_command(struct buf *out, const struct latency_wakeup *wakeup, bool is_ns)
 {
 	buf_add_str(out, "trace-cmd report -i ");
 	add_shell_word(out, tcmd_reader_path(wakeup->reader));
+	add_time_options(out, &wakeup->reader->opts);
 	buf_printf(out, " --cpu %u", wakeup->queued_cpu);
 	if (wakeup->ran_cpu != wakeup->queued_cpu)
 		buf_printf(out, ",%u", wakeup->ran_cpu);

@@ -48,6 +48,8 @@ static void text_machine(struct buf *out, const struct tcmd_reader *reader)
 		   tcmd_reader_is_big_endian(reader) ? "big" : "little");
 	text_line(out, "Recorder:", tcmd_reader_recorder_version(reader));
 	text_line(out, "Clock:", tcmd_buffer_clock(tcmd_reader_buffer(reader, 0)));
+	if (holds_latency_text(reader))
+		text_line(out, "Holds:", "a latency tracer's text, which report shows");
 }
 
 static void text_losses(struct buf *out, const struct summary_stream *stream)
@@ -82,6 +84,9 @@ static void text_totals(struct page *page)
 		buf_printf(out, "; the kernel's statistics count %" PRIu64,
 			   summary->dropped_by_statistics);
 	buf_add_char(out, '\n');
+	if (summary->probe_misses || summary->histogram_drops)
+		buf_printf(out, "Missed:   %" PRIu64 " by probes, %" PRIu64 " by full histograms\n",
+			   summary->probe_misses, summary->histogram_drops);
 }
 
 static void text_rest(struct page *page, size_t count)
@@ -221,6 +226,8 @@ static void as_json(struct page *page)
 		   ",\"events\":%" PRIu64 ",\"lost_by_statistics\":%" PRIu64,
 		   summary->first_ts, summary->last_ts, summary->last_ts - summary->first_ts,
 		   summary->events, summary->dropped_by_statistics);
+	buf_printf(out, ",\"probe_misses\":%" PRIu64 ",\"histogram_drops\":%" PRIu64,
+		   summary->probe_misses, summary->histogram_drops);
 	json_losses(out, &summary->total);
 	json_tables(page);
 	buf_add_str(out, "}\n");

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Driving a cursor through a timeline into a file. */
+#include "analyze/catalogs.h"
 #include "base/io.h"
 #include "base/opts.h"
 #include "base/staged.h"
@@ -55,21 +56,6 @@ static struct tcmd_error *create_format(struct exporter *exporter, struct export
 		return error_new(INVALID, "unknown export format %u", opts->format);
 	}
 	return *ret ? NULL : error_nomem();
-}
-
-static struct tcmd_error *refuse_latency_text(const struct tcmd_cursor *cursor)
-{
-	const struct tcmd_reader *reader;
-
-	for (size_t i = 0; (reader = tcmd_cursor_reader(cursor, i)); i++) {
-		for (size_t buffer = 0; buffer < tcmd_reader_buffer_count(reader); buffer++) {
-			if (reader->meta->buffers[buffer].latency)
-				return error_new(UNSUPPORTED,
-						 "%s holds a latency tracer's text, not events",
-						 tcmd_reader_path(reader));
-		}
-	}
-	return NULL;
 }
 
 static void survey(struct exporter *exporter)
