@@ -3,9 +3,9 @@
 
 #include <event-parse.h>
 #include <pthread.h>
-#include <sys/auxv.h>
 
 #include "base/buf.h"
+#include "event/plugin_policy.h"
 #include "event/printk.h"
 #include "event/scan.h"
 #include "event/symbols.h"
@@ -189,19 +189,10 @@ static struct tcmd_error *register_symbols(struct tep_handle *tep, const struct 
 	return NULL;
 }
 
-/* Whether the process has, or could take back, rights that its user lacks. */
-static bool is_privileged(void)
-{
-	uid_t real, effective, saved;
-
-	return getauxval(AT_SECURE) || getresuid(&real, &effective, &saved) || real != effective ||
-	       real != saved;
-}
-
 /* Plug-ins come before the formats, which may call functions that they define. */
 static void load_plugins(struct tep_bridge *bridge, unsigned int flags)
 {
-	if (!(flags & TEP_BRIDGE_PLUGINS) || is_privileged())
+	if (!(flags & TEP_BRIDGE_PLUGINS) || plugin_policy_refusal())
 		return;
 	if (flags & TEP_BRIDGE_NO_SYSTEM_PLUGINS)
 		tep_set_flag(bridge->tep, TEP_DISABLE_SYS_PLUGINS);
