@@ -9,10 +9,10 @@ FUZZ_BUILD = $(SUBMAKE) BUILD=$(BUILD)/fuzz CC=clang WERROR= SANITIZE='$(ASAN) -
 .PHONY: fuzz fuzzers
 
 fuzz:
-	@$(FUZZ_BUILD) $(FUZZ:%=fuzz-run-%)
+	+@$(FUZZ_BUILD) $(FUZZ:%=fuzz-run-%)
 
 fuzzers:
-	@$(FUZZ_BUILD) $(FUZZ:%=$(BUILD)/fuzz/fuzz_%)
+	+@$(FUZZ_BUILD) $(FUZZ:%=$(BUILD)/fuzz/fuzz_%)
 
 $(BUILD)/fuzz_%: $(BUILD)/obj/utest/fuzz/fuzz_%.o $(SUPPORT_LIB) $(STATIC_LIB)
 	$(call say,LD)

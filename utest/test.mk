@@ -45,33 +45,35 @@ setup:
 	@.ci/setup test
 
 test: setup
-	@$(SUBMAKE) programs
-	@$(MAKE) test-unit test-asan test-tsan -j1
+	+@$(SUBMAKE) programs
+	@$(MAKE) test-unit
+	@$(MAKE) test-asan
+	@$(MAKE) test-tsan
 	@$(PYTEST) --dist worksteal utest
 
 test-unit:
-	@$(SUBMAKE) run-units
+	+@$(SUBMAKE) run-units
 
 test-asan:
-	@$(SUBMAKE) BUILD=$(BUILD)/asan SANITIZE='$(ASAN)' run-units
+	+@$(SUBMAKE) BUILD=$(BUILD)/asan SANITIZE='$(ASAN)' run-units
 
 # ThreadSanitizer cannot place its shadow memory under the widest address randomisation.
 test-tsan:
-	@$(SUBMAKE) BUILD=$(BUILD)/tsan SANITIZE='$(TSAN)' RUNNER='setarch -R' run-units
+	+@$(SUBMAKE) BUILD=$(BUILD)/tsan SANITIZE='$(TSAN)' RUNNER='setarch -R' run-units
 
 test-cmd test-guest test-python: test-%: setup programs
 	@$(PYTEST) utest/$*
 
 test-long: setup
-	@$(SUBMAKE) programs
+	+@$(SUBMAKE) programs
 	@$(PYTEST) -m long utest
-	@$(SUBMAKE) fuzz
+	+@$(SUBMAKE) fuzz
 
 bench: setup
-	@$(SUBMAKE) programs
+	+@$(SUBMAKE) programs
 	@BUILD=$(BUILD) PYTHONPATH=utest $(PYENV)/bin/python -m harness.bench $(BENCH)
 
 demo:
 	@.ci/setup demo
-	@$(SUBMAKE) $(TRACE_CMD)
+	+@$(SUBMAKE) $(TRACE_CMD)
 	@utest/tools/demo $(TRACE_CMD)
