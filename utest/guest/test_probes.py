@@ -156,12 +156,12 @@ def test_profile_samples_at_its_rate_without_the_timers_frames(guest):
 
 
 @BOTH
-def test_a_process_includes_the_threads_that_it_starts_later(guest):
+def test_a_process_includes_the_threads_that_it_starts_later_but_no_children(guest):
     done = guest.run(f"""{RECORDING}
         probed late-thread >one & one=$!
         probed late-thread >two & two=$!
         wait_for test -s one -a -s two
-        recording --probe "syscall:fsync:entry(int fd) if pid == $one" \
+        recording --probe "syscall:fsync:entry(int fd) stack if pid == $one" \
             --probe "syscall:fsync:entry(int fd) if pid != $one && fd < 0" \
             --probe "syscall:fsync:return if tid == $two"
         kill -USR1 $one; wait $one; kill -USR1 $two; wait $two
@@ -169,16 +169,39 @@ def test_a_process_includes_the_threads_that_it_starts_later(guest):
         {NOTHING_LEFT}
     """)
     one, two = map(int, done.out.split())
-    seen = events(guest.fetch("trace.dat"))
+    trace = guest.fetch("trace.dat")
+    seen = events(trace)
 
     assert [(e["buffer"], e["event"], e["fields"].get("fd")) for e in seen] == [
         ("probe1", "sys_enter_fsync", -1),
+        ("probe1", "kernel_stack", None),
         ("probe1", "sys_enter_fsync", -2),
-        ("probe2", "sys_enter_fsync_2", -1),
+        ("probe1", "kernel_stack", None),
+        ("", "sys_enter_fsync_2", -3),
+        ("", "sys_enter_fsync_2", -1),
         ("", "sys_exit_fsync", None),
-        ("probe2", "sys_enter_fsync_2", -2),
+        ("", "sys_enter_fsync_2", -2),
+        ("", "sys_enter_fsync_2", -3),
     ]
-    assert [e["pid"] in (one, two) for e in seen] == [True, False, True, True, False]
+    assert (seen[0]["pid"], seen[5]["pid"], seen[6]["pid"]) == (one, two, two)
+    assert stock("report", trace).out.count(" fd=-") == 6
+
+
+def test_the_usual_names_of_calls_libraries_and_files_work(guest):
+    trace = record(
+        guest,
+        "probed calls",
+        "syscall:mmap",
+        "syscall:fstatat:return",
+        "uprobe:libc.so.6:epoll_create1:return(int ret)",
+        "kprobe:vfs_open(path->dentry->d_parent->d_name.name, name=path->dentry->d_name.name)",
+    )
+
+    assert " fd=-1 " in bodies(trace, "sys_enter_mmap")[0]
+    assert bodies(trace, "sys_exit_mmap")[0].startswith("ret=0x7")
+    assert bodies(trace, "sys_exit_newfstatat")
+    assert bodies(trace, "epoll_create1_return") == ["ret=7"]
+    assert bodies(trace, "vfs_open_entry")[-1] == 'd_parent_d_name_name="/" name="null"'
 
 
 def test_start_and_stream_take_probes(guest):

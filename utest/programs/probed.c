@@ -9,6 +9,7 @@
 #include <sys/epoll.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/util.h"
@@ -118,7 +119,7 @@ static void *sync_nothing(void *descriptor)
 	return NULL;
 }
 
-/* On SIGUSR1, fsync(-1) from this thread and fsync(-2) from a new one. */
+/* On SIGUSR1, fsync(-1) from this thread, fsync(-2) from a new one, fsync(-3) from a child. */
 static void late_thread(void)
 {
 	pthread_t thread;
@@ -134,6 +135,9 @@ static void late_thread(void)
 	fsync(-1);
 	pthread_create(&thread, NULL, sync_nothing, (void *)-2);
 	pthread_join(thread, NULL);
+	if (!fork())
+		_exit(fsync(-3));
+	wait(NULL);
 }
 
 /* Visible, so that the compiler neither clones them nor changes their arguments. */

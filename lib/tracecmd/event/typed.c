@@ -15,7 +15,8 @@ struct walk {
 
 static bool is_signed(const struct typed_node *node)
 {
-	return node->form == FORM_SIGNED || node->form == FORM_RESULT;
+	return node->form == FORM_SIGNED || node->form == FORM_RESULT ||
+	       node->form == FORM_ADDRESS_RESULT;
 }
 
 static uint64_t low_bits(uint64_t value, unsigned int bits)
@@ -171,6 +172,8 @@ static void print_number(const struct printer *printer, const struct typed_item 
 
 	if (print_names(item->node, item->u, out))
 		return;
+	if (form == FORM_ADDRESS_RESULT)
+		form = flag_names_errno(-item->u) ? FORM_RESULT : FORM_HEX;
 	if (form == FORM_FUNCTION && item->u &&
 	    symbols_find_first(catalog_symbols(printer->catalog), item->u, &symbol) &&
 	    symbol.address == item->u)

@@ -14,6 +14,7 @@ enum typed_form {
 	FORM_OCTAL = 'o',
 	FORM_FUNCTION = 'p',
 	FORM_RESULT = 'r', /* signed; a small negative one is an errno */
+	FORM_ADDRESS_RESULT = 'a', /* the same, but shown in hex */
 	FORM_FLOAT = 'f',
 	FORM_CHARS = 'c',
 	FORM_STRING = 's', /* a whole field */

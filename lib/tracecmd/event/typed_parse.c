@@ -152,6 +152,7 @@ static bool parse_type(struct parser *parser, unsigned int depth, struct typed_n
 	case FORM_OCTAL:
 	case FORM_FUNCTION:
 	case FORM_RESULT:
+	case FORM_ADDRESS_RESULT:
 	case FORM_FLOAT:
 		return parse_number(parser, node);
 	case FORM_CHARS:

@@ -86,15 +86,18 @@ static struct tcmd_error *begin(struct dat_sink *base, const struct dat_meta *me
 struct tcmd_error *file_sink_publish(struct dat_sink *base)
 {
 	struct file_sink *sink = of(base);
+	struct tcmd_error *err = NULL;
 
 	if (sink->opts.temp_dir) {
 		sink->piece->scratch = false;
 	} else {
 		TRY(place_keep_old(sink->output));
-		TRY(piece_rename(sink->piece, sink->output));
+		pthread_mutex_lock(&sink->lock);
+		err = piece_rename(sink->piece, sink->output);
+		pthread_mutex_unlock(&sink->lock);
 	}
 	start_age(sink);
-	return NULL;
+	return err;
 }
 
 static struct tcmd_error *add_to_backlog(struct file_sink *sink, const struct dat_packed *packed)
@@ -247,6 +250,14 @@ static struct tcmd_error *collect(struct file_sink *sink, bool wait)
 	return err;
 }
 
+/* Gives the caller the piece to itself, without making the workers wait. */
+static void hold(struct file_sink *sink)
+{
+	pthread_mutex_lock(&sink->lock);
+	sink->holding = true;
+	pthread_mutex_unlock(&sink->lock);
+}
+
 /* The present piece gets its number, and @next the output's name. */
 static struct tcmd_error *hand_over_name(struct file_sink *sink, struct piece *next,
 					 unsigned long number)
@@ -275,6 +286,7 @@ static struct tcmd_error *cut(struct file_sink *sink)
 				     .number = sink->last_number + 1 };
 	TRY(dat_meta_copy(sink->meta, &retired->meta));
 	TRY(piece_create(sink->output, sink->opts.temp_dir, sink->meta, &next));
+	hold(sink);
 	TRY(hand_over_name(sink, next, retired->number));
 
 	pthread_mutex_lock(&sink->lock);
@@ -315,9 +327,7 @@ static struct tcmd_error *trim(struct file_sink *sink)
 {
 	cleanup_with(piece_destroy) struct piece *other = NULL;
 
-	pthread_mutex_lock(&sink->lock);
-	sink->holding = true;
-	pthread_mutex_unlock(&sink->lock);
+	hold(sink);
 
 	struct tcmd_error *err = dat_writer_commit(sink->piece->writer, NULL);
 
@@ -362,7 +372,7 @@ static struct tcmd_error *cut_as_needed(struct file_sink *sink)
 		err = cut(sink);
 	if (!err && sink->nr_retired < MAX_RETIRED && atomic_exchange(&sink->cut_requested, false))
 		err = cut(sink);
-	return sink->full ? error_first(err, overfill(sink)) : err;
+	return sink->full || err ? error_first(err, overfill(sink)) : err;
 }
 
 static struct tcmd_error *commit(struct dat_sink *base, const struct dat_meta *meta)

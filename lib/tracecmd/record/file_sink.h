@@ -31,7 +31,7 @@ struct tcmd_error *file_sink_create(const struct file_sink_opts *opts, struct da
  * After begin(): the recording is really under way, so it takes the output's name.
  * A sink that is destroyed without this leaves no trace.
  */
-struct tcmd_error *file_sink_publish(struct dat_sink *sink);
+struct tcmd_error *file_sink_publish(struct dat_sink *base);
 
 /* Has the next commit cut the file. Safe in a signal handler. */
 void file_sink_request_cut(struct dat_sink *sink);
@@ -40,6 +40,6 @@ void file_sink_request_cut(struct dat_sink *sink);
 uint64_t file_sink_deadline_ns(const struct dat_sink *sink);
 
 /* After finish(): how many files are left of this recording, and their total size. */
-void file_sink_totals(const struct dat_sink *sink, unsigned int *files, uint64_t *bytes);
+void file_sink_totals(const struct dat_sink *base, unsigned int *files, uint64_t *bytes);
 
 #endif

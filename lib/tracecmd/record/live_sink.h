@@ -17,10 +17,10 @@ struct tcmd_error *live_sink_create(const struct tcmd_observer *observer,
 
 /* These two follow begin(). The one cursor must be closed before the sink is destroyed. */
 struct tcmd_reader *live_sink_reader(const struct dat_sink *sink);
-struct tcmd_error *live_sink_cursor(struct dat_sink *sink, const struct tcmd_cursor_opts *opts,
+struct tcmd_error *live_sink_cursor(struct dat_sink *base, const struct tcmd_cursor_opts *opts,
 				    struct tcmd_cursor **ret);
 
 /* Ends the cursor early, if it is open, so that nothing waits for it to be read. */
-void live_sink_abandon(struct dat_sink *sink);
+void live_sink_abandon(struct dat_sink *base);
 
 #endif

@@ -22,8 +22,8 @@ struct packer {
 
 void packer_deinit(struct packer *packer);
 
-/* @pages is whole pages, at least one. Adds the number of their events to *@events. */
+/* @data is whole pages, at least one. Adds the number of their events to *@events. */
 struct tcmd_error *packer_put(struct packer *packer, uint32_t buffer, uint32_t cpu,
-			      const void *pages, size_t bytes, uint64_t *events);
+			      const void *data, size_t bytes, uint64_t *events);
 
 #endif

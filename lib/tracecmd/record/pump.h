@@ -17,7 +17,7 @@ struct pump_source {
 	int fd; /* borrowed */
 	uint32_t buffer;
 	uint32_t cpu;
-	bool inspector_state; /* for inspect() to keep from one batch to the next */
+	int inspector_state; /* for inspect() to keep from one batch to the next */
 
 	/* Counted by the pump, and safe to read once it has ended. */
 	uint64_t events;

@@ -42,10 +42,12 @@ void probes_destroy(struct probes *probes)
 		free(event->name);
 		free(event->buffer);
 		free(event->layouts);
+		vec_deinit(&event->process.excluded);
 		fetches_deinit(&event->fetches);
 	}
 	vec_deinit(&probes->events);
 	map_deinit(&probes->by_id);
+	processes_destroy(probes->processes);
 	free(probes);
 }
 
@@ -79,19 +81,42 @@ static struct tcmd_error *open_instance(struct expansion *expansion)
 	return add_each(plan, TCMD_PLAN_EXCLUDED_PID, &home->excluded_pids);
 }
 
-/* User stacks and lists of threads are settings of a whole buffer, so they need one to themselves. */
+static struct tcmd_error *add_threads(struct tcmd_plan *plan, enum tcmd_plan_key key, pid_t process)
+{
+	cleanup_names struct names threads = {};
+
+	TRY(processes_list_threads(process, &threads));
+	return add_each(plan, key, &threads);
+}
+
+/* The kernel cannot tell a new thread from a child process, so this lets both count. */
+static struct tcmd_error *follow_threads(struct expansion *expansion,
+					 const struct process_test *test)
+{
+	TRY(tcmd_plan_add(expansion->plan, TCMD_PLAN_OPTION, "event-fork"));
+	if (test->only)
+		TRY(add_threads(expansion->plan, TCMD_PLAN_PID, test->only));
+	for (size_t i = 0; expansion->lasting && i < test->excluded.count; i++)
+		TRY(add_threads(expansion->plan, TCMD_PLAN_EXCLUDED_PID, test->excluded.items[i]));
+	return NULL;
+}
+
+/*
+ * User stacks and lists of threads are settings of a whole buffer, so they need one to
+ * themselves. A recorder tests processes exactly, and uses a list only to lighten the load.
+ */
 static struct tcmd_error *choose_buffer(struct expansion *expansion,
-					const struct predicate *predicate)
+					const struct process_test *test)
 {
 	struct tcmd_plan *plan = expansion->plan;
-	bool by_process = predicate->threads.count || predicate->excluded_threads.count;
+	bool has_list = plan->only_command || plan->buffers[expansion->home].pids.count;
+	bool follows = expansion->lasting ? process_test_is_set(test) : test->only && !has_list;
 
 	if (expansion->buffer)
 		return NULL;
-	if (predicate->threads.count &&
-	    (plan->only_command || plan->buffers[expansion->home].pids.count))
-		return error_new(INVALID, "'pid ==' cannot be combined with -F or -P");
-	if ((by_process || expansion->spec->user_stack) && !expansion->has_home_to_itself)
+	if (follows && test->only && has_list)
+		return error_new(INVALID, "'pid ==' with -F or -P needs record or stream");
+	if ((follows || expansion->spec->user_stack) && !expansion->has_home_to_itself)
 		TRY(open_instance(expansion));
 	else
 		TRY(tcmd_plan_add(plan, TCMD_PLAN_BUFFER, plan->buffers[expansion->home].name));
@@ -99,10 +124,12 @@ static struct tcmd_error *choose_buffer(struct expansion *expansion,
 
 	if (expansion->spec->user_stack)
 		TRY(tcmd_plan_add(plan, TCMD_PLAN_OPTION, "userstacktrace"));
-	if (by_process)
-		TRY(tcmd_plan_add(plan, TCMD_PLAN_OPTION, "event-fork"));
-	TRY(add_each(plan, TCMD_PLAN_PID, &predicate->threads));
-	return add_each(plan, TCMD_PLAN_EXCLUDED_PID, &predicate->excluded_threads);
+	if (process_test_is_set(test) && !expansion->lasting) {
+		TRY(tcmd_plan_add(plan, TCMD_PLAN_OPTION, "record-tgid"));
+		if (!expansion->probes->processes)
+			TRY(processes_create(&expansion->probes->processes));
+	}
+	return follows ? follow_threads(expansion, test) : NULL;
 }
 
 static bool is_taken(const struct probes *probes, const char *system, const char *name,
@@ -158,6 +185,7 @@ static struct tcmd_error *name_event(struct expansion *expansion, const struct s
 	write_name(site, at_return, 1, true, &name);
 
 	bool native = native_will_do(expansion->spec, &event->fetches) &&
+		      !process_test_is_set(&event->process) &&
 		      !is_taken(expansion->probes, system, buf_str(&name), expansion->buffer);
 
 	if (!native)
@@ -232,7 +260,9 @@ static struct tcmd_error *add_event(struct expansion *expansion, const struct si
 	if (event->samples)
 		TRY(sampler_prepare(expansion->probes, expansion->spec->period_ns,
 				    &predicate->filter));
-	TRY(choose_buffer(expansion, predicate));
+	event->process = predicate->process;
+	predicate->process = (struct process_test){};
+	TRY(choose_buffer(expansion, &event->process));
 	TRY(name_event(expansion, site, event));
 	if (!event->buffer && ++expansion->nr_defined > MAX_DEFINED_EVENTS)
 		return error_new(LIMIT, "more than %d probes match; -p function_graph traces more",

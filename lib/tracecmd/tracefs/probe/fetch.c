@@ -219,6 +219,19 @@ static struct tcmd_error *evaluate(const struct site *site, const char *at, stru
 	return NULL;
 }
 
+/* As in event/typed_node.h: a plain number, an address or errno, or a number or errno. */
+static char result_form(const struct site *site)
+{
+	static const char *const give_addresses[] = { "brk", "mmap", "mremap", "shmat" };
+
+	for (size_t i = 0; site->provider == PROVIDER_SYSCALL && i < ARRAY_SIZE(give_addresses);
+	     i++) {
+		if (str_equal(site->name, give_addresses[i]))
+			return 'a';
+	}
+	return site->provider == PROVIDER_UPROBE ? 'i' : 'r';
+}
+
 static struct tcmd_error *compile_number(const struct site *site, struct fetch *fetch,
 					 struct place *place, struct buf *description)
 {
@@ -242,8 +255,7 @@ static struct tcmd_error *compile_number(const struct site *site, struct fetch *
 		buf_printf(description, "%c%u:0:%u", shape.is_signed ? 'i' : 'u', shape.bytes,
 			   place->bits);
 	} else if (result && shape.is_signed) {
-		buf_printf(description, "%c%u", site->provider == PROVIDER_UPROBE ? 'i' : 'r',
-			   shape.bytes);
+		buf_printf(description, "%c%u", result_form(site), shape.bytes);
 	} else if (shape.class == CTYPE_STRUCT ||
 		   !describe_type(place->type, place->owner, place->name, description)) {
 		buf_printf(description, "x%u", shape.bytes);
@@ -298,6 +310,15 @@ static struct tcmd_error *compile_capture(const struct argument *argument, const
 	return NULL;
 }
 
+/* The kernel's file names are const unsigned char, while its u8 are bytes. */
+static bool is_text(const struct ctype_shape *shape)
+{
+	struct ctype_shape element = ctype_shape(shape->element);
+
+	return element.is_char || (shape->class == CTYPE_POINTER && element.is_const &&
+				   !*element.alias && str_equal(element.name, "unsigned char"));
+}
+
 static struct tcmd_error *compile(struct fetches *fetches, const struct argument *argument,
 				  struct fetch *fetch, struct buf *description)
 {
@@ -314,8 +335,7 @@ static struct tcmd_error *compile(struct fetches *fetches, const struct argument
 	struct ctype_shape own = ctype_shape(place.type);
 	struct ctype_shape given = ctype_shape(typed ? type : place.type);
 	bool text = typed ? argument->starred && given.is_char :
-			    !argument->starred &&
-				    (place.inline_string || ctype_shape(own.element).is_char);
+			    !argument->starred && (place.inline_string || is_text(&own));
 
 	if (text && !counted)
 		return compile_string(fetch, &place, description);
@@ -345,8 +365,9 @@ static void settle_name(const struct fetches *fetches, const char *alias, struct
 
 	const char *stem = wanted;
 
-	if (fetch->nr_loads || fetch->kind == FETCH_CAPTURE)
-		stem += strlen(stem) - MIN(strlen(stem), MAX_NAME_LENGTH - 2);
+	while ((fetch->nr_loads || fetch->kind == FETCH_CAPTURE) &&
+	       strlen(stem) > MAX_NAME_LENGTH - 2)
+		stem = strchr(stem, '_') ? strchr(stem, '_') + 1 : stem + 1;
 	stem += strspn(stem, "0123456789");
 	snprintf(fetch->name, sizeof(fetch->name), "%s", stem);
 	for (unsigned int n = 2; name_is_taken(fetches, fetch->name); n++)

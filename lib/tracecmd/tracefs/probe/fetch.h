@@ -46,7 +46,7 @@ struct fetches {
 void fetches_deinit(struct fetches *fetches);
 
 /* Adds an argument as the user writes it: [NAME=][TYPE] EXPRESSION[\[COUNT\]] */
-struct tcmd_error *fetches_add(struct fetches *fetches, const char *argument);
+struct tcmd_error *fetches_add(struct fetches *fetches, const char *text);
 
 /* Finds or adds the number or string @expression. *@ret is FETCH_NO_COUNT if it was left out. */
 struct tcmd_error *fetches_need(struct fetches *fetches, const char *expression, int *ret);

@@ -61,10 +61,11 @@ static struct tcmd_error *find_layouts(struct probes *probes, struct probe_event
 		return error_nomem();
 	for (size_t i = 0; i < event->fetches.list.count; i++)
 		TRY(find_layout(format, &event->fetches.list.items[i], &event->layouts[i]));
+	event->thread = *event_layout(format)->pid;
 	if (probe_event_has_guards(event)) {
 		TRY(find_part(format, GUARD_CONTROL, "", &event->control));
 		TRY(find_part(format, GUARD_ROOM, "", &event->room));
-	} else if (!event->samples) {
+	} else if (!event->samples && !process_test_is_set(&event->process)) {
 		return NULL;
 	}
 
@@ -200,11 +201,11 @@ static struct tcmd_error *learn_stacks(struct probes *probes, const struct tcmd_
 	const struct tcmd_event *user = catalog_event_by_name(catalog, "ftrace", "user_stack");
 	struct symbol symbol;
 
-	if (!probes->sample_period_ns || !kernel)
+	if (!kernel)
 		return NULL;
 	probes->kernel_stack_id = kernel->id;
 	probes->user_stack_id = user ? user->id : 0;
-	for (size_t i = 0; i < MAX_INTERRUPT_ENTRIES; i++) {
+	for (size_t i = 0; probes->sample_period_ns && i < MAX_INTERRUPT_ENTRIES; i++) {
 		if (!symbols_find_name(catalog_symbols(catalog), interrupt_entries[i], &symbol))
 			continue;
 		probes->interrupt_entries[i].start = symbol.address;

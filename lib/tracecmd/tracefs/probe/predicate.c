@@ -2,17 +2,13 @@
 #include "tracefs/probe/predicate.h"
 
 #include <ctype.h>
-#include <dirent.h>
 #include <inttypes.h>
-#include <stdio.h>
 
 #include "base/cleanup.h"
 #include "event/flag_names.h"
 
 #define BLANKS " \t"
 #define MAX_ERRNO 4095
-
-DEFINE_CLEANUP(DIR *, closedir)
 
 struct compiler {
 	const char *at;
@@ -26,8 +22,7 @@ struct compiler {
 void predicate_deinit(struct predicate *predicate)
 {
 	buf_deinit(&predicate->filter);
-	names_free(&predicate->threads);
-	names_free(&predicate->excluded_threads);
+	vec_deinit(&predicate->process.excluded);
 }
 
 static size_t expression_length(const char *text)
@@ -38,23 +33,6 @@ static size_t expression_length(const char *text)
 	       str_has_prefix(end, "->"))
 		end += *end == '-' ? 2 : 1;
 	return (size_t)(end - text);
-}
-
-static struct tcmd_error *add_threads(long process, struct names *threads)
-{
-	char path[40];
-
-	snprintf(path, sizeof(path), "/proc/%ld/task", process);
-
-	cleanup_with(closedir) DIR *dir = opendir(path);
-
-	if (!dir)
-		return error_new(NOT_FOUND, "there is no process %ld", process);
-	for (const struct dirent *entry; (entry = readdir(dir));) {
-		if (entry->d_name[0] != '.')
-			TRY(names_add(threads, entry->d_name));
-	}
-	return NULL;
 }
 
 static struct tcmd_error *misplaced_process(void)
@@ -72,12 +50,17 @@ static struct tcmd_error *compile_process(struct compiler *compiler)
 	char *end = NULL;
 	long process = equal || str_has_prefix(at, "!=") ? strtol(at + 2, &end, 10) : 0;
 
-	if (process <= 0 || compiler->depth || negated || (equal && out->threads.count))
+	if (process <= 0 || process > INT32_MAX || compiler->depth || negated ||
+	    (equal && out->process.only))
 		return misplaced_process();
 	compiler->at = end;
 	compiler->has_process = true;
 	buf_add_str(&out->filter, "common_pid>=0");
-	return add_threads(process, equal ? &out->threads : &out->excluded_threads);
+	if (equal)
+		out->process.only = (pid_t)process;
+	else if (!vec_push(&out->process.excluded, (pid_t)process))
+		return error_nomem();
+	return NULL;
 }
 
 static bool site_has(const struct site *site, const char *name)

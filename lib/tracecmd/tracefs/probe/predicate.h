@@ -3,12 +3,24 @@
 #ifndef TRACEFS_PROBE_PREDICATE_H
 #define TRACEFS_PROBE_PREDICATE_H
 
+#include <sys/types.h>
+
 #include "tracefs/probe/fetch.h"
 
-/* A kernel filter cannot see a thread's process, so a buffer's lists of threads do that work. */
+/* A kernel filter cannot see a thread's process, so that is tested apart. */
+struct process_test {
+	pid_t only; /* 0: any */
+	VEC(pid_t) excluded;
+};
+
+static inline bool process_test_is_set(const struct process_test *test)
+{
+	return test->only || test->excluded.count;
+}
+
 struct predicate {
 	struct buf filter;
-	struct names threads, excluded_threads;
+	struct process_test process;
 };
 
 /* The arguments that @text names are added to @fetches. */

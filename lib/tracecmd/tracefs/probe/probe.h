@@ -33,11 +33,11 @@ struct tcmd_error *probes_rewrite_formats(struct probes *probes, struct dat_meta
 
 /*
  * Erases from raw @pages what the kernel copied beyond an array's end or failed to
- * copy, and the timer's own frames from samples. Thread-safe. @after_sample is one
- * CPU's state between calls, false at first.
+ * copy, the timer's own frames from samples, and the hits of unwanted processes.
+ * Thread-safe. @state is one CPU's, kept between calls, and 0 at first.
  */
 void probes_scrub(const struct probes *probes, const struct dat_page_format *format, void *pages,
-		  size_t bytes, bool *after_sample);
+		  size_t bytes, int *state);
 
 struct tcmd_error *probes_start_sampling(struct probes *probes, unsigned int nr_cpus);
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Records are changed in place and keep their size: the zeros cost nothing once compressed. */
+/* Records that stay are changed in place and keep their size: zeros compress well. */
 #include <unistd.h>
 
 #include "event/typed.h"
@@ -155,31 +155,104 @@ static void drop_timer_frames(const struct probes *probes, const struct dat_page
 	}
 }
 
-static void scrub_record(const struct probes *probes, const struct dat_page_format *format,
-			 const struct dat_record *raw, bool *after_sample)
+static bool is_from_wanted_process(const struct probes *probes, const struct probe_event *event,
+				   const struct record *record)
+{
+	const struct process_test *test = &event->process;
+
+	if (!process_test_is_set(test))
+		return true;
+
+	pid_t thread = (pid_t)field_number(&event->thread, record->data, record->size);
+	pid_t process = processes_find(probes->processes, thread);
+
+	for (size_t i = 0; i < test->excluded.count; i++) {
+		if (process == test->excluded.items[i])
+			return false;
+	}
+	return !test->only || process == test->only;
+}
+
+/* What a CPU's next stack belongs to. */
+enum {
+	AFTER_OTHER,
+	AFTER_SAMPLE,
+	AFTER_UNWANTED
+};
+
+/* Return: whether the record stays. */
+static bool scrub_record(const struct probes *probes, const struct dat_page_format *format,
+			 const struct dat_record *raw, int *state)
 {
 	struct record record = { (char *)raw->data, raw->size };
 	uint16_t id = dat_record_event_id(raw, format->big_endian);
 	const struct map_entry *entry = map_find(&probes->by_id, id);
 	const struct probe_event *event = entry ? entry->ptr : NULL;
 
+	if (id == probes->kernel_stack_id && *state == AFTER_SAMPLE)
+		drop_timer_frames(probes, format, &record);
+	if (id == probes->kernel_stack_id || id == probes->user_stack_id)
+		return *state != AFTER_UNWANTED;
+	if (event && !is_from_wanted_process(probes, event, &record)) {
+		*state = AFTER_UNWANTED;
+		return false;
+	}
 	if (event)
 		scrub_probe(event, &record);
-	if (id == probes->kernel_stack_id && *after_sample)
-		drop_timer_frames(probes, format, &record);
-	if (id != probes->user_stack_id)
-		*after_sample = event && event->samples;
+	*state = event && event->samples ? AFTER_SAMPLE : AFTER_OTHER;
+	return true;
+}
+
+/* Writes at @to a time record that stands in for the event whose header is at @header. */
+static uint8_t *keep_time(uint8_t *to, const uint8_t *header, bool big_endian)
+{
+	uint32_t head = load_u32(header, big_endian);
+	uint32_t words[2] = { big_endian ? (head & DAT_DELTA_MASK) | (uint32_t)DAT_TYPE_TIME_EXTEND
+									     << DAT_DELTA_BITS :
+					   (head & ~31u) | DAT_TYPE_TIME_EXTEND };
+
+	return mempcpy(to, words, sizeof(words));
+}
+
+/* Moves up the rest of the page at @data, a count of lost events included, by @bytes to @to. */
+static void close_gap(const struct dat_page_format *format, uint8_t *data, uint8_t *to,
+		      size_t bytes)
+{
+	uint8_t *end = data + format->page_bytes;
+	uint8_t *low_half =
+		data + sizeof(uint64_t) + (format->big_endian ? format->long_bytes - 4 : 0);
+
+	memmove(to, to + bytes, (size_t)(end - to) - bytes);
+	memset(end - bytes, 0, bytes);
+	store_u32(low_half, load_u32(low_half, format->big_endian) - (uint32_t)bytes,
+		  format->big_endian);
+}
+
+static void scrub_page(const struct probes *probes, const struct dat_page_format *format,
+		       uint8_t *data, int *state)
+{
+	struct dat_page page;
+	struct dat_record record;
+	uint8_t *to = data;
+	const uint8_t *from = data; /* what lies between the two is a gap */
+
+	dat_page_open(&page, format, data);
+	while (dat_page_next(&page, &record)) {
+		const uint8_t *header = record.data - record.header_bytes;
+
+		if (scrub_record(probes, format, &record, state))
+			continue;
+		memmove(to, from, (size_t)(header - from));
+		to = keep_time(to + (header - from), header, format->big_endian);
+		from = page.next;
+	}
+	if (from != to)
+		close_gap(format, data, to, (size_t)(from - to));
 }
 
 void probes_scrub(const struct probes *probes, const struct dat_page_format *format, void *pages,
-		  size_t bytes, bool *after_sample)
+		  size_t bytes, int *state)
 {
-	for (size_t at = 0; probes && probes->by_id.count && at < bytes; at += format->page_bytes) {
-		struct dat_page page;
-		struct dat_record record;
-
-		dat_page_open(&page, format, (char *)pages + at);
-		while (dat_page_next(&page, &record))
-			scrub_record(probes, format, &record, after_sample);
-	}
+	for (size_t at = 0; probes && probes->by_id.count && at < bytes; at += format->page_bytes)
+		scrub_page(probes, format, (uint8_t *)pages + at, state);
 }

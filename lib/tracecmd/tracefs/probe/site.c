@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "tracefs/probe/site.h"
 
+#include <dlfcn.h>
 #include <fnmatch.h>
 #include <inttypes.h>
 #include <stdio.h>
@@ -38,6 +39,7 @@ struct search {
 	const struct probe_spec *spec;
 	site_fn *found;
 	void *context;
+	const char *pattern;
 	size_t matches;
 	struct tcmd_nearest nearest;
 };
@@ -57,7 +59,7 @@ void site_finder_deinit(struct site_finder *finder)
 
 static bool matches(struct search *search, const char *name)
 {
-	if (fnmatch(search->spec->function, name, 0)) {
+	if (fnmatch(search->pattern, name, 0)) {
 		tcmd_nearest_offer(&search->nearest, name);
 		return false;
 	}
@@ -87,8 +89,12 @@ static struct tcmd_error *add_field(struct search *search, const struct tcmd_fie
 		snprintf(parameter->source, sizeof(parameter->source), "$%s", field->name);
 	snprintf(sized, sizeof(sized), "__%c%u", field->flags & FIELD_SIGNED ? 's' : 'u',
 		 8 * field->element_bytes);
+	/* Some system calls declare a descriptor as unsigned, though programs pass them -1. */
+	bool descriptor = site->provider == PROVIDER_SYSCALL && str_equal(field->name, "fd");
+
 	if (field_is_number(field) &&
-	    !ctypes_try(search->finder->types, field->c_type, &parameter->type))
+	    !ctypes_try(search->finder->types, descriptor ? "int" : field->c_type,
+			&parameter->type))
 		ctypes_try(search->finder->types, sized, &parameter->type);
 	return NULL;
 }
@@ -138,12 +144,33 @@ static struct tcmd_error *try_event(struct search *search, const char *event)
 	return search->found(search->context, &site);
 }
 
+/* The kernel has its own names for a few system calls. */
+static const char *kernel_name(const struct names *events, const char *name)
+{
+	static const char *const names[][2] = {
+		{ "stat", "newstat" },	     { "fstat", "newfstat" }, { "lstat", "newlstat" },
+		{ "fstatat", "newfstatat" }, { "uname", "newuname" }, { "sendfile", "sendfile64" },
+		{ "umount2", "umount" },     { "pread", "pread64" },  { "pwrite", "pwrite64" },
+		{ "prlimit", "prlimit64" },
+	};
+	char event[sizeof(SYSCALL_PREFIX) + SITE_NAME_BYTES];
+
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
+		snprintf(event, sizeof(event), SYSCALL_PREFIX "%s", names[i][1]);
+		if (str_equal(name, names[i][0]) && names_has(events, event))
+			return names[i][1];
+	}
+	return name;
+}
+
 static struct tcmd_error *find_events(struct search *search)
 {
 	if (!search->finder->events.count) {
 		TRY(inventory_events(&search->finder->events));
 		names_sort(&search->finder->events);
 	}
+	if (search->spec->provider == PROVIDER_SYSCALL)
+		search->pattern = kernel_name(&search->finder->events, search->pattern);
 	names_each(event, &search->finder->events)
 		TRY(try_event(search, event));
 	return NULL;
@@ -250,18 +277,32 @@ static struct tcmd_error *find_functions(struct search *search)
 	return NULL;
 }
 
-/* A bare name is a program on the PATH. */
+/* Adds each place where a shared library may lie, the C library's folder first. */
+static struct tcmd_error *add_library_dirs(struct names *dirs)
+{
+	Dl_info libc;
+	const char *slash =
+		dladdr(stdin, &libc) && libc.dli_fname ? strrchr(libc.dli_fname, '/') : NULL;
+
+	if (slash)
+		TRY(names_addf(dirs, "%.*s", (int)(slash - libc.dli_fname), libc.dli_fname));
+	return names_split(dirs, "/usr/local/lib:/usr/lib64:/lib64:/usr/lib:/lib", ":");
+}
+
+/* A bare name is a program on the PATH, or a library. */
 static struct tcmd_error *resolve_file(const char *name, char **ret)
 {
 	cleanup_names struct names dirs = {};
 
 	if (!strchr(name, '/'))
-		TRY(names_split(&dirs, getenv("PATH") ?: "/usr/bin:/bin", ":"));
+		TRY(strstr(name, ".so") ?
+			    add_library_dirs(&dirs) :
+			    names_split(&dirs, getenv("PATH") ?: "/usr/bin:/bin", ":"));
 	names_each(dir, &dirs) {
 		cleanup_buf struct buf path = {};
 
 		buf_printf(&path, "%s/%s", dir, name);
-		if (!access(buf_str(&path), X_OK) && (*ret = realpath(buf_str(&path), NULL)))
+		if (!access(buf_str(&path), R_OK) && (*ret = realpath(buf_str(&path), NULL)))
 			return NULL;
 	}
 	if (access(name, R_OK) || !(*ret = realpath(name, NULL)))
@@ -311,7 +352,8 @@ static struct tcmd_error *find_user_functions(struct search *search)
 struct tcmd_error *site_find(struct site_finder *finder, const struct probe_spec *spec,
 			     site_fn *found, void *context)
 {
-	struct search search = { finder, spec, found, context, .nearest.wanted = spec->function };
+	struct search search = { finder,  spec,		  found,
+				 context, spec->function, .nearest.wanted = spec->function };
 
 	if (spec->provider == PROVIDER_PROFILE)
 		return found(context,

@@ -34,7 +34,7 @@ struct probe_spec {
 	struct names parts; /* of the description */
 };
 
-struct tcmd_error *probe_spec_parse(const char *text, struct probe_spec *ret);
+struct tcmd_error *probe_spec_parse(const char *text, struct probe_spec *spec);
 void probe_spec_deinit(struct probe_spec *spec);
 #define cleanup_probe_spec __attribute__((cleanup(probe_spec_deinit)))
 

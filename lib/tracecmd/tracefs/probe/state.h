@@ -5,8 +5,9 @@
 
 #include "base/map.h"
 #include "event/field.h"
-#include "tracefs/probe/fetch.h"
+#include "tracefs/probe/predicate.h"
 #include "tracefs/probe/probe.h"
+#include "tracefs/probe/processes.h"
 
 /*
  * The kernel leaves a field as it was when a read fails, and says nothing. One thing
@@ -40,7 +41,8 @@ struct probe_event {
 	bool samples;
 	struct fetches fetches;
 	struct fetch_layout *layouts; /* one for each fetch, once the format is known */
-	struct tcmd_field control, room;
+	struct tcmd_field control, room, thread;
+	struct process_test process;
 };
 
 #define MAX_INTERRUPT_ENTRIES 4
@@ -49,6 +51,7 @@ struct probes {
 	char group[24]; /* the system of our events in the kernel */
 	VEC(struct probe_event) events;
 	struct map by_id; /* the events that probes_scrub() must see */
+	struct processes *processes; /* NULL unless an event has a process test */
 
 	uint64_t sample_period_ns; /* 0: no probe samples */
 	VEC(int) timers;
