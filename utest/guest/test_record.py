@@ -50,6 +50,14 @@ def test_stock_reads_splits_and_converts_every_form(guest, flags, header):
     assert marks(stock("report", "piece.1")) == list(range(500))
 
 
+def test_the_buffers_of_a_recording_share_a_clock(guest):
+    done = guest.run(f"""
+        echo mono >$T/trace_clock
+        trace-cmd record -q {QUIET} -B side {QUIET} cat $T/instances/side/trace_clock
+    """)
+    assert "[mono]" in done.out
+
+
 def test_the_recorders_threads_stay_out_of_the_trace(guest):
     guest.run("""
         trace-cmd record -e syscalls --sync-interval 50ms sleep 0.3

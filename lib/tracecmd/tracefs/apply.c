@@ -158,8 +158,14 @@ static const char *choose_clock(const struct session *session, const struct targ
 
 static struct tcmd_error *configure(struct session *session, struct target *target)
 {
+	const struct target *first = session->targets.items;
 	const char *clock = choose_clock(session, target);
+	cleanup_free char *first_clock = NULL;
 
+	/* A new instance is on "local" even where the kernel has moved its top buffer off that. */
+	if (!clock && target != first && session_starts_clean(session))
+		TRY(ftrace_read_value(instance_path(first->instance, "trace_clock"), &first_clock));
+	clock = clock ?: first_clock;
 	TRY(set_sizes(session, target));
 	if (target->cpumask)
 		TRY(change_value(session->journal,
