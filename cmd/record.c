@@ -60,7 +60,7 @@ static const struct cli_option options[] = {
 	{ 'S', NULL, NULL, "with --profile, trace only what is named",
 	  CLI_FLAG(struct args, only_named), .rare = true },
 	{ 'G', NULL, NULL, "with --profile, charge interrupts to CPUs",
-	  CLI_FLAG(struct args, recording.opts.global_interrupts), .rare = true },
+	  CLI_FLAG(struct args, recording.opts.global_irqs), .rare = true },
 	{ 'H', NULL, "HOOK", "trace a pair of events for 'report --profile'",
 	  CLI_LIST(struct args, hooks), .rare = true },
 	{ CLI_INCLUDE(speculation_options, struct args, speculation) },
@@ -72,7 +72,7 @@ static struct tcmd_error *settle_options(struct args *args)
 {
 	struct tcmd_recorder_opts *opts = &args->recording.opts;
 
-	if ((args->only_named || opts->global_interrupts) && !args->profile)
+	if ((args->only_named || opts->global_irqs) && !args->profile)
 		return cli_usage_error("-%c needs --profile", args->only_named ? 'S' : 'G');
 	opts->profile = args->profile && !args->only_named;
 	opts->hooks = (const char *const *)args->hooks.items;

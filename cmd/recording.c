@@ -163,8 +163,8 @@ static void say_size(const struct recording *recording, const struct tcmd_record
 	bool large = totals->file_bytes >= MIB;
 
 	if (totals->text_bytes)
-		say(recording, "a latency trace%s", totals->nr_cpus ? " and " : "");
-	if (totals->nr_cpus)
+		say(recording, "a latency trace%s", totals->cpu_count ? " and " : "");
+	if (totals->cpu_count)
 		say(recording, "%" PRIu64 " events, %" PRIu64 " lost", totals->events,
 		    totals->lost);
 	if (totals->files)
@@ -179,7 +179,7 @@ static void say_size(const struct recording *recording, const struct tcmd_record
 static void warn_of_losses(const struct recording *recording,
 			   const struct tcmd_record_totals *totals)
 {
-	for (size_t i = 0; i < totals->nr_cpus; i++) {
+	for (size_t i = 0; i < totals->cpu_count; i++) {
 		const struct tcmd_cpu_totals *cpu = &totals->cpus[i];
 		uint64_t lost = cpu->overrun + cpu->commit_overrun + cpu->dropped;
 

@@ -43,7 +43,7 @@ static struct tcmd_error *count_source(struct tcmd_recorder *recorder, size_t in
 	if (!vec_push(&recorder->cpu_totals, totals))
 		return error_nomem();
 	recorder->totals.cpus = recorder->cpu_totals.items;
-	recorder->totals.nr_cpus = recorder->cpu_totals.count;
+	recorder->totals.cpu_count = recorder->cpu_totals.count;
 	recorder->totals.events += totals.events;
 	recorder->totals.lost += totals.overrun + totals.commit_overrun + totals.dropped;
 	return NULL;

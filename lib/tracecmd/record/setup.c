@@ -179,7 +179,7 @@ static struct tcmd_error *annotate(struct tcmd_recorder *recorder)
 		TRY(dat_meta_add_option_text(meta, DAT_OPT_OFFSET, offset));
 	for (const char *const *hook = opts->hooks; hook && *hook; hook++)
 		TRY(dat_meta_add_option_text(meta, DAT_OPT_HOOK, *hook));
-	return opts->global_interrupts ? dat_meta_set_blob(meta, "profile-global", "1", 1) : NULL;
+	return opts->global_irqs ? dat_meta_set_blob(meta, "profile-global", "1", 1) : NULL;
 }
 
 /* Each CPU of each buffer takes three descriptors, and machines have hundreds of CPUs. */

@@ -33,7 +33,7 @@ struct tcmd_reader;
 struct tcmd_recorder;
 struct tcmd_speculation_opts;
 
-enum tcmd_record_source {
+enum tcmd_recorder_source {
 	TCMD_SOURCE_PLAN, /* trace what the plan says */
 	/* With these two the plan only names buffers, and recording ends when they are empty. */
 	TCMD_SOURCE_BUFFERS, /* take what the kernel's buffers hold */
@@ -45,7 +45,7 @@ struct tcmd_recorder_opts {
 	size_t size;
 	const struct tcmd_observer *observer;
 
-	enum tcmd_record_source source;
+	enum tcmd_recorder_source source;
 	bool with_top; /* read the top buffer even if the plan only names instances */
 	bool all_instances; /* with the last two sources: read every instance there is */
 
@@ -89,10 +89,10 @@ struct tcmd_recorder_opts {
 
 	/* Additions to the plan, for tcmd_profile(). */
 	bool profile; /* trace entries to the kernel, interrupts, sleeps and their stacks */
-	bool global_interrupts; /* have the profile charge interrupts to CPUs, not tasks */
+	bool global_irqs; /* have the profile charge interrupts to CPUs, not tasks */
 };
 
-/* One CPU of one buffer. */
+/* One CPU of one buffer. Callers index an array of these, so it never grows. */
 struct tcmd_cpu_totals {
 	const char *buffer; /* "" for the top buffer */
 	unsigned int cpu;
@@ -112,7 +112,7 @@ struct tcmd_record_totals {
 	unsigned int files; /* how many files were finished */
 	bool command_ended;
 	int wait_status; /* of the command, as waitpid() gives it */
-	size_t nr_cpus;
+	size_t cpu_count;
 	const struct tcmd_cpu_totals *cpus;
 };
 
