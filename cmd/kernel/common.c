@@ -14,16 +14,6 @@ struct tcmd_error *kernel_for_each(enum tcmd_listing listing, const char *regex,
 	return err;
 }
 
-struct tcmd_error *kernel_print_list(enum tcmd_listing listing, const char *regex)
-{
-	cleanup_free char *text = NULL;
-	struct tcmd_error *err = tcmd_kernel_list(listing, regex, &text);
-
-	if (!err)
-		fputs(text, stdout);
-	return err;
-}
-
 struct tcmd_error *kernel_print_file(const char *buffer, const char *event, const char *file,
 				     bool with_path)
 {

@@ -17,9 +17,6 @@ struct tcmd_error *kernel_for_each(enum tcmd_listing listing, const char *regex,
 							       const void *context),
 				   const void *context);
 
-/* Prints a listing on standard output. */
-struct tcmd_error *kernel_print_list(enum tcmd_listing listing, const char *regex);
-
 /* Copies a tracing file, as tcmd_kernel_open() names it, to standard output as it comes. */
 struct tcmd_error *kernel_print_file(const char *buffer, const char *event, const char *file,
 				     bool with_path);

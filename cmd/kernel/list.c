@@ -128,6 +128,18 @@ static struct tcmd_error *list_overview(void)
 	return err;
 }
 
+static struct tcmd_error *print_list(enum tcmd_listing listing, const char *regex)
+{
+	cleanup_free char *text = NULL;
+	struct tcmd_error *err = tcmd_kernel_list(listing, regex, &text);
+
+	if (!err)
+		fputs(!*text && listing == TCMD_LIST_BUFFERS ? "No buffer instances defined\n" :
+							       text,
+		      stdout);
+	return err;
+}
+
 static struct tcmd_error *list(const struct args *args)
 {
 	const struct {
@@ -161,7 +173,7 @@ static struct tcmd_error *list(const struct args *args)
 		err = tcmd_list_probes(args->probe_pattern, print_probe, NULL);
 	for (size_t i = 0; !err && i < ARRAY_SIZE(parts); i++) {
 		any |= parts[i].wanted;
-		err = parts[i].wanted ? kernel_print_list(parts[i].listing, parts[i].regex) : NULL;
+		err = parts[i].wanted ? print_list(parts[i].listing, parts[i].regex) : NULL;
 	}
 	return any ? err : list_overview();
 }
@@ -176,7 +188,7 @@ static int run_list(const struct cli_command *command, int argc, char **argv)
 static int run_options(const struct cli_command *command, int argc, char **argv)
 {
 	return cli_finish(cli_parse(command, argc, argv, NULL, NULL) ?:
-				  kernel_print_list(TCMD_LIST_PLUGIN_OPTIONS, NULL));
+				  print_list(TCMD_LIST_PLUGIN_OPTIONS, NULL));
 }
 
 CLI_COMMAND(list, .name = "list", .group = CLI_GROUP_KERNEL,

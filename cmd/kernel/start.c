@@ -23,6 +23,10 @@ static struct tcmd_error *warn_no_effect(void *args, const struct cli_option *op
 #define ONLY_RECORDS "it is for recording; use `trace-cmd record`"
 
 static const struct cli_option options[] = {
+	/* These three come first, to hide their namesakes among the plan's options. */
+	{ 'a', NULL, NULL, NO_EFFECT },
+	{ 'k', NULL, NULL, NO_EFFECT },
+	{ 0, "no-filter", NULL, NO_EFFECT },
 	{ CLI_INCLUDE(plan_options, struct args, plan) },
 	{ 0, "fork", NULL, "do not wait for the command", CLI_FLAG(struct args, fork) },
 	{ 0, "user", "NAME", "run the command as this user", CLI_STRING(struct args, user),
@@ -38,9 +42,9 @@ static const struct cli_option options[] = {
 	{ 'H', NULL, "HOOK", "trace a pair of events for 'report --profile'",
 	  CLI_LIST(struct args, hooks), .rare = true },
 	{ 'o', NULL, "FILE", ONLY_RECORDS, CLI_REFUSE, .rare = true },
-	{ 's', NULL, "TIME", ONLY_RECORDS, CLI_REFUSE, .rare = true },
 	{ 'N', NULL, "HOST", ONLY_RECORDS, CLI_REFUSE, .rare = true },
-	{ 't', NULL, NULL, ONLY_RECORDS, CLI_REFUSE, .rare = true },
+	{ 's', NULL, "TIME", NO_EFFECT },
+	{ 't', NULL, NULL, NO_EFFECT },
 	{ 'm', NULL, "SIZE", NO_EFFECT },
 	{ 'r', NULL, "PRIORITY", NO_EFFECT },
 	{ 'G', NULL, NULL, NO_EFFECT },

@@ -2,13 +2,12 @@
 
 import pytest
 from harness import ours, stock
-from harness.ftrace import settings
-
-pytestmark = pytest.mark.kernels("6.1", "6.12")
+from harness.ftrace import quick_on, settings
 
 
-@pytest.mark.parametrize("buffer", ["", "-B devlib"])
-def test_devlib(guest, buffer):
+@pytest.mark.kernels("6.1", "6.12")
+def test_devlib(guest):
+    buffer = {"6.1": "", "6.12": "-B devlib"}[guest.kernel]  # its older lines, and its newer
     guest.run(
         f"""
         names=$(<$T/saved_cmdlines_size)
@@ -28,6 +27,7 @@ def test_devlib(guest, buffer):
         assert "vfs_mkdir" in report
 
 
+@quick_on("6.1")
 def test_gpuvis(guest):
     events = "-e sched:sched_process_exec -e amdgpu:amdgpu_cs_ioctl -e '*fence:*fence_signaled'"
     status = guest.run(

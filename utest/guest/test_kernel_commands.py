@@ -1,7 +1,9 @@
 """stop, restart, clear, reset, list, show, stat, snapshot, stack, mark and options."""
 
+import re
+
 import pytest
-from harness.ftrace import SHELL, settings, state
+from harness.ftrace import SHELL, quick_on, settings, state
 
 both_kernels = pytest.mark.kernels("6.1", "6.12")
 SWITCHES = "tracing_on", "instances/a/tracing_on", "instances/b/tracing_on"
@@ -67,10 +69,11 @@ def test_reset_options_apply_to_the_buffers_before_them(guest):
     assert 4096 <= int(size) < 4104
     assert "cannot be deleted" in guest.run("trace-cmd reset -a -t -d", status=2).refusal()
     top, [size] = settings(guest, "trace-cmd reset -b 1M -a -d", "set_event", "buffer_size_kb")
-    assert (top, guest.run("trace-cmd list -B").out) == ([], "")
+    assert (top, guest.run("trace-cmd list -B").out) == ([], "No buffer instances defined\n")
     assert 1024 <= int(size) < 1032
 
 
+@quick_on("6.1")
 def test_reset_k_spares_kinds_of_dynamic_event(guest):
     def kept(script):
         [lines] = settings(guest, script, "dynamic_events")
@@ -104,10 +107,11 @@ def test_reset_passes_over_optional_files_that_the_kernel_lacks(guest):
     assert guest.run(script).out == "1nop"
 
 
-@both_kernels
+@quick_on("6.1")
 def test_lists_agree_with_stock(guest):
     flags = ["-e", "-e sched_.*up", "-s", "-t", "-p", "-o", "-C", "-P", "-O", "-e sched_switch -F"]
     flags += ["-e sched_waking -F --full", "-e sched_switch -l", "-e sched_switch -R", "-B"]
+    flags += ["-e ftrace:print -F", "-e ^signal$"]
     guest.run(TWO_BUFFERS)
 
     def listings(program):
@@ -119,7 +123,6 @@ def test_lists_agree_with_stock(guest):
     for listing in ours, stock:
         listing["-O"] = [line for line in listing["-O"] if "desc:" not in line]
         listing["-C"] = listing["-C"][0].removesuffix(" tsc2nsec")
-    stock["-s"].remove("ftrace")  # None of its events can be enabled.
     assert all(ours.values())
     assert ours == stock
 
@@ -196,8 +199,9 @@ def test_a_snapshot_freezes_the_buffer_until_cleared_or_freed(guest):
     assert "is freed" in guest.run("trace-cmd snapshot -B a -f; trace-cmd snapshot -B a").out
 
 
+@quick_on("6.1")
 def test_stat_shows_what_differs_from_the_defaults(guest):
-    idle = guest.run("trace-cmd reset; trace-cmd stat").out
+    idle = guest.run("trace-cmd stat").out
     assert "Events:\n All disabled\n" in idle
     assert not any(word in idle for word in ("Tracer", "Filter", "Clock", "mask", "Options"))
     shown = guest.run(
@@ -207,9 +211,13 @@ def test_stat_shows_what_differs_from_the_defaults(guest):
             -B a -e sched_waking
         trace-cmd stop -B a
         trace-cmd stat -t -B a -o
-        trace-cmd reset
         """
     ).out
+    stock = guest.run(SHELL + "stock stat -t -B a; tidy").lines
+    without_options = re.sub(r"^Options:\n(   .*\n)+", "", shown, flags=re.M)
+    assert [*filter(None, without_options.splitlines())] == [
+        line for line in stock if line and line != "Error reading stack tracer status"
+    ]
     top, instance = shown.split("Instance: a\n")
     for part in (
         "Tracer: function\n",
@@ -217,7 +225,7 @@ def test_stat_shows_what_differs_from_the_defaults(guest):
         'Filters:\n  sched:sched_switch "next_pid == 1"\n',
         'Triggers:\n  sched:sched_switch "stacktrace:unlimited if next_pid == 1"\n',
         "Function Filter:\n   vfs_read\n",
-        "Kprobe events:\np:t/k vfs_open\n",
+        "Kprobe events:\n   p:t/k vfs_open\n",
         "Clock: mono\n",
         "CPU mask: 1\n",
         "   nostacktrace\n",

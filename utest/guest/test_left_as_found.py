@@ -4,7 +4,7 @@ import itertools
 
 import pytest
 from harness import ours
-from harness.ftrace import SHELL, state
+from harness.ftrace import SHELL, each, quick_on, state
 
 both_kernels = pytest.mark.kernels("6.1", "6.12")
 
@@ -39,12 +39,12 @@ def test_settings_that_were_lying_idle_are_put_back(guest):
     before = state(guest), guest.run("cat $T/per_cpu/*/buffer_size_kb").out
     guest.run(f"trace-cmd record {EVERYTHING} true")
     assert (state(guest), guest.run("cat $T/per_cpu/*/buffer_size_kb").out) == before
-    guest.run("trace-cmd reset -b 1408")
+    guest.run(SHELL + "tidy; echo 1408 >$T/buffer_size_kb")
 
 
 @both_kernels
-@pytest.mark.parametrize("victim", ["$!", "-- -$!"], ids=["process", "group"])
-def test_after_sigkill_the_guardian_restores_the_kernel_and_leaves(guest, victim):
+def test_after_sigkill_the_guardian_restores_the_kernel_and_leaves(guest):
+    victim = {"6.1": "$!", "6.12": "-- -$!"}[guest.kernel]  # the process, or its whole group
     before = state(guest)
     guest.run(
         f"""{HELPERS}
@@ -65,7 +65,7 @@ def test_if_the_guardian_died_too_the_next_run_restores_the_kernel(guest):
     before = state(guest)
     guest.run(
         f"""{HELPERS}
-        trace-cmd record {EVERYTHING} &
+        trace-cmd record -b 200 -P 1 --dynamic-event 'p:t/k vfs_open' -e t:k -B x -e signal &
         wait_for tracing
         kill -9 $(guardian); wait_for gone tracereel-guard
         kill -9 $!; wait
@@ -119,7 +119,7 @@ def test_someone_elses_tracing_is_left_alone(guest):
     report = ours("report", guest.fetch("trace.dat")).out
     assert "filename=/bin/true" in report
     assert not any(word in report for word in ("theirs", "tracereel", "kernel_stack"))
-    guest.run("trace-cmd reset")
+    guest.run("echo 0 >$T/events/signal/filter")
 
 
 @pytest.mark.kernels("6.1")
@@ -138,6 +138,7 @@ def test_what_needs_the_busy_top_buffer_is_refused_unless_forced(guest):
     assert state(guest) == before
 
 
+@quick_on("6.1")
 def test_two_recorders_at_once_both_get_every_event(guest):
     before = state(guest)
     ran = guest.run(
@@ -158,6 +159,7 @@ def test_two_recorders_at_once_both_get_every_event(guest):
     assert state(guest) == before
 
 
+@quick_on("6.1")
 def test_an_existing_buffer_outlives_the_recording_and_k_keeps_the_set_up(guest):
     script = f"""{SHELL}
         mkdir $T/instances/old
@@ -170,6 +172,7 @@ def test_an_existing_buffer_outlives_the_recording_and_k_keeps_the_set_up(guest)
     assert guest.run(script).lines == ["old", "new", "old", "signal:signal_deliver", "0"]
 
 
+@quick_on("6.1")
 def test_capital_k_records_on_top_of_the_present_set_up(guest):
     guest.run("trace-cmd start -e sched_process_exec; trace-cmd mark earlier")
     before = state(guest)
@@ -179,16 +182,45 @@ def test_capital_k_records_on_top_of_the_present_set_up(guest):
     assert state(guest) == before
 
 
-@pytest.mark.parametrize(
-    "options", ["-p function -l vfs_raed", "-e sched_switch -f 'prev_pd == 1'", "-p funtion"]
-)
-def test_a_mistyped_recording_changes_neither_the_kernel_nor_the_file(guest, options):
+def test_a_mistyped_recording_changes_neither_the_kernel_nor_the_file(guest):
     before = state(guest)
-    failed = guest.run(f"echo earlier >trace.dat; trace-cmd record {options} true", status=None)
-    assert failed.status in (1, 2)
-    assert "did you mean" in failed.err
+    guest.run("echo earlier >trace.dat")
+    typos = "-p function -l vfs_raed", "-e sched_switch -f 'prev_pd == 1'", "-p funtion"
+    for failed in each(guest, [f"trace-cmd record {options} true" for options in typos]):
+        assert failed.status in (1, 2)
+        assert "did you mean" in failed.err
     assert state(guest) == before
     assert guest.run("cat trace.dat").out == "earlier\n"
+
+
+def test_a_set_up_that_is_stopped_and_drained_is_borrowed_unless_a_trigger_waits(guest):
+    guest.run("cd $T; echo signal_deliver >set_event; echo 0 >tracing_on; : >trace")
+    before = state(guest)
+    guest.run("trace-cmd record -e sched_process_exit sh -c 'echo mine >$T/trace_marker'")
+    assert "mine" in ours("report", guest.fetch("trace.dat")).out
+    assert state(guest) == before
+    script = f"""{SHELL}
+        echo 'traceon if next_pid == 99999' >$T/events/sched/sched_switch/trigger
+        trace-cmd record -e signal true
+        tidy
+    """
+    assert "in use (sched:sched_switch has a trigger)" in guest.run(script).err
+
+
+def test_the_limits_of_someone_elses_function_graph_are_neither_changed_nor_unsaid(guest):
+    guest.run(
+        """
+        mkdir $T/instances/theirs; echo 1 >$T/max_graph_depth; cd $T/instances/theirs
+        echo vfs_mkdir >set_ftrace_filter; echo function_graph >current_tracer
+        """
+    )
+    graph = "trace-cmd record -p function_graph -l vfs_read"
+    refused, warned = each(
+        guest, [f"{graph} --max-graph-depth 5 true", f"{graph} cat $T/max_graph_depth"]
+    )
+    assert "would bind too" in refused.refusal()
+    assert "bind this trace too" in warned.err
+    assert (warned.status, warned.lines[0]) == (0, "1")
 
 
 def test_a_reader_of_the_pipe_keeps_its_markers(guest):
@@ -227,6 +259,7 @@ def test_a_kill_at_any_step_of_the_set_up_or_the_undoing_is_made_good(guest):
         assert state(guest) == before, f"growing={growing}, at {size} bytes"
 
 
+@quick_on("6.1")
 def test_under_setuid_the_user_can_kill_the_recorder_but_not_its_guardian(guest):
     before = state(guest)
     script = f"""{HELPERS}

@@ -2,7 +2,7 @@
 
 import pytest
 from harness import ours, stock
-from harness.ftrace import SHELL, settings, state
+from harness.ftrace import SHELL, each, quick_on, settings, state
 
 both_kernels = pytest.mark.kernels("6.1", "6.12")
 SWITCH = "events/sched/sched_switch"
@@ -52,7 +52,7 @@ def test_filters_join_and_triggers_need_not_enable_their_event(guest):
     assert filters == ["(pid > 1) && (prio < 100)"]
     assert trigger == ["traceoff:unlimited if next_pid == 99999"]
     assert enable == ["0*"]
-    guest.run("trace-cmd reset")
+    guest.run(SHELL + "tidy")
 
 
 def test_a_filter_on_a_system_binds_the_events_that_have_its_fields(guest):
@@ -62,7 +62,7 @@ def test_a_filter_on_a_system_binds_the_events_that_have_its_fields(guest):
         ["prev_pid == 1"],
         ["none"],
     ]
-    guest.run("trace-cmd reset")
+    guest.run(SHELL + "tidy")
 
 
 def test_i_skips_events_that_the_kernel_lacks(guest):
@@ -83,11 +83,12 @@ def test_function_filters_take_names_globs_and_regexes(guest):
     )
     assert (tracer, spared, stacks) == (["function"], ["vfs_rmdir"], ["1"])
     assert set(traced) == {"vfs_read", "vfs_write", "vfs_mkdir", "vfs_rmdir"}
-    shown = guest.run("trace-cmd show; trace-cmd reset").out
+    shown = guest.run("trace-cmd show; echo 0 >$T/options/func_stack_trace").out
     assert "vfs_read <-" in shown
     assert "<stack trace>" in shown
 
 
+@quick_on("6.1")
 def test_module_limits_function_filters(guest):
     [whole] = settings(guest, "trace-cmd set --module 9pnet_virtio", "set_ftrace_filter")
     [part] = settings(guest, "trace-cmd set --module 9pnet -l '*_read'", "set_ftrace_filter")
@@ -95,13 +96,20 @@ def test_module_limits_function_filters(guest):
     assert part and all(line.endswith("_read [9pnet]") for line in part)
 
 
-def test_graph_options(guest):
-    script = "trace-cmd start -p function_graph -l 'vfs_*' -g vfs_read --max-graph-depth 2"
-    assert settings(guest, script, "current_tracer", "set_graph_function", "max_graph_depth") == [
+def test_graph_options_and_n_hides_all_that_a_function_calls(guest):
+    script = """
+        trace-cmd start -p function_graph -l 'vfs_*' -g vfs_read -n vfs_open -n 'vfs_[m]kdir' \\
+            --max-graph-depth 2
+    """
+    files = "set_graph_function", "set_graph_notrace", "set_ftrace_notrace", "max_graph_depth"
+    assert settings(guest, script, "current_tracer", *files) == [
         ["function_graph"],
         ["vfs_read"],
+        ["vfs_open"],
+        ["vfs_mkdir"],
         ["2"],
     ]
+    guest.run("echo nop >$T/current_tracer; : >$T/set_graph_notrace")
 
 
 @both_kernels
@@ -124,10 +132,10 @@ def test_buffer_settings_go_to_the_latest_buffer_and_the_clock_to_all(guest):
     assert settings(guest, "trace-cmd set -M -1", "tracing_cpumask") == [["3"]]
 
 
-@pytest.mark.parametrize(("size", "kib"), [("10M", 10240), ("100", 100)])
-def test_buffer_size_takes_units_and_a_bare_number_is_kib(guest, size, kib):
-    [[shown]] = settings(guest, f"trace-cmd start -e signal -b {size}", "buffer_size_kb")
-    assert kib <= int(shown) < kib + 8
+def test_buffer_size_takes_units_and_a_bare_number_is_kib(guest):
+    for size, kib in ("10M", 10240), ("100", 100):
+        [[shown]] = settings(guest, f"trace-cmd start -e signal -b {size}", "buffer_size_kb")
+        assert kib <= int(shown) < kib + 8
 
 
 def test_subbuf_and_cmdlines_sizes(guest):
@@ -157,6 +165,8 @@ def test_pids_and_their_children(guest):
     [events, *others] = settings(guest, "trace-cmd start -e signal -P 2,3 -P 4", *files)
     assert [events, *others] == [["2", "3", "4"], ["2", "3", "4"], ["0"], ["0"]]
     assert settings(guest, "trace-cmd start -e signal -P 1 -c", *files) == [["1"]] * 4
+    script = "trace-cmd set -P 2; trace-cmd set -K -P 3"
+    assert settings(guest, script, "set_event_pid") == [["2", "3"]]
 
 
 def test_f_traces_only_the_command_and_c_adds_its_children(guest):
@@ -221,38 +231,36 @@ def test_set_changes_only_what_it_names(guest):
     assert (sorted(events), on) == (["sched:sched_switch", "signal:signal_generate"], ["0"])
 
 
-@pytest.mark.parametrize(
-    ("options", "words"),
-    [
-        ("-e sched_swich", "did you mean 'sched_switch'"),
-        ("-e sched:sched_swich", "did you mean 'sched:sched_switch'"),
-        ("-p function -l vfs_raed", "'vfs_read'"),
-        ("-p function --module nosuch", "no module 'nosuch'"),
-        ("-p funtion", "did you mean 'function'"),
-        ("-p irqsoff", "CONFIG_IRQSOFF_TRACER"),
-        ("-p function --func-stack", "needs -l"),
-        ("-e signal -C mnoo", "did you mean 'mono'"),
-        ("-e signal -O nooverwirte", "did you mean 'overwrite'"),
-        ("-e signal -R stacktrce", "did you mean 'stacktrace'"),
-        ("-e signal -M 10", "none of this machine's 2 CPUs"),
-        ("-e signal -F", "needs a command"),
-        ("-e signal -c", "needs -F or -P"),
-        ("-e signal no-such-program", "cannot run 'no-such-program'"),
-        ("-e signal -B ../x", "name of a buffer"),
-        ("-e signal -o file", "trace-cmd record"),
-        ("-b 100", "nothing to trace"),
-    ],
-)
-def test_a_mistake_is_named_and_changes_nothing(guest, options, words):
-    script = f"""{SHELL}
-        echo 1 >$T/{SWITCH}/enable
-        echo precious >$T/trace_marker
-        echo 0 >$T/tracing_on
-        before=$(state)
-        trace-cmd start {options} || status=$?
-        [[ $(state) == "$before" && $(<$T/trace) == *precious* ]] && exit $status
-    """
-    assert words in guest.run(script + "echo changed >&2; exit 1", status=None).refusal()
+MISTAKES = {
+    "-e sched_swich": "did you mean 'sched_switch'",
+    "-e sched:sched_swich": "did you mean 'sched:sched_switch'",
+    "-p function -l vfs_raed": "'vfs_read'",
+    "-p function --module nosuch": "no module 'nosuch'",
+    "-p funtion": "did you mean 'function'",
+    "-p irqsoff": "CONFIG_IRQSOFF_TRACER",
+    "-p function --func-stack": "needs -l",
+    "-e signal -C mnoo": "did you mean 'mono'",
+    "-e signal -O nooverwirte": "did you mean 'overwrite'",
+    "-e signal -R stacktrce": "did you mean 'stacktrace'",
+    "-e signal -M 10": "none of this machine's 2 CPUs",
+    "-e signal -F": "needs a command",
+    "-e signal -c": "needs -F or -P",
+    "-e signal no-such-program": "cannot run 'no-such-program'",
+    "-e signal -B ../x": "name of a buffer",
+    "-e signal -o file": "trace-cmd record",
+    "-b 100": "nothing to trace",
+    "--dynamic-event 'p:t/u /no/such:0x10' -e t:u": "probe /no/such",
+}
+
+
+def test_a_mistake_is_named_and_changes_nothing(guest):
+    guest.run(f"cd $T; echo 1 >{SWITCH}/enable; echo precious >trace_marker; echo 0 >tracing_on")
+    before = state(guest)
+    results = each(guest, [f"trace-cmd start {options}" for options in MISTAKES])
+    for result, words in zip(results, MISTAKES.values()):
+        assert words in result.refusal()
+    assert state(guest) == before
+    assert "precious" in guest.run("cat $T/trace").out
 
 
 @both_kernels
@@ -265,7 +273,7 @@ def test_a_refused_filter_shows_the_kernels_caret_and_changes_nothing(guest):
     assert command.index("prev_pd") <= caret.index("^") <= command.index("==")
     assert "did you mean 'prev_pid'" in hint
     assert state(guest) == before
-    assert "precious" in guest.run("trace-cmd show; trace-cmd reset").out
+    assert "precious" in guest.run(SHELL + "echo 0 >$T/tracing_on; cat $T/trace; tidy").out
 
 
 @both_kernels
@@ -290,12 +298,43 @@ def test_a_late_refusal_undoes_everything_in_order(guest):
     guest.run("trace-cmd reset")
 
 
-@pytest.mark.parametrize("command", ["start -e sched", "reset", "stop", "list", "stat", "show"])
-def test_without_rights_it_says_what_is_needed(guest, command):
+def test_a_refused_trigger_spares_the_events_in_the_buffer(guest):
+    guest.run("echo precious >$T/trace_marker")
+    before = state(guest)
+    failed = guest.run("trace-cmd start -C mono -e sched_switch -R 'traceoff if nope == 1'", 2)
+    assert f"write to {SWITCH}/trigger: Field not found" in failed.err
+    assert state(guest) == before
+    assert "precious" in guest.run("cat $T/trace").out
+
+
+def test_a_marker_can_carry_a_trigger_until_the_next_start(guest):
+    script = """
+        trace-cmd start -e ftrace:print -R 'traceoff if buf ~ "*late*"'
+        echo early >$T/trace_marker; lines tracing_on
+        echo too late >$T/trace_marker; lines tracing_on
+        trace-cmd start -p nop; lines events/ftrace/print/trigger
+    """
+    assert guest.run(SHELL + script).lines == ["1", "0"]
+
+
+def test_without_rights_it_says_what_is_needed(guest):
     nobody = "setpriv --reuid 65534 --regid 65534 --clear-groups"
-    refusal = guest.run(f"{nobody} trace-cmd {command}", status=None).refusal()
-    assert "/sys/kernel/tracing" in refusal
-    assert "as root" in refusal
+    commands = "start -e sched", "reset", "stop", "list", "stat", "show"
+    for result in each(guest, [f"{nobody} trace-cmd {command}" for command in commands]):
+        assert "/sys/kernel/tracing" in result.refusal()
+        assert "as root" in result.refusal()
+
+
+def test_under_setuid_a_uprobe_needs_a_file_that_the_user_can_read(guest):
+    guest.run("install -m 4755 /tmp/bin/trace-cmd setuid; install -m 700 /bin/true secret")
+    nobody = "setpriv --reuid 65534 --regid 65534 --clear-groups ./setuid"
+    commands = (
+        'set --dynamic-event "p:t/u $PWD/secret:0x1000"',
+        "start --probe uprobe:$PWD/secret:main",
+        "list --probes uprobe:$PWD/secret:*",
+    )
+    for result in each(guest, [f"{nobody} {command}" for command in commands]):
+        assert "secret: Permission denied" in result.refusal()
 
 
 def test_a_stores_every_format_for_events_that_others_enable(guest):
@@ -304,6 +343,7 @@ def test_a_stores_every_format_for_events_that_others_enable(guest):
     assert "comm=true" in ours("report", guest.fetch("trace.dat")).out
 
 
+@quick_on("6.1")
 def test_no_filter_leaves_the_recorder_in_the_trace(guest):
     def recorder_reads(flags):
         guest.run(f"trace-cmd record {flags} -e sys_enter_splice -e sys_enter_fdatasync sleep 1.5")
@@ -339,8 +379,9 @@ def test_profile_adds_its_events_and_with_capital_s_only_the_hooks(guest):
 
 
 def test_options_that_only_a_recording_uses_get_a_warning(guest):
-    warnings = guest.run("trace-cmd set -m 100 --date -e signal_deliver").err.splitlines()
+    options = "-m 100", "--date", "-a", "-k", "--no-filter", "-s 1000", "-t"
+    warnings = guest.run(f"trace-cmd set {' '.join(options)} -e signal_deliver").err.splitlines()
     assert [line.split()[1:5] for line in warnings] == [
-        [option, "has", "no", "effect,"] for option in ("-m", "--date")
+        [option.split()[0], "has", "no", "effect,"] for option in options
     ]
     assert settings(guest, "", "set_event") == [["signal:signal_deliver"]]

@@ -4,7 +4,7 @@ import re
 
 import pytest
 from harness import ours
-from harness.ftrace import settings, state
+from harness.ftrace import each, settings, state
 
 both_kernels = pytest.mark.kernels("6.1", "6.12")
 WAKEUP = (
@@ -25,6 +25,7 @@ def test_wakeup_latency_is_measured_in_the_kernel_and_the_set_up_removed(guest):
     recorded = guest.run(
         f"""
         mkfifo never
+        echo so that the triggers get a trial first >$T/trace_marker
         trace-cmd record -q --sql 'wakeup={WAKEUP} WHERE s.comm == "bash"' \\
             bash -c 'exec 3<>never; echo $$; for i in 1 2 3 4 5; do read -t 0.05 -u 3; done; :'
         """
@@ -81,32 +82,33 @@ def test_the_printed_commands_work_in_a_shell_and_start_leaves_them_alone(guest)
     assert settings(guest, script, "dynamic_events", "set_event") == [[], []]
 
 
-@pytest.mark.parametrize(
-    ("flags", "in_histogram", "traced"),
-    [
-        ("-m lat", "max:", True),
-        ("-c next_prio", "changed:", True),
-        ("-m lat -s", "Snapshot taken", False),
-        ("-m lat -T", "Snapshot taken", True),
-        ("-m lat -S prev_comm,prev_pid", "prev_comm:", False),
-    ],
-)
-def test_actions_follow_the_watched_field(guest, flags, in_histogram, traced):
-    shown = guest.run(
-        f"""
-        trace-cmd sqlhist -e -n wakeup {flags} '{WAKEUP}'
-        echo 1 >$T/events/synthetic/wakeup/enable
-        wait_for grep -q '{in_histogram}' $T/events/sched/sched_switch/hist
-        echo 0 >$T/tracing_on
-        cat $T/trace $T/snapshot
-        trace-cmd reset
-        echo 0 >$T/snapshot
-        """
-    )
-    assert ("$__lat" if "lat" in flags else "$__arg") in re.findall(
-        r"on\w+\((\$__\w{3})", shown.out
-    )
-    assert (" wakeup: pid=" in shown.out) == traced
+ACTIONS = [
+    ("-m lat", "max:", True),
+    ("-c next_prio", "changed:", True),
+    ("-m lat -s", "Snapshot taken", False),
+    ("-m lat -T", "Snapshot taken", True),
+    ("-m lat -S prev_comm,prev_pid", "prev_comm:", False),
+]
+
+
+def test_actions_follow_the_watched_field(guest):
+    for flags, in_histogram, traced in ACTIONS:
+        shown = guest.run(
+            f"""
+            trace-cmd sqlhist -e -B h -n wakeup {flags} '{WAKEUP}'
+            H=$T/instances/h
+            echo 1 >$H/events/synthetic/wakeup/enable
+            wait_for grep -q '{in_histogram}' $H/events/sched/sched_switch/hist
+            echo 0 >$H/tracing_on
+            cat $H/trace $H/snapshot
+            trace-cmd reset -B h -d
+            : >$T/dynamic_events
+            """
+        ).out
+        assert ("$__lat" if "lat" in flags else "$__arg") in re.findall(
+            r"on\w+\((\$__\w{3})", shown
+        )
+        assert (" wakeup: pid=" in shown) == traced, flags
 
 
 def test_a_histogram_goes_to_the_buffer_named(guest):
@@ -121,32 +123,43 @@ def test_a_histogram_goes_to_the_buffer_named(guest):
     assert own.startswith("hist:keys=prio:")
 
 
-def test_a_copy_of_the_formats_needs_no_rights(guest):
+def test_a_copy_of_the_formats_needs_no_rights_and_no_tracefs(guest):
+    command = f"trace-cmd sqlhist -t 'copy[1]' -n wakeup '{WAKEUP}'"
     script = f"""
-        cd $T; cp --parents events/sched/sched_{{waking,switch}}/format /tmp/work; cd /tmp/work
-        chmod -R a+rX .
-        setpriv --reuid 65534 trace-cmd sqlhist -t . -n wakeup '{WAKEUP}'
+        mkdir 'copy[1]'; cd $T; cp --parents events/sched/sched_{{waking,switch}}/format ~-/copy*
+        cd ~-; chmod -R a+rX .
+        own_root bash -e <<'END'
+        umount -a -l -t tracefs,debugfs
+        {command}
+        setpriv --reuid 65534 --regid 65534 --clear-groups {command}
+        [[ $(</proc/mounts) != *" "@(tracefs|debugfs)" "* ]]
+        END
+        setpriv --reuid 65534 {command} # with tracefs, but with no user namespace to be had
+        test ! -e /tmp/tracereel-??????
     """
-    definition, start, end = guest.run(script).lines
-    assert definition.startswith("echo 's:wakeup pid_t pid; u64 lat;")
-    assert start.endswith("/events/sched/sched_waking/trigger")
-    assert ":onmatch(sched.sched_waking)." in end
+    lines = guest.run(script).lines
+    assert len(lines) == 9
+    for definition, start, end in zip(lines[::3], lines[1::3], lines[2::3]):
+        assert definition.startswith("echo 's:wakeup pid_t pid; u64 lat;")
+        assert start.endswith(" >> /sys/kernel/tracing/events/sched/sched_waking/trigger")
+        assert ":onmatch(sched.sched_waking)." in end
 
 
-@pytest.mark.parametrize(
-    ("arguments", "words"),
-    [
-        ("SELECT pid FROM sched_wakin", "event not found"),
-        ("SELECT pdi FROM sched_waking", "sched_waking has comm pid"),
-        ("SELECT pid FROM", "syntax error"),
-        ("-m pid SELECT pid FROM sched_waking", "needs a JOIN"),
-        (f"-m lta '{WAKEUP}'", "did you mean 'lat'"),
-        (f"-s '{WAKEUP}'", "needs a field to watch"),
-        (f"-m lat -S nope '{WAKEUP}'", "the kernel refused"),
-    ],
-)
-def test_bad_sql_is_named_and_leaves_nothing(guest, arguments, words):
-    failed = guest.run(f"trace-cmd sqlhist -e {arguments}", status=None)
-    assert 0 < failed.status < 3
-    assert words in failed.err
+BAD_SQL = {
+    "SELECT pid FROM sched_wakin": "event not found",
+    "SELECT pdi FROM sched_waking": "sched_waking has comm pid",
+    "SELECT pid FROM": "syntax error",
+    "-m pid SELECT pid FROM sched_waking": "needs a JOIN",
+    f"-m lta '{WAKEUP}'": "did you mean 'lat'",
+    f"-s '{WAKEUP}'": "needs a field to watch",
+    f"-m lat -S nope '{WAKEUP}'": "the kernel refused",
+    "-t /etc SELECT pid FROM sched_waking": "not a copy of tracefs",
+}
+
+
+def test_bad_sql_is_named_and_leaves_nothing(guest):
+    results = each(guest, [f"trace-cmd sqlhist -e {arguments}" for arguments in BAD_SQL])
+    for failed, words in zip(results, BAD_SQL.values()):
+        assert 0 < failed.status < 3
+        assert words in failed.err
     assert settings(guest, "", "dynamic_events", "set_event") == [[], []]

@@ -1,12 +1,27 @@
 """Looking at a guest's tracing settings."""
 
+import re
+
+import pytest
+
 from .guest import Guest
+from .process import Result
 
 # Shell functions for guest scripts. They keep to built-ins, which are fast under emulation.
 SHELL = r"""
 lines() {
     local line
     while IFS= read -r line; do [[ $line == '#'* ]] || echo "$line"; done <"$T/$1"
+}
+# Removes what a test set on the usual events, far sooner than `trace-cmd reset` would.
+tidy() {
+    local event trigger
+    for event in sched/sched_{switch,waking} ftrace/print; do
+        while read -r trigger; do
+            [[ $trigger == '#'* ]] || echo "!${trigger%%[: ]*}" >>$T/events/$event/trigger
+        done <<<"$(<$T/events/$event/trigger)"
+    done
+    echo 0 >$T/events/sched/filter
 }
 state() {
     local dir file
@@ -36,3 +51,21 @@ def settings(guest: Guest, script: str, *files: str) -> list[list[str]]:
     shown = "".join(f"\necho '@@'; lines {file}" for file in files)
     parts = guest.run(f"{SHELL}{script}{shown}").out.split("@@\n")
     return [part.splitlines() for part in parts[1:]]
+
+
+def each(guest: Guest, commands: list[str]) -> list[Result]:
+    """Run the commands in one script, which is quicker, and give each one's result."""
+    ends = 'echo "@@$?"; echo @@ >&2'
+    ran = guest.run(SHELL + "set +e\n" + "".join(f"{command}\n{ends}\n" for command in commands))
+    outs = re.findall(r"(.*?)@@(\d+)\n", ran.out, re.S)
+    errs = ran.err.split("@@\n")[:-1]
+    return [
+        Result(command, int(status), out.encode(), err)
+        for command, (out, status), err in zip(commands, outs, errs, strict=True)
+    ]
+
+
+def quick_on(kernel: str) -> pytest.MarkDecorator:
+    """Run a slow test on one kernel, and on the other only among the long tests."""
+    other = {"6.1": "6.12", "6.12": "6.1"}[kernel]
+    return pytest.mark.kernels(kernel, pytest.param(other, marks=pytest.mark.long))

@@ -86,8 +86,11 @@ static struct tcmd_error *set_pids(struct session *session, const struct target 
 					     "set_event_notrace_pid", "set_ftrace_notrace_pid" };
 	const char *instance = target->instance;
 	bool children = session->plan->children, clean = session_starts_clean(session);
+	const struct names *pids =
+		target->asked->pids.count ? &target->asked->pids : &target->settings->pids;
+	bool replaces = !session->plan->on_top && (pids->count || session->plan->only_command);
 
-	for (size_t i = 0; clean && i < ARRAY_SIZE(lists); i++)
+	for (size_t i = 0; i < (clean ? ARRAY_SIZE(lists) : replaces ? 2 : 0); i++)
 		TRY(change_clear_list(session->journal, instance_path(instance, "%s", lists[i])));
 	if (children && !ftrace_exists(instance_path(instance, "options/event-fork")))
 		return error_new(UNSUPPORTED, "-c needs kernel 4.7 or later");
@@ -99,9 +102,7 @@ static struct tcmd_error *set_pids(struct session *session, const struct target 
 				    children ? "1" : "0"));
 	}
 	TRY(target_add_pids(session, target, "notrace_pid", &target->asked->excluded_pids));
-	return target_add_pids(session, target, "pid",
-			       target->asked->pids.count ? &target->asked->pids :
-							   &target->settings->pids);
+	return target_add_pids(session, target, "pid", pids);
 }
 
 struct tcmd_error *target_add_pids(struct session *session, const struct target *target,
@@ -249,6 +250,7 @@ static struct tcmd_error *set_machine_wide(struct session *session)
 {
 	const struct tcmd_plan *plan = session->plan;
 
+	TRY(session_set_graph(session));
 	if (plan->cmdlines_size)
 		TRY(change_value(session->journal, "saved_cmdlines_size", plan->cmdlines_size));
 	if (plan->no_ftrace)
@@ -269,11 +271,13 @@ struct tcmd_error *session_set_up(struct session *session)
 		TRY(create_dynamic_event(session, line));
 	vec_for_each(target, &session->targets)
 		TRY(explain(target, prepare(session, target)));
+	if (session_starts_clean(session))
+		TRY(session_rehearse_triggers(session));
 	TRY(set_machine_wide(session));
 	vec_for_each(target, &session->targets)
 		TRY(explain(target, configure(session, target)) ?: describe(session, target));
 	for (size_t i = 0; i < plan->nr_buffers; i++)
 		if (plan->buffers[i].negated)
-			TRY(ftrace_remove_instance(plan->buffers[i].name));
+			TRY(change_remove_instance(plan->buffers[i].name));
 	return NULL;
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Setting up one buffer's events: filters, switches and triggers. */
+/* Setting up one buffer's events: their filters and switches. */
 #include <ctype.h>
 #include <stdio.h>
 
@@ -128,6 +128,7 @@ static struct tcmd_error *clear_triggers(struct session *session, const struct t
 	cleanup_names struct names listed = {};
 
 	TRY(ftrace_read_lines(instance_path(target->instance, "set_event"), &listed));
+	TRY(names_add(&listed, MARKER_EVENT));
 	TRY(change_clear_triggers(session->journal, target->instance, &listed, false));
 	vec_for_each(selection, &target->selections)
 		if (selection->asked->triggers.count)
@@ -177,42 +178,4 @@ struct tcmd_error *target_set_events(struct session *session, const struct targe
 	TRY(change_events(session->journal, target->instance, &off, false));
 	return excuse_failures(session, target,
 			       change_events(session->journal, target->instance, &on, true));
-}
-
-struct tcmd_error *target_add_trigger(struct target *target, const char *event, const char *text)
-{
-	struct trigger *trigger = vec_add(&target->triggers);
-
-	if (!trigger)
-		return error_nomem();
-	*trigger = (struct trigger){ strdup(event), strdup(text) };
-	return trigger->event && trigger->text ? NULL : error_nomem();
-}
-
-static struct tcmd_error *arm(struct session *session, const struct target *target,
-			      const struct trigger *trigger)
-{
-	const char *path = event_path(target->instance, trigger->event, "trigger");
-	cleanup_buf struct buf text = {};
-
-	if (str_has_prefix(trigger->text, "hist:") &&
-	    !ftrace_exists(event_path(target->instance, trigger->event, "hist")))
-		return error_new(UNSUPPORTED,
-				 "this kernel has no histograms: it needs CONFIG_HIST_TRIGGERS");
-	/* Left to itself, a histogram with timestamps changes the buffer's clock. */
-	if (str_has_prefix(trigger->text, "hist:") && strstr(trigger->text, "common_timestamp") &&
-	    !strstr(trigger->text, ":clock="))
-		buf_printf(&text, "hist:clock=%s%s", target->clock, trigger->text + strlen("hist"));
-	else
-		buf_add_str(&text, trigger->text);
-	TRY(buf_error(&text));
-	return change_trigger(session->journal, path, buf_str(&text));
-}
-
-struct tcmd_error *session_arm(struct session *session)
-{
-	vec_for_each(target, &session->targets)
-		vec_for_each(trigger, &target->triggers)
-			TRY(arm(session, target, trigger));
-	return NULL;
 }

@@ -45,21 +45,92 @@ static struct tcmd_error *set_functions(struct session *session, const char *ins
 	return NULL;
 }
 
-/* These settings exist once, in the top directory, and bind every function_graph tracer. */
-static struct tcmd_error *set_graph(struct session *session, const struct target *target, bool wipe)
+static bool is_graph_tracer(const char *tracer)
 {
-	const struct plan_buffer *asked = target->asked;
-	bool top_is_theirs =
-		*target->instance && ftrace_value_is("current_tracer", "function_graph");
+	return tracer && str_equal(tracer, "function_graph");
+}
 
-	if (top_is_theirs && target->busy_reason &&
-	    (asked->graph_functions.count || asked->graph_depth))
-		return error_new(BUSY, "-g and --max-graph-depth would bind that tracer too");
-	wipe = wipe && !top_is_theirs;
-	TRY(set_functions(session, "", "set_graph_function", &asked->graph_functions, wipe));
-	if (asked->graph_depth || wipe)
-		TRY(change_optional(session->journal, "max_graph_depth",
-				    asked->graph_depth ?: "0"));
+static bool runs_foreign_graph(const struct session *session, const char *instance)
+{
+	vec_for_each(target, &session->targets)
+		if (str_equal(target->instance, instance))
+			return false;
+	return ftrace_value_is(instance_path(instance, "current_tracer"), "function_graph");
+}
+
+static struct tcmd_error *find_foreign_graph(const struct session *session, bool *ret)
+{
+	cleanup_names struct names instances = {};
+
+	TRY(names_add(&instances, ""));
+	TRY(ftrace_list_instances(&instances));
+	*ret = false;
+	names_each(instance, &instances)
+		*ret = *ret || runs_foreign_graph(session, instance);
+	return NULL;
+}
+
+static struct tcmd_error *warn_of_graph_limits(const struct session *session)
+{
+	cleanup_names struct names limits = {};
+
+	TRY(ftrace_read_lines("set_graph_function", &limits));
+	TRY(ftrace_read_lines("set_graph_notrace", &limits));
+	if (limits.count || !ftrace_value_is("max_graph_depth", "0"))
+		notice_warning(session->opts.observer,
+			       "function_graph runs in another buffer, and its limits on functions "
+			       "and depth bind this trace too; `trace-cmd stat` shows them");
+	return NULL;
+}
+
+/* The graph's own list also hides what a function calls, but it takes only plain globs. */
+static struct tcmd_error *take_graph_notrace(struct target *target, struct names *taken)
+{
+	struct names *filters = &target->notrace;
+	size_t kept = 0;
+
+	names_each(filter, filters)
+		if (!inventory_is_regex(filter) && !strchr(filter, ':'))
+			TRY(names_add(taken, filter));
+	names_each(filter, filters) {
+		if (names_has(taken, filter))
+			free(filter);
+		else
+			filters->at[kept++] = filter;
+	}
+	filters->count = kept;
+	return NULL;
+}
+
+struct tcmd_error *session_set_graph(struct session *session)
+{
+	cleanup_names struct names functions = {}, notrace = {};
+	bool wipe = false, shared;
+	struct target *graph = NULL;
+	size_t nr_graphs = 0;
+	const char *depth = NULL;
+
+	vec_for_each(target, &session->targets) {
+		TRY(names_add_all(&functions, &target->asked->graph_functions));
+		depth = target->asked->graph_depth ?: depth;
+		if (is_graph_tracer(target->asked->tracer) && !nr_graphs++)
+			graph = target;
+		wipe |= session->opts.mode == SESSION_START && !*target->instance;
+	}
+	TRY(find_foreign_graph(session, &shared));
+	if (shared && (functions.count || depth) && session->opts.mode == SESSION_RECORD &&
+	    !session->plan->force)
+		return error_new(BUSY, "function_graph runs in another buffer, which -g and "
+				       "--max-graph-depth would bind too; --force allows that");
+	if (shared && graph && !functions.count && !depth)
+		TRY(warn_of_graph_limits(session));
+	if (!shared && nr_graphs == 1)
+		TRY(take_graph_notrace(graph, &notrace));
+	wipe = session_starts_clean(session) && (wipe || graph) && !shared;
+	TRY(set_functions(session, "", "set_graph_function", &functions, wipe));
+	TRY(set_functions(session, "", "set_graph_notrace", &notrace, wipe));
+	if (depth || wipe)
+		TRY(change_optional(session->journal, "max_graph_depth", depth ?: "0"));
 	return NULL;
 }
 
@@ -125,8 +196,6 @@ struct tcmd_error *target_set_tracer(struct session *session, const struct targe
 		TRY(reset_function_switches(session, instance));
 	TRY(set_functions(session, instance, "set_ftrace_filter", &target->functions, wipe));
 	TRY(set_functions(session, instance, "set_ftrace_notrace", &target->notrace, wipe));
-	TRY(set_graph(session, target,
-		      wipe && (!*instance || (runs && str_equal(tracer, "function_graph")))));
 	TRY(set_options(session, target));
 	if (!tracer)
 		return NULL;

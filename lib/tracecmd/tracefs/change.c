@@ -138,6 +138,20 @@ struct tcmd_error *change_create_instance(struct journal *journal, const char *n
 	return err;
 }
 
+struct tcmd_error *change_remove_instance(const char *name)
+{
+	cleanup_error struct tcmd_error *err = ftrace_remove_instance(name);
+	cleanup_names struct names listed = {};
+
+	if (!err || tcmd_error_errno(err) != EBUSY)
+		return take_ptr(err);
+	/* A histogram with variables holds its buffer. */
+	TRY(ftrace_read_lines(instance_path(name, "set_event"), &listed));
+	TRY(names_add(&listed, MARKER_EVENT));
+	TRY(change_clear_triggers(NULL, name, &listed, true));
+	return ftrace_remove_instance(name);
+}
+
 struct tcmd_error *change_events(struct journal *journal, const char *instance,
 				 const struct names *events, bool enable)
 {

@@ -33,6 +33,9 @@ struct tcmd_error *change_buffer_size(struct journal *journal, const char *insta
 
 struct tcmd_error *change_create_instance(struct journal *journal, const char *name);
 
+/* Deletes an instance, with its histograms. This cannot be undone. */
+struct tcmd_error *change_remove_instance(const char *name);
+
 /* Switches "SYSTEM:EVENT" names that are now in the other state. */
 struct tcmd_error *change_events(struct journal *journal, const char *instance,
 				 const struct names *events, bool enable);

@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <sys/file.h>
 
+#include "tracefs/inventory.h"
 #include "tracefs/setup.h"
 
 struct tcmd_error *claim_instance(const char *instance, int *ret_fd)
@@ -31,24 +32,44 @@ static bool has_reader(const char *instance)
 	return err && tcmd_error_errno(err) == EBUSY;
 }
 
-/* A BUSY error that says what is running in @instance, if anything is. */
-static struct tcmd_error *check_idle(const char *instance)
+static struct tcmd_error *check_no_triggers(const char *instance, const struct names *events)
 {
-	cleanup_names struct names events = {}, filters = {};
-	cleanup_free char *tracer = NULL;
+	cleanup_names struct names filters = {}, triggers = {};
 
-	TRY(ftrace_read_value(instance_path(instance, "current_tracer"), &tracer));
-	if (!str_equal(tracer, "nop"))
-		return error_new(BUSY, "the %s tracer is set", tracer);
-	/* This lists the events that only have triggers too. */
-	TRY(ftrace_read_lines(instance_path(instance, "set_event"), &events));
-	if (events.count)
-		return error_new(BUSY, "%s%s enabled", events.at[0],
-				 events.count > 1 ? " and other events are" : " is");
 	TRY(ftrace_read_lines(instance_path(instance, "set_ftrace_filter"), &filters));
 	names_each(filter, &filters)
 		if (change_is_function_trigger(filter))
 			return error_new(BUSY, "the trigger %s is set", filter);
+	names_each(event, events) {
+		TRY(ftrace_read_lines(event_path(instance, event, "trigger"), &triggers));
+		if (triggers.count)
+			return error_new(BUSY, "%s has a trigger", event);
+	}
+	return NULL;
+}
+
+/* A BUSY error that says what is running in @target's buffer, if anything is. */
+static struct tcmd_error *check_idle(const struct session *session, const struct target *target)
+{
+	const char *instance = target->instance;
+	cleanup_names struct names events = {};
+	cleanup_free char *tracer = NULL;
+
+	TRY(ftrace_read_value(instance_path(instance, "current_tracer"), &tracer));
+	/* This lists the events that only have triggers too. */
+	TRY(ftrace_read_lines(instance_path(instance, "set_event"), &events));
+
+	/* What `stop` and `extract` leave: a set-up that collects nothing and holds nothing. */
+	bool spent = ftrace_value_is(instance_path(instance, "tracing_on"), "0") &&
+		     !inventory_is_latency_tracer(tracer) && !target_holds_events(session, target);
+
+	if (!spent && !str_equal(tracer, "nop"))
+		return error_new(BUSY, "the %s tracer is set", tracer);
+	if (!spent && events.count)
+		return error_new(BUSY, "%s%s enabled", events.at[0],
+				 events.count > 1 ? " and other events are" : " is");
+	TRY(names_add(&events, MARKER_EVENT));
+	TRY(check_no_triggers(instance, &events));
 	return has_reader(instance) ? error_new(BUSY, "someone is reading its trace_pipe") : NULL;
 }
 
@@ -85,7 +106,7 @@ struct tcmd_error *session_claim(struct session *session, struct target *target)
 	cleanup_error struct tcmd_error *err = claim_instance(target->instance, &target->claim_fd);
 
 	if (!err && may_move)
-		err = check_idle(target->instance);
+		err = check_idle(session, target);
 	if (!err || tcmd_error_kind(err) != TCMD_ERROR_BUSY)
 		return take_ptr(err);
 	if (may_move)

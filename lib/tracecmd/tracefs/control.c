@@ -107,6 +107,7 @@ struct tcmd_error *tcmd_kernel_mark(const char *buffer, const char *text)
 
 struct tcmd_error *tcmd_kernel_stack_tracer(enum tcmd_stack_action action, char **ret_text)
 {
+	cleanup_names struct names lines = {};
 	cleanup_buf struct buf text = {};
 
 	TRY(ftrace_require(action == TCMD_STACK_SHOW ? R_OK : W_OK));
@@ -120,7 +121,9 @@ struct tcmd_error *tcmd_kernel_stack_tracer(enum tcmd_stack_action action, char 
 		TRY(ftrace_write("stack_max_size", "0"));
 	buf_printf(&text, "(stack tracer %srunning)\n",
 		   ftrace_value_is(STACK_TRACER_SYSCTL, "1") ? "" : "not ");
-	TRY(ftrace_read("stack_trace", &text));
+	TRY(ftrace_read_lines("stack_trace", &lines));
+	names_each(line, &lines)
+		buf_printf(&text, "%s\n", line);
 	*ret_text = buf_take(&text);
 	return *ret_text ? NULL : error_nomem();
 }

@@ -124,11 +124,16 @@ void journal_cancel(struct journal *journal)
 		TEMP_FAILURE_RETRY(ftruncate(journal->fd, (off_t)journal->text.len));
 }
 
-struct tcmd_error *journal_undo(struct journal *journal)
+size_t journal_length(const struct journal *journal)
+{
+	return journal->steps.count;
+}
+
+struct tcmd_error *journal_undo(struct journal *journal, size_t kept)
 {
 	struct tcmd_error *err = NULL;
 
-	while (journal->steps.count) {
+	while (journal->steps.count > kept) {
 		struct undo_step step =
 			step_at(journal, &journal->steps.items[journal->steps.count - 1]);
 
@@ -200,7 +205,7 @@ static void recover_one(int dir_fd, const char *name, const struct tcmd_observer
 		notice_warning(observer,
 			       "undoing the tracing set-up left by process %ld, which was killed",
 			       strtol(name + strlen(JOURNAL_PREFIX), NULL, 10));
-	err = error_first(err, journal_undo(&journal));
+	err = error_first(err, journal_undo(&journal, 0));
 	if (err)
 		notice_warning(observer, "%s", tcmd_error_message(err));
 	unlinkat(dir_fd, name, 0);
@@ -310,7 +315,7 @@ struct tcmd_error *journal_close(struct journal *journal)
 	if (!journal)
 		return NULL;
 
-	struct tcmd_error *err = journal_undo(journal);
+	struct tcmd_error *err = journal_undo(journal, 0);
 
 	remove_file(journal);
 	close_at_exit(&journal->dir_fd);

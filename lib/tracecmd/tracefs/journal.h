@@ -42,8 +42,10 @@ struct tcmd_error *journal_add(struct journal *journal, const struct undo_step *
 /* Drops the newest step, because the kernel refused its change. */
 void journal_cancel(struct journal *journal);
 
-/* Undoes every step now, going on after a failure. */
-struct tcmd_error *journal_undo(struct journal *journal);
+size_t journal_length(const struct journal *journal);
+
+/* Undoes all but the first @kept steps now, going on after a failure. */
+struct tcmd_error *journal_undo(struct journal *journal, size_t kept);
 
 /* Lets the changes so far stay: drops all but the transient steps. */
 struct tcmd_error *journal_commit(struct journal *journal);

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* The lists of what the kernel and this build offer. */
 #include <regex.h>
-#include <sys/auxv.h>
+#include <stdio.h>
 #include <tracefs.h>
 #include <zstd.h>
 #ifdef HAVE_ZLIB
@@ -10,6 +10,7 @@
 
 #include <tracereel/kernel.h>
 
+#include "event/plugin_policy.h"
 #include "event/tep.h"
 #include "tracefs/ftrace.h"
 #include "tracefs/inventory.h"
@@ -22,41 +23,97 @@ static void add_lines(struct buf *out, const struct names *lines)
 		buf_printf(out, "%s\n", line);
 }
 
+/* A search of "SYSTEM:EVENT" lines, or of plain ones. */
+struct search {
+	regex_t whole, system, event;
+	bool has_system, has_event; /* the pattern has two halves, and this one is compiled */
+};
+
+static bool compile(regex_t *regex, const char *pattern)
+{
+	return regcomp(regex, pattern, REG_ICASE | REG_NOSUB) == 0;
+}
+
+static bool matches(const regex_t *regex, const char *text)
+{
+	return regexec(regex, text, 0, NULL, 0) == 0;
+}
+
+static bool search_finds(const struct search *search, const char *line)
+{
+	const char *colon = strchr(line, ':');
+	char system[NAME_MAX + 1];
+
+	if (matches(&search->whole, line))
+		return true;
+	if (!colon)
+		return false;
+	snprintf(system, sizeof(system), "%.*s", (int)(colon - line), line);
+	if (search->has_event)
+		return matches(&search->system, system) && matches(&search->event, colon + 1);
+	return matches(&search->whole, system) || matches(&search->whole, colon + 1);
+}
+
+static struct tcmd_error *keep_matching(const struct names *lines, const char *pattern,
+					struct names *kept)
+{
+	const char *colon = strchrnul(pattern, ':');
+	cleanup_free char *system = strndup(pattern, (size_t)(colon - pattern));
+	struct tcmd_error *err = NULL;
+	struct search search;
+
+	if (!system)
+		return error_nomem();
+	if (!compile(&search.whole, pattern))
+		return error_new(INVALID, "'%s' is not a regular expression", pattern);
+	search.has_system = *colon && compile(&search.system, system);
+	search.has_event = search.has_system && compile(&search.event, colon + 1);
+	for (size_t i = 0; i < lines->count && !err; i++)
+		if (search_finds(&search, lines->at[i]))
+			err = names_add(kept, lines->at[i]);
+	regfree(&search.whole);
+	if (search.has_system)
+		regfree(&search.system);
+	if (search.has_event)
+		regfree(&search.event);
+	return err;
+}
+
 static struct tcmd_error *read_matching(const char *path, const char *pattern, struct names *kept)
 {
 	cleanup_names struct names lines = {};
-	struct tcmd_error *err = NULL;
-	regex_t regex;
 
 	if (!ftrace_exists(path))
 		return error_new(UNSUPPORTED, "this kernel has no tracing file %s", path);
 	if (!pattern)
 		return ftrace_read_lines(path, kept);
-	TRY(ftrace_read_lines(path, &lines));
-	if (regcomp(&regex, pattern, REG_ICASE | REG_NOSUB))
-		return error_new(INVALID, "'%s' is not a regular expression", pattern);
-	for (size_t i = 0; i < lines.count && !err; i++) {
-		const char *line = lines.at[i], *colon = strchr(line, ':');
+	return ftrace_read_lines(path, &lines) ?: keep_matching(&lines, pattern, kept);
+}
 
-		/* So that ^ can also anchor to the start of an event's own name. */
-		if (!regexec(&regex, line, 0, NULL, 0) ||
-		    (colon && !regexec(&regex, colon + 1, 0, NULL, 0)))
-			err = names_add(kept, line);
+/* A search also finds the tracers' own events, which cannot be enabled but have formats. */
+static struct tcmd_error *list_events(const char *pattern, struct names *events)
+{
+	cleanup_names struct names files = {}, own = {};
+
+	if (pattern) {
+		TRY(ftrace_list_dir("events/ftrace", &files));
+		names_each(name, &files)
+			if (ftrace_exists(instance_path("", "events/ftrace/%s/format", name)))
+				TRY(names_addf(&own, "ftrace:%s", name));
+		TRY(keep_matching(&own, pattern, events));
 	}
-	regfree(&regex);
-	return err;
+	return read_matching("available_events", pattern, events);
 }
 
 static struct tcmd_error *list_systems(struct names *systems)
 {
-	char **found = tracefs_event_systems(NULL);
-	struct tcmd_error *err = NULL;
+	cleanup_names struct names files = {};
 
-	for (size_t i = 0; found && found[i] && !err; i++)
-		err = names_add(systems, found[i]);
-	tracefs_list_free(found);
-	names_sort(systems);
-	return err;
+	TRY(ftrace_list_dir("events", &files));
+	names_each(name, &files)
+		if (tracefs_dir_exists(NULL, instance_path("", "events/%s", name)))
+			TRY(names_add(systems, name));
+	return NULL;
 }
 
 static struct tcmd_error *list_clocks(struct buf *out)
@@ -76,7 +133,7 @@ static struct tcmd_error *list_kernel(enum tcmd_listing listing, const char *reg
 	TRY(ftrace_require(R_OK));
 	switch (listing) {
 	case TCMD_LIST_EVENTS:
-		TRY(read_matching("available_events", regex, &lines));
+		TRY(list_events(regex, &lines));
 		break;
 	case TCMD_LIST_SYSTEMS:
 		TRY(list_systems(&lines));
@@ -120,11 +177,11 @@ static void list_built_in_options(struct buf *out)
 
 static struct tcmd_error *list_plugins(bool options, struct buf *out)
 {
+	const char *refusal = plugin_policy_refusal();
 	struct trace_seq text;
 
-	/* Loading one runs its code, and the user's environment says where they are. */
-	if (getauxval(AT_SECURE))
-		return error_new(PERMISSION, "a setuid trace-cmd loads no plug-ins");
+	if (refusal)
+		return error_new(PERMISSION, "%s", refusal);
 
 	struct tep_handle *tep = tep_alloc();
 

@@ -56,7 +56,7 @@ static struct tcmd_error *reset_events(const char *instance)
 	/* What is still listed after this has triggers. */
 	TRY(ftrace_write(set_event, ""));
 	TRY(ftrace_read_lines(set_event, &listed));
-	TRY(names_add(&listed, "ftrace:print"));
+	TRY(names_add(&listed, MARKER_EVENT));
 	TRY(inventory_events(&events));
 
 	struct tcmd_error *err = change_clear_triggers(NULL, instance, &listed, true);
@@ -167,5 +167,5 @@ struct tcmd_error *tcmd_kernel_reset(const char *buffer, const struct tcmd_reset
 		notice_warning(opts.observer, "resetting %s%s although %s",
 			       *buffer ? "the buffer " : "the top buffer", buffer,
 			       tcmd_error_message(busy));
-	return opts.remove ? ftrace_remove_instance(buffer) : reset_buffer(buffer, &opts);
+	return opts.remove ? change_remove_instance(buffer) : reset_buffer(buffer, &opts);
 }

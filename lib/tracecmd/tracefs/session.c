@@ -136,7 +136,7 @@ struct tcmd_error *session_apply(struct session *session)
 
 	struct tcmd_error *err = session_set_up(session);
 
-	return err ? error_first(err, journal_undo(session->journal)) : NULL;
+	return err ? error_first(err, journal_undo(session->journal, 0)) : NULL;
 }
 
 size_t session_nr_buffers(const struct session *session)
@@ -240,4 +240,19 @@ struct tcmd_error *session_cpu_stats(const struct session *session, size_t buffe
 		.dropped = statistic(text, "dropped events:"),
 	};
 	return NULL;
+}
+
+bool target_holds_events(const struct session *session, const struct target *target)
+{
+	size_t buffer = (size_t)(target - session->targets.items);
+
+	for (unsigned int cpu = 0; cpu < session->nr_cpus; cpu++) {
+		struct session_cpu_stats stats = {};
+		cleanup_error struct tcmd_error *err =
+			session_cpu_stats(session, buffer, cpu, &stats);
+
+		if (err || stats.entries)
+			return true;
+	}
+	return false;
 }

@@ -65,10 +65,16 @@ struct tcmd_error *claim_instance(const char *instance, int *ret_fd);
 /* Creates the dynamic events and instances, and sets each buffer up. */
 struct tcmd_error *session_set_up(struct session *session);
 
+/* Has the kernel judge the waiting triggers in a scratch buffer, if there are events to lose. */
+struct tcmd_error *session_rehearse_triggers(struct session *session);
+
 /* Adds the waiting triggers. */
 struct tcmd_error *session_arm(struct session *session);
 
 struct tcmd_error *target_add_trigger(struct target *target, const char *event, const char *text);
+
+/* Whether @target's buffer has unread events, or may have. */
+bool target_holds_events(const struct session *session, const struct target *target);
 
 /* Sets @target's tracing_on, journalling only the first change. */
 struct tcmd_error *target_switch(struct session *session, struct target *target, bool on);
@@ -80,6 +86,9 @@ struct tcmd_error *target_add_pids(struct session *session, const struct target 
 /* Set the event filters, and then the event switches, of @target. */
 struct tcmd_error *target_set_filters(struct session *session, const struct target *target);
 struct tcmd_error *target_set_events(struct session *session, const struct target *target);
+
+/* Sets the limits of function_graph, which exist once and bind that tracer in every buffer. */
+struct tcmd_error *session_set_graph(struct session *session);
 
 /* Sets the function filters and the tracer of @target. */
 struct tcmd_error *target_set_tracer(struct session *session, const struct target *target);

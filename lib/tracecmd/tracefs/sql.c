@@ -7,7 +7,7 @@
 #include "tracefs/sql.h"
 
 #include <ctype.h>
-#include <glob.h>
+#include <dirent.h>
 #include <limits.h>
 #include <signal.h>
 #include <stdio.h>
@@ -16,6 +16,7 @@
 
 #include "base/io.h"
 #include "tracefs/ftrace.h"
+#include "tracefs/stand_in.h"
 
 #define WORD_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
 #define MAX_NAME 64
@@ -51,28 +52,33 @@ struct sql_spec sql_parse_spec(const char *text)
 /* Loading every format would take far longer than trying each word as an event's name. */
 static void load_events_named(struct tep_handle *tep, const char *dir, const char *statement)
 {
-	char pattern[PATH_MAX];
-	glob_t systems;
+	char path[PATH_MAX];
+	struct dirent **systems;
 	size_t length;
 
-	snprintf(pattern, sizeof(pattern), "%s/events/*", dir);
-	if (glob(pattern, 0, NULL, &systems))
-		return;
-	for (const char *word = statement; (word = next_word(word, &length)); word += length) {
-		cleanup_free char *name = strndup(word, length);
+	snprintf(path, sizeof(path), "%s/events", dir);
 
-		for (size_t i = 0; name && i < systems.gl_pathc; i++) {
-			const char *system = strrchr(systems.gl_pathv[i], '/') + 1;
+	int count = scandir(path, &systems, NULL, alphasort);
+
+	for (int i = 0; i < count; i++) {
+		const char *system = systems[i]->d_name;
+
+		for (const char *word = statement; (word = next_word(word, &length));
+		     word += length) {
+			cleanup_free char *name = strndup(word, length);
 			cleanup_buf struct buf format = {};
 
-			snprintf(pattern, sizeof(pattern), "%s/%s/format", systems.gl_pathv[i],
-				 name);
-			tcmd_error_destroy(io_read_file(pattern, MIB, &format));
-			if (format.len && !tep_find_event_by_name(tep, system, name))
+			if (!name || system[0] == '.' || tep_find_event_by_name(tep, system, name))
+				continue;
+			snprintf(path, sizeof(path), "%s/events/%s/%s/format", dir, system, name);
+			tcmd_error_destroy(io_read_file(path, MIB, &format));
+			if (format.len)
 				tep_parse_event(tep, buf_str(&format), format.len, system);
 		}
+		free(systems[i]);
 	}
-	globfree(&systems);
+	if (count >= 0)
+		free((void *)systems);
 }
 
 /* libtracefs gives no reason when a field that has no event before it is unknown. */
@@ -89,8 +95,14 @@ static void explain_unknown_field(int fd, struct tep_handle *tep)
 	}
 }
 
+struct job {
+	const char *statement, *name;
+	const char *formats_dir;
+	char *stand_in; /* not NULL: libtracefs is to take this directory for tracefs */
+};
+
 /* Writes the commands and exits with 0, or the reason and 1. */
-static _Noreturn void translate(int fd, const char *statement, const char *name, const char *dir)
+static _Noreturn void translate(int fd, const struct job *job)
 {
 	struct tep_handle *tep = tep_alloc();
 	struct trace_seq commands;
@@ -99,9 +111,11 @@ static _Noreturn void translate(int fd, const char *statement, const char *name,
 
 	signal(SIGALRM, SIG_DFL);
 	alarm(PARSE_LIMIT_S);
-	load_events_named(tep, dir, statement);
+	load_events_named(tep, job->formats_dir, job->statement);
+	if (job->stand_in)
+		stand_in_enter(job->stand_in);
 
-	struct tracefs_synth *synth = tracefs_sql(tep, name, statement, &reason);
+	struct tracefs_synth *synth = tracefs_sql(tep, job->name, job->statement, &reason);
 
 	if (!synth) {
 		if (reason)
@@ -118,13 +132,13 @@ static _Noreturn void translate(int fd, const char *statement, const char *name,
 					       TRACEFS_HIST_CMD_START);
 	trace_seq_terminate(&commands);
 	dprintf(fd, "%s",
-		failed ? "libtracefs writes its commands only where tracefs is mounted" :
-			 commands.buffer);
+		failed ?
+			"a JOIN needs a kernel with CONFIG_SYNTH_EVENTS, or with -t the right to a user namespace" :
+			commands.buffer);
 	_exit(failed ? 1 : 0);
 }
 
-static struct tcmd_error *run_parser(const char *statement, const char *name, const char *dir,
-				     struct buf *out)
+static struct tcmd_error *run_parser(const struct job *job, struct buf *out)
 {
 	int ends[2], status = -1;
 
@@ -136,7 +150,7 @@ static struct tcmd_error *run_parser(const char *statement, const char *name, co
 	int errnum = errno;
 
 	if (pid == 0)
-		translate(ends[1], statement, name, dir);
+		translate(ends[1], job);
 	close(ends[1]);
 	if (pid < 0)
 		return error_from_errno(errnum, "start the SQL parser");
@@ -151,6 +165,22 @@ static struct tcmd_error *run_parser(const char *statement, const char *name, co
 		return err;
 	return error_new(INVALID, "cannot use this SQL: %s",
 			 out->len ? buf_str(out) : "its parser gave up");
+}
+
+DEFINE_CLEANUP(char *, stand_in_destroy)
+
+static struct tcmd_error *run_parser_on_copy(struct job job, struct buf *out)
+{
+	cleanup_with(stand_in_destroy) char *stand_in = NULL;
+	char path[PATH_MAX];
+
+	snprintf(path, sizeof(path), "%s/events", job.formats_dir);
+	if (access(path, R_OK | X_OK) < 0)
+		return error_from_errno(errno, "%s is not a copy of tracefs: %s", job.formats_dir,
+					path);
+	TRY(stand_in_create(&stand_in));
+	job.stand_in = stand_in;
+	return run_parser(&job, out);
 }
 
 /* @line is "echo 'TEXT' >> PATH". */
@@ -268,7 +298,10 @@ struct tcmd_error *sql_compile(const char *statement, const struct tcmd_sql_opts
 	for (size_t end = strlen(trimmed); end && strchr("; \t\n", trimmed[end - 1]);)
 		trimmed[--end] = '\0';
 	TRY(check_opts(opts, name));
-	TRY(run_parser(trimmed, name, opts->tracing_dir ?: tracefs_tracing_dir(), &commands));
+
+	const struct job job = { trimmed, name, opts->tracing_dir ?: tracefs_tracing_dir() };
+
+	TRY(opts->tracing_dir ? run_parser_on_copy(job, &commands) : run_parser(&job, &commands));
 	TRY(names_split(&lines, buf_str(&commands), "\n"));
 	names_each(line, &lines)
 		TRY(take_command(program, line));

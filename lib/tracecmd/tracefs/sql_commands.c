@@ -9,12 +9,12 @@
 #include "tracefs/plan.h"
 #include "tracefs/sql.h"
 
-static void add_echo(struct buf *out, const char *text, const char *path)
+static void add_echo(struct buf *out, const char *text, const char *dir, const char *path)
 {
 	buf_add_str(out, "echo '");
 	for (; *text; text++)
 		buf_add_str(out, *text == '\'' ? "'\\''" : (char[]){ *text, '\0' });
-	buf_printf(out, "' >> %s/%s\n", tracefs_tracing_dir() ?: "/sys/kernel/tracing", path);
+	buf_printf(out, "' >> %s/%s\n", dir, path);
 }
 
 static struct tcmd_error *apply(const struct sql_program *program, const struct tcmd_sql_opts *opts)
@@ -43,10 +43,14 @@ struct tcmd_error *tcmd_sql(const char *statement, const struct tcmd_sql_opts *c
 	TRY(OPTS_LOAD(&opts, caller_opts));
 	TRY(ftrace_check_name(opts.buffer ?: ""));
 	TRY(sql_compile(statement, &opts, &program));
+
+	/* The commands for a copy are for another machine, and to ask may mount tracefs here. */
+	const char *dir = opts.tracing_dir ? "/sys/kernel/tracing" : tracefs_tracing_dir();
+
 	if (program->definition)
-		add_echo(&out, program->definition, "dynamic_events");
+		add_echo(&out, program->definition, dir, "dynamic_events");
 	for (size_t i = 0; i < program->events.count; i++)
-		add_echo(&out, program->triggers.at[i],
+		add_echo(&out, program->triggers.at[i], dir,
 			 event_path(opts.buffer ?: "", program->events.at[i], "trigger"));
 	TRY(buf_error(&out));
 	if (opts.apply)

@@ -124,22 +124,27 @@ static struct tcmd_error *show_sizes(struct buf *out, const char *instance)
 			 instance_path(instance, "buffer_total_size_kb"));
 }
 
-static struct tcmd_error *show_files(struct buf *out, const char *instance)
-{
-	static const char *const files[][3] = {
-		{ "Function Filter", "   ", "set_ftrace_filter" },
-		{ "Function No Trace", "   ", "set_ftrace_notrace" },
-		{ "Function Graph Filter", "   ", "set_graph_function" },
-		{ "Function Graph No Trace", "   ", "set_graph_notrace" },
-		{ "Kprobe events", "", "kprobe_events" },
-		{ "Uprobe events", "", "uprobe_events" },
-		{ "Synthetic events", "", "synthetic_events" },
-		{ "Filtered event PIDs", "", "set_event_pid" },
-		{ "Filtered function tracer PIDs", "", "set_ftrace_pid" },
-		{ "Error log", "", "error_log" },
-	};
+/* A title, an indent and a file. */
+static const char *const function_lists[][3] = {
+	{ "Function Filter", "   ", "set_ftrace_filter" },
+	{ "Function No Trace", "   ", "set_ftrace_notrace" },
+	{ "Function Graph Filter", "   ", "set_graph_function" },
+	{ "Function Graph No Trace", "   ", "set_graph_notrace" },
+	{},
+};
+static const char *const other_lists[][3] = {
+	{ "Kprobe events", "   ", "kprobe_events" },
+	{ "Uprobe events", "   ", "uprobe_events" },
+	{ "Synthetic events", "   ", "synthetic_events" },
+	{ "Filtered event PIDs", "", "set_event_pid" },
+	{ "Filtered function tracer PIDs", "", "set_ftrace_pid" },
+	{},
+};
 
-	for (size_t i = 0; i < ARRAY_SIZE(files); i++)
+static struct tcmd_error *show_files(struct buf *out, const char *instance,
+				     const char *const files[][3])
+{
+	for (size_t i = 0; files[i][0]; i++)
 		TRY(show_file(out, files[i][0], files[i][1],
 			      instance_path(instance, "%s", files[i][2])));
 	return NULL;
@@ -154,13 +159,14 @@ static struct tcmd_error *show_settings(struct buf *out, const char *instance)
 	TRY(show_per_event(out, "Filters", instance, "available_events", "filter"));
 	TRY(show_per_event(out, "Triggers", instance, instance_path(instance, "set_event"),
 			   "trigger"));
-	TRY(show_files(out, instance));
+	TRY(show_files(out, instance, function_lists));
 	TRY(show_sizes(out, instance));
 	TRY(show_value(out, "Clock", instance_path(instance, "trace_clock"), "local"));
 	TRY(ftrace_format_cpumask("-1", &all_cpus));
 	TRY(show_value(out, "CPU mask", instance_path(instance, "tracing_cpumask"), all_cpus));
 	TRY(show_value(out, "Max graph depth", instance_path(instance, "max_graph_depth"), "0"));
-	return show_value(out, "Max Latency", instance_path(instance, "tracing_max_latency"), "0");
+	TRY(show_value(out, "Max Latency", instance_path(instance, "tracing_max_latency"), "0"));
+	return show_files(out, instance, other_lists);
 }
 
 struct tcmd_error *tcmd_kernel_status(const char *buffer, bool with_options, char **ret_text)
@@ -178,6 +184,7 @@ struct tcmd_error *tcmd_kernel_status(const char *buffer, bool with_options, cha
 	buf_printf(&out, "\nTracing is %s\n",
 		   ftrace_value_is(instance_path(buffer, "tracing_on"), "1") ? "enabled" :
 									       "disabled");
+	TRY(show_file(&out, "Error log", "", instance_path(buffer, "error_log")));
 	if (!*buffer) {
 		TRY(ftrace_list_instances(&instances));
 		add_section(&out, "Instances", " ", &instances);

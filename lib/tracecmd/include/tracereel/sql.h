@@ -3,6 +3,7 @@
  * Histograms and synthetic events from SQL. The grammar is that of
  * tracefs_sql(3): a SELECT from one event makes a histogram, and a JOIN of two
  * makes a synthetic event. The statement is parsed in a short-lived child process.
+ * Make these calls, and those of <tracereel/kernel.h>, from one thread at a time.
  */
 #ifndef TRACEREEL_SQL_H
 #define TRACEREEL_SQL_H

@@ -1,0 +1,102 @@
+// SPDX-License-Identifier: MIT
+/*
+ * A plan's triggers are armed last, so that they count and do nothing during the
+ * set-up. By then the buffer has been emptied, so they are first tried elsewhere.
+ */
+#include <stdio.h>
+
+#include "tracefs/setup.h"
+
+struct tcmd_error *target_add_trigger(struct target *target, const char *event, const char *text)
+{
+	struct trigger *trigger = vec_add(&target->triggers);
+
+	if (!trigger)
+		return error_nomem();
+	*trigger = (struct trigger){ strdup(event), strdup(text) };
+	return trigger->event && trigger->text ? NULL : error_nomem();
+}
+
+static struct tcmd_error *arm(struct journal *journal, const char *instance, const char *clock,
+			      const struct trigger *trigger)
+{
+	bool is_histogram = str_has_prefix(trigger->text, "hist:");
+	cleanup_buf struct buf text = {};
+
+	if (is_histogram && !ftrace_exists(event_path(instance, trigger->event, "hist")))
+		return error_new(UNSUPPORTED,
+				 "this kernel has no histograms: it needs CONFIG_HIST_TRIGGERS");
+	/* Left to itself, a histogram with timestamps changes the buffer's clock. */
+	if (is_histogram && strstr(trigger->text, "common_timestamp") &&
+	    !strstr(trigger->text, ":clock="))
+		buf_printf(&text, "hist:clock=%s%s", clock, trigger->text + strlen("hist"));
+	else
+		buf_add_str(&text, trigger->text);
+	TRY(buf_error(&text));
+	return change_trigger(journal, event_path(instance, trigger->event, "trigger"),
+			      buf_str(&text));
+}
+
+struct tcmd_error *session_arm(struct session *session)
+{
+	vec_for_each(target, &session->targets)
+		vec_for_each(trigger, &target->triggers)
+			TRY(arm(session->journal, target->instance, target->clock, trigger));
+	return NULL;
+}
+
+/* New histograms may use the variables of old ones, which another buffer would lack. */
+static bool has_histograms(const char *instance)
+{
+	cleanup_names struct names events = {}, triggers = {};
+
+	tcmd_error_destroy(ftrace_read_lines(instance_path(instance, "set_event"), &events));
+	names_each(event, &events)
+		tcmd_error_destroy(
+			ftrace_read_lines(event_path(instance, event, "trigger"), &triggers));
+	names_each(trigger, &triggers)
+		if (str_has_prefix(trigger, "hist:"))
+			return true;
+	return false;
+}
+
+/* The user has never heard of the buffer that refused. */
+static struct tcmd_error *hide_scratch(struct tcmd_error *refusal, const char *scratch)
+{
+	cleanup_error struct tcmd_error *err = refusal;
+	const char *prefix = instance_path(scratch, "%s", "");
+	const char *message = tcmd_error_message(err), *at = strstr(message, prefix);
+
+	if (!at)
+		return take_ptr(err);
+	return tcmd_error_create(tcmd_error_kind(err), "%.*s%s", (int)(at - message), message,
+				 at + strlen(prefix));
+}
+
+static struct tcmd_error *rehearse(struct journal *journal, const struct target *target)
+{
+	size_t before = journal_length(journal);
+	char scratch[64];
+
+	snprintf(scratch, sizeof(scratch), "tracereel-%d-trial", getpid());
+
+	cleanup_error struct tcmd_error *no_scratch = change_create_instance(journal, scratch);
+	struct tcmd_error *err = NULL;
+
+	vec_for_each(trigger, &target->triggers)
+		if (!no_scratch && !err && trigger->text[0] != '!')
+			err = arm(journal, scratch, "global", trigger);
+	return error_first(err ? hide_scratch(err, scratch) : NULL, journal_undo(journal, before));
+}
+
+struct tcmd_error *session_rehearse_triggers(struct session *session)
+{
+	bool at_stake = false;
+
+	vec_for_each(target, &session->targets)
+		at_stake = at_stake || target_holds_events(session, target);
+	vec_for_each(target, &session->targets)
+		if (at_stake && target->triggers.count && !has_histograms(target->instance))
+			TRY(rehearse(session->journal, target));
+	return NULL;
+}
