@@ -140,6 +140,23 @@ def test_a_window_includes_both_its_ends_to_the_nanosecond():
     assert [ns(line) for line in events("--align-ts", "--from", "0.000000003")] == [3, 4]
 
 
+@pytest.mark.parametrize("index", [False, True])
+def test_adjacent_windows_lose_nothing_where_a_clock_steps_back(index):
+    trace = Trace(cpus=1)
+    for number, ts in enumerate([10, 30, 15, 16, 40, 35, 50]):
+        if number == 2:
+            trace.lose(0, 9)
+        trace.marker(0, S + ts, f"marker {number}")
+    trace.write(TRACE, chunk_pages=1)
+    if index:
+        ours("index")
+    whole = ours("report", "-t").lines[1:]
+    for cut in (10, 15, 20, 30, 35, 40):
+        before = ours("report", "-t", "--to", seconds(S + cut)).lines[1:]
+        after = ours("report", "-t", "--from", seconds(S + cut + 1)).lines[1:]
+        assert before + after == whole
+
+
 def test_a_window_on_a_counter_takes_ticks():
     trace = Trace(clock="counter")
     for n in range(1, 6):

@@ -23,6 +23,7 @@ struct chunk_queue {
 	size_t next_chunk; /* the first that the stream has not been given */
 	size_t planned; /* chunks before this one are in a slot, or are to be skipped */
 	size_t slice_offset; /* how much of next_chunk the stream has been given */
+	uint64_t reached_ts; /* raw: the highest of the chunks that were planned */
 	size_t current_chunk;
 	size_t blamed_chunk;
 	struct slot slots[MAX_SLOTS]; /* a ring */
@@ -63,12 +64,16 @@ static void fill_slot(struct pool_job *job, unsigned int worker)
 	slot->error = read_chunk(slot->queue, slot->chunk, worker, slot->pages);
 }
 
-static bool may_skip(const struct stream *stream, const struct chunk_queue *queue, size_t index)
+/* To be asked about every chunk, in order. */
+static bool may_skip(const struct stream *stream, struct chunk_queue *queue, size_t index)
 {
 	const struct dat_chunk *chunk = &queue->source->chunks[index];
 
-	return chunk->summary && !queue->reader->opts.no_index &&
-	       !stream_wants_chunk(stream, chunk->summary, index ? chunk[-1].summary : NULL);
+	if (!chunk->summary || queue->reader->opts.no_index)
+		return false;
+	queue->reached_ts = MAX(queue->reached_ts, chunk->summary->max_ts);
+	return !stream_wants_chunk(stream, chunk->summary, index ? chunk[-1].summary : NULL,
+				   queue->reached_ts);
 }
 
 static void plan_ahead(const struct stream *stream, struct chunk_queue *queue)
@@ -259,6 +264,7 @@ void chunks_rewind(struct chunks *chunks)
 		while (queue->busy_slots)
 			release_slot(queue);
 		queue->next_chunk = queue->planned = queue->slice_offset = 0;
+		queue->reached_ts = 0;
 	}
 }
 

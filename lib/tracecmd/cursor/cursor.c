@@ -123,7 +123,7 @@ static bool take_mark(struct tcmd_cursor *cursor, struct stream *stream)
 	if (!stream->chosen || mark->kind == RECORD_KIND_DROPPED)
 		return false;
 	if (mark->kind == TCMD_RECORD_LOSS) {
-		if (mark->ts < cursor->selection.from_ts)
+		if (!stream_has_begun(stream))
 			return false;
 		cursor->loss_count++;
 		cursor->lost_events += (uint64_t)MAX(mark->lost, 0);
@@ -155,8 +155,7 @@ static inline __attribute__((always_inline)) const struct tcmd_record *next_merg
 			continue;
 		}
 		decode_event(cursor, stream);
-		if (likely(stream->chosen &&
-			   selection_has_begun(&cursor->selection, stream->scope, &stream->head)))
+		if (likely(stream->chosen && stream_head_is_due(stream)))
 			return &stream->head;
 	}
 }

@@ -76,12 +76,6 @@ static inline bool selection_has_cpu(const struct selection *selection, const st
 	return lane->chosen && (!selection->cpus || selection->cpus[cpu]);
 }
 
-static inline bool selection_has_begun(const struct selection *selection, const struct scope *scope,
-				       const struct tcmd_record *record)
-{
-	return record->ts >= selection->from_ts || record->event_id == scope->early_id;
-}
-
 /* Applies the filter to an event. Each CPU's records must come in order. */
 bool selection_passes(const struct selection *selection, const struct tcmd_record *record);
 

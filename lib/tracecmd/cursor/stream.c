@@ -46,7 +46,7 @@ static bool chunk_hides_names(const struct stream *stream, const struct dat_summ
 }
 
 bool stream_wants_chunk(const struct stream *stream, const struct dat_summary *summary,
-			const struct dat_summary *previous)
+			const struct dat_summary *previous, uint64_t reached_ts)
 {
 	if (!stream->picky || chunk_hides_names(stream, summary))
 		return true;
@@ -58,7 +58,7 @@ bool stream_wants_chunk(const struct stream *stream, const struct dat_summary *s
 		return true;
 	if (!stream->chosen)
 		return false;
-	if (corrected(stream, summary->max_ts) < stream->selection->from_ts &&
+	if (corrected(stream, reached_ts) < stream->selection->from_ts &&
 	    !chunk_has_id(summary, stream->scope->early_id))
 		return false;
 	if (!stream->scope->interest || summary->loss_marks)
@@ -91,8 +91,7 @@ static bool teaches_new_name(const struct scope *scope, uint16_t id, const void 
 
 static bool wants_head(struct stream *stream)
 {
-	bool wanted = stream->chosen &&
-		      selection_has_begun(stream->selection, stream->scope, &stream->head);
+	bool wanted = stream->chosen && stream_head_is_due(stream);
 
 	if (wanted && stream->scope->interest) {
 		uint8_t interest = stream->scope->interest[stream->head.event_id];
@@ -132,9 +131,9 @@ static uint64_t set_loss(struct stream *stream)
 	if (lost < 0 || stream->lost < 0 ||
 	    __builtin_add_overflow(stream->lost, lost, &stream->lost))
 		stream->lost = TCMD_LOST_UNKNOWN;
-	if (corrected(stream, first.ts) < stream->selection->from_ts)
-		stream->lost = 0;
 	stream_reach(stream, corrected(stream, first.ts));
+	if (!stream_has_begun(stream))
+		stream->lost = 0;
 	return set_mark(stream, TCMD_RECORD_LOSS, first.ts, lost);
 }
 

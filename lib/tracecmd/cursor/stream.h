@@ -5,7 +5,8 @@
  *
  * A head's key is the highest timestamp that its stream has reached. Merging by key gives the same
  * order as merging by timestamp, even where a clock steps back, and that order does not change
- * when records are left out before the merge.
+ * when records are left out before the merge. Both ends of a window apply to the key too, so
+ * adjacent windows share out the records without losing one.
  */
 #ifndef CURSOR_STREAM_H
 #define CURSOR_STREAM_H
@@ -70,15 +71,29 @@ struct stream {
 /* Goes back to before the first record. The supply must be rewound too. */
 void stream_reset(struct stream *stream);
 
-/* Whether a chunk may hold something that the stream's user wants, judged by its summary. */
+/*
+ * Whether a chunk may hold something that the stream's user wants, judged by its summary.
+ * @reached_ts is the highest raw timestamp of this chunk and all before it.
+ */
 bool stream_wants_chunk(const struct stream *stream, const struct dat_summary *summary,
-			const struct dat_summary *previous);
+			const struct dat_summary *previous, uint64_t reached_ts);
 
 uint64_t stream_advance_slowly(struct stream *stream);
 
 static inline void stream_reach(struct stream *stream, uint64_t ts)
 {
 	stream->key = MAX(stream->key, MIN(ts, MERGE_KEY_MAX));
+}
+
+static inline bool stream_has_begun(const struct stream *stream)
+{
+	return stream->key >= stream->selection->from_ts;
+}
+
+/* Whether the head, an event, is late enough to be wanted. */
+static inline bool stream_head_is_due(const struct stream *stream)
+{
+	return stream_has_begun(stream) || stream->head.event_id == stream->scope->early_id;
 }
 
 static inline void stream_take(struct stream *stream, const struct dat_record *record)

@@ -58,6 +58,7 @@ struct tcmd_cursor_opts {
 	const struct tcmd_filter *const *reader_filters;
 	const char *cpus; /* a list such as "0,2-4", for every buffer; NULL for all */
 	const char *const *buffers; /* names, "" for the top one, ending with NULL; NULL for all */
+	/* Where a CPU's clock steps back, a record counts at the latest time that CPU has reached. */
 	uint64_t from_ts; /* corrected time of the first record wanted */
 	uint64_t to_ts; /* and of the last, inclusive; 0 for no limit */
 	unsigned int threads; /* to unpack and report with, the caller's included; 0: one per CPU */

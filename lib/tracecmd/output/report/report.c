@@ -72,7 +72,7 @@ static inline bool add_text_line(struct report *report, const struct tcmd_record
 	if (unlikely(!event))
 		return false;
 	if (unlikely(event->role == LINE_FUNCTION) &&
-	    record->ts < report->cursor->selection.from_ts) {
+	    report->cursor->last_key < report->cursor->selection.from_ts) {
 		sequence_indent(&report->sequence, event, record);
 		return !report->sequence.failed;
 	}
