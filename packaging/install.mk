@@ -22,24 +22,32 @@ HAVE_MD2MAN := $(shell command -v go-md2man)
 put = $(if $(3),install -d '$(DESTDIR)$(2)' && install -m $(1) $(3) '$(DESTDIR)$(2)')
 # put_as MODE, PATH, FILE
 put_as = install -D -m $(1) $(3) '$(DESTDIR)$(2)'
+# put_edited SED_SCRIPT, PATH, FILE: what depends on the prefix is never kept in $(BUILD).
+put_edited = $(call put_as,644,$(2),$(3)) && sed -i '$(1)' '$(DESTDIR)$(2)'
+
+UNIT_EDITS = s|=/usr\(/local\)\?/bin/trace-cmd|=$(bindir)/trace-cmd|
+PC_EDITS = s|@prefix@|$(prefix)|; s|@libdir@|$(libdir)|; s|@includedir@|$(includedir)|; \
+	s|@version@|$(VERSION)|; s|@api_version@|$(API_VERSION)|; \
+	s|@private_libs@|$(strip $(ALL_LIBS)) -pthread|
 
 .PHONY: install install-command install-library install-python install-man install-doc
 
 install: install-command install-library install-man install-doc \
 	$(if $(filter 1,$(WITH_PYTHON)),install-python)
 
-install-command: $(TRACE_CMD) $(UNITS_TO_INSTALL:packaging/%=$(BUILD)/%)
+install-command: $(TRACE_CMD)
 	$(Q)$(call put,755,$(bindir),$(TRACE_CMD))
-	$(Q)$(call put,644,$(unitdir),$(filter %.service,$^))
+	$(Q)$(foreach unit,$(UNITS_TO_INSTALL), \
+		$(call put_edited,$(UNIT_EDITS),$(unitdir)/$(notdir $(unit)),$(unit)) &&) :
 	$(Q)$(call put_as,644,$(datadir)/bash-completion/completions/trace-cmd,cmd/cli/completion.bash)
 	$(Q)$(call put_as,644,$(zshdir)/_trace-cmd,cmd/cli/completion.zsh)
 
-install-library: $(SHARED_LIB) $(STATIC_LIB) $(BUILD)/lib/pkgconfig/libtracecmd.pc
+install-library: $(SHARED_LIB) $(STATIC_LIB)
 	$(Q)$(call put_as,755,$(libdir)/libtracecmd.so.$(API_VERSION),$(SHARED_LIB))
 	$(Q)ln -sf libtracecmd.so.$(API_VERSION) '$(DESTDIR)$(libdir)/libtracecmd.so.1'
 	$(Q)ln -sf libtracecmd.so.1 '$(DESTDIR)$(libdir)/libtracecmd.so'
 	$(Q)$(call put,644,$(libdir),$(STATIC_LIB))
-	$(Q)$(call put,644,$(libdir)/pkgconfig,$(BUILD)/lib/pkgconfig/libtracecmd.pc)
+	$(Q)$(call put_edited,$(PC_EDITS),$(libdir)/pkgconfig/libtracecmd.pc,packaging/libtracecmd.pc.in)
 	$(Q)$(call put,644,$(includedir)/tracereel,$(wildcard lib/tracecmd/include/tracereel/*.h))
 	$(Q)$(call put,644,$(includedir)/trace-cmd,lib/tracecmd/include/trace-cmd/trace-cmd.h)
 
@@ -55,11 +63,3 @@ install-doc:
 	$(Q)cd Documentation && find . -type f ! -name '*.mk' ! -name '*.pyc' | while read -r file; do \
 		install -D -m "$$([ -x "$$file" ] && echo 755 || echo 644)" "$$file" \
 			'$(abspath $(DESTDIR)$(docdir))'/"$$file" || exit; done
-
-$(BUILD)/lib/pkgconfig/libtracecmd.pc: packaging/libtracecmd.pc.in FORCE
-	@mkdir -p $(@D) && sed -e 's|@prefix@|$(prefix)|; s|@libdir@|$(libdir)|' \
-		-e 's|@includedir@|$(includedir)|; s|@version@|$(VERSION)|' \
-		-e 's|@api_version@|$(API_VERSION)|; s|@private_libs@|$(strip $(ALL_LIBS)) -pthread|' $< >$@
-
-$(BUILD)/systemd/%: packaging/systemd/% FORCE
-	@mkdir -p $(@D) && sed 's|=/usr\(/local\)\?/bin/trace-cmd|=$(bindir)/trace-cmd|' $< >$@

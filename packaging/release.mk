@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: MIT
 # Debian packages, the static binary, and builds for other architectures.
 
+DEB_DIR ?= $(BUILD)/deb
 CROSS_ARCHS ?= arm64 armhf s390x
 TRIPLET_arm64 := aarch64-linux-gnu
 TRIPLET_armhf := arm-linux-gnueabihf
@@ -13,7 +14,7 @@ QEMU_s390x := qemu-s390x
 
 deb:
 	@.ci/setup deb
-	@MAKE='$(SUBMAKE)' packaging/build-debs $(VERSION) $(BUILD)/deb
+	+@MAKE='$(SUBMAKE)' packaging/build-debs $(VERSION) $(DEB_DIR)
 
 # The objects are the ordinary ones; only the link differs.
 static: $(BUILD)/static/trace-cmd
@@ -41,7 +42,7 @@ $(BUILD)/cross/%/sysroot/ready: | cross-setup
 	@packaging/sysroot $* $(@D)
 
 cross-%: $(BUILD)/cross/%/sysroot/ready
-	@$(CROSS_MAKE) static
+	+@$(CROSS_MAKE) static
 
 test-cross-%: cross-% setup programs
 	@printf '#!/bin/sh\nexec %s %s "$$@"\n' $(QEMU_$*) $(abspath $(BUILD)/cross/$*/static/trace-cmd) \

@@ -13,14 +13,12 @@
  * libtraceevent 1.7.1 drops a token when it gives up on a print format, as on
  * "1 ++ 3". A handle that we failed to free would still show, under tep_alloc().
  */
-// NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
 __attribute__((visibility("default"))) const char *__lsan_default_suppressions(void);
 
 const char *__lsan_default_suppressions(void)
 {
 	return "leak:tep_parse_format\n";
 }
-// NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
 
 static void read_fields(const struct tcmd_event *event, const uint8_t *data, size_t size)
 {

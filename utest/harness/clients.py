@@ -1,5 +1,7 @@
 """Building C programs that use libtracecmd: ours, or Debian's."""
 
+import os
+
 from .examples import code_blocks
 from .paths import BUILD, ROOT
 from .process import run
@@ -7,6 +9,11 @@ from .process import run
 CLIENTS = ROOT / "utest/python/clients"
 # With this in its environment, a program that was linked against Debian's library gets ours.
 OUR_LIBRARY = {"LD_LIBRARY_PATH": str(BUILD / "lib")}
+
+
+def make(*words, **options):
+    """Run make in the checkout, on the build under test."""
+    return run("make", "-C", ROOT, f"BUILD={os.environ.get('BUILD', 'build')}", *words, **options)
 
 
 def pkg_config(*packages, env=None):

@@ -1,12 +1,12 @@
 """`make install` and `pip install`, each used outside the checkout on a real recording."""
 
-import os
 import shutil
 import sys
 from pathlib import Path
 
 import pytest
-from harness.clients import compile_c, pkg_config
+from harness.clients import compile_c, make, pkg_config
+from harness.datfile import busy_trace
 from harness.examples import code_blocks
 from harness.paths import BUILD, FIXTURES, ROOT
 from harness.process import ours, run
@@ -23,10 +23,6 @@ SYSTEM_PYTHON = "/usr/bin/python3"
 @pytest.fixture(autouse=True)
 def real_trace():
     shutil.copy(FIXTURES / "demo.dat", "trace.dat")
-
-
-def make(*words):
-    run("make", "-C", ROOT, f"BUILD={os.environ.get('BUILD', 'build')}", *words)
 
 
 def assert_package_reads_the_trace(folder):
@@ -63,6 +59,26 @@ def test_make_install_honours_prefix_and_destdir(tmp_path):
         Path("example.c").write_text(code_blocks(f"man/{page}.3.md", "c")[0])
         program = compile_c("example.c", tmp_path / "example", *flags)
         assert run(program, env={"LD_LIBRARY_PATH": str(prefix / "lib")}).lines
+
+
+@pytest.mark.long
+def test_without_the_optional_libraries_it_reports_and_says_what_it_lacks(tmp_path):
+    without = [f"WITH_{name}=0" for name in ("ZLIB", "LUA", "OPENSSL", "LIBBPF")]
+    make("-j2", f"BUILD={BUILD}/minimal", "CFLAGS=-O0", "WERROR=1", *without, timeout=1800)
+    command = BUILD / "minimal/bin/trace-cmd"
+    assert run(command, "report").out == ours("report").out
+    run(command, "export", "--format", "html", "-o", "page.html")
+    assert Path("page.html").stat().st_size
+
+    Path("empty").touch()
+    ours("keygen", "key")
+    for library, words in {
+        "zlib": ["report", busy_trace(10).write(Path("zlib.dat"), compression="zlib")],
+        "Lua": ["script", "empty", "-i", "trace.dat"],
+        "OpenSSL": ["listen", "--bind", "127.0.0.1", "-p", "1", "--key", "key"],
+        "libbpf": ["report", "--btf", "empty"],
+    }.items():
+        assert f"{library}, which this build lacks" in run(command, *words, status=None).refusal()
 
 
 def test_a_wheel_builds_offline_and_installs(tmp_path):
