@@ -98,6 +98,10 @@ static const struct tcmd_field *field_of(struct event_object *self, PyObject *ke
 {
 	const char *name = PyUnicode_AsUTF8AndSize(key, NULL);
 
+	if (!name && PyErr_ExceptionMatches(PyExc_TypeError)) {
+		PyErr_Clear();
+		PyErr_Format(PyExc_TypeError, "a field is named by a str, not %R", key);
+	}
 	return name ? field_named(self, name) : NULL;
 }
 

@@ -134,7 +134,7 @@ PyObject *reader_schema(PyObject *self, PyObject *args);
 PyObject *reader_stream(PyObject *self, PyObject *args);
 PyObject *reader_batches_stream(PyObject *self, PyObject *args);
 PyObject *reader_scan(PyObject *object, PyObject *args);
-PyObject *reader_upstream(PyObject *reader, PyObject *unused);
+PyObject *reader_upstream(PyObject *reader, PyObject *args);
 
 /* The module's functions. */
 PyObject *native_open(PyObject *module, PyObject *args);

@@ -312,7 +312,7 @@ static PyMethodDef reader_methods[] = {
 	{ "stream", reader_stream, METH_VARARGS },
 	{ "batches_stream", reader_batches_stream, METH_VARARGS },
 	{ "scan", reader_scan, METH_VARARGS },
-	{ "upstream", reader_upstream, METH_NOARGS },
+	{ "upstream", reader_upstream, METH_VARARGS },
 	{},
 };
 

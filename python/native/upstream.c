@@ -2,6 +2,8 @@
 /* Upstream: per-CPU and random reads, for the calls that upstream's Python module has. */
 #include "native.h"
 
+#include <fcntl.h>
+
 #include <trace-cmd/trace-cmd.h>
 
 struct upstream_object {
@@ -11,8 +13,13 @@ struct upstream_object {
 	struct tcmd_cursor *names; /* never moved: it knows the saved task names */
 };
 
-PyObject *reader_upstream(PyObject *reader, PyObject *unused)
+PyObject *reader_upstream(PyObject *reader, PyObject *args)
 {
+	int fd;
+
+	if (!PyArg_ParseTuple(args, "i", &fd))
+		return NULL;
+
 	const struct tcmd_cursor_opts opts = { .size = sizeof(opts), .threads = 1 };
 	cleanup_object PyObject *object = object_create(UPSTREAM);
 	struct upstream_object *self = (struct upstream_object *)object;
@@ -26,9 +33,13 @@ PyObject *reader_upstream(PyObject *reader, PyObject *unused)
 
 	if (err)
 		return raise_error(err);
-	self->input = tracecmd_open(tcmd_reader_path(file), TRACECMD_FL_LOAD_NO_PLUGINS);
+
+	cleanup_close int copy = fcntl(fd, F_DUPFD_CLOEXEC, 0);
+
+	self->input = copy < 0 ? NULL : tracecmd_open_fd(copy, TRACECMD_FL_LOAD_NO_PLUGINS);
 	if (!self->input)
 		return PyErr_SetFromErrnoWithFilename(PyExc_OSError, tcmd_reader_path(file));
+	copy = -1; /* the handle closes it */
 	return take_ptr(object);
 }
 

@@ -8,6 +8,7 @@ examples:
 from __future__ import annotations
 
 import argparse
+import resource
 import signal
 import sys
 import warnings
@@ -73,11 +74,14 @@ def _parquet(options: argparse.Namespace) -> bool:
 def _sql(options: argparse.Namespace) -> bool:
     from ._sql import run_query
 
+    # Every trace stays open until the query ends.
+    _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
     run_query(options.query, _parts(options), options.format, sys.stdout)
     return True
 
 
-def _parser() -> argparse.ArgumentParser:
+def _options(words: list[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         "python -m tracecmd",
         description=__doc__,
@@ -108,12 +112,14 @@ def _parser() -> argparse.ArgumentParser:
         )
         command.add_argument("--from", dest="start", metavar="TIME", help="seconds, or as +1.5s")
         command.add_argument("--to", dest="end", metavar="TIME")
-    return parser
+    # Only a parser without subcommands lets files follow the flags that follow the query.
+    if words and words[0] in commands.choices:
+        return commands.choices[words[0]].parse_intermixed_args(words[1:])
+    return parser.parse_args(words)
 
 
 def main() -> int:
-    parser = _parser()
-    options = parser.parse_args()
+    options = _options(sys.argv[1:])
     warnings.showwarning = lambda message, *where, **more: _complain(message)
     if options.run is _sql:
         signal.signal(signal.SIGPIPE, signal.SIG_DFL)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Iterable
 from typing import Any, NamedTuple, TypeAlias
 
@@ -40,6 +41,21 @@ def encoded(names: Names | None) -> tuple[bytes, ...]:
 
 def comma_list(numbers: Numbers | None) -> str | None:
     return None if numbers is None else ",".join(map(str, several(numbers)))
+
+
+def counted(name: str, number: int) -> int:
+    """A count that must fit the library's unsigned int."""
+    if not 0 <= number < 2**32:
+        raise UsageError(f"{name}={number} is out of range")
+    return number
+
+
+def rules_for(event: str, rules: Names | None) -> Names | None:
+    """The rules, where one that starts with a comparison is taken to be about the event."""
+    if rules is None:
+        return None
+    texts = map(os.fsdecode, several(rules))
+    return [f"{event}:{t}" if re.match(r"[\s(!]*\w+\s*[=!<>~&]", t) else t for t in texts]
 
 
 def timestamp(reader: _native.Reader, time: Time) -> int:

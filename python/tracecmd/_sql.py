@@ -66,11 +66,31 @@ def _show(result: duckdb.DuckDBPyRelation, format: str, out: TextIO) -> None:
             print(json.dumps(dict(zip(names, row, strict=True)), default=_plain), file=out)
 
 
+def _list_events(database: duckdb.DuckDBPyConnection, parts: list[Part]) -> duckdb.DuckDBPyRelation:
+    """SHOW TABLES. DuckDB's own would list only the events that the query names."""
+    names: set[str] = set()
+    for part in parts:
+        with part.open() as trace:
+            names.update(format.name for format in trace.formats.values())
+    return database.sql("SELECT unnest(?) AS name", params=[sorted(names)])
+
+
+def _raise_for_unknown_event(message: str, part: Part) -> None:
+    """Our error offers the nearest events, where DuckDB's offers its own tables."""
+    if unknown := re.search(r"Table with name (\w+) does not exist", message):
+        with part.open() as trace:
+            trace.format(unknown[1])
+
+
 def run_query(query: str, parts: list[Part], format: str, out: TextIO) -> None:
     try:
         with duckdb.connect() as database:
+            if re.fullmatch(r"\s*show\s+tables[\s;]*", query, re.IGNORECASE):
+                _show(_list_events(database, parts), format, out)
+                return
             _define_views(database, query, parts)
             if (result := database.sql(query)) is not None:
                 _show(result, format, out)
     except duckdb.Error as error:
+        _raise_for_unknown_event(str(error), parts[0])
         raise Error(error) from error

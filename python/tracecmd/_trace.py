@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import weakref
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from functools import cached_property, partial
@@ -16,8 +17,10 @@ from ._arguments import (
     Selection,
     Time,
     comma_list,
+    counted,
     encoded,
     narrowed,
+    rules_for,
     several,
 )
 from ._native import Event
@@ -86,6 +89,9 @@ class Trace:
         threads: int = 0,
     ) -> None:
         reader = _native.open(os.fsencode(path))
+        # Upstream's calls open the file on first use, when the path may lead elsewhere.
+        self._fd = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
+        self._close_fd = weakref.finalize(self, os.close, self._fd)
         metadata = reader.metadata()
         self.path = os.fspath(path)
         self.cpus = metadata["cpus"]
@@ -97,9 +103,8 @@ class Trace:
         # Each buffer's clock, by its name. The top buffer's name is empty.
         self.buffers = metadata["buffers"]
         self._open_reader: _native.Reader | None = reader
-        self._selection = narrowed(
-            Selection(threads=threads, salvage=salvage), reader, filter, exclude, start, end
-        )
+        everything = Selection(threads=counted("threads", threads), salvage=salvage)
+        self._selection = narrowed(everything, reader, filter, exclude, start, end)
 
     @property
     def _reader(self) -> _native.Reader:
@@ -112,6 +117,7 @@ class Trace:
         reader, self._open_reader = self._open_reader, None
         for cached in ("formats", "_formats", "_positions"):
             vars(self).pop(cached, None)
+        self._close_fd()
         if reader is not None:
             reader.deliver_warnings()
 
@@ -209,14 +215,21 @@ class Trace:
         end: Time | None = None,
         batch_rows: int = 0,
     ) -> Table:
-        """One event type as columns. The file is read, in batches, each time the table is."""
+        """One event type as columns. The file is read, in batches, each time the table is.
+
+        A rule may leave out the event, as in "next_pid > 1".
+        """
         reader = self._reader
         index = reader.find_event(event)
+        name, format = self._formats[index]
+        filter, exclude = (
+            rules_for(f"{format.system}/{format.name}", r) for r in (filter, exclude)
+        )
         selection = narrowed(self._selection, reader, filter, exclude, start, end)
-        stream = partial(reader.stream, index, selection, batch_rows)
+        stream = partial(reader.stream, index, selection, counted("batch_rows", batch_rows))
         if selection.include or selection.exclude:
             stream()  # A bad rule is raised here, not wherever the table is read.
-        return Table(self._formats[index][0], reader, index, stream)
+        return Table(name, reader, index, stream)
 
     def batches(
         self,
@@ -232,7 +245,7 @@ class Trace:
         reader, formats = self._reader, self._formats
         wanted = range(len(formats)) if events is None else map(reader.find_event, several(events))
         selection = narrowed(self._selection, reader, filter, exclude, start, end)
-        scan = reader.scan(tuple(wanted), selection, batch_rows)
+        scan = reader.scan(tuple(wanted), selection, counted("batch_rows", batch_rows))
         return (Batch(formats[index][0], reader, index, batch) for index, batch in scan)
 
     def tables(
@@ -261,7 +274,7 @@ class Trace:
 
     @cached_property
     def _positions(self) -> Positions:
-        return Positions(self._reader, self.cpus)
+        return Positions(self._reader, self._fd, self.cpus)
 
     def _end(self) -> Event | None:
         if self._positions.met_damage() and not self._selection.salvage:

@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 from harness import abi
+from harness.process import run
 
 
 @pytest.fixture(scope="module")
@@ -17,6 +18,12 @@ def test_exactly_the_declared_functions_are_exported_each_with_a_version(declare
     symbols = [line.removeprefix("symbol ").partition("@") for line in abi.exported()]
     assert {name for name, _, _ in symbols} == functions
     assert all(version for _, _, version in symbols)
+
+
+@pytest.mark.parametrize("language, standard", [("c", "c11"), ("c++", "c++11")])
+def test_each_header_compiles_by_itself(language, standard):
+    flags = [f"-std={standard}", "-pedantic", "-Wall", "-Wextra", "-Werror", f"-I{abi.HEADERS}"]
+    run("clang", "-fsyntax-only", *flags, "-x", language, *abi.HEADERS.glob("tracereel/*.h"))
 
 
 @pytest.mark.parametrize(

@@ -68,6 +68,9 @@ def test_a_row_is_the_same_under_any_filter_or_window(busy):
     part = trace.table("sched_switch", "sched_switch:next_pid>120", start=start, end=end)
     assert rows(part) == [r for r in whole if start <= r["ts"] <= end and r["next_pid"] > 120] != []
 
+    bare = trace.table("sched_switch", "next_pid > 120", exclude="(next_pid >= 130)")
+    assert rows(bare) == [r for r in whole if 120 < r["next_pid"] < 130] != []
+
     windows = trace.windows(5)
     assert len(windows) == (5 if busy.stem == "indexed" else 1)
     assert [
@@ -223,10 +226,12 @@ def test_the_command_runs_sql_over_several_traces():
     datfile.busy_trace(500).write(Path("b.dat"))
     markers = len(list(Trace("b.dat", "print")))
     query = "SELECT host, count(*) AS n FROM print GROUP BY host ORDER BY host"
-    assert module("sql", query, "a.dat", "b.dat", "--format", "csv").lines == [
+    assert module("sql", query, "--format", "csv", "a.dat", "b.dat").lines == [
         *("host,n", "a,1", f"b,{markers}")
     ]
     lines = module("sql", "SELECT symbols FROM kernel_stack", "a.dat", "--format", "json").lines
     assert [json.loads(line) for line in lines] == [{"symbols": ["inner", "outer", "0x10"]}]
     assert "answer 42" in module("sql", "SELECT message FROM bprint", "a.dat").out
-    assert "nonesuch" in module("sql", "SELECT * FROM nonesuch", "a.dat", status=1).err
+    assert "'bprint'" in module("sql", "SELECT * FROM bprnt", "a.dat", status=1).refusal()
+    listed = module("sql", "SHOW TABLES", "a.dat", "--format", "csv").lines
+    assert listed == ["name", *sorted(Trace("a.dat").formats)]

@@ -129,6 +129,12 @@ def test_errors_name_their_cause(busy):
             trace.events(start=1.5)
         with pytest.raises(KeyError, match="absent"):
             next(iter(trace))["absent"]
+        with pytest.raises(TypeError, match="named by a str, not 0"):
+            next(iter(trace))[0]
+        with pytest.raises(tracecmd.UsageError, match="batch_rows=-1"):
+            trace.table("sched_switch", batch_rows=-1)
+    with pytest.raises(tracecmd.UsageError, match="threads=-1"):
+        Trace(busy, threads=-1)
     with pytest.raises(tracecmd.UsageError, match="closed"):
         iter(trace)
 
@@ -168,6 +174,13 @@ def test_upstreams_calls_share_a_position_on_each_cpu(busy):
     assert trace.read_event_at(on_two[10].offset).data == on_two[10].data
     assert trace.peek_event(2).offset == trace.read_event(2).offset == on_two[11].offset
     assert trace.read_next_event().offset == on_two[12].offset
+
+
+def test_upstreams_calls_read_the_file_that_was_opened_whatever_becomes_of_its_path():
+    trace = Trace(every_type().write(Path("t.dat")))
+    os.unlink("t.dat")
+    datfile.busy_trace(10).write(Path("t.dat"))
+    assert [e.data for e in iter(trace.read_next_event, None)] == [e.data for e in trace]
 
 
 def test_upstreams_event_members_work():

@@ -99,14 +99,14 @@ static size_t cut(struct piece *pieces, size_t count, uint64_t total_bytes, uint
 }
 
 struct tcmd_error *tcmd_reader_divide(struct tcmd_reader *reader, uint64_t *starts, size_t most,
-				      size_t *count_ret)
+				      size_t *ret_count)
 {
 	const struct dat_file *file = reader_file(reader);
 
 	if (!most)
 		return error_new(INVALID, "a trace cannot be divided into no windows");
 	starts[0] = 0;
-	*count_ret = 1;
+	*ret_count = 1;
 	if (!file || !dat_file_info(file)->indexed)
 		return NULL;
 
@@ -134,6 +134,6 @@ struct tcmd_error *tcmd_reader_divide(struct tcmd_reader *reader, uint64_t *star
 							chunk->plain_bytes };
 		}
 	}
-	*count_ret = cut(pieces, filled, total_bytes, starts, most);
+	*ret_count = cut(pieces, filled, total_bytes, starts, most);
 	return NULL;
 }

@@ -306,25 +306,25 @@ const struct tcmd_event *tcmd_catalog_record_event(const struct tcmd_catalog *ca
 }
 
 const char *tcmd_catalog_symbol(const struct tcmd_catalog *catalog, uint64_t address,
-				size_t *length_ret, uint64_t *offset_ret)
+				size_t *ret_length, uint64_t *ret_offset)
 {
 	struct symbol symbol;
 
 	if (!symbols_find(catalog_symbols(catalog), address, &symbol))
 		return NULL;
-	*length_ret = symbol.name_length;
-	if (offset_ret)
-		*offset_ret = address - symbol.address;
+	*ret_length = symbol.name_length;
+	if (ret_offset)
+		*ret_offset = address - symbol.address;
 	return symbol.name;
 }
 
 const char *tcmd_catalog_user_symbol(const struct tcmd_catalog *catalog, uint32_t tgid,
-				     uint64_t address, uint64_t *offset_ret)
+				     uint64_t address, uint64_t *ret_offset)
 {
-	return user_symbols_find(catalog_user_symbols(catalog), tgid, address, offset_ret);
+	return user_symbols_find(catalog_user_symbols(catalog), tgid, address, ret_offset);
 }
 
-unsigned int tcmd_catalog_long_size(const struct tcmd_catalog *catalog)
+unsigned int tcmd_catalog_long_bytes(const struct tcmd_catalog *catalog)
 {
 	return catalog->long_bytes;
 }

@@ -39,9 +39,9 @@ const struct tcmd_catalog *tcmd_event_catalog(const struct tcmd_event *event)
 	return event->catalog;
 }
 
-const char *tcmd_event_format(const struct tcmd_event *event, size_t *length_ret)
+const char *tcmd_event_format(const struct tcmd_event *event, size_t *ret_length)
 {
-	*length_ret = event->format_bytes;
+	*ret_length = event->format_bytes;
 	return event->format;
 }
 

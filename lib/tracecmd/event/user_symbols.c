@@ -64,7 +64,7 @@ static const struct frame *find(const struct user_symbols *table, uint32_t proce
 }
 
 const char *user_symbols_find(struct user_symbols *table, uint32_t process, uint64_t address,
-			      uint64_t *offset_ret)
+			      uint64_t *ret_offset)
 {
 	if (!table)
 		return NULL;
@@ -73,8 +73,8 @@ const char *user_symbols_find(struct user_symbols *table, uint32_t process, uint
 	const struct frame *frame = find(table, process, address);
 
 	pthread_mutex_unlock(&table->lock);
-	if (frame && offset_ret)
-		*offset_ret = frame->offset;
+	if (frame && ret_offset)
+		*ret_offset = frame->offset;
 	return frame ? frame->name : NULL;
 }
 

@@ -15,7 +15,7 @@ TCMD_BEGIN_DECLS
  * This reads only the index. A file without one gives a single window.
  */
 TCMD_API struct tcmd_error *tcmd_reader_divide(struct tcmd_reader *reader, uint64_t *starts,
-					       size_t most, size_t *count_ret);
+					       size_t most, size_t *ret_count);
 
 TCMD_END_DECLS
 

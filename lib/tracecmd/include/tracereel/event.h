@@ -58,26 +58,26 @@ TCMD_API struct tcmd_error *tcmd_catalog_find_event(const struct tcmd_catalog *c
 						    const struct tcmd_event **ret);
 
 /*
- * The kernel symbol that holds @address, or NULL: *@length_ret bytes, not
- * NUL-terminated. @offset_ret, if given, gets the distance from its start.
+ * The kernel symbol that holds @address, or NULL: *@ret_length bytes, not
+ * NUL-terminated. @ret_offset, if given, gets the distance from its start.
  */
 TCMD_API const char *tcmd_catalog_symbol(const struct tcmd_catalog *catalog, uint64_t address,
-					 size_t *length_ret, uint64_t *offset_ret);
+					 size_t *ret_length, uint64_t *ret_offset);
 
 /* The function of a user_stack frame in process @tgid, if the recorder saved it; or NULL. */
 TCMD_API const char *tcmd_catalog_user_symbol(const struct tcmd_catalog *catalog, uint32_t tgid,
-					      uint64_t address, uint64_t *offset_ret);
+					      uint64_t address, uint64_t *ret_offset);
 
 /* The size of the traced kernel's long: 4 or 8. */
-TCMD_API unsigned int tcmd_catalog_long_size(const struct tcmd_catalog *catalog);
+TCMD_API unsigned int tcmd_catalog_long_bytes(const struct tcmd_catalog *catalog);
 
 TCMD_API unsigned int tcmd_event_id(const struct tcmd_event *event);
 TCMD_API const char *tcmd_event_name(const struct tcmd_event *event);
 TCMD_API const char *tcmd_event_system(const struct tcmd_event *event);
 TCMD_API const struct tcmd_catalog *tcmd_event_catalog(const struct tcmd_event *event);
 
-/* The event's tracefs format file: *@length_ret bytes, not NUL-terminated. */
-TCMD_API const char *tcmd_event_format(const struct tcmd_event *event, size_t *length_ret);
+/* The event's tracefs format file: *@ret_length bytes, not NUL-terminated. */
+TCMD_API const char *tcmd_event_format(const struct tcmd_event *event, size_t *ret_length);
 
 /* The fields, common ones first. NULL past the end, or for an unknown name. */
 TCMD_API size_t tcmd_event_field_count(const struct tcmd_event *event);
