@@ -6,7 +6,6 @@ A figure is a ratio to a peer measured in the same run, so that it holds across 
 """
 
 import importlib
-import os
 import shutil
 import subprocess
 import sys
@@ -14,6 +13,7 @@ import time
 from dataclasses import dataclass
 
 from .paths import BUILD, ROOT, STOCK, TRACES
+from .process import run
 
 # A command is repeated until it has taken this long in all, and its best time counts.
 MEASURING_S = 3
@@ -41,13 +41,8 @@ class Bench:
     def _once(self, words, env):
         usage = self.scratch / "usage"
         start = time.perf_counter()
-        subprocess.run(
-            ["/usr/bin/time", "-f", "%U %S %M", "-o", usage, *words],
-            stdout=subprocess.DEVNULL,
-            cwd=self.scratch,
-            env={**os.environ, **(env or {})},
-            check=True,
-        )
+        timed = ["/usr/bin/time", "-f", "%U %S %M", "-o", usage, *words]
+        run(*timed, stdout=subprocess.DEVNULL, cwd=self.scratch, env=env, timeout=None)
         wall = time.perf_counter() - start
         user, system, kib = map(float, usage.read_text().split())
         return Cost(wall, user + system, kib * 1024 / 1e6)

@@ -5,6 +5,9 @@
  *	struct tcmd_reader_opts opts;
  *
  *	TRY(OPTS_LOAD(&opts, caller_opts));
+ *
+ * A member added in a later release must start at or after the old sizeof: an old
+ * caller may have left anything in the padding at the end.
  */
 #ifndef BASE_OPTS_H
 #define BASE_OPTS_H

@@ -32,7 +32,8 @@ TCMD_API struct tcmd_error *tcmd_parse_duration(const char *text, uint64_t bare_
 
 /*
  * Finds the names nearest to a misspelt one. Set @wanted, zero the rest, offer
- * every candidate, then append the hint to the error message.
+ * every candidate, then append the hint to the error message. The caller may
+ * read @count; the other members are the library's.
  */
 struct tcmd_nearest {
 	const char *wanted;

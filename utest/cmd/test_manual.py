@@ -1,0 +1,86 @@
+"""The manual is complete and true, and no flag of stock's manual is missing."""
+
+import gzip
+import os
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+from harness import FIXTURES, ROOT, TRACE_CMD, manual, run
+
+STOCK_PAGES = sorted(Path("/usr/share/man/man1").glob("trace-cmd-*.1.gz"))
+
+
+def spelt_in(flag, text):
+    return re.search(rf"(?<![\w-]){re.escape(flag)}(?![a-z0-9-])", text.replace("\\", ""))
+
+
+def test_every_command_has_a_page_that_spells_all_its_options():
+    overview = (manual.PAGES / "trace-cmd.1.md").read_text()
+    missing = []
+    for command in manual.commands():
+        page = f"trace-cmd-{command}.1.md"
+        missing += [f"{command} in trace-cmd(1)"] * (f"**{command}**" not in overview)
+        if not (manual.PAGES / page).exists():
+            missing.append(page)
+            continue
+        text = (manual.PAGES / page).read_text()
+        for other in re.findall(r"(trace-cmd-[a-z-]+)\W*\(1\)", manual.section(page, "OPTIONS")):
+            text += (manual.PAGES / f"{other}.1.md").read_text()
+        common = ("-h", "--help", "--verbose")
+        flags = [flag for flag in manual.options(command) if flag not in common]
+        missing += [f"{command} {flag}" for flag in flags if not spelt_in(flag, text)]
+        missing += [f"{command}: examples"] * (f"trace-cmd {command}" not in manual.examples(page))
+    assert missing == []
+
+
+@pytest.mark.parametrize(
+    "page", [page for page in manual.command_pages() if manual.is_offline(manual.examples(page))]
+)
+def test_offline_examples_run(page, tmp_path):
+    shutil.copy(FIXTURES / "demo.dat", "trace.dat")
+    (tmp_path / ".bin").mkdir()
+    (tmp_path / ".bin/trace-cmd").symlink_to(TRACE_CMD)
+    run("bash", "-ec", manual.examples(page), env={"PATH": f"{tmp_path}/.bin:{os.environ['PATH']}"})
+
+
+def stock_flags(page):
+    """The flags that head the paragraphs of a page's OPTIONS section."""
+    text = gzip.decompress(page.read_bytes()).decode()
+    options = re.search(r'^\.SH "OPTIONS"(.*?)^\.SH', text, re.M | re.S)
+    headings = re.findall(r"^\.PP\n(.*)", options[1], re.M) if options else []
+    plain = [re.sub(r"\\f.|\\&", "", heading).replace("\\-", "-") for heading in headings]
+    return {flag for line in plain for flag in re.findall(r"(?:^|[ /,])(--[\w-]+|-\w)", line)}
+
+
+@pytest.mark.skipif(not STOCK_PAGES, reason="needs the manual pages of Debian's trace-cmd")
+def test_every_command_and_flag_of_stocks_manual_is_there():
+    compatibility = (ROOT / "Documentation/compatibility.md").read_text()
+    missing, seen = [], 0
+    for page in STOCK_PAGES:
+        command = page.name.removeprefix("trace-cmd-").removesuffix(".1.gz")
+        if command not in manual.commands():
+            missing.append(command)
+            continue
+        ours = manual.options(command)
+        for flag in sorted(stock_flags(page)):
+            seen += 1
+            # A flag may be refused only where the compatibility page owns up to it.
+            if flag not in ours or (ours[flag] and f"`{command} {flag}`" not in compatibility):
+                missing.append(f"{command} {flag}")
+    assert missing == []
+    assert seen > 200
+
+
+def test_links_in_the_documents_lead_somewhere():
+    documents = [ROOT / "README.md", *(ROOT / "Documentation").rglob("*.md")]
+    broken = [
+        f"{document.name}: {target}"
+        for document in documents
+        for target in re.findall(
+            r"\]\(([\w./-]+\.\w+|[\w./-]+/)(?:#[\w-]+)?\)", document.read_text()
+        )
+        if not (document.parent / target).exists()
+    ]
+    assert broken == []

@@ -1,0 +1,11 @@
+"""The manual's examples that need a kernel."""
+
+import pytest
+from harness import manual
+
+PAGES = [page for page in manual.command_pages() if not manual.is_offline(manual.examples(page))]
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_live_examples_run(guest, page):
+    guest.run(f"cp $ROOT/utest/fixtures/demo.dat trace.dat\n{manual.examples(page)}")
