@@ -170,7 +170,7 @@ static struct tcmd_error *list(const struct args *args)
 	if (args->events)
 		err = kernel_for_each(TCMD_LIST_EVENTS, args->event_regex, describe_event, args);
 	if (!err && args->probes)
-		err = tcmd_list_probes(args->probe_pattern, print_probe, NULL);
+		err = tcmd_kernel_list_probes(args->probe_pattern, print_probe, NULL);
 	for (size_t i = 0; !err && i < ARRAY_SIZE(parts); i++) {
 		any |= parts[i].wanted;
 		err = parts[i].wanted ? print_list(parts[i].listing, parts[i].regex) : NULL;

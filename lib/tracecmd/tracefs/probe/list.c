@@ -94,9 +94,10 @@ static struct tcmd_error *list_providers(struct listing *listing, const char *pr
 				error_new(NOT_FOUND, "no probe matches %s:%s", providers, rest);
 }
 
-struct tcmd_error *tcmd_list_probes(const char *pattern,
-				    struct tcmd_error *(*found)(void *context, const char *line),
-				    void *context)
+struct tcmd_error *tcmd_kernel_list_probes(const char *pattern,
+					   struct tcmd_error *(*found)(void *context,
+								       const char *line),
+					   void *context)
 {
 	TRY(ftrace_require(R_OK));
 
