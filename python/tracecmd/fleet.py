@@ -184,6 +184,8 @@ class Fleet:
 
     def _plan(self, events: list[str] | None) -> tuple[list[Part], _dataset.Schemas]:
         surveys = [s for _, s in self._run(_dataset.survey, self._files, events, self._part_bytes)]
+        if not surveys:
+            raise Error(f"no file can be read; the last failure: {self.failures[-1].message}")
         samples = {survey.layout: survey.parts[0] for survey in surveys}
         variants = self._run(_dataset.schemas_of, list(samples.values()), events)
         schemas = _dataset.unify(schemas for _, schemas in variants)

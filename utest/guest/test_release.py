@@ -25,6 +25,14 @@ def assert_apt_would_swap_them_for_debians(packages):
     assert len(re.findall(r"^Inst \S*tracereel", plan, re.M)) == len(packages)
 
 
+def assert_it_replaces_the_present_owners_of_its_files(package):
+    listing = run("dpkg-deb", "--contents", package).out
+    files = re.findall(r"^[^d].*? \.(/\S+)", listing, re.M)
+    owners = {line.split(":")[0] for line in run("dpkg", "--search", *files, status=None).lines}
+    declared = run("dpkg-deb", "--field", package, "Package", "Replaces").out
+    assert owners <= set(re.split(r"[,\s]+", declared))
+
+
 def assert_a_c_program_reads_the_trace(root):
     (config,) = root.glob("usr/lib/*/pkgconfig")
     libdir = config.parent
@@ -44,6 +52,7 @@ def test_the_debian_packages_record_and_read(guest, tmp_path):
     assert_apt_would_swap_them_for_debians(packages)
     root = tmp_path / "root"
     for package in packages:
+        assert_it_replaces_the_present_owners_of_its_files(package)
         run("dpkg-deb", "--extract", package, root)
     command = root / "usr/bin/trace-cmd"
 

@@ -90,6 +90,12 @@ def test_a_fault_in_the_function_itself_is_raised(cluster):
         Fleet(recording("a.dat", "a"), cluster.client).map(lambda trace: 1 // 0)
 
 
+def test_when_no_file_can_be_read_the_error_says_why(cluster):
+    datfile.busy_trace(10).write(Path("t.dat"))
+    with pytest.warns(tracecmd.TraceWarning), pytest.raises(tracecmd.Error, match="sched_swich"):
+        Fleet("t.dat", cluster.client, filter="sched_swich").table("sched_switch")
+
+
 def test_a_large_file_is_divided_by_its_index(cluster):
     path = recording("big.dat", "big", 10000)
     tracecmd.index(path)
