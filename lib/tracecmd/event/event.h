@@ -10,9 +10,9 @@
 
 /* Far above real use: the largest formats have some 10 KiB and 50 fields. */
 #define EVENT_MAX_FORMAT_BYTES (1u << 20)
-#define EVENT_MAX_FIELDS       1024u
-#define EVENT_MAX_FIELD_END    (1u << 24)
-#define EVENT_MAX_ID	       0xffffu
+#define EVENT_MAX_FIELDS 1024u
+#define EVENT_MAX_FIELD_END (1u << 24)
+#define EVENT_MAX_ID 0xffffu
 
 /* Events that order-dependent code must recognise without comparing names. */
 enum event_role {

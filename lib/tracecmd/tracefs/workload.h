@@ -13,7 +13,7 @@ struct tcmd_error;
 
 struct workload {
 	pid_t pid; /* 0: none, or reaped. The caller may waitpid() for it and then zero this. */
-	int gate;  /* private */
+	int gate; /* private */
 };
 
 /*
