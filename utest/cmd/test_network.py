@@ -4,6 +4,7 @@ import contextlib
 import os
 import random
 import re
+import select
 import signal
 import socket
 import subprocess
@@ -13,7 +14,16 @@ from pathlib import Path
 import pytest
 from harness import TRACE_CMD, ours, stock, wait_for
 from harness.datfile import Trace, busy_trace
-from harness.network import NOT_SUPP, Listener, Relay, StockSender, stock_prefix
+from harness.network import (
+    CLOSE,
+    NOT_SUPP,
+    SEND_DATA,
+    Listener,
+    Relay,
+    StockSender,
+    message,
+    stock_prefix,
+)
 from harness.paths import FIXTURES
 from harness.workloads import mixed_trace
 
@@ -68,6 +78,15 @@ def test_instances_losses_and_foreign_layouts_arrive(listener, shape, storage):
     path = busy_trace(3000, trace=trace, losses=True).write(Path("in.dat"), **storage)
     ours("send", "-N", listener.address, "-i", path)
     assert report(listener.file) == report(path)
+
+
+@pytest.mark.parametrize("protocol", ["--tcp", "--udp"])
+def test_the_symbols_that_a_listener_keeps_only_on_disk_reach_the_final_file(listener, protocol):
+    trace = busy_trace(10)
+    trace.symbols[0x90000000] = "kept_on_disk"
+    ours("send", protocol, "-N", listener.address, trace.write(Path("in.dat")))
+    assert "kept_on_disk" in ours("report", "-f", listener.file).out
+    assert "linked layout" not in listener.log
 
 
 def test_ipv6_and_numeric_names():
@@ -259,6 +278,35 @@ def test_a_silent_client_holds_its_place_only_for_the_idle_time():
         assert "idle" in listener.log
 
 
+def dawdle(client, morsel):
+    """Sends a morsel well within each idle time. Returns whether the listener hung up."""
+    for _ in range(1000):
+        try:
+            client.control.sendall(morsel)
+            if select.select([client.control], [], [], 0.03)[0] and not client.control.recv(4096):
+                return True
+        except ConnectionError:
+            return True
+    return False
+
+
+@pytest.mark.parametrize("protocol", ["ours", "stock", "oldest"])
+def test_a_client_that_never_completes_its_metadata_loses_its_place(listener, protocol):
+    with Relay(listener.port) as relay:
+        ours("send", "-N", relay.address, DEMO)
+    # Our sender's words up to the first zstd frame, which is inside its metadata.
+    opening = relay.carried[: relay.carried.index(b"\x28\xb5\x2f\xfd")]
+
+    with Listener("--idle-time", "500ms", folder="b") as brisk, StockSender(brisk.port) as client:
+        if protocol == "stock":
+            client.greet(cpus=1)
+        else:
+            client.control.sendall(opening if protocol == "ours" else b"1\x004096\x000\0")
+        assert dawdle(client, message(SEND_DATA) if protocol == "stock" else b"x")
+        brisk.await_log("idle")
+        wait_for(lambda: not os.listdir(brisk.folder))
+
+
 @pytest.fixture
 def trace():
     return busy_trace(2000, trace=Trace(cpus=2))
@@ -328,6 +376,22 @@ def test_what_arrived_from_a_killed_stock_sender_is_kept(listener, trace):
             sender.send_pages(cpu, trace.pages(cpu))
     listener.await_log("cut short, with the 2000 events")
     assert report(listener.file) == report("whole.dat")
+
+
+@pytest.mark.parametrize("ending", ["stalls", "breaks off"])
+def test_a_stock_stream_that_does_not_end_leaves_the_file_cut_short(listener, trace, ending):
+    with StockSender(listener.port) as sender:
+        sender.greet(cpus=2)
+        sender.send_metadata(stock_prefix(trace))
+        with socket.create_connection(("127.0.0.1", sender.ports[0])) as data:
+            sender.send_pages(1, trace.pages(1))
+            data.sendall(trace.pages(0)[: 4096 if ending == "stalls" else 5000])
+            if ending == "breaks off":
+                data.close()
+            sender.control.sendall(message(CLOSE))
+            command, reason = sender.read_message()
+    assert command == NOT_SUPP and b"CPU 0 did not all arrive" in reason
+    assert "cut short" in ours("report", listener.file).err
 
 
 def test_a_stock_sender_with_too_many_cpus_is_told_so(listener):

@@ -10,13 +10,20 @@ import struct
 
 import pytest
 from harness import ours, stock
+from harness.network import TRACE_REQ, message
 from harness.peers import DIALOGUE, OURS_THEN_STOCK, marks, run, slow
 
 # Stock's agent starts tracing only after its recorder has run the command.
 AWAIT_AGENT = """sh -c 'until grep -q sched $T/set_event && grep -q 1 $T/tracing_on; do
     sleep 0.1; done; exec "$@"' -"""
 RECORD_BOTH = "record -o both.dat -B host -C mono -e sched_process_exec"
+# Emulation can keep a peer quiet for longer than the default allows.
+PATIENCE = {"trace-cmd": "--retry-time 60", "stock": ""}
 AGENT_OPTIONS = "-C tai -e sched_process_fork"
+
+
+def clock_samples(path):
+    return int(re.search(r"(\d+) \[samples count", stock("dump", "--options", path).out)[1])
 
 
 def assert_on_one_clock(host, agent):
@@ -28,7 +35,8 @@ def assert_on_one_clock(host, agent):
 
 
 @pytest.mark.parametrize(
-    ("recorder", "agent"), [("trace-cmd",) * 2, ("stock", "trace-cmd"), ("trace-cmd", "stock")]
+    ("recorder", "agent"),
+    [slow("trace-cmd", "trace-cmd"), ("stock", "trace-cmd"), ("trace-cmd", "stock")],
 )
 def test_host_and_agent_report_together_on_one_clock(guest, recorder, agent):
     serving = "serve_stock agent" if agent == "stock" else "serve_ours agent -p $PORT"
@@ -36,12 +44,13 @@ def test_host_and_agent_report_together_on_one_clock(guest, recorder, agent):
         guest,
         f"""
         {serving} -N 127.0.0.1
-        {recorder} {RECORD_BOTH} -A 127.0.0.1:$PORT {AGENT_OPTIONS} \
+        {recorder} {RECORD_BOTH} {PATIENCE[recorder]} -A 127.0.0.1:$PORT {AGENT_OPTIONS} \
             {AWAIT_AGENT if agent == "stock" else ""} {DIALOGUE}
         """,
     )
     host, remote = guest.fetch("both.dat"), guest.fetch("both-127.0.0.1.dat")
     assert_on_one_clock(host, remote)
+    assert clock_samples(remote) <= 2
     assert "sched_process_fork" in ours("report", remote).out
     assert "sched_process_fork" not in ours("report", host).out
 
@@ -61,7 +70,9 @@ def test_a_keyed_agent_resumes_after_a_cut_and_a_name_is_only_a_label(guest):
                 until grep -q resumed server.log; do sleep 0.1; done; exec "$@"' $PORT {DIALOGUE}
         """,
     )
-    assert_on_one_clock(guest.fetch("both.dat"), guest.fetch("both-guest.dat"))
+    remote = guest.fetch("both-guest.dat")
+    assert_on_one_clock(guest.fetch("both.dat"), remote)
+    assert clock_samples(remote) > 4, "connecting twice and ending make three"
 
 
 @pytest.mark.long
@@ -125,22 +136,53 @@ def test_an_agent_explains_its_refusals_and_goes_on_serving(guest):
         assert words in said
 
 
-@pytest.mark.parametrize("words", [["touch", "owned"], ["-o", "owned"], ["-e", "sched", "-k"]])
-def test_an_agent_runs_no_command_and_writes_no_path_for_a_peer(guest, words):
+def stock_request(*words):
     value = struct.pack(">I", len(words)) + b"".join(word.encode() + b"\0" for word in words)
-    body = bytes(16) + struct.pack(">II", 0, len(value)) + value
-    (guest.share / "request").write_bytes(struct.pack(">III", 12 + len(body), 6, 16) + body)
-    answer = run(
+    return message(TRACE_REQ, bytes(16), struct.pack(">II", 0, len(value)) + value)
+
+
+def test_an_agent_runs_no_command_and_writes_no_path_for_a_peer(guest):
+    refusals = {
+        "touch owned": "does not take 'touch'",
+        "-o owned": "does not take '-o'",
+        "-e sched -ik": "does not take '-k'",
+        "-B ../../../../tmp/work/owned -e sched": "name of a buffer",
+        "-e sched -O ../tracing_on": "../tracing_on",
+    }
+    for number, words in enumerate(refusals):
+        (guest.share / f"request{number}").write_bytes(stock_request(*words.split()))
+    answers = run(
         guest,
         """
         serve_ours agent -N 127.0.0.1 -p $PORT
-        exec 3<>/dev/tcp/127.0.0.1/$PORT
-        cat $SHARE/request >&3
-        cat <&3
+        for request in $SHARE/request?; do
+            exec 3<>/dev/tcp/127.0.0.1/$PORT
+            cat $request >&3
+            timeout 60 cat <&3
+            exec 3<&-
+            echo @@
+        done
         test ! -e owned
         """,
-    ).out
-    assert "does not take" in answer
+    ).out.split("@@")
+    for refusal, answer in zip(refusals.values(), answers[:-1], strict=True):
+        assert refusal in answer
+
+
+@pytest.mark.parametrize("agent", ["trace-cmd", slow("stock")])
+def test_a_stalled_agent_delays_the_end_only_by_the_retry_time(guest, agent):
+    said = run(
+        guest,
+        f"""
+        serve {agent} agent -N 127.0.0.1 -p $PORT; wait_for listening $PORT
+        trace-cmd {RECORD_BOTH} --retry-time 4 -A 127.0.0.1:$PORT -e sched_process_fork \
+            sh -c "kill -STOP -$server"
+        """,
+        status=1,
+    ).err
+    assert re.search(r"agent 127.0.0.1: .*idle for [2-9]\.\d s", said)
+    assert "trying to resume" in said or agent == "stock"
+    ours("verify", guest.fetch("both.dat"))
 
 
 @pytest.mark.long
@@ -175,6 +217,7 @@ trap 'rm -rf /var/lib/trace-cmd /dev/virtio-ports' EXIT
 """
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(("recorder", "agent"), OURS_THEN_STOCK)
 def test_pages_travel_through_a_guests_fifos(guest, recorder, agent):
     run(
@@ -188,7 +231,7 @@ def test_pages_travel_through_a_guests_fifos(guest, recorder, agent):
             tee -a carried <&$port 1<>/var/lib/trace-cmd/virt/builder/trace-pipe-cpu$cpu.out &
         done
         serve {agent} agent; await_vsock
-        {recorder} {RECORD_BOTH} -A builder@1 {AGENT_OPTIONS} \
+        {recorder} {RECORD_BOTH} {PATIENCE[recorder]} -A builder@1 {AGENT_OPTIONS} \
             {AWAIT_AGENT if agent == "stock" else ""} {DIALOGUE}
         grep -q 'mark 999' carried
         """,
@@ -214,7 +257,8 @@ def test_a_guest_is_found_by_name_and_no_fifos_keeps_to_vsock(guest):
     assert "read events" in ours("report", "--stat", remote).out, "only our protocol has these"
 
 
-@pytest.mark.parametrize("agent", ["trace-cmd", slow("stock")])
+@pytest.mark.long
+@pytest.mark.parametrize("agent", ["trace-cmd", "stock"])
 def test_kvm_sync_stores_the_hypervisors_offset(guest, agent):
     said = run(
         guest,
@@ -227,7 +271,7 @@ def test_kvm_sync_stores_the_hypervisors_offset(guest, agent):
         done
         serve {agent} agent; await_vsock
         trace-cmd record --verbose=debug -o both.dat -B host -C x86-tsc -e sched_process_exec \
-            -A builder -e sched_process_fork {AWAIT_AGENT} markers 1
+            --retry-time 60 -A builder -e sched_process_fork {AWAIT_AGENT} markers 1
         """,
     ).err
     remote = guest.fetch("both-builder.dat")
@@ -238,13 +282,14 @@ def test_kvm_sync_stores_the_hypervisors_offset(guest, agent):
     assert "by kvm" in said and shifted - raw == 1_000_000
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(("recorder", "agent"), OURS_THEN_STOCK)
 def test_a_guest_traces_its_host_through_a_proxy(guest, recorder, agent):
     run(
         guest,
         f"""{PRETEND_GUEST}
         serve {agent} agent -P 1; await_vsock
-        {recorder} record -o both.dat -B host -C mono -e sched_process_exec \
+        {recorder} {RECORD_BOTH} {PATIENCE[recorder]} \
             --proxy 1 {AGENT_OPTIONS} {AWAIT_AGENT} markers 1000
         """,
     )

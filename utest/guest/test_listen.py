@@ -13,7 +13,6 @@ def received(guest, pattern="trace.*:*.dat"):
     return guest.fetch(name)
 
 
-@pytest.mark.kernels("6.1", "6.12")
 def test_a_recording_arrives_whole_with_instances_names_and_statistics(guest):
     run(
         guest,
@@ -109,7 +108,7 @@ def test_listen_over_vsock(guest, sender, listener):
     assert marks(received(guest, "trace.V1:*.dat")) == list(range(5000))
 
 
-@pytest.mark.parametrize("trouble", ["KILL", "STOP"])
+@pytest.mark.parametrize("trouble", [slow("KILL"), "STOP"])
 def test_what_a_dead_or_stalled_listener_missed_is_kept_here(guest, trouble):
     said = run(
         guest,
@@ -138,6 +137,7 @@ def test_what_a_dead_or_stalled_listener_missed_is_kept_here(guest, trouble):
     assert marks("both.dat") == list(range(303))
 
 
+@pytest.mark.long
 def test_after_stocks_listener_dies_the_rest_is_kept_here(guest):
     run(
         guest,

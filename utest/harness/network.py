@@ -11,7 +11,7 @@ from pathlib import Path
 from .paths import TRACE_CMD
 from .process import wait_for
 
-CLOSE, TINIT, RINIT, SEND_DATA, FIN_DATA, NOT_SUPP = range(6)
+CLOSE, TINIT, RINIT, SEND_DATA, FIN_DATA, NOT_SUPP, TRACE_REQ = range(7)
 
 
 class Listener:

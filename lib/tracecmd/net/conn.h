@@ -47,6 +47,9 @@ struct tcmd_error *net_conn_dial(struct net_conn *conn, const struct net_endpoin
 /* Does not wait. Returns false, with errno set, if no connection could be taken. */
 bool net_conn_accept(struct net_conn *conn, int listening_fd);
 
+/* Fails, with the errno ETIMEDOUT, once the deadline has passed. Waiting checks it by itself. */
+struct tcmd_error *net_conn_check_deadline(const struct net_conn *conn);
+
 /* Waits for poll() @events. A timeout has the errno ETIMEDOUT; cancelling, the kind INTERRUPTED. */
 struct tcmd_error *net_conn_wait(struct net_conn *conn, int fd, short events);
 

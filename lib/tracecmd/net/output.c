@@ -7,6 +7,7 @@
 #include "base/buf.h"
 #include "base/cleanup.h"
 #include "trace-dat/builder.h"
+#include "trace-dat/shed.h"
 
 #define MAX_EXPANSION 2
 
@@ -71,6 +72,11 @@ static struct tcmd_error *charge_for(struct net_output *output, uint64_t coming_
 	return NULL;
 }
 
+static struct tcmd_error *shed(struct net_output *output)
+{
+	return output->lean ? dat_writer_shed(output->writer) : NULL;
+}
+
 struct tcmd_error *net_output_create(struct net_output *output, const struct dat_meta *meta)
 {
 	struct stat status;
@@ -82,7 +88,7 @@ struct tcmd_error *net_output_create(struct net_output *output, const struct dat
 		TRY(net_format(&output->draft_path, "%s.%d.tmp", output->path, getpid()));
 	TRY(dat_writer_create(output->draft_path ?: output->path, meta, 0, &output->writer));
 
-	struct tcmd_error *err = charge_for(output, 0);
+	struct tcmd_error *err = charge_for(output, 0) ?: shed(output);
 
 	if (err) {
 		dat_writer_destroy(take_ptr(output->writer));
@@ -122,6 +128,8 @@ struct tcmd_error *net_output_append(struct net_output *output, const struct dat
 struct tcmd_error *net_output_commit(struct net_output *output, const struct dat_meta *meta)
 {
 	TRY(dat_writer_commit(output->writer, meta));
+	if (meta)
+		TRY(shed(output));
 	return charge_for(output, 0);
 }
 
@@ -131,14 +139,20 @@ struct tcmd_error *net_output_finish(struct net_output *output, const struct dat
 	return dat_writer_finish(output->writer, meta);
 }
 
+static struct tcmd_error *store(struct net_output *output)
+{
+	/* For a while both copies exist. */
+	TRY(charge_for(output, dat_writer_bytes(output->writer)));
+	if (output->lean)
+		TRY(dat_writer_recall(output->writer));
+	return dat_writer_store(output->writer, NULL) ?: shed(output);
+}
+
 void net_output_store(struct net_output *output, const struct tcmd_observer *observer)
 {
 	NET_PASS(output->store_gate);
 
-	/* For a while both copies exist. */
-	cleanup_error struct tcmd_error *err =
-		charge_for(output, dat_writer_bytes(output->writer)) ?:
-			dat_writer_store(output->writer, NULL);
+	cleanup_error struct tcmd_error *err = store(output);
 
 	if (err)
 		notice_warning(observer, "%s is whole, but stays in the linked layout: %s",

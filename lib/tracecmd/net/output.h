@@ -39,6 +39,7 @@ struct net_output {
 	void *context;
 	sem_t *meta_gate; /* for the caller, around decoding and writing metadata */
 	sem_t *store_gate;
+	bool lean; /* one of many: dat_writer_meta() lacks symbols and types */
 
 	struct dat_writer *writer; /* NULL until the file exists */
 	char *draft_path; /* where a replacing file waits */

@@ -10,6 +10,9 @@
 #define STREAM_QUIET_NS (5 * NS_PER_S)
 #define BRIEF_QUIET_NS (200 * NS_PER_MS)
 
+/* A client has this many idle times to deliver its metadata, however busy it looks meanwhile. */
+#define IDLE_TIMES_TO_BEGIN 5
+
 struct call {
 	struct net_client *client;
 	struct tcmd_listener *listener;
@@ -21,6 +24,12 @@ struct call {
 #define call_log(call, level, ...)                                                          \
 	net_server_log(&(call)->listener->server, TCMD_NOTICE_##level, &(call)->conn->peer, \
 		       __VA_ARGS__)
+
+static void await_metadata(struct net_conn *conn)
+{
+	conn->deadline_ns = net_deadline(MIN(conn->idle_ns, NET_FOREVER / IDLE_TIMES_TO_BEGIN) *
+					 IDLE_TIMES_TO_BEGIN);
+}
 
 static void log_outcome(struct call *call, const struct tcmd_error *err)
 {
@@ -57,6 +66,7 @@ static struct tcmd_error *receive_native(struct call *call, const struct net_hel
 	}
 	call_log(call, INFO, "%s %s", hello->has_file ? "resuming" : "receiving",
 		 call->output.path);
+	await_metadata(call->conn);
 	err = net_receive(&receiver, call->conn);
 	if (receiver.parted || receiver.refused || (!call->output.writer && !receiver.finished))
 		net_folder_forget(&listener->folder, hello);
@@ -71,7 +81,6 @@ static void serve_native(struct call *call)
 		net_greeting_accept(call->conn, &call->greeting, &no_ports) ?:
 			net_hello_read(call->conn, &hello);
 
-	call->conn->deadline_ns = 0;
 	if (!err) {
 		net_client_claim(call->client, &hello);
 		err = receive_native(call, &hello);
@@ -93,6 +102,7 @@ static struct tcmd_error *read_unframed(struct call *call, struct buf *prefix)
 
 		if (!at)
 			return error_nomem();
+		TRY(net_conn_check_deadline(call->conn));
 		TRY(net_conn_read_some(call->conn, at, step, &got));
 		buf_commit(prefix, at + got);
 		if (prefix->len > call->listener->limits.max_message_bytes)
@@ -139,13 +149,14 @@ static struct tcmd_error *receive_stock(struct call *call)
 	cleanup_intake struct net_intake *intake = NULL;
 	cleanup_ports struct net_ports ports = {};
 
-	call->conn->deadline_ns = 0;
+	await_metadata(call->conn);
 	TRY(net_limits_check_cpus(&call->listener->limits, tinit->cpus));
 	TRY(net_folder_name(&call->listener->folder, &call->conn->peer, &call->output));
 	TRY(net_intake_create(call->conn, tinit->cpus, &intake));
 	TRY(net_intake_listen(intake, tinit->stream ? SOCK_STREAM : SOCK_DGRAM, &ports));
 	TRY(net_greeting_accept(call->conn, &call->greeting, &ports));
 	TRY(create_stock_file(call));
+	call->conn->deadline_ns = 0;
 	TRY(net_intake_start(intake, &call->output));
 
 	struct tcmd_error *err = await_close(call, intake);
@@ -156,6 +167,7 @@ static struct tcmd_error *receive_stock(struct call *call)
 		call_log(call, WARNING, "at least %llu pages were lost on the way",
 			 (unsigned long long)net_intake_lost_pages(intake));
 	TRY(err);
+	TRY(net_intake_check_ended(intake));
 	TRY(net_output_finish(&call->output, NULL));
 	net_output_store(&call->output, call->listener->server.observer);
 	return NULL;

@@ -101,6 +101,7 @@ static void adopt(struct net_folder *folder, struct net_output *output)
 {
 	output->charge = folder->max_bytes ? charge : NULL;
 	output->context = folder;
+	output->lean = true;
 	output->meta_gate = &folder->meta_gate;
 	output->store_gate = &folder->store_gate;
 }

@@ -202,8 +202,8 @@ static struct errand next_errand(struct trip *trip)
 {
 	struct net_courier *courier = trip->courier;
 
-	if (net_latch_is_raised(&courier->wake))
-		net_latch_lower(&courier->wake);
+	/* Always: a raise that crossed the last lowering left the descriptor readable. */
+	net_latch_lower(&courier->wake);
 	pthread_mutex_lock(&courier->lock);
 
 	struct net_parcel *parcel =

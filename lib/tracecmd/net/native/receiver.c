@@ -51,6 +51,7 @@ static struct tcmd_error *take_meta(struct visit *visit)
 	if (receiver->tsc2nsec.mult)
 		TRY(dat_meta_set_tsc2nsec(meta, &receiver->tsc2nsec));
 	TRY(output->writer ? net_output_commit(output, meta) : net_output_create(output, meta));
+	visit->conn->deadline_ns = 0;
 	visit->has_meta = true;
 	visit->has_new_chunks = false;
 	return NULL;

@@ -31,7 +31,10 @@ struct net_receiver {
 	bool refused; /* by either side: there will be no further connection */
 };
 
-/* Runs from after the HELLO to the end of @conn. All that has arrived is committed by then. */
+/*
+ * Runs from after the HELLO to the end of @conn. All that has arrived is committed by then.
+ * A deadline on @conn is lifted once the metadata has come.
+ */
 struct tcmd_error *net_receive(struct net_receiver *receiver, struct net_conn *conn);
 
 #endif

@@ -14,9 +14,12 @@ static struct tcmd_error *receive(struct net_remote *remote, struct net_receiver
 	return net_receive(receiver, &remote->conn);
 }
 
-static struct tcmd_error *call_again(struct net_remote *remote)
+static struct tcmd_error *call_again(struct net_remote *remote, const struct tcmd_error *why)
 {
-	uint64_t deadline_ns = net_deadline(remote->link->opts.retry_ns);
+	/* Half of the time has gone into noticing a silence. */
+	uint64_t retry_ns = remote->link->opts.retry_ns;
+	uint64_t deadline_ns =
+		net_deadline(tcmd_error_errno(why) == ETIMEDOUT ? retry_ns / 2 : retry_ns);
 
 	remote->request.resume = true;
 	for (;;) {
@@ -28,7 +31,7 @@ static struct tcmd_error *call_again(struct net_remote *remote)
 
 		if (!err && !remote->response.native)
 			return error_new(PROTOCOL, "the agent can no longer resume");
-		if (!err || net_now_ns() > deadline_ns || net_is_refusal(err) ||
+		if (!err || net_now_ns() >= deadline_ns || net_is_refusal(err) ||
 		    net_latch_wait(&remote->cancel, REDIAL_PAUSE_NS))
 			return err;
 		tcmd_error_destroy(err);
@@ -61,6 +64,6 @@ struct tcmd_error *net_remote_native_run(struct net_remote *remote)
 			return take_ptr(err);
 		notice_warning(link->opts.observer, "agent %s: %s; trying to resume", remote->label,
 			       tcmd_error_message(err));
-		TRY(call_again(remote));
+		TRY(call_again(remote, err));
 	}
 }

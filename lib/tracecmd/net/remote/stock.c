@@ -99,9 +99,11 @@ static struct tcmd_error *take_leave(struct net_remote *remote)
 		return net_message_read(conn, &message) ?:
 			       error_new(PROTOCOL, "it sent a message out of turn");
 
+	/* Somebody is waiting for the end, perhaps after Ctrl-C. */
+	conn->idle_ns = remote->link->opts.retry_ns;
 	TRY(net_message_send_bare(conn, NET_CLOSE));
 	net_sync_stop(remote->sync);
-	TRY(net_intake_run(remote->intake, NULL, NET_STOCK_PATIENCE_NS));
+	TRY(net_intake_run(remote->intake, NULL, conn->idle_ns));
 	if (remote->proxy) {
 		TRY(net_data_read(conn, max_bytes, &remote->prefix));
 		TRY(net_message_send_bare(conn, NET_CONT));
@@ -118,6 +120,8 @@ struct tcmd_error *net_remote_stock_run(struct net_remote *remote)
 	uint64_t quiet_ns = err || remote->response.fifos ? BRIEF_QUIET_NS : SOCKET_QUIET_NS;
 
 	TRY(error_first(err, net_intake_drain(remote->intake, quiet_ns)));
+	if (!remote->response.fifos)
+		TRY(net_intake_check_ended(remote->intake));
 
 	/* The first round's samples still stand. */
 	cleanup_error struct tcmd_error *unaligned = net_sync_finish(remote->sync);

@@ -344,6 +344,17 @@ struct tcmd_error *net_intake_drain(struct net_intake *intake, uint64_t quiet_ns
 	return error_first(err, dat_writer_commit(intake->output->writer, NULL));
 }
 
+struct tcmd_error *net_intake_check_ended(const struct net_intake *intake)
+{
+	for (uint32_t cpu = 0; cpu < intake->cpus; cpu++) {
+		const struct inlet *inlet = &intake->inlets[cpu];
+
+		if (inlet->kind == INLET_STREAM && (intake->polled[cpu].fd >= 0 || inlet->bytes))
+			return error_new(PROTOCOL, "the pages of CPU %u did not all arrive", cpu);
+	}
+	return NULL;
+}
+
 uint64_t net_intake_lost_pages(const struct net_intake *intake)
 {
 	return intake->lost_pages;

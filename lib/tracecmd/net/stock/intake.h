@@ -33,6 +33,9 @@ struct tcmd_error *net_intake_run(struct net_intake *intake, const struct net_la
 /* Takes what is still on its way, and commits. It is worth calling after any failure. */
 struct tcmd_error *net_intake_drain(struct net_intake *intake, uint64_t quiet_ns);
 
+/* After draining: fails if a stream is still open, or ended inside a page. */
+struct tcmd_error *net_intake_check_ended(const struct net_intake *intake);
+
 /* Datagrams that this machine dropped, or that were no page; and pages that arrived in part. */
 uint64_t net_intake_lost_pages(const struct net_intake *intake);
 
