@@ -10,6 +10,7 @@
 #include "base/io.h"
 #include "trace-dat/codec.h"
 #include "trace-dat/loader.h"
+#include "trace-dat/origins.h"
 
 #define MAX_HEADER_BYTES 256
 #define MAX_DAMAGE_LINES 200
@@ -125,6 +126,7 @@ static struct tcmd_error *load_metadata(struct dat_loader *loader)
 		if (!file->info.sealed)
 			TRY(dat_load_v7(loader));
 	}
+	TRY(dat_origins_check_size(file->meta, file->info.file_bytes));
 	return dat_clock_init(&file->clock, file->meta);
 }
 
@@ -296,6 +298,7 @@ void dat_file_close(struct dat_file *file)
 		free(*line);
 	vec_deinit(&file->streams);
 	vec_deinit(&file->damage);
+	map_deinit(&file->lost_ends);
 	vec_deinit(&file->regions);
 	vec_deinit(&file->directory);
 	buf_deinit(&file->index);

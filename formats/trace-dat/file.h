@@ -91,6 +91,14 @@ const struct dat_stream *dat_file_streams(const struct dat_file *file, size_t *r
 /* Return: one line, which starts with the file's path, for each @i from 0; then NULL. */
 const char *dat_file_damage(const struct dat_file *file, size_t i);
 
+enum dat_stream_end {
+	DAT_STREAM_START = 1 << 0,
+	DAT_STREAM_FINISH = 1 << 1,
+};
+
+/* Return: the ends of a CPU's chunks that the damage took, as enum dat_stream_end. */
+unsigned int dat_file_lost_ends(const struct dat_file *file, uint32_t buffer, uint32_t cpu);
+
 /*
  * Check chunk @index of @stream and unpack it into @pages, which has room for
  * its plain_bytes. A TCMD_ERROR_CORRUPT names the file, the CPU and, if known,

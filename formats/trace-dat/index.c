@@ -43,7 +43,6 @@ struct tcmd_error *dat_load_entries(struct dat_loader *loader, uint64_t base)
 {
 	struct dat_file *file = loader->file;
 	struct bytes in = bytes_over(file->index.data, file->index.len, false, "the index");
-	cleanup_map struct map ended = {};
 	struct dat_packed entry;
 	uint64_t offset;
 	size_t count = 0;
@@ -62,18 +61,16 @@ struct tcmd_error *dat_load_entries(struct dat_loader *loader, uint64_t base)
 					   .plain_bytes = entry.plain_bytes,
 					   .sum = entry.sum,
 					   .summary = summary };
-		uint64_t key = dat_stream_key(entry.buffer, entry.cpu);
 
 		*summary = entry.summary;
 		TRY(ensure_buffer(loader, entry.buffer));
-		if (map_find(&ended, key))
+		if (dat_file_lost_ends(file, entry.buffer, entry.cpu) & DAT_STREAM_FINISH)
 			continue;
 		if (dat_expect(loader, chunk.offset, chunk.packed_bytes)) {
 			TRY(dat_add_chunk(loader, entry.buffer, entry.cpu, chunk));
 			continue;
 		}
-		if (!map_put(&ended, key))
-			return error_nomem();
+		TRY(dat_lose_end(loader, entry.buffer, entry.cpu, DAT_STREAM_FINISH));
 		TRY(dat_damage(loader, "%s lacks its events from %s on",
 			       dat_cpu_name(file->meta, entry.buffer, entry.cpu).text,
 			       dat_file_time(file, entry.cpu, summary->min_ts).text));

@@ -79,6 +79,8 @@ static struct tcmd_error *note_gap(struct scan *scan, const struct dat_packed *n
 {
 	const struct dat_file *file = scan->loader->file;
 
+	if (!last_time)
+		TRY(dat_lose_end(scan->loader, next->buffer, next->cpu, DAT_STREAM_START));
 	return dat_damage(scan->loader, "%s lacks events from %s to %s",
 			  dat_cpu_name(file->meta, next->buffer, next->cpu).text,
 			  last_time ? dat_file_time(file, next->cpu, last_time->value).text :

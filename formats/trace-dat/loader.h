@@ -88,6 +88,9 @@ struct tcmd_error *dat_add_chunk(struct dat_loader *loader, uint32_t buffer, uin
 				 struct dat_chunk chunk);
 /* The chunks of every region. */
 struct tcmd_error *dat_load_regions(struct dat_loader *loader);
+/* Remember that a CPU lacks chunks at @end. The caller names the damage. */
+struct tcmd_error *dat_lose_end(struct dat_loader *loader, uint32_t buffer, uint32_t cpu,
+				enum dat_stream_end end);
 /* Note that the CPU's chunks end early, for the reason @why, which may be NULL. */
 struct tcmd_error *dat_note_early_end(struct dat_loader *loader, uint32_t buffer, uint32_t cpu,
 				      const char *why);

@@ -69,6 +69,28 @@ void dat_meta_destroy(struct dat_meta *meta)
 	free(meta);
 }
 
+static struct tcmd_error *share_format(struct dat_meta *meta, const struct dat_format *format)
+{
+	cleanup_free char *system = strdup(format->system);
+
+	if (!system || !dat_list_reserve(&meta->formats, meta->format_count, sizeof(*format)))
+		return error_nomem();
+	meta->formats[meta->format_count++] =
+		(struct dat_format){ take_ptr(system), dat_span_share(format->text) };
+	return NULL;
+}
+
+static struct tcmd_error *share_blob(struct dat_meta *meta, const struct dat_blob *blob)
+{
+	cleanup_free char *tag = strdup(blob->tag);
+
+	if (!tag || !dat_list_reserve(&meta->blobs, meta->blob_count, sizeof(*blob)))
+		return error_nomem();
+	meta->blobs[meta->blob_count++] =
+		(struct dat_blob){ take_ptr(tag), dat_span_share(blob->data) };
+	return NULL;
+}
+
 static struct tcmd_error *copy_lists(const struct dat_meta *from, struct dat_meta *to)
 {
 	for (size_t i = 0; i < from->buffer_count; i++) {
@@ -78,14 +100,12 @@ static struct tcmd_error *copy_lists(const struct dat_meta *from, struct dat_met
 		to->buffers[i].latency = dat_text_share(buffer->latency);
 	}
 	for (size_t i = 0; i < from->format_count; i++)
-		TRY(dat_meta_add_format(to, from->formats[i].system, from->formats[i].text.data,
-					from->formats[i].text.size));
+		TRY(share_format(to, &from->formats[i]));
 	for (size_t i = 0; i < from->option_count; i++)
 		TRY(dat_meta_add_option(to, from->options[i].id, from->options[i].data.data,
 					from->options[i].data.size));
 	for (size_t i = 0; i < from->blob_count; i++)
-		TRY(dat_meta_set_blob(to, from->blobs[i].tag, from->blobs[i].data.data,
-				      from->blobs[i].data.size));
+		TRY(share_blob(to, &from->blobs[i]));
 	return NULL;
 }
 
@@ -111,6 +131,12 @@ struct tcmd_error *dat_meta_text(const struct dat_meta *meta, enum dat_text_id i
 				 struct dat_span *ret)
 {
 	return dat_text_get(meta->texts[id], ret);
+}
+
+struct tcmd_error *dat_meta_peek_text(const struct dat_meta *meta, enum dat_text_id id,
+				      struct buf *scratch, struct dat_span *ret)
+{
+	return dat_text_peek(meta->texts[id], scratch, ret);
 }
 
 static struct tcmd_error *replace_text(struct dat_text **slot, const void *data, size_t size)

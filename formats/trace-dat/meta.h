@@ -111,6 +111,9 @@ struct tcmd_error *dat_meta_copy(const struct dat_meta *meta, struct dat_meta **
  */
 struct tcmd_error *dat_meta_text(const struct dat_meta *meta, enum dat_text_id id,
 				 struct dat_span *ret);
+/* For one look: a large text is unpacked into @scratch, and so is not kept in memory. */
+struct tcmd_error *dat_meta_peek_text(const struct dat_meta *meta, enum dat_text_id id,
+				      struct buf *scratch, struct dat_span *ret);
 /* Setting DAT_TEXT_HEADER_PAGE also takes long_bytes from its "commit" field. */
 struct tcmd_error *dat_meta_set_text(struct dat_meta *meta, enum dat_text_id id, const void *data,
 				     size_t size);

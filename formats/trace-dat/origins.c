@@ -1,10 +1,14 @@
 // SPDX-License-Identifier: MIT
 #include "trace-dat/origins.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 
 #include "base/buf.h"
 #include "trace-dat/lists.h"
+
+#define FREE_PLAIN_BYTES (32 * MIB)
+#define PLAIN_BYTES_PER_FILE_BYTE 256
 
 struct tag {
 	char text[32];
@@ -57,6 +61,21 @@ struct tcmd_error *dat_origins_load(const struct dat_meta *meta, struct dat_orig
 	if (err)
 		dat_origins_deinit(ret);
 	return error_wrap(err, "the metadata of a merged recording");
+}
+
+struct tcmd_error *dat_origins_check_size(const struct dat_meta *meta, uint64_t file_bytes)
+{
+	const struct dat_span *blob;
+	uint64_t total = 0;
+
+	for (size_t i = 0; (blob = dat_meta_blob(meta, tag_of(i).text)); i++)
+		total += dat_meta_encoded_plain_bytes(blob->data, blob->size);
+	if (total > FREE_PLAIN_BYTES + file_bytes * PLAIN_BYTES_PER_FILE_BYTE)
+		return error_new(LIMIT,
+				 "the metadata of its merged recordings would take %" PRIu64
+				 " MiB, past the limit for a file of its size",
+				 total >> 20);
+	return NULL;
 }
 
 void dat_origins_deinit(struct dat_origins *origins)

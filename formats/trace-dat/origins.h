@@ -18,6 +18,9 @@ struct dat_origins {
 struct tcmd_error *dat_origins_load(const struct dat_meta *meta, struct dat_origins *ret);
 void dat_origins_deinit(struct dat_origins *origins);
 
+/* Refuse origins that would unpack to far more than a file of @file_bytes accounts for. */
+struct tcmd_error *dat_origins_check_size(const struct dat_meta *meta, uint64_t file_bytes);
+
 /* Return: the index of the origin of the buffer @name, or -1 if the file's metadata serves. */
 int dat_origins_find(const struct dat_origins *origins, const char *name);
 

@@ -59,6 +59,24 @@ struct tcmd_error *dat_add_chunk(struct dat_loader *loader, uint32_t buffer, uin
 	return NULL;
 }
 
+struct tcmd_error *dat_lose_end(struct dat_loader *loader, uint32_t buffer, uint32_t cpu,
+				enum dat_stream_end end)
+{
+	struct map_entry *entry = map_put(&loader->file->lost_ends, dat_stream_key(buffer, cpu));
+
+	if (!entry)
+		return error_nomem();
+	entry->value |= end;
+	return NULL;
+}
+
+unsigned int dat_file_lost_ends(const struct dat_file *file, uint32_t buffer, uint32_t cpu)
+{
+	const struct map_entry *entry = map_find(&file->lost_ends, dat_stream_key(buffer, cpu));
+
+	return entry ? (unsigned int)entry->value : 0;
+}
+
 struct tcmd_error *dat_note_early_end(struct dat_loader *loader, uint32_t buffer, uint32_t cpu,
 				      const char *why)
 {
@@ -66,6 +84,7 @@ struct tcmd_error *dat_note_early_end(struct dat_loader *loader, uint32_t buffer
 	cleanup_buf struct buf line = {};
 	uint64_t min_ts, max_ts;
 
+	TRY(dat_lose_end(loader, buffer, cpu, DAT_STREAM_FINISH));
 	buf_printf(&line, "%s lacks ", dat_cpu_name(loader->meta, buffer, cpu).text);
 	if (!stream)
 		buf_add_str(&line, "all its events");

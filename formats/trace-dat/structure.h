@@ -3,6 +3,7 @@
 #ifndef TRACE_DAT_STRUCTURE_H
 #define TRACE_DAT_STRUCTURE_H
 
+#include "base/map.h"
 #include "trace-dat/clock.h"
 #include "trace-dat/file.h"
 #include "trace-dat/seal.h"
@@ -14,6 +15,7 @@ struct dat_file {
 	struct dat_clock clock;
 	VEC(struct dat_stream) streams;
 	VEC(char *) damage;
+	struct map lost_ends; /* by dat_stream_key() */
 
 	dat_regions regions; /* empty ones too */
 	uint64_t header_bytes;

@@ -100,17 +100,15 @@ void dat_text_release(struct dat_text *text)
 	free(text);
 }
 
-static struct tcmd_error *unpack(struct dat_text *text)
+/* @start has room for the unpacked bytes and a NUL, or is NULL for lack of memory. */
+static struct tcmd_error *unpack_into(const struct dat_text *text, char *start,
+				      struct dat_span *ret)
 {
 	size_t skip = text->framing.length_bytes;
 	size_t bytes = text->unpacked_bytes;
-	cleanup_free char *storage = malloc(DAT_TEXT_HEADROOM + bytes + 1);
 
-	if (!storage)
+	if (!start)
 		return error_nomem();
-
-	char *start = storage + DAT_TEXT_HEADROOM;
-
 	TRY(dat_decompress(NULL, text->compression, text->packed.data, text->packed.len, start,
 			   bytes));
 	if (bytes < skip)
@@ -121,9 +119,35 @@ static struct tcmd_error *unpack(struct dat_text *text)
 	if (size != bytes - skip)
 		return error_new(CORRUPT, "its length disagrees with its section's");
 	start[bytes] = '\0';
-	text->plain = (struct dat_span){ start + skip, bytes - skip };
+	*ret = (struct dat_span){ start + skip, bytes - skip };
+	return NULL;
+}
+
+static struct tcmd_error *unpack(struct dat_text *text)
+{
+	cleanup_free char *storage = malloc(DAT_TEXT_HEADROOM + (size_t)text->unpacked_bytes + 1);
+
+	TRY(unpack_into(text, storage ? storage + DAT_TEXT_HEADROOM : NULL, &text->plain));
 	text->storage = take_ptr(storage);
 	return NULL;
+}
+
+struct tcmd_error *dat_text_peek(struct dat_text *text, struct buf *scratch, struct dat_span *ret)
+{
+	struct tcmd_error *err = NULL;
+
+	*ret = (struct dat_span){ "", 0 };
+	if (!text)
+		return NULL;
+	scratch->len = 0;
+	pthread_mutex_lock(&text->lock);
+	if (text->storage)
+		*ret = text->plain;
+	else
+		err = unpack_into(text, buf_reserve(scratch, (size_t)text->unpacked_bytes + 1),
+				  ret);
+	pthread_mutex_unlock(&text->lock);
+	return error_wrap(err, "%s", text->what);
 }
 
 struct tcmd_error *dat_text_get(struct dat_text *text, struct dat_span *ret)
@@ -144,12 +168,14 @@ struct tcmd_error *dat_text_get(struct dat_text *text, struct dat_span *ret)
 
 bool dat_text_equal(struct dat_text *a, struct dat_text *b)
 {
+	cleanup_buf struct buf a_scratch = {}, b_scratch = {};
 	struct dat_span left, right;
 
 	if (a == b || (a && b && a->given_sum && a->given_sum == b->given_sum))
 		return true;
 
-	cleanup_error struct tcmd_error *err = dat_text_get(a, &left) ?: dat_text_get(b, &right);
+	cleanup_error struct tcmd_error *err =
+		dat_text_peek(a, &a_scratch, &left) ?: dat_text_peek(b, &b_scratch, &right);
 
 	return !err && left.size == right.size && memcmp(left.data, right.data, left.size) == 0;
 }

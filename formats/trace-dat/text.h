@@ -32,6 +32,8 @@ struct tcmd_error *dat_text_create_packed(struct dat_span packed, uint32_t plain
 struct dat_text *dat_text_share(struct dat_text *text);
 void dat_text_release(struct dat_text *text);
 struct tcmd_error *dat_text_get(struct dat_text *text, struct dat_span *ret);
+/* Like dat_text_get(), but any unpacking is done in @scratch, whose contents are replaced. */
+struct tcmd_error *dat_text_peek(struct dat_text *text, struct buf *scratch, struct dat_span *ret);
 bool dat_text_equal(struct dat_text *a, struct dat_text *b);
 struct tcmd_error *dat_text_emit(struct dat_text *text, struct dat_text_framing framing,
 				 struct buf *out);

@@ -1,5 +1,6 @@
 """Damaged files: report, verify, recover and restore."""
 
+import json
 import os
 import random
 import resource
@@ -106,6 +107,37 @@ def test_recovery_marks_a_loss_where_events_were_destroyed():
     assert [line for line in events("saved.dat") if "DROP" in line] == ["CPU:0 [EVENTS DROPPED]"]
 
 
+@pytest.mark.parametrize("storage", STORAGES)
+def test_recovery_marks_a_loss_on_each_cpu_that_a_cut_shortened(storage):
+    busy_trace(trace=Trace(cpus=3)).write(Path("source.dat"), chunk_pages=2)
+    ours("convert", "-i", "source.dat", "-o", "trace.dat", *STORAGES[storage])
+    all_chunks = chunks("trace.dat")
+    middle = all_chunks[len(all_chunks) // 2]  # one of CPU 1's
+    os.truncate("trace.dat", int(middle["offset"]) + 10)
+    ours("recover", "-o", "saved.dat")
+    shown = ours("report", "--format", "json", "--fail-on-loss", "saved.dat", status=4)
+    marks = [json.loads(line) for line in shown.lines if "lost_events" in line]
+    assert sorted(mark["cpu"] for mark in marks) == [1, 2]
+    assert stock_events("saved.dat") == events("saved.dat")
+
+
+def test_recovery_marks_a_loss_where_the_first_chunk_is_gone():
+    busy_trace(trace=Trace(cpus=1)).write(Path("source.dat"))
+    ours("convert", "-i", "source.dat", "-o", "trace.dat", "--layout", "linked")
+    flip("trace.dat", int(chunks("trace.dat")[0]["offset"]) - 10)
+    ours("recover", "-o", "saved.dat")
+    assert events("saved.dat")[0] == "CPU:0 [EVENTS DROPPED]"
+
+
+def test_a_format_without_an_id_is_damage_that_recovery_leaves_out():
+    path = busy_trace(50).write(Path("trace.dat"), version=6)
+    flip(path, path.read_bytes().index(b"sched_switch\nID") + len("sched_switch\n"))
+    for command in (["report"], ["verify"], ["convert", "-o", "out.dat"]):
+        assert "event formats are malformed" in ours(*command, status=3).err
+    ours("recover", "-o", "saved.dat")
+    assert "sound, 50 events" in ours("verify", "saved.dat").out
+
+
 def test_verify_sees_a_flip_in_any_byte_of_a_classic_file():
     busy_trace(12).write(Path("source.dat"))
     ours("convert", "-i", "source.dat", "-o", "good.dat")
@@ -203,6 +235,22 @@ def test_what_is_past_a_limit_is_refused_at_once_and_takes_no_memory():
         for command in ("report", "verify"):
             said = ours(command, "bad.dat", status=3, preexec_fn=caps).err
             assert "past the limit" in said or "not a power of two from" in said
+
+
+def test_merged_metadata_cannot_multiply_the_limit_of_a_section():
+    def packed(data):
+        frame = compress("zstd", data)
+        return struct.pack("<II", len(frame), len(data)) + frame
+
+    outline = packed(struct.pack("<BBI16sI", 8, 8, 1, bytes(16), 0))
+    printk = packed(struct.pack("<I", 15 << 20) + bytes(15 << 20))
+    origin = b"\0" + outline + bytes(4) + b"\1" + printk + bytes(4)
+    sized = struct.pack("<Q", len(origin)) + origin
+    blobs = b"".join(b"origin-%d\0" % number + sized for number in range(100))
+    trace = busy_trace(50)
+    trace.option(0x7E06, struct.pack("<H", 0x7E04) + blobs)
+    trace.write(Path("trace.dat"), version=6)
+    assert "past the limit" in ours("report", status=1).refusal()
 
 
 def test_options_are_found_past_a_broken_link():

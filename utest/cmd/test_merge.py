@@ -3,6 +3,7 @@
 import os
 import random
 import re
+import resource
 from pathlib import Path
 
 import pytest
@@ -72,6 +73,28 @@ def test_selections_that_cover_the_trace_join_into_the_original(selections):
     parts = [f"part{number}" for number in range(len(selections))]
     for seed in range(3):
         assert_joins_into("trace.dat", parts, random.Random(seed))
+
+
+def test_a_mark_that_a_filter_moved_does_not_beat_the_whole_trace():
+    trace = Trace(cpus=1)
+    for number in range(40):
+        if number == 1:
+            trace.lose(0, 5)
+        trace.marker(0, 10**9 + number, "x" * 3000 * (number < 3), pid=1 + (number == 1))
+    trace.write(Path("trace.dat"), chunk_pages=1)
+    ours("split", "--pid", "1", "-o", "filtered")
+    ours("split", "-r", "-e", "3", "-o", "part")
+    assert_joins_into("trace.dat", ["filtered", *pieces("part")], random.Random(1))
+
+
+def test_pieces_join_where_a_clock_steps_back_across_the_cut():
+    trace = Trace(cpus=1)
+    for number, ts in enumerate([10, 30, 15, 40]):
+        trace.marker(0, 10**9 + ts, f"marker {number}")
+    trace.write(Path("trace.dat"))
+    ours("split", "-o", "early", "--to", seconds(10**9 + 20))
+    ours("split", "-o", "late", "--from", seconds(10**9 + 21))
+    assert_joins_into("trace.dat", ["early", "late"], random.Random(1))
 
 
 def test_pieces_of_pieces_and_partial_joins_still_fit():
@@ -175,6 +198,20 @@ def test_real_kernels_merge():
     ours("merge", "-o", "all.dat", *paths)
     for path in paths:
         assert_reads_as_alone("all.dat", path.stem, path)
+
+
+@pytest.mark.native
+def test_the_symbols_of_many_kernels_are_not_all_unpacked_at_once():
+    for number in range(12):
+        trace = machine("a")
+        trace.symbols[0x1000] = random.Random(number).randbytes(1 << 16).hex() * 96
+        trace.write(Path(f"{number}.dat"))
+
+    def cap():
+        resource.setrlimit(resource.RLIMIT_DATA, (100 << 20, 100 << 20))
+
+    ours("merge", "-o", "all.dat", *(f"{number}.dat" for number in range(12)), preexec_fn=cap)
+    assert len(events("all.dat", "-B", "11")) == len(events("11.dat"))
 
 
 def test_inputs_of_one_name_get_numbers():

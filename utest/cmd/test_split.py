@@ -93,6 +93,12 @@ def test_a_time_limit_counts_from_the_start_given_and_then_from_each_first_event
     assert found == [["10", "14"], ["15", "16"], ["40", "45"], ["46"]]
 
 
+def test_the_tail_of_an_earlier_series_is_pointed_out():
+    busy_trace(300).write(Path("trace.dat"))
+    assert ours("split", "-r", "-e", "100", "-o", "part").err == ""
+    assert "part.0003 was there before" in ours("split", "-r", "-e", "150", "-o", "part").err
+
+
 def test_a_limit_can_apply_to_each_cpu():
     busy_trace().write(Path("trace.dat"))
     ours("split", "-c", "-e", "100", "-o", "piece")

@@ -87,7 +87,11 @@ static void note_file_damage(struct tcmd_cursor *cursor, const struct tcmd_reade
 {
 	const char *damage;
 
-	for (size_t i = 0; reader->file && (damage = dat_file_damage(reader->file, i)); i++)
+	if (!reader->file)
+		return;
+	trouble_add(&cursor->trouble, reader->opts.observer,
+		    reader_format_damage(reader->catalog, tcmd_reader_path(reader)));
+	for (size_t i = 0; (damage = dat_file_damage(reader->file, i)); i++)
 		trouble_add(&cursor->trouble, reader->opts.observer,
 			    error_new(CORRUPT, "%s", damage));
 }

@@ -91,11 +91,16 @@ struct tcmd_error *reader_from_file(struct dat_file *file, const struct tcmd_rea
 			       "%s: the recording was cut short, or is still going on; "
 			       "its last moments are missing",
 			       info->path);
-	if (reader->catalog->skipped_count)
-		notice_warning(reader->opts.observer, "%s: ignoring %zu malformed event formats",
-			       info->path, reader->catalog->skipped_count);
 	*ret = take_ptr(reader);
 	return NULL;
+}
+
+struct tcmd_error *reader_format_damage(const struct tcmd_catalog *catalog, const char *path)
+{
+	if (!catalog->skipped_count)
+		return NULL;
+	return error_new(CORRUPT, "%s: %zu event formats are malformed", path,
+			 catalog->skipped_count);
 }
 
 struct tcmd_error *tcmd_reader_open(const char *path, const struct tcmd_reader_opts *opts,

@@ -80,4 +80,7 @@ struct tcmd_error *reader_stream_edge(const struct tcmd_reader *reader,
 struct tcmd_error *readers_edge(struct tcmd_reader *const *readers, size_t count,
 				enum reader_edge edge, uint64_t *ret);
 
+/* A TCMD_ERROR_CORRUPT if @catalog, of the file @path, had to leave out formats; else NULL. */
+struct tcmd_error *reader_format_damage(const struct tcmd_catalog *catalog, const char *path);
+
 #endif

@@ -5,6 +5,7 @@
 
 #include "base/io.h"
 #include "cursor/names.h"
+#include "cursor/reader.h"
 #include "event/catalog.h"
 
 static bool has_names(const struct dat_file *file)
@@ -24,17 +25,19 @@ static struct tcmd_error *prepare(struct dat_file *file, const struct tcmd_obser
 {
 	cleanup_with(catalog_destroy) struct tcmd_catalog *catalog = NULL;
 	const struct dat_file_info *info = dat_file_info(file);
+	cleanup_buf struct buf scratch = {};
 	struct dat_span text;
 
 	if (dat_file_damage(file, 0))
 		return error_new(CORRUPT, "%s", dat_file_damage(file, 0));
 	/* Texts are copied still compressed, which must not carry damage along unseen. */
 	for (int id = 0; !info->sealed && id < DAT_TEXT_COUNT; id++)
-		TRY(error_wrap(dat_meta_text(dat_file_meta(file), id, &text), "%s", info->path));
-	if (has_names(file))
-		return NULL;
+		TRY(error_wrap(dat_meta_peek_text(dat_file_meta(file), id, &scratch, &text), "%s",
+			       info->path));
 	TRY(catalog_create(dat_file_meta(file), &catalog));
-	return dat_file_build_index(file, names_summarise, catalog, observer);
+	TRY(reader_format_damage(catalog, info->path));
+	return has_names(file) ? NULL :
+				 dat_file_build_index(file, names_summarise, catalog, observer);
 }
 
 static void mix_into_id(uint8_t id[DAT_ID_BYTES], const void *data, size_t size)
@@ -53,13 +56,13 @@ void edit_derive_id(uint8_t id[DAT_ID_BYTES], const char *reason)
 static struct tcmd_error *hash_contents(const struct dat_file *file, uint8_t id[DAT_ID_BYTES])
 {
 	const struct dat_meta *meta = dat_file_meta(file);
-	cleanup_buf struct buf sums = {};
+	cleanup_buf struct buf sums = {}, scratch = {};
 	struct dat_span text;
 	size_t count;
 	const struct dat_stream *streams = dat_file_streams(file, &count);
 
 	for (int i = 0; i < DAT_TEXT_COUNT; i++) {
-		TRY(dat_meta_text(meta, i, &text));
+		TRY(dat_meta_peek_text(meta, i, &scratch, &text));
 		mix_into_id(id, text.data, text.size);
 	}
 	for (size_t i = 0; i < meta->format_count; i++)

@@ -231,8 +231,14 @@ bool recording_has_pages(const struct recording *recording, const char *buffer)
 	return false;
 }
 
+/* One piece's share of the CPU. */
+struct part {
+	struct lane lane;
+	uint64_t reached; /* the ordinal after the last record that it has moved over */
+};
+
 struct sweep {
-	VEC(struct lane) lanes;
+	VEC(struct part) parts;
 	struct repacker *repacker;
 	uint64_t wanted; /* the lowest ordinal that is not yet written */
 	const struct dat_summary *last_marks; /* of the last lane that had nothing else */
@@ -240,35 +246,51 @@ struct sweep {
 
 static void sweep_deinit(struct sweep *sweep)
 {
-	vec_for_each(lane, &sweep->lanes)
-		lane_rest(lane);
-	vec_deinit(&sweep->lanes);
+	vec_for_each(part, &sweep->parts)
+		lane_rest(&part->lane);
+	vec_deinit(&sweep->parts);
 }
 
 struct offer {
-	struct lane *lane;
+	struct part *part;
 	uint64_t ordinal;
 	uint64_t run; /* 0: it has only loss marks */
 };
 
-static bool is_better(const struct offer *a, const struct offer *b)
+/* After a gap, a record may bear the loss marks of those that a filter left out. */
+static bool follows_on(const struct offer *offer)
 {
-	if (!b->lane || a->ordinal != b->ordinal)
-		return !b->lane || a->ordinal < b->ordinal;
-	return b->run && (!a->run || a->run > b->run);
+	return offer->part->reached == offer->ordinal;
 }
 
-/* Bring every lane up to what is wanted, and find the one that goes on first, and furthest. */
+static bool is_better(const struct offer *a, const struct offer *b)
+{
+	if (!b->part || a->ordinal != b->ordinal)
+		return !b->part || a->ordinal < b->ordinal;
+	if (!a->run || !b->run)
+		return b->run;
+	return follows_on(a) == follows_on(b) ? a->run > b->run : follows_on(a);
+}
+
+static struct tcmd_error *take_records(struct sweep *sweep, const struct offer *offer,
+				       uint64_t count, enum lane_mode mode)
+{
+	offer->part->reached = offer->ordinal + count;
+	return lane_move(&offer->part->lane, count, mode, sweep->repacker);
+}
+
+/* Bring every part up to what is wanted, and find the one that goes on first, and furthest. */
 static struct tcmd_error *best_offer(struct sweep *sweep, struct offer *ret)
 {
 	*ret = (struct offer){};
-	vec_for_each(lane, &sweep->lanes) {
-		struct offer offer = { lane };
+	vec_for_each(part, &sweep->parts) {
+		struct lane *lane = &part->lane;
+		struct offer offer = { part };
 
 		while ((offer.run = lane_peek(lane, &offer.ordinal)) &&
 		       offer.ordinal < sweep->wanted)
-			TRY(lane_move(lane, MIN(offer.run, sweep->wanted - offer.ordinal),
-				      LANE_SKIP, sweep->repacker));
+			TRY(take_records(sweep, &offer,
+					 MIN(offer.run, sweep->wanted - offer.ordinal), LANE_SKIP));
 		if (lane->chunk == lane->stream->chunk_count)
 			lane_rest(lane);
 		else if (is_better(&offer, ret))
@@ -300,22 +322,22 @@ struct tcmd_error *recording_copy(const struct recording *recording, uint32_t bu
 		const struct dat_stream *stream =
 			own < 0 ? NULL : dat_file_find_stream(*piece, (uint32_t)own, cpu);
 
-		if (stream && !vec_add(&sweep.lanes))
+		if (stream && !vec_add(&sweep.parts))
 			return error_nomem();
 		if (stream)
-			lane_init(&sweep.lanes.items[sweep.lanes.count - 1], *piece, stream,
+			lane_init(&sweep.parts.items[sweep.parts.count - 1].lane, *piece, stream,
 				  rewrite);
 	}
 	for (;;) {
 		TRY(best_offer(&sweep, &offer));
-		if (!offer.lane)
+		if (!offer.part)
 			return NULL;
 		if (!offer.run) {
-			TRY(take_marks(&sweep, offer.lane));
+			TRY(take_marks(&sweep, &offer.part->lane));
 			continue;
 		}
-		*ret_gaps |= sweep.wanted && offer.ordinal > sweep.wanted && sweep.lanes.count > 1;
-		TRY(lane_move(offer.lane, offer.run, LANE_COPY, repacker));
+		*ret_gaps |= sweep.wanted && offer.ordinal > sweep.wanted && sweep.parts.count > 1;
+		TRY(take_records(&sweep, &offer, offer.run, LANE_COPY));
 		sweep.wanted = offer.ordinal + offer.run;
 	}
 }

@@ -239,6 +239,12 @@ static struct tcmd_error *write_pieces(struct split *split, const char *input, c
 	for (size_t i = 0; i < split->cuts.pieces.count; i++)
 		TRY(write_piece(split, i, piece_path(split, output, i, &path)));
 	observer_progress(split->output.observer, "writing", split->events, split->events);
+	/* A pattern that names the series would take in the tail of an earlier, longer one. */
+	if (split->opts.repeat &&
+	    access(piece_path(split, output, split->cuts.pieces.count, &path), F_OK) == 0)
+		notice_warning(split->output.observer,
+			       "%s was there before, and is not one of these %zu pieces",
+			       buf_str(&path), split->cuts.pieces.count);
 	return NULL;
 }
 

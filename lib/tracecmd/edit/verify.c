@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: MIT
 /* Reads all of a file to find its damage and, for recovery, writes out what is sound. */
 #include "base/opts.h"
+#include "cursor/reader.h"
 #include "edit/input.h"
 #include "edit/repacker.h"
 #include "event/catalog.h"
 #include "trace-dat/origins.h"
+#include "trace-dat/structure.h"
 
 struct survey {
 	const struct tcmd_observer *observer;
@@ -37,10 +39,27 @@ static struct tcmd_error *note(struct survey *survey, struct tcmd_error *err)
 	return NULL;
 }
 
+/* Only the formats that the catalog accepts stay. */
+static struct tcmd_error *check_formats(struct survey *survey)
+{
+	cleanup_with(catalog_destroy) struct tcmd_catalog *catalog = NULL;
+
+	TRY(catalog_create(dat_file_meta(survey->file), &catalog));
+	if (!catalog->skipped_count)
+		return NULL;
+	dat_meta_clear_formats(survey->meta);
+	for (size_t i = 0; i < catalog->event_count; i++) {
+		const struct tcmd_event *event = &catalog->events[i];
+
+		TRY(dat_meta_add_format(survey->meta, event->system, event->format,
+					event->format_bytes));
+	}
+	return note(survey, reader_format_damage(catalog, dat_file_info(survey->file)->path));
+}
+
 static struct tcmd_error *check_metadata(struct survey *survey)
 {
 	const char *path = dat_file_info(survey->file)->path;
-	cleanup_with(catalog_destroy) struct tcmd_catalog *catalog = NULL;
 	struct dat_origins origins;
 	struct tcmd_error *err;
 	struct dat_span text;
@@ -55,11 +74,7 @@ static struct tcmd_error *check_metadata(struct survey *survey)
 	if (err)
 		dat_meta_remove_origins(survey->meta);
 	TRY(note(survey, err));
-	TRY(catalog_create(survey->meta, &catalog));
-	if (!catalog->skipped_count)
-		return NULL;
-	return note(survey, error_new(CORRUPT, "%s: %zu event formats are malformed", path,
-				      catalog->skipped_count));
+	return check_formats(survey);
 }
 
 static struct tcmd_error *survey_open(struct survey *survey, const char *path)
@@ -137,23 +152,35 @@ static struct tcmd_error *survey_chunk(struct survey *survey, const struct dat_s
 	return survey->repacker ? save_pages(survey, stream, index, &pages) : NULL;
 }
 
+static struct tcmd_error *survey_cpu(struct survey *survey, uint32_t buffer, uint32_t cpu,
+				     uint64_t all_chunks)
+{
+	const struct dat_stream *stream = dat_file_find_stream(survey->file, buffer, cpu);
+	unsigned int lost_ends =
+		survey->repacker ? dat_file_lost_ends(survey->file, buffer, cpu) : 0;
+
+	if (survey->repacker)
+		TRY(repacker_select(survey->repacker, buffer, cpu));
+	if (lost_ends & DAT_STREAM_START)
+		repacker_lose(survey->repacker, 0, DAT_LOST_UNKNOWN);
+	for (size_t i = 0; stream && i < stream->chunk_count; i++) {
+		TRY(survey_chunk(survey, stream, i));
+		observer_progress(survey->observer, "reading", survey->verdict.chunks, all_chunks);
+	}
+	if (lost_ends & DAT_STREAM_FINISH)
+		repacker_lose(survey->repacker, 0, DAT_LOST_UNKNOWN);
+	return NULL;
+}
+
 static struct tcmd_error *survey_streams(struct survey *survey)
 {
 	uint64_t chunks = 0;
-	size_t count;
-	const struct dat_stream *streams = dat_file_streams(survey->file, &count);
 
-	for (size_t i = 0; i < count; i++)
-		chunks += streams[i].chunk_count;
-	for (const struct dat_stream *stream = streams; count--; stream++) {
-		if (survey->repacker)
-			TRY(repacker_select(survey->repacker, stream->buffer, stream->cpu));
-		for (size_t i = 0; i < stream->chunk_count; i++) {
-			TRY(survey_chunk(survey, stream, i));
-			observer_progress(survey->observer, "reading", survey->verdict.chunks,
-					  chunks);
-		}
-	}
+	vec_for_each(stream, &survey->file->streams)
+		chunks += stream->chunk_count;
+	for (uint32_t buffer = 0; buffer < survey->meta->buffer_count; buffer++)
+		for (uint32_t cpu = 0; cpu < survey->meta->cpu_count; cpu++)
+			TRY(survey_cpu(survey, buffer, cpu, chunks));
 	return NULL;
 }
 
