@@ -4,8 +4,10 @@
 
 #include "serving.h"
 
-/* Above a chunk, and below a kernel's symbols. */
-#define OWN_MAPPING_BYTES (256 << 10)
+/* Above a kernel's packed symbols, so that their passing copies reuse memory. */
+#define OWN_MAPPING_BYTES (4 << 20)
+#define KEPT_FREE_BYTES (8 << 20)
+#define HEAPS 4
 
 struct args {
 	struct serving_args serving;
@@ -58,6 +60,8 @@ static struct tcmd_error *serve(struct args *args)
 #ifdef M_MMAP_THRESHOLD
 	/* Left to itself, malloc() would keep each client's largest message for good. */
 	mallopt(M_MMAP_THRESHOLD, OWN_MAPPING_BYTES);
+	mallopt(M_TRIM_THRESHOLD, KEPT_FREE_BYTES);
+	mallopt(M_ARENA_MAX, HEAPS);
 #endif
 
 	struct tcmd_error *err = tcmd_listener_create(&server, &args->opts, &listener);

@@ -7,6 +7,8 @@
 #include "net/native/skew.h"
 
 #define COMMIT_INTERVAL_NS NS_PER_S
+/* The receiver's disk then works while we compress, and the spool reuses its memory. */
+#define COMMIT_BYTES (4 * MIB)
 #define FIRST_PAUSE_NS (50 * NS_PER_MS)
 #define LAST_PAUSE_NS NS_PER_S
 #define LAST_WORDS_NS (100 * NS_PER_MS)
@@ -232,7 +234,7 @@ static struct tcmd_error *run_errand(struct trip *trip, const struct errand *err
 	if (errand->parcel)
 		TRY(send_parcel(trip, errand->parcel));
 	if (errand->commit || now_ns >= trip->commit_due_ns ||
-	    trip->uncommitted_bytes > trip->courier->opts.spool_bytes / 4)
+	    trip->uncommitted_bytes > MIN(COMMIT_BYTES, trip->courier->opts.spool_bytes / 4))
 		TRY(send_commit(trip));
 	return now_ns >= trip->sync_due_ns ? compare_clocks(trip) : NULL;
 }
