@@ -214,6 +214,19 @@ def test_the_symbols_of_many_kernels_are_not_all_unpacked_at_once():
     assert len(events("all.dat", "-B", "11")) == len(events("11.dat"))
 
 
+def test_a_probe_still_finds_its_event_under_a_new_id():
+    for name in "ab":
+        trace = Trace(cpus=1)
+        event = trace.define("probe", f"made_by_{name}", [], '""')
+        trace.add(0, 10**9, event)
+        line = f"{event.id} kprobe:{name}\n".encode()
+        trace.option(0x7E06, trace.pack("H7sQ", 0x7E04, b"probes", len(line)) + line)
+        trace.write(Path(f"{name}.dat"), version=6)
+    ours("merge", "-o", "both.dat", "a.dat", "b.dat")
+    Path("test.lua").write_text('trace.on("kprobe:b", function(ev) print(ev.name) end)')
+    assert ours("script", "test.lua", "-i", "both.dat").lines == ["made_by_b"]
+
+
 def test_inputs_of_one_name_get_numbers():
     for folder in "xy":
         os.mkdir(folder)

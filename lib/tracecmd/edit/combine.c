@@ -5,6 +5,7 @@
  * names cannot be, so each recording keeps its own as an origin.
  */
 #include "edit/recording.h"
+#include "event/probe_origin.h"
 #include "trace-dat/codec.h"
 #include "trace-dat/lists.h"
 #include "trace-dat/structure.h"
@@ -135,6 +136,26 @@ static const char *new_clock(const struct recording *recording, const char *cloc
 	return recording->clock.tsc.mult || !*clock ? "local" : clock;
 }
 
+static struct tcmd_error *renumber_probes(struct dat_meta *origin, const uint16_t *new_ids)
+{
+	const struct dat_span *blob = dat_meta_blob(origin, PROBE_ORIGIN_TAG);
+	cleanup_buf struct buf lines = {};
+
+	if (!blob)
+		return NULL;
+	for (const char *line = blob->data; *line;) {
+		char *spec;
+		unsigned long id = strtoul(line, &spec, 10);
+		size_t length = strcspn(spec, "\n");
+
+		if (id < DAT_EVENT_IDS)
+			buf_printf(&lines, "%u%.*s\n", new_ids[id], (int)length, spec);
+		line = spec + length + (spec[length] == '\n');
+	}
+	return buf_error(&lines) ?:
+				   dat_meta_set_blob(origin, PROBE_ORIGIN_TAG, lines.data, lines.len);
+}
+
 static struct tcmd_error *add_origin(struct combiner *combiner, struct recording *recording,
 				     size_t scope)
 {
@@ -156,7 +177,7 @@ static struct tcmd_error *add_origin(struct combiner *combiner, struct recording
 		if (split_format(&from->formats[i], &parts))
 			TRY(add_format_as(origin, from->formats[i].system, &parts,
 					  recording->new_ids[parts.id]));
-	return NULL;
+	return renumber_probes(origin, recording->new_ids);
 }
 
 static void add_file_stem(struct buf *name, const char *path)
