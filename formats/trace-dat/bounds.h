@@ -12,7 +12,8 @@
 #define DAT_MAX_OPTIONS (1u << 19)
 #define DAT_MAX_FORMATS (1u << 17)
 #define DAT_MAX_BLOBS 4096u
-#define DAT_MAX_NAME_BYTES 4096u /* a buffer's, clock's, system's or blob's name */
+#define DAT_MAX_NAME_BYTES 4096u /* a buffer's, clock's or blob's name */
+#define DAT_MAX_SYSTEM_BYTES 255u /* a directory's name, which each of its formats holds */
 #define DAT_MIN_PAGE_BYTES 256u
 #define DAT_MAX_PAGE_BYTES (1u << 20)
 #define DAT_MAX_CHUNK_BYTES (16u << 20)

@@ -206,7 +206,9 @@ bool dat_meta_same_text(const struct dat_meta *a, const struct dat_meta *b, enum
 struct tcmd_error *dat_meta_add_format(struct dat_meta *meta, const char *system, const char *text,
 				       size_t size)
 {
-	TRY(check_name("system", system));
+	if (strlen(system) > DAT_MAX_SYSTEM_BYTES)
+		return error_new(LIMIT, "the name of a system is past the limit of %u bytes",
+				 DAT_MAX_SYSTEM_BYTES);
 	if (meta->format_count == DAT_MAX_FORMATS)
 		return error_new(LIMIT, "more event formats than the limit of %u", DAT_MAX_FORMATS);
 

@@ -222,6 +222,8 @@ def past_the_limits():
     yield patched(v7, v7.index(struct.pack("<HII", CPUCOUNT, 4, 4)) + 6, "<I", 1 << 30)
     yield patched(v7, chunk - 4, "<I", 1 << 31)
     yield patched(v7, pointer, "<Q", len(v7)) + section
+    trace.define("s" * 256, "event", [], '""')
+    yield trace.write(Path("x")).read_bytes()
 
 
 @pytest.mark.native
