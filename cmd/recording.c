@@ -10,10 +10,11 @@
 #include <tracereel/parse.h>
 
 #define SHELL_SIGNAL_STATUS 128
+#define PATIENCE_S 2 /* timeout(1) sends each signal twice */
 
 /* A signal handler has no other way to these. The library's threads take no signals. */
 static struct tcmd_recorder *volatile signalled_recorder;
-static volatile sig_atomic_t stop_signals;
+static volatile sig_atomic_t stop_signals, first_stop_s, has_no_file;
 
 static struct tcmd_error *set_ts_offset(void *args, const struct cli_option *option,
 					const char *value)
@@ -51,10 +52,14 @@ const struct cli_option recording_options[] = {
 
 static void on_stop(int number)
 {
-	if (signalled_recorder) {
+	sig_atomic_t now_s = (sig_atomic_t)(clock_ns(CLOCK_MONOTONIC) / NS_PER_S);
+
+	if (!stop_signals++)
+		first_stop_s = now_s;
+	if (signalled_recorder)
 		tcmd_recorder_request_stop(signalled_recorder);
-	} else if (stop_signals++) {
-		/* The set-up is stuck. The guardian will put the kernel right. */
+	if ((!signalled_recorder || has_no_file) && now_s - first_stop_s >= PATIENCE_S) {
+		/* The set-up or the reader of our output is stuck. The guardian will tidy up. */
 		signal(number, SIG_DFL);
 		raise(number);
 	}
@@ -109,6 +114,7 @@ struct tcmd_error *recording_create(struct recording *recording, const struct tc
 		return cli_usage_error("--exit-status needs a command to run");
 	if (recording->quiet)
 		cli_set_quiet();
+	has_no_file = opts->live;
 	handle_signals();
 
 	struct tcmd_error *err = tcmd_recorder_create(plan, opts, &recording->recorder);
@@ -158,15 +164,18 @@ static void say_command_fate(const struct recording *recording, int status)
 		say(recording, "%s exited with status %d\n", name, WEXITSTATUS(status));
 }
 
-static void say_size(const struct recording *recording, const struct tcmd_record_totals *totals)
+/* After a failure, events may have gone missing that the kernel did not count. */
+static void say_size(const struct recording *recording, const struct tcmd_record_totals *totals,
+		     bool failed)
 {
 	bool large = totals->file_bytes >= MIB;
 
 	if (totals->text_bytes)
 		say(recording, "a latency trace%s", totals->cpu_count ? " and " : "");
 	if (totals->cpu_count)
-		say(recording, "%" PRIu64 " events, %" PRIu64 " lost", totals->events,
-		    totals->lost);
+		say(recording, "%" PRIu64 " events", totals->events);
+	if (totals->cpu_count && !failed)
+		say(recording, ", %" PRIu64 " lost", totals->lost);
 	if (totals->files)
 		say(recording, "; %.1f %s in %s", (double)totals->file_bytes / (large ? MIB : KIB),
 		    large ? "MiB" : "KiB", recording->opts.output);
@@ -219,7 +228,7 @@ int recording_end(struct recording *recording, struct tcmd_error *err)
 		err = err ?: unfinished;
 		if (totals->command_ended)
 			say_command_fate(recording, totals->wait_status);
-		say_size(recording, totals);
+		say_size(recording, totals, err);
 		warn_of_losses(recording, totals);
 		status = exit_status(recording, totals);
 	}

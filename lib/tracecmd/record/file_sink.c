@@ -188,6 +188,11 @@ static struct tcmd_error *add_chunk(struct dat_sink *base, const struct dat_sink
 static struct tcmd_error *deliver(struct file_sink *sink, struct piece *piece,
 				  const struct dat_meta *meta, const char *path)
 {
+	if (piece_is_displaced(piece))
+		notice_warning(sink->opts.observer,
+			       "%s was moved or removed during the recording, and is written again",
+			       piece->path);
+
 	struct tcmd_error *err = piece_complete(piece, meta, &sink->opts.finish);
 
 	if (!sink->opts.temp_dir)
@@ -425,6 +430,7 @@ static struct tcmd_error *prepare(struct file_sink *sink)
 {
 	TRY(place_resolve(sink->opts.output, &sink->output));
 	TRY(place_check_writable(sink->output));
+	TRY(place_check_unused(sink->output));
 	sink->last_number = place_last_piece(sink->output);
 	sink->first_number = sink->last_number + 1;
 	return pool_create(1, "tcmd-finish", &sink->finisher);

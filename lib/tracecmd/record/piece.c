@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 #include "record/piece.h"
 
+#include <sys/stat.h>
+
 #include "base/error.h"
 #include "base/util.h"
 #include "record/place.h"
@@ -14,9 +16,11 @@ struct tcmd_error *piece_create(const char *output, const char *dir, const struc
 
 	if (!piece)
 		return error_nomem();
+	piece->fd = -1;
 	TRY(place_scratch_name(output, dir, &piece->path));
 	piece->scratch = true;
 	TRY(dat_writer_create(piece->path, meta, 0, &piece->writer));
+	TRY(place_mark_in_use(piece->path, &piece->fd));
 	*ret = take_ptr(piece);
 	return NULL;
 }
@@ -26,6 +30,7 @@ void piece_destroy(struct piece *piece)
 	if (!piece)
 		return;
 	dat_writer_destroy(piece->writer);
+	close_at_exit(&piece->fd);
 	if (piece->scratch)
 		unlink(piece->path);
 	free(piece->path);
@@ -68,6 +73,8 @@ static struct tcmd_error *trim(struct piece *piece, const struct dat_meta *meta,
 	TRY(piece_rename(trimmed, piece->path));
 	dat_writer_destroy(piece->writer);
 	piece->writer = take_ptr(trimmed->writer);
+	close(piece->fd);
+	piece->fd = take_fd(trimmed->fd);
 	return NULL;
 }
 
@@ -79,9 +86,32 @@ static struct tcmd_error *fewer_symbols(struct piece *piece, const struct dat_me
 	return used_symbols_keep(piece->path, *ret);
 }
 
+bool piece_is_displaced(const struct piece *piece)
+{
+	struct stat ours, named;
+
+	if (stat(piece->path, &named))
+		return errno == ENOENT;
+	return !fstat(piece->fd, &ours) &&
+	       (ours.st_dev != named.st_dev || ours.st_ino != named.st_ino);
+}
+
+/* Only the writer's descriptor still leads to the events, and only the closing copy reads that. */
+static struct tcmd_error *complete_displaced(struct piece *piece, const struct dat_meta *meta,
+					     struct dat_storage storage)
+{
+	storage.layout = DAT_LAYOUT_CLASSIC;
+	TRY(dat_writer_finish(piece->writer, meta));
+	TRY(place_keep_old(piece->path));
+	return dat_writer_store(piece->writer, &storage);
+}
+
 struct tcmd_error *piece_complete(struct piece *piece, const struct dat_meta *meta,
 				  const struct piece_finish *how)
 {
+	if (piece_is_displaced(piece))
+		return complete_displaced(piece, meta, how->storage);
+
 	cleanup_dat_meta struct dat_meta *lean = NULL;
 	struct tcmd_error *err = trim(piece, meta, how->max_cpu_bytes);
 

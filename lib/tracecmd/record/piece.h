@@ -16,6 +16,7 @@ struct piece_finish {
 struct piece {
 	struct dat_writer *writer;
 	char *path;
+	int fd; /* of the writer's file, which it marks as in use */
 	bool scratch; /* it has no name yet that anyone knows, so destroying it removes it */
 };
 
@@ -32,7 +33,13 @@ struct tcmd_error *piece_rename(struct piece *piece, const char *path);
 struct tcmd_error *piece_trimmed(const struct piece *piece, const struct dat_meta *meta,
 				 uint64_t cpu_bytes, struct piece **ret);
 
-/* Each step that fails is skipped, so the file is as complete and readable as can be. */
+/* Whether someone else has removed, moved or replaced the file. */
+bool piece_is_displaced(const struct piece *piece);
+
+/*
+ * Each step that fails is skipped, so the file is as complete and readable as can be.
+ * A displaced piece is written to its path again, in full.
+ */
 struct tcmd_error *piece_complete(struct piece *piece, const struct dat_meta *meta,
 				  const struct piece_finish *how);
 

@@ -66,6 +66,36 @@ struct tcmd_error *place_check_writable(const char *output)
 	return NULL;
 }
 
+/* Past any data, since some network file systems keep readers out of a locked range. */
+static struct flock in_use_mark(short type)
+{
+	return (struct flock){ .l_type = type, .l_start = INT64_MAX - 1, .l_len = 1 };
+}
+
+struct tcmd_error *place_mark_in_use(const char *path, int *ret_fd)
+{
+	struct flock mark = in_use_mark(F_RDLCK);
+
+	*ret_fd = open(path, O_RDONLY | O_CLOEXEC);
+	if (*ret_fd < 0)
+		return error_from_errno(errno, "open %s", path);
+	/* A file system without locks can still be recorded to. */
+	fcntl(*ret_fd, F_OFD_SETLK, &mark);
+	return NULL;
+}
+
+struct tcmd_error *place_check_unused(const char *output)
+{
+	cleanup_close int fd = open(output, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	struct flock mark = in_use_mark(F_WRLCK);
+
+	/* A reader that locks the whole file is no recorder. */
+	if (fd < 0 || fcntl(fd, F_OFD_GETLK, &mark) || mark.l_type == F_UNLCK || !mark.l_start)
+		return NULL;
+	return error_new(BUSY, "another trace-cmd is recording to %s; name another file with -o",
+			 output);
+}
+
 unsigned long place_last_piece(const char *output)
 {
 	cleanup_buf struct buf path = {};
@@ -101,6 +131,7 @@ struct tcmd_error *place_keep_old(const char *output)
 
 	if (lstat(output, &status))
 		return NULL;
+	TRY(place_check_unused(output));
 	buf_printf(&old, "%s.old", output);
 	TRY(buf_error(&old));
 

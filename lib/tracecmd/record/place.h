@@ -14,10 +14,19 @@ struct tcmd_error *place_scratch_name(const char *output, const char *dir, char 
 /* Fails if no file can be made beside @output. */
 struct tcmd_error *place_check_writable(const char *output);
 
+/* Opens @path and, while the result is open, marks the file as one that is being recorded. */
+struct tcmd_error *place_mark_in_use(const char *path, int *ret_fd);
+
+/* Fails if @output has that mark. */
+struct tcmd_error *place_check_unused(const char *output);
+
 /* The highest N of the files named OUTPUT.N, or 0. */
 unsigned long place_last_piece(const char *output);
 
-/* Gives an existing @output the name OUTPUT.old too, or instead where links are impossible. */
+/*
+ * Gives an existing @output the name OUTPUT.old too, or instead where links are
+ * impossible. Fails if it is being recorded.
+ */
 struct tcmd_error *place_keep_old(const char *output);
 
 /* Renames, or copies to another file system. On failure @from stays and @to is untouched. */

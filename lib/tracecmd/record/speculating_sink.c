@@ -4,10 +4,12 @@
 #include <tracereel/speculation.h>
 
 #include "base/cleanup.h"
+#include "base/opts.h"
 #include "cursor/reader.h"
 #include "record/live_sink.h"
 #include "record/packer.h"
 #include "trace-dat/builder.h"
+#include "trace-dat/options.h"
 
 /* Reading the clock for every record would cost as much as decoding it. */
 #define RECORDS_PER_CLOCK_CHECK 4096
@@ -18,6 +20,9 @@ struct speculating_sink {
 	struct dat_sink *live, *next;
 	struct tcmd_cursor *cursor;
 	struct packer packer;
+	struct tcmd_observer listener; /* the stage's */
+	const struct tcmd_observer *observer; /* the caller's, to which it passes all on */
+	struct buf totals; /* what it heard */
 
 	struct dat_builder *builders; /* by buffer, then CPU */
 	uint64_t *last_ts; /* likewise */
@@ -52,6 +57,26 @@ static struct tcmd_error *create_builders(struct speculating_sink *sink,
 	return NULL;
 }
 
+static void hear_totals(void *context, enum tcmd_notice_level level, const char *message)
+{
+	struct speculating_sink *sink = context;
+
+	buf_printf(&sink->totals, "%s%s\n", sink->totals.len ? "" : "\n", message);
+	observer_notice(sink->observer, level, "%s", message);
+}
+
+static struct tcmd_error *speculate(struct speculating_sink *sink)
+{
+	struct tcmd_speculation_opts opts;
+
+	TRY(OPTS_LOAD(&opts, sink->opts->speculation));
+	sink->observer = opts.observer;
+	sink->listener = (struct tcmd_observer){ .notice = hear_totals, .context = sink };
+	opts.size = sizeof(opts);
+	opts.observer = &sink->listener;
+	return tcmd_cursor_speculate(sink->cursor, &opts);
+}
+
 static struct tcmd_error *begin(struct dat_sink *base, const struct dat_meta *meta)
 {
 	struct speculating_sink *sink = of(base);
@@ -60,7 +85,7 @@ static struct tcmd_error *begin(struct dat_sink *base, const struct dat_meta *me
 	TRY(create_builders(sink, meta));
 	TRY(sink->live->ops->begin(sink->live, meta));
 	TRY(live_sink_cursor(sink->live, &opts, &sink->cursor));
-	TRY(tcmd_cursor_speculate(sink->cursor, sink->opts->speculation));
+	TRY(speculate(sink));
 	sink->packer.catalog = tcmd_reader_catalog(live_sink_reader(sink->live));
 	return sink->next->ops->begin(sink->next, meta);
 }
@@ -149,14 +174,25 @@ static struct tcmd_error *commit(struct dat_sink *base, const struct dat_meta *m
 	return sink->next->ops->commit(sink->next, changed);
 }
 
+/* The totals join the statistics. */
+static struct tcmd_error *add_totals(struct speculating_sink *sink, const struct dat_meta *meta,
+				     struct dat_meta **ret)
+{
+	TRY(buf_error(&sink->totals));
+	TRY(dat_meta_copy(meta, ret));
+	return dat_meta_add_option_text(*ret, DAT_OPT_CPUSTAT, buf_str(&sink->totals));
+}
+
 static struct tcmd_error *finish(struct dat_sink *base, const struct dat_meta *meta)
 {
 	struct speculating_sink *sink = of(base);
+	cleanup_dat_meta struct dat_meta *counted = NULL;
 	struct tcmd_error *err = sink->live->ops->finish(sink->live, meta);
 
 	err = error_first(err, take_records(sink, UINT64_MAX));
 	err = error_first(err, flush_pages(sink));
-	return error_first(err, sink->next->ops->finish(sink->next, meta));
+	err = error_first(err, add_totals(sink, meta, &counted));
+	return error_first(err, sink->next->ops->finish(sink->next, counted ?: meta));
 }
 
 static void destroy(struct dat_sink *base)
@@ -170,6 +206,7 @@ static void destroy(struct dat_sink *base)
 		dat_builder_deinit(&sink->builders[i]);
 	free(sink->builders);
 	free(sink->last_ts);
+	buf_deinit(&sink->totals);
 	packer_deinit(&sink->packer);
 	dat_meta_destroy(sink->changed);
 	free(sink);
