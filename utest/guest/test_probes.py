@@ -5,7 +5,7 @@ import struct
 
 import pytest
 from harness import ours, stock
-from harness.recordings import RECORDING, events, named
+from harness.recordings import FEW_SYMBOLS, RECORDING, events, named
 
 BOTH = pytest.mark.kernels("6.1", "6.12")
 POLL = "syscall:poll(struct pollfd ufds[nfds])"
@@ -31,6 +31,7 @@ def pollfds(*entries):
 
 
 @BOTH
+@FEW_SYMBOLS
 def test_exactly_the_callers_pollfds_are_seen_at_entry_and_return(guest):
     trace = record(guest, "probed polls", POLL)
     entries, returns = bodies(trace, "sys_enter_poll"), bodies(trace, "sys_exit_poll")
@@ -66,6 +67,7 @@ def test_exactly_the_callers_pollfds_are_seen_at_entry_and_return(guest):
 
 
 @BOTH
+@FEW_SYMBOLS
 def test_all_returns_of_64_sleeping_threads_are_seen(guest):
     trace = record(guest, "probed sleepers", POLL, "kprobe:do_sys_poll:return", flags="-F -c")
 
@@ -79,6 +81,7 @@ def test_all_returns_of_64_sleeping_threads_are_seen(guest):
 
 
 @BOTH
+@FEW_SYMBOLS
 def test_arguments_have_names_types_and_errno_names(guest):
     trace = record(
         guest,
@@ -134,6 +137,7 @@ def test_members_come_from_btf_and_a_bad_pointer_is_marked(guest):
 
 
 @BOTH
+@FEW_SYMBOLS
 def test_a_uprobe_has_arguments_a_result_and_a_named_user_stack(guest):
     spec = "uprobe:probed:probed_su?:*(count=long arg0, text=string arg1) ustack"
     trace = record(guest, "probed hello", spec, "syscall:exit_group:entry")
@@ -156,6 +160,7 @@ def test_profile_samples_at_its_rate_without_the_timers_frames(guest):
 
 
 @BOTH
+@FEW_SYMBOLS
 def test_a_process_includes_the_threads_that_it_starts_later_but_no_children(guest):
     done = guest.run(f"""{RECORDING}
         probed late-thread >one & one=$!
@@ -187,6 +192,7 @@ def test_a_process_includes_the_threads_that_it_starts_later_but_no_children(gue
     assert stock("report", trace).out.count(" fd=-") == 6
 
 
+@FEW_SYMBOLS
 def test_the_usual_names_of_calls_libraries_and_files_work(guest):
     trace = record(
         guest,
@@ -204,6 +210,23 @@ def test_the_usual_names_of_calls_libraries_and_files_work(guest):
     assert bodies(trace, "vfs_open_entry")[-1] == 'd_parent_d_name_name="/" name="null"'
 
 
+@FEW_SYMBOLS
+def test_a_predicate_sees_signed_parameters_and_leaves_the_events_of_e_alone(guest):
+    trace = record(
+        guest,
+        "probed calls",
+        "syscall:mmap:entry if fd < 0",
+        "syscall:openat:return if ret == -ENOENT",
+        flags="-F -e sys_exit_openat",
+    )
+    opens = [(e["system"], e["fields"]["ret"]) for e in named(trace, "sys_exit_openat")]
+
+    assert {e["fields"]["fd"] for e in named(trace, "sys_enter_mmap")} == {-1}
+    assert {ret for system, ret in opens if system == "probe"} == {-2}
+    assert {ret for system, ret in opens if system == "syscalls"} >= {-2, 3}
+
+
+@FEW_SYMBOLS
 def test_start_and_stream_take_probes(guest):
     spec = "syscall:openat:return(filename) if ret == -ENOENT"
     done = guest.run(f"""
@@ -217,6 +240,7 @@ def test_start_and_stream_take_probes(guest):
     assert "running recorder" in guest.run(f"trace-cmd start --probe '{POLL}'", status=1).err
 
 
+@FEW_SYMBOLS
 def test_a_killed_recorder_leaves_no_probe(guest):
     guest.run(f"""{RECORDING}
         recording --probe '{POLL}' --probe 'kprobe:vfs_read:return(count)'
@@ -255,6 +279,7 @@ def test_probes_are_listed_with_their_typed_arguments(guest):
         ("kprobe:try_to_wake_up(*p)", "name members"),
         ("kprobe:vfs_read if ret < 0", "add ':return'"),
         ("syscall:poll if pid == 1 || nfds > 1", "joined by &&"),
+        ("syscall:poll if nfds == 1 2", "expected && or || before '2'"),
         ("syscall:kill if pid == 1", "'args->pid' or 'process'"),
         ("uprobe:/etc/passwd:main", "not an ELF"),
         ("profile:hz:0", "0"),

@@ -6,7 +6,7 @@ import re
 
 import pytest
 from harness import ours, stock
-from harness.recordings import RECORDING, events, marks, named
+from harness.recordings import FEW_SYMBOLS, RECORDING, events, marks, named
 
 QUIET = "-e sched_process_exec"
 
@@ -32,6 +32,7 @@ def test_each_of_100000_markers_is_recorded_once(guest):
         ("--file-version 6", b"6\0"),
     ],
 )
+@FEW_SYMBOLS
 def test_stock_reads_splits_and_converts_every_form(guest, flags, header):
     guest.run(f"trace-cmd record {flags} -e sched_switch -B side -e sched_waking markers 500")
     trace = guest.fetch("trace.dat")
@@ -50,6 +51,7 @@ def test_stock_reads_splits_and_converts_every_form(guest, flags, header):
     assert marks(stock("report", "piece.1")) == list(range(500))
 
 
+@FEW_SYMBOLS
 def test_the_buffers_of_a_recording_share_a_clock(guest):
     done = guest.run(f"""
         echo mono >$T/trace_clock
@@ -58,6 +60,7 @@ def test_the_buffers_of_a_recording_share_a_clock(guest):
     assert "[mono]" in done.out
 
 
+@FEW_SYMBOLS
 def test_the_recorders_threads_stay_out_of_the_trace(guest):
     guest.run("""
         trace-cmd record -e syscalls --sync-interval 50ms sleep 0.3
@@ -93,6 +96,7 @@ def test_a_recording_that_cannot_be_made_is_refused(guest, words, message):
     assert guest.run("ls; cat $T/set_event").out == ""
 
 
+@FEW_SYMBOLS
 def test_quiet_and_stderr_leave_stdout_to_the_command(guest):
     quiet = guest.run(f"trace-cmd record -q {QUIET} echo hello")
     aside = guest.run(f"trace-cmd record --stderr {QUIET} echo hello")
@@ -102,6 +106,7 @@ def test_quiet_and_stderr_leave_stdout_to_the_command(guest):
     assert "0 lost" in aside.err
 
 
+@FEW_SYMBOLS
 def test_the_commands_exit_status_is_shown_stored_and_passed_on(guest):
     shown = guest.run(f"trace-cmd record {QUIET} sh -c 'exit 7'")
     trace = guest.fetch("trace.dat")
@@ -113,6 +118,7 @@ def test_the_commands_exit_status_is_shown_stored_and_passed_on(guest):
     guest.run(f"trace-cmd record --exit-status {QUIET} sh -c 'kill -9 $$'", status=137)
 
 
+@FEW_SYMBOLS
 def test_date_and_offset_shift_the_times(guest):
     done = guest.run(f"""
         date +%s; trace-cmd record -q --date {QUIET} markers 1; date +%s
@@ -124,6 +130,7 @@ def test_date_and_offset_shift_the_times(guest):
     assert 5e15 < named(guest.fetch("late.dat"), "print")[0]["ts"] < 5.1e15
 
 
+@FEW_SYMBOLS
 def test_tsc2nsec_shows_cycles_as_nanoseconds(guest):
     done = guest.run(
         f"""
@@ -143,10 +150,12 @@ def test_tsc2nsec_shows_cycles_as_nanoseconds(guest):
         assert second - first == pytest.approx(second_said - first_said, abs=0.2)
 
 
+@FEW_SYMBOLS
 def test_the_command_runs_as_the_user_asked_for(guest):
     assert guest.run(f"trace-cmd record -q --user nobody {QUIET} id -un").out == "nobody\n"
 
 
+@FEW_SYMBOLS
 def test_the_agent_takes_its_priority_and_can_poll(guest):
     done = guest.run(f"""{RECORDING}
         agent() {{ dirname $(grep -l trace-agent /proc/$pid/task/*/comm); }}
@@ -164,6 +173,7 @@ def test_the_agent_takes_its_priority_and_can_poll(guest):
         assert marks(ours("report", guest.fetch(name))) == list(range(300))
 
 
+@FEW_SYMBOLS
 def test_temp_keeps_the_working_file_elsewhere(guest):
     done = guest.run(f"""
         echo earlier >trace.dat
@@ -176,6 +186,7 @@ def test_temp_keeps_the_working_file_elsewhere(guest):
     assert marks(ours("report", guest.fetch("trace.dat"))) == list(range(10))
 
 
+@FEW_SYMBOLS
 def test_daemonize_returns_once_tracing_and_keeps_a_pid_file(guest):
     guest.run(f"""
         said=$(trace-cmd record --daemonize {QUIET})
@@ -226,6 +237,7 @@ def test_used_symbols_keep_the_report_in_under_100_kb(guest):
         assert names[bisect.bisect_left(names, (start, name))] == (start, name)
 
 
+@FEW_SYMBOLS
 def test_extract_touches_only_the_buffers_named(guest):
     done = guest.run("""
         mkdir $T/instances/{a,b}
@@ -245,12 +257,14 @@ def test_extract_touches_only_the_buffers_named(guest):
     assert buffers("all.dat") == [""] * 6 + ["a"] * 5 + ["b"] * 5
 
 
+@FEW_SYMBOLS
 def test_extract_keeps_the_buffer_if_it_cannot_write(guest):
     guest.run("markers 3; trace-cmd extract -o /nowhere/x.dat", status=1)
     guest.run("trace-cmd extract")
     assert marks(stock("report", guest.fetch("trace.dat"))) == [0, 1, 2]
 
 
+@FEW_SYMBOLS
 def test_extract_reads_a_snapshot(guest):
     guest.run("""
         markers 4; echo 1 >$T/snapshot; markers 2
@@ -262,6 +276,7 @@ def test_extract_reads_a_snapshot(guest):
 
 
 @pytest.mark.kernels("6.1", "6.12")
+@FEW_SYMBOLS
 def test_stream_prints_events_in_order_while_they_happen(guest):
     done = guest.run(f"""
         trace-cmd stream {QUIET} >out \
@@ -274,6 +289,7 @@ def test_stream_prints_events_in_order_while_they_happen(guest):
     assert done.err.startswith("seen\n")
 
 
+@FEW_SYMBOLS
 def test_stream_gives_json_and_ends_with_its_reader(guest):
     done = guest.run(f"""
         set -o pipefail
@@ -282,6 +298,17 @@ def test_stream_gives_json_and_ends_with_its_reader(guest):
     """)
 
     assert [json.loads(line)["event"] for line in done.lines] == ["sched_process_exec", "print"]
+
+
+@FEW_SYMBOLS
+def test_a_repeated_signal_ends_a_stream_whose_reader_is_stuck(guest):
+    guest.run(f"""
+        mkfifo pipe; exec 3<>pipe
+        trace-cmd stream {QUIET} sh -c 'markers 5000; : >written; exec sleep 1000' >pipe & pid=$!
+        wait_for test -e written
+        gone() {{ ! kill $pid; }}; wait_for gone
+        wait_for sh -c '! grep -q . $T/set_event'
+    """)
 
 
 @pytest.mark.kernels("6.12-rt")

@@ -5,7 +5,7 @@ import re
 
 import pytest
 from harness import Guest, ours, stock
-from harness.recordings import RECORDING, marks
+from harness.recordings import FEW_SYMBOLS, RECORDING, marks
 
 QUIET = "-e sched_process_exec"
 PROMISED_S = 2
@@ -79,6 +79,7 @@ def test_a_power_cut_costs_no_more_than_a_kill(counted_guest):
 
 
 @pytest.mark.parametrize("signal", ["INT", "TERM", "HUP"])
+@FEW_SYMBOLS
 def test_a_signal_finishes_the_file(guest, signal):
     done = guest.run(f"""{RECORDING}
         recording {QUIET}; markers 300; kill -{signal} $pid; wait $pid
@@ -89,12 +90,14 @@ def test_a_signal_finishes_the_file(guest, signal):
     assert (marks(report), report.err, done.out) == (list(range(300)), "", "")
 
 
+@FEW_SYMBOLS
 def test_a_stop_ends_the_command_too(guest):
     done = guest.run(f"trace-cmd record {QUIET} sh -c 'kill $PPID; exec sleep 1000'")
     assert "killed by signal 15" in done.out
 
 
 @pytest.mark.parametrize("command", ["no-such-program", "./not-a-program"])
+@FEW_SYMBOLS
 def test_a_command_that_cannot_run_leaves_the_earlier_file_untouched(guest, command):
     guest.run("echo '#!/nowhere' >not-a-program; chmod +x not-a-program; echo earlier >trace.dat")
 
@@ -106,9 +109,35 @@ def test_a_command_that_cannot_run_leaves_the_earlier_file_untouched(guest, comm
     ]
 
 
+@FEW_SYMBOLS
 def test_an_earlier_file_moves_to_old(guest):
     done = guest.run(f"echo earlier >trace.dat; trace-cmd record -q {QUIET} true; cat *.old")
     assert done.out == "earlier\n"
+
+
+@FEW_SYMBOLS
+def test_a_second_recorder_leaves_the_file_of_the_first_alone(guest):
+    done = guest.run(f"""{RECORDING}
+        recording {QUIET}; markers 5
+        trace-cmd record {QUIET} true || echo refused
+        kill $pid; wait $pid; ls trace.dat*
+    """)
+
+    assert done.lines == ["refused", "trace.dat"]
+    assert "another trace-cmd is recording to trace.dat" in done.err
+    assert marks(ours("report", guest.fetch("trace.dat"))) == list(range(5))
+
+
+@FEW_SYMBOLS
+def test_a_file_that_is_replaced_meanwhile_is_written_again(guest):
+    done = guest.run(f"""{RECORDING}
+        recording --layout linked --symbols used {QUIET}; markers 5
+        rm trace.dat; echo other >trace.dat
+        kill $pid; wait $pid; cat trace.dat.old; cat complaints >&2
+    """)
+
+    assert (done.out, "written again" in done.err) == ("other\n", True)
+    assert marks(ours("report", guest.fetch("trace.dat"))) == list(range(5))
 
 
 @pytest.mark.parametrize(
@@ -127,11 +156,13 @@ def test_a_full_disk_leaves_a_readable_file_and_fails(guest, room, count):
     kept = marks(ours("report", trace))
 
     assert "No space left on device" in done.err
+    assert "0 lost" not in done.out
     assert len(kept) == len(set(kept)) >= 1000
     assert marks(stock("report", trace)) == kept
     assert guest.run("cat *.old $T/set_event; ls *.part || :").out == "earlier\n"
 
 
+@FEW_SYMBOLS
 def test_losses_reach_stderr_and_the_file_even_when_quiet(guest):
     script = "kill -STOP $PPID; markers 20000; kill -CONT $PPID"
     done = guest.run(
@@ -151,6 +182,7 @@ def test_losses_reach_stderr_and_the_file_even_when_quiet(guest):
     assert all(f"overrun: {count}\n" in ours("report", "--stat", trace).out for count in lost)
 
 
+@FEW_SYMBOLS
 def test_m_keeps_the_newest_pages_of_each_cpu(guest):
     guest.run("""
         trace-cmd record -m 64 -b 4M --sync-interval 100ms -e signal_generate sh -c '
@@ -184,6 +216,7 @@ def pieces(guest):
 
 
 @pytest.mark.parametrize("limit", ["30K", "700ms"])
+@FEW_SYMBOLS
 def test_rotation_loses_and_repeats_nothing(guest, limit):
     guest.run(f"""
         trace-cmd record --rotate {limit} -b 4M {QUIET} bash -c '
@@ -198,6 +231,7 @@ def test_rotation_loses_and_repeats_nothing(guest, limit):
     assert marks(stock("report", "whole.dat")) == list(range(30_000))
 
 
+@FEW_SYMBOLS
 def test_sigusr1_cuts_a_file_and_keep_removes_only_its_own(guest):
     guest.run(f"""{RECORDING}
         echo earlier >trace.dat.4
@@ -233,3 +267,36 @@ def test_setuid_traces_but_opens_files_and_runs_commands_as_the_user(guest):
 
     assert done.out.split() == ["Uid:", *["65534"] * 6, *["refused"] * 3, "a.dat"]
     assert "=> bprm_execve" in ours("report", guest.fetch("home/a.dat")).out
+
+
+@pytest.mark.kernels("6.1", "6.12")
+def test_setuid_sets_uprobes_only_on_functions_of_files_that_the_user_can_read(guest):
+    done = guest.run(f"""{SETUID}
+        cp $(which probed) secret; cp secret/probed home
+        for blank in ' ' $'\\v' $'\\xa0'; do
+            as_user set --dynamic-event "p:g/a$blank$PWD/secret/probed:0x1000 x=%ax" || echo refused
+        done
+        as_user set --dynamic-event "p:g/a $PWD/home/probed:0x1001(0x4000)" || echo refused
+        as_user start --probe uprobe:secret/probed:probed_sum || echo refused
+        cat $T/dynamic_events
+        as_user start --probe uprobe:home/probed:probed_sum home/probed hello
+        grep -c probed_sum_entry $T/trace; as_user reset
+    """)
+
+    assert done.lines == [*["refused"] * 5, "1"]
+
+
+@FEW_SYMBOLS
+def test_setuid_sends_a_recording_as_the_user(guest):
+    done = guest.run(f"""{SETUID}
+        trace-cmd listen --bind 127.0.0.1 -p 7777 -d secret 2>log & listener=$!
+        wait_for grep -q :1E61 /proc/net/tcp /proc/net/tcp6
+        head -c 32 /dev/urandom >secret/key
+        as_user record {QUIET} -N 127.0.0.1:7777 --key secret/key true || echo refused
+        as_user record -q {QUIET} -N 127.0.0.1:7777 true
+        kill $listener; wait $listener; mv secret/*.dat sent.dat
+    """)
+
+    assert done.lines == ["refused"]
+    assert "secret/key: Permission denied" in done.err
+    assert "filename=/usr/bin/true" in ours("report", guest.fetch("sent.dat")).out

@@ -47,6 +47,7 @@ def test_of_a_thousand_opens_the_file_holds_the_two_failing_call_flows(guest, op
         (line["event"], line["fields"].get("ret")) for line in lines if line["system"] != "ftrace"
     ]
     assert syscalls == [("sys_enter_openat", None), ("sys_exit_openat", -2)] * 2
+    assert re.search(r"speculation: \d+ begun, 2 committed", ours("report", "--stat", path).out)
     assert (lines[0]["event"], lines[-1]["event"]) == ("sys_enter_openat", "sys_exit_openat")
     assert calls(path).count("do_filp_open") == 2
     assert stock("report", path).out.count("do_filp_open") == 2

@@ -3,7 +3,11 @@
 import json
 import re
 
+import pytest
+
 from .process import ours
+
+FEW_SYMBOLS = pytest.mark.usefixtures("few_symbols")
 
 # Shell: `recording ARG...` starts a recorder in the background, as $pid, and waits until it traces.
 RECORDING = """

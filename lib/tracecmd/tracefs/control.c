@@ -28,7 +28,7 @@ struct tcmd_error *tcmd_kernel_apply(const struct tcmd_plan *plan,
 	cleanup_with(tcmd_plan_destroy) struct tcmd_plan *full = NULL;
 	struct workload workload = {};
 	struct tcmd_apply_opts opts;
-	struct probes *probes;
+	cleanup_with(probes_destroy) struct probes *probes = NULL;
 	struct session *session;
 	int status;
 
@@ -40,7 +40,6 @@ struct tcmd_error *tcmd_kernel_apply(const struct tcmd_plan *plan,
 	TRY(plan_copy(plan, &full));
 	TRY(plan_add_profile(full, opts.profile, opts.hooks));
 	TRY(probes_expand(full, true, &probes));
-	probes_destroy(probes);
 	TRY(session_open(
 		full,
 		&(struct session_opts){ .mode = opts.settings_only ? SESSION_SET : SESSION_START,

@@ -5,15 +5,15 @@
 
 #include "event/probe_origin.h"
 #include "tracefs/ftrace.h"
+#include "tracefs/inventory.h"
 #include "tracefs/probe/define.h"
 #include "tracefs/probe/predicate.h"
 #include "tracefs/probe/sampler.h"
+#include "tracefs/probe/setuid.h"
 
 /* The kernel waits for all its CPUs each time that one is removed. */
 #define MAX_DEFINED_EVENTS 1024
 #define MAX_STEM_LENGTH 44 /* the kernel's 63, less our suffixes */
-
-DEFINE_CLEANUP(struct probes *, probes_destroy)
 
 struct expansion {
 	struct tcmd_plan *plan;
@@ -36,6 +36,7 @@ void probes_destroy(struct probes *probes)
 	vec_for_each(timer, &probes->timers)
 		close(*timer);
 	vec_deinit(&probes->timers);
+	held_files_deinit(&probes->files);
 	vec_for_each(event, &probes->events) {
 		free(event->spec);
 		free(event->system);
@@ -175,8 +176,25 @@ static bool native_will_do(const struct probe_spec *spec, const struct fetches *
 	return true;
 }
 
+/* An event has one filter and one switch in a buffer, so -e and a probe cannot always share it. */
+static bool clashes_with_plan(const struct expansion *expansion, const char *system,
+			      const char *name)
+{
+	const struct plan_buffer *buffer = &expansion->plan->buffers[expansion->plan->current];
+	char event[FTRACE_PATH_BYTES];
+
+	snprintf(event, sizeof(event), "%s:%s", system, name);
+	vec_for_each(asked, &buffer->events) {
+		if (!asked->untouched &&
+		    (asked->negated || asked->filter || expansion->spec->predicate) &&
+		    inventory_event_matches(asked->pattern, event))
+			return true;
+	}
+	return false;
+}
+
 static struct tcmd_error *name_event(struct expansion *expansion, const struct site *site,
-				     struct probe_event *event)
+				     const struct predicate *predicate, struct probe_event *event)
 {
 	const char *system = site->provider == PROVIDER_SYSCALL ? "syscalls" : site->scope;
 	bool at_return = event->fetches.at_return;
@@ -184,7 +202,10 @@ static struct tcmd_error *name_event(struct expansion *expansion, const struct s
 
 	write_name(site, at_return, 1, true, &name);
 
+	/* To the kernel's own events, every parameter of a system call is an unsigned long. */
 	bool native = native_will_do(expansion->spec, &event->fetches) &&
+		      !(site->provider == PROVIDER_SYSCALL && predicate->tests_signed_parameter) &&
+		      !clashes_with_plan(expansion, system, buf_str(&name)) &&
 		      !process_test_is_set(&event->process) &&
 		      !is_taken(expansion->probes, system, buf_str(&name), expansion->buffer);
 
@@ -263,7 +284,7 @@ static struct tcmd_error *add_event(struct expansion *expansion, const struct si
 	event->process = predicate->process;
 	predicate->process = (struct process_test){};
 	TRY(choose_buffer(expansion, &event->process));
-	TRY(name_event(expansion, site, event));
+	TRY(name_event(expansion, site, predicate, event));
 	if (!event->buffer && ++expansion->nr_defined > MAX_DEFINED_EVENTS)
 		return error_new(LIMIT, "more than %d probes match; -p function_graph traces more",
 				 MAX_DEFINED_EVENTS);
@@ -348,6 +369,8 @@ struct tcmd_error *probes_expand(struct tcmd_plan *plan, bool lasting, struct pr
 	size_t nr_buffers = plan->nr_buffers, nr_probes = 0;
 
 	*ret = NULL;
+	names_each(line, &plan->dynamic_events)
+		TRY(setuid_check_definition(line));
 	for (size_t i = 0; i < nr_buffers; i++)
 		nr_probes += plan->buffers[i].probes.count;
 	if (!nr_probes)
@@ -359,9 +382,11 @@ struct tcmd_error *probes_expand(struct tcmd_plan *plan, bool lasting, struct pr
 	struct tcmd_error *err = probes && expansion.finder.types ? NULL : error_nomem();
 
 	/* Two recorders must not meet in one name; the file is told the plain one. */
-	if (!err)
+	if (!err) {
 		snprintf(probes->group, sizeof(probes->group),
 			 lasting ? PROBE_SYSTEM : PROBE_SYSTEM "%d", getpid());
+		expansion.finder.held = &probes->files;
+	}
 	for (size_t i = 0; !err && i < nr_buffers; i++)
 		err = expand_buffer(&expansion, i);
 	site_finder_deinit(&expansion.finder);

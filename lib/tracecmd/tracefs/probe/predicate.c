@@ -101,7 +101,13 @@ static struct tcmd_error *compile_field(struct compiler *compiler, const char *w
 		if (str_has_prefix(word, "args->") && !site_has(fetches->site, "args"))
 			word += strlen("args->");
 		TRY(fetches_need(fetches, word, &index));
-		name = index == FETCH_NO_COUNT ? word : fetches->list.items[index].name;
+
+		const struct fetch *fetch =
+			index == FETCH_NO_COUNT ? NULL : &fetches->list.items[index];
+
+		name = fetch ? fetch->name : word;
+		if (fetch && fetch->parameter != FETCH_RESULT && *fetch->kernel_type == 's')
+			compiler->out->tests_signed_parameter = true;
 	}
 	buf_add_str(&compiler->out->filter, name);
 	return NULL;
@@ -142,7 +148,12 @@ static struct tcmd_error *compile_word(struct compiler *compiler)
 	if (is_field)
 		return compile_field(compiler, word);
 	compile_value(word, &compiler->out->filter);
-	return NULL;
+
+	/* Blanks are dropped, which would join two words into one. */
+	const char *next = compiler->at + strspn(compiler->at, BLANKS);
+
+	return expression_length(next) ? error_new(INVALID, "expected && or || before '%s'", next) :
+					 NULL;
 }
 
 static void copy_token(struct compiler *compiler)

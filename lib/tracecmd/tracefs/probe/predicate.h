@@ -20,6 +20,7 @@ static inline bool process_test_is_set(const struct process_test *test)
 
 struct predicate {
 	struct buf filter;
+	bool tests_signed_parameter;
 	struct process_test process;
 };
 

@@ -13,6 +13,7 @@
 #ifndef TRACEFS_PROBE_PROBE_H
 #define TRACEFS_PROBE_PROBE_H
 
+#include "base/cleanup.h"
 #include "trace-dat/meta.h"
 
 struct probes;
@@ -25,8 +26,9 @@ struct tcmd_plan;
  */
 struct tcmd_error *probes_expand(struct tcmd_plan *plan, bool lasting, struct probes **ret);
 
-/* Stops the sampling timers. */
+/* Stops the sampling timers. Not before the plan has been applied. */
 void probes_destroy(struct probes *probes);
+DEFINE_CLEANUP(struct probes *, probes_destroy)
 
 /* Gives the probes' formats in @meta their final form, which probes_scrub() gives the records. */
 struct tcmd_error *probes_rewrite_formats(struct probes *probes, struct dat_meta *meta);

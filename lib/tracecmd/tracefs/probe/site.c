@@ -336,6 +336,8 @@ static struct tcmd_error *find_user_functions(struct search *search)
 	uint64_t probed = UINT64_MAX;
 
 	TRY(resolve_file(search->spec->scope, &path));
+	if (search->finder->held)
+		TRY(setuid_hold_file(search->finder->held, &path));
 	if (strpbrk(path, " \t\n#"))
 		return error_new(UNSUPPORTED, "the kernel takes no blank or '#' in the path %s",
 				 path);

@@ -5,6 +5,7 @@
 
 #include "base/vec.h"
 #include "tracefs/probe/ctype.h"
+#include "tracefs/probe/setuid.h"
 #include "tracefs/probe/spec.h"
 
 #define SITE_NAME_BYTES 48
@@ -29,9 +30,10 @@ struct site {
 	struct ctype result;
 };
 
-/* Caches what is slow to read. All zero but for @types at first. */
+/* Caches what is slow to read. All zero but for the first two at first. */
 struct site_finder {
 	struct ctypes *types;
+	struct held_files *held; /* NULL if no probe will be set on what is found */
 	struct names events, functions;
 };
 

@@ -50,6 +50,7 @@ struct probe_event {
 struct probes {
 	char group[24]; /* the system of our events in the kernel */
 	VEC(struct probe_event) events;
+	struct held_files files;
 	struct map by_id; /* the events that probes_scrub() must see */
 	struct processes *processes; /* NULL unless an event has a process test */
 
