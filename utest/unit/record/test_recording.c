@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* Pages go through pipes, the agent and the workers to each sink, while commits run beside them. */
+#include <glob.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/resource.h>
@@ -182,7 +183,20 @@ static void keep_leaves_the_newest_files(void **state)
 	rig->file.keep = 2;
 	assert_ok(record_to_files(rig, &files));
 	assert_int_equal(files, 2);
-	assert_in_range(read_back(rig, 0), 1, EVENTS - 1);
+
+	/* The output itself is empty if the last cut came after the last event. */
+	char pattern[128];
+	glob_t kept;
+
+	snprintf(pattern, sizeof(pattern), "%s.*", rig->trace->path);
+	assert_int_equal(glob(pattern, 0, NULL, &kept), 0);
+	assert_int_equal(kept.gl_pathc, 1);
+
+	unsigned int piece = strtoul(strrchr(kept.gl_pathv[0], '.') + 1, NULL, 10);
+
+	globfree(&kept);
+	assert_true(piece > 1);
+	assert_in_range(read_back(rig, piece) + read_back(rig, 0), 1, EVENTS - 1);
 }
 
 static void a_limit_keeps_the_newest_pages_of_each_cpu(void **state)
