@@ -71,7 +71,6 @@ static struct tcmd_error *open_lanes(struct kagent *agent, const struct kagent_s
 
 		if (error)
 			return error;
-		lane->stats.spliced = lane->conduit.can_splice;
 	}
 	if (!count)
 		agent->settled_ticket = UINT64_MAX;
@@ -108,11 +107,6 @@ static struct tcmd_error *start_thread(struct kagent *agent, struct kagent_pump 
 
 	TRY(thread_start("trace-agent", kagent_pump_run, pump, &pump->thread));
 	agent->nr_threads++;
-
-	pthread_mutex_lock(&agent->lock);
-	while (!pump->tid)
-		pthread_cond_wait(&agent->progress, &agent->lock);
-	pthread_mutex_unlock(&agent->lock);
 
 	int code = priority.sched_priority ?
 			   pthread_setschedparam(pump->thread, SCHED_FIFO, &priority) :
@@ -187,13 +181,6 @@ void kagent_destroy(struct kagent *agent)
 	free(agent);
 }
 
-size_t kagent_thread_ids(const struct kagent *agent, pid_t ret[KAGENT_MAX_THREADS])
-{
-	for (size_t i = 0; i < agent->nr_threads; i++)
-		ret[i] = agent->pumps[i].tid;
-	return agent->nr_threads;
-}
-
 size_t kagent_batch_capacity(const struct kagent *agent)
 {
 	return agent->opts.batch_bytes;
@@ -204,13 +191,6 @@ void kagent_start(struct kagent *agent)
 	pthread_mutex_lock(&agent->lock);
 	agent->started = true;
 	pthread_cond_broadcast(&agent->progress);
-	pthread_mutex_unlock(&agent->lock);
-}
-
-void kagent_source_stats(struct kagent *agent, size_t source, struct kagent_stats *ret)
-{
-	pthread_mutex_lock(&agent->lock);
-	*ret = agent->lanes[source].stats;
 	pthread_mutex_unlock(&agent->lock);
 }
 

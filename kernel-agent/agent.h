@@ -43,7 +43,7 @@ struct kagent_source {
 struct kagent_opts {
 	unsigned int threads; /* default: one per 8 sources, up to KAGENT_MAX_THREADS */
 	size_t batch_bytes; /* a batch is ready at this size, or after a flush */
-	unsigned int long_bytes; /* the kernel's long, for loss marks; default: ours */
+	unsigned int long_bytes; /* the kernel's long, as in a page's header; default: ours */
 	unsigned int pause_us; /* rest after a wake-up that found no full page; default 1000 */
 	int rt_priority; /* run the threads under SCHED_FIFO */
 	bool busy_poll; /* never sleep in the kernel's wait queue, which costs IPIs */
@@ -54,15 +54,6 @@ struct kagent_opts {
 struct kagent_batch {
 	size_t source; /* index into the array given to kagent_create() */
 	size_t bytes;
-	uint64_t sequence; /* counts this source's batches from 0 */
-};
-
-/* Covers the batches taken so far. */
-struct kagent_stats {
-	uint64_t pages;
-	uint64_t lost_events; /* sum of the counts that pages carried */
-	uint64_t uncounted_gaps; /* pages marked "events lost" that had no room for a count */
-	bool spliced; /* false once the source fell back to read() */
 };
 
 enum kagent_status {
@@ -80,9 +71,6 @@ struct tcmd_error *kagent_create(const struct kagent_source *sources, size_t cou
 
 /* Drops whatever was not taken. No other call may be in progress. Accepts NULL. */
 void kagent_destroy(struct kagent *agent);
-
-/* The threads' kernel ids, for keeping them out of the trace. Returns how many. */
-size_t kagent_thread_ids(const struct kagent *agent, pid_t ret[KAGENT_MAX_THREADS]);
 
 /* The room that kagent_take() needs: the batch size, or the largest page if that is more. */
 size_t kagent_batch_capacity(const struct kagent *agent);
@@ -118,8 +106,6 @@ void kagent_stop(struct kagent *agent);
 
 /* Makes every kagent_take() return KAGENT_END now, as when the output has failed. */
 void kagent_abort(struct kagent *agent);
-
-void kagent_source_stats(struct kagent *agent, size_t source, struct kagent_stats *ret);
 
 /* Hands over the first failure, if any. A source that fails ends; the others go on. */
 struct tcmd_error *kagent_error(struct kagent *agent);

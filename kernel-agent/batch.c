@@ -97,15 +97,12 @@ static void abort_locked(struct kagent *agent)
 static enum kagent_status take_from(struct kagent *agent, struct kagent_lane *lane, void *pages,
 				    struct kagent_batch *ret)
 {
-	struct kagent_stats seen = { 0 };
-
 	*ret = (struct kagent_batch){ .source = lane - agent->lanes,
-				      .bytes = kagent_lane_ready_bytes(agent, lane),
-				      .sequence = lane->next_sequence++ };
+				      .bytes = kagent_lane_ready_bytes(agent, lane) };
 	lane->held = true;
 	pthread_mutex_unlock(&agent->lock);
 
-	struct tcmd_error *error = kagent_conduit_drain(&lane->conduit, pages, ret->bytes, &seen);
+	struct tcmd_error *error = kagent_conduit_drain(&lane->conduit, pages, ret->bytes);
 
 	pthread_mutex_lock(&agent->lock);
 	if (error) {
@@ -115,9 +112,6 @@ static enum kagent_status take_from(struct kagent *agent, struct kagent_lane *la
 	}
 
 	lane->taken_bytes += ret->bytes;
-	lane->stats.pages += seen.pages;
-	lane->stats.lost_events += seen.lost_events;
-	lane->stats.uncounted_gaps += seen.uncounted_gaps;
 	if (lane->full) {
 		lane->full = false;
 		kagent_pump_wake(lane->pump);

@@ -16,8 +16,6 @@
 
 #define PAGE_COMMIT_OFFSET 8
 #define COMMIT_LENGTH_MASK ((1u << 27) - 1)
-#define COMMIT_COUNT_STORED (1u << 30)
-#define COMMIT_EVENTS_LOST (1u << 31)
 
 /*
  * Old kernels refuse to splice past a page that was read in part, so the first
@@ -217,23 +215,7 @@ struct kagent_fill kagent_conduit_fill(struct kagent_conduit *conduit, size_t ro
 	return fill;
 }
 
-static void count_losses(const struct kagent_conduit *conduit, const unsigned char *page,
-			 struct kagent_stats *stats)
-{
-	uint64_t commit = load_long(conduit, page + PAGE_COMMIT_OFFSET);
-	size_t count_at = PAGE_COMMIT_OFFSET + conduit->long_bytes + (commit & COMMIT_LENGTH_MASK);
-
-	stats->pages++;
-	if (!(commit & COMMIT_EVENTS_LOST))
-		return;
-	if ((commit & COMMIT_COUNT_STORED) && count_at + conduit->long_bytes <= conduit->page_bytes)
-		stats->lost_events += load_long(conduit, page + count_at);
-	else
-		stats->uncounted_gaps++;
-}
-
-struct tcmd_error *kagent_conduit_drain(struct kagent_conduit *conduit, void *pages, size_t bytes,
-					struct kagent_stats *stats)
+struct tcmd_error *kagent_conduit_drain(struct kagent_conduit *conduit, void *pages, size_t bytes)
 {
 	unsigned char *out = pages;
 
@@ -244,7 +226,5 @@ struct tcmd_error *kagent_conduit_drain(struct kagent_conduit *conduit, void *pa
 			return error_from_errno(got ? errno : EPIPE, "take pages out of a pipe");
 		done += got;
 	}
-	for (size_t at = 0; at < bytes; at += conduit->page_bytes)
-		count_losses(conduit, out + at, stats);
 	return NULL;
 }

@@ -46,8 +46,7 @@ void kagent_conduit_close(struct kagent_conduit *conduit);
 struct kagent_fill kagent_conduit_fill(struct kagent_conduit *conduit, size_t room_bytes,
 				       bool tails);
 
-/* Takes out @bytes that are known to be in the pipe, and adds their losses to @stats. */
-struct tcmd_error *kagent_conduit_drain(struct kagent_conduit *conduit, void *pages, size_t bytes,
-					struct kagent_stats *stats);
+/* Takes out @bytes that are known to be in the pipe. */
+struct tcmd_error *kagent_conduit_drain(struct kagent_conduit *conduit, void *pages, size_t bytes);
 
 #endif

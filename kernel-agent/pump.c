@@ -2,7 +2,6 @@
 /* The agent's threads: wait for sources, and fill their pipes. */
 #include <errno.h>
 #include <sys/eventfd.h>
-#include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -27,7 +26,6 @@ static void publish(struct kagent_lane *lane, const struct kagent_fill *fill, ui
 	struct kagent *agent = lane->pump->agent;
 
 	lane->moved_bytes += fill->bytes;
-	lane->stats.spliced = lane->conduit.can_splice;
 	lane->full = fill->flow == KAGENT_FLOW_FULL;
 	lane->ended = fill->flow == KAGENT_FLOW_ENDED || (last && !lane->full);
 	if (fill->error)
@@ -135,8 +133,6 @@ static void wait_for_start(struct kagent_pump *pump)
 	struct kagent *agent = pump->agent;
 
 	pthread_mutex_lock(&agent->lock);
-	pump->tid = (pid_t)syscall(SYS_gettid);
-	pthread_cond_broadcast(&agent->progress);
 	while (!agent->started && !agent->aborted)
 		pthread_cond_wait(&agent->progress, &agent->lock);
 	pthread_mutex_unlock(&agent->lock);

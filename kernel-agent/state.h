@@ -22,12 +22,10 @@ struct kagent_lane {
 	uint64_t taken_bytes;
 	uint64_t released_bytes;
 	uint64_t flushed_bytes; /* whole pages moved by the end of the last flush */
-	uint64_t next_sequence;
 	uint64_t ticket; /* the last flush that the pump has served */
 	uint64_t owed_ticket; /* a served flush that consumers still work on ... */
 	uint64_t owed_bytes; /* ... and where it ends */
 	uint64_t settled_ticket; /* the last flush whose pages were all released */
-	struct kagent_stats stats;
 	bool held; /* by a consumer */
 	bool full; /* the pump waits for room in the pipe */
 	bool ended;
@@ -41,7 +39,6 @@ struct kagent_pump {
 	struct pollfd *polled; /* one per lane, then wake_fd */
 	int wake_fd;
 	pthread_t thread;
-	pid_t tid; /* under the agent's lock */
 };
 
 struct kagent {
@@ -54,7 +51,7 @@ struct kagent {
 
 	pthread_mutex_t lock;
 	pthread_cond_t takeable; /* consumers wait here */
-	pthread_cond_t progress; /* a flush settled, or a thread was born or may start */
+	pthread_cond_t progress; /* a flush settled, or the threads may start */
 	uint64_t ticket; /* the last flush asked for */
 	uint64_t settled_ticket; /* the lowest of the lanes' */
 	size_t next_lane; /* where the search for a batch resumes, for fairness */

@@ -2,7 +2,6 @@
 /* The kernel agent, fed through ordinary pipes and sockets. */
 #include <fcntl.h>
 #include <setjmp.h>
-#include <signal.h>
 #include <stdarg.h>
 #include <stdatomic.h>
 #include <stdio.h>
@@ -14,19 +13,16 @@
 #include "base/io.h"
 #include "base/pool.h"
 #include "kernel-agent/agent.h"
+#include "record/threads.h"
 
 #define PAGE 4096
 #define PATIENCE_MS 60000
 #define CONSUMERS 3
-#define LOST_FLAG (1ull << 31)
-#define COUNT_FLAG (1ull << 30)
 
 /* A page starts with its source and number, where the timestamp would be. */
 struct stamp {
 	uint32_t source;
 	uint32_t number;
-	uint64_t commit;
-	uint64_t lost;
 };
 
 struct rig {
@@ -81,9 +77,9 @@ static void rig_destroy(struct rig *rig)
 }
 
 /* Writes in pieces of @piece_bytes, to split pages over a pipe's slots. */
-static void feed_page(struct rig *rig, size_t source, uint64_t commit, size_t piece_bytes)
+static void feed_page(struct rig *rig, size_t source, size_t piece_bytes)
 {
-	struct stamp stamp = { source, rig->fed[source]++, commit, 7 };
+	struct stamp stamp = { source, rig->fed[source]++ };
 	cleanup_free char *page = calloc(1, rig->page_bytes);
 
 	memcpy(page, &stamp, sizeof(stamp));
@@ -141,7 +137,7 @@ static void carry(struct rig *rig, unsigned int pages, size_t piece_bytes)
 	start_consumers(rig);
 	for (unsigned int page = 0; page < pages; page++) {
 		for (size_t source = 0; source < rig->count; source++)
-			feed_page(rig, source, 0, piece_bytes);
+			feed_page(rig, source, piece_bytes);
 		if (page % 97 == 0)
 			kagent_flush(rig->agent);
 	}
@@ -183,21 +179,21 @@ static void five_hundred_cpus_share_a_few_threads(void **state)
 		DESCRIPTORS = 4 * CPUS + 64
 	};
 	struct rlimit limit;
-	pid_t tids[KAGENT_MAX_THREADS];
+	struct thread_list before = {}, added = {};
 
 	assert_int_equal(getrlimit(RLIMIT_NOFILE, &limit), 0);
 	if (limit.rlim_max < DESCRIPTORS)
 		skip();
 	limit.rlim_cur = MAX(limit.rlim_cur, DESCRIPTORS);
 	assert_int_equal(setrlimit(RLIMIT_NOFILE, &limit), 0);
+	assert_null(thread_list_read(NULL, &before));
 
 	struct rig *rig = rig_create(CPUS, PAGE, (struct kagent_opts){}, false);
 
-	assert_int_equal(kagent_thread_ids(rig->agent, tids), KAGENT_MAX_THREADS);
-	for (size_t i = 0; i < KAGENT_MAX_THREADS; i++) {
-		assert_int_not_equal(tids[i], getpid());
-		assert_int_equal(tgkill(getpid(), tids[i], 0), 0);
-	}
+	assert_null(thread_list_read(&before, &added));
+	assert_int_equal(added.ids.count, KAGENT_MAX_THREADS);
+	thread_list_deinit(&before);
+	thread_list_deinit(&added);
 	carry(rig, 5, PAGE);
 }
 
@@ -205,7 +201,7 @@ static void a_short_batch_waits_for_a_flush(void **state)
 {
 	struct rig *rig = rig_create(2, PAGE, (struct kagent_opts){}, false);
 
-	feed_page(rig, 1, 0, PAGE);
+	feed_page(rig, 1, PAGE);
 	assert_int_equal(consume_one(rig, 20), KAGENT_IDLE);
 
 	uint64_t ticket = kagent_flush(rig->agent);
@@ -224,7 +220,7 @@ static void a_finished_flush_covers_all_earlier_pages(void **state)
 	start_consumers(rig);
 	for (unsigned int round = 0; round < 100; round++) {
 		for (unsigned int page = 0; page < round; page++)
-			feed_page(rig, page % 3, 0, PAGE);
+			feed_page(rig, page % 3, PAGE);
 		assert_true(kagent_wait_flushed(rig->agent, kagent_flush(rig->agent), PATIENCE_MS));
 		assert_all_arrived(rig);
 	}
@@ -233,33 +229,11 @@ static void a_finished_flush_covers_all_earlier_pages(void **state)
 	rig_destroy(rig);
 }
 
-static void loss_marks_are_counted(void **state)
-{
-	struct rig *rig = rig_create(1, PAGE, (struct kagent_opts){}, false);
-	struct kagent_stats stats;
-
-	feed_page(rig, 0, LOST_FLAG | COUNT_FLAG, PAGE);
-	feed_page(rig, 0, 0, PAGE);
-	feed_page(rig, 0, LOST_FLAG, PAGE);
-	feed_page(rig, 0, LOST_FLAG | COUNT_FLAG | PAGE, PAGE);
-	feed_page(rig, 0, LOST_FLAG | COUNT_FLAG, PAGE);
-	close(take_fd(rig->feeds[0]));
-	consume_all(rig);
-
-	kagent_source_stats(rig->agent, 0, &stats);
-	assert_int_equal(stats.pages, 5);
-	assert_int_equal(stats.lost_events, 14);
-	assert_int_equal(stats.uncounted_gaps, 2);
-	assert_true(stats.spliced);
-	rig_destroy(rig);
-}
-
 static void a_broken_source_is_reported_and_the_others_go_on(void **state)
 {
 	cleanup_close int directory = open("/", O_RDONLY);
 	char page[KAGENT_DEFAULT_BATCH_BYTES] = { 0 };
 	struct kagent_batch batch;
-	struct kagent_stats stats;
 	struct kagent *agent;
 	int fds[2];
 
@@ -278,8 +252,6 @@ static void a_broken_source_is_reported_and_the_others_go_on(void **state)
 	cleanup_error struct tcmd_error *error = kagent_error(agent);
 
 	assert_int_equal(tcmd_error_errno(error), EISDIR);
-	kagent_source_stats(agent, 0, &stats);
-	assert_false(stats.spliced);
 	kagent_destroy(agent);
 	close(fds[0]);
 	close(fds[1]);
@@ -290,7 +262,7 @@ static void abort_frees_waiting_consumers(void **state)
 	struct rig *rig = rig_create(2, PAGE, (struct kagent_opts){}, false);
 
 	start_consumers(rig);
-	feed_page(rig, 0, 0, PAGE);
+	feed_page(rig, 0, PAGE);
 	kagent_abort(rig->agent);
 	join_consumers(rig);
 	assert_false(kagent_wait_flushed(rig->agent, kagent_flush(rig->agent), -1));
@@ -308,7 +280,6 @@ int main(void)
 		cmocka_unit_test(five_hundred_cpus_share_a_few_threads),
 		cmocka_unit_test(a_short_batch_waits_for_a_flush),
 		cmocka_unit_test(a_finished_flush_covers_all_earlier_pages),
-		cmocka_unit_test(loss_marks_are_counted),
 		cmocka_unit_test(a_broken_source_is_reported_and_the_others_go_on),
 		cmocka_unit_test(abort_frees_waiting_consumers),
 	};
