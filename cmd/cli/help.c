@@ -14,14 +14,14 @@ static const char *const group_titles[] = {
 	[CLI_GROUP_NETWORK] = "Network",   [CLI_GROUP_OTHER] = "Other",
 };
 
-void cli_print_version(void)
+static void print_version(void)
 {
 	printf("\ntrace-cmd version " COMPATIBLE_VERSION " (Tracereel %s)\n\n", tcmd_version());
 }
 
 void cli_print_commands(void)
 {
-	cli_print_version();
+	print_version();
 	puts("usage: trace-cmd COMMAND [OPTION]...");
 	for (size_t group = 0; group < ARRAY_SIZE(group_titles); group++) {
 		printf("\n%s:\n", group_titles[group]);
@@ -108,7 +108,7 @@ static int run_version(const struct cli_command *command, int argc, char **argv)
 	struct tcmd_error *err = cli_parse(command, argc, argv, NULL, NULL);
 
 	if (!err)
-		cli_print_version();
+		print_version();
 	return cli_finish(err);
 }
 

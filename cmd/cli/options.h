@@ -41,7 +41,6 @@ static inline bool cli_needs_value(const struct cli_option *option)
 void cli_print_help(const struct cli_command *command, bool full);
 
 /* Print the version banner, and the list of commands. */
-void cli_print_version(void);
 void cli_print_commands(void);
 
 /* The error for a command that does not exist. */

@@ -100,6 +100,12 @@ static uint64_t newest_in(const struct tcmd_reader *reader, unsigned int buffer,
 	return newest ? dat_clock_correct(&reader->clock, cpu, newest) : 0;
 }
 
+/* Whether the consumer has called tcmd_cursor_stop() or is closing the cursor. */
+static bool feed_is_stopped(struct feed *feed)
+{
+	return atomic_load_explicit(feed->stopped, memory_order_relaxed);
+}
+
 struct tcmd_error *feed_push(struct feed *feed, unsigned int buffer, unsigned int cpu,
 			     const void *pages, size_t bytes)
 {
@@ -162,11 +168,6 @@ void feed_end(struct feed *feed, struct tcmd_error *error)
 	feed->ended = true;
 	feed->end_error = error_first(feed->end_error, error);
 	announce_and_unlock(feed);
-}
-
-bool feed_is_stopped(struct feed *feed)
-{
-	return atomic_load_explicit(feed->stopped, memory_order_relaxed);
 }
 
 static enum supply_result next_block(struct stream *stream, struct supply_item *ret)

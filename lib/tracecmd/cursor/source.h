@@ -67,7 +67,4 @@ uint64_t feed_newest(struct feed *feed);
 /* No more pages will come. The feed takes @error, which may be NULL, for tcmd_cursor_error(). */
 void feed_end(struct feed *feed, struct tcmd_error *error);
 
-/* Whether the consumer has called tcmd_cursor_stop() or is closing the cursor. */
-bool feed_is_stopped(struct feed *feed);
-
 #endif

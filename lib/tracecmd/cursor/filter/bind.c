@@ -34,7 +34,6 @@ uint32_t filter_emit(struct filter_program *program, struct filter_op op)
 		program->failed = true;
 		return OP_FALSE;
 	}
-	program->needs_comm |= op.code == OP_COMM;
 	return (uint32_t)program->ops.count - 1;
 }
 

@@ -169,8 +169,3 @@ bool filter_may_pass(const struct filter_matcher *matcher, unsigned int event_id
 	return tests.exclude != OP_TRUE &&
 	       (!matcher->has_including_rule || tests.include != OP_FALSE);
 }
-
-bool filter_needs_comm(const struct filter_matcher *matcher)
-{
-	return matcher->program.needs_comm;
-}

@@ -42,14 +42,11 @@ struct tcmd_error *filter_compile(const struct tcmd_filter *filter,
 void filter_matcher_destroy(struct filter_matcher *matcher);
 DEFINE_CLEANUP(struct filter_matcher *, filter_matcher_destroy)
 
-/* Reads the record's event, data, size and cpu; its comm only if filter_needs_comm(). */
+/* Reads the record's event, data, size, cpu and comm. */
 enum filter_verdict filter_match(const struct filter_matcher *matcher,
 				 const struct tcmd_record *record);
 
 /* False if no record with this event id can pass: chunks of only such ids may be skipped. */
 bool filter_may_pass(const struct filter_matcher *matcher, unsigned int event_id);
-
-/* Whether a rule reads COMM, so that the task's name must be known before matching. */
-bool filter_needs_comm(const struct filter_matcher *matcher);
 
 #endif

@@ -59,7 +59,6 @@ enum {
 struct filter_program {
 	const struct tcmd_catalog *catalog;
 	VEC(struct filter_op) ops;
-	bool needs_comm;
 	bool failed; /* memory ran out */
 };
 

@@ -158,7 +158,8 @@ static size_t count_percent_signs(const char *text)
 	return count;
 }
 
-const struct program *parse_printf(struct compiler *cc)
+/* A format string and its arguments. NULL on failure. */
+static const struct program *parse_printf(struct compiler *cc)
 {
 	const struct expr *format = parse_strings(cc);
 

@@ -90,9 +90,7 @@ void compiler_expect(struct compiler *cc, int kind);
 /* Brackets every recursion. False if the nesting is too deep. */
 bool compiler_enter(struct compiler *cc);
 void compiler_leave(struct compiler *cc);
-/* A format string and its arguments. NULL on failure. */
-const struct program *parse_printf(struct compiler *cc);
-/* The same, as the text that it prints. */
+/* A format string and its arguments, as the text that they print. */
 const struct expr *parse_printed_text(struct compiler *cc);
 
 /* build.c */
