@@ -84,3 +84,9 @@ def test_links_in_the_documents_lead_somewhere():
         if not (document.parent / target).exists()
     ]
     assert broken == []
+
+
+def test_manual_pages_have_no_tables():
+    """go-md2man's tables outgrow the terminal, and break a row whose first cell is long."""
+    pages = manual.PAGES.glob("*.md")
+    assert [page.name for page in pages if re.search(r"^\|", page.read_text(), re.M)] == []
