@@ -56,7 +56,7 @@ const struct cli_option plan_options[] = {
 	{ 'D', NULL, NULL, "no function tracing anywhere in the kernel", SETS(NO_FTRACE),
 	  .rare = true },
 	{ 'a', NULL, NULL, "store the formats of all events", SETS(ALL_FORMATS), .rare = true },
-	{ 0, "probe", "SPEC", "add a probe: provider:function:name", SETS(PROBE), .rare = true },
+	{ 0, "probe", "SPEC", "add a probe, such as kprobe:vfs_read", SETS(PROBE), .rare = true },
 	{ 0, "sql", "STATEMENT", "add a histogram, or NAME=a synthetic event", SETS(SQL),
 	  .rare = true },
 	{ 0, "dynamic-event", "LINE", "define an event as in dynamic_events", SETS(DYNAMIC_EVENT),

@@ -74,7 +74,7 @@ class Trace:
     start, end: the first and last time wanted, as nanoseconds or as text such as "+1.5s".
         These four are the defaults of events(), table(), tables() and batches().
     salvage: warn of damage, rather than raising DamagedFileError after the surviving events.
-    threads: how many may unpack the file; by default one for each CPU.
+    threads: how many may unpack the file; by default one for each CPU, up to 8.
     """
 
     def __init__(
