@@ -8,4 +8,5 @@ PAGES = [page for page in manual.command_pages() if not manual.is_offline(manual
 
 @pytest.mark.parametrize("page", PAGES)
 def test_live_examples_run(guest, page):
-    guest.run(f"cp $ROOT/utest/fixtures/demo.dat trace.dat\n{manual.examples(page)}")
+    prepare = "mkdir -p /var/lib; cp $ROOT/utest/fixtures/demo.dat trace.dat"
+    guest.run(f"{prepare}\n{manual.examples(page)}")
