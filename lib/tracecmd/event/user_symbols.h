@@ -22,11 +22,11 @@ struct user_symbols *user_symbols_create(const struct dat_meta *meta);
 void user_symbols_destroy(struct user_symbols *table);
 
 /*
- * @process is the tgid field of the user_stack event. @table and @offset_ret may be NULL.
+ * @process is the tgid field of the user_stack event. @table and @ret_offset may be NULL.
  * Return: a name that lives as long as the table, or NULL.
  */
 const char *user_symbols_find(struct user_symbols *table, uint32_t process, uint64_t address,
-			      uint64_t *offset_ret);
+			      uint64_t *ret_offset);
 
 /* Adds the lines of a blob, up to the first that is malformed. The first answer for an address stays. */
 void user_symbols_add(struct user_symbols *table, const char *lines, size_t length);
