@@ -55,6 +55,9 @@ struct tcmd_error *piece_trimmed(const struct piece *piece, const struct dat_met
 {
 	cleanup_with(piece_destroy) struct piece *trimmed = NULL;
 
+	if (piece_is_displaced(piece))
+		return error_new(OTHER, "%s is no longer this recording, so it cannot be trimmed",
+				 piece->path);
 	TRY(piece_create(piece->path, NULL, meta, &trimmed));
 	TRY(trim_copy(piece->path, cpu_bytes, trimmed->writer));
 	TRY(dat_writer_commit(trimmed->writer, NULL));
