@@ -59,7 +59,8 @@ install-man: $(if $(HAVE_MD2MAN),$(MAN_PAGES))
 	$(Q)$(foreach section,1 3 5,$(or $(call put,644,$(mandir)/man$(section),$(filter %.$(section),$^)),:) &&) :
 
 install-doc:
-	$(Q)$(call put,644,$(docdir),$(wildcard README.md LICENSE))
+	$(Q)$(call put,644,$(docdir),LICENSE)
+	$(Q)$(call put_edited,s|](Documentation/|](|g,$(docdir)/README.md,README.md)
 	$(Q)cd Documentation && find . -type f ! -name '*.mk' ! -name '*.pyc' | while read -r file; do \
 		install -D -m "$$([ -x "$$file" ] && echo 755 || echo 644)" "$$file" \
 			'$(abspath $(DESTDIR)$(docdir))'/"$$file" || exit; done

@@ -54,7 +54,7 @@ static struct tcmd_error *load_extent(struct dat_loader *loader, const struct da
 	const struct dat_block *block = dat_block_find(extent->id);
 	uint64_t next;
 
-	if (extent->id == DAT_SECTION_INDEX || (block && loader->block_loaded[block - dat_blocks]))
+	if (extent->id == DAT_SECTION_INDEX || (block && dat_block_is_loaded(loader, block)))
 		return NULL;
 
 	bool present = dat_expect(loader, extent->offset, extent->bytes);

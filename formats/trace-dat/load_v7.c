@@ -21,7 +21,7 @@ struct tcmd_error *dat_load_block(struct dat_loader *loader, const struct dat_bl
 	TRY(dat_read_section_header(file, offset, &section));
 	if (section.id != block->id)
 		return error_new(CORRUPT, "%s is not at offset %" PRIu64, what, offset);
-	loader->block_loaded[block - dat_blocks] = true;
+	loader->file->blocks[block - dat_blocks] = section;
 	TRY(dat_pread_buf(file, offset + DAT_SECTION_HEADER_BYTES, section.bytes, what, &body));
 
 	struct bytes in = bytes_over(body.data, body.len, loader->meta->big_endian, what);
@@ -79,10 +79,10 @@ static struct tcmd_error *load_block(struct dat_loader *loader, const struct dat
 {
 	const struct dat_section *walked = find_section(sections, block->id);
 	uint64_t offset = loader->block_offsets[block - dat_blocks];
-	const bool *loaded = &loader->block_loaded[block - dat_blocks];
 	struct tcmd_error *err = offset ? dat_load_block(loader, block, offset) : NULL;
+	bool loaded = dat_block_is_loaded(loader, block);
 
-	if (err && block->optional && !*loaded) {
+	if (err && block->optional && !loaded) {
 		/* A program that does not know the option copied it without its section. */
 		notice_warning(loader->observer, "%s: skipping a stale pointer to '%s'",
 			       loader->file->info.path, block->name);
@@ -90,7 +90,7 @@ static struct tcmd_error *load_block(struct dat_loader *loader, const struct dat
 		return NULL;
 	}
 	TRY(dat_absorb(loader, err));
-	if (*loaded || (!walked && block->id != DAT_OPT_HEADERS))
+	if (loaded || (!walked && block->id != DAT_OPT_HEADERS))
 		return NULL;
 	if (!walked)
 		return loader->damage.count ?

@@ -22,7 +22,6 @@ struct dat_loader {
 
 	uint32_t stated_cpus; /* 0 if the file does not say */
 	uint64_t block_offsets[DAT_BLOCK_COUNT];
-	bool block_loaded[DAT_BLOCK_COUNT];
 	/* For each buffer: the offset of its section, and whether that is compressed. */
 	uint64_t buffer_offsets[DAT_MAX_BUFFERS];
 	bool buffer_compressed[DAT_MAX_BUFFERS];
@@ -38,6 +37,12 @@ struct dat_loader {
 static inline uint64_t dat_stream_key(uint32_t buffer, uint32_t cpu)
 {
 	return (uint64_t)buffer << 32 | cpu;
+}
+
+static inline bool dat_block_is_loaded(const struct dat_loader *loader,
+				       const struct dat_block *block)
+{
+	return loader->file->blocks[block - dat_blocks].offset;
 }
 
 /* Note @err and return NULL if it tells of damage or a limit; otherwise return it. */

@@ -5,6 +5,8 @@
 #include <stdio.h>
 
 #include "base/buf.h"
+#include "base/map.h"
+#include "trace-dat/codec.h"
 #include "trace-dat/lists.h"
 
 #define FREE_PLAIN_BYTES (32 * MIB)
@@ -31,6 +33,34 @@ static struct tcmd_error *make_base(const struct dat_meta *meta, struct dat_meta
 	return NULL;
 }
 
+static uint64_t sum_of(struct dat_span text)
+{
+	return dat_sum(text.data, text.size);
+}
+
+struct tcmd_error *dat_origin_share_formats(struct dat_meta *origin, const struct dat_meta *meta)
+{
+	cleanup_map struct map by_sum = {};
+
+	for (size_t i = 0; i < meta->format_count; i++) {
+		struct map_entry *entry = map_put(&by_sum, sum_of(meta->formats[i].text));
+
+		if (!entry)
+			return error_nomem();
+		entry->value = i;
+	}
+	for (size_t i = 0; i < origin->format_count; i++) {
+		struct dat_span *text = &origin->formats[i].text;
+		const struct map_entry *entry = map_find(&by_sum, sum_of(*text));
+
+		if (!entry || !dat_span_equal(*text, meta->formats[entry->value].text))
+			continue;
+		dat_span_free(*text);
+		*text = dat_span_share(meta->formats[entry->value].text);
+	}
+	return NULL;
+}
+
 static struct tcmd_error *load(const struct dat_meta *meta, struct dat_origins *origins)
 {
 	cleanup_dat_meta struct dat_meta *base = NULL;
@@ -48,6 +78,7 @@ static struct tcmd_error *load(const struct dat_meta *meta, struct dat_origins *
 		origins->count++;
 		if ((*origin)->big_endian != meta->big_endian)
 			return error_new(CORRUPT, "its byte order is not the file's");
+		TRY(dat_origin_share_formats(*origin, meta));
 	}
 	return NULL;
 }
@@ -61,6 +92,15 @@ struct tcmd_error *dat_origins_load(const struct dat_meta *meta, struct dat_orig
 	if (err)
 		dat_origins_deinit(ret);
 	return error_wrap(err, "the metadata of a merged recording");
+}
+
+struct tcmd_error *dat_origins_add_copy(struct dat_origins *origins, const struct dat_meta *origin)
+{
+	if (!dat_list_reserve(&origins->metas, origins->count, sizeof(struct dat_meta *)))
+		return error_nomem();
+	TRY(dat_meta_copy(origin, &origins->metas[origins->count]));
+	origins->count++;
+	return NULL;
 }
 
 struct tcmd_error *dat_origins_check_size(const struct dat_meta *meta, uint64_t file_bytes)
@@ -104,6 +144,11 @@ struct tcmd_error *dat_meta_set_origin(struct dat_meta *meta, size_t index,
 	TRY(make_base(meta, &base));
 	TRY(dat_meta_encode(origin, base, &blob));
 	return dat_meta_set_blob(meta, tag_of(index).text, blob.data, blob.len);
+}
+
+bool dat_meta_has_origins(const struct dat_meta *meta)
+{
+	return dat_meta_blob(meta, tag_of(0).text);
 }
 
 void dat_meta_remove_origins(struct dat_meta *meta)

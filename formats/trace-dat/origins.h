@@ -18,6 +18,11 @@ struct dat_origins {
 struct tcmd_error *dat_origins_load(const struct dat_meta *meta, struct dat_origins *ret);
 void dat_origins_deinit(struct dat_origins *origins);
 
+struct tcmd_error *dat_origins_add_copy(struct dat_origins *origins, const struct dat_meta *origin);
+
+/* The merged file's @meta repeats the formats of every @origin: keep each text in memory once. */
+struct tcmd_error *dat_origin_share_formats(struct dat_meta *origin, const struct dat_meta *meta);
+
 /* Refuse origins that would unpack to far more than a file of @file_bytes accounts for. */
 struct tcmd_error *dat_origins_check_size(const struct dat_meta *meta, uint64_t file_bytes);
 
@@ -27,6 +32,7 @@ int dat_origins_find(const struct dat_origins *origins, const char *name);
 /* Store @origin as number @index, counting from 0. The kallsyms of @meta must not change later. */
 struct tcmd_error *dat_meta_set_origin(struct dat_meta *meta, size_t index,
 				       const struct dat_meta *origin);
+bool dat_meta_has_origins(const struct dat_meta *meta);
 void dat_meta_remove_origins(struct dat_meta *meta);
 
 #endif

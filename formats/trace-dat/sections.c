@@ -4,6 +4,7 @@
 #include <zstd.h>
 
 #include "trace-dat/codec.h"
+#include "trace-dat/origins.h"
 
 /* The strings section lists these names in this order. */
 static const struct {
@@ -119,6 +120,9 @@ struct tcmd_error *dat_emit_block_section(const struct dat_block *block,
 					  const struct dat_meta *meta, bool compress,
 					  struct buf *out)
 {
+	/* Origins are large and already compressed. */
+	compress &= block->id != DAT_SECTION_BLOBS || !dat_meta_has_origins(meta);
+
 	size_t body = begin_section(block->id, compress, meta->big_endian, out);
 
 	TRY(compress ? dat_block_emit_packed(block, meta, out) : dat_block_emit(block, meta, out));

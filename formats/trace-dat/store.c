@@ -26,7 +26,7 @@ static bool stays_linked(const struct dat_storage *storage)
 }
 
 struct tcmd_error *dat_writer_export(struct dat_writer *writer, const struct dat_storage *storage,
-				     int fd, const char *name)
+				     const struct dat_meta *meta, int fd, const char *name)
 {
 	struct dat_storage wanted = storage ? *storage : (struct dat_storage){};
 	cleanup_dat_file struct dat_file *file = NULL;
@@ -41,8 +41,8 @@ struct tcmd_error *dat_writer_export(struct dat_writer *writer, const struct dat
 	if (stays_linked(&wanted))
 		return copy_linked(file, fd, name);
 	if (wanted.version == 6)
-		return dat_store_v6(file, writer->meta, fd, name);
-	return dat_store_v7(file, writer->meta, wanted.compression, fd, name);
+		return dat_store_v6(file, meta, fd, name);
+	return dat_store_v7(file, meta, wanted.compression, fd, name);
 }
 
 struct tcmd_error *dat_writer_store(struct dat_writer *writer, const struct dat_storage *storage)
@@ -52,7 +52,7 @@ struct tcmd_error *dat_writer_store(struct dat_writer *writer, const struct dat_
 	if (stays_linked(storage))
 		return NULL;
 	TRY(staged_create(writer->path, &copy));
-	TRY(dat_writer_export(writer, storage, copy->fd, writer->path));
+	TRY(dat_writer_export(writer, storage, writer->meta, copy->fd, writer->path));
 	TRY(dat_writer_sync(writer, copy->fd));
 	TRY(staged_commit(copy));
 	dat_writer_sync_name(writer);

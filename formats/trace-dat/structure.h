@@ -8,6 +8,16 @@
 #include "trace-dat/file.h"
 #include "trace-dat/seal.h"
 
+struct dat_section {
+	uint16_t id;
+	uint16_t flags;
+	uint32_t description;
+	uint64_t offset; /* of its header */
+	uint64_t bytes; /* of its body, which a damaged file may lack */
+};
+
+typedef VEC(struct dat_section) dat_sections;
+
 struct dat_file {
 	int fd;
 	struct dat_file_info info;
@@ -21,6 +31,7 @@ struct dat_file {
 	uint64_t header_bytes;
 	uint64_t options_offset; /* of the first options section */
 	char compression_version[64];
+	struct dat_section blocks[DAT_BLOCK_COUNT]; /* each block's source; offset 0 if none */
 
 	struct dat_seal seal; /* these two are valid if info.sealed */
 	dat_extents directory;
@@ -44,16 +55,6 @@ static inline bool dat_file_has(const struct dat_file *file, uint64_t offset, ui
 
 /* Become the file's only writer until @fd is closed. Return: false if it has another. */
 bool dat_claim(int fd);
-
-struct dat_section {
-	uint16_t id;
-	uint16_t flags;
-	uint32_t description;
-	uint64_t offset; /* of its header */
-	uint64_t bytes; /* of its body, which a damaged file may lack */
-};
-
-typedef VEC(struct dat_section) dat_sections;
 
 struct tcmd_error *dat_read_section_header(const struct dat_file *file, uint64_t offset,
 					   struct dat_section *ret);

@@ -61,9 +61,12 @@ struct tcmd_error *dat_writer_finish(struct dat_writer *writer, const struct dat
  */
 struct tcmd_error *dat_writer_store(struct dat_writer *writer, const struct dat_storage *storage);
 
-/* Write such a copy to the empty, seekable @fd instead. @name is for messages. */
+/*
+ * Write such a copy to the empty, seekable @fd instead. @name is for messages. Unless it stays
+ * linked, the copy gets @meta, which may have more blobs than the file was finished with.
+ */
 struct tcmd_error *dat_writer_export(struct dat_writer *writer, const struct dat_storage *storage,
-				     int fd, const char *name);
+				     const struct dat_meta *meta, int fd, const char *name);
 
 /* Move the file, at any time, over whatever is at @path. */
 struct tcmd_error *dat_writer_rename(struct dat_writer *writer, const char *path);

@@ -4,10 +4,12 @@ import os
 import random
 import resource
 import shutil
+import signal
+import subprocess
 from pathlib import Path
 
 import pytest
-from harness import FIXTURES, ours, shared_file, shared_traces, stock
+from harness import FIXTURES, TRACE_CMD, ours, shared_file, shared_traces, stock
 from harness.datfile import CPUCOUNT, Trace, busy_trace
 from harness.edits import STORAGES, chunks, events, report, rich_trace, stock_events
 
@@ -204,12 +206,36 @@ def test_running_out_of_room_leaves_the_earlier_output(room):
     assert Path("out.dat").read_text() == "precious"
 
 
+@pytest.mark.parametrize("storage", STORAGES)
+def test_a_pipe_can_take_the_output(storage):
+    rich_trace(1500).write(Path("in.dat"))
+    os.mkfifo("pipe")
+    with open("out.dat", "wb") as out, subprocess.Popen(["cat", "pipe"], stdout=out):
+        ours("convert", "-i", "in.dat", "-o", "pipe", *STORAGES[storage])
+    assert report("out.dat") == report("in.dat")
+    assert sorted(os.listdir()) == ["in.dat", "out.dat", "pipe"]
+
+
+@pytest.mark.native
+@pytest.mark.parametrize("words", [["convert"], ["export", "--format", "chrome"]], ids=" ".join)
+def test_a_kill_while_writing_leaves_nothing_behind(words):
+    busy_trace(3000).write(Path("in.dat"))
+    Path("out").write_text("precious")
+    kill = ["strace", "-fqq", "-e", "trace=linkat", "-e", "inject=linkat:error=EIO:signal=KILL"]
+    killed = subprocess.run([*kill, TRACE_CMD, *words, "-i", "in.dat", "-o", "out"], check=False)
+    assert killed.returncode == -signal.SIGKILL
+    assert sorted(os.listdir()) == ["in.dat", "out"]
+    assert Path("out").read_text() == "precious"
+
+
 @pytest.mark.parametrize(
     "flag",
     ["head-page", "head-event", "ftrace-events", "systems", "events", "kallsyms", "cmd-lines"],
 )
-def test_dump_shows_a_block_as_stock_does(flag):
-    rich_trace(100).write(Path("trace.dat"), version=6)
+@pytest.mark.parametrize("version", [6, 7])
+def test_dump_shows_a_block_as_stock_does(flag, version):
+    rich_trace(100).write(Path("in.dat"))
+    stock("convert", "-i", "in.dat", "-o", "trace.dat", "--file-version", str(version))
     assert ours("dump", f"--{flag}").out == stock("dump", f"--{flag}").out != ""
 
 

@@ -7,7 +7,7 @@ import resource
 from pathlib import Path
 
 import pytest
-from harness import ours, shared_file, shared_traces
+from harness import TRACE_CMD, ours, run, shared_file, shared_traces
 from harness.datfile import DATE, MARKER_IP, TIME_SHIFT, TRACEID, TSC2NSEC, Trace, busy_trace
 from harness.edits import (
     STORAGES,
@@ -198,6 +198,18 @@ def test_real_kernels_merge():
     ours("merge", "-o", "all.dat", *paths)
     for path in paths:
         assert_reads_as_alone("all.dat", path.stem, path)
+
+
+@pytest.mark.native
+def test_ten_real_boots_merge_and_split_in_under_100_mb():
+    def peak_mb(*words):
+        return int(run("time", "-f", "%M", TRACE_CMD, *words).err.split()[-1]) / 1024
+
+    names = ["all-fs", "all-misc", "graph", "instances", "marker", "probes", "record", "sched"]
+    paths = [shared_file(f"kernel/{name}-6.12.dat") for name in names]
+    paths += [shared_file(f"kernel/{name}-6.1.dat") for name in ("function", "lost")]
+    assert peak_mb("merge", "-o", "all.dat", *paths) < 100
+    assert peak_mb("split", "-i", "all.dat", "-o", "piece", "-r", "-e", "20000") < 100
 
 
 @pytest.mark.native

@@ -1,6 +1,5 @@
 """Headless Chromium, driven through its DevTools pipe."""
 
-import base64
 import itertools
 import json
 import os
@@ -100,6 +99,3 @@ class Browser:
         """Act, such as "Moved" or "Wheel", and wait until the page has drawn again."""
         self.call("Input.dispatchMouseEvent", type=f"mouse{action}", x=x, y=y, **details)
         self.evaluate("new Promise(r => requestAnimationFrame(() => requestAnimationFrame(r)))")
-
-    def screenshot(self, path):
-        path.write_bytes(base64.b64decode(self.call("Page.captureScreenshot")["data"]))

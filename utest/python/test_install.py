@@ -1,5 +1,6 @@
 """`make install` and `pip install`, each used outside the checkout on a real recording."""
 
+import re
 import shutil
 import sys
 from pathlib import Path
@@ -49,6 +50,9 @@ def test_make_install_honours_prefix_and_destdir(tmp_path):
         "share/doc/tracereel/python.md",
     ]:
         assert (prefix / name).stat().st_size
+    docs = prefix / "share/doc/tracereel"
+    links = re.findall(r"]\(([^)#]+)", (docs / "README.md").read_text())
+    assert links and [link for link in links if not (docs / link).exists()] == []
     units = [path.read_text() for path in prefix.glob("lib/systemd/system/*.service")]
     assert len(units) == 2 and all("ExecStart=/opt/reel/bin/trace-cmd " in unit for unit in units)
 

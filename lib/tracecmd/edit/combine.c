@@ -7,7 +7,6 @@
 #include "edit/recording.h"
 #include "event/probe_origin.h"
 #include "trace-dat/codec.h"
-#include "trace-dat/lists.h"
 #include "trace-dat/structure.h"
 
 #define ID_LABEL "\nID: "
@@ -163,11 +162,9 @@ static struct tcmd_error *add_origin(struct combiner *combiner, struct recording
 	struct dat_origins *origins = &combiner->out->origins;
 	struct format_parts parts;
 
-	if (!dat_list_reserve(&origins->metas, origins->count, sizeof(struct dat_meta *)))
-		return error_nomem();
-	TRY(dat_meta_copy(from, &origins->metas[origins->count]));
+	TRY(dat_origins_add_copy(origins, from));
 
-	struct dat_meta *origin = origins->metas[origins->count++];
+	struct dat_meta *origin = origins->metas[origins->count - 1];
 
 	recording->new_scopes[scope] = origins->count;
 	edit_remove_instances(origin);
@@ -177,6 +174,7 @@ static struct tcmd_error *add_origin(struct combiner *combiner, struct recording
 		if (split_format(&from->formats[i], &parts))
 			TRY(add_format_as(origin, from->formats[i].system, &parts,
 					  recording->new_ids[parts.id]));
+	TRY(dat_origin_share_formats(origin, combiner->out->meta));
 	return renumber_probes(origin, recording->new_ids);
 }
 
@@ -269,6 +267,7 @@ static struct tcmd_error *start_meta(struct combiner *combiner, const struct rec
 	const struct dat_meta *first = recordings[0].draft.meta;
 	const struct dat_option *uname = dat_meta_option(first, DAT_OPT_UNAME);
 	const char *clock = new_clock(recordings, first->buffers[0].clock);
+	cleanup_buf struct buf scratch = {};
 	struct dat_span symbols = {};
 
 	TRY(dat_meta_create(&combiner->out->meta));
@@ -293,7 +292,7 @@ static struct tcmd_error *start_meta(struct combiner *combiner, const struct rec
 		if (symbols.size)
 			continue;
 		dat_meta_share_text(meta, DAT_TEXT_KALLSYMS, own);
-		TRY(dat_meta_text(own, DAT_TEXT_KALLSYMS, &symbols));
+		TRY(dat_meta_peek_text(own, DAT_TEXT_KALLSYMS, &scratch, &symbols));
 	}
 	dat_meta_share_text(meta, DAT_TEXT_HEADER_EVENT, first);
 	TRY(dat_meta_set_buffer(meta, "", "", combiner->page_bytes, NULL));

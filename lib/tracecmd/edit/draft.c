@@ -11,6 +11,16 @@ struct tcmd_error *draft_init(struct draft *draft, const struct dat_meta *meta)
 	return dat_origins_load(meta, &draft->origins);
 }
 
+struct tcmd_error *draft_init_shared(struct draft *draft, const struct dat_meta *meta,
+				     const struct dat_origins *origins)
+{
+	*draft = (struct draft){};
+	TRY(dat_meta_copy(meta, &draft->meta));
+	for (size_t i = 0; i < origins->count; i++)
+		TRY(dat_origins_add_copy(&draft->origins, origins->metas[i]));
+	return NULL;
+}
+
 void draft_deinit(struct draft *draft)
 {
 	dat_origins_deinit(&draft->origins);

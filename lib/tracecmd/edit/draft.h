@@ -17,6 +17,9 @@ struct draft {
 
 /* On failure too, the draft is to be deinitialised. */
 struct tcmd_error *draft_init(struct draft *draft, const struct dat_meta *meta);
+/* The same, for less time and memory, where the origins are already loaded. */
+struct tcmd_error *draft_init_shared(struct draft *draft, const struct dat_meta *meta,
+				     const struct dat_origins *origins);
 void draft_deinit(struct draft *draft);
 #define cleanup_draft __attribute__((cleanup(draft_deinit)))
 

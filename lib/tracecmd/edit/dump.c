@@ -104,14 +104,37 @@ static void dump_formats(struct dump *dump, bool ftrace)
 	dump->out.failed |= body.failed;
 }
 
+static void dump_section(struct dump *dump, const struct dat_section *section)
+{
+	buf_printf(&dump->out,
+		   "\t[Section %u @ %" PRIu64 ": \"%s\", flags 0x%x, %" PRIu64 " bytes]\n",
+		   section->id, section->offset, dat_section_name(section->id) ?: "unknown",
+		   section->flags, section->bytes);
+}
+
+/* Says where the block @id is, if any of its @parts is wanted. */
+static void dump_source(struct dump *dump, uint16_t id, unsigned int parts)
+{
+	const struct dat_section *section = &dump->file->blocks[dat_block_find(id) - dat_blocks];
+
+	if (wants(dump, parts) && section->offset)
+		dump_section(dump, section);
+}
+
 static struct tcmd_error *dump_blocks(struct dump *dump)
 {
+	dump_source(dump, DAT_OPT_HEADERS, TCMD_DUMP_HEAD_PAGE | TCMD_DUMP_HEAD_EVENT);
 	TRY(dump_text(dump, DAT_TEXT_HEADER_PAGE, TCMD_DUMP_HEAD_PAGE, "Header page"));
 	TRY(dump_text(dump, DAT_TEXT_HEADER_EVENT, TCMD_DUMP_HEAD_EVENT, "Header event"));
+	dump_source(dump, DAT_OPT_FTRACE_EVENTS, TCMD_DUMP_FTRACE_EVENTS);
 	dump_formats(dump, true);
+	dump_source(dump, DAT_OPT_EVENT_FORMATS, TCMD_DUMP_EVENTS | TCMD_DUMP_SYSTEMS);
 	dump_formats(dump, false);
+	dump_source(dump, DAT_OPT_KALLSYMS, TCMD_DUMP_KALLSYMS);
 	TRY(dump_text(dump, DAT_TEXT_KALLSYMS, TCMD_DUMP_KALLSYMS, "Kallsyms"));
+	dump_source(dump, DAT_OPT_PRINTK, TCMD_DUMP_PRINTK);
 	TRY(dump_text(dump, DAT_TEXT_PRINTK, TCMD_DUMP_PRINTK, "Trace printk"));
+	dump_source(dump, DAT_OPT_CMDLINES, TCMD_DUMP_CMDLINES);
 	return dump_text(dump, DAT_TEXT_CMDLINES, TCMD_DUMP_CMDLINES, "Saved command lines");
 }
 
@@ -196,12 +219,7 @@ static struct tcmd_error *dump_sections(struct dump *dump)
 
 	vec_for_each(section, &sections) {
 		if (wants(dump, TCMD_DUMP_SECTIONS))
-			buf_printf(&dump->out,
-				   "\t[Section %u @ %" PRIu64 ": \"%s\", flags 0x%x, %" PRIu64
-				   " bytes]\n",
-				   section->id, section->offset,
-				   dat_section_name(section->id) ?: "unknown", section->flags,
-				   section->bytes);
+			dump_section(dump, section);
 		if (!err && section->id == DAT_OPT_STRINGS && wants(dump, TCMD_DUMP_STRINGS))
 			err = dump_strings(dump, section);
 	}

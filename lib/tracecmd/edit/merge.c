@@ -17,10 +17,17 @@ struct merge {
 	struct carried *carried; /* that of the buffer being written */
 };
 
-static void merge_deinit(struct merge *merge)
+static void release_inputs(struct merge *merge)
 {
 	vec_for_each(recording, &merge->recordings)
 		recording_deinit(recording);
+	merge->recordings.count = 0;
+	dat_origins_deinit(&merge->combined.origins);
+}
+
+static void merge_deinit(struct merge *merge)
+{
+	release_inputs(merge);
 	vec_deinit(&merge->recordings);
 	draft_deinit(&merge->combined);
 	dat_clock_deinit(&merge->clock);
@@ -160,6 +167,8 @@ static struct tcmd_error *write_output(struct merge *merge, const char *path)
 	vec_for_each(recording, &merge->recordings)
 		TRY(write_recording(merge, recording, repacker));
 	TRY(draft_save(merge->out));
+	if (merge->out == &merge->combined)
+		release_inputs(merge);
 	TRY(repacker_finish(repacker, merge->out->meta));
 	observer_progress(merge->output.observer, "writing", records, records);
 	return NULL;

@@ -9,6 +9,7 @@
 #include "cursor/names.h"
 #include "event/catalog.h"
 #include "trace-dat/builder.h"
+#include "trace-dat/origins.h"
 #include "trace-dat/writer.h"
 
 struct repacker {
@@ -92,12 +93,24 @@ void repacker_destroy(struct repacker *repacker)
 	free(repacker);
 }
 
+/* Origins are bulky, so the scratch file goes without them unless it is to be the output. */
+static struct tcmd_error *scratch_meta(const struct repacker *repacker, const struct dat_meta *meta,
+				       struct dat_meta **ret)
+{
+	TRY(dat_meta_copy(meta, ret));
+	if (repacker->output.storage.layout != DAT_LAYOUT_LINKED)
+		dat_meta_remove_origins(*ret);
+	return NULL;
+}
+
 /* Beside the output, where there is room for a trace; unlinked, so that no exit leaves it. */
 static struct tcmd_error *create_scratch(struct repacker *repacker)
 {
+	cleanup_dat_meta struct dat_meta *meta = NULL;
 	cleanup_buf struct buf name = {};
 	struct stat status;
 
+	TRY(scratch_meta(repacker, repacker->meta, &meta));
 	if (stat(repacker->path, &status) < 0 || S_ISREG(status.st_mode))
 		buf_add_str(&name, repacker->path);
 	else if (S_ISDIR(status.st_mode))
@@ -107,8 +120,8 @@ static struct tcmd_error *create_scratch(struct repacker *repacker)
 	buf_printf(&name, ".%" PRIx64 ".tmp", clock_ns(CLOCK_MONOTONIC));
 	TRY(buf_error(&name));
 
-	cleanup_error struct tcmd_error *err = dat_writer_create(
-		buf_str(&name), repacker->meta, DAT_WRITER_NO_SYNC, &repacker->writer);
+	cleanup_error struct tcmd_error *err =
+		dat_writer_create(buf_str(&name), meta, DAT_WRITER_NO_SYNC, &repacker->writer);
 
 	if (err && tcmd_error_errno(err))
 		return error_from_errno(tcmd_error_errno(err), "cannot write %s", repacker->path);
@@ -313,11 +326,14 @@ struct tcmd_error *repacker_copy(struct repacker *repacker, const struct dat_fil
 struct tcmd_error *repacker_finish(struct repacker *repacker, const struct dat_meta *meta)
 {
 	cleanup_with(staged_destroy) struct staged *file = NULL;
+	cleanup_dat_meta struct dat_meta *last = NULL;
 
+	meta = meta ?: repacker->meta;
 	TRY(repacker_flush(repacker));
-	TRY(dat_writer_finish(repacker->writer, meta));
-	TRY(staged_create(repacker->path, &file));
-	TRY(dat_writer_export(repacker->writer, &repacker->output.storage, file->fd,
+	TRY(scratch_meta(repacker, meta, &last));
+	TRY(dat_writer_finish(repacker->writer, last));
+	TRY(staged_create_seekable(repacker->path, &file));
+	TRY(dat_writer_export(repacker->writer, &repacker->output.storage, meta, file->fd,
 			      repacker->path));
 	return staged_commit(file);
 }

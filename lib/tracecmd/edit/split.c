@@ -158,7 +158,7 @@ static struct tcmd_error *prepare_strands(struct split *split)
 		split->strands[i].steps = bytes_over(steps->data, steps->len, false, "the plan");
 		TRY(carried_learn(&split->carried[scope], &streams[i], &split->reader->clock));
 	}
-	return draft_save(&split->draft);
+	return NULL;
 }
 
 static struct tcmd_error *watch_chunk(void *context, const struct dat_packed *chunk)
@@ -212,7 +212,7 @@ static struct tcmd_error *write_piece(struct split *split, size_t index, const c
 		TRY(write_strand(split, &split->strands[i], index, repacker));
 	TRY(repacker_flush(repacker));
 	split->events_done += piece->events;
-	TRY(draft_init(&draft, split->draft.meta));
+	TRY(draft_init_shared(&draft, split->draft.meta, &split->draft.origins));
 	TRY(name_tasks(split, piece->last_ts, &draft));
 	return repacker_finish(repacker, draft.meta);
 }
@@ -284,7 +284,7 @@ static struct tcmd_error *open_input(struct split *split, const char *input)
 	TRY(reader_from_file(file, &opts, &split->reader));
 	TRY(edit_refuse_latency(file, "split"));
 	TRY(edit_output_load(split->opts.output, &dat_file_info(file)->storage, &split->output));
-	TRY(draft_init(&split->draft, dat_file_meta(file)));
+	TRY(draft_init_shared(&split->draft, dat_file_meta(file), &split->reader->origins));
 	memcpy(split->draft.meta->recording_id, id, DAT_ID_BYTES);
 	return NULL;
 }

@@ -74,7 +74,7 @@ struct tcmd_error *tcmd_writer_open(const char *path, struct tcmd_reader *like,
 		TRY(edit_check_output(tcmd_reader_path(like), path));
 		TRY(edit_refuse_latency(reader_file(like), "rewritten"));
 	}
-	TRY(draft_init(&writer->draft, reader_meta(like)));
+	TRY(draft_init_shared(&writer->draft, reader_meta(like), &like->origins));
 	TRY(dat_meta_create(&fresh));
 	memcpy(writer->draft.meta->recording_id, fresh->recording_id, DAT_ID_BYTES);
 	writer->tasks = calloc(draft_scope_count(&writer->draft), sizeof(struct task_table *));

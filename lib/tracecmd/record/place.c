@@ -175,6 +175,16 @@ static struct tcmd_error *move_by_copying(const char *from, const char *to)
 	return err;
 }
 
+/* Makes the names in @path's directory survive a power cut, as far as the file system lets us. */
+static void sync_names(const char *path)
+{
+	cleanup_buf struct buf name = {};
+	cleanup_close int dir = open(directory_of(path, &name), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+
+	if (dir >= 0)
+		fsync(dir);
+}
+
 struct tcmd_error *place_move(const char *from, const char *to)
 {
 	if (rename(from, to)) {
@@ -182,15 +192,6 @@ struct tcmd_error *place_move(const char *from, const char *to)
 			return error_from_errno(errno, "rename %s to %s", from, to);
 		TRY(move_by_copying(from, to));
 	}
-	place_sync_names(to);
+	sync_names(to);
 	return NULL;
-}
-
-void place_sync_names(const char *path)
-{
-	cleanup_buf struct buf name = {};
-	cleanup_close int dir = open(directory_of(path, &name), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-
-	if (dir >= 0)
-		fsync(dir);
 }

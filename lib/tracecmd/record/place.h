@@ -32,7 +32,4 @@ struct tcmd_error *place_keep_old(const char *output);
 /* Renames, or copies to another file system. On failure @from stays and @to is untouched. */
 struct tcmd_error *place_move(const char *from, const char *to);
 
-/* Makes the names in @path's directory survive a power cut, as far as the file system lets us. */
-void place_sync_names(const char *path);
-
 #endif

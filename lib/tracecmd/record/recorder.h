@@ -78,9 +78,6 @@ void recorder_set_phase(struct tcmd_recorder *recorder, enum recorder_phase phas
 /* Waits for @phase or a later one, and returns which it is. */
 enum recorder_phase recorder_await(struct tcmd_recorder *recorder, enum recorder_phase phase);
 
-/* Keeps @err, which may be NULL, if it is the first, and stops the recording. Thread-safe. */
-void recorder_fail(struct tcmd_recorder *recorder, struct tcmd_error *err);
-
 /* Ends a command that is still running. */
 void recorder_end_command(struct tcmd_recorder *recorder);
 

@@ -35,7 +35,8 @@ enum recorder_phase recorder_await(struct tcmd_recorder *recorder, enum recorder
 	return phase;
 }
 
-void recorder_fail(struct tcmd_recorder *recorder, struct tcmd_error *err)
+/* Keeps @err, which may be NULL, if it is the first, and stops the recording. Thread-safe. */
+static void recorder_fail(struct tcmd_recorder *recorder, struct tcmd_error *err)
 {
 	if (!err)
 		return;
