@@ -25,6 +25,7 @@ put_as = install -D -m $(1) $(3) '$(DESTDIR)$(2)'
 # put_edited SED_SCRIPT, PATH, FILE: what depends on the prefix is never kept in $(BUILD).
 put_edited = $(call put_as,644,$(2),$(3)) && sed -i '$(1)' '$(DESTDIR)$(2)'
 
+README_EDITS = s|](Documentation/|](|g
 UNIT_EDITS = s|=/usr\(/local\)\?/bin/trace-cmd|=$(bindir)/trace-cmd|
 PC_EDITS = s|@prefix@|$(prefix)|; s|@libdir@|$(libdir)|; s|@includedir@|$(includedir)|; \
 	s|@version@|$(VERSION)|; s|@api_version@|$(API_VERSION)|; \
@@ -60,7 +61,7 @@ install-man: $(if $(HAVE_MD2MAN),$(MAN_PAGES))
 
 install-doc:
 	$(Q)$(call put,644,$(docdir),LICENSE)
-	$(Q)$(call put_edited,s|](Documentation/|](|g,$(docdir)/README.md,README.md)
+	$(Q)$(call put_edited,$(README_EDITS),$(docdir)/README.md,README.md)
 	$(Q)cd Documentation && find . -type f ! -name '*.mk' ! -name '*.pyc' | while read -r file; do \
 		install -D -m "$$([ -x "$$file" ] && echo 755 || echo 644)" "$$file" \
 			'$(abspath $(DESTDIR)$(docdir))'/"$$file" || exit; done

@@ -298,7 +298,8 @@ def leftovers():
         ("--cmd-lines", "tracing/saved_cmdlines"),
         ("--kallsyms", "kallsyms"),
     ]:
-        Path(path).write_text(ours("dump", flag, "whole.dat").out.split("\n", 1)[1][:-1])
+        _, _, text = ours("dump", flag, "whole.dat").out.split("\n", 2)
+        Path(path).write_text(text[:-1])
     Path("tracing/trace_clock").write_text("[local] global\n")
     return events("whole.dat")
 

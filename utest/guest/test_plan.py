@@ -333,7 +333,9 @@ def test_under_setuid_a_uprobe_needs_a_file_that_the_user_can_read(guest):
         "start --probe uprobe:$PWD/secret:main",
         "list --probes uprobe:$PWD/secret:*",
     )
-    for result in each(guest, [f"{nobody} {command}" for command in commands]):
+    by_offset, *by_name = each(guest, [f"{nobody} {command}" for command in commands])
+    assert "only root may set a uprobe by offset" in by_offset.refusal()
+    for result in by_name:
         assert "secret: Permission denied" in result.refusal()
 
 
