@@ -31,7 +31,11 @@ $(BUILD)/programs/%: $(BUILD)/obj/utest/programs/%.o $(SUPPORT_LIB) $(STATIC_LIB
 	$(call say,LD)
 	$(Q)$(CC) $(ALL_LDFLAGS) $^ $(ALL_LIBS) -lcmocka -o $@
 
-programs: all $(PROGRAMS)
+$(BUILD)/preload/%.so: utest/preload/%.c
+	$(call say,CC)
+	$(Q)$(CC) -O2 -shared -fPIC $< -o $@
+
+programs: all $(PROGRAMS) $(BUILD)/preload/zeroed_malloc.so
 units: $(UNITS)
 
 # RUNNER is an emulator, for a cross-built unit. A unit's output is shown whole only if it fails.

@@ -55,7 +55,7 @@ reset() {
 	put_back current_tracer nop
 	: >"$T/set_event"
 	: >"$T/dynamic_events" || { remove_triggers; remove_triggers; : >"$T/dynamic_events"; }
-	for file in set_event_pid set_ftrace_pid set_ftrace_filter set_ftrace_notrace set_graph_function; do
+	for file in set_{event,ftrace}_{,notrace_}pid set_ftrace_{filter,notrace} set_graph_{function,notrace}; do
 		read -r option <"$T/$file" && [[ $option != [#n]* || $option == n[!o]* ]] && : >"$T/$file"
 	done
 	for option in $(<"$T/trace_options"); do

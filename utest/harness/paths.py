@@ -12,6 +12,7 @@ BUILD = ROOT / os.environ.get("BUILD", "build")
 TRACE_CMD = Path(os.environ.get("TRACE_CMD", BUILD / "bin/trace-cmd"))
 STOCK = Path(os.environ.get("STOCK_TRACE_CMD", "/usr/bin/trace-cmd"))
 PROGRAMS = BUILD / "programs"
+ZEROED_MALLOC = BUILD / "preload/zeroed_malloc.so"
 FIXTURES = ROOT / "utest/fixtures"
 # Other people's recordings and the large ones, which are not part of the project.
 TRACES = Path(os.environ.get("TRACES", ROOT.parent / "shared/traces")).resolve()

@@ -6,7 +6,7 @@ import subprocess
 import time
 from dataclasses import dataclass
 
-from .paths import STOCK, TRACE_CMD
+from .paths import STOCK, TRACE_CMD, ZEROED_MALLOC
 
 
 @dataclass
@@ -64,9 +64,9 @@ def ours(*words, **options):
     return run(TRACE_CMD, *words, **options)
 
 
-def stock(*words, **options):
+def stock(*words, env=None, **options):
     """Debian's trace-cmd on this machine: for offline commands only."""
-    return run(STOCK, *words, **options)
+    return run(STOCK, *words, env={"LD_PRELOAD": str(ZEROED_MALLOC), **(env or {})}, **options)
 
 
 def wait_for(condition, timeout=60):
