@@ -313,6 +313,15 @@ static void a_source_that_never_raises_the_watermark_loses_nothing(void **state)
 	expect_end(cursor);
 }
 
+static void a_record_leads_back_to_its_reader(void **state)
+{
+	struct setting *setting = *state;
+	struct tcmd_cursor *cursor = open_cursor(setting->reader, 1);
+
+	assert_ptr_equal(tcmd_buffer_reader(tcmd_cursor_next(cursor)->buffer), setting->reader);
+	tcmd_cursor_close(cursor);
+}
+
 #define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
 
 int main(void)
@@ -320,6 +329,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(the_tree_finds_the_lowest_stream_with_the_smallest_key),
 		TEST(seeking_goes_both_ways_and_keeps_ordinals),
+		TEST(a_record_leads_back_to_its_reader),
 		TEST(a_stopped_cursor_ends_without_an_error),
 		TEST(a_loss_is_a_record_and_a_mark_on_the_next_event),
 		TEST(reports_that_share_a_reader_agree_on_any_number_of_threads),

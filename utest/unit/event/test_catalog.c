@@ -189,6 +189,8 @@ static void a_kernel_stack_is_as_long_as_its_record_for_either_word_size(void **
 	for (unsigned int bytes = 4; bytes <= 8; bytes += 4) {
 		f->meta->long_bytes = (uint8_t)bytes;
 		open_catalog(f);
+		assert_int_equal(tcmd_catalog_long_bytes(f->catalog), bytes);
+		assert_int_equal(tcmd_catalog_event_count(f->catalog), 1);
 		start_record(f, 4, 1);
 		for (uint64_t frame = 1; frame <= 5; frame++) {
 			put(f, 0xc0000000 + frame, bytes);
