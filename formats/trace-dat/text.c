@@ -5,6 +5,7 @@
 #include <stdatomic.h>
 
 #include "base/cleanup.h"
+#include "base/large.h"
 #include "trace-dat/codec.h"
 
 struct dat_text {
@@ -125,7 +126,8 @@ static struct tcmd_error *unpack_into(const struct dat_text *text, char *start,
 
 static struct tcmd_error *unpack(struct dat_text *text)
 {
-	cleanup_free char *storage = malloc(DAT_TEXT_HEADROOM + (size_t)text->unpacked_bytes + 1);
+	cleanup_free char *storage =
+		large_alloc(DAT_TEXT_HEADROOM + (size_t)text->unpacked_bytes + 1);
 
 	TRY(unpack_into(text, storage ? storage + DAT_TEXT_HEADROOM : NULL, &text->plain));
 	text->storage = take_ptr(storage);

@@ -86,6 +86,8 @@ static void plan_ahead(const struct stream *stream, struct chunk_queue *queue)
 	for (;
 	     queue->busy_slots < shared->slot_count && queue->planned < queue->source->chunk_count;
 	     queue->planned++) {
+		if (queue->busy_slots && stream_ends_before(stream, queue->reached_ts))
+			break;
 		if (may_skip(stream, queue, queue->planned))
 			continue;
 

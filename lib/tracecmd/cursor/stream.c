@@ -72,6 +72,11 @@ bool stream_wants_chunk(const struct stream *stream, const struct dat_summary *s
 	       (chunk_interest(stream, previous) & INTEREST_WANTED);
 }
 
+bool stream_ends_before(const struct stream *stream, uint64_t raw_ts)
+{
+	return corrected(stream, raw_ts) > stream->selection->to_ts;
+}
+
 static bool teaches_new_name(const struct scope *scope, uint16_t id, const void *data,
 			     uint32_t size)
 {

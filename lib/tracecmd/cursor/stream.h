@@ -78,6 +78,9 @@ void stream_reset(struct stream *stream);
 bool stream_wants_chunk(const struct stream *stream, const struct dat_summary *summary,
 			const struct dat_summary *previous, uint64_t reached_ts);
 
+/* Whether the window closes before @raw_ts. Good enough only to guide reading ahead. */
+bool stream_ends_before(const struct stream *stream, uint64_t raw_ts);
+
 uint64_t stream_advance_slowly(struct stream *stream);
 
 static inline void stream_reach(struct stream *stream, uint64_t ts)

@@ -4,6 +4,7 @@
 #include <endian.h>
 #include <stdlib.h>
 
+#include "base/large.h"
 #include "event/scan.h"
 
 #define HINT_BITS 13
@@ -148,8 +149,8 @@ struct symbol_table *symbols_create(const char *text, size_t length)
 	struct scan all = scan_of(text, length < UINT32_MAX ? length : UINT32_MAX);
 
 	table->text = all.at;
-	table->capacity = length / 36 + 16;
-	table->entries = reallocarray(NULL, table->capacity, sizeof(*table->entries));
+	table->capacity = scan_left(all) / 36 + 16;
+	table->entries = large_alloc(table->capacity * sizeof(*table->entries));
 	table->hints = calloc(1u << HINT_BITS, sizeof(*table->hints));
 	if (!table->entries || !table->hints || !parse_lines(table, all) ||
 	    !sort_entries(table->entries, table->count)) {
