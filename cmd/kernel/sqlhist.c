@@ -36,11 +36,14 @@ static struct tcmd_error *read_statement(const char *path, char **ret)
 	if (!file)
 		return tcmd_error_from_errno(errno, "%s", path);
 
+	ssize_t length = getdelim(ret, &capacity, '\0', file);
 	struct tcmd_error *err = NULL;
 
-	if (getdelim(ret, &capacity, '\0', file) < 0)
+	if (length < 0)
 		err = ferror(file) ? tcmd_error_from_errno(errno, "%s", path) :
 				     cli_usage_error("%s is empty", path);
+	else if (!(*ret)[length - 1])
+		err = cli_usage_error("%s holds a NUL byte: save it as UTF-8 text", path);
 	fclose(file);
 	return err;
 }

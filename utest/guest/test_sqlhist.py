@@ -145,6 +145,16 @@ def test_a_copy_of_the_formats_needs_no_rights_and_no_tracefs(guest):
         assert ":onmatch(sched.sched_waking)." in end
 
 
+def test_a_file_saved_on_windows_gives_the_same_histogram(guest):
+    statement = r"SELECT pid\nFROM sched_waking\nWHERE prio < 100;\n"
+    windows = r"\xef\xbb\xbf" + statement.replace(r"\n", r"\r\n")
+    texts = statement, windows, statement.replace(r"\nWHERE", r"\0WHERE")
+    plain, saved, cut = each(guest, [f"printf '{t}' | trace-cmd sqlhist -f -" for t in texts])
+    assert "hist:keys=pid if prio < 100" in plain.out
+    assert saved.out == plain.out
+    assert "NUL byte" in cut.refusal()
+
+
 BAD_SQL = {
     "SELECT pid FROM sched_wakin": "event not found",
     "SELECT pdi FROM sched_waking": "sched_waking has comm pid",

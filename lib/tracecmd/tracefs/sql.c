@@ -284,19 +284,32 @@ static struct tcmd_error *check_opts(const struct tcmd_sql_opts *opts, const cha
 	return opts->tracing_dir ? NULL : ftrace_require(R_OK);
 }
 
+/* The parser takes no byte-order mark, carriage return or final semicolon. */
+static char *tidy_copy(const char *statement)
+{
+	static const char mark[] = "\xef\xbb\xbf";
+	char *copy = strdup(statement + (str_has_prefix(statement, mark) ? strlen(mark) : 0));
+
+	if (!copy)
+		return NULL;
+	for (char *at = copy; (at = strchr(at, '\r'));)
+		*at = ' ';
+	for (size_t end = strlen(copy); end && strchr("; \t\n", copy[end - 1]);)
+		copy[--end] = '\0';
+	return copy;
+}
+
 struct tcmd_error *sql_compile(const char *statement, const struct tcmd_sql_opts *opts,
 			       struct sql_program **ret)
 {
 	cleanup_with(sql_program_destroy) struct sql_program *program = calloc(1, sizeof(*program));
 	const char *name = opts->name ?: "Anonymous";
-	cleanup_free char *trimmed = strdup(statement);
+	cleanup_free char *trimmed = tidy_copy(statement);
 	cleanup_names struct names lines = {};
 	cleanup_buf struct buf commands = {};
 
 	if (!program || !trimmed)
 		return error_nomem();
-	for (size_t end = strlen(trimmed); end && strchr("; \t\n", trimmed[end - 1]);)
-		trimmed[--end] = '\0';
 	TRY(check_opts(opts, name));
 
 	const struct job job = { trimmed, name, opts->tracing_dir ?: tracefs_tracing_dir() };
