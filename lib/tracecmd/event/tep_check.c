@@ -6,6 +6,7 @@
  */
 #include <stdlib.h>
 
+#include "base/util.h"
 #include "event/scan.h"
 #include "event/tep.h"
 
@@ -183,36 +184,58 @@ static bool check_operand(struct checker *c)
 	return ok;
 }
 
-/* Whether @text is a positive literal, perhaps cast, shifted left or multiplied by others. */
-static bool is_positive_constant(struct scan text)
+static bool names_narrow_type(struct scan type)
 {
-	bool has_number = false;
+	static const char *const hints[] = { "char", "short", "8", "16" };
 
-	for (const char *at = text.at; at < text.end; at++) {
-		bool starts_word = scan_is_word(*at) && (at == text.at || !scan_is_word(at[-1]));
-
-		if (!scan_is_word(*at) && !strchr(" ()<*", *at))
-			return false;
-		if (starts_word && scan_is_digit(*at)) {
-			if (!strtoull(at, NULL, 0))
-				return false;
-			has_number = true;
-		}
+	for (size_t i = 0; i < ARRAY_SIZE(hints); i++) {
+		if (memmem(type.at, scan_left(type), hints[i], strlen(hints[i])))
+			return true;
 	}
-	return has_number;
+	return false;
+}
+
+/*
+ * The value of an operand that has passed the check, if it is a 32-bit number: a literal, a cast
+ * of one, or in brackets a product or one left shift. Otherwise 0.
+ */
+static uint64_t constant_value(struct checker *c)
+{
+	uint64_t value, bits;
+
+	if (!take(c, "(")) {
+		value = scan_is_digit(peek(c)) ? strtoull(take_word(c).at, NULL, 0) : 0;
+		return value <= UINT32_MAX ? value : 0;
+	}
+
+	const char *type = c->text.at;
+
+	if (take_type(c))
+		return names_narrow_type((struct scan){ type, c->text.at }) ? 0 : constant_value(c);
+	value = constant_value(c);
+	if (take(c, "<<"))
+		value = (bits = constant_value(c)) && bits < 32 ? value << bits : 0;
+	else
+		while (value && value <= UINT32_MAX && take(c, "*"))
+			value *= constant_value(c);
+	return take(c, ")") && value <= UINT32_MAX ? value : 0;
 }
 
 static bool check_divisor(struct checker *c)
 {
-	struct scan divisor = c->text;
+	struct checker again = *c;
+	const char *start = c->text.at;
 
 	if (!check_operand(c))
 		return false;
-	divisor.end = c->text.at;
+	/* It groups these from the right, so what follows would join the divisor. */
+	if (peek(c) && strchr("*/%", peek(c)))
+		return refuse(c, "it may divide by zero");
 	/* Kernel formats guard a division by a field with a condition. */
-	if (c->conditions && memmem(divisor.at, scan_left(divisor), "REC->", 5))
+	if (c->conditions && memmem(start, (size_t)(c->text.at - start), "REC->", 5))
 		return true;
-	return is_positive_constant(divisor) || refuse(c, "it may divide by zero");
+	return (constant_value(&again) && peek(&again) != '[') ||
+	       refuse(c, "it may divide by zero");
 }
 
 static bool take_binary_operator(struct checker *c)

@@ -353,6 +353,12 @@ static void libtraceevent_gets_only_the_fields_of_a_damaged_format(void **state)
 		"\"%d\", REC->n ? 1",
 		"\"%d\", REC->n / 0",
 		"\"%d\", REC->n % (HZ)",
+		"\"%d\", REC->n / (HZ * 2)",
+		"\"%d\", REC->n / (2 < 1)",
+		"\"%d\", REC->n / (u8)256",
+		"\"%d\", REC->n / (4294967296 * 4294967296)",
+		"\"%d\", 9 / 2 / 3",
+		"\"%d\", 9 % 3 % 3",
 		"\"%d\", sizeof(struct x)",
 		"\"%d\", ({ int a; a; })",
 		"\"%d\", REC->n REC->n",
@@ -365,9 +371,12 @@ static void libtraceevent_gets_only_the_fields_of_a_damaged_format(void **state)
 		define(f, "demo", "bad", i + 1, FIELD("int n", 8, 4, 1), damaged[i]);
 	define(f, "demo", "good", 99, FIELD("int n", 8, 4, 1),
 	       "\"%d %s\", (unsigned int)REC->n / 2, __print_symbolic(REC->n, { 5, \"five\" })");
+	define(f, "demo", "divided", 98, FIELD("int n", 8, 4, 1),
+	       "\"%d %d %d\", REC->n % (2UL * 2), REC->n / (u64)2 + 1, REC->n / (1 * 5)");
 	open_catalog(f);
 	assert_ok(tep_bridge_create(f->catalog, 0, &bridge));
 	assert_tep_prints(f, bridge, 99, "2 five");
+	assert_tep_prints(f, bridge, 98, "1 3 1");
 	for (unsigned int i = 0; i < ARRAY_SIZE(damaged); i++)
 		assert_tep_prints(f, bridge, i + 1, "[FAILED TO PARSE] n=5");
 }
