@@ -13,7 +13,7 @@ pytestmark = pytest.mark.kernels("6.12-rt")
         ("wakeup -d", "", "# wakeup latency trace"),
         ("hwlat", "echo 20000 >hwlat_detector/width; echo 1 >tracing_thresh", "inner:"),
         ("osnoise", "echo 20000 >osnoise/runtime_us", "osnoise:"),
-        ("timerlat", "echo 20000 >osnoise/period_us", "timerlat:"),
+        ("timerlat", "echo 20000 >osnoise/timerlat_period_us", "timerlat:"),
     ],
     ids=["wakeup", "hwlat", "osnoise", "timerlat"],
 )
