@@ -8,8 +8,7 @@ def test_restore_saves_a_crashed_stock_recording(guest):
         """
         setsid /usr/bin/trace-cmd record -e sched_switch -s 1000 sleep 600 >log 2>&1 &
         recorder=$!
-        until grep -qs sched_switch $T/set_event && [ "$(cat $T/tracing_on)" = 1 ] &&
-                [ -n "$(find . -name 'trace.dat.cpu*' -size +8k)" ]; do
+        until [ "$(cat trace.dat.cpu* 2>/dev/null | grep -ao 'marker [0-9]' | wc -l)" -gt 200 ]; do
             for i in $(seq 500); do echo "marker $i" >$T/trace_marker || true; done
         done
         kill -KILL -$recorder

@@ -23,7 +23,6 @@ def test_a_tracer_is_recorded_and_put_away(guest, tracer, tuning, words):
     guest.run(f"trace-cmd record -p {tracer} sleep 3")
     assert words in ours("report", guest.fetch("trace.dat")).out
     assert state(guest) == before
-    guest.run("echo 0 >$T/tracing_thresh")
 
 
 def test_a_missing_tracer_names_its_config_option(guest):

@@ -68,6 +68,8 @@ reset() {
 	put_back buffer_size_kb "$buffer_size_kb"
 	put_back buffer_percent 50
 	put_back max_graph_depth 0
+	put_back stack_max_size 0
+	put_back tracing_thresh 0
 	put_back tracing_cpumask "$cpumask"
 	put_back tracing_on 1
 	: >"$T/trace"
