@@ -182,6 +182,36 @@ def test_f_traces_only_the_command_and_c_adds_its_children(guest):
     assert programs("-F -c") == ["/usr/bin/sh", "/bin/true"]
 
 
+@both_kernels
+@pytest.mark.parametrize(
+    "then",
+    [
+        "trace-cmd record -e sched_process_exec /bin/true later; trace-cmd report",
+        "trace-cmd start -e sched_process_exec; /bin/true later; trace-cmd show",
+        "trace-cmd reset; echo sched_process_exec >$T/set_event; /bin/true later; trace-cmd show",
+    ],
+    ids=["record", "start", "reset"],
+)
+def test_a_pid_filter_whose_tasks_have_all_gone_is_lifted(guest, then):
+    """Such a filter lists nothing, as if it were off, and lets no event through."""
+    guest.run("""
+        trace-cmd start -e signal -F -c sh -c :
+        : >$T/set_event
+        emptied() { [[ -z $(<$T/set_event_pid)$(<$T/set_ftrace_pid) ]]; }
+        wait_for emptied
+    """)
+    assert "filename=/bin/true" in guest.run(then).out
+    assert settings(guest, "", "set_ftrace_pid") == [["no pid"]]
+
+
+def test_following_children_leaves_no_emptied_pid_filter(guest):
+    script = """
+        trace-cmd record -e signal -F -c sh -c '/bin/true; :'
+        echo sched_process_exec >$T/set_event; /bin/true later; trace-cmd show
+    """
+    assert "filename=/bin/true" in guest.run(script).out
+
+
 def test_a_command_runs_as_the_user_given_and_fork_does_not_wait(guest):
     assert guest.run("trace-cmd set -q --stderr --user nobody id -un").out == "nobody\n"
     script = """

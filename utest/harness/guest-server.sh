@@ -55,8 +55,10 @@ reset() {
 	put_back current_tracer nop
 	: >"$T/set_event"
 	: >"$T/dynamic_events" || { remove_triggers; remove_triggers; : >"$T/dynamic_events"; }
-	for file in set_{event,ftrace}_{,notrace_}pid set_ftrace_{filter,notrace} set_graph_{function,notrace}; do
-		read -r option <"$T/$file" && [[ $option != [#n]* || $option == n[!o]* ]] && : >"$T/$file"
+	# A pid filter can read as empty and still be in force.
+	for file in set_{event,ftrace}_{,notrace_}pid; do : >"$T/$file"; done
+	for file in set_ftrace_{filter,notrace} set_graph_{function,notrace}; do
+		read -r option <"$T/$file" && [[ $option != '#'* ]] && : >"$T/$file"
 	done
 	for option in $(<"$T/trace_options"); do
 		[[ $boot_options == *" $option "* ]] && continue

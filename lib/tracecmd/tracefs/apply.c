@@ -91,7 +91,7 @@ static struct tcmd_error *set_pids(struct session *session, const struct target 
 	bool replaces = !session->plan->on_top && (pids->count || session->plan->only_command);
 
 	for (size_t i = 0; i < (clean ? ARRAY_SIZE(lists) : replaces ? 2 : 0); i++)
-		TRY(change_clear_list(session->journal, instance_path(instance, "%s", lists[i])));
+		TRY(change_clear_pids(session->journal, instance_path(instance, "%s", lists[i])));
 	if (children && !ftrace_exists(instance_path(instance, "options/event-fork")))
 		return error_new(UNSUPPORTED, "-c needs kernel 4.7 or later");
 	if (children || clean) {

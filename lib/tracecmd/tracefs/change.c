@@ -247,6 +247,23 @@ struct tcmd_error *change_clear_list(struct journal *journal, const char *path)
 	return ftrace_write(path, "");
 }
 
+/*
+ * A filter that follows forks drops each task as it exits. After the last it lists nothing, yet
+ * stays in force and lets nothing through. So an empty list is truncated too; no write could bring
+ * that state back, so it is not journalled.
+ */
+struct tcmd_error *change_clear_pids(struct journal *journal, const char *path)
+{
+	cleanup_names struct names pids = {};
+
+	if (!ftrace_exists(path))
+		return NULL;
+	TRY(ftrace_read_lines(path, &pids));
+	if (pids.count)
+		TRY(journal_lines(journal, UNDO_LIST, path, &pids, false));
+	return ftrace_write(path, "");
+}
+
 /* Counts in @remaining the triggers that were there. Returns the first refusal. */
 static struct tcmd_error *remove_triggers(struct journal *journal, const char *path,
 					  bool histograms, size_t *remaining)

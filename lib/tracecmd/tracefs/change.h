@@ -43,8 +43,11 @@ struct tcmd_error *change_events(struct journal *journal, const char *instance,
 /* Adds a trigger to an event's trigger file or a function filter; with a leading !, removes it. */
 struct tcmd_error *change_trigger(struct journal *journal, const char *path, const char *trigger);
 
-/* Empties a list of pids or functions, if the kernel has it. Function triggers go too. */
+/* Empties a list of functions, if the kernel has it. Function triggers go too. */
 struct tcmd_error *change_clear_list(struct journal *journal, const char *path);
+
+/* Lifts a pid filter, if the kernel has it. */
+struct tcmd_error *change_clear_pids(struct journal *journal, const char *path);
 
 /* Removes the triggers of @events; histograms only if @histograms. */
 struct tcmd_error *change_clear_triggers(struct journal *journal, const char *instance,
