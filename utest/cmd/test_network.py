@@ -356,6 +356,7 @@ def test_pages_are_taken_only_from_the_control_peer(listener, tcp):
     assert report(listener.file) == report("whole.dat")
 
 
+@pytest.mark.native  # QEMU does not pass on a socket's count of drops
 def test_datagrams_that_the_listener_drops_are_reported_and_marked(listener, trace):
     page = trace.pages(0)[:4096]
     with StockSender(listener.port) as sender, socket.socket(type=socket.SOCK_DGRAM) as data:

@@ -328,7 +328,8 @@ static struct tcmd_error *take_the_rest(struct net_intake *intake, uint64_t quie
 		socklen_t bytes = sizeof(counters);
 
 		if (intake->inlets[cpu].kind == INLET_DATAGRAM &&
-		    !getsockopt(intake->polled[cpu].fd, SOL_SOCKET, SO_MEMINFO, counters, &bytes))
+		    !getsockopt(intake->polled[cpu].fd, SOL_SOCKET, SO_MEMINFO, counters, &bytes) &&
+		    bytes > SK_MEMINFO_DROPS * sizeof(*counters))
 			TRY(note_drops(intake, cpu, counters[SK_MEMINFO_DROPS]));
 		intake->lost_pages += intake->inlets[cpu].bytes % intake->meta->page_bytes != 0;
 	}
