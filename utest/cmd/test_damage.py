@@ -307,11 +307,13 @@ def leftovers():
 CPU_FILES = ["trace.dat.cpu3", "trace.dat.cpu0", "trace.dat.cpu2"]
 
 
+@pytest.mark.native  # its pages are little-endian
 def test_restore_builds_a_trace_from_copies_of_the_kernels_files(leftovers):
     ours("restore", "-t", "tracing", "-k", "kallsyms", *CPU_FILES)
     assert events("trace.dat") == stock_events("trace.dat") == leftovers
 
 
+@pytest.mark.native  # its pages are little-endian
 def test_restore_takes_a_partial_trace_made_elsewhere(leftovers):
     ours("restore", "-c", "-t", "tracing", "-k", "kallsyms")
     ours("restore", "-i", "trace-partial.dat", "-o", "restored.dat", *CPU_FILES)
@@ -331,6 +333,14 @@ def test_restore_takes_a_file_that_ends_before_its_events(leftovers, version):
     Path("part.dat").write_bytes(data)
     ours("restore", "-i", "part.dat", *CPU_FILES)
     assert events("trace.dat") == leftovers
+
+
+@pytest.mark.parametrize("big_endian", [False, True])
+def test_restore_refuses_pages_of_the_other_byte_order(big_endian):
+    busy_trace(10, trace=Trace(big_endian=not big_endian)).write(Path("other.dat"))
+    Path("trace.dat.cpu0").write_bytes(busy_trace(500, trace=Trace(big_endian=big_endian)).pages(0))
+    assert "byte order" in ours("restore", "-i", "other.dat", "trace.dat.cpu0", status=1).refusal()
+    assert not Path("trace.dat").exists()
 
 
 def test_restore_names_instances_partial_pages_and_foreign_files(leftovers):

@@ -28,7 +28,7 @@ def described():
 @pytest.mark.parametrize(
     "words,expected",
     [
-        ("-e", "file is little endian"),
+        pytest.param("-e", "file is little endian", marks=pytest.mark.native),  # names the host
         ("-f", "0000000081001000 tracing_mark_write"),
         ("-P", "0000000000002000 count %d"),
         ("-E", "sched:sched_switch"),

@@ -21,6 +21,11 @@ struct place {
 	uint32_t cpu;
 };
 
+struct haul {
+	bool pages;
+	bool records;
+};
+
 static struct tcmd_error *read_in(const char *dir, const char *name, bool required,
 				  struct buf *text)
 {
@@ -159,7 +164,7 @@ static struct tcmd_error *find_place(const char *path, uint32_t position, struct
 
 static struct tcmd_error *copy_pages(const char *path, struct dat_pages pages,
 				     const struct tcmd_observer *observer,
-				     struct repacker *repacker)
+				     struct repacker *repacker, struct haul *haul)
 {
 	cleanup_close int fd = open(path, O_RDONLY | O_CLOEXEC);
 	cleanup_free void *data = malloc(pages.format.page_bytes);
@@ -174,10 +179,12 @@ static struct tcmd_error *copy_pages(const char *path, struct dat_pages pages,
 	pages.size = pages.format.page_bytes;
 	count = (uint64_t)status.st_size / pages.size;
 	for (uint64_t i = 0; i < count; i++) {
-		struct dat_summary summary;
+		struct dat_summary summary = {};
 
 		TRY(io_pread(fd, data, pages.size, i * pages.size, path));
 		damaged += !dat_summarise(repacker_codec(repacker), &pages, &summary);
+		haul->pages = true;
+		haul->records |= summary.records > 0;
 		TRY(repacker_add_pages(repacker, &pages, NULL));
 	}
 	if (damaged && damaged == count)
@@ -213,6 +220,7 @@ struct tcmd_error *tcmd_restore(const char *const *cpu_files, size_t count, cons
 	cleanup_dat_meta struct dat_meta *meta = NULL;
 	struct tcmd_restore_opts opts;
 	struct edit_output output;
+	struct haul haul = {};
 
 	if (!places)
 		return error_nomem();
@@ -233,7 +241,12 @@ struct tcmd_error *tcmd_restore(const char *const *cpu_files, size_t count, cons
 		struct dat_pages pages = { .format = dat_meta_page_format(meta, places[i].buffer) };
 
 		TRY(repacker_select(repacker, places[i].buffer, places[i].cpu));
-		TRY(copy_pages(cpu_files[i], pages, output.observer, repacker));
+		TRY(copy_pages(cpu_files[i], pages, output.observer, repacker, &haul));
 	}
+	/* In the wrong byte order, the length in a page's header reads as zero. */
+	if (haul.pages && !haul.records)
+		return error_new(FOREIGN,
+				 "no page holds an event; if they are of the other byte order, "
+				 "take the metadata from a trace made on their machine");
 	return repacker_finish(repacker, NULL);
 }
