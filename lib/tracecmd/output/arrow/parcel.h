@@ -25,6 +25,22 @@ static inline size_t row_bytes(uint32_t size)
 	return roundup(sizeof(struct row) + size, 8);
 }
 
+/*
+ * A parcel is in the cache of the core that last had it, and a row's size must arrive before the
+ * next row can be found. So ask early for as much as a usual row takes, some way beyond @at.
+ * GCC drops a call that only prefetches, unless it is inlined first.
+ */
+static inline __attribute__((always_inline)) void parcel_prefetch(const struct buf *parcel,
+								  size_t at)
+{
+	const size_t ahead = 2 * KIB, line = 64, lines = 3;
+
+	if (unlikely(at + ahead + lines * line > parcel->cap))
+		return;
+	for (size_t i = 0; i < lines; i++)
+		__builtin_prefetch(parcel->data + at + ahead + i * line);
+}
+
 static inline void parcel_add(struct buf *parcel, const struct tcmd_record *record, uint64_t seq,
 			      uint32_t table)
 {
@@ -32,6 +48,7 @@ static inline void parcel_add(struct buf *parcel, const struct tcmd_record *reco
 
 	if (unlikely(!row))
 		return;
+	parcel_prefetch(parcel, parcel->len);
 	*row = (struct row){ seq,	    record->ts,	 record->comm, record->buffer->name,
 			     record->event, record->cpu, record->pid,  record->size,
 			     table };

@@ -14,7 +14,7 @@
 #include "output/arrow/tables.h"
 
 #define DEFAULT_BATCH_ROWS 65536
-#define PARCEL_BYTES (512 * KIB)
+#define PARCEL_BYTES (2 * MIB) /* large, as each hand-over may have to wake a sleeping core */
 
 /* Where the records of one event id go. */
 struct route {

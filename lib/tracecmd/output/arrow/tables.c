@@ -100,6 +100,7 @@ struct tcmd_error *tables_add(struct tables *tables, const struct buf *parcel)
 
 		if (unlikely(!table))
 			return error_nomem();
+		parcel_prefetch(parcel, at);
 		table->waiting[table->waiting_count++] = row;
 		if (table->waiting_count == BLOCK_ROWS)
 			TRY(add_waiting(tables, table));
