@@ -70,7 +70,7 @@ struct tcmd_scan_opts {
 	const struct tcmd_filter *filter; /* not kept */
 	uint64_t from_ts; /* corrected time of the first record wanted */
 	uint64_t to_ts; /* and of the last, inclusive; 0 for no limit */
-	unsigned int threads; /* as for a cursor; above 1, another builds the columns */
+	unsigned int threads; /* as for a cursor; above 1, others build the columns */
 	unsigned int batch_rows; /* the most in a batch; default 65536 */
 	const struct tcmd_observer
 		*on_damage; /* if set, damage is its warning and no error; kept */

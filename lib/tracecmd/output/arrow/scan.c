@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: MIT
 /*
- * One pass over a trace. The caller's thread reads records into one parcel
- * while another thread turns the parcel before it into columns.
+ * One pass over a trace. The tables are dealt out to a few lanes. The caller's
+ * thread reads a round of records into the lanes' parcels while other threads
+ * turn the round before into columns, and then takes on what they have left.
  *
  * A row's sequence number is its position in the whole trace, whatever is
  * selected, so every record in the time window is counted, and those before it
@@ -14,13 +15,24 @@
 #include "output/arrow/tables.h"
 
 #define DEFAULT_BATCH_ROWS 65536
-#define PARCEL_BYTES (2 * MIB) /* large, as each hand-over may have to wake a sleeping core */
+#define MAX_LANES 4
+#define HELD_BYTES (32 * MIB)
+#define ROUND_BYTES (2 * MIB) /* large, as each hand-over may have to wake a sleeping core */
 
 /* Where the records of one event id go. */
 struct route {
 	bool known;
 	bool wanted;
 	uint32_t table;
+	uint32_t lane;
+};
+
+/* While its job is under way, all of it is the job's. */
+struct lane {
+	struct pool_job job;
+	struct buf handed_over;
+	struct tables tables;
+	struct tcmd_error *failure;
 };
 
 struct tcmd_scan {
@@ -32,7 +44,7 @@ struct tcmd_scan {
 	bool filtered; /* the stage does the counting, as it sees what the filter hides */
 	uint64_t records; /* so far, the present one included */
 	const struct tcmd_record *staged;
-	struct buf filling;
+	struct buf filling[MAX_LANES];
 	bool read_all;
 
 	batch_list ready;
@@ -40,12 +52,9 @@ struct tcmd_scan {
 	bool concluded; /* no more will become ready */
 	struct tcmd_error *failure;
 
-	/* While the job is under way, these are its own. */
 	struct pool *pool;
-	struct pool_job job;
-	struct buf handed_over;
-	struct tables tables;
-	struct tcmd_error *job_failure;
+	unsigned int lane_count;
+	struct lane lanes[MAX_LANES];
 };
 
 static struct tcmd_error *count_push(void *context, const struct tcmd_record *record)
@@ -79,14 +88,16 @@ void tcmd_scan_close(struct tcmd_scan *scan)
 		return;
 	if (scan->pool)
 		pool_destroy(scan->pool);
-	tables_deinit(&scan->tables);
+	for (unsigned int i = 0; i < scan->lane_count; i++) {
+		tables_deinit(&scan->lanes[i].tables);
+		buf_deinit(&scan->lanes[i].handed_over);
+		tcmd_error_destroy(scan->lanes[i].failure);
+		buf_deinit(&scan->filling[i]);
+	}
 	tcmd_cursor_close(scan->cursor);
 	vec_for_each(batch, &scan->ready)
 		tcmd_batch_destroy(*batch);
 	vec_deinit(&scan->ready);
-	buf_deinit(&scan->filling);
-	buf_deinit(&scan->handed_over);
-	tcmd_error_destroy(scan->job_failure);
 	tcmd_error_destroy(scan->failure);
 	free(scan->routes);
 	free(scan->wanted);
@@ -112,9 +123,25 @@ static struct tcmd_error *choose_tables(struct tcmd_scan *scan,
 
 static void build_columns(struct pool_job *job, unsigned int worker)
 {
-	struct tcmd_scan *scan = container_of(job, struct tcmd_scan, job);
+	struct lane *lane = container_of(job, struct lane, job);
 
-	scan->job_failure = tables_add(&scan->tables, &scan->handed_over);
+	lane->failure = tables_add(&lane->tables, &lane->handed_over);
+}
+
+/* Their number does not depend on the threads, so neither do the batches. */
+static struct tcmd_error *open_lanes(struct tcmd_scan *scan, size_t table_count,
+				     const struct tcmd_scan_opts *opts)
+{
+	unsigned int threads = opts->threads ?: available_cpus();
+
+	scan->lane_count = (unsigned int)MAX(MIN(table_count, MAX_LANES), 1);
+	for (unsigned int i = 0; i < scan->lane_count; i++) {
+		scan->lanes[i].job.run = build_columns;
+		TRY(tables_init(&scan->lanes[i].tables, scan->catalog,
+				opts->batch_rows ?: DEFAULT_BATCH_ROWS,
+				HELD_BYTES / scan->lane_count));
+	}
+	return pool_create(MIN(threads - 1, scan->lane_count), "tcmd-columns", &scan->pool);
 }
 
 static struct tcmd_error *open_cursor(struct tcmd_scan *scan, struct tcmd_reader *reader,
@@ -149,11 +176,9 @@ struct tcmd_error *tcmd_scan_open(struct tcmd_reader *reader,
 	if (!scan)
 		return error_nomem();
 	scan->catalog = tcmd_reader_catalog(reader);
-	scan->job.run = build_columns;
 	scan->on_damage = opts.on_damage;
 	TRY(choose_tables(scan, events, count));
-	TRY(tables_init(&scan->tables, scan->catalog, opts.batch_rows ?: DEFAULT_BATCH_ROWS));
-	TRY(pool_create((opts.threads ?: available_cpus()) > 1, "tcmd-columns", &scan->pool));
+	TRY(open_lanes(scan, events ? count : scan->catalog->event_count, &opts));
 	TRY(open_cursor(scan, reader, &opts));
 	*ret = take_ptr(scan);
 	return NULL;
@@ -164,14 +189,16 @@ static struct route find_route(const struct tcmd_scan *scan, uint32_t id)
 	const struct tcmd_event *event = catalog_event_by_id(scan->catalog, id);
 	uint32_t table = event ? table_event(event)->index : 0;
 
-	return (struct route){ true, event && (!scan->wanted || scan->wanted[table]), table };
+	return (struct route){ true, event && (!scan->wanted || scan->wanted[table]), table,
+			       table % scan->lane_count };
 }
 
-static void fill_parcel(struct tcmd_scan *scan)
+/* Return: whether there was any record to read. */
+static bool read_round(struct tcmd_scan *scan)
 {
-	struct buf parcel = scan->filling;
+	size_t bytes = 0;
 
-	for (parcel.len = 0; parcel.len < PARCEL_BYTES && !scan->read_all;) {
+	while (bytes < ROUND_BYTES && !scan->read_all) {
 		const struct tcmd_record *record = tcmd_cursor_next(scan->cursor);
 
 		scan->read_all = !record;
@@ -184,10 +211,12 @@ static void fill_parcel(struct tcmd_scan *scan)
 
 		if (unlikely(!route->known))
 			*route = find_route(scan, record->event_id);
-		if (route->wanted)
-			parcel_add(&parcel, record, scan->records - 1, route->table);
+		if (!route->wanted)
+			continue;
+		parcel_add(&scan->filling[route->lane], record, scan->records - 1, route->table);
+		bytes += row_bytes(record->size);
 	}
-	scan->filling = parcel;
+	return bytes;
 }
 
 /* After the last batch, whose stacks may have been the first to need the symbols. */
@@ -202,30 +231,46 @@ static struct tcmd_error *reading_failure(struct tcmd_scan *scan)
 	return NULL;
 }
 
-/* Read a parcel, collect the batches that the one before it finished, and hand it over. */
+static struct tcmd_error *collect(struct tcmd_scan *scan, struct lane *lane, bool last)
+{
+	batch_list *finished = &lane->tables.finished;
+
+	TRY(take_ptr(lane->failure));
+	if (last)
+		TRY(tables_finish(&lane->tables));
+	vec_for_each(batch, finished) {
+		if (!vec_push(&scan->ready, *batch))
+			return error_nomem();
+		*batch = NULL;
+	}
+	finished->count = 0;
+	return NULL;
+}
+
+/* Read a round, collect the batches that the one before it finished, and hand it over. */
 static struct tcmd_error *advance(struct tcmd_scan *scan)
 {
-	fill_parcel(scan);
-	pool_wait(scan->pool, &scan->job);
-	TRY(take_ptr(scan->job_failure) ?: buf_error(&scan->filling));
-	if (!scan->filling.len)
-		TRY(tables_finish(&scan->tables));
+	bool last = !read_round(scan);
 
-	batch_list emptied = scan->ready;
-
-	emptied.count = scan->given = 0;
-	scan->ready = scan->tables.finished;
-	scan->tables.finished = emptied;
-	if (!scan->filling.len) {
+	/* The workers take the lanes from the front. */
+	for (unsigned int i = scan->lane_count; i--;)
+		pool_wait(scan->pool, &scan->lanes[i].job);
+	scan->ready.count = scan->given = 0;
+	for (unsigned int i = 0; i < scan->lane_count; i++)
+		TRY(buf_error(&scan->filling[i]) ?: collect(scan, &scan->lanes[i], last));
+	if (last) {
 		scan->concluded = true;
 		return reading_failure(scan);
 	}
+	for (unsigned int i = 0; i < scan->lane_count; i++) {
+		struct lane *lane = &scan->lanes[i];
+		struct buf spent = lane->handed_over;
 
-	struct buf spent = scan->handed_over;
-
-	scan->handed_over = scan->filling;
-	scan->filling = spent;
-	pool_submit(scan->pool, &scan->job);
+		lane->handed_over = scan->filling[i];
+		spent.len = 0;
+		scan->filling[i] = spent;
+		pool_submit(scan->pool, &lane->job);
+	}
 	return NULL;
 }
 

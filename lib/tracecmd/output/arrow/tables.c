@@ -2,7 +2,6 @@
 #include "output/arrow/tables.h"
 
 #define BATCH_BYTES (16 * MIB)
-#define HELD_BYTES (32 * MIB)
 #define BLOCK_ROWS 128
 
 struct table {
@@ -13,9 +12,11 @@ struct table {
 };
 
 struct tcmd_error *tables_init(struct tables *tables, const struct tcmd_catalog *catalog,
-			       size_t batch_rows)
+			       size_t batch_rows, size_t held_limit)
 {
-	*tables = (struct tables){ .catalog = catalog, .batch_rows = batch_rows };
+	*tables = (struct tables){ .catalog = catalog,
+				   .batch_rows = batch_rows,
+				   .held_limit = held_limit };
 	tables->by_index = calloc(catalog->event_count + 1, sizeof(struct table *));
 	return tables->by_index ? NULL : error_nomem();
 }
@@ -108,7 +109,7 @@ struct tcmd_error *tables_add(struct tables *tables, const struct buf *parcel)
 	}
 	vec_for_each(table, &tables->used)
 		TRY(add_waiting(tables, *table));
-	while (tables->held_bytes > HELD_BYTES)
+	while (tables->held_bytes > tables->held_limit)
 		TRY(finish_fullest(tables));
 	return NULL;
 }
