@@ -80,11 +80,62 @@ static void a_moved_column_outlives_a_stream_given_up_early(void **state)
 	seq.release(&seq);
 }
 
+/* Several rounds of them, so that reading and every lane overlap. */
+static void tables_built_side_by_side_keep_their_own_order(void **state)
+{
+	enum {
+		TABLES = 6,
+		FIRST_ID = 400,
+		ROWS = 20000
+	};
+	struct fixture *trace = fixture_create(2);
+	struct tcmd_reader *reader;
+
+	for (unsigned int i = 0; i < TABLES; i++)
+		fixture_define(trace, "test", (char[]){ 'e', (char)('0' + i), 0 }, FIRST_ID + i, "",
+			       "\"\"");
+	for (uint32_t seq = 0; seq < TABLES * ROWS; seq++)
+		fixture_add(trace, seq % 2, FIXTURE_START_NS + seq, FIRST_ID + seq % TABLES, 1,
+			    &seq, sizeof(seq));
+	assert_ok(tcmd_reader_open(fixture_write(trace, NULL), NULL, &reader));
+	for (unsigned int threads = 1; threads <= 5; threads += 2) {
+		const struct tcmd_scan_opts opts = { sizeof(opts), .threads = threads,
+						     .batch_rows = 777 };
+		int64_t rows[TABLES] = {};
+		struct tcmd_batch *batch;
+		struct tcmd_scan *scan;
+
+		assert_ok(tcmd_scan_open(reader, NULL, 0, &opts, &scan));
+		for (;;) {
+			struct ArrowArray array;
+
+			assert_ok(tcmd_scan_next(scan, &batch));
+			if (!batch)
+				break;
+			assert_ok(tcmd_batch_export(batch, &array));
+
+			int table = tcmd_event_name(tcmd_batch_event(batch))[1] - '0';
+			const int64_t *seq = array.children[0]->buffers[1];
+
+			for (int64_t i = 0; i < array.length; i++)
+				assert_int_equal(seq[i], rows[table]++ * TABLES + table);
+			array.release(&array);
+			tcmd_batch_destroy(batch);
+		}
+		for (size_t i = 0; i < TABLES; i++)
+			assert_int_equal(rows[i], ROWS);
+		tcmd_scan_close(scan);
+	}
+	tcmd_reader_close(reader);
+	fixture_destroy(trace);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(rows_come_in_order_for_any_thread_count),
 		cmocka_unit_test(a_moved_column_outlives_a_stream_given_up_early),
+		cmocka_unit_test(tables_built_side_by_side_keep_their_own_order),
 	};
 
 	return cmocka_run_group_tests(tests, setup, teardown);
