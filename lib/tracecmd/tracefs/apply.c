@@ -82,16 +82,16 @@ static struct tcmd_error *prepare(struct session *session, struct target *target
 
 static struct tcmd_error *set_pids(struct session *session, const struct target *target)
 {
-	static const char *const lists[] = { "set_event_pid", "set_ftrace_pid",
-					     "set_event_notrace_pid", "set_ftrace_notrace_pid" };
 	const char *instance = target->instance;
 	bool children = session->plan->children, clean = session_starts_clean(session);
 	const struct names *pids =
 		target->asked->pids.count ? &target->asked->pids : &target->settings->pids;
 	bool replaces = !session->plan->on_top && (pids->count || session->plan->only_command);
 
-	for (size_t i = 0; i < (clean ? ARRAY_SIZE(lists) : replaces ? 2 : 0); i++)
-		TRY(change_clear_pids(session->journal, instance_path(instance, "%s", lists[i])));
+	if (clean || replaces)
+		TRY(change_clear_pids(session->journal, instance, "pid"));
+	if (clean)
+		TRY(change_clear_pids(session->journal, instance, "notrace_pid"));
 	if (children && !ftrace_exists(instance_path(instance, "options/event-fork")))
 		return error_new(UNSUPPORTED, "-c needs kernel 4.7 or later");
 	if (children || clean) {

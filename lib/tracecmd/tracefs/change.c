@@ -252,7 +252,7 @@ struct tcmd_error *change_clear_list(struct journal *journal, const char *path)
  * stays in force and lets nothing through. So an empty list is truncated too; no write could bring
  * that state back, so it is not journalled.
  */
-struct tcmd_error *change_clear_pids(struct journal *journal, const char *path)
+static struct tcmd_error *clear_pid_list(struct journal *journal, const char *path)
 {
 	cleanup_names struct names pids = {};
 
@@ -262,6 +262,16 @@ struct tcmd_error *change_clear_pids(struct journal *journal, const char *path)
 	if (pids.count)
 		TRY(journal_lines(journal, UNDO_LIST, path, &pids, false));
 	return ftrace_write(path, "");
+}
+
+struct tcmd_error *change_clear_pids(struct journal *journal, const char *instance,
+				     const char *list)
+{
+	struct tcmd_error *err =
+		clear_pid_list(journal, instance_path(instance, "set_event_%s", list));
+
+	return error_first(err,
+			   clear_pid_list(journal, instance_path(instance, "set_ftrace_%s", list)));
 }
 
 /* Counts in @remaining the triggers that were there. Returns the first refusal. */

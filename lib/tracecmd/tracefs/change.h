@@ -46,8 +46,9 @@ struct tcmd_error *change_trigger(struct journal *journal, const char *path, con
 /* Empties a list of functions, if the kernel has it. Function triggers go too. */
 struct tcmd_error *change_clear_list(struct journal *journal, const char *path);
 
-/* Lifts a pid filter, if the kernel has it. */
-struct tcmd_error *change_clear_pids(struct journal *journal, const char *path);
+/* Lifts the event and function filters called @list, "pid" or "notrace_pid", where they exist. */
+struct tcmd_error *change_clear_pids(struct journal *journal, const char *instance,
+				     const char *list);
 
 /* Removes the triggers of @events; histograms only if @histograms. */
 struct tcmd_error *change_clear_triggers(struct journal *journal, const char *instance,

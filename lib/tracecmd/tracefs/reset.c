@@ -35,17 +35,13 @@ static struct tcmd_error *reset_lists(const char *instance)
 {
 	static const char *const functions[] = { "set_ftrace_filter", "set_ftrace_notrace",
 						 "set_graph_function", "set_graph_notrace" };
-	static const char *const pids[] = { "set_event_pid", "set_event_notrace_pid",
-					    "set_ftrace_pid", "set_ftrace_notrace_pid" };
 	struct tcmd_error *err = NULL;
 
 	for (size_t i = 0; i < ARRAY_SIZE(functions); i++)
 		err = error_first(
 			err, change_clear_list(NULL, instance_path(instance, "%s", functions[i])));
-	for (size_t i = 0; i < ARRAY_SIZE(pids); i++)
-		err = error_first(err,
-				  change_clear_pids(NULL, instance_path(instance, "%s", pids[i])));
-	return err;
+	err = error_first(err, change_clear_pids(NULL, instance, "pid"));
+	return error_first(err, change_clear_pids(NULL, instance, "notrace_pid"));
 }
 
 static struct tcmd_error *reset_events(const char *instance)
