@@ -177,8 +177,10 @@ def test_past_the_spool_losses_are_counted_in_the_file(guest):
         trace-cmd record -N 127.0.0.1:$PORT --spool 20k --retry-time 60 -b 8000 \
             -e sched_kthread_stop sh -c "
             kill -9 $server; markers 60000
+            until grep -q 'spool is full' sender.log; do sleep 0.1; done
             trace-cmd listen -p $PORT 2>second.log &
-            until grep -q resuming second.log; do sleep 0.1; done"
+            until grep -q resuming second.log; do sleep 0.1; done" 2>sender.log
+        cat sender.log >&2
         """,
     ).err
     lines = ours("report", "--format", "json", received(guest)).lines
