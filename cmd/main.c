@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "cli/options.h"
-#include "privilege.h"
+#include "cli/privilege.h"
 
 /* Otherwise a trace file could take a closed stream's number, and messages would land in it. */
 static struct tcmd_error *occupy_standard_streams(void)

@@ -56,18 +56,18 @@ static void make_room_for_descriptors(size_t sources)
 	setrlimit(RLIMIT_NOFILE, &limit);
 }
 
-static struct tcmd_error *open_lanes(struct kagent *agent, const struct kagent_source *sources,
-				     size_t count)
+static struct tcmd_error *open_queues(struct kagent *agent, const struct kagent_source *sources,
+				      size_t count)
 {
-	agent->lanes = calloc(count + 1, sizeof(*agent->lanes));
-	if (!agent->lanes)
+	agent->queues = calloc(count + 1, sizeof(*agent->queues));
+	if (!agent->queues)
 		return error_nomem();
 
 	make_room_for_descriptors(count);
 	for (size_t i = 0; i < count; i++) {
-		struct kagent_lane *lane = &agent->lanes[agent->nr_lanes++];
+		struct kagent_cpu_queue *queue = &agent->queues[agent->nr_queues++];
 		struct tcmd_error *error =
-			kagent_conduit_open(&lane->conduit, &sources[i], &agent->opts);
+			kagent_cpu_pipe_open(&queue->cpu_pipe, &sources[i], &agent->opts);
 
 		if (error)
 			return error;
@@ -77,39 +77,39 @@ static struct tcmd_error *open_lanes(struct kagent *agent, const struct kagent_s
 	return NULL;
 }
 
-static struct tcmd_error *open_pumps(struct kagent *agent)
+static struct tcmd_error *open_splicers(struct kagent *agent)
 {
 	size_t threads = agent->opts.threads;
 
 	for (size_t i = 0; i < threads; i++) {
-		struct kagent_pump *pump = &agent->pumps[agent->nr_pumps++];
-		size_t first = agent->nr_lanes * i / threads;
+		struct kagent_splicer *splicer = &agent->splicers[agent->nr_splicers++];
+		size_t first = agent->nr_queues * i / threads;
 
-		pump->agent = agent;
-		pump->lanes = &agent->lanes[first];
-		pump->nr_lanes = agent->nr_lanes * (i + 1) / threads - first;
-		for (size_t lane = 0; lane < pump->nr_lanes; lane++)
-			pump->lanes[lane].pump = pump;
+		splicer->agent = agent;
+		splicer->queues = &agent->queues[first];
+		splicer->nr_queues = agent->nr_queues * (i + 1) / threads - first;
+		for (size_t queue = 0; queue < splicer->nr_queues; queue++)
+			splicer->queues[queue].splicer = splicer;
 
-		pump->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-		if (pump->wake_fd < 0)
+		splicer->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+		if (splicer->wake_fd < 0)
 			return error_from_errno(errno, "create an event descriptor");
-		pump->polled = calloc(pump->nr_lanes + 1, sizeof(*pump->polled));
-		if (!pump->polled)
+		splicer->polled = calloc(splicer->nr_queues + 1, sizeof(*splicer->polled));
+		if (!splicer->polled)
 			return error_nomem();
 	}
 	return NULL;
 }
 
-static struct tcmd_error *start_thread(struct kagent *agent, struct kagent_pump *pump)
+static struct tcmd_error *start_thread(struct kagent *agent, struct kagent_splicer *splicer)
 {
 	struct sched_param priority = { .sched_priority = agent->opts.rt_priority };
 
-	TRY(thread_start("trace-agent", kagent_pump_run, pump, &pump->thread));
+	TRY(thread_start("trace-agent", kagent_splicer_run, splicer, &splicer->thread));
 	agent->nr_threads++;
 
 	int code = priority.sched_priority ?
-			   pthread_setschedparam(pump->thread, SCHED_FIFO, &priority) :
+			   pthread_setschedparam(splicer->thread, SCHED_FIFO, &priority) :
 			   0;
 
 	if (code)
@@ -144,11 +144,11 @@ struct tcmd_error *kagent_create(const struct kagent_source *sources, size_t cou
 	struct tcmd_error *error = settle_opts(&agent->opts, sources, count);
 
 	if (!error)
-		error = open_lanes(agent, sources, count);
+		error = open_queues(agent, sources, count);
 	if (!error)
-		error = open_pumps(agent);
-	for (size_t i = 0; i < agent->nr_pumps && !error; i++)
-		error = start_thread(agent, &agent->pumps[i]);
+		error = open_splicers(agent);
+	for (size_t i = 0; i < agent->nr_splicers && !error; i++)
+		error = start_thread(agent, &agent->splicers[i]);
 	if (error) {
 		kagent_destroy(agent);
 		return error;
@@ -164,20 +164,20 @@ void kagent_destroy(struct kagent *agent)
 
 	kagent_abort(agent);
 	for (size_t i = 0; i < agent->nr_threads; i++)
-		pthread_join(agent->pumps[i].thread, NULL);
-	for (size_t i = 0; i < agent->nr_pumps; i++) {
-		if (agent->pumps[i].wake_fd >= 0)
-			close(agent->pumps[i].wake_fd);
-		free(agent->pumps[i].polled);
+		pthread_join(agent->splicers[i].thread, NULL);
+	for (size_t i = 0; i < agent->nr_splicers; i++) {
+		if (agent->splicers[i].wake_fd >= 0)
+			close(agent->splicers[i].wake_fd);
+		free(agent->splicers[i].polled);
 	}
-	for (size_t i = 0; i < agent->nr_lanes; i++)
-		kagent_conduit_close(&agent->lanes[i].conduit);
+	for (size_t i = 0; i < agent->nr_queues; i++)
+		kagent_cpu_pipe_close(&agent->queues[i].cpu_pipe);
 
 	tcmd_error_destroy(agent->error);
 	pthread_cond_destroy(&agent->progress);
 	pthread_cond_destroy(&agent->takeable);
 	pthread_mutex_destroy(&agent->lock);
-	free(agent->lanes);
+	free(agent->queues);
 	free(agent);
 }
 

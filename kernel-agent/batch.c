@@ -23,17 +23,18 @@ static bool wait_on(struct kagent *agent, pthread_cond_t *cond, int timeout_ms,
 	return timeout_ms && pthread_cond_timedwait(cond, &agent->lock, deadline) != ETIMEDOUT;
 }
 
-size_t kagent_lane_ready_bytes(const struct kagent *agent, const struct kagent_lane *lane)
+size_t kagent_cpu_queue_ready_bytes(const struct kagent *agent,
+				    const struct kagent_cpu_queue *queue)
 {
-	size_t page_bytes = lane->conduit.page_bytes;
-	size_t queued_bytes = lane->moved_bytes - lane->taken_bytes;
+	size_t page_bytes = queue->cpu_pipe.page_bytes;
+	size_t queued_bytes = queue->moved_bytes - queue->taken_bytes;
 	size_t batch_bytes = agent->opts.batch_bytes - agent->opts.batch_bytes % page_bytes;
 
-	if (lane->held)
+	if (queue->held)
 		return 0;
 	if (queued_bytes >= batch_bytes)
 		return batch_bytes;
-	if (lane->full || lane->taken_bytes < lane->flushed_bytes)
+	if (queue->full || queue->taken_bytes < queue->flushed_bytes)
 		return queued_bytes - queued_bytes % page_bytes;
 	return 0;
 }
@@ -42,9 +43,9 @@ static void update_settled_ticket(struct kagent *agent)
 {
 	uint64_t lowest = UINT64_MAX;
 
-	for (size_t i = 0; i < agent->nr_lanes && lowest > agent->settled_ticket; i++) {
-		if (agent->lanes[i].settled_ticket < lowest)
-			lowest = agent->lanes[i].settled_ticket;
+	for (size_t i = 0; i < agent->nr_queues && lowest > agent->settled_ticket; i++) {
+		if (agent->queues[i].settled_ticket < lowest)
+			lowest = agent->queues[i].settled_ticket;
 	}
 	if (lowest > agent->settled_ticket) {
 		agent->settled_ticket = lowest;
@@ -54,32 +55,32 @@ static void update_settled_ticket(struct kagent *agent)
 }
 
 /* The older flush is remembered, so that frequent new ones cannot keep it from settling. */
-void kagent_lane_settle(struct kagent *agent, struct kagent_lane *lane)
+void kagent_cpu_queue_settle(struct kagent *agent, struct kagent_cpu_queue *queue)
 {
-	if (lane->released_bytes < lane->owed_bytes)
+	if (queue->released_bytes < queue->owed_bytes)
 		return;
 
 	uint64_t settled =
-		lane->released_bytes >= lane->flushed_bytes ? lane->ticket : lane->owed_ticket;
+		queue->released_bytes >= queue->flushed_bytes ? queue->ticket : queue->owed_ticket;
 
-	lane->owed_ticket = lane->ticket;
-	lane->owed_bytes = lane->flushed_bytes;
-	if (settled > lane->settled_ticket) {
-		lane->settled_ticket = settled;
+	queue->owed_ticket = queue->ticket;
+	queue->owed_bytes = queue->flushed_bytes;
+	if (settled > queue->settled_ticket) {
+		queue->settled_ticket = settled;
 		update_settled_ticket(agent);
 	}
 }
 
-static struct kagent_lane *find_ready_lane(struct kagent *agent, bool *more)
+static struct kagent_cpu_queue *find_ready_queue(struct kagent *agent, bool *more)
 {
 	*more = false;
-	for (size_t n = 0; n < agent->nr_lanes && !agent->aborted; n++) {
-		struct kagent_lane *lane = &agent->lanes[agent->next_lane];
+	for (size_t n = 0; n < agent->nr_queues && !agent->aborted; n++) {
+		struct kagent_cpu_queue *queue = &agent->queues[agent->next_queue];
 
-		agent->next_lane = (agent->next_lane + 1) % agent->nr_lanes;
-		if (kagent_lane_ready_bytes(agent, lane))
-			return lane;
-		*more |= !lane->ended || lane->taken_bytes < lane->flushed_bytes;
+		agent->next_queue = (agent->next_queue + 1) % agent->nr_queues;
+		if (kagent_cpu_queue_ready_bytes(agent, queue))
+			return queue;
+		*more |= !queue->ended || queue->taken_bytes < queue->flushed_bytes;
 	}
 	return NULL;
 }
@@ -90,19 +91,19 @@ static void abort_locked(struct kagent *agent)
 	pthread_cond_broadcast(&agent->takeable);
 	pthread_cond_broadcast(&agent->progress);
 	for (size_t i = 0; i < agent->nr_threads; i++)
-		kagent_pump_wake(&agent->pumps[i]);
+		kagent_splicer_wake(&agent->splicers[i]);
 }
 
 /* Called and returns with the lock held. */
-static enum kagent_status take_from(struct kagent *agent, struct kagent_lane *lane, void *pages,
-				    struct kagent_batch *ret)
+static enum kagent_status take_from(struct kagent *agent, struct kagent_cpu_queue *queue,
+				    void *pages, struct kagent_batch *ret)
 {
-	*ret = (struct kagent_batch){ .source = lane - agent->lanes,
-				      .bytes = kagent_lane_ready_bytes(agent, lane) };
-	lane->held = true;
+	*ret = (struct kagent_batch){ .source = queue - agent->queues,
+				      .bytes = kagent_cpu_queue_ready_bytes(agent, queue) };
+	queue->held = true;
 	pthread_mutex_unlock(&agent->lock);
 
-	struct tcmd_error *error = kagent_conduit_drain(&lane->conduit, pages, ret->bytes);
+	struct tcmd_error *error = kagent_cpu_pipe_drain(&queue->cpu_pipe, pages, ret->bytes);
 
 	pthread_mutex_lock(&agent->lock);
 	if (error) {
@@ -111,12 +112,12 @@ static enum kagent_status take_from(struct kagent *agent, struct kagent_lane *la
 		return KAGENT_END;
 	}
 
-	lane->taken_bytes += ret->bytes;
-	if (lane->full) {
-		lane->full = false;
-		kagent_pump_wake(lane->pump);
+	queue->taken_bytes += ret->bytes;
+	if (queue->full) {
+		queue->full = false;
+		kagent_splicer_wake(queue->splicer);
 	}
-	if (lane->ended && lane->taken_bytes == lane->flushed_bytes)
+	if (queue->ended && queue->taken_bytes == queue->flushed_bytes)
 		pthread_cond_broadcast(&agent->takeable);
 	return KAGENT_BATCH;
 }
@@ -130,10 +131,10 @@ enum kagent_status kagent_take(struct kagent *agent, void *pages, int timeout_ms
 	pthread_mutex_lock(&agent->lock);
 	for (uint64_t settled = agent->settled_ticket;;) {
 		bool more;
-		struct kagent_lane *lane = find_ready_lane(agent, &more);
+		struct kagent_cpu_queue *queue = find_ready_queue(agent, &more);
 
-		if (lane || !more || agent->aborted) {
-			status = lane ? take_from(agent, lane, pages, ret) : KAGENT_END;
+		if (queue || !more || agent->aborted) {
+			status = queue ? take_from(agent, queue, pages, ret) : KAGENT_END;
 			break;
 		}
 		if (timeout_ms >= 0 && agent->settled_ticket != settled)
@@ -147,13 +148,13 @@ enum kagent_status kagent_take(struct kagent *agent, void *pages, int timeout_ms
 
 void kagent_release(struct kagent *agent, const struct kagent_batch *batch)
 {
-	struct kagent_lane *lane = &agent->lanes[batch->source];
+	struct kagent_cpu_queue *queue = &agent->queues[batch->source];
 
 	pthread_mutex_lock(&agent->lock);
-	lane->held = false;
-	lane->released_bytes += batch->bytes;
-	kagent_lane_settle(agent, lane);
-	if (kagent_lane_ready_bytes(agent, lane))
+	queue->held = false;
+	queue->released_bytes += batch->bytes;
+	kagent_cpu_queue_settle(agent, queue);
+	if (kagent_cpu_queue_ready_bytes(agent, queue))
 		pthread_cond_signal(&agent->takeable);
 	pthread_mutex_unlock(&agent->lock);
 }
@@ -172,7 +173,7 @@ static uint64_t request_flush(struct kagent *agent, bool last)
 	pthread_mutex_unlock(&agent->lock);
 
 	for (size_t i = 0; i < agent->nr_threads; i++)
-		kagent_pump_wake(&agent->pumps[i]);
+		kagent_splicer_wake(&agent->splicers[i]);
 	return ticket;
 }
 

@@ -5,7 +5,7 @@
 #include <tracereel/parse.h>
 
 #include "base/cleanup.h"
-#include "storage_options.h"
+#include "options/storage.h"
 
 struct args {
 	const char *output;

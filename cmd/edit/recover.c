@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include <inttypes.h>
 
-#include "storage_options.h"
+#include "options/storage.h"
 
 struct args {
 	const char *input;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "storage_options.h"
+#include "options/storage.h"
 
 struct args {
 	const char *output;

@@ -7,8 +7,8 @@
 
 #include "base/cleanup.h"
 #include "base/vec.h"
-#include "speculation_options.h"
-#include "storage_options.h"
+#include "options/speculation.h"
+#include "options/storage.h"
 
 enum rule_kind {
 	RULE_EXPRESSION,

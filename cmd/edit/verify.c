@@ -2,7 +2,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "storage_options.h"
+#include "options/storage.h"
 
 struct args {
 	const char *input;

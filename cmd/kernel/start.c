@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* start and set: put a plan in force and leave it. */
 #include "kernel/common.h"
-#include "plan_options.h"
+#include "options/plan.h"
 
 struct args {
 	struct plan_args plan;

@@ -6,8 +6,8 @@
 #include "event/printk.h"
 #include "event/symbols.h"
 #include "event/tasks.h"
-#include "event/tep.h"
-#include "trace-dat/meta.h"
+#include "event/tep/tep.h"
+#include "trace-dat/meta/meta.h"
 
 /*
  * libtraceevent 1.7.1 drops a token when it gives up on a print format, as on

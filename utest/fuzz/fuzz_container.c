@@ -5,9 +5,9 @@
 #include "base/cleanup.h"
 #include "base/io.h"
 #include "fuzz/fuzz.h"
-#include "trace-dat/entry.h"
-#include "trace-dat/origins.h"
-#include "trace-dat/structure.h"
+#include "trace-dat/page/entry.h"
+#include "trace-dat/meta/origins.h"
+#include "trace-dat/read/structure.h"
 
 static void read_stream(const struct dat_file *file, const struct dat_stream *stream,
 			struct dat_codec *codec)

@@ -6,10 +6,10 @@
 
 #include "base/error.h"
 #include "base/util.h"
-#include "cursor/filter/match.h"
+#include "expr/match.h"
 #include "event/catalog.h"
 #include "fuzz.h"
-#include "trace-dat/meta.h"
+#include "trace-dat/meta/meta.h"
 
 #define COMMON                                                                 \
 	"format:\n"                                                            \

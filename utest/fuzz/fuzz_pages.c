@@ -4,7 +4,7 @@
 
 #include "base/cleanup.h"
 #include "fuzz/fuzz.h"
-#include "trace-dat/builder.h"
+#include "trace-dat/page/builder.h"
 
 #define PAGE_BYTES 256
 

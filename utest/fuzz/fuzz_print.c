@@ -7,8 +7,8 @@
 
 #include "base/buf.h"
 #include "event/catalog.h"
-#include "output/print/print.h"
-#include "trace-dat/meta.h"
+#include "print/print.h"
+#include "trace-dat/meta/meta.h"
 
 static void print_in_style(const struct tcmd_catalog *catalog, const struct print_options *options,
 			   const void *record, size_t size)

@@ -3,7 +3,7 @@
 #include "event/catalog.h"
 #include "event/typed.h"
 #include "fuzz/fuzz.h"
-#include "trace-dat/meta.h"
+#include "trace-dat/meta/meta.h"
 
 static const char fields[] = "name: probed\nID: 1\nformat:\n"
 			     "\tfield:s64 n;\toffset:0;\tsize:8;\tsigned:1;\n"

@@ -16,7 +16,7 @@
 #include "event/catalog.h"
 #include "net/link.h"
 #include "record/file_sink.h"
-#include "record/pump.h"
+#include "record/pack_workers.h"
 
 #define MAX_SOURCES 64
 #define COMMIT_MS 1000
@@ -69,13 +69,13 @@ static void *feed(void *argument)
 	return NULL;
 }
 
-static void record(const struct dat_meta *meta, struct pump_opts *opts, const char *output,
+static void record(const struct dat_meta *meta, struct pack_workers_opts *opts, const char *output,
 		   const char *listener)
 {
 	const struct tcmd_link_opts link_opts = { .size = sizeof(link_opts), .listener = listener };
 	struct tcmd_link *link;
 	cleanup_with(catalog_destroy) struct tcmd_catalog *catalog = NULL;
-	struct pump *pump;
+	struct pack_workers *pack_workers;
 
 	check(catalog_create(meta, &catalog));
 	check(tcmd_link_create(&link_opts, &link));
@@ -85,13 +85,13 @@ static void record(const struct dat_meta *meta, struct pump_opts *opts, const ch
 	check(opts->sink->ops->begin(opts->sink, meta));
 	check(listener ? NULL : file_sink_publish(opts->sink));
 	opts->catalog = catalog;
-	check(pump_create(opts, &pump));
-	pump_start(pump);
-	while (!pump_wait(pump, COMMIT_MS))
+	check(pack_workers_create(opts, &pack_workers));
+	pack_workers_start(pack_workers);
+	while (!pack_workers_wait(pack_workers, COMMIT_MS))
 		check(opts->sink->ops->commit(opts->sink, NULL));
-	check(pump_error(pump));
+	check(pack_workers_error(pack_workers));
 	check(opts->sink->ops->finish(opts->sink, meta));
-	pump_destroy(pump);
+	pack_workers_destroy(pack_workers);
 	opts->sink->ops->destroy(opts->sink);
 	tcmd_link_destroy(link);
 }
@@ -99,7 +99,7 @@ static void record(const struct dat_meta *meta, struct pump_opts *opts, const ch
 int main(int argc, char **argv)
 {
 	cleanup_dat_file struct dat_file *file = NULL;
-	struct pump_source sources[MAX_SOURCES];
+	struct pack_workers_source sources[MAX_SOURCES];
 	struct feeder feeders[MAX_SOURCES];
 	size_t count;
 
@@ -120,12 +120,13 @@ int main(int argc, char **argv)
 		check(pipe(feeders[i].pipe) ? error_from_errno(errno, "pipe") : NULL);
 		/* As much as the kernel's buffer has when it wakes its reader. */
 		fcntl(feeders[i].pipe[1], F_SETPIPE_SZ, (int)MIB);
-		sources[i] = (struct pump_source){ feeders[i].pipe[0], streams[i].buffer,
-						   streams[i].cpu };
+		sources[i] = (struct pack_workers_source){ feeders[i].pipe[0], streams[i].buffer,
+							   streams[i].cpu };
 		check(thread_start("feeder", feed, &feeders[i], &feeders[i].thread));
 	}
-	record(dat_file_meta(file), &(struct pump_opts){ .sources = sources, .nr_sources = count },
-	       argv[3], argv[4]);
+	record(dat_file_meta(file),
+	       &(struct pack_workers_opts){ .sources = sources, .nr_sources = count }, argv[3],
+	       argv[4]);
 	for (size_t i = 0; i < count; i++)
 		pthread_join(feeders[i].thread, NULL);
 	return 0;

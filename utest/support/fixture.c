@@ -8,8 +8,8 @@
 #include "base/cleanup.h"
 #include "base/map.h"
 #include "support/unit.h"
-#include "trace-dat/builder.h"
-#include "trace-dat/options.h"
+#include "trace-dat/page/builder.h"
+#include "trace-dat/meta/options.h"
 
 #define MARKER_IP 0x81001000u
 #define COMM_BYTES 16

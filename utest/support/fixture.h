@@ -13,7 +13,7 @@
 #ifndef SUPPORT_FIXTURE_H
 #define SUPPORT_FIXTURE_H
 
-#include "trace-dat/writer.h"
+#include "trace-dat/write/writer.h"
 
 #define FIXTURE_MARKER_ID 5
 #define FIXTURE_SWITCH_ID 300

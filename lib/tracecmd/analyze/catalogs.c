@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "analyze/catalogs.h"
 
-#include "trace-dat/meta.h"
+#include "trace-dat/meta/meta.h"
 
 static bool add_once(struct catalog_list *list, const struct tcmd_catalog *catalog)
 {

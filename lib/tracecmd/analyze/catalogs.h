@@ -75,7 +75,7 @@ static inline uint64_t stream_key(const struct tcmd_record *record)
 }
 
 /* A stack trace belongs to the last event of the same place: its buffer, CPU and context. */
-static inline uint64_t place_key(const struct tcmd_record *record)
+static inline uint64_t context_key(const struct tcmd_record *record)
 {
 	return stream_key(record) << 2 | context_level_of(record->flags);
 }

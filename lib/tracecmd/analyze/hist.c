@@ -10,7 +10,7 @@ struct pending {
 	struct call_chain callers;
 };
 
-struct place {
+struct stack_context {
 	struct pending event;
 	struct pending *latest; /* what a stack trace here would belong to, or NULL */
 };
@@ -145,11 +145,12 @@ static bool take(struct hist *hist, const struct tcmd_record *record)
 {
 	enum event_role role = record->event->role;
 	unsigned int trace = catalog_list_index(&hist->catalogs, record);
-	struct place *place = object_at(&hist->places, place_key(record), sizeof(*place));
-	struct pending user_stack, *pending = place ? &place->event : NULL;
+	struct stack_context *context =
+		object_at(&hist->contexts, context_key(record), sizeof(*context));
+	struct pending user_stack, *pending = context ? &context->event : NULL;
 	uint64_t function = 0;
 
-	if (!place)
+	if (!context)
 		return false;
 	if (role == EVENT_ROLE_USER_STACK) {
 		/* It counts as an event, but may stand between another and its kernel stack. */
@@ -159,10 +160,10 @@ static bool take(struct hist *hist, const struct tcmd_record *record)
 		flush(hist, &user_stack);
 		return true;
 	}
-	if (role == EVENT_ROLE_KERNEL_STACK && place->latest)
-		take_stack(hist, place->latest, record);
-	flush(hist, &place->event);
-	place->latest = NULL;
+	if (role == EVENT_ROLE_KERNEL_STACK && context->latest)
+		take_stack(hist, context->latest, record);
+	flush(hist, &context->event);
+	context->latest = NULL;
 	if (role == EVENT_ROLE_KERNEL_STACK || role == EVENT_ROLE_GRAPH_EXIT)
 		return true;
 
@@ -173,7 +174,7 @@ static bool take(struct hist *hist, const struct tcmd_record *record)
 		return false;
 	if (role == EVENT_ROLE_FUNCTION || role == EVENT_ROLE_GRAPH_ENTRY)
 		function = take_call(hist, trace, record, pending);
-	place->latest = pending;
+	context->latest = pending;
 	pending->entry = entry_of(hist, trace, record, function);
 	return pending->entry;
 }
@@ -192,8 +193,8 @@ struct tcmd_error *hist_gather(struct hist *hist, struct tcmd_cursor *cursor)
 		if (record->event && !take(hist, record))
 			return error_nomem();
 	}
-	map_for_each(place, &hist->places)
-		flush(hist, &((struct place *)place->ptr)->event);
+	map_for_each(context, &hist->contexts)
+		flush(hist, &((struct stack_context *)context->ptr)->event);
 	map_for_each(call, &hist->last_calls)
 		flush(hist, call->ptr);
 	/* A caller's share is of all the hits, even those whose callers are not known. */
@@ -214,7 +215,7 @@ void hist_deinit(struct hist *hist)
 	call_forest_deinit(&hist->forest);
 	vec_deinit(&hist->catalogs.all);
 	objects_deinit(&hist->entry_map);
-	objects_deinit(&hist->places);
+	objects_deinit(&hist->contexts);
 	objects_deinit(&hist->last_calls);
 	objects_deinit(&hist->call_stacks);
 	objects_deinit(&hist->call_fields);

@@ -23,7 +23,7 @@ struct hist {
 	struct call_forest forest;
 
 	struct catalog_list catalogs;
-	struct map entry_map, places, last_calls, call_stacks, function_starts, call_fields;
+	struct map entry_map, contexts, last_calls, call_stacks, function_starts, call_fields;
 };
 
 /* Reads @cursor to its end, and leaves its error to the caller. */

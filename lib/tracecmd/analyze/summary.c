@@ -3,8 +3,8 @@
 
 #include "analyze/objects.h"
 #include "base/cleanup.h"
-#include "trace-dat/meta.h"
-#include "trace-dat/options.h"
+#include "trace-dat/meta/meta.h"
+#include "trace-dat/meta/options.h"
 
 struct running_task {
 	struct summary_task *task; /* NULL if unknown */

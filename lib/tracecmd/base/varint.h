@@ -8,9 +8,23 @@
 
 static inline void buf_add_varint(struct buf *out, uint64_t value)
 {
+	char *at = buf_reserve(out, 10);
+
+	if (!at)
+		return;
 	for (; value >= 0x80; value >>= 7)
-		buf_add_char(out, (char)(value | 0x80));
-	buf_add_char(out, (char)value);
+		*at++ = (char)(value | 0x80);
+	*at++ = (char)value;
+	buf_commit(out, at);
+}
+
+/* Append @text after its length, and leave it empty for its next use. */
+static inline void buf_move_sized(struct buf *out, struct buf *text)
+{
+	buf_add_varint(out, text->len);
+	buf_add(out, text->data, text->len);
+	out->failed |= text->failed;
+	text->len = 0;
 }
 
 static inline bool bytes_varint(struct bytes *in, uint64_t *ret)

@@ -8,7 +8,7 @@
 #define COMPAT_BLOCK_H
 
 #include "base/vec.h"
-#include "trace-dat/file.h"
+#include "trace-dat/read/file.h"
 
 struct block_entry {
 	uint64_t raw_ts;

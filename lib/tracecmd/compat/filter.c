@@ -7,7 +7,7 @@
 /* libtraceevent has a macro of this name. */
 #undef FILTER_MISS
 
-#include "cursor/filter/match.h"
+#include "expr/match.h"
 #include "event/tasks.h"
 
 struct tracecmd_filter {
@@ -97,9 +97,9 @@ static enum filter_verdict judge(struct tracecmd_filter *filter, const struct tc
 	return filter_match(filter->matcher, &record);
 }
 
-bool compat_filter_passes(struct lane *lane, const struct tep_record *record)
+bool compat_filter_passes(struct cpu_position *position, const struct tep_record *record)
 {
-	struct tracecmd_input *input = lane->input;
+	struct tracecmd_input *input = position->input;
 
 	if (!input->filter)
 		return true;
@@ -110,7 +110,7 @@ bool compat_filter_passes(struct lane *lane, const struct tep_record *record)
 
 	if (event &&
 	    (event->role == EVENT_ROLE_KERNEL_STACK || event->role == EVENT_ROLE_USER_STACK))
-		return verdict == FILTER_PASS || (verdict == FILTER_MISS && lane->last_passed);
-	lane->last_passed = verdict == FILTER_PASS;
-	return lane->last_passed;
+		return verdict == FILTER_PASS || (verdict == FILTER_MISS && position->last_passed);
+	position->last_passed = verdict == FILTER_PASS;
+	return position->last_passed;
 }

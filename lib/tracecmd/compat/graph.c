@@ -2,8 +2,8 @@
 /* The tep handlers that print function_graph records, which libtraceevent leaves to us. */
 #include "base/buf.h"
 #include "compat/input.h"
-#include "event/tep.h"
-#include "output/print/print.h"
+#include "event/tep/tep.h"
+#include "print/print.h"
 
 struct compat_graph {
 	struct print_set *set;
@@ -11,17 +11,17 @@ struct compat_graph {
 	struct buf text;
 };
 
-static struct lane *earliest_lane(struct tracecmd_input *input)
+static struct cpu_position *earliest_position(struct tracecmd_input *input)
 {
-	struct lane *earliest = NULL;
+	struct cpu_position *earliest = NULL;
 	uint64_t earliest_ts = 0;
 
-	vec_for_each(lane, &input->lanes) {
-		const struct block_entry *entry = lane_peek(lane);
+	vec_for_each(position, &input->positions) {
+		const struct block_entry *entry = cpu_position_peek(position);
 
-		if (entry && (!earliest || lane_time(lane, entry) < earliest_ts)) {
-			earliest = lane;
-			earliest_ts = lane_time(lane, entry);
+		if (entry && (!earliest || cpu_position_time(position, entry) < earliest_ts)) {
+			earliest = position;
+			earliest_ts = cpu_position_time(position, entry);
 		}
 	}
 	return earliest;
@@ -37,12 +37,12 @@ static uint64_t function_of(const struct tcmd_event *event, const void *data, si
 /* As upstream does: if the next record ends the call, print both as one and consume it. */
 static void fold_exit(struct compat_file *file, struct print_input *in)
 {
-	struct lane *lane = file->last_read ? earliest_lane(file->last_read) : NULL;
+	struct cpu_position *position = file->last_read ? earliest_position(file->last_read) : NULL;
 
-	if (!lane)
+	if (!position)
 		return;
 
-	struct tep_record next = lane_record(lane, lane_peek(lane));
+	struct tep_record next = cpu_position_record(position, cpu_position_peek(position));
 	size_t size = (size_t)next.size;
 	const struct tcmd_event *event = catalog_record_event(file->catalog, next.data, size);
 
@@ -52,8 +52,8 @@ static void fold_exit(struct compat_file *file, struct print_input *in)
 		return;
 	in->exit_data = next.data;
 	in->exit_size = (uint32_t)size;
-	lane->next++;
-	lane->input->moves++;
+	position->next++;
+	position->input->moves++;
 }
 
 static int print_graph(struct trace_seq *out, struct tep_record *record, struct tep_event *event,

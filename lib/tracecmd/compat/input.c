@@ -2,7 +2,7 @@
 /* Opening and closing handles, and what they tell of their file. */
 #include "compat/input.h"
 
-#include "event/tep.h"
+#include "event/tep/tep.h"
 
 /* Upstream's API makes this process-wide. */
 static enum tep_loglevel log_level = TEP_LOG_CRITICAL;
@@ -69,9 +69,9 @@ void tracecmd_close(struct tracecmd_input *handle)
 	compat_maps_leave(handle);
 	compat_filter_destroy(handle->filter);
 	vec_deinit(&handle->followers);
-	vec_for_each(lane, &handle->lanes)
-		lane_deinit(lane);
-	vec_deinit(&handle->lanes);
+	vec_for_each(position, &handle->positions)
+		cpu_position_deinit(position);
+	vec_deinit(&handle->positions);
 	dat_clock_deinit(&handle->clock);
 	file_release(handle->file);
 	free(handle);
@@ -82,7 +82,7 @@ DEFINE_CLEANUP(struct tracecmd_input *, tracecmd_close)
  * Record offsets are upstream's: positions in the file for plain data, and for
  * compressed data positions in the unpacked streams, laid end to end after one page.
  */
-static struct tcmd_error *add_lanes(struct tracecmd_input *input)
+static struct tcmd_error *add_positions(struct tracecmd_input *input)
 {
 	size_t count;
 	const struct dat_stream *streams = dat_file_streams(input->file->dat, &count);
@@ -96,7 +96,7 @@ static struct tcmd_error *add_lanes(struct tracecmd_input *input)
 					MAX(end, stream->chunks[0].offset) :
 					end;
 
-		if (!vec_push(&input->lanes, (struct lane){ input, stream, base }))
+		if (!vec_push(&input->positions, (struct cpu_position){ input, stream, base }))
 			return error_nomem();
 		end = base + stream->plain_bytes;
 	}
@@ -115,7 +115,7 @@ static struct tcmd_error *input_create(struct compat_file *file, uint32_t buffer
 	input->buffer = buffer;
 	input->damaged = dat_file_damage(file->dat, 0);
 	TRY(dat_clock_init(&input->clock, file->meta));
-	TRY(add_lanes(input));
+	TRY(add_positions(input));
 	*ret = take_ptr(input);
 	return NULL;
 }

@@ -12,7 +12,7 @@
 #include "base/pool.h"
 #include "compat/block.h"
 #include "event/catalog.h"
-#include "trace-dat/clock.h"
+#include "trace-dat/meta/clock.h"
 
 /* What the handles of one file share. */
 struct compat_file {
@@ -33,8 +33,8 @@ struct compat_file {
 	struct compat_graph *graph;
 };
 
-/* The next chunk of a lane, being unpacked on another thread during an iteration. */
-struct lane_prefetch {
+/* The next chunk of a position, being unpacked on another thread during an iteration. */
+struct position_prefetch {
 	struct pool_job job;
 	struct block *block;
 	size_t chunk;
@@ -42,7 +42,7 @@ struct lane_prefetch {
 };
 
 /* One CPU that has data, and a position between two of its records. */
-struct lane {
+struct cpu_position {
 	struct tracecmd_input *input;
 	const struct dat_stream *stream;
 	uint64_t base_offset; /* tep_record.offset of the stream's first byte */
@@ -50,7 +50,7 @@ struct lane {
 	struct block *block; /* of that chunk, or NULL if not yet loaded */
 	size_t next; /* the entry after the position; SIZE_MAX in an unloaded chunk is its end */
 	struct block *spare;
-	struct lane_prefetch prefetch;
+	struct position_prefetch prefetch;
 	bool last_passed; /* the filter's verdict, which a stack follows */
 };
 
@@ -67,7 +67,7 @@ struct tracecmd_input {
 	struct compat_file *file;
 	uint32_t buffer;
 	struct dat_clock clock;
-	VEC(struct lane) lanes; /* by CPU, and so by offset */
+	VEC(struct cpu_position) positions; /* by CPU, and so by offset */
 	bool damaged;
 	/* Counts moves of a position from outside an iterator, which must then look again. */
 	unsigned int moves;
@@ -85,56 +85,58 @@ struct tracecmd_input {
 void compat_fail(enum tep_loglevel level, struct tcmd_error *err);
 struct tep_event *compat_tep_event(struct compat_file *file, const struct tcmd_event *event);
 
-/* lane.c */
+/* position.c */
 
 struct read_ahead {
 	struct pool *pool;
 	struct dat_codec *codecs[2]; /* by pool worker */
 };
 
-void lane_deinit(struct lane *lane);
-void lane_rewind(struct lane *lane);
-void lane_wind_to_end(struct lane *lane);
+void cpu_position_deinit(struct cpu_position *position);
+void cpu_position_rewind(struct cpu_position *position);
+void cpu_position_wind_to_end(struct cpu_position *position);
 /* Go to just before the record that holds @offset, or the first after it. */
-void lane_seek(struct lane *lane, uint64_t offset);
-void lane_cancel_prefetch(struct lane *lane);
+void cpu_position_seek(struct cpu_position *position, uint64_t offset);
+void cpu_position_cancel_prefetch(struct cpu_position *position);
 
-const struct block_entry *lane_load_next(struct lane *lane);
-const struct block_entry *lane_load_previous(struct lane *lane);
+const struct block_entry *cpu_position_load_next(struct cpu_position *position);
+const struct block_entry *cpu_position_load_previous(struct cpu_position *position);
 
-/* The record after the position, in lane->block, or NULL. To take it, increment lane->next. */
-static inline const struct block_entry *lane_peek(struct lane *lane)
+/* The record after the position, in position->block, or NULL. To take it, increment position->next. */
+static inline const struct block_entry *cpu_position_peek(struct cpu_position *position)
 {
-	if (likely(lane->block && lane->next < lane->block->entries.count))
-		return &lane->block->entries.items[lane->next];
-	return lane_load_next(lane);
+	if (likely(position->block && position->next < position->block->entries.count))
+		return &position->block->entries.items[position->next];
+	return cpu_position_load_next(position);
 }
 
-/* The record before the position. To take it, decrement lane->next. */
-static inline const struct block_entry *lane_peek_back(struct lane *lane)
+/* The record before the position. To take it, decrement position->next. */
+static inline const struct block_entry *cpu_position_peek_back(struct cpu_position *position)
 {
-	if (likely(lane->block && lane->next))
-		return &lane->block->entries.items[lane->next - 1];
-	return lane_load_previous(lane);
+	if (likely(position->block && position->next))
+		return &position->block->entries.items[position->next - 1];
+	return cpu_position_load_previous(position);
 }
 
-static inline uint64_t lane_time(const struct lane *lane, const struct block_entry *entry)
+static inline uint64_t cpu_position_time(const struct cpu_position *position,
+					 const struct block_entry *entry)
 {
-	return dat_clock_correct(&lane->input->clock, lane->stream->cpu, entry->raw_ts);
+	return dat_clock_correct(&position->input->clock, position->stream->cpu, entry->raw_ts);
 }
 
-static inline struct tep_record lane_record(const struct lane *lane,
-					    const struct block_entry *entry)
+static inline struct tep_record cpu_position_record(const struct cpu_position *position,
+						    const struct block_entry *entry)
 {
 	return (struct tep_record){
-		.ts = lane_time(lane, entry),
-		.offset = lane->base_offset + lane->stream->chunks[lane->chunk].plain_offset +
-			  entry->offset - entry->header_bytes,
+		.ts = cpu_position_time(position, entry),
+		.offset = position->base_offset +
+			  position->stream->chunks[position->chunk].plain_offset + entry->offset -
+			  entry->header_bytes,
 		.missed_events = entry->lost,
 		.record_size = (int)(entry->size + entry->header_bytes),
 		.size = (int)entry->size,
-		.data = lane->block->pages + entry->offset,
-		.cpu = (int)lane->stream->cpu,
+		.data = position->block->pages + entry->offset,
+		.cpu = (int)position->stream->cpu,
 		.ref_count = 1,
 	};
 }
@@ -158,7 +160,7 @@ int compat_iterate(const struct iterate_request *request);
 
 /* filter.c */
 
-bool compat_filter_passes(struct lane *lane, const struct tep_record *record);
+bool compat_filter_passes(struct cpu_position *position, const struct tep_record *record);
 void compat_filter_destroy(struct tracecmd_filter *filter);
 
 /* graph.c */

@@ -1,14 +1,14 @@
 // SPDX-License-Identifier: MIT
-/* The iterators: a heap merge of lanes, with followers and filters. */
+/* The iterators: a heap merge of positions, with followers and filters. */
 #include "compat/input.h"
 
 /* An iteration that has come this far is worth a thread that unpacks ahead. */
 #define BLOCKS_BEFORE_THREAD 8
 
 struct source {
-	struct lane *lane;
+	struct cpu_position *position;
 	int cpu_number; /* as the callback sees it */
-	/* A callback may move the lane, so its record's block is held apart from it. */
+	/* A callback may move the position, so its record's block is held apart from it. */
 	struct block *held;
 };
 
@@ -43,19 +43,20 @@ static inline void sift_down(struct head *heap, size_t count, size_t at, struct 
 	heap[at] = head;
 }
 
-static inline const struct block_entry *peek(struct lane *lane, bool backwards)
+static inline const struct block_entry *peek(struct cpu_position *position, bool backwards)
 {
-	return backwards ? lane_peek_back(lane) : lane_peek(lane);
+	return backwards ? cpu_position_peek_back(position) : cpu_position_peek(position);
 }
 
-static inline bool find_head(struct lane *lane, size_t source, bool backwards, struct head *ret)
+static inline bool find_head(struct cpu_position *position, size_t source, bool backwards,
+			     struct head *ret)
 {
-	const struct block_entry *entry = peek(lane, backwards);
+	const struct block_entry *entry = peek(position, backwards);
 
 	if (!entry)
 		return false;
 
-	uint64_t ts = lane_time(lane, entry);
+	uint64_t ts = cpu_position_time(position, entry);
 
 	*ret = backwards ? (struct head){ ~ts, ~source } : (struct head){ ts, source };
 	return true;
@@ -65,8 +66,8 @@ static void build_heap(struct iteration *it)
 {
 	it->heap_count = 0;
 	for (size_t i = 0; i < it->sources.count; i++)
-		it->heap_count += find_head(it->sources.items[i].lane, i, it->request->backwards,
-					    &it->heap[it->heap_count]);
+		it->heap_count += find_head(it->sources.items[i].position, i,
+					    it->request->backwards, &it->heap[it->heap_count]);
 	for (size_t i = it->heap_count / 2; i--;)
 		sift_down(it->heap, it->heap_count, i, it->heap[i]);
 }
@@ -95,8 +96,8 @@ static void iteration_deinit(struct iteration *it)
 
 		if (input->ahead != &it->ahead)
 			continue;
-		vec_for_each(lane, &input->lanes)
-			lane_cancel_prefetch(lane);
+		vec_for_each(position, &input->positions)
+			cpu_position_cancel_prefetch(position);
 		input->ahead = NULL;
 	}
 	if (it->ahead.pool)
@@ -117,13 +118,14 @@ static bool add_sources(struct iteration *it)
 	for (int i = 0; i < request->input_count; i++) {
 		struct tracecmd_input *input = request->inputs[i];
 
-		vec_for_each(lane, &input->lanes) {
-			uint32_t cpu = lane->stream->cpu;
+		vec_for_each(position, &input->positions) {
+			uint32_t cpu = position->stream->cpu;
 
 			if (request->cpus &&
 			    !CPU_ISSET_S(cpu, (size_t)request->cpus_bytes, request->cpus))
 				continue;
-			if (!vec_push(&it->sources, (struct source){ lane, first_cpu + (int)cpu }))
+			if (!vec_push(&it->sources,
+				      (struct source){ position, first_cpu + (int)cpu }))
 				return false;
 		}
 		first_cpu += (int)input->file->meta->cpu_count;
@@ -136,7 +138,7 @@ static bool add_sources(struct iteration *it)
 static int call_followers(const struct source *source, const struct tcmd_event *followed,
 			  const struct tcmd_event *event, struct tep_record *record)
 {
-	struct tracecmd_input *input = source->lane->input;
+	struct tracecmd_input *input = source->position->input;
 	int result = 0;
 
 	for (size_t i = 0; i < input->followers.count; i++) {
@@ -152,12 +154,12 @@ static int call_followers(const struct source *source, const struct tcmd_event *
 static int deliver_with_extras(const struct iterate_request *request, const struct source *source,
 			       struct tep_record *record)
 {
-	struct tracecmd_input *input = source->lane->input;
+	struct tracecmd_input *input = source->position->input;
 	const struct tcmd_event *event =
 		catalog_record_event(input->file->catalog, record->data, (size_t)record->size);
 	int result = record->missed_events ? call_followers(source, NULL, event, record) : 0;
 
-	if (result || !compat_filter_passes(source->lane, record))
+	if (result || !compat_filter_passes(source->position, record))
 		return result;
 	if (event)
 		result = call_followers(source, event, event, record);
@@ -169,7 +171,7 @@ static int deliver_with_extras(const struct iterate_request *request, const stru
 static void hold_block(struct iteration *it, struct source *source)
 {
 	block_release(source->held);
-	source->held = block_hold(source->lane->block);
+	source->held = block_hold(source->position->block);
 	if (++it->blocks == it->sources.count + BLOCKS_BEFORE_THREAD)
 		start_thread(it);
 }
@@ -192,13 +194,14 @@ static inline __attribute__((always_inline)) int merge(struct iteration *it, boo
 	while (it->heap_count) {
 		size_t index = backwards ? ~it->heap[0].source : it->heap[0].source;
 		struct source *source = &it->sources.items[index];
-		struct lane *lane = source->lane;
-		struct tracecmd_input *input = lane->input;
-		struct tep_record record = lane_record(
-			lane, &lane->block->entries.items[backwards ? --lane->next : lane->next++]);
+		struct cpu_position *position = source->position;
+		struct tracecmd_input *input = position->input;
+		struct tep_record record = cpu_position_record(
+			position, &position->block->entries
+					   .items[backwards ? --position->next : position->next++]);
 		struct head head;
 
-		if (unlikely(source->held != lane->block))
+		if (unlikely(source->held != position->block))
 			hold_block(it, source);
 		input->file->last_read = backwards ? NULL : input;
 
@@ -214,7 +217,7 @@ static inline __attribute__((always_inline)) int merge(struct iteration *it, boo
 			build_heap(it);
 			continue;
 		}
-		if (!find_head(lane, index, backwards, &head))
+		if (!find_head(position, index, backwards, &head))
 			head = it->heap[--it->heap_count];
 		sift_down(it->heap, it->heap_count, 0, head);
 	}
@@ -275,8 +278,8 @@ int tracecmd_iterate_events_reverse(struct tracecmd_input *handle, cpu_set_t *cp
 				    iterate_fn *callback, void *data, bool resume)
 {
 	if (handle && !resume) {
-		vec_for_each(lane, &handle->lanes)
-			lane_wind_to_end(lane);
+		vec_for_each(position, &handle->positions)
+			cpu_position_wind_to_end(position);
 	}
 	return compat_iterate(&(struct iterate_request){ &handle, 1, cpus, cpu_size, callback, data,
 							 .backwards = true });
@@ -288,8 +291,8 @@ int tracecmd_iterate_reset(struct tracecmd_input *handle)
 		errno = EINVAL;
 		return -1;
 	}
-	vec_for_each(lane, &handle->lanes)
-		lane_rewind(lane);
+	vec_for_each(position, &handle->positions)
+		cpu_position_rewind(position);
 	return 0;
 }
 

@@ -33,7 +33,7 @@ struct chunk_queue {
 
 struct chunks {
 	struct pool *pool;
-	struct trouble *trouble;
+	struct cursor_errors *errors;
 	struct dat_codec **codecs; /* by worker, made on first use */
 	unsigned int threads;
 	unsigned int slot_count;
@@ -121,12 +121,12 @@ static enum supply_result fail_chunk(struct stream *stream, struct chunk_queue *
 				     struct tcmd_error *err)
 {
 	const struct dat_summary *summary = queue->source->chunks[queue->current_chunk].summary;
-	struct trouble *trouble = queue->shared->trouble;
+	struct cursor_errors *errors = queue->shared->errors;
 
 	if (summary)
 		stream->ordinal += summary->records;
-	trouble_add(trouble, queue->reader->opts.observer, err);
-	return trouble->failure ? SUPPLY_NOTHING : SUPPLY_DAMAGE;
+	cursor_errors_add(errors, queue->reader->opts.observer, err);
+	return errors->failure ? SUPPLY_NOTHING : SUPPLY_DAMAGE;
 }
 
 static enum supply_result next_chunk(struct stream *stream, struct supply_item *ret)
@@ -195,8 +195,9 @@ static void blame_chunk(struct stream *stream)
 	if (queue->blamed_chunk == queue->current_chunk)
 		return;
 	queue->blamed_chunk = queue->current_chunk;
-	trouble_add(queue->shared->trouble, queue->reader->opts.observer,
-		    dat_file_page_error(queue->reader->file, queue->source, queue->current_chunk));
+	cursor_errors_add(
+		queue->shared->errors, queue->reader->opts.observer,
+		dat_file_page_error(queue->reader->file, queue->source, queue->current_chunk));
 }
 
 static const struct supply whole_chunks = { next_chunk, blame_chunk };
@@ -234,7 +235,7 @@ DEFINE_CLEANUP(struct chunks *, chunks_destroy)
 
 struct tcmd_error *chunks_create(struct stream *streams, const struct dat_stream *const *sources,
 				 size_t count, struct pool *pool, unsigned int threads,
-				 struct trouble *trouble, struct chunks **ret)
+				 struct cursor_errors *errors, struct chunks **ret)
 {
 	cleanup_with(chunks_destroy) struct chunks *chunks =
 		calloc(1, sizeof(*chunks) + count * sizeof(chunks->queues[0]));
@@ -242,7 +243,7 @@ struct tcmd_error *chunks_create(struct stream *streams, const struct dat_stream
 	if (!chunks || !(chunks->codecs = calloc(threads, sizeof(struct dat_codec *))))
 		return error_nomem();
 	chunks->pool = pool;
-	chunks->trouble = trouble;
+	chunks->errors = errors;
 	chunks->threads = threads;
 	chunks->count = count;
 	for (size_t i = 0; i < count; i++)

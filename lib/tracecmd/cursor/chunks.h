@@ -8,14 +8,14 @@
 
 #include "base/pool.h"
 #include "cursor/stream.h"
-#include "cursor/trouble.h"
+#include "cursor/errors.h"
 
 struct chunks;
 
 /* @sources[i] becomes the supply of @streams[i]. @threads counts the caller's and @pool's. */
 struct tcmd_error *chunks_create(struct stream *streams, const struct dat_stream *const *sources,
 				 size_t count, struct pool *pool, unsigned int threads,
-				 struct trouble *trouble, struct chunks **ret);
+				 struct cursor_errors *errors, struct chunks **ret);
 
 /* The pool must have been destroyed first. */
 void chunks_destroy(struct chunks *chunks);

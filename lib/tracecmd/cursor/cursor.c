@@ -49,7 +49,7 @@ static bool refill_live(struct tcmd_cursor *cursor, uint64_t deadline_ns)
 /* No head may be merged, or the cursor has to stop. Return: whether to look again. */
 static bool refill(struct tcmd_cursor *cursor, uint64_t deadline_ns)
 {
-	bool must_stop = cursor->trouble.failure ||
+	bool must_stop = cursor->errors.failure ||
 			 atomic_load_explicit(&cursor->stopped, memory_order_relaxed);
 
 	if (!must_stop && cursor->feed && !cursor->feed_ended)
@@ -139,7 +139,7 @@ static inline __attribute__((always_inline)) const struct tcmd_record *next_merg
 
 		struct merge_node winner = merge_winner(&cursor->merge);
 
-		if (unlikely(winner.key > cursor->limit || cursor->trouble.failure ||
+		if (unlikely(winner.key > cursor->limit || cursor->errors.failure ||
 			     atomic_load_explicit(&cursor->stopped, memory_order_relaxed))) {
 			if (!refill(cursor, deadline_ns))
 				return NULL;
@@ -164,7 +164,7 @@ static const struct tcmd_record *next_staged(struct tcmd_cursor *cursor, uint64_
 {
 	const struct cursor_stage *stage = &cursor->stage;
 
-	while (!cursor->trouble.failure) {
+	while (!cursor->errors.failure) {
 		const struct tcmd_record *record = stage->pull(stage->context);
 
 		if (record || cursor->stage_finished)
@@ -173,9 +173,9 @@ static const struct tcmd_record *next_staged(struct tcmd_cursor *cursor, uint64_
 		if (!record && !cursor->drained)
 			break;
 		cursor->stage_finished = !record;
-		trouble_add(&cursor->trouble, NULL,
-			    record ? stage->push(stage->context, record) :
-				     stage->finish(stage->context));
+		cursor_errors_add(&cursor->errors, NULL,
+				  record ? stage->push(stage->context, record) :
+					   stage->finish(stage->context));
 	}
 	return NULL;
 }
@@ -210,7 +210,7 @@ bool tcmd_cursor_wait(struct tcmd_cursor *cursor, unsigned int timeout_ms)
 		return true;
 	cursor->held =
 		fetch(cursor, timeout_ms ? clock_ns(CLOCK_MONOTONIC) + timeout_ms * NS_PER_MS : 0);
-	return cursor->held || cursor->drained || cursor->trouble.failure;
+	return cursor->held || cursor->drained || cursor->errors.failure;
 }
 
 /* The stream with the next record of @buffer; its key is MERGE_KEY_NONE if there is none. */
@@ -223,10 +223,11 @@ static struct merge_node earliest_of(const struct tcmd_cursor *cursor,
 	if (likely(winner->head.buffer == buffer && winner->chosen))
 		return earliest;
 
-	const struct lane *lane = selection_lane(&cursor->selection, buffer);
+	const struct selected_buffer *selected = selection_find_buffer(&cursor->selection, buffer);
 
 	earliest.key = MERGE_KEY_NONE;
-	for (size_t i = lane->first_stream; i < lane->first_stream + lane->stream_count; i++)
+	for (size_t i = selected->first_stream; i < selected->first_stream + selected->stream_count;
+	     i++)
 		if (cursor->streams[i].chosen && merge_key(&cursor->merge, i) < earliest.key)
 			earliest = (struct merge_node){ merge_key(&cursor->merge, i), i };
 	return earliest;
@@ -298,13 +299,13 @@ struct tcmd_error *tcmd_cursor_seek(struct tcmd_cursor *cursor, uint64_t ts)
 
 struct tcmd_error *tcmd_cursor_error(struct tcmd_cursor *cursor)
 {
-	struct trouble *trouble = &cursor->trouble;
+	struct cursor_errors *errors = &cursor->errors;
 
 	if (cursor->feed)
-		trouble_add(trouble, cursor->readers[0]->opts.observer,
-			    feed_take_error(cursor->feed));
-	if (trouble->failure || trouble->damage)
-		return trouble_error(trouble);
+		cursor_errors_add(errors, cursor->readers[0]->opts.observer,
+				  feed_take_error(cursor->feed));
+	if (errors->failure || errors->damage)
+		return cursor_errors_result(errors);
 	vec_for_each(scope, &cursor->selection.scopes)
 		TRY(catalog_error((*scope)->catalog));
 	return NULL;
@@ -320,5 +321,6 @@ uint64_t tcmd_cursor_losses(const struct tcmd_cursor *cursor, uint64_t *events)
 const char *tcmd_cursor_comm(struct tcmd_cursor *cursor, const struct tcmd_buffer *buffer,
 			     int32_t pid)
 {
-	return tasks_name(selection_lane(&cursor->selection, buffer)->scope->tasks, pid)->text;
+	return tasks_name(selection_find_buffer(&cursor->selection, buffer)->scope->tasks, pid)
+		->text;
 }

@@ -7,7 +7,7 @@
 
 #include "cursor/stage.h"
 #include "cursor/stream.h"
-#include "cursor/trouble.h"
+#include "cursor/errors.h"
 
 struct tcmd_cursor {
 	struct merge merge;
@@ -32,7 +32,7 @@ struct tcmd_cursor {
 	struct chunks *chunks; /* for files */
 	struct feed *feed; /* if live */
 	bool feed_ended;
-	struct trouble trouble;
+	struct cursor_errors errors;
 	uint64_t loss_count;
 	uint64_t lost_events;
 };

@@ -29,7 +29,7 @@ struct feed {
 	const struct tcmd_reader *reader;
 	struct feed_source source;
 	const atomic_bool *stopped;
-	struct trouble *trouble;
+	struct cursor_errors *errors;
 	uint64_t collections;
 
 	pthread_mutex_t lock;
@@ -129,7 +129,7 @@ struct tcmd_error *feed_push(struct feed *feed, unsigned int buffer, unsigned in
 	uint64_t newest_ts = newest_in(feed->reader, buffer, cpu, block);
 
 	pthread_mutex_lock(&feed->lock);
-	while (!feed->source.pump && feed->queued_bytes >= FEED_QUEUE_BYTES &&
+	while (!feed->source.pull && feed->queued_bytes >= FEED_QUEUE_BYTES &&
 	       !feed_is_stopped(feed))
 		wait_for_change(feed, STOP_POLL_MS);
 	list_append(&feed->incoming, block);
@@ -194,17 +194,17 @@ static void blame_page(struct stream *stream)
 {
 	const struct feed *feed = ((struct inbox *)stream->supply_state)->feed;
 
-	trouble_add(feed->trouble, feed->reader->opts.observer,
-		    error_new(CORRUPT, "%s: a page of CPU %u is damaged",
-			      tcmd_reader_path(feed->reader), stream->head.cpu));
+	cursor_errors_add(feed->errors, feed->reader->opts.observer,
+			  error_new(CORRUPT, "%s: a page of CPU %u is damaged",
+				    tcmd_reader_path(feed->reader), stream->head.cpu));
 }
 
 static const struct supply live_pages = { next_block, blame_page };
 
 bool feed_collect(struct feed *feed, unsigned int timeout_ms, uint64_t *ret_watermark)
 {
-	if (feed->source.pump) {
-		struct tcmd_error *err = feed->source.pump(feed->source.context, feed,
+	if (feed->source.pull) {
+		struct tcmd_error *err = feed->source.pull(feed->source.context, feed,
 							   MIN(timeout_ms, STOP_POLL_MS));
 
 		if (err)
@@ -212,13 +212,13 @@ bool feed_collect(struct feed *feed, unsigned int timeout_ms, uint64_t *ret_wate
 	}
 
 	pthread_mutex_lock(&feed->lock);
-	if (!feed->source.pump && !feed->news && timeout_ms)
+	if (!feed->source.pull && !feed->news && timeout_ms)
 		wait_for_change(feed, timeout_ms);
 	for (struct block *block; (block = list_pop(&feed->incoming));)
 		list_append(&feed->inboxes[block->stream].waiting, block);
 
 	bool ended = feed->ended;
-	bool blocks_source = !feed->source.pump && feed->queued_bytes >= FEED_QUEUE_BYTES;
+	bool blocks_source = !feed->source.pull && feed->queued_bytes >= FEED_QUEUE_BYTES;
 
 	*ret_watermark = ended || blocks_source ? MERGE_KEY_MAX : feed->watermark;
 	feed->news = false;
@@ -252,7 +252,7 @@ void feed_learn_name(struct feed *feed, struct scope *scope, int32_t pid)
 
 struct tcmd_error *feed_create(const struct tcmd_reader *reader, struct stream *streams,
 			       const struct feed_source *source, const atomic_bool *stopped,
-			       struct trouble *trouble, struct feed **ret)
+			       struct cursor_errors *errors, struct feed **ret)
 {
 	size_t count = reader->meta->buffer_count * reader->meta->cpu_count;
 	struct feed *feed = calloc(1, sizeof(*feed) + count * sizeof(feed->inboxes[0]));
@@ -263,7 +263,7 @@ struct tcmd_error *feed_create(const struct tcmd_reader *reader, struct stream *
 	feed->reader = reader;
 	feed->source = *source;
 	feed->stopped = stopped;
-	feed->trouble = trouble;
+	feed->errors = errors;
 	feed->inbox_count = count;
 	pthread_mutex_init(&feed->lock, NULL);
 	pthread_condattr_init(&monotonic);

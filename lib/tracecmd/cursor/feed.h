@@ -7,12 +7,12 @@
 
 #include "cursor/source.h"
 #include "cursor/stream.h"
-#include "cursor/trouble.h"
+#include "cursor/errors.h"
 
 /* Becomes the supply of @streams: every CPU of every buffer of @reader, in that order. */
 struct tcmd_error *feed_create(const struct tcmd_reader *reader, struct stream *streams,
 			       const struct feed_source *source, const atomic_bool *stopped,
-			       struct trouble *trouble, struct feed **ret);
+			       struct cursor_errors *errors, struct feed **ret);
 
 /* Releases the source. The stop flag must be set. */
 void feed_destroy(struct feed *feed);

@@ -12,7 +12,7 @@
 
 #include "base/buf.h"
 #include "base/bytes.h"
-#include "trace-dat/file.h"
+#include "trace-dat/read/file.h"
 
 /*
  * Appends to @names what @pages teach. @catalog is the const struct tcmd_catalog of their buffer.

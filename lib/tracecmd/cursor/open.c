@@ -35,18 +35,18 @@ static struct tcmd_error *make_room(struct tcmd_cursor *cursor, size_t stream_co
 	return cursor->streams && merge_init(&cursor->merge, stream_count) ? NULL : error_nomem();
 }
 
-static void add_stream(struct tcmd_cursor *cursor, struct lane *lane, uint32_t cpu)
+static void add_stream(struct tcmd_cursor *cursor, struct selected_buffer *selected, uint32_t cpu)
 {
-	const struct tcmd_reader *reader = lane->buffer->reader;
+	const struct tcmd_reader *reader = selected->buffer->reader;
 
-	if (!lane->stream_count++)
-		lane->first_stream = cursor->stream_count;
+	if (!selected->stream_count++)
+		selected->first_stream = cursor->stream_count;
 	cursor->streams[cursor->stream_count++] = (struct stream){
-		.head = { .buffer = lane->buffer, .cpu = cpu },
+		.head = { .buffer = selected->buffer, .cpu = cpu },
 		.clock = &reader->clock,
-		.scope = lane->scope,
-		.chosen = selection_has_cpu(&cursor->selection, lane, cpu),
-		.format = dat_meta_page_format(reader->meta, lane->buffer->index),
+		.scope = selected->scope,
+		.chosen = selection_has_cpu(&cursor->selection, selected, cpu),
+		.format = dat_meta_page_format(reader->meta, selected->buffer->index),
 		.selection = &cursor->selection,
 	};
 }
@@ -66,21 +66,21 @@ static struct tcmd_error *add_file_streams(struct tcmd_cursor *cursor)
 
 	if (!sources)
 		return error_nomem();
-	vec_for_each(lane, &cursor->selection.lanes) {
-		const struct dat_stream *all = reader_streams(lane->buffer->reader, &count);
+	vec_for_each(selected, &cursor->selection.buffers) {
+		const struct dat_stream *all = reader_streams(selected->buffer->reader, &count);
 
 		for (size_t i = 0; i < count; i++) {
-			if (all[i].buffer != lane->buffer->index)
+			if (all[i].buffer != selected->buffer->index)
 				continue;
-			if (!lane->scope->teaches &&
-			    !selection_has_cpu(&cursor->selection, lane, all[i].cpu))
+			if (!selected->scope->teaches &&
+			    !selection_has_cpu(&cursor->selection, selected, all[i].cpu))
 				continue;
 			sources[cursor->stream_count] = &all[i];
-			add_stream(cursor, lane, all[i].cpu);
+			add_stream(cursor, selected, all[i].cpu);
 		}
 	}
 	return chunks_create(cursor->streams, sources, cursor->stream_count, cursor->pool,
-			     cursor->threads, &cursor->trouble, &cursor->chunks);
+			     cursor->threads, &cursor->errors, &cursor->chunks);
 }
 
 static void note_file_damage(struct tcmd_cursor *cursor, const struct tcmd_reader *reader)
@@ -89,11 +89,11 @@ static void note_file_damage(struct tcmd_cursor *cursor, const struct tcmd_reade
 
 	if (!reader->file)
 		return;
-	trouble_add(&cursor->trouble, reader->opts.observer,
-		    reader_format_damage(reader->catalog, tcmd_reader_path(reader)));
+	cursor_errors_add(&cursor->errors, reader->opts.observer,
+			  reader_format_damage(reader->catalog, tcmd_reader_path(reader)));
 	for (size_t i = 0; (damage = dat_file_damage(reader->file, i)); i++)
-		trouble_add(&cursor->trouble, reader->opts.observer,
-			    error_new(CORRUPT, "%s", damage));
+		cursor_errors_add(&cursor->errors, reader->opts.observer,
+				  error_new(CORRUPT, "%s", damage));
 }
 
 struct tcmd_error *tcmd_cursor_open_many(struct tcmd_reader *const *readers, size_t count,
@@ -128,10 +128,10 @@ struct tcmd_error *cursor_open_live(struct tcmd_reader *reader, const struct tcm
 				 DAT_MAX_STREAMS);
 	TRY(begin_cursor(cursor, &reader, 1, opts));
 	TRY(make_room(cursor, count));
-	vec_for_each(lane, &cursor->selection.lanes)
+	vec_for_each(selected, &cursor->selection.buffers)
 		for (uint32_t cpu = 0; cpu < reader->meta->cpu_count; cpu++)
-			add_stream(cursor, lane, cpu);
-	TRY(feed_create(reader, cursor->streams, source, &cursor->stopped, &cursor->trouble,
+			add_stream(cursor, selected, cpu);
+	TRY(feed_create(reader, cursor->streams, source, &cursor->stopped, &cursor->errors,
 			&cursor->feed));
 	note_file_damage(cursor, reader);
 	*ret_feed = cursor->feed;
@@ -160,7 +160,7 @@ void tcmd_cursor_close(struct tcmd_cursor *cursor)
 	chunks_destroy(cursor->chunks);
 	if (cursor->stage.push)
 		cursor->stage.destroy(cursor->stage.context);
-	trouble_deinit(&cursor->trouble);
+	cursor_errors_deinit(&cursor->errors);
 	selection_deinit(&cursor->selection);
 	merge_deinit(&cursor->merge);
 	free(cursor->streams);

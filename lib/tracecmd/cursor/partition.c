@@ -7,7 +7,7 @@
 #include "base/error.h"
 #include "base/util.h"
 #include "cursor/reader.h"
-#include "trace-dat/file.h"
+#include "trace-dat/read/file.h"
 
 static uint64_t corrected(struct tcmd_reader *reader, const struct dat_stream *stream, uint64_t raw)
 {

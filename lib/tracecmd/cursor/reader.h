@@ -6,9 +6,9 @@
 #include <tracereel/cursor.h>
 
 #include "base/cleanup.h"
-#include "trace-dat/clock.h"
-#include "trace-dat/file.h"
-#include "trace-dat/origins.h"
+#include "trace-dat/meta/clock.h"
+#include "trace-dat/read/file.h"
+#include "trace-dat/meta/origins.h"
 
 struct tcmd_buffer {
 	struct tcmd_reader *reader;

@@ -9,10 +9,10 @@
 #include "cursor/merge.h"
 #include "cursor/reader.h"
 #include "cursor/source.h"
-#include "cursor/trouble.h"
+#include "cursor/errors.h"
 
 #define TICK_NS (2 * NS_PER_MS)
-#define PAGES_PER_PUMP 32
+#define PAGES_PER_PULL 32
 #define MAX_TRACK_BYTES (256 * MIB) /* a chunk of every CPU */
 
 /* One CPU's place in the file. */
@@ -30,7 +30,7 @@ struct replay {
 	uint64_t start_ts;
 	uint64_t start_wall_ns; /* 0 until the pages before start_ts have been pushed */
 	struct dat_codec *codec;
-	struct trouble trouble;
+	struct cursor_errors errors;
 	struct merge due; /* by the time of each track's next page */
 	size_t track_count;
 	struct track tracks[];
@@ -42,7 +42,7 @@ static uint64_t next_page_ts(struct replay *replay, struct track *track)
 	const struct tcmd_reader *reader = replay->reader;
 
 	while (track->offset == track->bytes) {
-		if (track->next_chunk == source->chunk_count || replay->trouble.failure)
+		if (track->next_chunk == source->chunk_count || replay->errors.failure)
 			return MERGE_KEY_NONE;
 
 		size_t chunk = track->next_chunk++;
@@ -51,7 +51,7 @@ static uint64_t next_page_ts(struct replay *replay, struct track *track)
 
 		track->offset = 0;
 		track->bytes = err ? 0 : source->chunks[chunk].plain_bytes;
-		trouble_add(&replay->trouble, reader->opts.observer, err);
+		cursor_errors_add(&replay->errors, reader->opts.observer, err);
 	}
 
 	struct dat_page page;
@@ -82,7 +82,7 @@ static uint64_t trace_now(struct replay *replay)
 
 static struct tcmd_error *push_due_pages(struct replay *replay, struct feed *feed, uint64_t now_ts)
 {
-	for (int i = 0; i < PAGES_PER_PUMP && merge_winner(&replay->due).key <= now_ts; i++) {
+	for (int i = 0; i < PAGES_PER_PULL && merge_winner(&replay->due).key <= now_ts; i++) {
 		size_t index = merge_winner(&replay->due).stream;
 		struct track *track = &replay->tracks[index];
 		const struct dat_stream *source = track->source;
@@ -95,7 +95,7 @@ static struct tcmd_error *push_due_pages(struct replay *replay, struct feed *fee
 	return NULL;
 }
 
-static struct tcmd_error *pump(void *context, struct feed *feed, unsigned int timeout_ms)
+static struct tcmd_error *pull(void *context, struct feed *feed, unsigned int timeout_ms)
 {
 	struct replay *replay = context;
 
@@ -112,9 +112,9 @@ static struct tcmd_error *pump(void *context, struct feed *feed, unsigned int ti
 
 	uint64_t unpushed_ts = merge_winner(&replay->due).key;
 
-	if (replay->trouble.failure ||
+	if (replay->errors.failure ||
 	    (unpushed_ts == MERGE_KEY_NONE && now_ts >= feed_newest(feed)))
-		feed_end(feed, trouble_error(&replay->trouble));
+		feed_end(feed, cursor_errors_result(&replay->errors));
 	else if (unpushed_ts)
 		feed_advance(feed, MIN(now_ts, unpushed_ts - 1));
 	return NULL;
@@ -127,7 +127,7 @@ static void replay_destroy(void *context)
 	for (size_t i = 0; i < replay->track_count; i++)
 		free(replay->tracks[i].pages);
 	dat_codec_destroy(replay->codec);
-	trouble_deinit(&replay->trouble);
+	cursor_errors_deinit(&replay->errors);
 	merge_deinit(&replay->due);
 	free(replay);
 }
@@ -182,7 +182,7 @@ struct tcmd_error *tcmd_cursor_open_replay(struct tcmd_reader *reader,
 
 	cleanup_with(replay_destroy) struct replay *replay =
 		calloc(1, sizeof(*replay) + count * sizeof(replay->tracks[0]));
-	struct feed_source source = { .context = replay, .pump = pump, .release = replay_destroy };
+	struct feed_source source = { .context = replay, .pull = pull, .release = replay_destroy };
 	struct feed *feed;
 
 	if (!replay)

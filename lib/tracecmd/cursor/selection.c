@@ -6,7 +6,7 @@
 #include <tracereel/parse.h>
 
 #include "base/error.h"
-#include "cursor/filter/match.h"
+#include "expr/match.h"
 
 enum {
 	FLAG_HARDIRQ = 0x08,
@@ -41,33 +41,34 @@ static struct tcmd_error *find_scope(struct selection *selection, struct tcmd_ca
 	return tasks_create(catalog, &scope->tasks);
 }
 
-static struct tcmd_error *add_lane(struct selection *selection, const struct tcmd_buffer *buffer)
+static struct tcmd_error *add_buffer(struct selection *selection, const struct tcmd_buffer *buffer)
 {
-	struct lane *lane = vec_add(&selection->lanes);
+	struct selected_buffer *selected = vec_add(&selection->buffers);
 
-	if (!lane)
+	if (!selected)
 		return error_nomem();
-	lane->buffer = buffer;
-	lane->chosen = true;
-	return find_scope(selection, buffer->catalog, &lane->scope);
+	selected->buffer = buffer;
+	selected->chosen = true;
+	return find_scope(selection, buffer->catalog, &selected->scope);
 }
 
-static struct tcmd_error *add_lanes(struct selection *selection, struct tcmd_reader *const *readers,
-				    size_t count)
+static struct tcmd_error *add_buffers(struct selection *selection,
+				      struct tcmd_reader *const *readers, size_t count)
 {
 	for (size_t i = 0; i < count; i++)
-		TRY(add_lane(selection, &readers[i]->buffers[0]));
+		TRY(add_buffer(selection, &readers[i]->buffers[0]));
 	for (size_t i = 0; i < count; i++)
 		for (size_t j = 1; j < readers[i]->meta->buffer_count; j++)
-			TRY(add_lane(selection, &readers[i]->buffers[j]));
-	vec_for_each(lane, &selection->lanes) {
-		struct map_entry *entry = map_put(&selection->lane_of, (uintptr_t)lane->buffer);
+			TRY(add_buffer(selection, &readers[i]->buffers[j]));
+	vec_for_each(selected, &selection->buffers) {
+		struct map_entry *entry =
+			map_put(&selection->selected_buffer_of, (uintptr_t)selected->buffer);
 
 		if (!entry)
 			return error_nomem();
 		if (entry->ptr)
 			return error_new(INVALID, "a cursor cannot merge a reader with itself");
-		entry->ptr = lane;
+		entry->ptr = selected;
 	}
 	selection->catalogs = calloc(selection->scopes.count + 1, sizeof(struct tcmd_catalog *));
 	if (!selection->catalogs)
@@ -79,17 +80,17 @@ static struct tcmd_error *add_lanes(struct selection *selection, struct tcmd_rea
 
 static struct tcmd_error *choose_buffers(struct selection *selection, const char *const *names)
 {
-	vec_for_each(lane, &selection->lanes)
-		lane->chosen = false;
+	vec_for_each(selected, &selection->buffers)
+		selected->chosen = false;
 	for (; *names; names++) {
 		struct tcmd_nearest nearest = { .wanted = *names };
 		bool found = false;
 
-		vec_for_each(lane, &selection->lanes) {
-			if (str_equal(lane->buffer->name, *names))
-				found = lane->chosen = true;
-			else if (*lane->buffer->name)
-				tcmd_nearest_offer(&nearest, lane->buffer->name);
+		vec_for_each(selected, &selection->buffers) {
+			if (str_equal(selected->buffer->name, *names))
+				found = selected->chosen = true;
+			else if (*selected->buffer->name)
+				tcmd_nearest_offer(&nearest, selected->buffer->name);
 		}
 		if (!found)
 			return error_new(NOT_FOUND, "the trace has no instance '%s'%s", *names,
@@ -116,8 +117,8 @@ static struct tcmd_error *choose_cpus(struct selection *selection, const char *l
 	unsigned long cpu_count = 0;
 	bool any = false;
 
-	vec_for_each(lane, &selection->lanes)
-		cpu_count = MAX(cpu_count, lane->buffer->reader->meta->cpu_count);
+	vec_for_each(selected, &selection->buffers)
+		cpu_count = MAX(cpu_count, selected->buffer->reader->meta->cpu_count);
 	selection->cpus = calloc(cpu_count + 1, 1);
 	if (!selection->cpus)
 		return error_nomem();
@@ -174,14 +175,14 @@ static struct tcmd_error *set_filter(struct selection *selection, const struct t
 {
 	selection->filters = true;
 	TRY(filter_check(filter, selection->catalogs, selection->scopes.count));
-	vec_for_each(lane, &selection->lanes) {
-		if (lane->buffer->reader != reader)
+	vec_for_each(selected, &selection->buffers) {
+		if (selected->buffer->reader != reader)
 			continue;
-		if (!lane->scope->matcher)
-			TRY(compile_filter(lane->scope, filter));
-		lane->after_pass =
-			calloc(lane->buffer->reader->meta->cpu_count + 1, sizeof(uint64_t));
-		if (!lane->after_pass)
+		if (!selected->scope->matcher)
+			TRY(compile_filter(selected->scope, filter));
+		selected->after_pass =
+			calloc(selected->buffer->reader->meta->cpu_count + 1, sizeof(uint64_t));
+		if (!selected->after_pass)
 			return error_nomem();
 	}
 	return NULL;
@@ -198,7 +199,7 @@ struct tcmd_error *selection_init(struct selection *selection, struct tcmd_reade
 		(opts->skip_hardirq ? FLAG_HARDIRQ : 0) | (opts->skip_softirq ? FLAG_SOFTIRQ : 0);
 	selection->filters = selection->dropped_flags;
 
-	TRY(add_lanes(selection, readers, count));
+	TRY(add_buffers(selection, readers, count));
 	if (opts->buffers)
 		TRY(choose_buffers(selection, opts->buffers));
 	if (opts->cpus)
@@ -232,11 +233,11 @@ void selection_deinit(struct selection *selection)
 		map_deinit(&scope->asked);
 		free(scope);
 	}
-	vec_for_each(lane, &selection->lanes)
-		free(lane->after_pass);
+	vec_for_each(selected, &selection->buffers)
+		free(selected->after_pass);
 	vec_deinit(&selection->scopes);
-	vec_deinit(&selection->lanes);
-	map_deinit(&selection->lane_of);
+	vec_deinit(&selection->buffers);
+	map_deinit(&selection->selected_buffer_of);
 	free(selection->catalogs);
 	free(selection->cpus);
 }
@@ -246,13 +247,13 @@ bool selection_passes(const struct selection *selection, const struct tcmd_recor
 	if (record->flags & selection->dropped_flags)
 		return false;
 
-	const struct lane *lane = selection_lane(selection, record->buffer);
+	const struct selected_buffer *selected = selection_find_buffer(selection, record->buffer);
 
-	if (!lane->scope->matcher)
+	if (!selected->scope->matcher)
 		return true;
 
-	enum filter_verdict verdict = filter_match(lane->scope->matcher, record);
-	uint64_t *after_pass = &lane->after_pass[record->cpu];
+	enum filter_verdict verdict = filter_match(selected->scope->matcher, record);
+	uint64_t *after_pass = &selected->after_pass[record->cpu];
 
 	/* A stack belongs to the record before it, and is shown with it. */
 	if (verdict == FILTER_MISS && record->event && is_stack(record->event) && record->ordinal &&

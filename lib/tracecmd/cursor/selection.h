@@ -32,7 +32,7 @@ struct scope {
 };
 
 /* One buffer. */
-struct lane {
+struct selected_buffer {
 	const struct tcmd_buffer *buffer;
 	struct scope *scope;
 	bool chosen;
@@ -45,8 +45,8 @@ struct lane {
 struct selection {
 	VEC(struct scope *) scopes;
 	const struct tcmd_catalog **catalogs; /* those of the scopes */
-	VEC(struct lane) lanes; /* in the order that settles ties */
-	struct map lane_of; /* from a buffer's address to its lane */
+	VEC(struct selected_buffer) buffers; /* in the order that settles ties */
+	struct map selected_buffer_of; /* from a buffer's address to its buffer */
 	uint8_t *cpus; /* a flag per CPU; NULL for all */
 	uint64_t from_ts;
 	uint64_t to_ts;
@@ -62,18 +62,18 @@ void selection_deinit(struct selection *selection);
 /* Stop ruling records out by their event id, as a stage must see them all. */
 void selection_want_all_ids(struct selection *selection);
 
-static inline struct lane *selection_lane(const struct selection *selection,
-					  const struct tcmd_buffer *buffer)
+static inline struct selected_buffer *selection_find_buffer(const struct selection *selection,
+							    const struct tcmd_buffer *buffer)
 {
-	if (selection->lanes.count == 1)
-		return selection->lanes.items;
-	return map_find(&selection->lane_of, (uintptr_t)buffer)->ptr;
+	if (selection->buffers.count == 1)
+		return selection->buffers.items;
+	return map_find(&selection->selected_buffer_of, (uintptr_t)buffer)->ptr;
 }
 
-static inline bool selection_has_cpu(const struct selection *selection, const struct lane *lane,
-				     uint32_t cpu)
+static inline bool selection_has_cpu(const struct selection *selection,
+				     const struct selected_buffer *selected, uint32_t cpu)
 {
-	return lane->chosen && (!selection->cpus || selection->cpus[cpu]);
+	return selected->chosen && (!selection->cpus || selection->cpus[cpu]);
 }
 
 /* Applies the filter to an event. Each CPU's records must come in order. */

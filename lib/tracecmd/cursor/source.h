@@ -7,7 +7,7 @@
  * has been pushed. The cursor merges up to the watermark and waits there. A
  * record that breaks the promise is late, not lost.
  *
- * A source either runs on its own threads, or is pumped by the cursor's.
+ * A source either runs on its own threads, or is pulled by the cursor's.
  */
 #ifndef CURSOR_SOURCE_H
 #define CURSOR_SOURCE_H
@@ -23,7 +23,7 @@ struct feed_source {
 	 * there is, raises the watermark or ends the feed, and blocks for at most
 	 * @timeout_ms. An error ends the cursor.
 	 */
-	struct tcmd_error *(*pump)(void *context, struct feed *feed, unsigned int timeout_ms);
+	struct tcmd_error *(*pull)(void *context, struct feed *feed, unsigned int timeout_ms);
 	/* If set, asked on the cursor's thread for a name that the metadata lacks. */
 	bool (*find_comm)(void *context, int32_t pid, char *comm, size_t comm_bytes);
 	/* If set, called by tcmd_cursor_close() before the feed goes: stop pushing, and free. */
@@ -42,7 +42,7 @@ struct tcmd_error *cursor_open_live(struct tcmd_reader *reader, const struct tcm
 /* The calls below are thread-safe. */
 
 /*
- * Copies whole pages of one CPU; @buffer indexes the dat_meta's buffers. Without a pump, it
+ * Copies whole pages of one CPU; @buffer indexes the dat_meta's buffers. Without pull(), it
  * blocks while the cursor is FEED_QUEUE_BYTES behind, and the cursor then stops waiting
  * for the watermark. Once the cursor is stopped or closing, pages are dropped.
  */

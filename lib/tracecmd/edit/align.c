@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Decides how far the times of each recording move in a merge. */
 #include "edit/recording.h"
-#include "trace-dat/wall_clock.h"
+#include "trace-dat/meta/wall_clock.h"
 
 static bool counts_ns(const struct recording *recording)
 {

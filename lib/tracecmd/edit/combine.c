@@ -6,8 +6,8 @@
  */
 #include "edit/recording.h"
 #include "event/probe_origin.h"
-#include "trace-dat/codec.h"
-#include "trace-dat/structure.h"
+#include "trace-dat/page/codec.h"
+#include "trace-dat/read/structure.h"
 
 #define ID_LABEL "\nID: "
 

@@ -5,9 +5,9 @@
 
 #include "base/opts.h"
 #include "cursor/reader.h"
-#include "trace-dat/builder.h"
+#include "trace-dat/page/builder.h"
 
-/* A step is a LEB128 number: a count, then an enum lane_mode or this in the low two bits. */
+/* A step is a LEB128 number: a count, then an enum cpu_copier_mode or this in the low two bits. */
 #define STEP_NEXT_PIECE 3
 #define STEP_BITS 2
 
@@ -88,11 +88,12 @@ static void add_step(struct track *track, unsigned int kind, uint64_t count)
 static void move_to(const struct planner *planner, struct track *track, size_t piece,
 		    uint64_t position)
 {
-	add_step(track, LANE_COPY, track->run);
+	add_step(track, COPIER_COPY, track->run);
 	track->run = 0;
 	for (; track->piece < piece; track->piece++)
 		add_step(track, STEP_NEXT_PIECE, 1);
-	add_step(track, planner->sparse && track->touched ? LANE_SKIP_KEEPING_LOSSES : LANE_SKIP,
+	add_step(track,
+		 planner->sparse && track->touched ? COPIER_SKIP_KEEPING_LOSSES : COPIER_SKIP,
 		 position - track->position);
 	track->position = position;
 	track->touched = true;
@@ -229,7 +230,8 @@ struct tcmd_error *cuts_plan(struct tcmd_reader *reader, const struct tcmd_split
 	return NULL;
 }
 
-struct tcmd_error *cuts_follow(struct bytes *steps, struct lane *lane, struct repacker *repacker)
+struct tcmd_error *cuts_follow(struct bytes *steps, struct cpu_copier *copier,
+			       struct repacker *repacker)
 {
 	uint64_t step;
 
@@ -238,7 +240,8 @@ struct tcmd_error *cuts_follow(struct bytes *steps, struct lane *lane, struct re
 
 		if (kind == STEP_NEXT_PIECE)
 			break;
-		TRY(lane_move(lane, step >> STEP_BITS, (enum lane_mode)kind, repacker));
+		TRY(cpu_copier_move(copier, step >> STEP_BITS, (enum cpu_copier_mode)kind,
+				    repacker));
 	}
 	return NULL;
 }

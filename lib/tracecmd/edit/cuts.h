@@ -9,7 +9,7 @@
 #include <tracereel/cursor.h>
 
 #include "base/vec.h"
-#include "edit/lane.h"
+#include "edit/cpu_copier.h"
 
 struct cut_piece {
 	uint64_t events;
@@ -28,6 +28,7 @@ struct tcmd_error *cuts_plan(struct tcmd_reader *reader, const struct tcmd_split
 void cuts_deinit(struct cuts *cuts);
 
 /* Do the steps of the next piece, and consume them. Call it once for each piece. */
-struct tcmd_error *cuts_follow(struct bytes *steps, struct lane *lane, struct repacker *repacker);
+struct tcmd_error *cuts_follow(struct bytes *steps, struct cpu_copier *copier,
+			       struct repacker *repacker);
 
 #endif

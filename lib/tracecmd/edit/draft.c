@@ -2,7 +2,7 @@
 #include "edit/draft.h"
 
 #include "base/buf.h"
-#include "trace-dat/options.h"
+#include "trace-dat/meta/options.h"
 
 struct tcmd_error *draft_init(struct draft *draft, const struct dat_meta *meta)
 {

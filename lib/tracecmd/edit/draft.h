@@ -8,7 +8,7 @@
 #define EDIT_DRAFT_H
 
 #include "base/error.h"
-#include "trace-dat/origins.h"
+#include "trace-dat/meta/origins.h"
 
 struct draft {
 	struct dat_meta *meta;

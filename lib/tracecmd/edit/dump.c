@@ -7,8 +7,8 @@
 #include <tracereel/edit.h>
 
 #include "base/io.h"
-#include "trace-dat/codec.h"
-#include "trace-dat/structure.h"
+#include "trace-dat/page/codec.h"
+#include "trace-dat/read/structure.h"
 
 struct dump {
 	const struct dat_file *file;

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "edit/dump.h"
-#include "trace-dat/options.h"
+#include "trace-dat/meta/options.h"
 
 static const char *const names[] = {
 	[DAT_OPT_DATE] = "DATE",

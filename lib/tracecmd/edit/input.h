@@ -4,7 +4,7 @@
 #define EDIT_INPUT_H
 
 #include "base/error.h"
-#include "trace-dat/file.h"
+#include "trace-dat/read/file.h"
 
 /*
  * Open an undamaged trace. Afterwards every chunk has a summary with names, and

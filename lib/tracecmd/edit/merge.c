@@ -14,7 +14,7 @@ struct merge {
 	struct draft combined; /* unused if there is one recording */
 	struct draft *out;
 	struct dat_clock clock; /* the output's */
-	struct carried *carried; /* that of the buffer being written */
+	struct carried_names *carried; /* that of the buffer being written */
 };
 
 static void release_inputs(struct merge *merge)
@@ -103,7 +103,7 @@ static struct tcmd_error *watch_chunk(void *context, const struct dat_packed *ch
 {
 	struct merge *merge = context;
 
-	return carried_watch(merge->carried, chunk, &merge->clock);
+	return carried_names_watch(merge->carried, chunk, &merge->clock);
 }
 
 static struct tcmd_error *name_tasks(struct merge *merge, struct recording *recording)
@@ -115,8 +115,8 @@ static struct tcmd_error *name_tasks(struct merge *merge, struct recording *reco
 
 		if (combined && !recording->new_scopes[i])
 			continue;
-		carried_shift(&recording->carried[i], recording->offset_ns);
-		TRY(carried_give(&recording->carried[i], UINT64_MAX, meta));
+		carried_names_shift(&recording->carried[i], recording->offset_ns);
+		TRY(carried_names_give(&recording->carried[i], UINT64_MAX, meta));
 		if (combined)
 			TRY(edit_unite_text(merge->out->meta, meta, DAT_TEXT_CMDLINES));
 	}

@@ -8,7 +8,7 @@
 #define EDIT_ORDINALS_H
 
 #include "base/varint.h"
-#include "trace-dat/chunk.h"
+#include "trace-dat/page/chunk.h"
 
 struct ordinal_reader {
 	uint64_t next;

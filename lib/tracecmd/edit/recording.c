@@ -2,13 +2,13 @@
 #include "edit/recording.h"
 
 #include "edit/input.h"
-#include "trace-dat/codec.h"
-#include "trace-dat/structure.h"
+#include "trace-dat/page/codec.h"
+#include "trace-dat/read/structure.h"
 
 void recording_deinit(struct recording *recording)
 {
 	for (size_t i = 0; recording->carried && i < draft_scope_count(&recording->draft); i++)
-		carried_deinit(&recording->carried[i]);
+		carried_names_deinit(&recording->carried[i]);
 	vec_for_each(piece, &recording->pieces)
 		dat_file_close(*piece);
 	vec_deinit(&recording->pieces);
@@ -160,10 +160,10 @@ static struct tcmd_error *fold(struct recording *recording, const struct dat_fil
 	if (first && !(recording->carried = calloc(scopes, sizeof(*recording->carried))))
 		return error_nomem();
 	for (size_t i = 0; i < scopes; i++) {
-		TRY(carried_take(&recording->carried[i], draft_scope(&recording->draft, i)));
+		TRY(carried_names_take(&recording->carried[i], draft_scope(&recording->draft, i)));
 		if (first)
 			continue;
-		TRY(carried_take(&recording->carried[i], draft_scope(&piece, i)));
+		TRY(carried_names_take(&recording->carried[i], draft_scope(&piece, i)));
 		TRY(unite(draft_scope(&recording->draft, i), draft_scope(&piece, i)));
 	}
 	return NULL;
@@ -179,7 +179,7 @@ struct tcmd_error *recording_add(struct recording *recording, struct dat_file *f
 	TRY(edit_refuse_latency(file, "merge"));
 	TRY(fold(recording, file));
 	memcpy(recording->draft.meta->recording_id, id, DAT_ID_BYTES);
-	dat_file_shed_metadata(file);
+	dat_file_unload_meta(file);
 	return NULL;
 }
 
@@ -233,7 +233,7 @@ bool recording_has_pages(const struct recording *recording, const char *buffer)
 
 /* One piece's share of the CPU. */
 struct part {
-	struct lane lane;
+	struct cpu_copier copier;
 	uint64_t reached; /* the ordinal after the last record that it has moved over */
 };
 
@@ -241,13 +241,13 @@ struct sweep {
 	VEC(struct part) parts;
 	struct repacker *repacker;
 	uint64_t wanted; /* the lowest ordinal that is not yet written */
-	const struct dat_summary *last_marks; /* of the last lane that had nothing else */
+	const struct dat_summary *last_marks; /* of the last copier that had nothing else */
 };
 
 static void sweep_deinit(struct sweep *sweep)
 {
 	vec_for_each(part, &sweep->parts)
-		lane_rest(&part->lane);
+		cpu_copier_rest(&part->copier);
 	vec_deinit(&sweep->parts);
 }
 
@@ -273,10 +273,10 @@ static bool is_better(const struct offer *a, const struct offer *b)
 }
 
 static struct tcmd_error *take_records(struct sweep *sweep, const struct offer *offer,
-				       uint64_t count, enum lane_mode mode)
+				       uint64_t count, enum cpu_copier_mode mode)
 {
 	offer->part->reached = offer->ordinal + count;
-	return lane_move(&offer->part->lane, count, mode, sweep->repacker);
+	return cpu_copier_move(&offer->part->copier, count, mode, sweep->repacker);
 }
 
 /* Bring every part up to what is wanted, and find the one that goes on first, and furthest. */
@@ -284,29 +284,30 @@ static struct tcmd_error *best_offer(struct sweep *sweep, struct offer *ret)
 {
 	*ret = (struct offer){};
 	vec_for_each(part, &sweep->parts) {
-		struct lane *lane = &part->lane;
+		struct cpu_copier *copier = &part->copier;
 		struct offer offer = { part };
 
-		while ((offer.run = lane_peek(lane, &offer.ordinal)) &&
+		while ((offer.run = cpu_copier_peek(copier, &offer.ordinal)) &&
 		       offer.ordinal < sweep->wanted)
 			TRY(take_records(sweep, &offer,
-					 MIN(offer.run, sweep->wanted - offer.ordinal), LANE_SKIP));
-		if (lane->chunk == lane->stream->chunk_count)
-			lane_rest(lane);
+					 MIN(offer.run, sweep->wanted - offer.ordinal),
+					 COPIER_SKIP));
+		if (copier->chunk == copier->stream->chunk_count)
+			cpu_copier_rest(copier);
 		else if (is_better(&offer, ret))
 			*ret = offer;
 	}
 	return NULL;
 }
 
-static struct tcmd_error *take_marks(struct sweep *sweep, struct lane *lane)
+static struct tcmd_error *take_marks(struct sweep *sweep, struct cpu_copier *copier)
 {
-	const struct dat_summary *marks = lane->stream->chunks[lane->chunk].summary;
+	const struct dat_summary *marks = copier->stream->chunks[copier->chunk].summary;
 	bool repeated = sweep->last_marks && sweep->last_marks->ordinal == marks->ordinal &&
 			sweep->last_marks->min_ts == marks->min_ts;
 
 	sweep->last_marks = marks;
-	return lane_move(lane, 0, repeated ? LANE_SKIP : LANE_COPY, sweep->repacker);
+	return cpu_copier_move(copier, 0, repeated ? COPIER_SKIP : COPIER_COPY, sweep->repacker);
 }
 
 struct tcmd_error *recording_copy(const struct recording *recording, uint32_t buffer, uint32_t cpu,
@@ -325,19 +326,19 @@ struct tcmd_error *recording_copy(const struct recording *recording, uint32_t bu
 		if (stream && !vec_add(&sweep.parts))
 			return error_nomem();
 		if (stream)
-			lane_init(&sweep.parts.items[sweep.parts.count - 1].lane, *piece, stream,
-				  rewrite);
+			cpu_copier_init(&sweep.parts.items[sweep.parts.count - 1].copier, *piece,
+					stream, rewrite);
 	}
 	for (;;) {
 		TRY(best_offer(&sweep, &offer));
 		if (!offer.part)
 			return NULL;
 		if (!offer.run) {
-			TRY(take_marks(&sweep, &offer.part->lane));
+			TRY(take_marks(&sweep, &offer.part->copier));
 			continue;
 		}
 		*ret_gaps |= sweep.wanted && offer.ordinal > sweep.wanted && sweep.parts.count > 1;
-		TRY(take_records(&sweep, &offer, offer.run, LANE_COPY));
+		TRY(take_records(&sweep, &offer, offer.run, COPIER_COPY));
 		sweep.wanted = offer.ordinal + offer.run;
 	}
 }

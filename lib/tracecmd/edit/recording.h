@@ -3,9 +3,9 @@
 #ifndef EDIT_RECORDING_H
 #define EDIT_RECORDING_H
 
-#include "edit/carried.h"
+#include "edit/carried_names.h"
 #include "edit/draft.h"
-#include "edit/lane.h"
+#include "edit/cpu_copier.h"
 
 #define EDIT_NO_BUFFER UINT32_MAX
 
@@ -13,7 +13,7 @@
 struct recording {
 	VEC(struct dat_file *) pieces;
 	struct draft draft; /* their metadata, joined */
-	struct carried *carried; /* by scope */
+	struct carried_names *carried; /* by scope */
 	struct dat_clock clock;
 	uint64_t first_ts; /* corrected */
 	uint64_t last_ts;

@@ -8,9 +8,9 @@
 #include "base/staged.h"
 #include "cursor/names.h"
 #include "event/catalog.h"
-#include "trace-dat/builder.h"
-#include "trace-dat/origins.h"
-#include "trace-dat/writer.h"
+#include "trace-dat/page/builder.h"
+#include "trace-dat/meta/origins.h"
+#include "trace-dat/write/writer.h"
 
 struct repacker {
 	char *path;

@@ -10,7 +10,7 @@
 
 #include "base/cleanup.h"
 #include "edit/ordinals.h"
-#include "trace-dat/file.h"
+#include "trace-dat/read/file.h"
 
 struct repacker;
 

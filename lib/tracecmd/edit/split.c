@@ -4,7 +4,7 @@
 
 #include "base/opts.h"
 #include "cursor/reader.h"
-#include "edit/carried.h"
+#include "edit/carried_names.h"
 #include "edit/cuts.h"
 #include "edit/draft.h"
 #include "edit/input.h"
@@ -12,7 +12,7 @@
 #define DROPPED UINT32_MAX
 
 struct strand {
-	struct lane lane;
+	struct cpu_copier copier;
 	struct bytes steps;
 };
 
@@ -26,7 +26,7 @@ struct split {
 	struct draft draft; /* what every piece starts from */
 	uint32_t *new_buffers; /* by the input's buffer */
 	size_t *scopes; /* by the output's buffer */
-	struct carried *carried; /* by scope */
+	struct carried_names *carried; /* by scope */
 	uint64_t events_done;
 	uint64_t events;
 };
@@ -34,9 +34,9 @@ struct split {
 static void split_deinit(struct split *split)
 {
 	for (size_t i = 0; split->strands && i < split->cuts.stream_count; i++)
-		lane_rest(&split->strands[i].lane);
+		cpu_copier_rest(&split->strands[i].copier);
 	for (size_t i = 0; split->carried && i < draft_scope_count(&split->draft); i++)
-		carried_deinit(&split->carried[i]);
+		carried_names_deinit(&split->carried[i]);
 	free(split->strands);
 	free(split->carried);
 	free(split->new_buffers);
@@ -147,16 +147,17 @@ static struct tcmd_error *prepare_strands(struct split *split)
 	if (!split->strands || !split->carried)
 		return error_nomem();
 	for (size_t i = 0; i < draft_scope_count(&split->draft); i++)
-		TRY(carried_take(&split->carried[i], draft_scope(&split->draft, i)));
+		TRY(carried_names_take(&split->carried[i], draft_scope(&split->draft, i)));
 	for (size_t i = 0; i < count; i++) {
 		const struct buf *steps = &split->cuts.steps[i];
 		size_t scope =
 			draft_scope_of(&split->draft, input->buffers[streams[i].buffer].name);
 
-		lane_init(&split->strands[i].lane, reader_file(split->reader), &streams[i],
-			  &rewrite);
+		cpu_copier_init(&split->strands[i].copier, reader_file(split->reader), &streams[i],
+				&rewrite);
 		split->strands[i].steps = bytes_over(steps->data, steps->len, false, "the plan");
-		TRY(carried_learn(&split->carried[scope], &streams[i], &split->reader->clock));
+		TRY(carried_names_learn(&split->carried[scope], &streams[i],
+					&split->reader->clock));
 	}
 	return NULL;
 }
@@ -165,24 +166,24 @@ static struct tcmd_error *watch_chunk(void *context, const struct dat_packed *ch
 {
 	struct split *split = context;
 
-	return carried_watch(&split->carried[split->scopes[chunk->buffer]], chunk,
-			     &split->reader->clock);
+	return carried_names_watch(&split->carried[split->scopes[chunk->buffer]], chunk,
+				   &split->reader->clock);
 }
 
 static struct tcmd_error *write_strand(struct split *split, struct strand *strand, size_t piece,
 				       struct repacker *repacker)
 {
-	const struct dat_stream *stream = strand->lane.stream;
+	const struct dat_stream *stream = strand->copier.stream;
 	const struct tcmd_split_opts *opts = &split->opts;
 
 	if (split->new_buffers[stream->buffer] == DROPPED)
 		return NULL;
 	TRY(repacker_select(repacker, split->new_buffers[stream->buffer], stream->cpu));
-	TRY(cuts_follow(&strand->steps, &strand->lane, repacker));
+	TRY(cuts_follow(&strand->steps, &strand->copier, repacker));
 	/* A CPU that lost all its events has no record to bring its marks along. */
 	if (!piece && !opts->cpus && !opts->from && !opts->to && !edit_count_records(stream))
-		TRY(lane_move(&strand->lane, 0, LANE_COPY, repacker));
-	lane_rest(&strand->lane);
+		TRY(cpu_copier_move(&strand->copier, 0, COPIER_COPY, repacker));
+	cpu_copier_rest(&strand->copier);
 	return NULL;
 }
 
@@ -192,7 +193,7 @@ static struct tcmd_error *name_tasks(struct split *split, uint64_t last_ts, stru
 						DAT_TEXT_CMDLINES };
 
 	for (size_t i = 0; i < draft_scope_count(piece); i++)
-		TRY(carried_give(&split->carried[i], last_ts, draft_scope(piece, i)));
+		TRY(carried_names_give(&split->carried[i], last_ts, draft_scope(piece, i)));
 	/* The top buffer has no origin, so a promoted one makes its origin's texts the file's. */
 	for (size_t i = 0; split->scopes[0] && i < ARRAY_SIZE(own); i++)
 		dat_meta_share_text(piece->meta, own[i], draft_scope(piece, split->scopes[0]));

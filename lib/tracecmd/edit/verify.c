@@ -5,8 +5,8 @@
 #include "edit/input.h"
 #include "edit/repacker.h"
 #include "event/catalog.h"
-#include "trace-dat/origins.h"
-#include "trace-dat/structure.h"
+#include "trace-dat/meta/origins.h"
+#include "trace-dat/read/structure.h"
 
 struct survey {
 	const struct tcmd_observer *observer;

@@ -12,7 +12,7 @@
 #include "event/scan.h"
 #include "event/symbols.h"
 #include "event/user_symbols.h"
-#include "trace-dat/meta.h"
+#include "trace-dat/meta/meta.h"
 
 #define MAX_NAME_BYTES 255
 

@@ -5,7 +5,7 @@
 
 #include "base/util.h"
 #include "event/catalog.h"
-#include "trace-dat/meta.h"
+#include "trace-dat/meta/meta.h"
 
 bool probe_origin_is(const struct tcmd_event *event, const char *spec)
 {

@@ -4,7 +4,7 @@
 #include "base/error.h"
 #include "base/util.h"
 #include "event/scan.h"
-#include "trace-dat/meta.h"
+#include "trace-dat/meta/meta.h"
 
 #define FIRST_SLOTS 256
 

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 #include "base/map.h"
-#include "trace-dat/meta.h"
+#include "trace-dat/meta/meta.h"
 
 struct frame {
 	uint32_t process;

@@ -8,7 +8,7 @@
 
 #include "base/buf.h"
 #include "net/address.h"
-#include "net/latch.h"
+#include "base/latch.h"
 
 struct net_tls;
 

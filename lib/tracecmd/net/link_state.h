@@ -8,7 +8,7 @@
 #include "net/stock/message.h"
 #include "net/tls.h"
 #include "net/trace_clock.h"
-#include "trace-dat/sink.h"
+#include "trace-dat/write/sink.h"
 
 #define NET_DEFAULT_SPOOL_BYTES (64 * MIB)
 #define NET_DEFAULT_RETRY_NS (10 * NS_PER_S)

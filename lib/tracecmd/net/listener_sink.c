@@ -6,7 +6,7 @@
 #include "net/native/sender.h"
 #include "net/output.h"
 #include "net/stock/greeting.h"
-#include "net/stock/outlet.h"
+#include "net/stock/page_sender.h"
 #include "net/stock/ports.h"
 #include "net/stock/prefix.h"
 
@@ -20,7 +20,7 @@ struct listener_sink {
 	struct dat_sink *native;
 
 	/* For stock's, which takes each buffer over a connection of its own. */
-	struct net_outlet *outlet;
+	struct net_page_sender *page_sender;
 	VEC(struct net_conn) controls;
 };
 
@@ -91,22 +91,23 @@ static struct tcmd_error *begin_stock_buffer(struct listener_sink *self,
 	for (uint32_t cpu = 0; cpu < meta->cpu_count; cpu++)
 		TRY(net_port_connect(control, ports->numbers.items[cpu],
 				     self->tinit.stream ? SOCK_STREAM : SOCK_DGRAM,
-				     net_outlet_conn(self->outlet, buffer, cpu)));
+				     net_page_sender_conn(self->page_sender, buffer, cpu)));
 	return NULL;
 }
 
-static struct tcmd_error *create_outlet(struct listener_sink *self, const struct dat_meta *meta)
+static struct tcmd_error *create_page_sender(struct listener_sink *self,
+					     const struct dat_meta *meta)
 {
 	const struct tcmd_link *link = self->link;
-	const struct net_outlet_opts opts = { .observer = link->opts.observer,
-					      .peer_name = link->listener_name,
-					      .rescue_path = self->rescue_path,
-					      .retry_ns = link->opts.retry_ns,
-					      .datagrams = link->opts.udp };
+	const struct net_page_sender_opts opts = { .observer = link->opts.observer,
+						   .peer_name = link->listener_name,
+						   .rescue_path = self->rescue_path,
+						   .retry_ns = link->opts.retry_ns,
+						   .datagrams = link->opts.udp };
 
 	self->sink.wants_pages = true;
 	self->tinit.native = false;
-	return net_outlet_create(&opts, meta, &self->outlet);
+	return net_page_sender_create(&opts, meta, &self->page_sender);
 }
 
 static struct tcmd_error *connect_all(struct listener_sink *self, const struct dat_meta *meta)
@@ -121,7 +122,7 @@ static struct tcmd_error *connect_all(struct listener_sink *self, const struct d
 		if (!buffer && !ports.numbers.count)
 			return create_native(self, &conn);
 		if (!buffer)
-			TRY(create_outlet(self, meta));
+			TRY(create_page_sender(self, meta));
 		if (!vec_push(&self->controls, conn))
 			return error_nomem();
 		conn.fd = -1;
@@ -140,7 +141,7 @@ static struct tcmd_error *sink_begin(struct dat_sink *sink, const struct dat_met
 	struct tcmd_error *err = connect_all(self, meta);
 
 	if (err) {
-		net_outlet_destroy(take_ptr(self->outlet));
+		net_page_sender_destroy(take_ptr(self->page_sender));
 		return error_wrap(err, "%s", self->link->listener_name);
 	}
 	return self->native ? self->native->ops->begin(self->native, meta) : NULL;
@@ -151,7 +152,7 @@ static struct tcmd_error *sink_chunk(struct dat_sink *sink, const struct dat_sin
 	struct listener_sink *self = self_of(sink);
 
 	return self->native ? self->native->ops->chunk(self->native, chunk) :
-			      net_outlet_chunk(self->outlet, chunk);
+			      net_page_sender_chunk(self->page_sender, chunk);
 }
 
 /* A listener has nothing to say before CLOSE, unless it refuses or dies. */
@@ -161,7 +162,8 @@ static void check_on_listener(struct listener_sink *self)
 		struct net_message message;
 
 		if (net_conn_has_input(control, NULL, 0))
-			net_outlet_fail(self->outlet, net_message_read(control, &message));
+			net_page_sender_fail(self->page_sender,
+					     net_message_read(control, &message));
 	}
 }
 
@@ -172,7 +174,7 @@ static struct tcmd_error *sink_commit(struct dat_sink *sink, const struct dat_me
 	if (self->native)
 		return self->native->ops->commit(self->native, meta);
 	check_on_listener(self);
-	return net_outlet_commit(self->outlet, meta);
+	return net_page_sender_commit(self->page_sender, meta);
 }
 
 /* Stock confirms nothing, but closes the connection once it has written the file. */
@@ -197,11 +199,11 @@ static struct tcmd_error *sink_finish(struct dat_sink *sink, const struct dat_me
 
 	if (self->native)
 		return self->native->ops->finish(self->native, meta);
-	if (!self->outlet)
+	if (!self->page_sender)
 		return error_new(OTHER, "%s: nothing was sent", self->link->listener_name);
 	check_on_listener(self);
 
-	struct tcmd_error *err = net_outlet_finish(self->outlet, meta);
+	struct tcmd_error *err = net_page_sender_finish(self->page_sender, meta);
 
 	/* Even after a failure: without CLOSE, stock throws away the pages that it has. */
 	vec_for_each(control, &self->controls)
@@ -219,7 +221,7 @@ static void sink_destroy(struct dat_sink *sink)
 
 	if (self->native)
 		self->native->ops->destroy(self->native);
-	net_outlet_destroy(self->outlet);
+	net_page_sender_destroy(self->page_sender);
 	vec_for_each(control, &self->controls)
 		net_conn_close(control);
 	vec_deinit(&self->controls);

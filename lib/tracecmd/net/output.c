@@ -6,8 +6,8 @@
 
 #include "base/buf.h"
 #include "base/cleanup.h"
-#include "trace-dat/builder.h"
-#include "trace-dat/shed.h"
+#include "trace-dat/page/builder.h"
+#include "trace-dat/write/unload_meta.h"
 
 #define MAX_EXPANSION 2
 
@@ -72,9 +72,9 @@ static struct tcmd_error *charge_for(struct net_output *output, uint64_t coming_
 	return NULL;
 }
 
-static struct tcmd_error *shed(struct net_output *output)
+static struct tcmd_error *unloaded(struct net_output *output)
 {
-	return output->lean ? dat_writer_shed(output->writer) : NULL;
+	return output->lean ? dat_writer_unload_meta(output->writer) : NULL;
 }
 
 struct tcmd_error *net_output_create(struct net_output *output, const struct dat_meta *meta)
@@ -88,7 +88,7 @@ struct tcmd_error *net_output_create(struct net_output *output, const struct dat
 		TRY(net_format(&output->draft_path, "%s.%d.tmp", output->path, getpid()));
 	TRY(dat_writer_create(output->draft_path ?: output->path, meta, 0, &output->writer));
 
-	struct tcmd_error *err = charge_for(output, 0) ?: shed(output);
+	struct tcmd_error *err = charge_for(output, 0) ?: unloaded(output);
 
 	if (err) {
 		dat_writer_destroy(take_ptr(output->writer));
@@ -129,7 +129,7 @@ struct tcmd_error *net_output_commit(struct net_output *output, const struct dat
 {
 	TRY(dat_writer_commit(output->writer, meta));
 	if (meta)
-		TRY(shed(output));
+		TRY(unloaded(output));
 	return charge_for(output, 0);
 }
 
@@ -145,7 +145,7 @@ static struct tcmd_error *store(struct net_output *output)
 	TRY(charge_for(output, dat_writer_bytes(output->writer)));
 	if (output->lean)
 		TRY(dat_writer_recall(output->writer));
-	return dat_writer_store(output->writer, NULL) ?: shed(output);
+	return dat_writer_store(output->writer, NULL) ?: unloaded(output);
 }
 
 void net_output_store(struct net_output *output, const struct tcmd_observer *observer)

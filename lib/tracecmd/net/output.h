@@ -6,8 +6,8 @@
 #include <semaphore.h>
 
 #include "base/error.h"
-#include "trace-dat/options.h"
-#include "trace-dat/writer.h"
+#include "trace-dat/meta/options.h"
+#include "trace-dat/write/writer.h"
 
 struct net_limits {
 	uint32_t max_cpus; /* summed over buffers */

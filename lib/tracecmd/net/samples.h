@@ -5,7 +5,7 @@
 
 #include "base/error.h"
 #include "base/vec.h"
-#include "trace-dat/options.h"
+#include "trace-dat/meta/options.h"
 
 typedef VEC(struct dat_shift_sample) net_samples;
 

@@ -3,8 +3,8 @@
 #include "base/cleanup.h"
 #include "base/opts.h"
 #include "net/link_state.h"
-#include "trace-dat/clock.h"
-#include "trace-dat/file.h"
+#include "trace-dat/meta/clock.h"
+#include "trace-dat/read/file.h"
 
 /* One CPU's next chunk. */
 struct head {

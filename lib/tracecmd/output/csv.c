@@ -4,10 +4,10 @@
 #include "base/map.h"
 #include "cursor/reader.h"
 #include "output/columns.h"
-#include "output/digits.h"
+#include "base/digits.h"
 #include "output/json.h"
-#include "output/message.h"
-#include "output/quote.h"
+#include "print/message.h"
+#include "base/quote.h"
 
 #define DEFAULT_COLUMNS "ts,cpu,pid,comm,buffer,system,event,fields"
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Each event type gets a plan, in which all but the values is ready to copy. */
+/* Each event type gets a layout, in which all but the values is ready to copy. */
 #include "output/json.h"
 
 #include "base/map.h"
@@ -9,10 +9,10 @@
 #include "event/printk.h"
 #include "event/symbols.h"
 #include "output/columns.h"
-#include "output/digits.h"
+#include "base/digits.h"
 #include "output/json_value.h"
-#include "output/message.h"
-#include "output/quote.h"
+#include "print/message.h"
+#include "base/quote.h"
 
 #define LINE_START "{\"v\":1,\"ts\":"
 /* The line up to the task's name. */
@@ -23,11 +23,11 @@
 
 struct member {
 	const struct tcmd_field *field;
-	uint32_t key_at, key_bytes; /* in plan.text: "NAME": */
+	uint32_t key_at, key_bytes; /* in layout.text: "NAME": */
 	bool is_address;
 };
 
-struct plan {
+struct json_layout {
 	struct buf text; /* starts with the members "system" and "event" */
 	size_t names_bytes;
 	VEC(struct member) members;
@@ -46,7 +46,7 @@ struct json_encoder {
 	struct columns columns;
 	bool all_fields;
 	bool name_files;
-	struct map plans; /* by the address of the event */
+	struct map layouts; /* by the address of the event */
 	struct message_decoder messages;
 	struct cached_symbol symbols[1U << SYMBOL_CACHE_BITS];
 };
@@ -69,15 +69,15 @@ void json_encoder_destroy(struct json_encoder *encoder)
 {
 	if (!encoder)
 		return;
-	map_for_each(entry, &encoder->plans) {
-		struct plan *plan = entry->ptr;
+	map_for_each(entry, &encoder->layouts) {
+		struct json_layout *layout = entry->ptr;
 
-		buf_deinit(&plan->text);
-		vec_deinit(&plan->members);
-		typed_event_destroy(plan->typed);
-		free(plan);
+		buf_deinit(&layout->text);
+		vec_deinit(&layout->members);
+		typed_event_destroy(layout->typed);
+		free(layout);
 	}
-	map_deinit(&encoder->plans);
+	map_deinit(&encoder->layouts);
 	message_decoder_deinit(&encoder->messages);
 	columns_deinit(&encoder->columns);
 	free(encoder);
@@ -118,70 +118,70 @@ static bool is_wanted(const struct json_encoder *encoder, const struct tcmd_even
 	       !(event->role == EVENT_ROLE_BPRINT && str_equal(field->name, "buf"));
 }
 
-static void fill_plan(const struct json_encoder *encoder, const struct tcmd_event *event,
-		      struct plan *plan)
+static void fill_layout(const struct json_encoder *encoder, const struct tcmd_event *event,
+			struct json_layout *layout)
 {
-	const struct event_layout *layout = event_layout(event);
+	const struct event_layout *format = event_layout(event);
 
-	buf_add_str(&plan->text, ",\"system\":");
-	quote_json_str(&plan->text, event->system);
-	buf_add_str(&plan->text, ",\"event\":");
-	quote_json_str(&plan->text, event->name);
-	buf_add_str(&plan->text, ",\"fields\":");
-	plan->names_bytes = plan->text.len;
-	plan->typed = typed_event_create(event);
+	buf_add_str(&layout->text, ",\"system\":");
+	quote_json_str(&layout->text, event->system);
+	buf_add_str(&layout->text, ",\"event\":");
+	quote_json_str(&layout->text, event->name);
+	buf_add_str(&layout->text, ",\"fields\":");
+	layout->names_bytes = layout->text.len;
+	layout->typed = typed_event_create(event);
 
-	for (unsigned int i = 0; i < layout->field_count; i++) {
-		struct member member = { &layout->fields[i], .key_at = (uint32_t)plan->text.len };
+	for (unsigned int i = 0; i < format->field_count; i++) {
+		struct member member = { &format->fields[i], .key_at = (uint32_t)layout->text.len };
 
 		if (!is_wanted(encoder, event, member.field))
 			continue;
-		quote_json_str(&plan->text, member.field->name);
-		buf_add_char(&plan->text, ':');
-		member.key_bytes = (uint32_t)plan->text.len - member.key_at;
+		quote_json_str(&layout->text, member.field->name);
+		buf_add_char(&layout->text, ':');
+		member.key_bytes = (uint32_t)layout->text.len - member.key_at;
 		member.is_address = holds_address(event, member.field);
-		plan->has_addresses |= member.is_address;
-		if (!vec_push(&plan->members, member))
-			plan->text.failed = true;
+		layout->has_addresses |= member.is_address;
+		if (!vec_push(&layout->members, member))
+			layout->text.failed = true;
 	}
-	plan->has_message = event_has_message(event) &&
-			    (encoder->all_fields || columns_have(&encoder->columns, "message"));
+	layout->has_message = event_has_message(event) &&
+			      (encoder->all_fields || columns_have(&encoder->columns, "message"));
 }
 
 /* Without memory it marks @out as failed and returns NULL. */
-static const struct plan *plan_for(struct json_encoder *encoder, const struct tcmd_event *event,
-				   struct buf *out)
+static const struct json_layout *layout_for(struct json_encoder *encoder,
+					    const struct tcmd_event *event, struct buf *out)
 {
-	struct map_entry *entry = map_find(&encoder->plans, (uintptr_t)event);
+	struct map_entry *entry = map_find(&encoder->layouts, (uintptr_t)event);
 
 	if (unlikely(!entry)) {
-		cleanup_free struct plan *fresh = calloc(1, sizeof(*fresh));
+		cleanup_free struct json_layout *fresh = calloc(1, sizeof(*fresh));
 
-		entry = fresh ? map_put(&encoder->plans, (uintptr_t)event) : NULL;
+		entry = fresh ? map_put(&encoder->layouts, (uintptr_t)event) : NULL;
 		if (entry) {
-			fill_plan(encoder, event, fresh);
+			fill_layout(encoder, event, fresh);
 			entry->ptr = take_ptr(fresh);
 		}
 	}
 
-	const struct plan *plan = entry ? entry->ptr : NULL;
+	const struct json_layout *layout = entry ? entry->ptr : NULL;
 
-	if (likely(plan && !plan->text.failed))
-		return plan;
+	if (likely(layout && !layout->text.failed))
+		return layout;
 	out->failed = true;
 	return NULL;
 }
 
-static void add_fields(struct json_encoder *encoder, const struct plan *plan,
+static void add_fields(struct json_encoder *encoder, const struct json_layout *layout,
 		       const struct tcmd_record *record, struct buf *out)
 {
 	buf_add_char(out, '{');
-	vec_for_each(member, &plan->members) {
-		buf_add(out, plan->text.data + member->key_at, member->key_bytes);
-		json_add_value(plan->typed, member->field, record, out);
+	vec_for_each(member, &layout->members) {
+		buf_add(out, layout->text.data + member->key_at, member->key_bytes);
+		json_add_value(layout->typed, member->field, record, out);
 		buf_add_char(out, ',');
 	}
-	if (plan->has_message) {
+	if (layout->has_message) {
 		struct field_span text = message_decode(&encoder->messages, record);
 
 		buf_add_str(out, "\"message\":");
@@ -238,16 +238,16 @@ static void add_symbol(struct json_encoder *encoder, const struct tcmd_record *r
 		buf_add_str(out, "null");
 }
 
-static void add_symbols(struct json_encoder *encoder, const struct plan *plan,
+static void add_symbols(struct json_encoder *encoder, const struct json_layout *layout,
 			const struct tcmd_record *record, struct buf *out)
 {
 	buf_add_str(out, ",\"symbols\":{");
-	vec_for_each(member, &plan->members) {
+	vec_for_each(member, &layout->members) {
 		const struct tcmd_field *field = member->field;
 
 		if (!member->is_address)
 			continue;
-		buf_add(out, plan->text.data + member->key_at, member->key_bytes);
+		buf_add(out, layout->text.data + member->key_at, member->key_bytes);
 		if (field->type == TCMD_TYPE_STACK) {
 			struct field_span frames = field_stack(field, record->data, record->size);
 
@@ -287,10 +287,11 @@ static void add_notice_fields(const struct tcmd_record *record, struct buf *out)
 void json_encode_fields(struct json_encoder *encoder, const struct tcmd_record *record,
 			struct buf *out)
 {
-	const struct plan *plan = record->event ? plan_for(encoder, record->event, out) : NULL;
+	const struct json_layout *layout =
+		record->event ? layout_for(encoder, record->event, out) : NULL;
 
-	if (plan)
-		add_fields(encoder, plan, record, out);
+	if (layout)
+		add_fields(encoder, layout, record, out);
 	else
 		add_notice_fields(record, out);
 }
@@ -298,10 +299,10 @@ void json_encode_fields(struct json_encoder *encoder, const struct tcmd_record *
 void json_encode_value(struct json_encoder *encoder, const struct tcmd_field *field,
 		       const struct tcmd_record *record, struct buf *out)
 {
-	const struct plan *plan = plan_for(encoder, record->event, out);
+	const struct json_layout *layout = layout_for(encoder, record->event, out);
 
-	if (plan)
-		json_add_value(plan->typed, field, record, out);
+	if (layout)
+		json_add_value(layout->typed, field, record, out);
 }
 
 static void add_head(const struct tcmd_record *record, struct buf *out)
@@ -322,18 +323,19 @@ static void add_head(const struct tcmd_record *record, struct buf *out)
 
 void json_encode(struct json_encoder *encoder, const struct tcmd_record *record, struct buf *out)
 {
-	const struct plan *plan = record->event ? plan_for(encoder, record->event, out) : NULL;
+	const struct json_layout *layout =
+		record->event ? layout_for(encoder, record->event, out) : NULL;
 
 	add_head(record, out);
 	if (encoder->name_files) {
 		buf_add_str(out, ",\"file\":");
 		quote_json_str(out, tcmd_reader_path(record->buffer->reader));
 	}
-	if (likely(plan)) {
-		buf_add(out, plan->text.data, plan->names_bytes);
-		add_fields(encoder, plan, record, out);
-		if (plan->has_addresses)
-			add_symbols(encoder, plan, record, out);
+	if (likely(layout)) {
+		buf_add(out, layout->text.data, layout->names_bytes);
+		add_fields(encoder, layout, record, out);
+		if (layout->has_addresses)
+			add_symbols(encoder, layout, record, out);
 	} else {
 		buf_printf(out,
 			   ",\"system\":\"%s\",\"event\":\"%s\",\"fields\":", JSON_NOTICE_SYSTEM,

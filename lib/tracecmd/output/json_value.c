@@ -3,9 +3,9 @@
 
 #include <math.h>
 
-#include "output/digits.h"
-#include "output/message.h"
-#include "output/quote.h"
+#include "base/digits.h"
+#include "print/message.h"
+#include "base/quote.h"
 
 static inline char *put_number(char *at, int64_t value, bool is_signed)
 {

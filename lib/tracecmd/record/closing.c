@@ -5,7 +5,7 @@
 #include "base/io.h"
 #include "record/recorder.h"
 #include "record/rights.h"
-#include "trace-dat/options.h"
+#include "trace-dat/meta/options.h"
 
 static struct tcmd_error *capture_latency_text(struct tcmd_recorder *recorder, size_t index)
 {
@@ -22,7 +22,7 @@ static struct tcmd_error *capture_latency_text(struct tcmd_recorder *recorder, s
 }
 
 static struct tcmd_error *count_source(struct tcmd_recorder *recorder, size_t index,
-				       const struct pump_source *source)
+				       const struct pack_workers_source *source)
 {
 	struct session_cpu_stats stats = {};
 

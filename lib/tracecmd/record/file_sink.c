@@ -6,7 +6,7 @@
 
 #include "base/buf.h"
 #include "base/pool.h"
-#include "record/place.h"
+#include "record/file_names.h"
 #include "record/trim.h"
 
 /* Trimming rewrites the metadata too, so it is hurried only for this much. */
@@ -91,7 +91,7 @@ struct tcmd_error *file_sink_publish(struct dat_sink *base)
 	if (sink->opts.temp_dir) {
 		sink->piece->scratch = false;
 	} else {
-		TRY(place_keep_old(sink->output));
+		TRY(file_names_keep_old(sink->output));
 		pthread_mutex_lock(&sink->lock);
 		err = piece_rename(sink->piece, sink->output);
 		pthread_mutex_unlock(&sink->lock);
@@ -197,8 +197,9 @@ static struct tcmd_error *deliver(struct file_sink *sink, struct piece *piece,
 
 	if (!sink->opts.temp_dir)
 		return err;
-	return error_first(err, error_wrap(place_keep_old(path) ?: place_move(piece->path, path),
-					   "the recording stays in %s", piece->path));
+	return error_first(
+		err, error_wrap(file_names_keep_old(path) ?: file_names_move(piece->path, path),
+				"the recording stays in %s", piece->path));
 }
 
 static void complete_retired(struct pool_job *job, unsigned int worker)
@@ -428,10 +429,10 @@ static const struct dat_sink_ops file_sink_ops = {
 
 static struct tcmd_error *prepare(struct file_sink *sink)
 {
-	TRY(place_resolve(sink->opts.output, &sink->output));
-	TRY(place_check_writable(sink->output));
-	TRY(place_check_unused(sink->output));
-	sink->last_number = place_last_piece(sink->output);
+	TRY(file_names_resolve(sink->opts.output, &sink->output));
+	TRY(file_names_check_writable(sink->output));
+	TRY(file_names_check_unused(sink->output));
+	sink->last_number = file_names_last_piece(sink->output);
 	sink->first_number = sink->last_number + 1;
 	return pool_create(1, "tcmd-finish", &sink->finisher);
 }

@@ -8,7 +8,7 @@
 #define RECORD_FILE_SINK_H
 
 #include "record/piece.h"
-#include "trace-dat/sink.h"
+#include "trace-dat/write/sink.h"
 
 /* Strings are borrowed. */
 struct file_sink_opts {

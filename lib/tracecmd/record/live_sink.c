@@ -9,7 +9,7 @@
 #include "cursor/reader.h"
 #include "cursor/source.h"
 #include "event/tasks.h"
-#include "trace-dat/meta.h"
+#include "trace-dat/meta/meta.h"
 
 struct live_sink {
 	struct dat_sink sink;

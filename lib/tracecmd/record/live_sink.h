@@ -5,7 +5,7 @@
 
 #include <tracereel/cursor.h>
 
-#include "trace-dat/sink.h"
+#include "trace-dat/write/sink.h"
 
 /* How often a live sink should be committed to: events are shown at most twice as late. */
 #define LIVE_ROUND_MS 100

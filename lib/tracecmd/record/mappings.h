@@ -8,7 +8,7 @@
 #define RECORD_MAPPINGS_H
 
 #include "base/map.h"
-#include "tracefs/probe/elf_symbols.h"
+#include "probe/elf_symbols.h"
 
 #define PROCESS_NAME_BYTES 16
 

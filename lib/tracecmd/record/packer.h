@@ -4,8 +4,8 @@
 #define RECORD_PACKER_H
 
 #include "base/buf.h"
-#include "trace-dat/chunk.h"
-#include "trace-dat/sink.h"
+#include "trace-dat/page/chunk.h"
+#include "trace-dat/write/sink.h"
 
 struct tcmd_catalog;
 

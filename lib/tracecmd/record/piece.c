@@ -5,7 +5,7 @@
 
 #include "base/error.h"
 #include "base/util.h"
-#include "record/place.h"
+#include "record/file_names.h"
 #include "record/trim.h"
 #include "record/used_symbols.h"
 
@@ -17,10 +17,10 @@ struct tcmd_error *piece_create(const char *output, const char *dir, const struc
 	if (!piece)
 		return error_nomem();
 	piece->fd = -1;
-	TRY(place_scratch_name(output, dir, &piece->path));
+	TRY(file_names_scratch_name(output, dir, &piece->path));
 	piece->scratch = true;
 	TRY(dat_writer_create(piece->path, meta, 0, &piece->writer));
-	TRY(place_mark_in_use(piece->path, &piece->fd));
+	TRY(file_names_mark_in_use(piece->path, &piece->fd));
 	*ret = take_ptr(piece);
 	return NULL;
 }
@@ -105,7 +105,7 @@ static struct tcmd_error *complete_displaced(struct piece *piece, const struct d
 {
 	storage.layout = DAT_LAYOUT_CLASSIC;
 	TRY(dat_writer_finish(piece->writer, meta));
-	TRY(place_keep_old(piece->path));
+	TRY(file_names_keep_old(piece->path));
 	return dat_writer_store(piece->writer, &storage);
 }
 

@@ -4,7 +4,7 @@
 #define RECORD_PIECE_H
 
 #include "base/cleanup.h"
-#include "trace-dat/writer.h"
+#include "trace-dat/write/writer.h"
 
 /* What is done to a piece once its last chunk is in. */
 struct piece_finish {

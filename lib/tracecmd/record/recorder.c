@@ -47,7 +47,7 @@ struct tcmd_error *tcmd_recorder_create(const struct tcmd_plan *plan,
 /* The kernel refuses to remove an instance, or change a tracer, while its buffers are open. */
 static struct tcmd_error *release_kernel(struct tcmd_recorder *recorder)
 {
-	pump_destroy(take_ptr(recorder->pump));
+	pack_workers_destroy(take_ptr(recorder->pack_workers));
 	probes_destroy(take_ptr(recorder->probes));
 	user_stacks_destroy(take_ptr(recorder->user_stacks));
 	vec_for_each(source, &recorder->sources)
@@ -127,7 +127,7 @@ struct tcmd_error *tcmd_recorder_start(struct tcmd_recorder *recorder)
 
 	/* Buffers that hold the only copy of a trace are left alone until the output is sure. */
 	if (recorder->opts.source == TCMD_SOURCE_PLAN)
-		pump_start(recorder->pump);
+		pack_workers_start(recorder->pack_workers);
 
 	struct tcmd_error *err = start_tracing(recorder);
 
@@ -144,7 +144,7 @@ struct tcmd_error *tcmd_recorder_start(struct tcmd_recorder *recorder)
 
 	recorder->started = true;
 	if (recorder->opts.source != TCMD_SOURCE_PLAN) {
-		pump_start(recorder->pump);
+		pack_workers_start(recorder->pack_workers);
 		tcmd_recorder_request_stop(recorder);
 	}
 	recorder_set_phase(recorder, PHASE_TRACING);

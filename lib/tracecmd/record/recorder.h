@@ -10,11 +10,11 @@
 
 #include "base/pool.h"
 #include "base/vec.h"
-#include "record/pump.h"
+#include "record/pack_workers.h"
 #include "record/user_stacks.h"
-#include "trace-dat/meta.h"
+#include "trace-dat/meta/meta.h"
 #include "tracefs/plan.h"
-#include "tracefs/probe/probe.h"
+#include "probe/probe.h"
 #include "tracefs/session.h"
 #include "tracefs/workload.h"
 
@@ -40,9 +40,10 @@ struct tcmd_recorder {
 	struct dat_meta *first_meta; /* as at the beginning: the workers' */
 	struct tcmd_catalog *catalog; /* of first_meta */
 
-	VEC(struct pump_source) sources;
-	struct pump *pump;
-	struct dat_sink *sink; /* what the pump feeds; it owns the next two, or is one of them */
+	VEC(struct pack_workers_source) sources;
+	struct pack_workers *pack_workers;
+	struct dat_sink
+		*sink; /* what the pack workers feed; it owns the next two, or is one of them */
 	struct dat_sink *file;
 	struct dat_sink *live;
 
@@ -81,7 +82,7 @@ enum recorder_phase recorder_await(struct tcmd_recorder *recorder, enum recorder
 /* Ends a command that is still running. */
 void recorder_end_command(struct tcmd_recorder *recorder);
 
-/* Brings the metadata and the totals up to date, once the pump has ended. */
+/* Brings the metadata and the totals up to date, once the pack workers have ended. */
 struct tcmd_error *recorder_capture_last(struct tcmd_recorder *recorder);
 
 #endif

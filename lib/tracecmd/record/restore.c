@@ -10,13 +10,13 @@
 #include "edit/draft.h"
 #include "edit/input.h"
 #include "edit/repacker.h"
-#include "trace-dat/options.h"
+#include "trace-dat/meta/options.h"
 #include "tracefs/ftrace.h"
 
 #define CPU_SUFFIX ".cpu"
 #define TRACE_SUFFIX ".dat."
 
-struct place {
+struct cpu_source {
 	uint32_t buffer;
 	uint32_t cpu;
 };
@@ -137,13 +137,13 @@ static struct tcmd_error *load_metadata(const struct tcmd_restore_opts *opts, st
 
 /* Upstream's names are OUTPUT.cpuN, and OUTPUT.INSTANCE.cpuN. */
 static struct tcmd_error *find_place(const char *path, uint32_t position, struct dat_meta *meta,
-				     struct place *ret)
+				     struct cpu_source *ret)
 {
 	const char *name = basename(path), *suffix = strrchr(name, '.');
 	const char *instance = strstr(name, TRACE_SUFFIX);
 	char *end = NULL;
 
-	*ret = (struct place){ 0, position };
+	*ret = (struct cpu_source){ 0, position };
 	if (!suffix || !str_has_prefix(suffix, CPU_SUFFIX))
 		return NULL;
 
@@ -198,8 +198,8 @@ static struct tcmd_error *copy_pages(const char *path, struct dat_pages pages,
 	return NULL;
 }
 
-static struct tcmd_error *place_files(const char *const *paths, size_t count, struct dat_meta *meta,
-				      struct place *places)
+static struct tcmd_error *file_names_files(const char *const *paths, size_t count,
+					   struct dat_meta *meta, struct cpu_source *places)
 {
 	for (size_t i = 0; i < count; i++) {
 		TRY(find_place(paths[i], (uint32_t)i, meta, &places[i]));
@@ -215,7 +215,7 @@ static struct tcmd_error *place_files(const char *const *paths, size_t count, st
 struct tcmd_error *tcmd_restore(const char *const *cpu_files, size_t count, const char *path,
 				const struct tcmd_restore_opts *given)
 {
-	cleanup_free struct place *places = calloc(count + 1, sizeof(*places));
+	cleanup_free struct cpu_source *places = calloc(count + 1, sizeof(*places));
 	cleanup_with(repacker_destroy) struct repacker *repacker = NULL;
 	cleanup_dat_meta struct dat_meta *meta = NULL;
 	struct tcmd_restore_opts opts;
@@ -235,7 +235,7 @@ struct tcmd_error *tcmd_restore(const char *const *cpu_files, size_t count, cons
 	dat_meta_new_id(meta);
 	dat_meta_remove_options(meta, DAT_OPT_CPUSTAT);
 	edit_remove_instances(meta);
-	TRY(place_files(cpu_files, count, meta, places));
+	TRY(file_names_files(cpu_files, count, meta, places));
 	TRY(repacker_create(path, &output, meta, &repacker));
 	for (size_t i = 0; i < count; i++) {
 		struct dat_pages pages = { .format = dat_meta_page_format(meta, places[i].buffer) };

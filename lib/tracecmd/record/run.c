@@ -115,7 +115,7 @@ static void *watch(void *argument)
 		return NULL;
 	await_the_end(recorder);
 	recorder_fail(recorder, stop_tracing(recorder));
-	pump_stop(recorder->pump);
+	pack_workers_stop(recorder->pack_workers);
 	recorder_set_phase(recorder, PHASE_DRAINING);
 	eventfd_write(recorder->commit_fd, 1);
 	return NULL;
@@ -183,15 +183,15 @@ static void *commit_regularly(void *argument)
 		 * A file gains by a commit even if a busy CPU is behind. A cursor would
 		 * take it for a promise that nothing older is to come.
 		 */
-		if (pump_flush(recorder->pump, flush_ms) || !recorder->live)
+		if (pack_workers_flush(recorder->pack_workers, flush_ms) || !recorder->live)
 			recorder_fail(recorder, commit(recorder));
 	}
-	while (!pump_wait(recorder->pump, period_ms)) {
+	while (!pack_workers_wait(recorder->pack_workers, period_ms)) {
 		if (!recorder->live)
 			recorder_fail(recorder, commit(recorder));
 	}
 
-	recorder_fail(recorder, pump_error(recorder->pump));
+	recorder_fail(recorder, pack_workers_error(recorder->pack_workers));
 	recorder_end_command(recorder);
 	recorder_fail(recorder, recorder_capture_last(recorder));
 	if (recorder->live)

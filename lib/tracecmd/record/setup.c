@@ -19,7 +19,7 @@
 #include "record/speculating_sink.h"
 #include "record/threads.h"
 #include "record/timing.h"
-#include "trace-dat/options.h"
+#include "trace-dat/meta/options.h"
 
 #define MAX_COMPRESSION_LEVEL 22
 
@@ -204,7 +204,7 @@ static struct tcmd_error *open_source(struct tcmd_recorder *recorder, size_t ind
 		return NULL; /* CPU numbers may have gaps */
 	buf_add_str(&path, snapshot ? "/snapshot_raw" : "/trace_pipe_raw");
 
-	struct pump_source source = {
+	struct pack_workers_source source = {
 		.fd = open(buf_str(&path), O_RDONLY | O_NONBLOCK | O_CLOEXEC),
 		.buffer = recorder_buffer(recorder, index),
 		.cpu = cpu,
@@ -293,8 +293,8 @@ static struct tcmd_error *watch_mappings(struct tcmd_recorder *recorder)
 				  recorder->opts.observer, &recorder->user_stacks);
 }
 
-static void inspect(void *context, struct pump_source *source, const struct dat_page_format *format,
-		    void *pages, size_t bytes)
+static void inspect(void *context, struct pack_workers_source *source,
+		    const struct dat_page_format *format, void *pages, size_t bytes)
 {
 	const struct tcmd_recorder *recorder = context;
 
@@ -303,10 +303,10 @@ static void inspect(void *context, struct pump_source *source, const struct dat_
 		user_stacks_inspect(recorder->user_stacks, format, pages, bytes);
 }
 
-static struct tcmd_error *create_pump(struct tcmd_recorder *recorder)
+static struct tcmd_error *create_pack_workers(struct tcmd_recorder *recorder)
 {
 	const struct tcmd_recorder_opts *opts = &recorder->opts;
-	struct pump_opts pump = {
+	struct pack_workers_opts pack_workers = {
 		.sources = recorder->sources.items,
 		.nr_sources = recorder->sources.count,
 		.catalog = recorder->catalog,
@@ -320,7 +320,7 @@ static struct tcmd_error *create_pump(struct tcmd_recorder *recorder)
 		.context = recorder,
 	};
 
-	return pump_create(&pump, &recorder->pump);
+	return pack_workers_create(&pack_workers, &recorder->pack_workers);
 }
 
 static struct tcmd_error *hide_threads(struct tcmd_recorder *recorder,
@@ -349,7 +349,7 @@ struct tcmd_error *recorder_set_up(struct tcmd_recorder *recorder, const struct 
 	TRY(prepare_kernel(recorder));
 	TRY(begin_output(recorder));
 	TRY(watch_mappings(recorder));
-	TRY(create_pump(recorder));
+	TRY(create_pack_workers(recorder));
 	TRY(recorder_create_threads(recorder));
 	return hide_threads(recorder, &callers);
 }

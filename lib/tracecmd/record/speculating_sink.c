@@ -8,8 +8,8 @@
 #include "cursor/reader.h"
 #include "record/live_sink.h"
 #include "record/packer.h"
-#include "trace-dat/builder.h"
-#include "trace-dat/options.h"
+#include "trace-dat/page/builder.h"
+#include "trace-dat/meta/options.h"
 
 /* Reading the clock for every record would cost as much as decoding it. */
 #define RECORDS_PER_CLOCK_CHECK 4096

@@ -9,7 +9,7 @@
 
 #include <tracereel/record.h>
 
-#include "trace-dat/sink.h"
+#include "trace-dat/write/sink.h"
 
 /* On success it owns @next, and commits to it as often as @opts, which is borrowed, says. */
 struct tcmd_error *speculating_sink_create(const struct tcmd_recorder_opts *opts,

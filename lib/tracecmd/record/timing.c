@@ -9,7 +9,7 @@
 
 #include "base/cleanup.h"
 #include "base/io.h"
-#include "trace-dat/clock.h"
+#include "trace-dat/meta/clock.h"
 
 #define DATE_TRIES 16
 

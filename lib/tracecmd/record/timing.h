@@ -3,7 +3,7 @@
 #ifndef RECORD_TIMING_H
 #define RECORD_TIMING_H
 
-#include "trace-dat/meta.h"
+#include "trace-dat/meta/meta.h"
 
 /* Stores the kernel's factors between the processor's cycle count and nanoseconds. */
 struct tcmd_error *timing_add_tsc2nsec(struct dat_meta *meta);

@@ -3,7 +3,7 @@
 #ifndef RECORD_TRIM_H
 #define RECORD_TRIM_H
 
-#include "trace-dat/writer.h"
+#include "trace-dat/write/writer.h"
 
 /* Sizes before compression, summed over all CPUs. */
 struct trim_balance {

@@ -11,7 +11,7 @@
 #include "base/map.h"
 #include "event/catalog.h"
 #include "event/symbols.h"
-#include "trace-dat/file.h"
+#include "trace-dat/read/file.h"
 
 /* Symbols below this are offsets into the per-CPU area, which small numbers would hit. */
 #define LOWEST_ADDRESS (1u << 24)

@@ -7,7 +7,7 @@
 #include "event/catalog.h"
 #include "event/user_symbols.h"
 #include "record/mapping_news.h"
-#include "trace-dat/options.h"
+#include "trace-dat/meta/options.h"
 
 /* Without frame pointers a stack is mostly noise, which must not keep /proc busy. */
 #define REREAD_NS NS_PER_S

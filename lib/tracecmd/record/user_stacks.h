@@ -7,7 +7,7 @@
 #define RECORD_USER_STACKS_H
 
 #include "base/buf.h"
-#include "trace-dat/meta.h"
+#include "trace-dat/meta/meta.h"
 
 struct tcmd_catalog;
 struct user_stacks;

@@ -5,7 +5,7 @@
 
 #include <tracereel/parse.h>
 
-#include "cursor/filter/match.h"
+#include "expr/match.h"
 #include "event/probe_origin.h"
 #include "script/script.h"
 

@@ -5,7 +5,7 @@
  * stack can come for it.
  */
 #ifdef HAVE_LUA
-#include "cursor/filter/match.h"
+#include "expr/match.h"
 #include "script/script.h"
 
 #define QUEUE_SLOTS 1024
@@ -17,7 +17,7 @@
 
 struct waiting_event {
 	struct script_event *event;
-	uint64_t place; /* where it was made: see place_key() */
+	uint64_t place; /* where it was made: see context_key() */
 };
 
 struct loop {
@@ -89,7 +89,7 @@ static void enqueue(struct loop *loop, unsigned int trace, const struct tcmd_rec
 	lua_Integer slot = (lua_Integer)(loop->tail++ % QUEUE_SLOTS);
 
 	loop->queue[slot] = (struct waiting_event){ script_push_event(loop->lua, trace, record),
-						    place_key(record) };
+						    context_key(record) };
 	lua_rawseti(loop->lua, ANCHORS, slot + 1);
 }
 
@@ -103,7 +103,7 @@ static void take_event(struct loop *loop, const struct tcmd_record *record)
 	if (!wanted && loop->head == loop->tail)
 		return;
 
-	struct map_entry *latest = map_put(&loop->latest, place_key(record));
+	struct map_entry *latest = map_put(&loop->latest, context_key(record));
 
 	if (!latest)
 		return script_check(loop->lua, error_nomem());

@@ -16,7 +16,7 @@
 #include "analyze/span.h"
 #include "base/map.h"
 #include "event/typed.h"
-#include "output/message.h"
+#include "print/message.h"
 
 struct handler {
 	struct tcmd_script_request request; /* its name is ours to free */

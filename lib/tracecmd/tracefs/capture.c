@@ -4,8 +4,8 @@
 #include <sys/utsname.h>
 
 #include "base/io.h"
-#include "event/facts.h"
-#include "trace-dat/options.h"
+#include "event/btf/facts.h"
+#include "trace-dat/meta/options.h"
 #include "tracefs/inventory.h"
 #include "tracefs/setup.h"
 

@@ -4,8 +4,8 @@
 
 #include "base/io.h"
 #include "event/catalog.h"
-#include "event/facts.h"
-#include "trace-dat/meta.h"
+#include "event/btf/facts.h"
+#include "trace-dat/meta/meta.h"
 #include "tracefs/ftrace.h"
 #include "tracefs/inventory.h"
 

@@ -10,8 +10,8 @@
 
 #include <tracereel/kernel.h>
 
-#include "event/plugin_policy.h"
-#include "event/tep.h"
+#include "event/tep/plugin_policy.h"
+#include "event/tep/tep.h"
 #include "tracefs/ftrace.h"
 #include "tracefs/inventory.h"
 #include "tracefs/prototypes.h"

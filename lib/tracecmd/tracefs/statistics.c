@@ -2,7 +2,7 @@
 /* What the kernel counted during a session: each CPU's events, histograms and missed probes. */
 #include <stdio.h>
 
-#include "trace-dat/options.h"
+#include "trace-dat/meta/options.h"
 #include "tracefs/inventory.h"
 #include "tracefs/setup.h"
 

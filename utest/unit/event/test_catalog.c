@@ -8,8 +8,8 @@
 #include "event/catalog.h"
 #include "event/symbols.h"
 #include "event/tasks.h"
-#include "event/tep.h"
-#include "trace-dat/meta.h"
+#include "event/tep/tep.h"
+#include "trace-dat/meta/meta.h"
 
 #define FIELD(declaration, offset, size, is_signed) \
 	"\tfield:" declaration ";\toffset:" #offset ";\tsize:" #size ";\tsigned:" #is_signed ";\n"

@@ -9,7 +9,7 @@
 #include "net/link.h"
 #include "support/fixture.h"
 #include "support/unit.h"
-#include "trace-dat/sink.h"
+#include "trace-dat/write/sink.h"
 
 #define CPUS 2
 #define PATIENCE_NS (120 * NS_PER_S)

@@ -12,7 +12,7 @@
 #include "event/catalog.h"
 #include "record/file_sink.h"
 #include "record/live_sink.h"
-#include "record/pump.h"
+#include "record/pack_workers.h"
 #include "record/speculating_sink.h"
 #include "support/fixture.h"
 #include "support/unit.h"
@@ -32,7 +32,7 @@ struct rig {
 	struct tcmd_catalog *catalog;
 	struct file_sink_opts file;
 	struct feeder feeders[CPUS];
-	struct pump_source sources[CPUS];
+	struct pack_workers_source sources[CPUS];
 	uint8_t seen[EVENTS]; /* how often each event was read back */
 };
 
@@ -70,29 +70,29 @@ static void *feed(void *argument)
 }
 
 /* Commits without pause until the pipes end. @sink has begun. Return: the first failure. */
-static struct tcmd_error *pump_all(struct rig *rig, struct dat_sink *sink)
+static struct tcmd_error *pack_workers_all(struct rig *rig, struct dat_sink *sink)
 {
-	struct pump_opts opts = { rig->sources, CPUS, rig->catalog, sink,
-				  .agent.batch_bytes = 4 * (size_t)PAGE_BYTES };
+	struct pack_workers_opts opts = { rig->sources, CPUS, rig->catalog, sink,
+					  .agent.batch_bytes = 4 * (size_t)PAGE_BYTES };
 	struct tcmd_error *err = NULL;
-	struct pump *pump;
+	struct pack_workers *pack_workers;
 
 	for (uint32_t cpu = 0; cpu < CPUS; cpu++) {
 		struct feeder *feeder = &rig->feeders[cpu];
 		int ends[2];
 
 		assert_int_equal(pipe(ends), 0);
-		rig->sources[cpu] = (struct pump_source){ .fd = ends[0], .cpu = cpu };
+		rig->sources[cpu] = (struct pack_workers_source){ .fd = ends[0], .cpu = cpu };
 		*feeder = (struct feeder){ fixture_pages(rig->trace, 0, cpu), ends[1] };
 		assert_ok(thread_start("feeder", feed, feeder, &feeder->thread));
 	}
-	assert_ok(pump_create(&opts, &pump));
-	pump_start(pump);
-	while (!pump_wait(pump, 1))
+	assert_ok(pack_workers_create(&opts, &pack_workers));
+	pack_workers_start(pack_workers);
+	while (!pack_workers_wait(pack_workers, 1))
 		err = error_first(
 			err, sink->wants_pages ? NULL : sink->ops->commit(sink, rig->trace->meta));
-	err = error_first(pump_error(pump), err);
-	pump_destroy(pump);
+	err = error_first(pack_workers_error(pack_workers), err);
+	pack_workers_destroy(pack_workers);
 	for (uint32_t cpu = 0; cpu < CPUS; cpu++) {
 		close(rig->sources[cpu].fd);
 		pthread_join(rig->feeders[cpu].thread, NULL);
@@ -109,7 +109,7 @@ static struct tcmd_error *record_to_files(struct rig *rig, unsigned int *files)
 	assert_ok(sink->ops->begin(sink, rig->trace->meta));
 	assert_ok(file_sink_publish(sink));
 
-	struct tcmd_error *err = pump_all(rig, sink);
+	struct tcmd_error *err = pack_workers_all(rig, sink);
 
 	file_sink_totals(sink, files, &bytes);
 	sink->ops->destroy(sink);
@@ -251,11 +251,11 @@ struct live_run {
 	struct dat_sink *sink;
 };
 
-static void *pump_live(void *argument)
+static void *pack_workers_live(void *argument)
 {
 	struct live_run *run = argument;
 
-	return pump_all(run->rig, run->sink);
+	return pack_workers_all(run->rig, run->sink);
 }
 
 static void a_live_cursor_gets_every_event_once(void **state)
@@ -268,7 +268,7 @@ static void a_live_cursor_gets_every_event_once(void **state)
 	assert_ok(live_sink_create(NULL, NULL, NULL, &run.sink));
 	assert_ok(run.sink->ops->begin(run.sink, run.rig->trace->meta));
 	assert_ok(live_sink_cursor(run.sink, NULL, &cursor));
-	assert_ok(thread_start("pump", pump_live, &run, &thread));
+	assert_ok(thread_start("pump", pack_workers_live, &run, &thread));
 	assert_int_equal(read_cursor(run.rig, cursor), EVENTS);
 	pthread_join(thread, &err);
 	assert_ok(err);
@@ -290,7 +290,7 @@ static void only_committed_speculations_reach_the_file(void **state)
 	assert_ok(speculating_sink_create(&opts, file, &sink));
 	assert_ok(sink->ops->begin(sink, rig->trace->meta));
 	assert_ok(file_sink_publish(file));
-	assert_ok(pump_all(rig, sink));
+	assert_ok(pack_workers_all(rig, sink));
 	sink->ops->destroy(sink);
 	assert_int_equal(read_back(rig, 0), 4);
 	assert_true(rig->seen[700] && rig->seen[707] && rig->seen[714] && rig->seen[721]);

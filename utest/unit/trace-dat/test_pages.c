@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 /* The page decoder, the page builder, and time corrections. */
 #include "support/unit.h"
-#include "trace-dat/builder.h"
-#include "trace-dat/clock.h"
+#include "trace-dat/page/builder.h"
+#include "trace-dat/meta/clock.h"
 
 static const struct dat_page_format formats[] = {
 	{ 4096, 8, false }, { 4096, 4, false }, { 65536, 8, true }, { 512, 4, true }

@@ -11,8 +11,8 @@
 #include "base/vec.h"
 #include "support/fixture.h"
 #include "support/unit.h"
-#include "trace-dat/codec.h"
-#include "trace-dat/structure.h"
+#include "trace-dat/page/codec.h"
+#include "trace-dat/read/structure.h"
 
 #define SECTOR_BYTES 512
 #define CPUS 3

@@ -4,8 +4,8 @@
 #include <tracereel/parse.h>
 
 #include "base/cleanup.h"
-#include "trace-dat/meta.h"
-#include "trace-dat/options.h"
+#include "trace-dat/meta/meta.h"
+#include "trace-dat/meta/options.h"
 
 /* Hooks that every profile has. Those pinned to a CPU are the interrupts. */
 static const char *const built_in_hooks[] = {

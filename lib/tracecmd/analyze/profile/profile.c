@@ -18,7 +18,7 @@ struct open_span {
 };
 
 /* What the next stack trace of a place belongs to: an open span, a counted event, or nothing. */
-struct place {
+struct stack_context {
 	uint64_t span_key;
 	struct profile_entry *entry;
 };
@@ -37,7 +37,7 @@ struct step {
 	struct profile *profile;
 	const struct tcmd_record *record;
 	const struct rule *rule;
-	struct place *place;
+	struct stack_context *context;
 	unsigned int trace;
 };
 
@@ -103,7 +103,7 @@ static void start_span(const struct step *step, uint64_t key, uint64_t value)
 	free(span->stack);
 	*span = (struct open_span){ step->record->event, value, step->record->ts,
 				    step->profile->gaps };
-	step->place->span_key = key;
+	step->context->span_key = key;
 }
 
 /* Closes the span @key, if it is open. It is counted unless @task is NULL. */
@@ -220,16 +220,17 @@ static void take_pairs(const struct step *step)
 static void take_stack(const struct step *step)
 {
 	const struct map_entry *found =
-		step->place->span_key ? map_find(&step->profile->open, step->place->span_key) :
-					NULL;
+		step->context->span_key ? map_find(&step->profile->open, step->context->span_key) :
+					  NULL;
 	struct open_span *span = found ? found->ptr : NULL;
 	struct call_chain chain;
 
 	if (span && !span->stack && checked(step, span->stack = malloc(sizeof(chain)))) {
 		call_chain_read(span->stack, step->record);
-	} else if (step->place->entry) {
+	} else if (step->context->entry) {
 		call_chain_read(&chain, step->record);
-		call_forest_add(&step->profile->forest, &step->place->entry->stacks, &chain, 0, 0);
+		call_forest_add(&step->profile->forest, &step->context->entry->stacks, &chain, 0,
+				0);
 	}
 }
 
@@ -242,7 +243,7 @@ static void count_event(const struct step *step)
 
 	if (entry)
 		time_tally_add(&entry->tally, 0, record->ts);
-	step->place->entry = entry;
+	step->context->entry = entry;
 }
 
 static void settle_rule(const struct profile *profile, struct rule *rule,
@@ -277,9 +278,9 @@ static void take(struct profile *profile, const struct tcmd_record *record)
 	enum event_role role = record->event->role;
 
 	step.rule = rule;
-	step.place =
-		checked(&step, object_at(&profile->places, place_key(record), sizeof(*step.place)));
-	if (!rule || !step.place)
+	step.context = checked(
+		&step, object_at(&profile->contexts, context_key(record), sizeof(*step.context)));
+	if (!rule || !step.context)
 		return;
 	if (!rule->is_settled)
 		settle_rule(profile, rule, record->event);
@@ -289,7 +290,7 @@ static void take(struct profile *profile, const struct tcmd_record *record)
 		return;
 	if (role == EVENT_ROLE_KERNEL_STACK)
 		take_stack(&step);
-	*step.place = (struct place){};
+	*step.context = (struct stack_context){};
 	if (rule->is_paired)
 		take_pairs(&step);
 	if (role == EVENT_ROLE_SWITCH)
@@ -359,5 +360,5 @@ void profile_deinit(struct profile *profile)
 	objects_deinit(&profile->rules);
 	objects_deinit(&profile->owners);
 	objects_deinit(&profile->entry_map);
-	objects_deinit(&profile->places);
+	objects_deinit(&profile->contexts);
 }

@@ -40,7 +40,7 @@ struct profile {
 	struct tcmd_cursor *cursor;
 	struct catalog_list catalogs;
 	struct pair_list pairs;
-	struct map rules, owners, entry_map, open, places;
+	struct map rules, owners, entry_map, open, contexts;
 	uint64_t gaps;
 };
 

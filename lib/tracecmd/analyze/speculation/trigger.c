@@ -9,7 +9,7 @@
 #include "analyze/catalogs.h"
 #include "analyze/span.h"
 #include "base/buf.h"
-#include "cursor/filter/match.h"
+#include "expr/match.h"
 #include "event/symbols.h"
 
 struct address_range {

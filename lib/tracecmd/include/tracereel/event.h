@@ -110,6 +110,36 @@ TCMD_API bool tcmd_field_read(const struct tcmd_field *field, const void *data, 
 TCMD_API bool tcmd_field_read_element(const struct tcmd_field *field, const void *data, size_t size,
 				      size_t index, struct tcmd_value *ret);
 
+struct tcmd_buffer;
+
+enum tcmd_record_kind {
+	TCMD_RECORD_EVENT,
+	/* The last two come only if asked for. They have no event or payload, and pid -1. */
+	TCMD_RECORD_LOSS, /* the kernel dropped events on this CPU */
+	TCMD_RECORD_DAMAGE, /* a part of this CPU's data could not be read */
+};
+
+/* The value of tcmd_record.lost when the kernel did not count. */
+#define TCMD_LOST_UNKNOWN (-1)
+
+/* Only the library makes records, and later releases may add members at the end. */
+struct tcmd_record {
+	uint64_t ts; /* corrected: see tcmd_reader_ts_is_ns() */
+	uint64_t raw_ts; /* as the page has it */
+	uint64_t ordinal; /* how many events precede it on its CPU in its buffer of this file */
+	int64_t lost; /* events lost on its CPU just before it: 0, a count or TCMD_LOST_UNKNOWN */
+	const void *data; /* the payload from common_type on, in the trace's byte order */
+	const struct tcmd_event *event; /* NULL if the trace has no format for event_id */
+	const struct tcmd_buffer *buffer;
+	const char *comm; /* "<idle>" for pid 0, "<...>" if unknown; lives as long as the cursor */
+	uint32_t size; /* of the payload */
+	uint32_t cpu;
+	int32_t pid;
+	uint16_t event_id;
+	uint8_t kind; /* enum tcmd_record_kind */
+	uint8_t flags; /* common_flags */
+};
+
 TCMD_END_DECLS
 
 #endif

@@ -2,7 +2,7 @@
 /* Serving a recorder of ours: the agent is a sender that cannot dial, but is called back. */
 #include "net/agent/state.h"
 #include "net/native/sender.h"
-#include "trace-dat/options.h"
+#include "trace-dat/meta/options.h"
 
 #define COMEBACK_POLL_NS NS_PER_S
 

@@ -4,18 +4,18 @@
 
 #include "base/pool.h"
 #include "net/agent/state.h"
-#include "net/stock/outlet.h"
+#include "net/stock/page_sender.h"
 #include "net/stock/ports.h"
 #include "net/stock/prefix.h"
 #include "net/stock/sync.h"
 #include "net/vm/fifos.h"
-#include "trace-dat/sections.h"
+#include "trace-dat/meta/sections.h"
 
 struct stock_sink {
 	struct dat_sink sink;
 	struct net_request *request;
 	struct net_conn *control;
-	struct net_outlet *outlet;
+	struct net_page_sender *page_sender;
 	VEC(int) listening; /* for each CPU, unless FIFOs are used */
 	struct net_vm vm; /* a proxy's guest */
 	struct net_sync *sync;
@@ -39,7 +39,7 @@ static bool open_fifos(struct stock_sink *self, uint32_t cpus)
 	uint32_t opened = 0;
 
 	for (; opened < cpus; opened++) {
-		struct net_conn *conn = net_outlet_conn(self->outlet, 0, opened);
+		struct net_conn *conn = net_page_sender_conn(self->page_sender, 0, opened);
 
 		conn->fd = net_fifo_open_in_guest(opened);
 		conn->is_fifo = conn->fd >= 0;
@@ -47,7 +47,7 @@ static bool open_fifos(struct stock_sink *self, uint32_t cpus)
 			break;
 	}
 	for (uint32_t cpu = 0; opened < cpus && cpu < opened; cpu++)
-		net_conn_close(net_outlet_conn(self->outlet, 0, cpu));
+		net_conn_close(net_page_sender_conn(self->page_sender, 0, cpu));
 	return opened == cpus;
 }
 
@@ -137,12 +137,12 @@ static struct tcmd_error *prepare_prefix(struct stock_sink *self, const struct d
 static struct tcmd_error *sink_begin(struct dat_sink *sink, const struct dat_meta *meta)
 {
 	struct stock_sink *self = self_of(sink);
-	const struct net_outlet_opts opts = { .peer_name = "the recorder",
-					      .retry_ns = NET_STOCK_PATIENCE_NS };
+	const struct net_page_sender_opts opts = { .peer_name = "the recorder",
+						   .retry_ns = NET_STOCK_PATIENCE_NS };
 
 	if (meta->buffer_count > 1)
 		return error_new(UNSUPPORTED, "stock's protocol carries only one buffer");
-	TRY(net_outlet_create(&opts, meta, &self->outlet));
+	TRY(net_page_sender_create(&opts, meta, &self->page_sender));
 	TRY(prepare_prefix(self, meta));
 	TRY(respond(self, meta));
 	return net_data_send(self->control, self->prefix.data, self->sent_prefix_bytes);
@@ -165,7 +165,7 @@ static struct tcmd_error *connect_cpus(struct stock_sink *self)
 {
 	TRY(net_message_send_bare(self->control, NET_FIN_DATA));
 	for (size_t cpu = 0; cpu < self->listening.count; cpu++) {
-		struct net_conn *conn = net_outlet_conn(self->outlet, 0, cpu);
+		struct net_conn *conn = net_page_sender_conn(self->page_sender, 0, cpu);
 
 		conn->is_fifo = false;
 		TRY(net_port_accept(self->control, self->listening.items[cpu], conn));
@@ -182,7 +182,7 @@ struct tcmd_error *net_agent_stock_started(struct dat_sink *sink)
 	struct stock_sink *self = self_of(sink);
 	struct tcmd_error *err = connect_cpus(self);
 
-	net_outlet_fail(self->outlet, tcmd_error_copy(err));
+	net_page_sender_fail(self->page_sender, tcmd_error_copy(err));
 	net_latch_raise(&self->connected);
 	return err;
 }
@@ -194,7 +194,7 @@ static struct tcmd_error *sink_chunk(struct dat_sink *sink, const struct dat_sin
 	if (!net_latch_is_raised(&self->connected) &&
 	    !net_latch_wait(&self->connected, NET_STOCK_PATIENCE_NS))
 		return error_from_errno(ETIMEDOUT, "the recorder did not connect to its ports");
-	return net_outlet_chunk(self->outlet, chunk);
+	return net_page_sender_chunk(self->page_sender, chunk);
 }
 
 static struct tcmd_error *sink_commit(struct dat_sink *sink, const struct dat_meta *meta)
@@ -248,7 +248,7 @@ static struct tcmd_error *sink_finish(struct dat_sink *sink, const struct dat_me
 
 	stop_watching(self);
 
-	struct tcmd_error *err = net_outlet_finish(self->outlet, meta);
+	struct tcmd_error *err = net_page_sender_finish(self->page_sender, meta);
 
 	TRY(error_first(take_ptr(self->farewell), err));
 
@@ -268,7 +268,7 @@ static void sink_destroy(struct dat_sink *sink)
 
 	stop_watching(self);
 	net_sync_destroy(self->sync);
-	net_outlet_destroy(self->outlet);
+	net_page_sender_destroy(self->page_sender);
 	vec_for_each(fd, &self->listening)
 		close_at_exit(fd);
 	vec_deinit(&self->listening);

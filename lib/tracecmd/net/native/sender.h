@@ -9,7 +9,7 @@
 
 #include "net/native/frame.h"
 #include "net/trace_clock.h"
-#include "trace-dat/sink.h"
+#include "trace-dat/write/sink.h"
 
 /* What these point to must outlive the sink. */
 struct net_sender_opts {

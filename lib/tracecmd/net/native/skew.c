@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "net/native/skew.h"
 
-#include "trace-dat/clock.h"
-#include "trace-dat/wall_clock.h"
+#include "trace-dat/meta/clock.h"
+#include "trace-dat/meta/wall_clock.h"
 
 struct tcmd_error *net_skew_add(struct net_skew *skew, uint64_t own_time, uint64_t peer_time,
 				uint64_t round_trip_ns)

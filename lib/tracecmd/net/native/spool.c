@@ -2,61 +2,62 @@
 #include "net/native/spool.h"
 
 /* A piece that is saved here then tells `merge` where it joins the receiver's piece. */
-static uint64_t number_records(struct net_lane *lane, const struct dat_summary *summary)
+static uint64_t number_records(struct net_frame_queue *queue, const struct dat_summary *summary)
 {
 	uint64_t ordinal =
-		summary->ordinal == DAT_ORDINAL_NEXT ? lane->next_ordinal : summary->ordinal;
+		summary->ordinal == DAT_ORDINAL_NEXT ? queue->next_ordinal : summary->ordinal;
 
-	lane->next_ordinal = ordinal + summary->records;
+	queue->next_ordinal = ordinal + summary->records;
 	return ordinal;
 }
 
-struct tcmd_error *net_lane_wrap(struct net_lane *lane, const struct dat_packed *packed,
-				 struct net_parcel **ret)
+struct tcmd_error *net_frame_queue_wrap(struct net_frame_queue *queue,
+					const struct dat_packed *packed,
+					struct net_queued_frame **ret)
 {
 	struct dat_packed numbered = *packed;
 	cleanup_buf struct buf frame = {};
 
-	numbered.summary.ordinal = number_records(lane, &packed->summary);
+	numbered.summary.ordinal = number_records(queue, &packed->summary);
 	net_frame_begin(&frame);
 	TRY(dat_packed_encode(&numbered, &frame));
-	TRY(net_frame_end(&frame, NET_FRAME_CHUNK, lane->next_number));
+	TRY(net_frame_end(&frame, NET_FRAME_CHUNK, queue->next_number));
 
-	struct net_parcel *parcel = malloc(sizeof(*parcel) + frame.len);
+	struct net_queued_frame *queued = malloc(sizeof(*queued) + frame.len);
 
-	if (!parcel)
+	if (!queued)
 		return error_nomem();
-	*parcel = (struct net_parcel){ .bytes = frame.len };
-	memcpy(parcel->frame, frame.data, frame.len);
-	lane->next_number++;
-	*ret = parcel;
+	*queued = (struct net_queued_frame){ .bytes = frame.len };
+	memcpy(queued->frame, frame.data, frame.len);
+	queue->next_number++;
+	*ret = queued;
 	return NULL;
 }
 
-void net_lane_drop(struct net_lane *lane, const struct dat_packed *packed)
+void net_frame_queue_drop(struct net_frame_queue *queue, const struct dat_packed *packed)
 {
 	/* Each gap of unknown size stands for at least one event. */
-	lane->lost +=
+	queue->lost +=
 		packed->summary.records + packed->summary.lost + packed->summary.uncounted_marks;
-	lane->lost_ts = MAX(lane->lost_ts, packed->summary.max_ts);
+	queue->lost_ts = MAX(queue->lost_ts, packed->summary.max_ts);
 }
 
-void net_spool_push(struct net_spool *spool, struct net_parcel *parcel)
+void net_spool_push(struct net_spool *spool, struct net_queued_frame *queued)
 {
-	parcel->sequence = ++spool->sequence;
-	*(spool->last ? &spool->last->next : &spool->first) = parcel;
-	spool->last = parcel;
-	spool->bytes += parcel->bytes;
+	queued->sequence = ++spool->sequence;
+	*(spool->last ? &spool->last->next : &spool->first) = queued;
+	spool->last = queued;
+	spool->bytes += queued->bytes;
 }
 
 void net_spool_confirm(struct net_spool *spool, uint64_t sequence)
 {
 	while (spool->first && spool->first->sequence <= sequence) {
-		struct net_parcel *parcel = spool->first;
+		struct net_queued_frame *queued = spool->first;
 
-		spool->first = parcel->next;
-		spool->bytes -= parcel->bytes;
-		free(parcel);
+		spool->first = queued->next;
+		spool->bytes -= queued->bytes;
+		free(queued);
 	}
 	if (!spool->first)
 		spool->last = NULL;
@@ -64,11 +65,11 @@ void net_spool_confirm(struct net_spool *spool, uint64_t sequence)
 
 static struct tcmd_error *append_all(const struct net_spool *spool, struct net_output *output)
 {
-	for (const struct net_parcel *parcel = spool->first; parcel; parcel = parcel->next) {
+	for (const struct net_queued_frame *queued = spool->first; queued; queued = queued->next) {
 		cleanup_dat_packed struct dat_packed *packed = NULL;
 
-		TRY(dat_packed_decode(parcel->frame + NET_FRAME_HEADER_BYTES,
-				      parcel->bytes - NET_FRAME_HEADER_BYTES, &packed));
+		TRY(dat_packed_decode(queued->frame + NET_FRAME_HEADER_BYTES,
+				      queued->bytes - NET_FRAME_HEADER_BYTES, &packed));
 		TRY(net_output_append(output, packed));
 	}
 	return NULL;

@@ -10,36 +10,37 @@
 #include "net/native/frame.h"
 #include "net/output.h"
 
-struct net_parcel {
-	struct net_parcel *next;
+struct net_queued_frame {
+	struct net_queued_frame *next;
 	uint64_t sequence; /* over all CPUs, from 1 */
 	size_t bytes;
 	char frame[];
 };
 
 /* One CPU of one buffer. It belongs to the thread that is delivering that CPU's chunk. */
-struct net_lane {
+struct net_frame_queue {
 	uint64_t next_number;
 	uint64_t next_ordinal;
-	uint64_t lost; /* dropped since the last parcel */
+	uint64_t lost; /* dropped since the last queued frame */
 	uint64_t lost_ts;
 };
 
 struct net_spool {
-	struct net_parcel *first;
-	struct net_parcel *last;
+	struct net_queued_frame *first;
+	struct net_queued_frame *last;
 	uint64_t bytes;
-	uint64_t sequence; /* the newest parcel's */
+	uint64_t sequence; /* the newest queued frame's */
 };
 
-/* Makes the lane's next parcel, to be pushed or freed. */
-struct tcmd_error *net_lane_wrap(struct net_lane *lane, const struct dat_packed *packed,
-				 struct net_parcel **ret);
+/* Makes the queue's next queued frame, to be pushed or freed. */
+struct tcmd_error *net_frame_queue_wrap(struct net_frame_queue *queue,
+					const struct dat_packed *packed,
+					struct net_queued_frame **ret);
 /* Notes that @packed will not be sent. */
-void net_lane_drop(struct net_lane *lane, const struct dat_packed *packed);
+void net_frame_queue_drop(struct net_frame_queue *queue, const struct dat_packed *packed);
 
-void net_spool_push(struct net_spool *spool, struct net_parcel *parcel);
-/* Frees the parcels up to and including @sequence. */
+void net_spool_push(struct net_spool *spool, struct net_queued_frame *queued);
+/* Frees the queued frames up to and including @sequence. */
 void net_spool_confirm(struct net_spool *spool, uint64_t sequence);
 
 /* Writes what is left as a whole trace file. */

@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "trace-dat/bounds.h"
+#include "trace-dat/meta/bounds.h"
 
 #define MAX_PAYLOAD_BYTES (NET_MESSAGE_MAX_BYTES - NET_MESSAGE_HEADER_BYTES)
 #define REFUSED "refused: "

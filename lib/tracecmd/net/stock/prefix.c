@@ -3,7 +3,7 @@
 
 #include "base/cleanup.h"
 #include "net/trace_clock.h"
-#include "trace-dat/sections.h"
+#include "trace-dat/meta/sections.h"
 
 static struct tcmd_error *emit_sections(const struct dat_meta *meta, dat_extents *sections,
 					struct buf *out)

@@ -15,7 +15,7 @@
 #include "base/io.h"
 #include "base/opts.h"
 #include "net/address.h"
-#include "trace-dat/bounds.h"
+#include "trace-dat/meta/bounds.h"
 
 #define STATE_DIR "/var/lib/trace-cmd"
 #define GUESTS_DIR STATE_DIR "/virt"

@@ -6,7 +6,7 @@
 #include <sys/types.h>
 
 #include "base/error.h"
-#include "trace-dat/options.h"
+#include "trace-dat/meta/options.h"
 
 #define NET_VM_NAME_BYTES 256
 

@@ -3,7 +3,7 @@
 #include "analyze/latency/latency.h"
 
 #include "base/opts.h"
-#include "output/analysis/words.h"
+#include "output/analysis/humanize.h"
 
 #define BAR_WIDTH 40
 
@@ -70,20 +70,21 @@ static void add_report_command(struct buf *out, const struct latency_wakeup *wak
 		buf_printf(out, ",%u", wakeup->ran_cpu);
 	if (wakeup->waker_cpu != wakeup->queued_cpu && wakeup->waker_cpu != wakeup->ran_cpu)
 		buf_printf(out, ",%u", wakeup->waker_cpu);
-	buf_printf(out, " --from %s --to %s", words_time(wakeup->waking_ts, is_ns).text,
-		   words_time(wakeup->end_ts, is_ns).text);
+	buf_printf(out, " --from %s --to %s", humanize_time(wakeup->waking_ts, is_ns).text,
+		   humanize_time(wakeup->end_ts, is_ns).text);
 }
 
 static void text_row(struct page *page, struct distribution *spans, const char *name)
 {
 	buf_printf(&page->out, "%10" PRIu64, spans->count);
 	for (size_t i = 0; i < ARRAY_SIZE(percentiles); i++)
-		buf_printf(&page->out, " %9s",
-			   words_duration(distribution_percentile(spans, percentiles[i].per_mille),
+		buf_printf(
+			&page->out, " %9s",
+			humanize_duration(distribution_percentile(spans, percentiles[i].per_mille),
 					  page->is_ns)
-				   .text);
-	buf_printf(&page->out, " %9s %9s  %s\n", words_duration(spans->max, page->is_ns).text,
-		   words_duration(spans->total, page->is_ns).text, name);
+				.text);
+	buf_printf(&page->out, " %9s %9s  %s\n", humanize_duration(spans->max, page->is_ns).text,
+		   humanize_duration(spans->total, page->is_ns).text, name);
 }
 
 static void text_heading(struct page *page, const char *name)
@@ -96,8 +97,8 @@ static void text_rows(struct page *page, struct latency_row **rows, size_t count
 {
 	for (size_t i = 0; i < MIN(count, page->rows); i++)
 		text_row(page, &rows[i]->spans,
-			 (rows[i]->source[0] ? words_name(rows[i]->source) :
-					       words_task(&rows[i]->task))
+			 (rows[i]->source[0] ? humanize_name(rows[i]->source) :
+					       humanize_task(&rows[i]->task))
 				 .text);
 	if (count > page->rows)
 		buf_printf(&page->out, "%60s  and %zu more\n", "", count - page->rows);
@@ -116,7 +117,7 @@ static void text_histogram(struct page *page, const struct latency_table *table)
 	buf_printf(&page->out, "\n%10s %9s\n", "COUNT", "FROM");
 	for (unsigned int i = low; i <= high; i++) {
 		buf_printf(&page->out, "%10" PRIu64 " %9s |", table->buckets[i],
-			   words_duration(bucket_floor(i), page->is_ns).text);
+			   humanize_duration(bucket_floor(i), page->is_ns).text);
 		buf_fill(&page->out, '@', (size_t)howmany(table->buckets[i] * BAR_WIDTH, tallest));
 		buf_add_char(&page->out, '\n');
 	}
@@ -128,27 +129,27 @@ static void text_wakeup(struct page *page, const struct latency_wakeup *wakeup, 
 	struct buf *out = &page->out;
 
 	buf_printf(out, "\n  %zu. %s (prio %d) waited %s for CPU %u", rank,
-		   words_task(&wakeup->task).text, wakeup->prio,
-		   words_duration(delay, page->is_ns).text, wakeup->queued_cpu);
+		   humanize_task(&wakeup->task).text, wakeup->prio,
+		   humanize_duration(delay, page->is_ns).text, wakeup->queued_cpu);
 	if (wakeup->ran_cpu != wakeup->queued_cpu)
 		buf_printf(out, ", then ran on CPU %u", wakeup->ran_cpu);
 	buf_add_str(out, "\n     woken by ");
 	if (wakeup->waker_context != CONTEXT_THREAD)
 		buf_printf(out, "a %s that interrupted ", context_names[wakeup->waker_context]);
-	buf_printf(out, "%s on CPU %u at %s\n", words_task(&wakeup->waker).text, wakeup->waker_cpu,
-		   words_time(wakeup->waking_ts, page->is_ns).text);
+	buf_printf(out, "%s on CPU %u at %s\n", humanize_task(&wakeup->waker).text,
+		   wakeup->waker_cpu, humanize_time(wakeup->waking_ts, page->is_ns).text);
 
 	for (unsigned int i = 0; i < wakeup->culprit_count; i++) {
 		const struct latency_culprit *culprit = &wakeup->culprits[i];
 
 		buf_printf(out, "     meanwhile %s (prio %d%s) ran for %s\n",
-			   words_task(&culprit->task).text, culprit->prio,
+			   humanize_task(&culprit->task).text, culprit->prio,
 			   culprit->prio < 100 ? ", real-time" : "",
-			   words_duration(culprit->time, page->is_ns).text);
+			   humanize_duration(culprit->time, page->is_ns).text);
 	}
 	if (wakeup->interrupt_time)
 		buf_printf(out, "     of that, interrupts took %s\n",
-			   words_duration(wakeup->interrupt_time, page->is_ns).text);
+			   humanize_duration(wakeup->interrupt_time, page->is_ns).text);
 	buf_add_str(out, "     ");
 	add_report_command(out, wakeup, page->is_ns);
 	buf_add_char(out, '\n');
@@ -210,7 +211,7 @@ static void json_rows(struct page *page, const char *name, struct latency_row **
 			buf_add_str(out, "\"name\":");
 			quote_json_str(out, rows[i]->source);
 		} else {
-			words_add_json_task(out, &rows[i]->task);
+			humanize_add_json_task(out, &rows[i]->task);
 		}
 		buf_add_char(out, ',');
 		json_spans(out, &rows[i]->spans);
@@ -224,19 +225,19 @@ static void json_wakeup(struct page *page, const struct latency_wakeup *wakeup)
 	cleanup_buf struct buf command = {};
 	struct buf *out = &page->out;
 
-	words_add_json_task(out, &wakeup->task);
+	humanize_add_json_task(out, &wakeup->task);
 	buf_printf(out,
 		   ",\"prio\":%d,\"latency\":%" PRIu64 ",\"woken_ts\":%" PRIu64
 		   ",\"ran_ts\":%" PRIu64 ",\"cpu\":%u,\"ran_cpu\":%u,\"interrupt_time\":%" PRIu64
 		   ",\"waker\":{",
 		   wakeup->prio, wakeup->end_ts - wakeup->start_ts, wakeup->start_ts,
 		   wakeup->end_ts, wakeup->queued_cpu, wakeup->ran_cpu, wakeup->interrupt_time);
-	words_add_json_task(out, &wakeup->waker);
+	humanize_add_json_task(out, &wakeup->waker);
 	buf_printf(out, ",\"cpu\":%u,\"context\":\"%s\"},\"meanwhile\":[", wakeup->waker_cpu,
 		   context_names[wakeup->waker_context]);
 	for (unsigned int i = 0; i < wakeup->culprit_count; i++) {
 		buf_add_str(out, i ? ",{" : "{");
-		words_add_json_task(out, &wakeup->culprits[i].task);
+		humanize_add_json_task(out, &wakeup->culprits[i].task);
 		buf_printf(out, ",\"prio\":%d,\"time\":%" PRIu64 "}", wakeup->culprits[i].prio,
 			   wakeup->culprits[i].time);
 	}
@@ -287,7 +288,7 @@ struct tcmd_error *tcmd_latency(struct tcmd_cursor *cursor, const struct tcmd_la
 	TRY(latency_gather(&latency, cursor, &opts));
 
 	struct page page = { .rows = opts.top ?: (opts.json ? SIZE_MAX : DEFAULT_TEXT_ROWS),
-			     .is_ns = words_clock_is_ns(cursor) };
+			     .is_ns = humanize_clock_is_ns(cursor) };
 
 	if (opts.json)
 		buf_printf(&page.out, "{\"v\":1,\"unit\":\"%s\"", page.is_ns ? "ns" : "ticks");
@@ -297,7 +298,7 @@ struct tcmd_error *tcmd_latency(struct tcmd_cursor *cursor, const struct tcmd_la
 	}
 	buf_add_str(&page.out, opts.json ? "}\n" : "");
 
-	struct tcmd_error *err = words_flush(&page.out, fd);
+	struct tcmd_error *err = humanize_flush(&page.out, fd);
 
 	buf_deinit(&page.out);
 	return err ?: tcmd_cursor_error(cursor);

@@ -5,7 +5,7 @@
 #include <tracereel/analysis.h>
 
 #include "base/opts.h"
-#include "output/analysis/words.h"
+#include "output/analysis/humanize.h"
 
 struct page {
 	struct buf out;
@@ -72,9 +72,9 @@ static void text_totals(struct page *page)
 
 	if (summary->events)
 		buf_printf(out, "Time:     %s to %s (%s)\n",
-			   words_time(summary->first_ts, page->is_ns).text,
-			   words_time(summary->last_ts, page->is_ns).text,
-			   words_duration(span, page->is_ns).text);
+			   humanize_time(summary->first_ts, page->is_ns).text,
+			   humanize_time(summary->last_ts, page->is_ns).text,
+			   humanize_duration(span, page->is_ns).text);
 	buf_printf(out, "Events:   %" PRIu64, summary->events);
 	if (span && page->is_ns)
 		buf_printf(out, " (%.0f a second)", (double)summary->events * 1e9 / (double)span);
@@ -106,7 +106,8 @@ static void text_tables(struct page *page)
 
 		buf_printf(out, "%12" PRIu64 " %6.1f  %s:%s\n", type->events,
 			   percent(type->events, summary->events),
-			   words_name(type_system(type)).text, words_name(type_name(type)).text);
+			   humanize_name(type_system(type)).text,
+			   humanize_name(type_name(type)).text);
 	}
 	text_rest(page, summary->type_map.count);
 
@@ -114,9 +115,10 @@ static void text_tables(struct page *page)
 	for (struct summary_stream **each = summary->streams; *each; each++) {
 		const struct summary_stream *stream = *each;
 
-		buf_printf(out, "%12" PRIu64 " %6.1f  %-5u %-16s ", stream->events,
-			   percent(stream->events, summary->events), stream->cpu,
-			   words_name(*stream->buffer->name ? stream->buffer->name : "(top)").text);
+		buf_printf(
+			out, "%12" PRIu64 " %6.1f  %-5u %-16s ", stream->events,
+			percent(stream->events, summary->events), stream->cpu,
+			humanize_name(*stream->buffer->name ? stream->buffer->name : "(top)").text);
 		text_losses(out, stream);
 		buf_add_char(out, '\n');
 	}
@@ -128,9 +130,9 @@ static void text_tables(struct page *page)
 		buf_printf(out, "%12" PRIu64 " %6.1f  %10s  %s\n", task->events,
 			   percent(task->events, summary->events),
 			   summary->has_run_times ?
-				   words_duration(task->run_time, page->is_ns).text :
+				   humanize_duration(task->run_time, page->is_ns).text :
 				   "-",
-			   words_task(&task->id).text);
+			   humanize_task(&task->id).text);
 	}
 	text_rest(page, summary->task_map.count);
 }
@@ -200,7 +202,7 @@ static void json_tables(struct page *page)
 		const struct summary_task *task = summary->tasks[i];
 
 		buf_add_str(out, i ? ",{" : "{");
-		words_add_json_task(out, &task->id);
+		humanize_add_json_task(out, &task->id);
 		buf_printf(out, ",\"events\":%" PRIu64 ",\"run_time\":", task->events);
 		if (summary->has_run_times)
 			buf_printf(out, "%" PRIu64 "}", task->run_time);
@@ -245,11 +247,11 @@ struct tcmd_error *tcmd_summary(struct tcmd_cursor *cursor, const struct tcmd_su
 	struct page page = { .summary = &summary,
 			     .cursor = cursor,
 			     .rows = opts.top ?: (opts.json ? SIZE_MAX : DEFAULT_TEXT_ROWS),
-			     .is_ns = words_clock_is_ns(cursor) };
+			     .is_ns = humanize_clock_is_ns(cursor) };
 
 	(opts.json ? as_json : as_text)(&page);
 
-	struct tcmd_error *err = words_flush(&page.out, fd);
+	struct tcmd_error *err = humanize_flush(&page.out, fd);
 
 	buf_deinit(&page.out);
 	return err ?: tcmd_cursor_error(cursor);

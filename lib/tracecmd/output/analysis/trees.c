@@ -5,7 +5,7 @@
 #include "analyze/hist.h"
 #include "analyze/profile/profile.h"
 #include "base/opts.h"
-#include "output/analysis/words.h"
+#include "output/analysis/humanize.h"
 
 struct tree {
 	struct buf *out;
@@ -21,7 +21,7 @@ struct tree {
 
 static void add_frame(struct tree *tree, const struct call_node *node)
 {
-	words_add_symbol(tree->out, tree->catalog, node->address);
+	humanize_add_symbol(tree->out, tree->catalog, node->address);
 	if (tree->shows_addresses)
 		buf_printf(tree->out, " (0x%" PRIx64 ")", node->address);
 }
@@ -85,15 +85,15 @@ static void add_hist_entry(struct buf *out, const struct hist *hist, const struc
 	cleanup_buf struct buf name = {};
 
 	if (entry->function)
-		words_add_symbol(&name, tree.catalog, entry->function);
+		humanize_add_symbol(&name, tree.catalog, entry->function);
 	else
-		buf_add_str(&name, words_name(entry->event->name).text);
+		buf_add_str(&name, humanize_name(entry->event->name).text);
 
 	buf_printf(out, "  %%%3.2f ", 100.0 * (double)entry->count / (double)hist->total);
 	if (hist->merge_tasks)
 		buf_add_str(out, "<all pids>");
 	else
-		buf_printf(out, " (%d) %s", entry->task.pid, words_name(entry->task.comm).text);
+		buf_printf(out, " (%d) %s", entry->task.pid, humanize_name(entry->task.comm).text);
 	buf_printf(out, " %30s #%" PRIu64 "\n         |\n         --- %s%s%s\n", buf_str(&name),
 		   entry->count, star, buf_str(&name), star);
 	draw_tree(&tree, entry->callers, 12);
@@ -111,7 +111,7 @@ struct tcmd_error *tcmd_hist(struct tcmd_cursor *cursor, const struct tcmd_hist_
 	TRY(hist_gather(&hist, cursor));
 	for (struct hist_entry **entry = hist.entries; *entry && (*entry)->count; entry++) {
 		add_hist_entry(&out, &hist, *entry);
-		TRY(words_flush(&out, fd));
+		TRY(humanize_flush(&out, fd));
 	}
 	return tcmd_cursor_error(cursor);
 }
@@ -165,11 +165,11 @@ static void add_profile_label(struct buf *out, const struct profile_entry *entry
 
 	if (event->role == EVENT_ROLE_FUNCTION || event->role == EVENT_ROLE_GRAPH_ENTRY) {
 		buf_add_str(out, "func: ");
-		words_add_symbol(out, event->catalog, entry->value);
+		humanize_add_symbol(out, event->catalog, entry->value);
 		buf_add_str(out, "()");
 		return;
 	}
-	buf_printf(out, "%s:", words_name(event->name).text);
+	buf_printf(out, "%s:", humanize_name(event->name).text);
 	if (event->role == EVENT_ROLE_SWITCH)
 		add_state(out, event, entry->value);
 	else if (str_has_prefix(event->name, "softirq_") && softirq_name(entry->value))
@@ -212,9 +212,9 @@ static void add_owner(struct buf *out, const struct profile_owner *owner)
 	else if (owner->kind == OWNER_CPU)
 		buf_printf(out, "Global CPU[%d] Events\n", owner->task.pid);
 	else if (owner->kind == OWNER_TASK)
-		buf_printf(out, "\ntask: %s\n", words_task(&owner->task).text);
+		buf_printf(out, "\ntask: %s\n", humanize_task(&owner->task).text);
 	else
-		buf_printf(out, "\ngroup: %s\n", words_name(owner->task.comm).text);
+		buf_printf(out, "\ngroup: %s\n", humanize_name(owner->task.comm).text);
 }
 
 struct tcmd_error *tcmd_profile(struct tcmd_cursor *cursor, const struct tcmd_profile_opts *given,
@@ -229,7 +229,7 @@ struct tcmd_error *tcmd_profile(struct tcmd_cursor *cursor, const struct tcmd_pr
 	TRY(profile_gather(&profile, cursor, &opts));
 	for (struct profile_entry **entry = profile.entries; *entry; entry++) {
 		if ((*entry)->owner != owner) {
-			TRY(words_flush(&out, fd));
+			TRY(humanize_flush(&out, fd));
 			owner = (*entry)->owner;
 			add_owner(&out, owner);
 		}
@@ -238,5 +238,5 @@ struct tcmd_error *tcmd_profile(struct tcmd_cursor *cursor, const struct tcmd_pr
 	if (profile.left_out)
 		buf_printf(&out, "\n%" PRIu64 " spans were left out for crossing lost events\n",
 			   profile.left_out);
-	return words_flush(&out, fd) ?: tcmd_cursor_error(cursor);
+	return humanize_flush(&out, fd) ?: tcmd_cursor_error(cursor);
 }

@@ -5,7 +5,7 @@
 #include <stdio.h>
 
 #include "event/symbols.h"
-#include "output/digits.h"
+#include "base/digits.h"
 #include "output/report/terminal.h"
 #include "output/report/wakeups.h"
 

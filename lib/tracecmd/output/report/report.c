@@ -135,11 +135,11 @@ static struct tcmd_error *add_latency_texts(const struct report *report, struct 
 {
 	const struct tcmd_cursor *cursor = report->cursor;
 
-	vec_for_each(lane, &cursor->selection.lanes) {
-		const struct tcmd_reader *reader = lane->buffer->reader;
+	vec_for_each(selected, &cursor->selection.buffers) {
+		const struct tcmd_reader *reader = selected->buffer->reader;
 		struct dat_span text;
 
-		if (!lane->chosen || !reader->meta->buffers[lane->buffer->index].latency)
+		if (!selected->chosen || !reader->meta->buffers[selected->buffer->index].latency)
 			continue;
 		if (cursor->reader_count > 1 || report->opts.format != TCMD_REPORT_TEXT)
 			return error_new(UNSUPPORTED,
@@ -151,7 +151,7 @@ static struct tcmd_error *add_latency_texts(const struct report *report, struct 
 			notice_warning(report->opts.observer,
 				       "%s holds a latency tracer's text, which cannot be filtered",
 				       tcmd_reader_path(reader));
-		TRY(dat_meta_latency(reader->meta, lane->buffer->index, &text));
+		TRY(dat_meta_latency(reader->meta, selected->buffer->index, &text));
 		buf_add(out, text.data, text.size);
 		buf_add_char(out, '\n');
 	}

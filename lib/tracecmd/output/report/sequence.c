@@ -22,8 +22,8 @@ static void settle_ts_diff(struct sequence *sequence, struct line *line)
 static void check_ts(struct sequence *sequence, const struct line *line)
 {
 	const struct tcmd_record *record = &line->record;
-	uint64_t lane = (uint64_t)(line->buffer - sequence->style->buffers);
-	struct map_entry *last = map_put(&sequence->last_ts, lane << 32 | record->cpu);
+	uint64_t selected = (uint64_t)(line->buffer - sequence->style->buffers);
+	struct map_entry *last = map_put(&sequence->last_ts, selected << 32 | record->cpu);
 
 	if (!last) {
 		sequence->failed = true;

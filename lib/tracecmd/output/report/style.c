@@ -97,13 +97,13 @@ static const char *shown_name(const struct tcmd_cursor *cursor, const struct tcm
 static struct tcmd_error *init_buffer(struct style *style, const struct tcmd_cursor *cursor,
 				      size_t index, int name_columns)
 {
-	const struct lane *lane = &cursor->selection.lanes.items[index];
-	const struct tcmd_reader *reader = lane->buffer->reader;
+	const struct selected_buffer *selected = &cursor->selection.buffers.items[index];
+	const struct tcmd_reader *reader = selected->buffer->reader;
 	struct buffer_style *buffer = &style->buffers[index];
-	const char *name = shown_name(cursor, lane->buffer);
+	const char *name = shown_name(cursor, selected->buffer);
 	struct buf prefix = {};
 
-	while (style->kernels[buffer->kernel_index].catalog != lane->scope->catalog)
+	while (style->kernels[buffer->kernel_index].catalog != selected->scope->catalog)
 		buffer->kernel_index++;
 	buffer->kernel = &style->kernels[buffer->kernel_index];
 	buffer->in_seconds = reader->clock.in_seconds;
@@ -125,18 +125,18 @@ struct tcmd_error *style_init(struct style *style, const struct tcmd_cursor *cur
 	style->opts = opts;
 	style->selection = selection;
 	style->kernels = calloc(selection->scopes.count, sizeof(*style->kernels));
-	style->buffers = calloc(selection->lanes.count, sizeof(*style->buffers));
+	style->buffers = calloc(selection->buffers.count, sizeof(*style->buffers));
 	if (!style->kernels || !style->buffers)
 		return error_nomem();
 	style->kernel_count = selection->scopes.count;
-	style->buffer_count = selection->lanes.count;
+	style->buffer_count = selection->buffers.count;
 	for (size_t i = 0; i < style->kernel_count; i++)
 		TRY(init_kernel(&style->kernels[i], selection->scopes.items[i]->catalog, opts));
 	for (size_t i = 0; i < style->kernel_count; i++)
 		vec_for_each(other, &selection->scopes)
 			TRY(print_set_link_guest(style->kernels[i].printers, (*other)->catalog));
-	vec_for_each(lane, &selection->lanes)
-		name_columns = MAX(name_columns, strlen(shown_name(cursor, lane->buffer)));
+	vec_for_each(selected, &selection->buffers)
+		name_columns = MAX(name_columns, strlen(shown_name(cursor, selected->buffer)));
 	for (size_t i = 0; i < style->buffer_count; i++)
 		TRY(init_buffer(style, cursor, i, (int)name_columns));
 	return NULL;

@@ -9,7 +9,7 @@
 #include <tracereel/report.h>
 
 #include "cursor/cursor.h"
-#include "output/print/print.h"
+#include "print/print.h"
 
 /* A label shorter than this is copied in one fixed-size move. */
 #define LABEL_COPY_BYTES 32
@@ -56,7 +56,7 @@ struct style {
 	const struct selection *selection;
 	struct kernel_style *kernels; /* as the selection's scopes */
 	size_t kernel_count;
-	struct buffer_style *buffers; /* as its lanes */
+	struct buffer_style *buffers; /* as its buffers */
 	size_t buffer_count;
 };
 
@@ -70,7 +70,7 @@ static inline const struct buffer_style *style_of_buffer(const struct style *sty
 {
 	const struct selection *selection = style->selection;
 
-	return &style->buffers[selection_lane(selection, buffer) - selection->lanes.items];
+	return &style->buffers[selection_find_buffer(selection, buffer) - selection->buffers.items];
 }
 
 struct event_style *style_make_event(const struct style *style, const struct kernel_style *kernel,

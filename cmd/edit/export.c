@@ -1,0 +1,116 @@
+// SPDX-License-Identifier: MIT
+#include <limits.h>
+#include <stdio.h>
+#include <strings.h>
+#include <unistd.h>
+
+#include <tracereel/export.h>
+
+#include "options/input.h"
+
+struct args {
+	struct input_args input;
+	const char *format;
+	const char *output;
+	const char *weight;
+};
+
+static const struct cli_option options[] = {
+	{ 0, "format", "perfetto|chrome|folded|html", "by default, as -o's name ends",
+	  CLI_STRING(struct args, format) },
+	{ 'o', "output", "FILE", "where to write; - is standard output",
+	  CLI_STRING(struct args, output) },
+	{ 0, "weight", "time|samples", "what the folded format counts",
+	  CLI_STRING(struct args, weight) },
+	{ CLI_INCLUDE(input_options, struct args, input) },
+	{},
+};
+
+/* A format's first row has its usual ending. */
+static const struct format {
+	const char *name;
+	const char *ending;
+	enum tcmd_export_format id;
+} formats[] = {
+	{ "perfetto", ".pftrace", TCMD_EXPORT_PERFETTO },
+	{ "perfetto", ".perfetto-trace", TCMD_EXPORT_PERFETTO },
+	{ "perfetto", ".pb", TCMD_EXPORT_PERFETTO },
+	{ "chrome", ".json", TCMD_EXPORT_CHROME },
+	{ "folded", ".folded", TCMD_EXPORT_FOLDED },
+	{ "html", ".html", TCMD_EXPORT_HTML },
+};
+
+static const struct format *choose_format(const struct args *args)
+{
+	const char *ending = args->output ? strrchr(args->output, '.') : NULL;
+
+	for (size_t i = 0; i < ARRAY_SIZE(formats); i++) {
+		if (args->format ? str_equal(args->format, formats[i].name) :
+				   ending && !strcasecmp(ending, formats[i].ending))
+			return &formats[i];
+	}
+	return NULL;
+}
+
+static struct tcmd_error *write_export(const struct args *args, const struct format *format,
+				       struct tcmd_cursor *cursor)
+{
+	struct tcmd_export_opts opts = { sizeof(opts), &cli_observer, format->id };
+
+	if (args->weight)
+		opts.weight = str_equal(args->weight, "time") ? TCMD_EXPORT_WEIGHT_TIME :
+								TCMD_EXPORT_WEIGHT_SAMPLES;
+	if (args->output && str_equal(args->output, "-"))
+		return tcmd_export_fd(cursor, &opts, STDOUT_FILENO);
+	if (args->output)
+		return tcmd_export(cursor, &opts, args->output);
+
+	const char *input = basename(tcmd_reader_path(args->input.readers[0]));
+	const char *ending = strrchr(input, '.');
+	char path[PATH_MAX];
+
+	if (!ending || !str_equal(ending, ".dat"))
+		ending = strchr(input, '\0');
+	snprintf(path, sizeof(path), "%.*s%s", (int)(ending - input), input, format->ending);
+
+	struct tcmd_error *err = tcmd_export(cursor, &opts, path);
+
+	if (!err)
+		cli_info("wrote %s", path);
+	return err;
+}
+
+static struct tcmd_error *export(struct args *args, const struct cli_words *operands)
+{
+	const struct format *format = choose_format(args);
+	struct input_args *input = &args->input;
+	struct tcmd_cursor *cursor = NULL;
+
+	if (!format)
+		return cli_usage_error("choose with --format perfetto, chrome, folded or html");
+
+	struct tcmd_error *err = input_open(input, operands, false);
+
+	input->opts.gaps = true;
+	err = err ?: tcmd_cursor_open_many(input->readers, input->count, &input->opts, &cursor);
+	err = err ?: write_export(args, format, cursor);
+	tcmd_cursor_close(cursor);
+	return err;
+}
+
+static int run(const struct cli_command *command, int argc, char **argv)
+{
+	struct args args = {};
+	struct cli_words operands;
+	struct tcmd_error *err = cli_parse(command, argc, argv, &args, &operands);
+
+	err = err ?: export(&args, &operands);
+	input_args_deinit(&args.input);
+	return cli_finish(err);
+}
+
+CLI_COMMAND(export, .name = "export", .group = CLI_GROUP_EDIT,
+	    .summary = "write a trace for a viewer or a flame graph",
+	    .usage = "[--format FORMAT] [-o FILE] [OPTION]... [FILE]...",
+	    .example = "trace-cmd export -o timeline.html trace.dat", .options = options,
+	    .max_operands = CLI_ANY_OPERANDS, .run = run);

@@ -1,0 +1,123 @@
+// SPDX-License-Identifier: MIT
+/* The commands that read a whole trace and then answer: summary, latency and hist. */
+#include <unistd.h>
+
+#include <tracereel/analysis.h>
+
+#include "options/input.h"
+
+struct args {
+	struct input_args input;
+	const char *format, *kinds, *tasks;
+	bool json, merge_tasks;
+	int top, worst;
+};
+
+static int analyse(const struct cli_command *command, int argc, char **argv,
+		   struct tcmd_error *(*answer)(const struct args *, struct tcmd_cursor *))
+{
+	struct args args = {};
+	struct input_args *input = &args.input;
+	struct tcmd_cursor *cursor = NULL;
+	struct cli_words operands;
+	struct tcmd_error *err = cli_parse(command, argc, argv, &args, &operands);
+
+	args.json |= args.format && str_equal(args.format, "json");
+	input->opts.gaps = true;
+	err = err ?: input_open(input, &operands, false);
+	err = err ?: tcmd_cursor_open_many(input->readers, input->count, &input->opts, &cursor);
+	err = err ?: answer(&args, cursor);
+	tcmd_cursor_close(cursor);
+	input_args_deinit(input);
+	return cli_finish(err);
+}
+
+static const struct cli_option table_options[] = {
+	{ 0, "format", "text|json", "how to write the answer", CLI_STRING(struct args, format) },
+	{ 0, "json", NULL, "the same as --format json", CLI_FLAG(struct args, json), .rare = true },
+	{ 0, "top", "N", "rows in each table (10; in JSON, all)",
+	  CLI_INT(struct args, top, 1, INT32_MAX) },
+	{ CLI_INCLUDE(input_options, struct args, input) },
+	{},
+};
+
+static struct tcmd_error *summary(const struct args *args, struct tcmd_cursor *cursor)
+{
+	struct tcmd_summary_opts opts = { .size = sizeof(opts),
+					  .top = (unsigned int)args->top,
+					  .json = args->json };
+
+	return tcmd_summary(cursor, &opts, STDOUT_FILENO);
+}
+
+static int run_summary(const struct cli_command *command, int argc, char **argv)
+{
+	return analyse(command, argc, argv, summary);
+}
+
+CLI_COMMAND(summary, .name = "summary", .group = CLI_GROUP_READ,
+	    .summary = "show what a trace holds", .usage = "[OPTION]... [FILE]...",
+	    .example = "trace-cmd summary --top 5 trace.dat", .options = table_options,
+	    .max_operands = CLI_ANY_OPERANDS, .run = run_summary);
+
+/* Hiding the other tasks' events, as report's --pid and --comm do, would hide the causes. */
+static const struct cli_option latency_options[] = {
+	{ 0, "kind", "KINDS", "some of wakeup,syscall,irq,softirq,block",
+	  CLI_STRING(struct args, kinds) },
+	{ 0, "pid", "TASKS", "measure only these pids or task names",
+	  CLI_STRING(struct args, tasks) },
+	{ 0, "comm", "TASKS", "the same as --pid", CLI_STRING(struct args, tasks), .rare = true },
+	{ 0, "worst", "N", "how many wake-ups to explain (3)",
+	  CLI_INT(struct args, worst, 1, 10000) },
+	{ .action = CLI_ACTION_INCLUDE, .table = table_options },
+	{},
+};
+
+static struct tcmd_error *latency(const struct args *args, struct tcmd_cursor *cursor)
+{
+	struct tcmd_latency_opts opts = { .size = sizeof(opts),
+					  .kinds = args->kinds,
+					  .tasks = args->tasks,
+					  .top = (unsigned int)args->top,
+					  .worst = (unsigned int)args->worst,
+					  .json = args->json };
+
+	return tcmd_latency(cursor, &opts, STDOUT_FILENO);
+}
+
+static int run_latency(const struct cli_command *command, int argc, char **argv)
+{
+	return analyse(command, argc, argv, latency);
+}
+
+CLI_COMMAND(latency, .name = "latency", .group = CLI_GROUP_READ,
+	    .summary = "show latencies, and why the worst happened",
+	    .usage = "[OPTION]... [FILE]...",
+	    .example = "trace-cmd latency --kind wakeup --worst 5 trace.dat",
+	    .options = latency_options, .max_operands = CLI_ANY_OPERANDS, .run = run_latency);
+
+static const struct cli_option hist_options[] = {
+	{ 'P', NULL, NULL, "add up all tasks", CLI_FLAG(struct args, merge_tasks) },
+	{ CLI_INCLUDE(input_options, struct args, input) },
+	{},
+};
+
+static struct tcmd_error *hist(const struct args *args, struct tcmd_cursor *cursor)
+{
+	struct tcmd_hist_opts opts = { .size = sizeof(opts), .merge_tasks = args->merge_tasks };
+	struct tcmd_error *err = tcmd_hist(cursor, &opts, STDOUT_FILENO);
+
+	if (tcmd_cursor_losses(cursor, NULL))
+		cli_warning("events were lost, so the counts are too low");
+	return err;
+}
+
+static int run_hist(const struct cli_command *command, int argc, char **argv)
+{
+	return analyse(command, argc, argv, hist);
+}
+
+CLI_COMMAND(hist, .name = "hist", .group = CLI_GROUP_READ,
+	    .summary = "show the most frequent events and their callers",
+	    .usage = "[OPTION]... [FILE]...", .example = "trace-cmd hist -P trace.dat",
+	    .options = hist_options, .max_operands = CLI_ANY_OPERANDS, .run = run_hist);

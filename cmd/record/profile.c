@@ -1,0 +1,87 @@
+/* SPDX-License-Identifier: MIT */
+#include <errno.h>
+#include <fcntl.h>
+
+#include <tracereel/analysis.h>
+#include <tracereel/cursor.h>
+
+#include "base/cleanup.h"
+#include "options/plan.h"
+#include "record/recording.h"
+
+struct args {
+	struct recording recording;
+	struct plan_args plan;
+	struct tcmd_profile_opts profile;
+	struct cli_words hooks;
+	const char *output;
+	bool only_named, implied;
+};
+
+static const struct cli_option options[] = {
+	{ 'o', NULL, "FILE", "write the profile there", CLI_STRING(struct args, output) },
+	{ 'S', NULL, NULL, "trace only the events and tracer named",
+	  CLI_FLAG(struct args, only_named) },
+	{ 'G', NULL, NULL, "charge interrupts to CPUs, not tasks",
+	  CLI_FLAG(struct args, profile.global_irqs) },
+	{ 'H', NULL, "HOOK", "time a pair of events", CLI_LIST(struct args, hooks) },
+	{ 0, "by-comm", NULL, "add up the tasks that share a name",
+	  CLI_FLAG(struct args, profile.by_comm), .rare = true },
+	{ 0, "profile", NULL, "what this command does anyway", CLI_FLAG(struct args, implied),
+	  .rare = true },
+	{ CLI_INCLUDE(plan_options, struct args, plan) },
+	{ CLI_INCLUDE(recording_options, struct args, recording) },
+	{},
+};
+
+/* An earlier file is emptied only once tracing has begun. */
+static struct tcmd_error *write_profile(struct args *args, struct tcmd_cursor *cursor)
+{
+	int console = args->recording.to_stderr ? STDERR_FILENO : STDOUT_FILENO;
+	cleanup_close int file =
+		args->output ? open(args->output, O_WRONLY | O_CREAT | O_CLOEXEC, 0666) : -1;
+
+	if (args->output && file < 0)
+		return tcmd_error_from_errno(errno, "create %s", args->output);
+
+	struct tcmd_error *err = recording_start(&args->recording);
+
+	if (!err && args->output && ftruncate(file, 0) && errno != EINVAL)
+		err = tcmd_error_from_errno(errno, "empty %s", args->output);
+	return err ?: tcmd_profile(cursor, &args->profile, args->output ? file : console);
+}
+
+static struct tcmd_error *profile(struct args *args, const struct cli_words *command)
+{
+	struct tcmd_cursor_opts opts = { .size = sizeof(opts), .threads = 1, .gaps = true };
+	struct tcmd_cursor *cursor = NULL;
+	struct tcmd_error *err = plan_args_finish(&args->plan);
+
+	args->profile.size = sizeof(args->profile);
+	args->recording.opts.live = true;
+	args->recording.opts.profile = !args->only_named;
+	args->recording.opts.hooks = (const char *const *)args->hooks.items;
+	err = err ?: recording_create(&args->recording, args->plan.plan, command);
+	err = err ?: tcmd_recorder_cursor(args->recording.recorder, &opts, &cursor);
+	err = err ?: write_profile(args, cursor);
+	tcmd_cursor_close(cursor);
+	return err;
+}
+
+static int run(const struct cli_command *command, int argc, char **argv)
+{
+	struct args args = {};
+	struct cli_words operands;
+	struct tcmd_error *err = cli_parse(command, argc, argv, &args, &operands);
+	int status = recording_end(&args.recording, err ?: profile(&args, &operands));
+
+	plan_args_deinit(&args.plan);
+	free((void *)args.hooks.items);
+	return status;
+}
+
+CLI_COMMAND(profile, .name = "profile", .group = CLI_GROUP_RECORD,
+	    .summary = "show where tasks spend their time, with no file",
+	    .usage = "[OPTION]... [COMMAND [ARGUMENT]...]",
+	    .example = "trace-cmd profile -F sleep 1", .options = options,
+	    .max_operands = CLI_ANY_OPERANDS, .runs_command = true, .run = run);

@@ -1,0 +1,139 @@
+// SPDX-License-Identifier: MIT
+#include "trace-dat/page/codec.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <xxhash.h>
+#include <zstd.h>
+#ifdef HAVE_ZLIB
+#include <zlib.h>
+#endif
+
+#define PAGES_LEVEL 1
+#define METADATA_LEVEL 1
+#define MAX_EXPANSION 256
+#define FREE_EXPANSION_BYTES (16 * MIB)
+
+struct tcmd_error *dat_codec_create(int level, struct dat_codec **ret)
+{
+	if (level < ZSTD_minCLevel() || level > ZSTD_maxCLevel())
+		return error_new(INVALID, "zstd has no level %d: the highest is %d", level,
+				 ZSTD_maxCLevel());
+	*ret = calloc(1, sizeof(**ret));
+	if (!*ret)
+		return error_nomem();
+	(*ret)->level = level ?: PAGES_LEVEL;
+	return NULL;
+}
+
+void dat_codec_destroy(struct dat_codec *codec)
+{
+	if (!codec)
+		return;
+	ZSTD_freeCCtx(codec->compressor);
+	ZSTD_freeDCtx(codec->decompressor);
+	buf_deinit(&codec->packed);
+	buf_deinit(&codec->plain);
+	buf_deinit(&codec->ids);
+	free(codec);
+}
+
+struct tcmd_error *dat_compress(struct dat_codec *codec, const void *data, size_t size,
+				struct buf *out)
+{
+	size_t room = ZSTD_compressBound(size);
+	char *at = buf_reserve(out, room);
+
+	if (codec && !codec->compressor)
+		codec->compressor = ZSTD_createCCtx();
+	if (!at || (codec && !codec->compressor))
+		return error_nomem();
+
+	size_t bytes =
+		codec ? ZSTD_compressCCtx(codec->compressor, at, room, data, size, codec->level) :
+			ZSTD_compress(at, room, data, size, METADATA_LEVEL);
+
+	if (ZSTD_isError(bytes))
+		return error_new(OTHER, "cannot compress: %s", ZSTD_getErrorName(bytes));
+	out->len += bytes;
+	return NULL;
+}
+
+static struct tcmd_error *check_size(size_t found, size_t expected)
+{
+	if (found != expected)
+		return error_new(CORRUPT, "it expands to %zu bytes, not %zu", found, expected);
+	return NULL;
+}
+
+static struct tcmd_error *decompress_zstd(struct dat_codec *codec, const void *packed,
+					  size_t packed_bytes, void *plain, size_t plain_bytes)
+{
+	if (codec && !codec->decompressor)
+		codec->decompressor = ZSTD_createDCtx();
+	if (codec && !codec->decompressor)
+		return error_nomem();
+
+	size_t bytes = codec ? ZSTD_decompressDCtx(codec->decompressor, plain, plain_bytes, packed,
+						   packed_bytes) :
+			       ZSTD_decompress(plain, plain_bytes, packed, packed_bytes);
+
+	if (ZSTD_isError(bytes))
+		return error_new(CORRUPT, "zstd: %s", ZSTD_getErrorName(bytes));
+	return check_size(bytes, plain_bytes);
+}
+
+static struct tcmd_error *decompress_zlib(const void *packed, size_t packed_bytes, void *plain,
+					  size_t plain_bytes)
+{
+#ifdef HAVE_ZLIB
+	uLongf bytes = plain_bytes;
+	int status = uncompress(plain, &bytes, packed, packed_bytes);
+
+	if (status == Z_MEM_ERROR)
+		return error_nomem();
+	if (status != Z_OK)
+		return error_new(CORRUPT, "zlib: %s", zError(status));
+	return check_size(bytes, plain_bytes);
+#else
+	return error_new(UNSUPPORTED, "it is compressed with zlib, which this build lacks");
+#endif
+}
+
+struct tcmd_error *dat_decompress(struct dat_codec *codec, enum dat_compression compression,
+				  const void *packed, size_t packed_bytes, void *plain,
+				  size_t plain_bytes)
+{
+	switch (compression) {
+	case DAT_COMPRESSION_ZSTD:
+		return decompress_zstd(codec, packed, packed_bytes, plain, plain_bytes);
+	case DAT_COMPRESSION_ZLIB:
+		return decompress_zlib(packed, packed_bytes, plain, plain_bytes);
+	default:
+		return error_new(CORRUPT, "it is marked as compressed in an uncompressed file");
+	}
+}
+
+struct tcmd_error *dat_check_expansion(uint64_t packed_bytes, uint64_t plain_bytes)
+{
+	if (plain_bytes > DAT_MAX_SECTION_BYTES ||
+	    plain_bytes > FREE_EXPANSION_BYTES + packed_bytes * MAX_EXPANSION)
+		return error_new(CORRUPT,
+				 "%" PRIu64 " bytes claim to expand to %" PRIu64 ", past the limit",
+				 packed_bytes, plain_bytes);
+	return NULL;
+}
+
+uint64_t dat_sum(const void *data, size_t size)
+{
+	return XXH3_64bits(data, size);
+}
+
+const char *dat_compression_name(enum dat_compression compression)
+{
+	static const char *const names[] = { [DAT_COMPRESSION_ZSTD] = "zstd",
+					     [DAT_COMPRESSION_NONE] = "none",
+					     [DAT_COMPRESSION_ZLIB] = "zlib" };
+
+	return names[compression];
+}

@@ -1,0 +1,38 @@
+/* SPDX-License-Identifier: MIT */
+/* Compression and checksums, for this module's own use. */
+#ifndef TRACE_DAT_PAGE_CODEC_H
+#define TRACE_DAT_PAGE_CODEC_H
+
+#include "base/buf.h"
+#include "trace-dat/page/chunk.h"
+
+#define DAT_EVENT_IDS 65536
+
+struct dat_codec {
+	int level;
+	struct ZSTD_CCtx_s *compressor; /* both are made on first use */
+	struct ZSTD_DCtx_s *decompressor;
+	struct buf packed; /* scratch */
+	struct buf plain; /* scratch */
+	struct buf ids; /* the last summary's */
+	uint64_t seen_ids[DAT_EVENT_IDS / 64];
+};
+
+/* Append one zstd frame to @out. Without a @codec, use the level that suits metadata. */
+struct tcmd_error *dat_compress(struct dat_codec *codec, const void *data, size_t size,
+				struct buf *out);
+
+/* Anything but exactly @plain_bytes is TCMD_ERROR_CORRUPT. @codec may be NULL. */
+struct tcmd_error *dat_decompress(struct dat_codec *codec, enum dat_compression compression,
+				  const void *packed, size_t packed_bytes, void *plain,
+				  size_t plain_bytes);
+
+/* Refuse metadata that claims to expand past the limit, or further than real text can. */
+struct tcmd_error *dat_check_expansion(uint64_t packed_bytes, uint64_t plain_bytes);
+
+uint64_t dat_sum(const void *data, size_t size);
+
+/* The name in a version 7 header. */
+const char *dat_compression_name(enum dat_compression compression);
+
+#endif

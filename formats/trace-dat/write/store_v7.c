@@ -1,0 +1,247 @@
+// SPDX-License-Identifier: MIT
+/*
+ * Writes the classic layout. All metadata and the index come before the pages,
+ * so that a cut costs only the pages behind it.
+ */
+#include "base/cleanup.h"
+#include "base/io.h"
+#include "trace-dat/page/codec.h"
+#include "trace-dat/write/linked.h"
+#include "trace-dat/write/chunk_copier.h"
+
+#define MAPPABLE_BYTES 4096
+
+struct store {
+	const struct dat_file *file;
+	const struct dat_meta *meta;
+	bool compress;
+	struct buf front;
+	size_t seal_offset;
+	dat_extents sections;
+	/* The index counts from here, so its size does not depend on the front's. */
+	uint64_t data_offset;
+	dat_regions regions;
+	struct buf index;
+	struct dat_chunk_copier copier;
+	bool dry; /* only lay the data out */
+};
+
+static void store_deinit(struct store *store)
+{
+	buf_deinit(&store->front);
+	buf_deinit(&store->index);
+	vec_deinit(&store->sections);
+	vec_deinit(&store->regions);
+	dat_chunk_copier_deinit(&store->copier);
+}
+
+static uint32_t alignment(const struct store *store)
+{
+	uint32_t unit = MAPPABLE_BYTES;
+
+	for (size_t i = 0; i < store->meta->buffer_count; i++)
+		unit = MAX(unit, store->meta->buffers[i].page_bytes);
+	return store->compress ? 1 : unit;
+}
+
+static uint64_t stored_bytes(const struct store *store, const struct dat_stream *stream)
+{
+	uint64_t bytes = sizeof(uint32_t);
+
+	if (!stream || !store->compress)
+		return stream ? stream->plain_bytes : 0;
+	for (size_t i = 0; i < stream->chunk_count; i++)
+		bytes += DAT_CHUNK_HEADER_BYTES + stream->chunks[i].packed_bytes;
+	return bytes;
+}
+
+/* A reader numbers the buffers with pages first, and those with text after them. */
+static uint32_t stored_number(const struct dat_meta *meta, uint32_t buffer)
+{
+	uint32_t number = buffer;
+
+	for (uint32_t i = 1; i < buffer; i++)
+		number -= meta->buffers[i].latency != NULL;
+	return number;
+}
+
+static void index_chunk(struct store *store, const struct dat_stream *stream, size_t index,
+			uint64_t offset, uint64_t sum)
+{
+	const struct dat_chunk *chunk = &stream->chunks[index];
+	struct dat_packed entry = { stored_number(store->meta, stream->buffer),
+				    stream->cpu,
+				    chunk->plain_bytes,
+				    store->compress ? chunk->packed_bytes : chunk->plain_bytes,
+				    sum,
+				    *chunk->summary };
+
+	buf_add_uint(&store->index, offset - store->data_offset, 8, false);
+	dat_entry_emit(&entry, &store->index);
+}
+
+static struct tcmd_error *store_stream(struct store *store, const struct dat_stream *stream,
+				       uint64_t offset)
+{
+	struct dat_chunk_copier *copier = &store->copier;
+
+	if (!store->dry) {
+		buf_fill(&copier->pending, 0, (size_t)(offset - dat_chunk_copier_tell(copier)));
+		if (store->compress)
+			buf_add_uint(&copier->pending, stream->chunk_count, 4,
+				     store->meta->big_endian);
+	}
+	offset += store->compress ? sizeof(uint32_t) : 0;
+	for (size_t i = 0; i < stream->chunk_count; i++) {
+		const struct dat_chunk *chunk = &stream->chunks[i];
+		uint64_t sum = chunk->sum;
+
+		if (!store->dry)
+			TRY(store->compress ?
+				    dat_chunk_copier_add_packed(copier, stream, i) :
+				    dat_chunk_copier_add_pages(copier, stream, i,
+							       stream->format.page_bytes, &sum));
+		offset += store->compress ? DAT_CHUNK_HEADER_BYTES : 0;
+		index_chunk(store, stream, i, offset, sum);
+		offset += store->compress ? chunk->packed_bytes : chunk->plain_bytes;
+	}
+	return NULL;
+}
+
+/* List the regions of the buffer whose section starts at @offset, and move that past it. */
+static struct tcmd_error *lay_out_buffer(struct store *store, uint32_t buffer, uint64_t *offset)
+{
+	struct dat_region region = { buffer, 0, *offset };
+	uint32_t unit = alignment(store);
+
+	*offset += DAT_SECTION_HEADER_BYTES;
+	for (; region.cpu < store->meta->cpu_count; region.cpu++) {
+		region.bytes =
+			stored_bytes(store, dat_file_find_stream(store->file, buffer, region.cpu));
+		region.offset = region.bytes ? roundup(*offset, unit) : *offset;
+		*offset = region.offset + region.bytes;
+		if (!vec_push(&store->regions, region))
+			return error_nomem();
+	}
+	return NULL;
+}
+
+static struct tcmd_error *store_buffer(struct store *store, uint32_t buffer, uint64_t *offset)
+{
+	struct dat_extent header = { DAT_OPT_BUFFER, 0, *offset, DAT_SECTION_HEADER_BYTES };
+	size_t first = store->regions.count;
+	cleanup_buf struct buf bytes = {};
+
+	TRY(lay_out_buffer(store, buffer, offset));
+	dat_emit_section_header(DAT_OPT_BUFFER, store->compress,
+				*offset - header.offset - header.bytes, store->meta->big_endian,
+				&bytes);
+	TRY(buf_error(&bytes));
+	header.sum = dat_sum(bytes.data, bytes.len);
+	if (!vec_push(&store->sections, header))
+		return error_nomem();
+	if (!store->dry)
+		buf_add(&store->copier.pending, bytes.data, bytes.len);
+	for (size_t i = first; i < store->regions.count; i++) {
+		const struct dat_region *region = &store->regions.items[i];
+
+		if (region->bytes)
+			TRY(store_stream(store,
+					 dat_file_find_stream(store->file, buffer, region->cpu),
+					 region->offset));
+	}
+	return NULL;
+}
+
+static struct tcmd_error *store_data(struct store *store, uint64_t offset)
+{
+	uint32_t unit = alignment(store);
+
+	store->data_offset = roundup(offset + DAT_SECTION_HEADER_BYTES, unit);
+	store->copier.offset = offset;
+	store->regions.count = 0;
+	store->index.len = 0;
+	for (uint32_t buffer = 0; buffer < store->meta->buffer_count; buffer++)
+		if (!store->meta->buffers[buffer].latency)
+			TRY(store_buffer(store, buffer, &offset));
+	return buf_error(&store->index) ?: dat_chunk_copier_flush(&store->copier);
+}
+
+/* The sections that tell where the data is, and the seal over everything. */
+static struct tcmd_error *emit_tables(struct store *store)
+{
+	const struct dat_meta *meta = store->meta;
+	struct buf *front = &store->front;
+	size_t index = front->len;
+
+	TRY(dat_emit_section(DAT_SECTION_INDEX, store->compress, store->index.data,
+			     store->index.len, meta->big_endian, front));
+	TRY(dat_extents_add(&store->sections, DAT_SECTION_INDEX, front, index));
+
+	size_t description = front->len;
+
+	TRY(dat_emit_description(meta, &store->sections, front));
+	store_u64(front->data + front->len - sizeof(uint64_t), front->len, meta->big_endian);
+
+	struct dat_extent described = { DAT_OPT_DONE, 0, description, front->len - description,
+					dat_sum(front->data + description,
+						front->len - description) };
+	size_t structure = front->len;
+
+	TRY(dat_emit_structure(meta, &store->regions, front));
+	TRY(dat_extents_add(&store->sections, DAT_OPT_DONE, front, structure));
+	if (!vec_push(&store->sections, described))
+		return error_nomem();
+
+	size_t directory = front->len;
+
+	TRY(dat_emit_directory(&store->sections, meta->big_endian, front));
+
+	struct dat_seal seal = dat_seal_header(meta, description, store->seal_offset, front);
+
+	seal.flags = DAT_SEAL_FINISHED;
+	seal.data_offset = store->data_offset;
+	seal.end = store->copier.offset;
+	seal.directory = seal.first_directory =
+		(struct dat_extent){ DAT_SECTION_DIRECTORY, 0, directory, front->len - directory,
+				     dat_sum(front->data + directory, front->len - directory) };
+	dat_seal_store(&seal, (uint8_t *)front->data + store->seal_offset);
+	return NULL;
+}
+
+struct tcmd_error *dat_store_v7(const struct dat_file *file, const struct dat_meta *meta,
+				enum dat_compression compression, int fd, const char *name)
+{
+	__attribute__((cleanup(store_deinit))) struct store store = {
+		.file = file,
+		.meta = meta,
+		.compress = compression == DAT_COMPRESSION_ZSTD,
+		.copier = { file, fd, name },
+		.dry = true,
+	};
+
+	store.seal_offset = dat_emit_sealed_header(meta, compression, &store.front);
+	TRY(dat_emit_meta_sections(meta, store.compress, &store.front, &store.sections));
+
+	size_t strings = store.front.len;
+
+	TRY(dat_emit_strings_section(meta->big_endian, &store.front));
+	TRY(dat_extents_add(&store.sections, DAT_OPT_STRINGS, &store.front, strings));
+
+	/* The tables hold offsets past their own end, so a dry run measures them. */
+	size_t tables = store.front.len, section_count = store.sections.count;
+
+	TRY(store_data(&store, 0));
+	TRY(emit_tables(&store));
+
+	size_t front_bytes = store.front.len;
+
+	store.dry = false;
+	store.front.len = tables;
+	store.sections.count = section_count;
+	TRY(store_data(&store, front_bytes));
+	TRY(emit_tables(&store));
+	if (store.front.len != front_bytes)
+		return error_new(OTHER, "cannot write %s: its tables changed size", name);
+	return io_pwrite(fd, store.front.data, store.front.len, 0, name);
+}

@@ -1,0 +1,116 @@
+/* SPDX-License-Identifier: MIT */
+/* The columns of an event's table: which there are, and their Arrow buffers. */
+#ifndef ARROW_COLUMN_H
+#define ARROW_COLUMN_H
+
+#include "base/buf.h"
+#include "event/event.h"
+
+enum column_layout {
+	COLUMN_NUMBER,
+	COLUMN_TEXT,
+	COLUMN_BINARY,
+	COLUMN_NUMBER_LIST,
+	COLUMN_TEXT_LIST,
+};
+
+/* Every table starts with these. */
+enum head_column {
+	HEAD_SEQ,
+	HEAD_TS,
+	HEAD_CPU,
+	HEAD_PID,
+	HEAD_COMM,
+	HEAD_BUFFER,
+	HEAD_FLAGS,
+	HEAD_PREEMPT_COUNT,
+	HEAD_COLUMNS,
+};
+
+enum column_source {
+	SOURCE_HEAD,
+	SOURCE_FIELD,
+	SOURCE_SYMBOLS, /* the names of a stack's frames */
+	SOURCE_MESSAGE, /* the text of a marker or a trace_printk */
+};
+
+struct column_spec {
+	const char *name;
+	const struct tcmd_field *field; /* of the first variant that has it */
+	uint32_t event_id; /* of that variant */
+	enum column_source source;
+	enum column_layout layout;
+	unsigned int number_bytes;
+	bool is_signed;
+};
+
+struct column {
+	struct column_spec spec; /* once the reader is closed, its pointers are stale */
+	struct buf values; /* numbers, or the bytes of strings */
+	struct buf offsets; /* where each row starts; unused for a number */
+	struct buf item_offsets; /* where each string of a list starts */
+	struct buf validity; /* empty until there is a null */
+	size_t null_count;
+};
+
+/*
+ * A merged file may have several variants of an event, from different kernels.
+ * They share one table, which is that of the first, and has the fields of all.
+ */
+const struct tcmd_event *table_event(const struct tcmd_event *event);
+
+/* The field of a variant that fills the column, or NULL. */
+const struct tcmd_field *column_field(const struct column_spec *spec,
+				      const struct tcmd_event *variant);
+
+/* Free *@ret, which starts as NULL, even on failure. */
+struct tcmd_error *column_specs(const struct tcmd_event *event, struct column_spec **ret,
+				size_t *count_ret);
+
+void column_deinit(struct column *column);
+
+/* Start an empty column, with room for as much as @like, which may be NULL, holds. */
+void column_init(struct column *column, const struct column_spec *spec, const struct column *like);
+
+/* Complete the buffers of a column of @rows. Return: false if memory ever ran out. */
+bool column_finish(struct column *column, size_t rows);
+
+static inline size_t column_bytes(const struct column *column)
+{
+	return column->values.len + column->offsets.len + column->item_offsets.len;
+}
+
+static inline void column_add_number(struct buf *values, uint64_t value, unsigned int bytes)
+{
+	char *at = buf_reserve(values, 8);
+
+	if (unlikely(!at))
+		return;
+	if (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__)
+		value <<= 64 - 8 * bytes;
+	memcpy(at, &value, 8);
+	values->len += bytes;
+}
+
+/* Append @text to the values as valid UTF-8, with U+FFFD for each byte that is not. */
+void column_add_utf8(struct column *column, struct field_span text);
+
+static inline void column_add_text(struct column *column, struct field_span text)
+{
+	if (text.length)
+		column_add_utf8(column, text);
+	column_add_number(&column->offsets, column->values.len, 4);
+}
+
+static inline void column_add_list_text(struct column *column, struct field_span text)
+{
+	column_add_utf8(column, text);
+	column_add_number(&column->item_offsets, column->values.len, 4);
+}
+
+/* End the present row of any column but a number. */
+void column_end_row(struct column *column);
+
+void column_add_null(struct column *column, size_t row);
+
+#endif

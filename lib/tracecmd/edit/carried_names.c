@@ -1,0 +1,155 @@
+// SPDX-License-Identifier: MIT
+#include "edit/carried_names.h"
+
+#include "base/cleanup.h"
+#include "cursor/names.h"
+#include "event/tasks.h"
+
+#define TIMES_TAG "carried-names"
+
+void carried_names_deinit(struct carried_names *carried)
+{
+	vec_for_each(name, &carried->names)
+		free(name->text);
+	vec_deinit(&carried->names);
+	map_deinit(&carried->positions);
+	map_deinit(&carried->taught);
+}
+
+/* A pid's earliest name wins, as in a report. */
+static struct tcmd_error *add_name(struct carried_names *carried, struct carried_name name,
+				   const char *text, size_t length)
+{
+	struct map_entry *entry = map_put(&carried->positions, (uint32_t)name.pid);
+
+	if (!entry)
+		return error_nomem();
+	if (!entry->value) {
+		if (!vec_add(&carried->names))
+			return error_nomem();
+		entry->value = carried->names.count;
+	}
+
+	struct carried_name *slot = &carried->names.items[entry->value - 1];
+
+	if (slot->text && (slot->ts <= name.ts || (slot->listed && !name.listed)))
+		return NULL;
+	name.text = strndup(text, length);
+	if (!name.text)
+		return error_nomem();
+	free(slot->text);
+	*slot = name;
+	return NULL;
+}
+
+struct tcmd_error *carried_names_take(struct carried_names *carried, struct dat_meta *meta)
+{
+	const struct dat_span *times = dat_meta_blob(meta, TIMES_TAG);
+	struct dat_span saved;
+
+	if (!times)
+		return NULL;
+	TRY(dat_meta_text(meta, DAT_TEXT_CMDLINES, &saved));
+
+	struct bytes in = bytes_over(times->data, times->size, false, TIMES_TAG);
+	struct carried_name name = { .listed = true };
+	const char *line = saved.data, *end;
+
+	for (; bytes_u64(&in, &name.ts) && (end = strchr(line, '\n')); line = end + 1) {
+		char *text;
+
+		name.pid = (int32_t)strtol(line, &text, 10);
+		if (text >= end || *text++ != ' ')
+			break;
+		TRY(add_name(carried, name, text, (size_t)(end - text)));
+	}
+	dat_meta_remove_blob(meta, TIMES_TAG);
+	return dat_meta_set_text(meta, DAT_TEXT_CMDLINES, line,
+				 saved.size - (size_t)(line - saved.data));
+}
+
+static struct bytes names_of(const struct dat_summary *summary)
+{
+	return bytes_over(summary->names.data, summary->names.size, false, "the index");
+}
+
+struct tcmd_error *carried_names_learn(struct carried_names *carried,
+				       const struct dat_stream *stream,
+				       const struct dat_clock *clock)
+{
+	for (size_t i = 0; i < stream->chunk_count; i++) {
+		struct bytes in = names_of(stream->chunks[i].summary);
+
+		for (struct name_entry entry = {}; names_next(&in, &entry);) {
+			struct carried_name name = {
+				.pid = entry.pid,
+				.ts = dat_clock_correct(clock, stream->cpu, entry.raw_ts),
+			};
+
+			TRY(add_name(carried, name, entry.text, entry.length));
+		}
+	}
+	return NULL;
+}
+
+void carried_names_shift(struct carried_names *carried, int64_t offset_ns)
+{
+	vec_for_each(name, &carried->names)
+		name->ts += (uint64_t)offset_ns;
+}
+
+struct tcmd_error *carried_names_watch(struct carried_names *carried,
+				       const struct dat_packed *chunk,
+				       const struct dat_clock *clock)
+{
+	struct bytes in = names_of(&chunk->summary);
+
+	for (struct name_entry name = {}; carried->names.count && names_next(&in, &name);) {
+		uint64_t ts = dat_clock_correct(clock, chunk->cpu, name.raw_ts);
+		bool known = map_find(&carried->taught, (uint32_t)name.pid);
+		struct map_entry *entry = map_put(&carried->taught, (uint32_t)name.pid);
+
+		if (!entry)
+			return error_nomem();
+		entry->value = known ? MIN(entry->value, ts) : ts;
+	}
+	return NULL;
+}
+
+static bool is_needed(const struct carried_names *carried, const struct carried_name *name,
+		      uint64_t last_ts)
+{
+	const struct map_entry *taught = map_find(&carried->taught, (uint32_t)name->pid);
+
+	/* A line cannot hold an empty name or a newline, and one bad line would end the list. */
+	if (name->pid <= 0 || !name->text || !*name->text || strchr(name->text, '\n'))
+		return false;
+	return (name->listed || name->ts <= last_ts) && (!taught || taught->value > name->ts);
+}
+
+struct tcmd_error *carried_names_give(struct carried_names *carried, uint64_t last_ts,
+				      struct dat_meta *meta)
+{
+	cleanup_buf struct buf lines = {}, times = {};
+	struct task_table *known;
+	struct dat_span saved;
+
+	TRY(dat_meta_text(meta, DAT_TEXT_CMDLINES, &saved));
+	TRY(tasks_create(NULL, &known));
+	tasks_add_saved(known, saved.data, saved.size);
+	vec_for_each(name, &carried->names) {
+		if (tasks_find(known, name->pid) || !is_needed(carried, name, last_ts))
+			continue;
+		buf_printf(&lines, "%d %s\n", name->pid, name->text);
+		buf_add_uint(&times, name->ts, 8, false);
+	}
+	tasks_destroy(known);
+	map_deinit(&carried->taught);
+	carried->taught = (struct map){};
+	buf_add(&lines, saved.data, saved.size);
+	TRY(buf_error(&lines) ?: buf_error(&times));
+	if (!times.len)
+		return NULL;
+	TRY(dat_meta_set_blob(meta, TIMES_TAG, times.data, times.len));
+	return dat_meta_set_text(meta, DAT_TEXT_CMDLINES, lines.data, lines.len);
+}

@@ -1,0 +1,171 @@
+// SPDX-License-Identifier: MIT
+/* A filter's rules, compiled for every event of one trace. */
+#include "expr/match.h"
+
+#include <tracereel/event.h>
+
+#include "expr/program.h"
+#include "event/tasks.h"
+
+/* Indexes of ops. */
+struct event_tests {
+	uint32_t include;
+	uint32_t exclude;
+};
+
+struct filter_matcher {
+	struct filter_program program;
+	VEC(struct filter_rule *) rules; /* held, since ops point into them */
+	struct pid_set included_pids, excluded_pids;
+	bool has_including_rule;
+	struct event_tests *by_index;
+};
+
+void filter_matcher_destroy(struct filter_matcher *matcher)
+{
+	if (!matcher)
+		return;
+	vec_for_each(rule, &matcher->rules)
+		filter_rule_release(*rule);
+	vec_deinit(&matcher->rules);
+	vec_deinit(&matcher->program.ops);
+	vec_deinit(&matcher->included_pids.pids);
+	vec_deinit(&matcher->excluded_pids.pids);
+	free(matcher->by_index);
+	free(matcher);
+}
+
+static void add_test(struct filter_matcher *matcher, size_t event_index, bool exclude, uint32_t op)
+{
+	struct event_tests *tests = &matcher->by_index[event_index];
+	uint32_t *test = exclude ? &tests->exclude : &tests->include;
+
+	/* Nesting to the right lets the compiler turn a long chain into a loop. */
+	*test = filter_emit_or(&matcher->program, op, *test);
+}
+
+static void compile_expression(struct filter_matcher *matcher, const struct filter_rule *rule)
+{
+	const struct tcmd_catalog *catalog = matcher->program.catalog;
+	struct filter_binder binder;
+
+	filter_binder_init(&binder, &matcher->program, rule, NULL);
+	for (size_t i = 0; i < catalog->event_count; i++) {
+		if (filter_rule_selects(rule, &catalog->events[i]))
+			add_test(matcher, i, rule->exclude,
+				 filter_bind(&binder, &catalog->events[i]));
+	}
+}
+
+static struct tcmd_error *gather_pids(struct pid_set *set, const struct filter_rule *rule,
+				      const struct tcmd_catalog *catalog)
+{
+	struct task_table *tasks;
+	bool ok = true;
+
+	vec_for_each(pid, &rule->pids)
+		ok = ok && vec_push(&set->pids, *pid);
+	if (rule->kind == RULE_COMMS) {
+		TRY(tasks_create(catalog, &tasks));
+		for (uint32_t i = 0; i < tasks->count; i++) {
+			vec_for_each(comm, &rule->comms) {
+				if (str_equal(*comm, tasks->in_order[i]->text))
+					ok = ok && vec_push(&set->pids, tasks->in_order[i]->pid);
+			}
+		}
+		tasks_destroy(tasks);
+	}
+	return ok ? NULL : error_nomem();
+}
+
+static void compile_pids(struct filter_matcher *matcher, struct pid_set *set, bool exclude)
+{
+	static const char *const names[] = { "next_pid", "pid", "common_pid" };
+	const struct tcmd_catalog *catalog = matcher->program.catalog;
+
+	if (!set->pids.count)
+		return;
+	qsort(set->pids.items, set->pids.count, sizeof(int32_t), filter_compare_pids);
+	for (size_t i = 0; i < catalog->event_count; i++) {
+		for (size_t n = 0; n < ARRAY_SIZE(names); n++) {
+			struct filter_op op = { OP_IN_PIDS, .set = set };
+
+			op.field = tcmd_event_find_field(&catalog->events[i], names[n]);
+			if (op.field && field_is_number(op.field))
+				add_test(matcher, i, exclude, filter_emit(&matcher->program, op));
+		}
+	}
+}
+
+static struct tcmd_error *compile_rules(struct filter_matcher *matcher,
+					const struct tcmd_filter *filter)
+{
+	vec_for_each(each, &filter->rules) {
+		struct filter_rule *rule = *each;
+
+		if (!vec_push(&matcher->rules, rule))
+			return error_nomem();
+		filter_rule_hold(rule);
+		matcher->has_including_rule |= !rule->exclude;
+		if (rule->kind == RULE_EXPRESSION)
+			compile_expression(matcher, rule);
+		else
+			TRY(gather_pids(rule->exclude ? &matcher->excluded_pids :
+							&matcher->included_pids,
+					rule, matcher->program.catalog));
+	}
+	compile_pids(matcher, &matcher->included_pids, false);
+	compile_pids(matcher, &matcher->excluded_pids, true);
+	return matcher->program.failed ? error_nomem() : NULL;
+}
+
+struct tcmd_error *filter_compile(const struct tcmd_filter *filter,
+				  const struct tcmd_catalog *catalog, struct filter_matcher **ret)
+{
+	cleanup_with(filter_matcher_destroy) struct filter_matcher *matcher =
+		calloc(1, sizeof(*matcher));
+
+	if (!matcher)
+		return error_nomem();
+	filter_program_init(&matcher->program, catalog);
+	matcher->by_index = calloc(catalog->event_count + 1, sizeof(*matcher->by_index));
+	if (!matcher->by_index)
+		return error_nomem();
+	TRY(compile_rules(matcher, filter));
+	*ret = take_ptr(matcher);
+	return NULL;
+}
+
+static bool test_holds(const struct filter_matcher *matcher, uint32_t test,
+		       const struct tcmd_record *record)
+{
+	return test <= OP_TRUE ? test == OP_TRUE : filter_run(&matcher->program, test, record) != 0;
+}
+
+/* An event without a format matches no rule. */
+static struct event_tests tests_of(const struct filter_matcher *matcher,
+				   const struct tcmd_event *event)
+{
+	return event ? matcher->by_index[event->index] : (struct event_tests){};
+}
+
+enum filter_verdict filter_match(const struct filter_matcher *matcher,
+				 const struct tcmd_record *record)
+{
+	struct event_tests tests = tests_of(matcher, record->event);
+
+	if (test_holds(matcher, tests.exclude, record))
+		return FILTER_EXCLUDED;
+	if (!matcher->has_including_rule || test_holds(matcher, tests.include, record))
+		return FILTER_PASS;
+	return FILTER_MISS;
+}
+
+bool filter_may_pass(const struct filter_matcher *matcher, unsigned int event_id)
+{
+	struct event_tests tests =
+		tests_of(matcher, catalog_event_by_id(matcher->program.catalog, event_id));
+
+	return tests.exclude != OP_TRUE &&
+	       (!matcher->has_including_rule || tests.include != OP_FALSE);
+}

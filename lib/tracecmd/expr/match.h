@@ -1,0 +1,52 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Filters compiled against the formats of one trace.
+ *
+ * A matcher judges each record alone. What depends on neighbours, such as a
+ * stack following its event, is the cursor's business; filter_verdict tells it
+ * enough. A matcher does not change once compiled, so threads may share it,
+ * and it does not refer to the tcmd_filter it came from.
+ */
+#ifndef EXPR_MATCH_H
+#define EXPR_MATCH_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include <tracereel/filter.h>
+
+#include "base/cleanup.h"
+
+struct tcmd_catalog;
+struct filter_matcher;
+struct tcmd_record;
+
+enum filter_verdict {
+	FILTER_PASS,
+	FILTER_MISS, /* there are including rules, and none matched */
+	FILTER_EXCLUDED, /* an excluding rule matched */
+};
+
+/*
+ * Refuses rules that name an event, field or task which none of the @count
+ * traces has, or that compare a field with the wrong type. Call it once, with
+ * all inputs, before filter_compile().
+ */
+struct tcmd_error *filter_check(const struct tcmd_filter *filter,
+				const struct tcmd_catalog *const *catalogs, size_t count);
+
+/* Names that this trace lacks match nothing. @catalog must outlive the matcher. */
+struct tcmd_error *filter_compile(const struct tcmd_filter *filter,
+				  const struct tcmd_catalog *catalog, struct filter_matcher **ret);
+
+void filter_matcher_destroy(struct filter_matcher *matcher);
+DEFINE_CLEANUP(struct filter_matcher *, filter_matcher_destroy)
+
+/* Reads the record's event, data, size, cpu and comm. */
+enum filter_verdict filter_match(const struct filter_matcher *matcher,
+				 const struct tcmd_record *record);
+
+/* False if no record with this event id can pass: chunks of only such ids may be skipped. */
+bool filter_may_pass(const struct filter_matcher *matcher, unsigned int event_id);
+
+#endif

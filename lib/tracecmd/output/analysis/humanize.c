@@ -1,0 +1,85 @@
+// SPDX-License-Identifier: MIT
+#include "output/analysis/humanize.h"
+
+#include <stdio.h>
+
+#include "base/io.h"
+#include "event/symbols.h"
+
+struct human_text humanize_duration(uint64_t span, bool is_ns)
+{
+	static const char *const units[] = { "us", "ms", "s" };
+	double value = (double)span / 1000;
+	struct human_text words;
+	size_t unit = 0;
+
+	if (!is_ns || span < 1000) {
+		snprintf(words.text, sizeof(words.text), "%" PRIu64 "%s", span, is_ns ? " ns" : "");
+		return words;
+	}
+	for (; value >= 999.5 && unit + 1 < ARRAY_SIZE(units); unit++)
+		value /= 1000;
+	snprintf(words.text, sizeof(words.text), "%.*f %s", value < 9.995 ? 2 : value < 99.95,
+		 value, units[unit]);
+	return words;
+}
+
+struct human_text humanize_time(uint64_t ts, bool is_ns)
+{
+	struct human_text words;
+
+	if (is_ns)
+		snprintf(words.text, sizeof(words.text), "%llu.%09llu", ts / NS_PER_S,
+			 ts % NS_PER_S);
+	else
+		snprintf(words.text, sizeof(words.text), "%" PRIu64, ts);
+	return words;
+}
+
+struct human_text humanize_name(const char *name)
+{
+	cleanup_buf struct buf safe = {};
+	struct human_text words;
+
+	quote_printable(&safe, name, strnlen(name, 64));
+	snprintf(words.text, sizeof(words.text), "%s", buf_str(&safe));
+	return words;
+}
+
+struct human_text humanize_task(const struct task_id *task)
+{
+	struct human_text words = humanize_name(task->comm);
+	size_t length = strlen(words.text);
+
+	snprintf(words.text + length, sizeof(words.text) - length, "-%d", task->pid);
+	return words;
+}
+
+void humanize_add_symbol(struct buf *out, const struct tcmd_catalog *catalog, uint64_t address)
+{
+	struct symbol symbol;
+
+	if (symbols_find(catalog_symbols(catalog), address, &symbol))
+		quote_printable(out, symbol.name, symbol.name_length);
+	else
+		buf_printf(out, "0x%" PRIx64, address);
+}
+
+void humanize_add_json_task(struct buf *out, const struct task_id *task)
+{
+	buf_printf(out, "\"pid\":%d,\"comm\":", task->pid);
+	quote_json_str(out, task->comm);
+}
+
+bool humanize_clock_is_ns(const struct tcmd_cursor *cursor)
+{
+	return tcmd_reader_ts_is_ns(tcmd_cursor_reader(cursor, 0));
+}
+
+struct tcmd_error *humanize_flush(struct buf *out, int fd)
+{
+	struct tcmd_error *err = buf_error(out) ?: io_write(fd, out->data, out->len, "the output");
+
+	out->len = 0;
+	return err;
+}

@@ -1,0 +1,99 @@
+// SPDX-License-Identifier: MIT
+/*
+ * Probes and synthetic events. The kernel prints these by its own code, and makes up a print
+ * format that comes close. These edits of that format close the gap.
+ */
+#include "event/typed.h"
+#include "print/helpers.h"
+#include "print/event_printer.h"
+
+/* A string that could not be read has no bytes at all, not even a NUL. */
+void helper_probe_string(const struct expr *call, const struct print_run *run, struct buf *out)
+{
+	const struct expr *string = call->a;
+	uint64_t index = string->kind == EXPR_STRING_ELEMENT ? expr_number(string->a, run) : 0;
+	struct field_span words =
+		field_clip(run->data, run->size, string->field->offset, string->field->size);
+
+	if (index >= words.length / 4 ||
+	    !(field_load(words.data + 4 * index, 4, run->catalog->swapped) >> 16)) {
+		buf_add_str(out, "(fault)");
+		return;
+	}
+	buf_add_char(out, '"');
+	expr_text(string, run, out);
+	buf_add_char(out, '"');
+}
+
+static void print_typed(const struct event_printer *how, const struct print_run *run,
+			struct buf *out)
+{
+	typed_event_print(how->typed, run->data, run->size, out);
+}
+
+bool event_printer_typed(struct event_printer *how, const struct tcmd_event *event)
+{
+	how->typed = typed_event_create(event);
+	return how->typed && event_printer_use(how, event, print_typed, "");
+}
+
+struct edit {
+	const char *from, *to;
+};
+
+/* Copies @length bytes of @text, making the first edit that applies at each place. */
+static void add_edited(const char *text, size_t length, const struct edit *edits, struct buf *out)
+{
+	for (const char *end = text + length; text < end;) {
+		const struct edit *edit = edits;
+
+		while (edit->from && !str_has_prefix(text, edit->from))
+			edit++;
+		if (edit->from) {
+			buf_add_str(out, edit->to);
+			text += strlen(edit->from);
+		} else {
+			buf_add_char(out, *text++);
+		}
+	}
+}
+
+static bool is_probe(const struct tcmd_event *event)
+{
+	const char *format = event_layout(event)->print_format;
+
+	/* A probe on an event has no address, and so its format begins with a space. */
+	return tcmd_event_find_field(event, "__probe_ip") ||
+	       tcmd_event_find_field(event, "__probe_func") ||
+	       (str_has_prefix(format, "\" ") && strstr(format, "=\\\"%s\\\""));
+}
+
+bool event_printer_probe(struct event_printer *how, struct compilation *job)
+{
+	/* Stock's style starts at the first edit of strings. */
+	static const struct edit probe_edits[] = {
+		{ "\"(%lx)", "\"(%pS)" },
+		{ "\"(%lx <- %lx)", "\"(%pS <- %s)" },
+		{ "REC->__probe_func, REC->__probe_ret_ip",
+		  "REC->__probe_ret_ip, rewrite_bare_symbol(REC->__probe_func)" },
+		{ "\\\"%s\\\"", "%s" },
+		{ "__get_str(", "rewrite_probe_string(" },
+		{},
+	};
+	static const struct edit synthetic_edits[] = { { ", ", " " }, {} };
+	const char *format = event_layout(job->event)->print_format;
+	cleanup_buf struct buf edited = {};
+
+	if (is_probe(job->event)) {
+		add_edited(format, strlen(format), probe_edits + (job->kernel_style ? 0 : 3),
+			   &edited);
+	} else if (job->kernel_style && str_equal(job->event->system, "synthetic")) {
+		struct token string = token_scan(format);
+
+		add_edited(string.text, string.length, synthetic_edits, &edited);
+		buf_add_str(&edited, string.text + string.length);
+	} else {
+		return false;
+	}
+	return event_printer_compile(how, job, buf_str(&edited));
+}

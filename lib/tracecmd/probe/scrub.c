@@ -1,0 +1,258 @@
+/* SPDX-License-Identifier: MIT */
+/* Records that stay are changed in place and keep their size: zeros compress well. */
+#include <unistd.h>
+
+#include "event/typed.h"
+#include "probe/state.h"
+
+struct record {
+	char *data;
+	size_t size;
+};
+
+static void erase(const struct record *record, size_t offset, size_t bytes)
+{
+	if (offset < record->size)
+		memset(record->data + offset, 0, MIN(bytes, record->size - offset));
+}
+
+static void store(const struct record *record, const struct tcmd_field *field, uint32_t value)
+{
+	if (field->offset + sizeof(value) <= record->size)
+		memcpy(record->data + field->offset, &value, sizeof(value));
+}
+
+/* Erases a guard. Return: whether its word could be read. */
+static bool take_guard(const struct record *record, const struct tcmd_field *guard)
+{
+	uint64_t location = field_unsigned(guard, record->data, record->size);
+
+	store(record, guard, 0);
+	return location >> 16 == 0;
+}
+
+static uint64_t element_count(const struct probe_event *event, const struct fetch *fetch,
+			      const struct record *record)
+{
+	if (fetch->count == FETCH_NO_COUNT)
+		return fetch->fixed_count;
+
+	const struct tcmd_field *field = &event->layouts[fetch->count].value;
+	int64_t count = field_number(field, record->data, record->size);
+
+	return count < 0 && field->type == TCMD_TYPE_SIGNED ? 0 : (uint64_t)count;
+}
+
+static void scrub_capture(const struct probe_event *event, size_t index, bool reached, bool checked,
+			  const struct record *record)
+{
+	const struct fetch *fetch = &event->fetches.list.items[index];
+	const struct fetch_layout *layout = &event->layouts[index];
+	uint64_t page_bytes = (uint64_t)getpagesize();
+	uint64_t wanted = element_count(event, fetch, record);
+
+	if (!reached)
+		erase(record, layout->address.offset, layout->address.size);
+
+	uint64_t start =
+		field_unsigned(&layout->address, record->data, record->size) + fetch->offset;
+	bool first = take_guard(record, &layout->first) && reached;
+	bool last = take_guard(record, &layout->last);
+	uint64_t readable = !first ? 0 :
+			    last   ? fetch->window_bytes :
+				     page_bytes - start % page_bytes;
+	uint64_t room = fetch->window_bytes / fetch->element_bytes;
+	uint64_t count = MIN(MIN(wanted, room), readable / fetch->element_bytes);
+	uint32_t bytes = (uint32_t)count * fetch->element_bytes;
+	enum typed_status status = count < MIN(wanted, room) ? TYPED_FAULT : TYPED_WHOLE;
+
+	if (status == TYPED_WHOLE && count < wanted)
+		status = TYPED_CUT;
+	else if (count && !checked)
+		status = TYPED_UNCHECKED;
+	erase(record, layout->value.offset + bytes, fetch->window_bytes - bytes);
+	store(record, &layout->first, bytes << 16 | layout->value.offset);
+	store(record, &layout->last, status);
+}
+
+/* Some kernels give an empty string no bytes, as they do one that they could not read. */
+static void scrub_string(const struct fetch *fetch, const struct fetch_layout *layout,
+			 unsigned int loaded, bool checked, const struct record *record)
+{
+	if (loaded + 1 < fetch->nr_loads)
+		store(record, &layout->value, 0);
+	else if (checked && loaded == fetch->nr_loads &&
+		 !field_bytes(&layout->value, record->data, record->size).length)
+		store(record, &layout->value, 1u << 16 | layout->guards[0].offset);
+}
+
+static void scrub_fetch(const struct probe_event *event, size_t index, bool checked,
+			const struct record *record)
+{
+	const struct fetch *fetch = &event->fetches.list.items[index];
+	const struct fetch_layout *layout = &event->layouts[index];
+	unsigned int loaded = 0;
+
+	for (unsigned int i = 0; i < fetch->nr_loads; i++)
+		loaded += take_guard(record, &layout->guards[i]) && loaded == i;
+	if (fetch->kind == FETCH_CAPTURE) {
+		scrub_capture(event, index, loaded == fetch->nr_loads, checked, record);
+	} else if (fetch->kind == FETCH_STRING && fetch->nr_loads) {
+		scrub_string(fetch, layout, loaded, checked, record);
+	} else if (loaded < fetch->nr_loads) {
+		erase(record, layout->value.offset, layout->value.size);
+		store(record, &layout->guards[0], TYPED_FAULT);
+	} else if (loaded && !checked) {
+		store(record, &layout->guards[0], TYPED_UNCHECKED);
+	}
+}
+
+static void scrub_probe(const struct probe_event *event, const struct record *record)
+{
+	if (!event->control.size)
+		return;
+
+	bool checked = !take_guard(record, &event->control);
+	size_t room = field_unsigned(&event->room, record->data, record->size) & 0xffff;
+
+	for (size_t i = 0; i < event->fetches.list.count; i++)
+		scrub_fetch(event, i, checked, record);
+	/* It is the last string, and what follows it was never written. */
+	if (room > event->room.offset)
+		erase(record, room, record->size);
+	store(record, &event->room, 0);
+}
+
+static bool is_interrupt_entry(const struct probes *probes, uint64_t address)
+{
+	for (size_t i = 0; i < MAX_INTERRUPT_ENTRIES; i++) {
+		if (address - probes->interrupt_entries[i].start <
+		    probes->interrupt_entries[i].bytes)
+			return true;
+	}
+	return false;
+}
+
+/* The last frame of the shortened stack is followed by all ones, where every reader stops. */
+static void drop_timer_frames(const struct probes *probes, const struct dat_page_format *format,
+			      const struct record *record)
+{
+	size_t first = probes->stack_frames.offset, step = format->long_bytes;
+	size_t count = (size_t)field_unsigned(&probes->stack_size, record->data, record->size);
+
+	count = MIN(count, (record->size - MIN(record->size, first)) / step);
+	for (size_t dropped = 1; dropped <= count; dropped++) {
+		char *frames = record->data + first;
+		size_t kept_bytes = (count - dropped) * step;
+
+		if (!is_interrupt_entry(probes,
+					dat_load_long(frames + (dropped - 1) * step, format)))
+			continue;
+		memmove(frames, frames + dropped * step, kept_bytes);
+		memset(frames + kept_bytes, 0xff, dropped * step);
+		store(record, &probes->stack_size, (uint32_t)(count - dropped));
+		return;
+	}
+}
+
+static bool is_from_wanted_process(const struct probes *probes, const struct probe_event *event,
+				   const struct record *record)
+{
+	const struct process_test *test = &event->process;
+
+	if (!process_test_is_set(test))
+		return true;
+
+	pid_t thread = (pid_t)field_number(&event->thread, record->data, record->size);
+	pid_t process = processes_find(probes->processes, thread);
+
+	for (size_t i = 0; i < test->excluded.count; i++) {
+		if (process == test->excluded.items[i])
+			return false;
+	}
+	return !test->only || process == test->only;
+}
+
+/* What a CPU's next stack belongs to. */
+enum {
+	AFTER_OTHER,
+	AFTER_SAMPLE,
+	AFTER_UNWANTED
+};
+
+/* Return: whether the record stays. */
+static bool scrub_record(const struct probes *probes, const struct dat_page_format *format,
+			 const struct dat_record *raw, int *state)
+{
+	struct record record = { (char *)raw->data, raw->size };
+	uint16_t id = dat_record_event_id(raw, format->big_endian);
+	const struct map_entry *entry = map_find(&probes->by_id, id);
+	const struct probe_event *event = entry ? entry->ptr : NULL;
+
+	if (id == probes->kernel_stack_id && *state == AFTER_SAMPLE)
+		drop_timer_frames(probes, format, &record);
+	if (id == probes->kernel_stack_id || id == probes->user_stack_id)
+		return *state != AFTER_UNWANTED;
+	if (event && !is_from_wanted_process(probes, event, &record)) {
+		*state = AFTER_UNWANTED;
+		return false;
+	}
+	if (event)
+		scrub_probe(event, &record);
+	*state = event && event->samples ? AFTER_SAMPLE : AFTER_OTHER;
+	return true;
+}
+
+/* Writes at @to a time record that stands in for the event whose header is at @header. */
+static uint8_t *keep_time(uint8_t *to, const uint8_t *header, bool big_endian)
+{
+	uint32_t head = load_u32(header, big_endian);
+	uint32_t words[2] = { big_endian ? (head & DAT_DELTA_MASK) | (uint32_t)DAT_TYPE_TIME_EXTEND
+									     << DAT_DELTA_BITS :
+					   (head & ~31u) | DAT_TYPE_TIME_EXTEND };
+
+	return mempcpy(to, words, sizeof(words));
+}
+
+/* Moves up the rest of the page at @data, a count of lost events included, by @bytes to @to. */
+static void close_gap(const struct dat_page_format *format, uint8_t *data, uint8_t *to,
+		      size_t bytes)
+{
+	uint8_t *end = data + format->page_bytes;
+	uint8_t *low_half =
+		data + sizeof(uint64_t) + (format->big_endian ? format->long_bytes - 4 : 0);
+
+	memmove(to, to + bytes, (size_t)(end - to) - bytes);
+	memset(end - bytes, 0, bytes);
+	store_u32(low_half, load_u32(low_half, format->big_endian) - (uint32_t)bytes,
+		  format->big_endian);
+}
+
+static void scrub_page(const struct probes *probes, const struct dat_page_format *format,
+		       uint8_t *data, int *state)
+{
+	struct dat_page page;
+	struct dat_record record;
+	uint8_t *to = data;
+	const uint8_t *from = data; /* what lies between the two is a gap */
+
+	dat_page_open(&page, format, data);
+	while (dat_page_next(&page, &record)) {
+		const uint8_t *header = record.data - record.header_bytes;
+
+		if (scrub_record(probes, format, &record, state))
+			continue;
+		memmove(to, from, (size_t)(header - from));
+		to = keep_time(to + (header - from), header, format->big_endian);
+		from = page.next;
+	}
+	if (from != to)
+		close_gap(format, data, to, (size_t)(from - to));
+}
+
+void probes_scrub(const struct probes *probes, const struct dat_page_format *format, void *pages,
+		  size_t bytes, int *state)
+{
+	for (size_t at = 0; probes && probes->by_id.count && at < bytes; at += format->page_bytes)
+		scrub_page(probes, format, (uint8_t *)pages + at, state);
+}

@@ -1,0 +1,373 @@
+/* SPDX-License-Identifier: MIT */
+#include "probe/site.h"
+
+#include <dlfcn.h>
+#include <fnmatch.h>
+#include <inttypes.h>
+#include <stdio.h>
+
+#include <tracereel/parse.h>
+
+#include "event/catalog.h"
+#include "trace-dat/meta/meta.h"
+#include "tracefs/ftrace.h"
+#include "tracefs/inventory.h"
+#include "probe/elf_symbols.h"
+
+#define SYSCALL_PREFIX "syscalls:sys_enter_"
+#define UNTYPED_PARAMETERS 6
+
+/* Uprobes do not know $argN. */
+static const char *const argument_registers[UNTYPED_PARAMETERS] = {
+#if defined(__x86_64__)
+	"%di", "%si", "%dx", "%cx", "%r8", "%r9",
+#elif defined(__aarch64__)
+	"%x0", "%x1", "%x2", "%x3", "%x4", "%x5",
+#elif defined(__arm__)
+	"%r0", "%r1", "%r2", "%r3", "$stack0", "$stack1",
+#elif defined(__i386__)
+	"$stack1", "$stack2", "$stack3", "$stack4", "$stack5", "$stack6",
+#elif defined(__riscv)
+	"%a0", "%a1", "%a2", "%a3", "%a4", "%a5",
+#else
+	NULL,
+#endif
+};
+
+struct search {
+	struct site_finder *finder;
+	const struct probe_spec *spec;
+	site_fn *found;
+	void *context;
+	const char *pattern;
+	size_t matches;
+	struct tcmd_nearest nearest;
+};
+
+static void site_deinit(struct site *site)
+{
+	vec_deinit(&site->parameters);
+}
+#define cleanup_site __attribute__((cleanup(site_deinit)))
+
+void site_finder_deinit(struct site_finder *finder)
+{
+	ctypes_destroy(finder->types);
+	names_free(&finder->events);
+	names_free(&finder->functions);
+}
+
+static bool matches(struct search *search, const char *name)
+{
+	if (fnmatch(search->pattern, name, 0)) {
+		tcmd_nearest_offer(&search->nearest, name);
+		return false;
+	}
+	search->matches++;
+	return true;
+}
+
+static bool is_text(const struct site_parameter *parameter)
+{
+	return str_equal(parameter->spelling, "const char *") && !strstr(parameter->name, "buf");
+}
+
+static struct tcmd_error *add_field(struct search *search, const struct tcmd_field *field,
+				    struct site *site)
+{
+	struct site_parameter *parameter = vec_add(&site->parameters);
+	char sized[8];
+
+	if (!parameter)
+		return error_nomem();
+	snprintf(parameter->name, sizeof(parameter->name), "%s", field->name);
+	snprintf(parameter->spelling, sizeof(parameter->spelling), "%s%s", field->c_type,
+		 field->flags & FIELD_POINTER ? "" : " ");
+	parameter->inline_string = field->type == TCMD_TYPE_STRING;
+	parameter->surely_text = is_text(parameter);
+	if (parameter->inline_string || field_is_number(field))
+		snprintf(parameter->source, sizeof(parameter->source), "$%s", field->name);
+	snprintf(sized, sizeof(sized), "__%c%u", field->flags & FIELD_SIGNED ? 's' : 'u',
+		 8 * field->element_bytes);
+	/* Some system calls declare a descriptor as unsigned, though programs pass them -1. */
+	bool descriptor = site->provider == PROVIDER_SYSCALL && str_equal(field->name, "fd");
+
+	if (field_is_number(field) &&
+	    !ctypes_try(search->finder->types, descriptor ? "int" : field->c_type,
+			&parameter->type))
+		ctypes_try(search->finder->types, sized, &parameter->type);
+	return NULL;
+}
+
+static struct tcmd_error *add_fields(struct search *search, const char *event, struct site *site)
+{
+	cleanup_dat_meta struct dat_meta *meta = NULL;
+	cleanup_with(catalog_destroy) struct tcmd_catalog *catalog = NULL;
+	cleanup_buf struct buf format = {};
+
+	TRY(ftrace_read(event_path("", event, "format"), &format));
+	TRY(dat_meta_create(&meta));
+	TRY(dat_meta_add_format(meta, "probed", format.data, format.len));
+	TRY(catalog_create(meta, &catalog));
+	if (!catalog->event_count)
+		return error_new(UNSUPPORTED, "the format of %s cannot be read", event);
+
+	const struct event_layout *layout = event_layout(&catalog->events[0]);
+
+	for (unsigned int i = layout->common_count; i < layout->field_count; i++) {
+		if (!str_equal(layout->fields[i].name, "__syscall_nr"))
+			TRY(add_field(search, &layout->fields[i], site));
+	}
+	site->typed = true;
+	return NULL;
+}
+
+static struct tcmd_error *try_event(struct search *search, const char *event)
+{
+	bool syscall = search->spec->provider == PROVIDER_SYSCALL;
+	cleanup_free char *system = strndup(event, strcspn(event, ":"));
+	cleanup_site struct site site = { .provider = search->spec->provider, .scope = "" };
+
+	if (!system)
+		return error_nomem();
+	if (syscall ? !str_has_prefix(event, SYSCALL_PREFIX) :
+		      fnmatch(search->spec->scope, system, 0))
+		return NULL;
+	site.name = event + (syscall ? strlen(SYSCALL_PREFIX) : strlen(system) + 1);
+	if (!matches(search, site.name))
+		return NULL;
+	site.scope = syscall ? "" : system;
+	site.has_result = syscall;
+	if (syscall)
+		ctypes_try(search->finder->types, "long", &site.result);
+	TRY(add_fields(search, event, &site));
+	return search->found(search->context, &site);
+}
+
+/* The kernel has its own names for a few system calls. */
+static const char *kernel_name(const struct names *events, const char *name)
+{
+	static const char *const names[][2] = {
+		{ "stat", "newstat" },	     { "fstat", "newfstat" }, { "lstat", "newlstat" },
+		{ "fstatat", "newfstatat" }, { "uname", "newuname" }, { "sendfile", "sendfile64" },
+		{ "umount2", "umount" },     { "pread", "pread64" },  { "pwrite", "pwrite64" },
+		{ "prlimit", "prlimit64" },
+	};
+	char event[sizeof(SYSCALL_PREFIX) + SITE_NAME_BYTES];
+
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
+		snprintf(event, sizeof(event), SYSCALL_PREFIX "%s", names[i][1]);
+		if (str_equal(name, names[i][0]) && names_has(events, event))
+			return names[i][1];
+	}
+	return name;
+}
+
+static struct tcmd_error *find_events(struct search *search)
+{
+	if (!search->finder->events.count) {
+		TRY(inventory_events(&search->finder->events));
+		names_sort(&search->finder->events);
+	}
+	if (search->spec->provider == PROVIDER_SYSCALL)
+		search->pattern = kernel_name(&search->finder->events, search->pattern);
+	names_each(event, &search->finder->events)
+		TRY(try_event(search, event));
+	return NULL;
+}
+
+static struct tcmd_error *add_untyped_parameters(struct site *site)
+{
+	for (unsigned int i = 0; i < UNTYPED_PARAMETERS; i++) {
+		struct site_parameter *parameter = vec_add(&site->parameters);
+
+		if (!parameter)
+			return error_nomem();
+		snprintf(parameter->name, sizeof(parameter->name), "arg%u", i);
+		if (site->provider == PROVIDER_KPROBE)
+			snprintf(parameter->source, sizeof(parameter->source), "$arg%u", i + 1);
+		else if (argument_registers[i])
+			strcpy(parameter->source, argument_registers[i]);
+	}
+	site->has_result = true;
+	return NULL;
+}
+
+static struct tcmd_error *add_parameters(struct ctype function, struct site *site)
+{
+	struct ctype_member member;
+	bool in_registers = true;
+
+	for (uint32_t i = 0; ctype_member(function, i, &member); i++) {
+		struct site_parameter *parameter = vec_add(&site->parameters);
+		cleanup_buf struct buf spelling = {};
+
+		if (!parameter)
+			return error_nomem();
+		ctype_spell(member.type, &spelling);
+		snprintf(parameter->name, sizeof(parameter->name), "%s", member.name);
+		snprintf(parameter->spelling, sizeof(parameter->spelling), "%s",
+			 buf_str(&spelling));
+		parameter->type = member.type;
+		parameter->surely_text = is_text(parameter);
+		/* A value that needs more than one register moves those after it. */
+		in_registers &= ctype_shape(member.type).bytes <= sizeof(long);
+		if (in_registers)
+			snprintf(parameter->source, sizeof(parameter->source), "$arg%u", i + 1);
+	}
+	site->typed = true;
+	site->result = ctype_shape(function).element;
+	site->has_result = ctype_shape(site->result).class != CTYPE_VOID;
+	return NULL;
+}
+
+static struct tcmd_error *report_function(struct search *search, const char *name)
+{
+	cleanup_site struct site site = {
+		.provider = PROVIDER_KPROBE, .scope = "", .name = name, .target = name
+	};
+	struct ctype function;
+
+	if (ctypes_function(search->finder->types, name, &function))
+		TRY(add_parameters(function, &site));
+	else
+		TRY(add_untyped_parameters(&site));
+	return search->found(search->context, &site);
+}
+
+static struct tcmd_error *read_functions(struct names *functions)
+{
+	if (functions->count)
+		return NULL;
+	TRY(ftrace_read_lines("available_filter_functions", functions));
+	names_each(line, functions)
+		line[strcspn(line, " ")] = '\0';
+	names_sort(functions);
+	return NULL;
+}
+
+/* A glob passes over the compiler's clones, whose arguments differ, and names that are not unique. */
+static bool suits_a_glob(const struct names *functions, size_t i)
+{
+	const char *name = functions->at[i];
+
+	return !strchr(name, '.') && !str_has_prefix(name, "__ftrace_invalid") &&
+	       !(i + 1 < functions->count && str_equal(name, functions->at[i + 1])) &&
+	       !(i && str_equal(name, functions->at[i - 1]));
+}
+
+static struct tcmd_error *find_functions(struct search *search)
+{
+	const char *pattern = search->spec->function;
+	struct names *functions = &search->finder->functions;
+	struct ctype function;
+
+	/* The kernel takes long to list its functions. */
+	if (!is_glob(pattern) && ctypes_function(search->finder->types, pattern, &function)) {
+		search->matches++;
+		return report_function(search, pattern);
+	}
+	TRY(read_functions(functions));
+	for (size_t i = 0; i < functions->count; i++) {
+		bool eligible = is_glob(pattern) ? suits_a_glob(functions, i) : !search->matches;
+
+		if (eligible && matches(search, functions->at[i]))
+			TRY(report_function(search, functions->at[i]));
+	}
+	return NULL;
+}
+
+/* Adds each place where a shared library may lie, the C library's folder first. */
+static struct tcmd_error *add_library_dirs(struct names *dirs)
+{
+	Dl_info libc;
+	const char *slash =
+		dladdr(stdin, &libc) && libc.dli_fname ? strrchr(libc.dli_fname, '/') : NULL;
+
+	if (slash)
+		TRY(names_addf(dirs, "%.*s", (int)(slash - libc.dli_fname), libc.dli_fname));
+	return names_split(dirs, "/usr/local/lib:/usr/lib64:/lib64:/usr/lib:/lib", ":");
+}
+
+/* A bare name is a program on the PATH, or a library. */
+static struct tcmd_error *resolve_file(const char *name, char **ret)
+{
+	cleanup_names struct names dirs = {};
+
+	if (!strchr(name, '/'))
+		TRY(strstr(name, ".so") ?
+			    add_library_dirs(&dirs) :
+			    names_split(&dirs, getenv("PATH") ?: "/usr/bin:/bin", ":"));
+	names_each(dir, &dirs) {
+		cleanup_buf struct buf path = {};
+
+		buf_printf(&path, "%s/%s", dir, name);
+		if (!access(buf_str(&path), R_OK) && (*ret = realpath(buf_str(&path), NULL)))
+			return NULL;
+	}
+	if (access(name, R_OK) || !(*ret = realpath(name, NULL)))
+		return error_from_errno(errno, "%s", name);
+	return NULL;
+}
+
+static struct tcmd_error *report_user_function(struct search *search, const char *path,
+					       const struct elf_function *function)
+{
+	cleanup_buf struct buf target = {};
+	cleanup_site struct site site = { .provider = PROVIDER_UPROBE,
+					  .scope = search->spec->scope,
+					  .name = function->name };
+
+	if (function->indirect && is_glob(search->spec->function))
+		return NULL;
+	if (function->indirect)
+		return error_new(UNSUPPORTED, "%s only picks a version of itself when it is loaded",
+				 function->name);
+	buf_printf(&target, "%s:0x%" PRIx64, path, function->offset);
+	site.target = buf_str(&target);
+	TRY(add_untyped_parameters(&site));
+	return search->found(search->context, &site);
+}
+
+static struct tcmd_error *find_user_functions(struct search *search)
+{
+	cleanup_elf_symbols struct elf_symbols symbols = {};
+	cleanup_free char *path = NULL;
+	uint64_t probed = UINT64_MAX;
+
+	TRY(resolve_file(search->spec->scope, &path));
+	if (search->finder->held)
+		TRY(setuid_hold_file(search->finder->held, &path));
+	if (strpbrk(path, " \t\n#"))
+		return error_new(UNSUPPORTED, "the kernel takes no blank or '#' in the path %s",
+				 path);
+	TRY(elf_symbols_load(path, &symbols));
+	vec_for_each(function, &symbols.functions) {
+		if (function->offset == probed || !matches(search, function->name))
+			continue;
+		probed = function->offset;
+		TRY(report_user_function(search, path, function));
+	}
+	return NULL;
+}
+
+struct tcmd_error *site_find(struct site_finder *finder, const struct probe_spec *spec,
+			     site_fn *found, void *context)
+{
+	struct search search = { finder,  spec,		  found,
+				 context, spec->function, .nearest.wanted = spec->function };
+
+	if (spec->provider == PROVIDER_PROFILE)
+		return found(context,
+			     &(struct site){ PROVIDER_PROFILE, "", "profile", .typed = true });
+	if (spec->provider == PROVIDER_KPROBE)
+		TRY(find_functions(&search));
+	else if (spec->provider == PROVIDER_UPROBE)
+		TRY(find_user_functions(&search));
+	else
+		TRY(find_events(&search));
+	if (search.matches)
+		return NULL;
+	return error_new(NOT_FOUND, "no %s matches '%s'%s", provider_names[spec->provider],
+			 spec->function, tcmd_nearest_hint(&search.nearest));
+}

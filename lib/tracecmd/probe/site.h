@@ -1,0 +1,48 @@
+/* SPDX-License-Identifier: MIT */
+/* The places in the running kernel, or in a program, that a probe's description matches. */
+#ifndef PROBE_SITE_H
+#define PROBE_SITE_H
+
+#include "base/vec.h"
+#include "probe/ctype.h"
+#include "probe/setuid.h"
+#include "probe/spec.h"
+
+#define SITE_NAME_BYTES 48
+
+struct site_parameter {
+	char name[SITE_NAME_BYTES];
+	char source[SITE_NAME_BYTES]; /* how the kernel fetches it on entry; "" if it cannot */
+	char spelling[2 * SITE_NAME_BYTES]; /* its type, as written before the name */
+	struct ctype type;
+	bool inline_string; /* a tracepoint's field that holds the characters themselves */
+	bool surely_text; /* it points to a string, by all appearances */
+};
+
+struct site {
+	enum provider provider;
+	const char *scope; /* a tracepoint's system or a uprobe's file; else "" */
+	const char *name;
+	const char *target; /* what a kprobe or uprobe is set on */
+	VEC(struct site_parameter) parameters;
+	bool typed; /* the parameters are all there are, and not just arg0, arg1... */
+	bool has_result;
+	struct ctype result;
+};
+
+/* Caches what is slow to read. All zero but for the first two at first. */
+struct site_finder {
+	struct ctypes *types;
+	struct held_files *held; /* NULL if no probe will be set on what is found */
+	struct names events, functions;
+};
+
+void site_finder_deinit(struct site_finder *finder);
+
+typedef struct tcmd_error *site_fn(void *context, const struct site *site);
+
+/* Calls @found for each match. If there is none, the error is TCMD_ERROR_NOT_FOUND. */
+struct tcmd_error *site_find(struct site_finder *finder, const struct probe_spec *spec,
+			     site_fn *found, void *context);
+
+#endif

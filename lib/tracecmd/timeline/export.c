@@ -1,0 +1,161 @@
+// SPDX-License-Identifier: MIT
+/* Driving a cursor through a timeline into a file. */
+#include "analyze/catalogs.h"
+#include "base/io.h"
+#include "base/opts.h"
+#include "base/staged.h"
+#include "cursor/reader.h"
+#include "event/catalog.h"
+#include "timeline/formats.h"
+
+#define WRITE_BYTES (256 * KIB)
+#define ACTIVITY "exporting"
+
+struct exporter {
+	struct tcmd_cursor *cursor;
+	struct tcmd_export_opts opts;
+	int fd;
+	const char *what;
+	struct buf out;
+	struct timeline timeline;
+	uint64_t first_ts, span; /* for progress */
+	struct tcmd_error *damage;
+};
+
+static void exporter_deinit(struct exporter *exporter)
+{
+	timeline_deinit(&exporter->timeline);
+	if (exporter->timeline.format)
+		exporter->timeline.format->destroy(exporter->timeline.format);
+	buf_deinit(&exporter->out);
+	tcmd_error_destroy(exporter->damage);
+}
+
+static struct tcmd_error *create_format(struct exporter *exporter, struct export_format **ret)
+{
+	const struct tcmd_export_opts *opts = &exporter->opts;
+
+	if (opts->weight != TCMD_EXPORT_WEIGHT_AUTO && opts->format != TCMD_EXPORT_FOLDED)
+		return error_new(INVALID, "a weight applies only to the folded format");
+	if (opts->weight > TCMD_EXPORT_WEIGHT_TIME)
+		return error_new(INVALID, "unknown weight %u", opts->weight);
+	switch (opts->format) {
+	case TCMD_EXPORT_PERFETTO:
+		*ret = export_perfetto_create(&exporter->out);
+		break;
+	case TCMD_EXPORT_CHROME:
+		*ret = export_chrome_create(&exporter->out);
+		break;
+	case TCMD_EXPORT_FOLDED:
+		*ret = export_folded_create(&exporter->out, opts->weight);
+		break;
+	case TCMD_EXPORT_HTML:
+		*ret = export_html_create(&exporter->out, tcmd_cursor_reader(exporter->cursor, 0));
+		break;
+	default:
+		return error_new(INVALID, "unknown export format %u", opts->format);
+	}
+	return *ret ? NULL : error_nomem();
+}
+
+static void survey(struct exporter *exporter)
+{
+	const struct tcmd_observer *observer = exporter->opts.observer;
+	struct tcmd_reader *reader = tcmd_cursor_reader(exporter->cursor, 0);
+	uint64_t last_ts = 0;
+
+	if (exporter->opts.format <= TCMD_EXPORT_CHROME && !tcmd_reader_ts_is_ns(reader))
+		notice_warning(
+			observer,
+			"the trace's clock counts ticks; viewers will call them nanoseconds");
+	/* Without a range there is only no progress to show; reading will name any damage. */
+	if (observer && observer->progress)
+		tcmd_error_destroy(tcmd_reader_time_range(reader, &exporter->first_ts, &last_ts));
+	exporter->span = last_ts > exporter->first_ts ? last_ts - exporter->first_ts : 1;
+}
+
+static struct tcmd_error *flush(struct exporter *exporter)
+{
+	TRY(buf_error(&exporter->out));
+	TRY(io_write(exporter->fd, exporter->out.data, exporter->out.len, exporter->what));
+	exporter->out.len = 0;
+	return NULL;
+}
+
+static struct tcmd_error *add_records(struct exporter *exporter)
+{
+	uint64_t count = 0;
+
+	for (const struct tcmd_record *record; (record = tcmd_cursor_next(exporter->cursor));) {
+		timeline_add(&exporter->timeline, record);
+		if (exporter->out.len >= WRITE_BYTES || exporter->out.failed)
+			TRY(flush(exporter));
+		if (++count % 65536 == 0 && record->ts - exporter->first_ts < exporter->span)
+			observer_progress(exporter->opts.observer, ACTIVITY,
+					  record->ts - exporter->first_ts, exporter->span);
+	}
+	observer_progress(exporter->opts.observer, ACTIVITY, exporter->span, exporter->span);
+
+	struct tcmd_error *err = tcmd_cursor_error(exporter->cursor);
+	const struct tcmd_reader *reader;
+
+	for (size_t i = 0; !err && (reader = tcmd_cursor_reader(exporter->cursor, i)); i++)
+		err = catalog_error(tcmd_reader_catalog(reader));
+	if (err && tcmd_error_kind(err) == TCMD_ERROR_CORRUPT)
+		exporter->damage = take_ptr(err);
+	return err;
+}
+
+/* Damage is no failure here: it is kept in exporter->damage. */
+static struct tcmd_error *run(struct exporter *exporter, const struct tcmd_export_opts *opts)
+{
+	TRY(OPTS_LOAD(&exporter->opts, opts));
+	TRY(refuse_latency_text(exporter->cursor));
+	TRY(create_format(exporter, &exporter->timeline.format));
+	survey(exporter);
+	TRY(add_records(exporter));
+	timeline_end_all(&exporter->timeline);
+	for (bool done = false; !done;) {
+		TRY(exporter->timeline.format->finish(exporter->timeline.format, &done));
+		TRY(flush(exporter));
+	}
+	return NULL;
+}
+
+struct tcmd_error *tcmd_export_fd(struct tcmd_cursor *cursor, const struct tcmd_export_opts *opts,
+				  int fd)
+{
+	__attribute__((cleanup(exporter_deinit))) struct exporter exporter = {
+		cursor, .fd = fd, .what = "the export"
+	};
+
+	TRY(run(&exporter, opts));
+	return take_ptr(exporter.damage);
+}
+
+static struct tcmd_error *refuse_input(const struct tcmd_cursor *cursor, const char *path)
+{
+	const struct tcmd_reader *reader;
+
+	for (size_t i = 0; (reader = tcmd_cursor_reader(cursor, i)); i++) {
+		if (tcmd_reader_path(reader) && io_same_file(tcmd_reader_path(reader), path))
+			return error_new(INVALID, "%s is an input, and will not be overwritten",
+					 path);
+	}
+	return NULL;
+}
+
+struct tcmd_error *tcmd_export(struct tcmd_cursor *cursor, const struct tcmd_export_opts *opts,
+			       const char *path)
+{
+	__attribute__((cleanup(exporter_deinit))) struct exporter exporter = { cursor,
+									       .what = path };
+	cleanup_with(staged_destroy) struct staged *file = NULL;
+
+	TRY(refuse_input(cursor, path));
+	TRY(staged_create(path, &file));
+	exporter.fd = file->fd;
+	TRY(run(&exporter, opts));
+	TRY(staged_commit(file));
+	return take_ptr(exporter.damage);
+}
