@@ -1,14 +1,14 @@
 """Fixtures for all tests.
 
-A test that takes `guest` runs on kernel 6.12, or on those that its `kernels` mark names. Each
-kernel boots once. A test that sets event filters or triggers by hand removes them itself, or
-calls guest.stop().
+A test that takes `guest` runs on kernel 6.12, or on those that its `kernels` mark names. A name
+such as "7+unstable" adds that Debian suite's userland. Each guest boots once. A test that sets
+event filters or triggers by hand removes them itself, or calls guest.stop().
 """
 
 import contextlib
 
 import pytest
-from harness import Guest
+from harness import Guest, debian_tree
 
 DEFAULT_KERNEL = "6.12"
 
@@ -51,7 +51,9 @@ def guest(request, booted_guests):
     else:
         running.close()
         guests.clear()
-        guests[request.param] = running.enter_context(Guest(request.param))
+        kernel, _, suite = request.param.partition("+")
+        root = debian_tree(suite) if suite else None
+        guests[request.param] = running.enter_context(Guest(kernel, root=root))
     return guests[request.param]
 
 

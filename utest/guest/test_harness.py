@@ -1,6 +1,7 @@
 """The guest gives every test the same start, or the other tests prove nothing."""
 
 import pytest
+from harness import FIXTURES, debian_tree, new_stock, run_in_tree
 
 
 @pytest.mark.kernels("6.1", "6.12")
@@ -25,3 +26,14 @@ def test_reset_undoes_what_a_script_left(guest):
     assert guest.run("ls").out == ""
     guest.run(f"kill -0 {sleeper}", status=1)
     assert guest.run("uname -r").out.startswith(guest.kernel + ".")
+
+
+@pytest.mark.long
+@pytest.mark.kernels("7+unstable")
+def test_the_newer_stock_runs_in_a_guest_and_offline(guest):
+    version = new_stock("--version", status=None).out
+    assert "version 3." in version and "3.1.6" not in version
+    assert guest.run("stock --version", status=None).out.split()[1:3] == version.split()[1:3]
+    assert "sched_switch" in new_stock("report", FIXTURES / "demo.dat").out
+    assert run_in_tree(debian_tree("unstable"), "ls", "-A", "/sys/kernel").out == ""
+    assert "sched:sched_switch" in guest.run("trace-cmd list -e sched_switch").out

@@ -47,11 +47,10 @@ remove_triggers() {
 }
 
 reset() {
-	local file option instances
+	local file option instance
 	end_leftovers
 	cd /tmp && rm -rf /tmp/work /run/trace* && mkdir /tmp/work
-	instances=("$T"/instances/*)
-	((${#instances[@]} == 0)) || rmdir "${instances[@]}"
+	for instance in "$T"/instances/*; do [[ ${own[$instance]} ]] || rmdir "$instance"; done
 	put_back current_tracer nop
 	: >"$T/set_event"
 	: >"$T/dynamic_events" || { remove_triggers; remove_triggers; : >"$T/dynamic_events"; }
@@ -95,13 +94,14 @@ read -r cpumask <"$T/tracing_cpumask"
 boot_options=" $(tr '\n' ' ' <"$T/trace_options")"
 boot_fingerprint=$(fingerprint)
 declare -A own
-for process in /proc/[0-9]*; do own[$process]=1; done
+for path in /proc/[0-9]* "$T"/instances/*; do own[$path]=1; done
 
 echo "@done 0"
 while read -r request job; do
 	case $request in
 	run) run "$job" ;;
 	reset) reset ;;
+	crash) echo c >/proc/sysrq-trigger ;;
 	esac
 	echo "@done $?"
 done

@@ -31,11 +31,17 @@ class Guest:
     $SHARE is the host's folder `share`, and $ROOT the read-only checkout. `wait_for CMD...`
     retries a command until it succeeds. Background processes live until reset(). Start one
     under `set -m` if it is to get SIGINT. Decode on the host: emulation is slow.
+
+    `append` adds to the kernel's command line, and `reboot` allows crash(). With `root`, a
+    debian_tree(), the programs are that tree's, and so is `stock`.
     """
 
-    def __init__(self, kernel, cpus=2, clock="real", mem=2048):
+    def __init__(self, kernel, cpus=2, clock="real", mem=2048, append="", reboot=False, root=None):
         self.kernel = kernel
         self._machine = ["--kernel", kernel, "--cpus", cpus, "--clock", clock, "--mem", mem]
+        self._machine += ["--append", append, *(["--reboot"] if reboot else [])]
+        self._machine += ["--root", root] if root else []
+        self._stock = root / "usr/bin/trace-cmd" if root else STOCK
         self._process = None
         self._jobs = itertools.count()
         (BUILD / "guests").mkdir(parents=True, exist_ok=True)
@@ -54,8 +60,8 @@ class Guest:
         shutil.rmtree(tools, ignore_errors=True)
         shutil.copytree(PROGRAMS, tools) if PROGRAMS.exists() else tools.mkdir()
         subprocess.run(["objcopy", "--strip-debug", TRACE_CMD, tools / "trace-cmd"], check=True)
-        if STOCK.exists():
-            shutil.copy(STOCK, tools / "stock")
+        if self._stock.exists():
+            shutil.copy(self._stock, tools / "stock")
         words = [ROOT / "utest/tools/vmrun", *self._machine, "--timeout", LIFETIME_S, "--stdin"]
         words += ["--ro", ROOT, "--", "bash", HERE / "guest-server.sh", ROOT]
         self._process = subprocess.Popen(
@@ -114,6 +120,10 @@ class Guest:
         code = self._request(f"run {job}", timeout, f"running\n{script}")
         err = job.with_suffix(".err").read_text(errors="backslashreplace")
         return Result(script, code, job.with_suffix(".out").read_bytes(), err).expect(status)
+
+    def crash(self):
+        """Panic the kernel and wait for the next boot. Only reserved memory and $SHARE survive."""
+        self._request("crash", BOOT_TIMEOUT_S, "rebooting")
 
     def fetch(self, name):
         """Copy a file out of the guest, and return its path on the host."""

@@ -1,0 +1,43 @@
+"""Userlands of newer Debian releases, and upstream trace-cmd 3.4 from one of them."""
+
+import functools
+from pathlib import Path
+
+import pytest
+
+from .paths import ROOT, ZEROED_MALLOC
+from .process import run
+
+# Stock, and what our build and the guest's scripts need in order to run.
+PACKAGES = (
+    *("trace-cmd", "libtracecmd-dev", "libtraceevent-dev", "libtracefs-dev"),
+    *("libtraceevent1-plugin", "libzstd1", "libxxhash0", "zlib1g", "liblua5.4-0", "libssl3t64"),
+    *("libbpf1", "kmod", "procps", "iproute2", "mount"),
+)
+
+
+@functools.cache
+def debian_tree(suite, *more_packages):
+    """The folder of a cached "unstable" or "trixie" (Debian 13). Skips if it cannot be built.
+
+    Building one takes about a minute and the network, so a test that uses it is `long`.
+    """
+    tool = ROOT / "utest/tools/debian-tree"
+    done = run(tool, suite, *PACKAGES, *more_packages, status=None, timeout=3600)
+    if done.status == 125:
+        pytest.skip(f"needs a Debian {suite} tree: {done.err.strip()[-500:]}")
+    return Path(done.expect(0).out.strip())
+
+
+def run_in_tree(tree, *words, **options):
+    """Like run(), with the tree's /usr and /etc. For offline commands only."""
+    return run(ROOT / "utest/tools/with-userland", tree, *words, **options)
+
+
+def new_stock(*words, **options):
+    """Debian unstable's trace-cmd on this machine: for offline commands only.
+
+    It is `stock` in a guest whose root is debian_tree("unstable").
+    """
+    preload = f"LD_PRELOAD={ZEROED_MALLOC}"
+    return run_in_tree(debian_tree("unstable"), "env", preload, "trace-cmd", *words, **options)
