@@ -6,8 +6,12 @@
  *
  *	TRY(OPTS_LOAD(&opts, caller_opts));
  *
- * A member added in a later release must start at or after the old sizeof: an old
- * caller may have left anything in the padding at the end.
+ * Compilers leave anything in the padding at a structure's end, so it cannot be checked,
+ * and no later member may lie in it. Declare a release's first new member so:
+ *
+ *	TCMD_AFTER_PADDING bool force;
+ *
+ * `make check-abi` fails where that is needed and missing.
  */
 #ifndef BASE_OPTS_H
 #define BASE_OPTS_H

@@ -18,6 +18,11 @@
 
 #define TCMD_API __attribute__((visibility("default")))
 #define TCMD_PRINTF(format_arg, first_arg) __attribute__((format(printf, format_arg, first_arg)))
+/*
+ * Marks the first member that a release adds to a structure, and so starts it past the earlier
+ * size. The padding before it holds anything in earlier programs, and earlier libraries ignore it.
+ */
+#define TCMD_AFTER_PADDING __attribute__((aligned(8)))
 
 #ifdef __cplusplus
 #define TCMD_BEGIN_DECLS extern "C" {
