@@ -9,11 +9,14 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 PUBLIC = ROOT / "lib/tracecmd/include"
+PRIVATE = ROOT / "lib/tracecmd/private"
 SEARCH_PATH = [PUBLIC, ROOT / "lib/tracecmd", ROOT / "formats", ROOT, ROOT / "cmd"]
 INCLUDE = re.compile(r'\s*#\s*include\s*[<"]([^>"]+)[>"]')
-TABLE_ROW = re.compile(r"\| `([^`]+/)` \|([^|]*)\|")
+TABLE_ROW = re.compile(r"\| `([^`]+/)` \|([^|]*)\|([^|]*)\|")
+HEADER = re.compile(r"`([^`]+\.h)`")
 
-CLIENTS = {"cmd/", "python/"}
+# The folders of headers that each client of the library may use.
+CLIENTS = {"cmd/": (PUBLIC, PRIVATE), "python/": (PUBLIC,)}
 # These hold only inline code, so a client that uses them needs no private symbol.
 INLINE_HEADERS = {
     ROOT / "lib/tracecmd/base" / name for name in ("cleanup.h", "embed.h", "util.h", "vec.h")
@@ -21,17 +24,23 @@ INLINE_HEADERS = {
 STRANGERS = {"formats/trace-dat/", "kernel-agent/"}
 
 
-def read_modules() -> dict[str, list[str]]:
-    """Each module's folder and public headers, from the top of the table down."""
+def read_modules() -> dict[str, list[Path]]:
+    """Each module's folder and its headers elsewhere, from the top of the table down."""
     rows = TABLE_ROW.findall((ROOT / "Documentation/architecture.md").read_text())
-    return {folder: re.findall(r"`([^`]+\.h)`", headers) for folder, headers in rows}
+    return {
+        folder: [path for name in HEADER.findall(public) for path in PUBLIC.glob(f"*/{name}")]
+        + [PRIVATE / name for name in HEADER.findall(private)]
+        for folder, public, private in rows
+    }
 
 
-def module_of(path: Path, modules: dict[str, list[str]]) -> str | None:
+def within(path: Path, folders: tuple[Path, ...]) -> bool:
+    return any(path.is_relative_to(folder) for folder in folders)
+
+
+def module_of(path: Path, modules: dict[str, list[Path]]) -> str | None:
     for folder, headers in modules.items():
-        if path.is_relative_to(ROOT / folder):
-            return folder
-        if path.is_relative_to(PUBLIC) and path.name in headers:
+        if path.is_relative_to(ROOT / folder) or path in headers:
             return folder
     return None
 
@@ -45,17 +54,19 @@ def includes(source: Path) -> Iterator[tuple[int, Path]]:
                 yield number, header.resolve()
 
 
-def objection(source: Path, header: Path, modules: dict[str, list[str]]) -> str | None:
+def objection(source: Path, header: Path, modules: dict[str, list[Path]]) -> str | None:
     user, used = module_of(source, modules), module_of(header, modules)
     order = list(modules)
     if user is None or used is None:
         return "one of the two belongs to no module"
     if source.is_relative_to(PUBLIC) and not header.is_relative_to(PUBLIC):
         return "a public header may not need a private one"
+    if source.is_relative_to(PRIVATE) and not within(header, (PUBLIC, PRIVATE)):
+        return "a header for cmd/ may not need a module's own"
     if user == used:
         return None
-    if user in CLIENTS and not header.is_relative_to(PUBLIC) and header not in INLINE_HEADERS:
-        return f"{user} may use only the public API"
+    if user in CLIENTS and not within(header, CLIENTS[user]) and header not in INLINE_HEADERS:
+        return f"{user} may not use this part of the library"
     if {user, used} == STRANGERS:
         return f"{user} and {used} may not use each other"
     if order.index(used) > order.index(user):

@@ -32,6 +32,7 @@
 #include <tracereel/base.h>
 
 #include "base/util.h"
+#include "private/error.h"
 
 /* The same for every command. */
 enum cli_exit {

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 /* Finding commands among those that the linker gathered. */
-#include <tracereel/parse.h>
 
 #include "cli/options.h"
+#include "private/parse.h"
 
 extern const struct cli_command *const first_command[] __asm__("__start_cli_commands");
 extern const struct cli_command *const end_of_commands[] __asm__("__stop_cli_commands");

@@ -4,9 +4,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include <tracereel/parse.h>
-
 #include "cli/options.h"
+#include "private/parse.h"
 
 /* getopt_long() returns this plus a long option's position in the list. */
 #define FIRST_LONG_CODE 256

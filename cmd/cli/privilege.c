@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/util.h"
+#include "private/error.h"
 
 /* These take no path from the user, so they can simply run as root. */
 static const char *const kernel_only[] = {

@@ -2,11 +2,12 @@
 #include <errno.h>
 
 #include <tracereel/edit.h>
-#include <tracereel/parse.h>
 
 #include "base/cleanup.h"
 #include "base/vec.h"
 #include "cli/cli.h"
+#include "private/edit.h"
+#include "private/parse.h"
 
 struct args {
 	int cpus;

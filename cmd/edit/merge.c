@@ -2,10 +2,9 @@
 #include <errno.h>
 #include <sys/resource.h>
 
-#include <tracereel/parse.h>
-
 #include "base/cleanup.h"
 #include "options/storage.h"
+#include "private/parse.h"
 
 struct args {
 	const char *output;

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include "options/storage.h"
+#include "private/edit.h"
 
 struct args {
 	const char *output;

@@ -3,12 +3,13 @@
 #include <stdio.h>
 
 #include <tracereel/filter.h>
-#include <tracereel/parse.h>
 
 #include "base/cleanup.h"
 #include "base/vec.h"
 #include "options/speculation.h"
 #include "options/storage.h"
+#include "private/filter.h"
+#include "private/parse.h"
 
 enum rule_kind {
 	RULE_EXPRESSION,

@@ -6,10 +6,9 @@
 #include <errno.h>
 #include <stdio.h>
 
-#include <tracereel/kernel.h>
-
 #include "base/cleanup.h"
 #include "cli/cli.h"
+#include "private/kernel.h"
 
 /* Calls @visit for each non-empty line of a listing, and stops at its first error. */
 struct tcmd_error *kernel_for_each(enum tcmd_listing listing, const char *regex,

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 /* list and options: what the kernel and the plug-ins offer. */
-#include <tracereel/probe.h>
 
 #include "kernel/common.h"
+#include "private/probe.h"
 
 struct args {
 	bool events, functions, probes;

@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: MIT
-#include <tracereel/parse.h>
-
 #include "base/vec.h"
 #include "kernel/common.h"
+#include "private/parse.h"
 
 /* What -b and -d apply to: the latest of -B, -a and -t. */
 struct choice {

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
-#include <tracereel/sql.h>
-
 #include "kernel/common.h"
+#include "private/sql.h"
 
 struct args {
 	struct tcmd_sql_opts opts;

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
-#include <tracereel/net.h>
-
 #include "cli/cli.h"
+#include "private/net.h"
 
 struct args {
 	const char *output;

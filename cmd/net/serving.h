@@ -3,9 +3,8 @@
 #ifndef NET_SERVING_H
 #define NET_SERVING_H
 
-#include <tracereel/net.h>
-
 #include "cli/cli.h"
+#include "private/net.h"
 
 struct serving_args {
 	int port; /* -1 until it is given */

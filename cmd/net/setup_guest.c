@@ -1,9 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include <stdlib.h>
 
-#include <tracereel/net.h>
-
 #include "cli/cli.h"
+#include "private/net.h"
 
 struct args {
 	struct tcmd_guest_fifos_opts opts;

@@ -5,9 +5,10 @@
 #include <stdio.h>
 
 #include <tracereel/filter.h>
-#include <tracereel/parse.h>
 
 #include "base/cleanup.h"
+#include "private/filter.h"
+#include "private/parse.h"
 
 enum {
 	RULE_EXPRESSION,

@@ -3,10 +3,9 @@
 #ifndef CMD_OPTIONS_NET_H
 #define CMD_OPTIONS_NET_H
 
-#include <tracereel/net.h>
-
 #include "base/vec.h"
 #include "cli/cli.h"
+#include "private/net.h"
 
 struct net_agent_args {
 	const char *address;

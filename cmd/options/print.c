@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "private/cursor.h"
+
 #define FLAG(member) CLI_FLAG(struct print_args, member)
 #define LIST(member) CLI_LIST(struct print_args, member)
 #define STRING(member) CLI_STRING(struct print_args, member)

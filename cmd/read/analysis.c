@@ -5,6 +5,7 @@
 #include <tracereel/analysis.h>
 
 #include "options/input.h"
+#include "private/cursor.h"
 
 struct args {
 	struct input_args input;

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "options/storage.h"
+#include "private/edit.h"
 
 struct args {
 	const char *input;

@@ -2,9 +2,9 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include <tracereel/memory.h>
-
 #include "options/input.h"
+#include "private/cursor.h"
+#include "private/memory.h"
 
 /* The layout is stock's, which scripts cut into columns. */
 static void print_row(void *context, const struct tcmd_memory_use *use)

@@ -1,13 +1,14 @@
 // SPDX-License-Identifier: MIT
 #include <math.h>
 
-#include <tracereel/parse.h>
-
 #include "base/cleanup.h"
 #include "options/input.h"
 #include "options/net.h"
 #include "options/print.h"
 #include "options/speculation.h"
+#include "private/cursor.h"
+#include "private/parse.h"
+#include "private/speculation.h"
 
 /* Between the last event of a lap and the first of the next. */
 #define LAP_GAP_NS NS_PER_MS

@@ -3,7 +3,6 @@
 #include <stdio.h>
 
 #include <tracereel/analysis.h>
-#include <tracereel/check.h>
 #include <tracereel/filter.h>
 
 #include "base/cleanup.h"
@@ -11,6 +10,9 @@
 #include "cli/pager.h"
 #include "options/print.h"
 #include "options/speculation.h"
+#include "private/check.h"
+#include "private/filter.h"
+#include "private/speculation.h"
 
 struct args {
 	struct input_args input;

@@ -3,10 +3,10 @@
 #include <signal.h>
 #include <stdio.h>
 
-#include <tracereel/script.h>
-
 #include "options/input.h"
 #include "options/plan.h"
+#include "private/cursor.h"
+#include "private/script.h"
 #include "record/recording.h"
 
 struct args {

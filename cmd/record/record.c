@@ -1,14 +1,13 @@
 /* SPDX-License-Identifier: MIT */
 #include <stdlib.h>
 
-#include <tracereel/parse.h>
-
 #include "cli/daemon.h"
 #include "options/net.h"
 #include "options/output.h"
 #include "options/plan.h"
 #include "record/recording.h"
 #include "options/speculation.h"
+#include "private/parse.h"
 
 #define PID_FILE "/var/run/trace-cmd-record.pid"
 

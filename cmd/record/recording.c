@@ -7,7 +7,8 @@
 #include <stdio.h>
 #include <sys/wait.h>
 
-#include <tracereel/parse.h>
+#include "private/parse.h"
+#include "private/record.h"
 
 #define SHELL_SIGNAL_STATUS 128
 #define PATIENCE_S 2 /* timeout(1) sends each signal twice */

@@ -9,6 +9,7 @@
 #include "expr/match.h"
 #include "event/catalog.h"
 #include "fuzz.h"
+#include "private/filter.h"
 #include "trace-dat/meta/meta.h"
 
 #define COMMON                                                                 \

@@ -21,7 +21,7 @@ LIBRARY = BUILD / "lib/libtracecmd.so.1"
 BASELINE = ROOT / "lib/tracecmd/libtracecmd.abi"
 OURS = re.compile(r"(tcmd|tracecmd)_|Arrow")
 # These carry no size but may grow, since only the library allocates them, one at a time.
-LIBRARY_ALLOCATES = {"tcmd_memory_use", "tcmd_record", "tcmd_record_totals", "tcmd_script_request"}
+LIBRARY_ALLOCATES = {"tcmd_record", "tcmd_record_totals"}
 
 # Between them they have every alignment of pointers and of 64-bit numbers that Linux commonly has.
 TARGETS = ("x86_64-linux-gnu", "arm-linux-gnueabihf", "i386-linux-gnu")

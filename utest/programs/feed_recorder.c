@@ -9,12 +9,11 @@
 #include <fcntl.h>
 #include <stdio.h>
 
-#include <tracereel/net.h>
-
 #include "base/io.h"
 #include "base/pool.h"
 #include "event/catalog.h"
 #include "net/link.h"
+#include "private/net.h"
 #include "record/file_sink.h"
 #include "record/pack_workers.h"
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "analyze/catalogs.h"
 
+#include "private/cursor.h"
 #include "trace-dat/meta/meta.h"
 
 static bool add_once(struct catalog_list *list, const struct tcmd_catalog *catalog)

@@ -1,6 +1,4 @@
 // SPDX-License-Identifier: MIT
-#include <tracereel/memory.h>
-
 #include <inttypes.h>
 #include <xxhash.h>
 
@@ -8,6 +6,8 @@
 #include "base/map.h"
 #include "base/vec.h"
 #include "event/catalog.h"
+#include "private/cursor.h"
+#include "private/memory.h"
 
 /* The fields of a kmem event. One that frees has only the pointer. */
 struct kmem_fields {

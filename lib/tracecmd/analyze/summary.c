@@ -3,6 +3,7 @@
 
 #include "analyze/objects.h"
 #include "base/cleanup.h"
+#include "private/cursor.h"
 #include "trace-dat/meta/meta.h"
 #include "trace-dat/meta/options.h"
 

@@ -7,6 +7,8 @@
 
 #include <tracereel/base.h>
 
+#include "private/error.h"
+
 /* error_new(CORRUPT, "chunk %u is cut short", n) */
 #define error_new(kind, ...) tcmd_error_create(TCMD_ERROR_##kind, __VA_ARGS__)
 #define error_from_errno(errnum, ...) tcmd_error_from_errno(errnum, __VA_ARGS__)

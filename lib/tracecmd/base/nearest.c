@@ -3,9 +3,8 @@
 #include <ctype.h>
 #include <stdio.h>
 
-#include <tracereel/parse.h>
-
 #include "base/util.h"
+#include "private/parse.h"
 
 #define NAME_BYTES sizeof(((struct tcmd_nearest *)NULL)->names[0])
 #define SHORTEST_FRAGMENT 3

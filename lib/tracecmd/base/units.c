@@ -5,10 +5,9 @@
 #include <stdlib.h>
 #include <strings.h>
 
-#include <tracereel/parse.h>
-
 #include "base/error.h"
 #include "base/util.h"
+#include "private/parse.h"
 
 struct unit {
 	const char *name;

@@ -4,6 +4,7 @@
 
 #include "cursor/chunks.h"
 #include "cursor/feed.h"
+#include "private/cursor.h"
 
 #define NO_DEADLINE UINT64_MAX
 #define PEEK_WAIT_NS (100 * NS_PER_MS)

@@ -4,6 +4,7 @@
 #include "cursor/chunks.h"
 #include "cursor/cursor.h"
 #include "cursor/feed.h"
+#include "private/cursor.h"
 
 /* One thread merges and writes; it cannot keep more than about this many busy. */
 #define DEFAULT_MAX_THREADS 8u

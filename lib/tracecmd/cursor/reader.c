@@ -4,6 +4,7 @@
 #include "base/opts.h"
 #include "base/util.h"
 #include "event/catalog.h"
+#include "private/cursor.h"
 
 static struct tcmd_error *set_up_clock(struct tcmd_reader *reader)
 {

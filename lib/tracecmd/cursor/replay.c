@@ -10,6 +10,7 @@
 #include "cursor/reader.h"
 #include "cursor/source.h"
 #include "cursor/errors.h"
+#include "private/cursor.h"
 
 #define TICK_NS (2 * NS_PER_MS)
 #define PAGES_PER_PULL 32

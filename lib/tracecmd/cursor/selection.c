@@ -3,10 +3,9 @@
 
 #include <ctype.h>
 
-#include <tracereel/parse.h>
-
 #include "base/error.h"
 #include "expr/match.h"
+#include "private/parse.h"
 
 enum {
 	FLAG_HARDIRQ = 0x08,

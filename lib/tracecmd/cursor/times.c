@@ -2,11 +2,10 @@
 /* Where a trace begins and ends, and the times that users type. */
 #include <ctype.h>
 
-#include <tracereel/parse.h>
-
 #include "base/error.h"
 #include "base/util.h"
 #include "cursor/reader.h"
+#include "private/parse.h"
 
 static bool chunk_edge(const struct dat_stream *stream, const uint8_t *pages, size_t bytes,
 		       enum reader_edge edge, uint64_t *ret)

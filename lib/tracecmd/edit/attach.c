@@ -5,6 +5,7 @@
 #include "edit/convert.h"
 #include "edit/input.h"
 #include "event/catalog.h"
+#include "private/edit.h"
 
 struct side {
 	const char *path;

@@ -5,6 +5,7 @@
 
 #include "base/opts.h"
 #include "cursor/reader.h"
+#include "private/speculation.h"
 #include "trace-dat/page/builder.h"
 
 /* A step is a LEB128 number: a count, then an enum cpu_copier_mode or this in the low two bits. */

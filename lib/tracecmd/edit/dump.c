@@ -7,6 +7,7 @@
 #include <tracereel/edit.h>
 
 #include "base/io.h"
+#include "private/edit.h"
 #include "trace-dat/page/codec.h"
 #include "trace-dat/read/structure.h"
 

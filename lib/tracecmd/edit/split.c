@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: MIT
 /* Writes the pieces that cuts.c plans. */
-#include <tracereel/parse.h>
 
 #include "base/opts.h"
 #include "cursor/reader.h"
@@ -8,6 +7,7 @@
 #include "edit/cuts.h"
 #include "edit/draft.h"
 #include "edit/input.h"
+#include "private/parse.h"
 
 #define DROPPED UINT32_MAX
 

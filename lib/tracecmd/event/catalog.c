@@ -3,8 +3,6 @@
 
 #include <pthread.h>
 
-#include <tracereel/parse.h>
-
 #include "base/error.h"
 #include "base/util.h"
 #include "event/layout.h"
@@ -12,6 +10,7 @@
 #include "event/scan.h"
 #include "event/symbols.h"
 #include "event/user_symbols.h"
+#include "private/parse.h"
 #include "trace-dat/meta/meta.h"
 
 #define MAX_NAME_BYTES 255

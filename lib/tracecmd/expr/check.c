@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: MIT
 /* Finds the mistakes in a filter that only the traces' formats reveal. */
-#include <tracereel/parse.h>
 
 #include "expr/match.h"
 #include "expr/program.h"
 #include "event/tasks.h"
+#include "private/parse.h"
 
 struct traces {
 	const struct tcmd_catalog *const *catalogs;

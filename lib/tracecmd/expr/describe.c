@@ -4,6 +4,7 @@
 
 #include "base/io.h"
 #include "expr/program.h"
+#include "private/filter.h"
 
 static void describe_node(const struct filter_binder *binder, uint32_t index, struct buf *out);
 

@@ -3,7 +3,9 @@
 #include "expr/rule.h"
 
 #include <tracereel/filter.h>
-#include <tracereel/parse.h>
+
+#include "private/filter.h"
+#include "private/parse.h"
 
 struct filter_rule *filter_rule_hold(struct filter_rule *rule)
 {

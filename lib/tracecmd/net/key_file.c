@@ -5,10 +5,9 @@
 #include <sys/random.h>
 #include <sys/stat.h>
 
-#include <tracereel/net.h>
-
 #include "base/cleanup.h"
 #include "base/io.h"
+#include "private/net.h"
 
 #define KEY_DIGITS (2 * (size_t)NET_KEY_BYTES)
 

@@ -3,11 +3,10 @@
 #ifndef NET_LINK_STATE_H
 #define NET_LINK_STATE_H
 
-#include <tracereel/net.h>
-
 #include "net/stock/message.h"
 #include "net/tls.h"
 #include "net/trace_clock.h"
+#include "private/net.h"
 #include "trace-dat/write/sink.h"
 
 #define NET_DEFAULT_SPOOL_BYTES (64 * MIB)

@@ -3,9 +3,8 @@
 #ifndef NET_SERVER_H
 #define NET_SERVER_H
 
-#include <tracereel/net.h>
-
 #include "net/tls.h"
+#include "private/net.h"
 
 struct net_server {
 	const struct tcmd_observer *observer;

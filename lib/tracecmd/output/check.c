@@ -1,11 +1,10 @@
 // SPDX-License-Identifier: MIT
-#include <tracereel/check.h>
-
 #include "base/cleanup.h"
 #include "base/io.h"
 #include "base/opts.h"
 #include "event/catalog.h"
 #include "print/print.h"
+#include "private/check.h"
 
 DEFINE_CLEANUP(struct print_set *, print_set_destroy)
 

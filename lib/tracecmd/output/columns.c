@@ -1,10 +1,9 @@
 // SPDX-License-Identifier: MIT
 #include "output/columns.h"
 
-#include <tracereel/parse.h>
-
 #include "event/catalog.h"
 #include "output/csv.h"
+#include "private/parse.h"
 
 #define FIELD_PREFIX "fields."
 

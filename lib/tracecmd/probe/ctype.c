@@ -3,13 +3,13 @@
 
 #include <stdlib.h>
 
+#include "private/parse.h"
+
 #ifdef HAVE_LIBBPF
 
 #include <bpf/btf.h>
 #include <dirent.h>
 #include <xxhash.h>
-
-#include <tracereel/parse.h>
 
 #include "base/cleanup.h"
 #include "base/map.h"

@@ -4,9 +4,8 @@
 #include <ctype.h>
 #include <stdio.h>
 
-#include <tracereel/parse.h>
-
 #include "base/cleanup.h"
+#include "private/parse.h"
 #include "probe/describe.h"
 
 #define MAX_WINDOW_BYTES 2048u

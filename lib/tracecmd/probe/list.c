@@ -1,8 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include <fnmatch.h>
 
-#include <tracereel/probe.h>
-
+#include "private/probe.h"
 #include "tracefs/ftrace.h"
 #include "probe/site.h"
 

@@ -6,9 +6,8 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include <tracereel/parse.h>
-
 #include "event/catalog.h"
+#include "private/parse.h"
 #include "trace-dat/meta/meta.h"
 #include "tracefs/ftrace.h"
 #include "tracefs/inventory.h"

@@ -3,10 +3,9 @@
 
 #include <fnmatch.h>
 
-#include <tracereel/parse.h>
-
 #include "base/cleanup.h"
 #include "base/util.h"
+#include "private/parse.h"
 
 #define BLANKS " \t\n"
 #define MAX_SAMPLE_HZ 100000 /* the kernel stretches any shorter period */

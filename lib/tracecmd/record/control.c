@@ -3,9 +3,8 @@
 #include <stdio.h>
 #include <tracefs.h>
 
-#include <tracereel/kernel.h>
-
 #include "base/opts.h"
+#include "private/kernel.h"
 #include "tracefs/inventory.h"
 #include "probe/probe.h"
 #include "tracefs/setup.h"

@@ -9,6 +9,8 @@
 #include "base/opts.h"
 #include "event/catalog.h"
 #include "net/link.h"
+#include "private/record.h"
+#include "private/speculation.h"
 #include "record/file_sink.h"
 #include "record/live_sink.h"
 #include "record/rights.h"

@@ -10,6 +10,7 @@
 #include "edit/draft.h"
 #include "edit/input.h"
 #include "edit/repacker.h"
+#include "private/edit.h"
 #include "trace-dat/meta/options.h"
 #include "tracefs/ftrace.h"
 

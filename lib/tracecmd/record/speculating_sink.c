@@ -6,6 +6,7 @@
 #include "base/cleanup.h"
 #include "base/opts.h"
 #include "cursor/reader.h"
+#include "private/speculation.h"
 #include "record/live_sink.h"
 #include "record/packer.h"
 #include "trace-dat/page/builder.h"

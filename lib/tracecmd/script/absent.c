@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 /* The script API of a build without Lua. */
-#include <tracereel/script.h>
 
 #include "base/error.h"
+#include "private/script.h"
 
 #ifndef HAVE_LUA
 

@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: MIT
 /* The functions of the table "trace" that need C. prelude.lua adds the rest. */
 #ifdef HAVE_LUA
-#include <tracereel/parse.h>
 
 #include "event/flag_names.h"
 #include "event/symbols.h"
+#include "private/cursor.h"
+#include "private/parse.h"
 #include "script/script.h"
 
 static bool names_probe(const char *name)

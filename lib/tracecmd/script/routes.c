@@ -3,10 +3,9 @@
 #ifdef HAVE_LUA
 #include <fnmatch.h>
 
-#include <tracereel/parse.h>
-
 #include "expr/match.h"
 #include "event/probe_origin.h"
+#include "private/parse.h"
 #include "script/script.h"
 
 DEFINE_CLEANUP(struct tcmd_filter *, tcmd_filter_destroy)

@@ -6,6 +6,7 @@
  */
 #ifdef HAVE_LUA
 #include "expr/match.h"
+#include "private/cursor.h"
 #include "script/script.h"
 
 #define QUEUE_SLOTS 1024

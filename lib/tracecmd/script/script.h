@@ -10,13 +10,12 @@
 #include <lauxlib.h>
 #include <lua.h>
 
-#include <tracereel/script.h>
-
 #include "analyze/catalogs.h"
 #include "analyze/span.h"
 #include "base/map.h"
 #include "event/typed.h"
 #include "print/message.h"
+#include "private/script.h"
 
 struct handler {
 	struct tcmd_script_request request; /* its name is ours to free */

@@ -6,6 +6,7 @@
 #include "base/staged.h"
 #include "cursor/reader.h"
 #include "event/catalog.h"
+#include "private/cursor.h"
 #include "timeline/formats.h"
 
 #define WRITE_BYTES (256 * KIB)

@@ -3,8 +3,7 @@
 #include <ctype.h>
 #include <stdio.h>
 
-#include <tracereel/parse.h>
-
+#include "private/parse.h"
 #include "tracefs/setup.h"
 
 /* The next name in a filter that is not inside quotes, or NULL. */

@@ -1,10 +1,9 @@
 // SPDX-License-Identifier: MIT
-#include <tracereel/check.h>
-#include <tracereel/kernel.h>
-
 #include "base/io.h"
 #include "event/catalog.h"
 #include "event/btf/facts.h"
+#include "private/check.h"
+#include "private/kernel.h"
 #include "trace-dat/meta/meta.h"
 #include "tracefs/ftrace.h"
 #include "tracefs/inventory.h"

@@ -5,8 +5,7 @@
 #include <regex.h>
 #include <stdio.h>
 
-#include <tracereel/parse.h>
-
+#include "private/parse.h"
 #include "tracefs/ftrace.h"
 
 #define NAME_BYTES 512

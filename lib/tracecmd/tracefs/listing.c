@@ -8,10 +8,9 @@
 #include <zlib.h>
 #endif
 
-#include <tracereel/kernel.h>
-
 #include "event/tep/plugin_policy.h"
 #include "event/tep/tep.h"
+#include "private/kernel.h"
 #include "tracefs/ftrace.h"
 #include "tracefs/inventory.h"
 #include "tracefs/prototypes.h"

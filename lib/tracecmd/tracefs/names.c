@@ -3,10 +3,9 @@
 
 #include <stdio.h>
 
-#include <tracereel/parse.h>
-
 #include "base/buf.h"
 #include "base/vec.h"
+#include "private/parse.h"
 
 void names_free(struct names *names)
 {

@@ -5,8 +5,7 @@
 #include <limits.h>
 #include <stdio.h>
 
-#include <tracereel/parse.h>
-
+#include "private/parse.h"
 #include "tracefs/ftrace.h"
 
 #define MAX_BUFFER_KIB (1024 * GIB / KIB)

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 /* Putting a buffer back to its defaults. A file that the kernel lacks needs no resetting. */
-#include <tracereel/kernel.h>
 
 #include "base/opts.h"
+#include "private/kernel.h"
 #include "tracefs/inventory.h"
 #include "tracefs/setup.h"
 

@@ -3,9 +3,8 @@
 #ifndef TRACEFS_SQL_H
 #define TRACEFS_SQL_H
 
-#include <tracereel/sql.h>
-
 #include "base/cleanup.h"
+#include "private/sql.h"
 #include "tracefs/names.h"
 
 /* The value of --sql: [NAME=]STATEMENT. */

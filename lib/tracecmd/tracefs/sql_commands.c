@@ -2,9 +2,8 @@
 /* A compiled statement as shell commands, and as a plan that stays. */
 #include <tracefs.h>
 
-#include <tracereel/kernel.h>
-
 #include "base/opts.h"
+#include "private/kernel.h"
 #include "tracefs/ftrace.h"
 #include "tracefs/plan.h"
 #include "tracefs/sql.h"

@@ -2,8 +2,7 @@
 /* Describing a buffer's settings. What is at its default is left out. */
 #include "tracefs/status.h"
 
-#include <tracereel/kernel.h>
-
+#include "private/kernel.h"
 #include "tracefs/change.h"
 #include "tracefs/inventory.h"
 

@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: MIT
-#include <tracereel/parse.h>
-
 #include "base/opts.h"
 #include "base/util.h"
+#include "private/parse.h"
 #include "support/unit.h"
 
 static uint64_t size_of(const char *text)

@@ -10,6 +10,7 @@
 #include "cursor/reader.h"
 #include "cursor/source.h"
 #include "cursor/stage.h"
+#include "private/cursor.h"
 #include "support/fixture.h"
 #include "support/unit.h"
 

@@ -2,8 +2,7 @@
 /* An agent's port. It is never run here, so nothing is traced. */
 #include <errno.h>
 
-#include <tracereel/net.h>
-
+#include "private/net.h"
 #include "support/unit.h"
 
 static void an_agent_holds_the_port_that_it_reports(void **state)

@@ -3,10 +3,9 @@
 #include <glob.h>
 #include <stdio.h>
 
-#include <tracereel/net.h>
-
 #include "base/pool.h"
 #include "net/link.h"
+#include "private/net.h"
 #include "support/fixture.h"
 #include "support/unit.h"
 #include "trace-dat/write/sink.h"

@@ -2,11 +2,11 @@
 /* Drives the latency analysis, and keeps its tables. */
 #include <stdio.h>
 
-#include <tracereel/parse.h>
-
 #include "analyze/latency/state.h"
 #include "analyze/objects.h"
 #include "base/cleanup.h"
+#include "private/cursor.h"
+#include "private/parse.h"
 
 #define DEFAULT_WORST 3
 

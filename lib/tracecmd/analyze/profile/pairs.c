@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: MIT
 #include "analyze/profile/pairs.h"
 
-#include <tracereel/parse.h>
-
 #include "base/cleanup.h"
+#include "private/cursor.h"
+#include "private/parse.h"
 #include "trace-dat/meta/meta.h"
 #include "trace-dat/meta/options.h"
 

@@ -8,6 +8,8 @@
 #include "analyze/speculation/trigger.h"
 #include "base/opts.h"
 #include "cursor/stage.h"
+#include "private/cursor.h"
+#include "private/speculation.h"
 
 #define DEFAULT_MAX_OPEN 1024
 #define DEFAULT_MAX_BYTES (16 * MIB)

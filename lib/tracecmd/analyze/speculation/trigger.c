@@ -4,13 +4,12 @@
 #include <fnmatch.h>
 #include <stdio.h>
 
-#include <tracereel/parse.h>
-
 #include "analyze/catalogs.h"
 #include "analyze/span.h"
 #include "base/buf.h"
 #include "expr/match.h"
 #include "event/symbols.h"
+#include "private/parse.h"
 
 struct address_range {
 	uint64_t start, size;

@@ -61,18 +61,6 @@ struct tcmd_error;
 TCMD_API struct tcmd_error *tcmd_error_create(enum tcmd_error_kind kind, const char *format, ...)
 	TCMD_PRINTF(2, 3) __attribute__((returns_nonnull));
 
-/**
- * tcmd_error_from_errno - make the error "TEXT: description of @errnum"
- *
- * The kind follows from @errnum, and is TCMD_ERROR_OS where none fits better.
- */
-TCMD_API struct tcmd_error *tcmd_error_from_errno(int errnum, const char *format, ...)
-	TCMD_PRINTF(2, 3) __attribute__((returns_nonnull));
-
-/** tcmd_error_wrap - consume @err and return it as "TEXT: its message"; NULL stays NULL */
-TCMD_API struct tcmd_error *tcmd_error_wrap(struct tcmd_error *err, const char *format, ...)
-	TCMD_PRINTF(2, 3);
-
 /** tcmd_error_copy - an independent copy of @err; NULL stays NULL */
 TCMD_API struct tcmd_error *tcmd_error_copy(const struct tcmd_error *err);
 

@@ -49,22 +49,6 @@ TCMD_API struct tcmd_error *tcmd_cursor_open_many(struct tcmd_reader *const *rea
 						  const struct tcmd_cursor_opts *opts,
 						  struct tcmd_cursor **ret);
 
-struct tcmd_replay_opts {
-	size_t size;
-	double speed; /* how many times faster than recorded; 0 means 1, and INFINITY never waits */
-};
-
-/**
- * tcmd_cursor_open_replay - a live cursor that yields @reader's records at their recorded pace
- * @opts, @replay_opts: may be NULL
- *
- * The pace starts at the first record, or at the options' from_ts.
- */
-TCMD_API struct tcmd_error *tcmd_cursor_open_replay(struct tcmd_reader *reader,
-						    const struct tcmd_cursor_opts *opts,
-						    const struct tcmd_replay_opts *replay_opts,
-						    struct tcmd_cursor **ret);
-
 /** tcmd_cursor_close - free @cursor, which may be NULL */
 TCMD_API void tcmd_cursor_close(struct tcmd_cursor *cursor);
 
@@ -102,20 +86,9 @@ TCMD_API void tcmd_cursor_stop(struct tcmd_cursor *cursor);
 /** tcmd_cursor_seek - go on from the first record at or after @ts; not for live cursors */
 TCMD_API struct tcmd_error *tcmd_cursor_seek(struct tcmd_cursor *cursor, uint64_t ts);
 
-/**
- * tcmd_cursor_losses - count the losses met so far, whether or not a filter hid them
- * @events: if not NULL, receives the sum of those that the kernel counted
- *
- * Return: at how many places events were lost.
- */
-TCMD_API uint64_t tcmd_cursor_losses(const struct tcmd_cursor *cursor, uint64_t *events);
-
 /** tcmd_cursor_comm - the name that @pid has so far in the trace of @buffer, or "<...>" */
 TCMD_API const char *tcmd_cursor_comm(struct tcmd_cursor *cursor, const struct tcmd_buffer *buffer,
 				      int32_t pid);
-
-/** tcmd_cursor_reader - the input at @index, or NULL past the last */
-TCMD_API struct tcmd_reader *tcmd_cursor_reader(const struct tcmd_cursor *cursor, size_t index);
 
 /**
  * tcmd_parse_time - turn a user's time into a corrected timestamp, exactly

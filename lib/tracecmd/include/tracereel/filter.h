@@ -16,7 +16,6 @@
 
 TCMD_BEGIN_DECLS
 
-struct tcmd_catalog;
 struct tcmd_filter;
 
 /** tcmd_filter_create - make a filter with no rules, which passes everything */
@@ -33,26 +32,6 @@ TCMD_API void tcmd_filter_destroy(struct tcmd_filter *filter);
  */
 TCMD_API struct tcmd_error *tcmd_filter_add(struct tcmd_filter *filter, const char *rule,
 					    bool exclude);
-
-/**
- * tcmd_filter_add_pids - add a rule for the records of some tasks
- * @pids: numbers separated by commas
- *
- * A record matches if its common_pid, pid or next_pid field is one of @pids.
- */
-TCMD_API struct tcmd_error *tcmd_filter_add_pids(struct tcmd_filter *filter, const char *pids,
-						 bool exclude);
-
-/**
- * tcmd_filter_add_comms - like tcmd_filter_add_pids(), by task name
- * @comms: names separated by commas, looked up among the trace's saved names
- */
-TCMD_API struct tcmd_error *tcmd_filter_add_comms(struct tcmd_filter *filter, const char *comms,
-						  bool exclude);
-
-/** tcmd_filter_describe - write each rule as it applies to each event of @catalog, a line each */
-TCMD_API struct tcmd_error *tcmd_filter_describe(const struct tcmd_filter *filter,
-						 const struct tcmd_catalog *catalog, int fd);
 
 TCMD_END_DECLS
 

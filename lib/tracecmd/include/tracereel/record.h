@@ -1,8 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * Recording: a recorder applies a plan to the kernel and carries the pages that
- * the kernel fills to one destination: a file, a peer (see <tracereel/net.h>)
- * or a live cursor.
+ * the kernel fills to one destination: a file, a peer or a live cursor.
  *
  *	tcmd_recorder_create()	kernel set up, output valid and empty, tracing off
  *	tcmd_recorder_start()	tracing on, command running
@@ -12,7 +11,7 @@
  *
  * Threads: between start and finish the recorder works on threads of its own,
  * which block every signal; the observer may be called from them. Calls on one
- * recorder must not overlap, except for the two tcmd_recorder_request_*() calls.
+ * recorder must not overlap, except for tcmd_recorder_request_stop().
  *
  * Rights: in a process whose saved user is root but whose effective user is not,
  * a thread takes root's rights for as long as it talks to the kernel's tracer.
@@ -51,7 +50,8 @@ struct tcmd_recorder_opts {
 
 	/* The destination: a file, a link that leads to a peer, or a live cursor. */
 	const char *output; /* a trace.dat; an earlier one moves to OUTPUT.old */
-	struct tcmd_link *link; /* a peer, or agents that record alongside; see <tracereel/net.h> */
+	struct tcmd_link
+		*link; /* a peer, or agents that record alongside; only trace-cmd sets it */
 	bool live; /* tcmd_recorder_cursor() delivers the events */
 	const struct tcmd_speculation_opts *speculation; /* keep only the committed paths */
 
@@ -160,9 +160,6 @@ TCMD_API void tcmd_recorder_wait(struct tcmd_recorder *recorder);
 
 /* Asks for the recording to end. Safe in any thread and in a signal handler. */
 TCMD_API void tcmd_recorder_request_stop(struct tcmd_recorder *recorder);
-
-/* Asks for the present file to be finished and the next begun. As safe as the above. */
-TCMD_API void tcmd_recorder_request_cut(struct tcmd_recorder *recorder);
 
 /**
  * tcmd_recorder_finish - stop, complete the output and restore the kernel

@@ -4,12 +4,12 @@
  *
  * A trigger opens a tentative buffer for the thread, or the interrupt, that hit
  * it. A later one commits the buffer or discards it. Only committed records,
- * and notices of loss, come out of the cursor.
+ * and notices of loss, are kept.
  *
  * A trigger is a filter rule (EVENT[:EXPRESSION]) or a kernel function (NAME,
  * NAME:entry or NAME:return, where NAME may be a glob).
  *
- * Threads: as for the cursor.
+ * The options of tcmd_split() and of a recorder can point to these.
  */
 #ifndef TRACEREEL_SPECULATION_H
 #define TRACEREEL_SPECULATION_H
@@ -17,8 +17,6 @@
 #include <tracereel/base.h>
 
 TCMD_BEGIN_DECLS
-
-struct tcmd_cursor;
 
 /* Lists of triggers end with NULL, may be NULL, and are not kept. */
 struct tcmd_speculation_opts {
@@ -36,10 +34,6 @@ struct tcmd_speculation_opts {
 	 */
 	bool at_once;
 };
-
-/** tcmd_cursor_speculate - make @cursor speculate; call it once, before the first record */
-TCMD_API struct tcmd_error *tcmd_cursor_speculate(struct tcmd_cursor *cursor,
-						  const struct tcmd_speculation_opts *opts);
 
 TCMD_END_DECLS
 

@@ -12,7 +12,7 @@
 #ifndef NET_AGENT_AGENT_H
 #define NET_AGENT_AGENT_H
 
-#include <tracereel/net.h>
+#include "private/net.h"
 
 struct net_request;
 

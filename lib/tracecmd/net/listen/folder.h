@@ -9,9 +9,8 @@
 
 #include <pthread.h>
 
-#include <tracereel/net.h>
-
 #include "net/native/receiver.h"
+#include "private/net.h"
 
 struct net_folder {
 	char *stem; /* DIRECTORY/PREFIX, absolute */

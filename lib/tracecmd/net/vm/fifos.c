@@ -9,12 +9,11 @@
 #include <sys/stat.h>
 #include <sys/wait.h>
 
-#include <tracereel/net.h>
-
 #include "base/cleanup.h"
 #include "base/io.h"
 #include "base/opts.h"
 #include "net/address.h"
+#include "private/net.h"
 #include "trace-dat/meta/bounds.h"
 
 #define STATE_DIR "/var/lib/trace-cmd"

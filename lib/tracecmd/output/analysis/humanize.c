@@ -5,6 +5,7 @@
 
 #include "base/io.h"
 #include "event/symbols.h"
+#include "private/cursor.h"
 
 struct human_text humanize_duration(uint64_t span, bool is_ns)
 {

@@ -6,6 +6,7 @@
 
 #include "base/opts.h"
 #include "output/analysis/humanize.h"
+#include "private/cursor.h"
 
 struct page {
 	struct buf out;

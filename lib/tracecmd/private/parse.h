@@ -1,15 +1,12 @@
 /* SPDX-License-Identifier: MIT */
 /* Reading what people type: numbers, sizes, durations, and misspelt names. All thread-safe. */
-#ifndef TRACEREEL_PARSE_H
-#define TRACEREEL_PARSE_H
+#ifndef PRIVATE_PARSE_H
+#define PRIVATE_PARSE_H
 
 #include <tracereel/base.h>
 
-TCMD_BEGIN_DECLS
-
 /** tcmd_parse_int - read a decimal or 0x number that lies between @min and @max */
-TCMD_API struct tcmd_error *tcmd_parse_int(const char *text, int64_t min, int64_t max,
-					   int64_t *ret);
+struct tcmd_error *tcmd_parse_int(const char *text, int64_t min, int64_t max, int64_t *ret);
 
 /**
  * tcmd_parse_size - read a size such as 512, 10M or 1.5GiB
@@ -18,8 +15,7 @@ TCMD_API struct tcmd_error *tcmd_parse_int(const char *text, int64_t min, int64_
  * The units are B, K, M, G and T in either case, all powers of 1024, with an
  * optional B or iB after the letter.
  */
-TCMD_API struct tcmd_error *tcmd_parse_size(const char *text, uint64_t bare_unit_bytes,
-					    uint64_t *ret_bytes);
+struct tcmd_error *tcmd_parse_size(const char *text, uint64_t bare_unit_bytes, uint64_t *ret_bytes);
 
 /**
  * tcmd_parse_duration - read a time such as 2, 1.5s or 100ms, exact to the nanosecond
@@ -27,8 +23,7 @@ TCMD_API struct tcmd_error *tcmd_parse_size(const char *text, uint64_t bare_unit
  *
  * The units are ns, us, ms, s, m or min, h and d.
  */
-TCMD_API struct tcmd_error *tcmd_parse_duration(const char *text, uint64_t bare_unit_ns,
-						uint64_t *ret_ns);
+struct tcmd_error *tcmd_parse_duration(const char *text, uint64_t bare_unit_ns, uint64_t *ret_ns);
 
 /*
  * Finds the names nearest to a misspelt one. Set @wanted, zero the rest, offer
@@ -43,11 +38,9 @@ struct tcmd_nearest {
 	char hint[448];
 };
 
-TCMD_API void tcmd_nearest_offer(struct tcmd_nearest *nearest, const char *candidate);
+void tcmd_nearest_offer(struct tcmd_nearest *nearest, const char *candidate);
 
 /** tcmd_nearest_hint - "; did you mean 'a' or 'b'?", or "" if nothing came close */
-TCMD_API const char *tcmd_nearest_hint(struct tcmd_nearest *nearest);
-
-TCMD_END_DECLS
+const char *tcmd_nearest_hint(struct tcmd_nearest *nearest);
 
 #endif

@@ -4,12 +4,10 @@
  *
  * Threads: a call uses its cursor on the calling thread.
  */
-#ifndef TRACEREEL_MEMORY_H
-#define TRACEREEL_MEMORY_H
+#ifndef PRIVATE_MEMORY_H
+#define PRIVATE_MEMORY_H
 
 #include <tracereel/cursor.h>
-
-TCMD_BEGIN_DECLS
 
 struct tcmd_memory_bytes {
 	uint64_t held; /* at the end of the trace */
@@ -31,10 +29,9 @@ struct tcmd_memory_use {
  *
  * Return: TCMD_ERROR_NOT_FOUND if there were none, or else tcmd_cursor_error().
  */
-TCMD_API struct tcmd_error *tcmd_memory_by_function(
-	struct tcmd_cursor *cursor, void (*visit)(void *context, const struct tcmd_memory_use *use),
-	void *context);
-
-TCMD_END_DECLS
+struct tcmd_error *tcmd_memory_by_function(struct tcmd_cursor *cursor,
+					   void (*visit)(void *context,
+							 const struct tcmd_memory_use *use),
+					   void *context);
 
 #endif

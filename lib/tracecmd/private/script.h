@@ -7,12 +7,10 @@
  *
  * Threads: a script belongs to one thread at a time.
  */
-#ifndef TRACEREEL_SCRIPT_H
-#define TRACEREEL_SCRIPT_H
+#ifndef PRIVATE_SCRIPT_H
+#define PRIVATE_SCRIPT_H
 
 #include <tracereel/base.h>
-
-TCMD_BEGIN_DECLS
 
 struct tcmd_cursor;
 struct tcmd_script;
@@ -35,15 +33,15 @@ struct tcmd_script_request {
  * tcmd_script_load - run the body of the script @path, which registers its handlers
  * @opts: may be NULL
  */
-TCMD_API struct tcmd_error *tcmd_script_load(const char *path, const struct tcmd_script_opts *opts,
-					     struct tcmd_script **ret);
+struct tcmd_error *tcmd_script_load(const char *path, const struct tcmd_script_opts *opts,
+				    struct tcmd_script **ret);
 
 /** tcmd_script_destroy - free @script, which may be NULL, before the reader that it ran on */
-TCMD_API void tcmd_script_destroy(struct tcmd_script *script);
+void tcmd_script_destroy(struct tcmd_script *script);
 
 /** tcmd_script_request - what a live run has to trace; NULL past the last */
-TCMD_API const struct tcmd_script_request *tcmd_script_request(const struct tcmd_script *script,
-							       size_t index);
+const struct tcmd_script_request *tcmd_script_request(const struct tcmd_script *script,
+						      size_t index);
 
 /**
  * tcmd_script_run - feed the rest of @cursor to the handlers, once
@@ -52,18 +50,16 @@ TCMD_API const struct tcmd_script_request *tcmd_script_request(const struct tcmd
  *
  * Return: the script's error with its file and line, or else tcmd_cursor_error().
  */
-TCMD_API struct tcmd_error *tcmd_script_run(struct tcmd_script *script, struct tcmd_cursor *cursor);
+struct tcmd_error *tcmd_script_run(struct tcmd_script *script, struct tcmd_cursor *cursor);
 
 /** tcmd_script_exited - whether the script has called trace.exit(), and with what @status */
-TCMD_API bool tcmd_script_exited(const struct tcmd_script *script, int *status);
+bool tcmd_script_exited(const struct tcmd_script *script, int *status);
 
 /**
  * tcmd_script_interrupt - make the running handler fail, even if it loops for ever
  *
  * Safe in a signal handler and from any thread.
  */
-TCMD_API void tcmd_script_interrupt(struct tcmd_script *script);
-
-TCMD_END_DECLS
+void tcmd_script_interrupt(struct tcmd_script *script);
 
 #endif

@@ -3,14 +3,12 @@
  * Histograms and synthetic events from SQL. The grammar is that of
  * tracefs_sql(3): a SELECT from one event makes a histogram, and a JOIN of two
  * makes a synthetic event. The statement is parsed in a short-lived child process.
- * Make these calls, and those of <tracereel/kernel.h>, from one thread at a time.
+ * Make these calls, and those of private/kernel.h, from one thread at a time.
  */
-#ifndef TRACEREEL_SQL_H
-#define TRACEREEL_SQL_H
+#ifndef PRIVATE_SQL_H
+#define PRIVATE_SQL_H
 
 #include <tracereel/base.h>
-
-TCMD_BEGIN_DECLS
 
 struct tcmd_sql_opts {
 	size_t size;
@@ -31,9 +29,7 @@ struct tcmd_sql_opts {
 };
 
 /** tcmd_sql - translate @statement into shell commands; the caller frees *@ret_commands */
-TCMD_API struct tcmd_error *tcmd_sql(const char *statement, const struct tcmd_sql_opts *opts,
-				     char **ret_commands);
-
-TCMD_END_DECLS
+struct tcmd_error *tcmd_sql(const char *statement, const struct tcmd_sql_opts *opts,
+			    char **ret_commands);
 
 #endif

@@ -1,11 +1,9 @@
 /* SPDX-License-Identifier: MIT */
 /* Finding the event formats that a report cannot print in full. */
-#ifndef TRACEREEL_CHECK_H
-#define TRACEREEL_CHECK_H
+#ifndef PRIVATE_CHECK_H
+#define PRIVATE_CHECK_H
 
 #include <tracereel/report.h>
-
-TCMD_BEGIN_DECLS
 
 /**
  * tcmd_check_formats - list what keeps formats from being printed
@@ -16,9 +14,7 @@ TCMD_BEGIN_DECLS
  *
  * Return: TCMD_ERROR_UNSUPPORTED, with their number, if there are any.
  */
-TCMD_API struct tcmd_error *tcmd_check_formats(const struct tcmd_catalog *catalog,
-					       const struct tcmd_report_opts *opts, int fd);
-
-TCMD_END_DECLS
+struct tcmd_error *tcmd_check_formats(const struct tcmd_catalog *catalog,
+				      const struct tcmd_report_opts *opts, int fd);
 
 #endif

@@ -8,16 +8,14 @@
  * *_request_stop() calls, which are safe in any thread and in signal handlers.
  * Observers are called from the library's threads. Options are copied.
  */
-#ifndef TRACEREEL_NET_H
-#define TRACEREEL_NET_H
+#ifndef PRIVATE_NET_H
+#define PRIVATE_NET_H
 
 #include <tracereel/base.h>
 #include <tracereel/plan.h>
 
-TCMD_BEGIN_DECLS
-
 /** tcmd_key_generate - write a new shared key to @path, which must not exist, with mode 0600 */
-TCMD_API struct tcmd_error *tcmd_key_generate(const char *path);
+struct tcmd_error *tcmd_key_generate(const char *path);
 
 /* How a sender or a recorder reaches its peers. */
 struct tcmd_link_opts {
@@ -37,9 +35,8 @@ struct tcmd_link_opts {
 struct tcmd_link;
 
 /** tcmd_link_create - check the options and load the key; nothing is contacted yet */
-TCMD_API struct tcmd_error *tcmd_link_create(const struct tcmd_link_opts *opts,
-					     struct tcmd_link **ret);
-TCMD_API void tcmd_link_destroy(struct tcmd_link *link);
+struct tcmd_error *tcmd_link_create(const struct tcmd_link_opts *opts, struct tcmd_link **ret);
+void tcmd_link_destroy(struct tcmd_link *link);
 
 struct tcmd_remote_opts {
 	size_t size;
@@ -56,8 +53,7 @@ struct tcmd_remote_opts {
  * Its file is the recorder's output with "-NAME" before the suffix. Fails if the
  * plan has a setting that agents do not take.
  */
-TCMD_API struct tcmd_error *tcmd_link_add_agent(struct tcmd_link *link,
-						const struct tcmd_remote_opts *opts);
+struct tcmd_error *tcmd_link_add_agent(struct tcmd_link *link, const struct tcmd_remote_opts *opts);
 
 struct tcmd_send_opts {
 	size_t size;
@@ -69,8 +65,8 @@ struct tcmd_send_opts {
  *
  * Of a damaged file it sends what survives, and returns TCMD_ERROR_CORRUPT.
  */
-TCMD_API struct tcmd_error *tcmd_link_send(struct tcmd_link *link, const char *path,
-					   const struct tcmd_send_opts *opts);
+struct tcmd_error *tcmd_link_send(struct tcmd_link *link, const char *path,
+				  const struct tcmd_send_opts *opts);
 
 /* Where a listener or an agent waits, and for whom. */
 struct tcmd_server_opts {
@@ -100,19 +96,19 @@ struct tcmd_listener_opts {
 struct tcmd_listener;
 
 /** tcmd_listener_create - bind the port; starts no threads, so the caller may still fork */
-TCMD_API struct tcmd_error *tcmd_listener_create(const struct tcmd_server_opts *server,
-						 const struct tcmd_listener_opts *opts,
-						 struct tcmd_listener **ret);
-TCMD_API void tcmd_listener_destroy(struct tcmd_listener *listener);
-TCMD_API unsigned int tcmd_listener_port(const struct tcmd_listener *listener);
+struct tcmd_error *tcmd_listener_create(const struct tcmd_server_opts *server,
+					const struct tcmd_listener_opts *opts,
+					struct tcmd_listener **ret);
+void tcmd_listener_destroy(struct tcmd_listener *listener);
+unsigned int tcmd_listener_port(const struct tcmd_listener *listener);
 
 /**
  * tcmd_listener_run - serve clients until asked to stop
  *
  * A client's failure is a warning to the observer, and harms no other client.
  */
-TCMD_API struct tcmd_error *tcmd_listener_run(struct tcmd_listener *listener);
-TCMD_API void tcmd_listener_request_stop(struct tcmd_listener *listener);
+struct tcmd_error *tcmd_listener_run(struct tcmd_listener *listener);
+void tcmd_listener_request_stop(struct tcmd_listener *listener);
 
 struct tcmd_agent_opts {
 	size_t size;
@@ -126,15 +122,14 @@ struct tcmd_agent;
  *
  * Over TCP it needs a key or a list of allowed clients.
  */
-TCMD_API struct tcmd_error *tcmd_agent_create(const struct tcmd_server_opts *server,
-					      const struct tcmd_agent_opts *opts,
-					      struct tcmd_agent **ret);
-TCMD_API void tcmd_agent_destroy(struct tcmd_agent *agent);
-TCMD_API unsigned int tcmd_agent_port(const struct tcmd_agent *agent);
+struct tcmd_error *tcmd_agent_create(const struct tcmd_server_opts *server,
+				     const struct tcmd_agent_opts *opts, struct tcmd_agent **ret);
+void tcmd_agent_destroy(struct tcmd_agent *agent);
+unsigned int tcmd_agent_port(const struct tcmd_agent *agent);
 
 /** tcmd_agent_run - trace this machine for one recorder at a time, until asked to stop */
-TCMD_API struct tcmd_error *tcmd_agent_run(struct tcmd_agent *agent);
-TCMD_API void tcmd_agent_request_stop(struct tcmd_agent *agent);
+struct tcmd_error *tcmd_agent_run(struct tcmd_agent *agent);
+void tcmd_agent_request_stop(struct tcmd_agent *agent);
 
 struct tcmd_guest_fifos_opts {
 	size_t size;
@@ -146,9 +141,7 @@ struct tcmd_guest_fifos_opts {
 };
 
 /** tcmd_guest_fifos_create - make the FIFOs through which the guest @name can send its pages */
-TCMD_API struct tcmd_error *tcmd_guest_fifos_create(const char *name,
-						    const struct tcmd_guest_fifos_opts *opts);
-
-TCMD_END_DECLS
+struct tcmd_error *tcmd_guest_fifos_create(const char *name,
+					   const struct tcmd_guest_fifos_opts *opts);
 
 #endif

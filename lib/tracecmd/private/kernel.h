@@ -7,12 +7,10 @@
  * Returned strings are the caller's to free(). Make these calls from one thread
  * at a time.
  */
-#ifndef TRACEREEL_KERNEL_H
-#define TRACEREEL_KERNEL_H
+#ifndef PRIVATE_KERNEL_H
+#define PRIVATE_KERNEL_H
 
 #include <tracereel/base.h>
-
-TCMD_BEGIN_DECLS
 
 struct tcmd_plan;
 
@@ -32,8 +30,8 @@ struct tcmd_apply_opts {
  *
  * All or nothing: after a failure the settings are as they were. This forks.
  */
-TCMD_API struct tcmd_error *tcmd_kernel_apply(const struct tcmd_plan *plan,
-					      const struct tcmd_apply_opts *opts);
+struct tcmd_error *tcmd_kernel_apply(const struct tcmd_plan *plan,
+				     const struct tcmd_apply_opts *opts);
 
 enum tcmd_buffer_action {
 	TCMD_BUFFER_STOP = 1, /* stop writing to it; the tracers still run */
@@ -47,8 +45,7 @@ enum tcmd_buffer_action {
 #define TCMD_EVERY_CPU (-1)
 
 /** tcmd_kernel_act - act on a buffer; clearing and snapshots can be for one @cpu */
-TCMD_API struct tcmd_error *tcmd_kernel_act(const char *buffer, enum tcmd_buffer_action action,
-					    int cpu);
+struct tcmd_error *tcmd_kernel_act(const char *buffer, enum tcmd_buffer_action action, int cpu);
 
 enum tcmd_dynamic_kind {
 	TCMD_DYNAMIC_KPROBE = 1 << 0,
@@ -74,11 +71,10 @@ struct tcmd_reset_opts {
  *
  * Goes on after a failure, and returns the first. A missing instance only gets a notice.
  */
-TCMD_API struct tcmd_error *tcmd_kernel_reset(const char *buffer,
-					      const struct tcmd_reset_opts *opts);
+struct tcmd_error *tcmd_kernel_reset(const char *buffer, const struct tcmd_reset_opts *opts);
 
 /** tcmd_kernel_mark - write @text into a buffer as a marker */
-TCMD_API struct tcmd_error *tcmd_kernel_mark(const char *buffer, const char *text);
+struct tcmd_error *tcmd_kernel_mark(const char *buffer, const char *text);
 
 enum tcmd_stack_action {
 	TCMD_STACK_START = 1,
@@ -88,8 +84,7 @@ enum tcmd_stack_action {
 };
 
 /** tcmd_kernel_stack_tracer - act, then describe the deepest kernel stack seen */
-TCMD_API struct tcmd_error *tcmd_kernel_stack_tracer(enum tcmd_stack_action action,
-						     char **ret_text);
+struct tcmd_error *tcmd_kernel_stack_tracer(enum tcmd_stack_action action, char **ret_text);
 
 enum tcmd_listing {
 	TCMD_LIST_EVENTS = 1, /* as SYSTEM:EVENT */
@@ -110,26 +105,22 @@ enum tcmd_listing {
  * tcmd_kernel_list - list what is on offer, a line each
  * @regex: keeps the matching events or functions; may be NULL
  */
-TCMD_API struct tcmd_error *tcmd_kernel_list(enum tcmd_listing listing, const char *regex,
-					     char **ret_text);
+struct tcmd_error *tcmd_kernel_list(enum tcmd_listing listing, const char *regex, char **ret_text);
 
 /** tcmd_kernel_status - describe what is set in a buffer, for people */
-TCMD_API struct tcmd_error *tcmd_kernel_status(const char *buffer, bool with_options,
-					       char **ret_text);
+struct tcmd_error *tcmd_kernel_status(const char *buffer, bool with_options, char **ret_text);
 
 /**
  * tcmd_kernel_open - open one of a buffer's tracing files for reading
  * @event: [SYSTEM:]EVENT, if @file is an event's; otherwise NULL
  * @ret_path: gets the file's full name; may be NULL
  */
-TCMD_API struct tcmd_error *tcmd_kernel_open(const char *buffer, const char *event,
-					     const char *file, int *ret_fd, char **ret_path);
+struct tcmd_error *tcmd_kernel_open(const char *buffer, const char *event, const char *file,
+				    int *ret_fd, char **ret_path);
 
 struct tcmd_report_opts;
 
 /* tcmd_check_formats() for the running kernel, as if we had recorded it. It changes nothing. */
-TCMD_API struct tcmd_error *tcmd_kernel_check_formats(const struct tcmd_report_opts *opts, int fd);
-
-TCMD_END_DECLS
+struct tcmd_error *tcmd_kernel_check_formats(const struct tcmd_report_opts *opts, int fd);
 
 #endif

@@ -1,11 +1,9 @@
 /* SPDX-License-Identifier: MIT */
 /* The probes that the running kernel offers to TCMD_PLAN_PROBE. */
-#ifndef TRACEREEL_PROBE_H
-#define TRACEREEL_PROBE_H
+#ifndef PRIVATE_PROBE_H
+#define PRIVATE_PROBE_H
 
 #include <tracereel/base.h>
-
-TCMD_BEGIN_DECLS
 
 /**
  * tcmd_kernel_list_probes - name the probes that match a description
@@ -16,11 +14,9 @@ TCMD_BEGIN_DECLS
  *
  * Return: TCMD_ERROR_NOT_FOUND, with the nearest names, if nothing matches.
  */
-TCMD_API struct tcmd_error *tcmd_kernel_list_probes(const char *pattern,
-						    struct tcmd_error *(*found)(void *context,
-										const char *line),
-						    void *context);
-
-TCMD_END_DECLS
+struct tcmd_error *tcmd_kernel_list_probes(const char *pattern,
+					   struct tcmd_error *(*found)(void *context,
+								       const char *line),
+					   void *context);
 
 #endif
