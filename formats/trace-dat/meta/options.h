@@ -106,4 +106,42 @@ struct tcmd_error *dat_meta_set_time_shift(struct dat_meta *meta,
 struct tcmd_error *dat_meta_time_shift(const struct dat_meta *meta, struct dat_time_shift *ret);
 void dat_time_shift_deinit(struct dat_time_shift *shift);
 
+#define DAT_CHANGES_TAG "tracing-changes"
+#define DAT_TO_THE_END UINT64_MAX
+
+/* After every kind but the last, and any that is not known, events may be missing. */
+enum dat_change_kind {
+	DAT_CHANGE_OFF = 1, /* tracing was turned off */
+	DAT_CHANGE_EMPTIED, /* events were taken out of the buffer */
+	DAT_CHANGE_SETTING, /* events were disabled, or the tracer, a filter or the clock changed */
+	DAT_CHANGE_EVENTS_ADDED,
+};
+
+/*
+ * Something that was done to a buffer's tracing, on all of its CPUs, while it was recorded. The
+ * times are raw, like those of its pages, so dat_clock_correct() applies. The change was made
+ * between @from_ts and @seen_ts, and was undone before @until_ts.
+ */
+struct dat_change {
+	enum dat_change_kind kind;
+	uint64_t from_ts, seen_ts;
+	uint64_t until_ts; /* may be DAT_TO_THE_END */
+	const char *buffer; /* its name */
+	const char *file; /* the tracing file concerned, such as "tracing_on" */
+};
+
+static inline bool dat_change_hides_events(const struct dat_change *change)
+{
+	return change->kind != DAT_CHANGE_EVENTS_ADDED;
+}
+
+/*
+ * Steps through the changes, which may overlap; *@at starts at 0. The strings are borrowed from
+ * @meta. A merged file has those of all its buffers in its own metadata, and none in its origins.
+ */
+bool dat_meta_next_change(const struct dat_meta *meta, size_t *at, struct dat_change *ret);
+
+/* Appends @change to the contents of a blob. */
+void dat_change_encode(const struct dat_change *change, struct buf *blob);
+
 #endif
