@@ -23,6 +23,7 @@ struct tcmd_catalog {
 	bool big_endian;
 	bool swapped; /* the file's byte order is not the host's */
 	unsigned int long_bytes; /* the kernel's */
+	uint8_t arch; /* 0 until catalog_arch() has found it */
 
 	struct tcmd_event *events; /* in the order of the file, ftrace's first */
 	size_t event_count;
