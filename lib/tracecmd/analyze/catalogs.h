@@ -37,28 +37,6 @@ struct tcmd_error *refuse_latency_text(const struct tcmd_cursor *cursor);
 const struct tcmd_field *catalog_field(const struct tcmd_catalog *catalog, const char *event,
 				       const char *name);
 
-/* These take a NULL @field, which reads as zero or as empty. */
-
-static inline int64_t record_number(const struct tcmd_record *record,
-				    const struct tcmd_field *field)
-{
-	return field && field_is_number(field) ? field_number(field, record->data, record->size) :
-						 0;
-}
-
-static inline uint64_t record_unsigned(const struct tcmd_record *record,
-				       const struct tcmd_field *field)
-{
-	return field ? field_unsigned(field, record->data, record->size) : 0;
-}
-
-static inline struct field_span record_string(const struct tcmd_record *record,
-					      const struct tcmd_field *field)
-{
-	return field ? field_string(field, record->data, record->size) :
-		       (struct field_span){ "", 0 };
-}
-
 static inline bool record_is_stack(const struct tcmd_record *record)
 {
 	return record->event && (record->event->role == EVENT_ROLE_KERNEL_STACK ||

@@ -49,11 +49,3 @@ struct field_span format_name_of(const struct tcmd_event *event, uint64_t value)
 	}
 	return (struct field_span){ "", 0 };
 }
-
-const char *softirq_name(uint64_t vector)
-{
-	static const char *const names[] = { "HI",	 "TIMER",   "NET_TX", "NET_RX",	 "BLOCK",
-					     "IRQ_POLL", "TASKLET", "SCHED",  "HRTIMER", "RCU" };
-
-	return vector < ARRAY_SIZE(names) ? names[vector] : NULL;
-}

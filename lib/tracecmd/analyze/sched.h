@@ -30,7 +30,4 @@ struct task_id task_id_from(const struct tcmd_record *record, const struct tcmd_
 /* The name that the first table of { VALUE, "NAME" } pairs in @event's format gives @value. */
 struct field_span format_name_of(const struct tcmd_event *event, uint64_t value);
 
-/* Such as "TIMER", or NULL. */
-const char *softirq_name(uint64_t vector);
-
 #endif

@@ -18,6 +18,8 @@ static void prime_streams(struct tcmd_cursor *cursor)
 
 		stream->picky =
 			!stream->chosen || stream->scope->interest || cursor->selection.from_ts;
+		if (stream->dormant)
+			continue;
 		if (!cursor->started || merge_key(&cursor->merge, i) == MERGE_KEY_NONE)
 			merge_update(&cursor->merge, i, stream_advance(stream));
 	}
@@ -126,6 +128,8 @@ static bool take_mark(struct tcmd_cursor *cursor, struct stream *stream)
 	if (mark->kind == TCMD_RECORD_LOSS) {
 		if (!stream_has_begun(stream))
 			return false;
+		if (cursor->is_wide && !cursor_wants(cursor, mark, mark->ts))
+			return true;
 		cursor->loss_count++;
 		cursor->lost_events += (uint64_t)MAX(mark->lost, 0);
 	}
@@ -191,9 +195,10 @@ static const struct tcmd_record *fetch(struct tcmd_cursor *cursor, uint64_t dead
 		if (unlikely(!record))
 			return NULL;
 		if (unlikely(record->kind != TCMD_RECORD_EVENT)) {
-			if (cursor->gaps)
+			if (cursor->is_wide ||
+			    (cursor->gaps && record->kind != RECORD_KIND_LOSS_AHEAD))
 				return record;
-		} else if (!cursor->selection.filters ||
+		} else if (!cursor->selection.filters || cursor->is_wide ||
 			   selection_passes(&cursor->selection, record)) {
 			return record;
 		}
@@ -267,6 +272,18 @@ void cursor_drop_peeked(struct tcmd_cursor *cursor, const struct tcmd_record *re
 		cursor->held = NULL;
 	else
 		container_of(record, struct stream, head)->head.kind = RECORD_KIND_DROPPED;
+}
+
+void cursor_read_early(struct tcmd_cursor *cursor, const struct tcmd_event *event)
+{
+	bool can = cursor->selection.from_ts && !cursor->started && !cursor->stage.push;
+
+	vec_for_each(scope, &cursor->selection.scopes) {
+		if (!event)
+			(*scope)->early_id = NO_EVENT_ID;
+		else if (can && (*scope)->catalog == event->catalog)
+			(*scope)->early_id = event->id;
+	}
 }
 
 void tcmd_cursor_stop(struct tcmd_cursor *cursor)

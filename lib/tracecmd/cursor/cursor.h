@@ -20,6 +20,8 @@ struct tcmd_cursor {
 	struct cursor_stage stage; /* push is NULL if there is none */
 	atomic_bool stopped;
 	bool gaps;
+	bool is_wide; /* see cursor/wide.h */
+	struct window wanted; /* while it is wide */
 	bool started;
 	bool drained; /* the merge has ended */
 	bool stage_finished;
@@ -46,5 +48,14 @@ const struct tcmd_record *cursor_peek(struct tcmd_cursor *cursor, const struct t
 
 /* Makes the cursor pass over @record, which cursor_peek() has just returned. */
 void cursor_drop_peeked(struct tcmd_cursor *cursor, const struct tcmd_record *record);
+
+/* Makes the cursor yield @event from before its window too, if it can; NULL undoes all that. */
+void cursor_read_early(struct tcmd_cursor *cursor, const struct tcmd_event *event);
+
+/* Whether the current record is one of those. */
+static inline bool cursor_is_early(const struct tcmd_cursor *cursor)
+{
+	return cursor->last_key < cursor->selection.from_ts;
+}
 
 #endif

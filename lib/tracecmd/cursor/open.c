@@ -73,11 +73,12 @@ static struct tcmd_error *add_file_streams(struct tcmd_cursor *cursor)
 		for (size_t i = 0; i < count; i++) {
 			if (all[i].buffer != selected->buffer->index)
 				continue;
-			if (!selected->scope->teaches &&
-			    !selection_has_cpu(&cursor->selection, selected, all[i].cpu))
-				continue;
 			sources[cursor->stream_count] = &all[i];
 			add_stream(cursor, selected, all[i].cpu);
+
+			struct stream *stream = &cursor->streams[cursor->stream_count - 1];
+
+			stream->dormant = !stream->chosen && !selected->scope->teaches;
 		}
 	}
 	return chunks_create(cursor->streams, sources, cursor->stream_count, cursor->pool,

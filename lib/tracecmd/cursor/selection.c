@@ -118,6 +118,7 @@ static struct tcmd_error *choose_cpus(struct selection *selection, const char *l
 
 	vec_for_each(selected, &selection->buffers)
 		cpu_count = MAX(cpu_count, selected->buffer->reader->meta->cpu_count);
+	selection->cpu_count = cpu_count;
 	selection->cpus = calloc(cpu_count + 1, 1);
 	if (!selection->cpus)
 		return error_nomem();

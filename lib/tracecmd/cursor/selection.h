@@ -48,6 +48,7 @@ struct selection {
 	VEC(struct selected_buffer) buffers; /* in the order that settles ties */
 	struct map selected_buffer_of; /* from a buffer's address to its buffer */
 	uint8_t *cpus; /* a flag per CPU; NULL for all */
+	size_t cpu_count;
 	uint64_t from_ts;
 	uint64_t to_ts;
 	uint8_t dropped_flags; /* of common_flags */

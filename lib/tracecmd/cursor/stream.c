@@ -1,9 +1,21 @@
 // SPDX-License-Identifier: MIT
 #include "cursor/stream.h"
 
+/* Over two years: more than any step that a clock is likely to take. */
+#define KEY_SHIFT_PER_STEP (1ULL << 56)
+
+void stream_step_back(struct stream *stream, uint64_t key)
+{
+	if (stream->key - key < CLOCK_STEP_NS || key > MERGE_KEY_MAX - KEY_SHIFT_PER_STEP)
+		return;
+	stream->key_shift += KEY_SHIFT_PER_STEP;
+	stream->key = MAX(stream->key, key + KEY_SHIFT_PER_STEP);
+}
+
 void stream_reset(struct stream *stream)
 {
-	stream->key = stream->ordinal = 0;
+	stream->key = stream->key_shift = stream->ordinal = 0;
+	stream->has_warned = false;
 	stream->lost = 0;
 	stream->page = (struct dat_page){};
 	stream->next_page = stream->pages_end = NULL;
@@ -232,6 +244,13 @@ uint64_t stream_advance_slowly(struct stream *stream)
 		}
 		if (stream->next_page != stream->pages_end) {
 			dat_page_open(&stream->page, &stream->format, stream->next_page);
+			if (stream->page.lost && stream->warns_of_losses && !stream->has_warned) {
+				stream->has_warned = true;
+				stream->page = (struct dat_page){};
+				return set_mark(stream, RECORD_KIND_LOSS_AHEAD, stream->head.raw_ts,
+						0);
+			}
+			stream->has_warned = false;
 			stream->next_page += stream->format.page_bytes;
 			if (stream->page.lost)
 				return set_loss(stream);

@@ -14,6 +14,7 @@
 #include "cursor/merge.h"
 #include "cursor/names.h"
 #include "cursor/selection.h"
+#include "cursor/wide.h"
 
 /* Heads that never leave the cursor. */
 enum {
@@ -55,6 +56,10 @@ struct stream {
 	bool picky; /* some records need not reach the merge */
 	bool chosen; /* if not, it is read only for the names of tasks */
 	bool follows_wanted;
+	bool dormant; /* not read at all, unless the cursor is widened */
+	bool warns_of_losses, has_warned; /* see RECORD_KIND_LOSS_AHEAD */
+	bool follows_steps; /* after a step of the clock, keys go on above all those before it */
+	uint64_t key_shift;
 
 	struct dat_page_format format;
 	const uint8_t *next_page;
@@ -82,10 +87,16 @@ bool stream_wants_chunk(const struct stream *stream, const struct dat_summary *s
 bool stream_ends_before(const struct stream *stream, uint64_t raw_ts);
 
 uint64_t stream_advance_slowly(struct stream *stream);
+void stream_step_back(struct stream *stream, uint64_t key);
 
 static inline void stream_reach(struct stream *stream, uint64_t ts)
 {
-	stream->key = MAX(stream->key, MIN(ts, MERGE_KEY_MAX));
+	uint64_t key = MIN(ts + stream->key_shift, MERGE_KEY_MAX);
+
+	if (likely(key >= stream->key))
+		stream->key = key;
+	else if (stream->follows_steps)
+		stream_step_back(stream, key);
 }
 
 static inline bool stream_has_begun(const struct stream *stream)

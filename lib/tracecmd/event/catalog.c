@@ -24,35 +24,6 @@ struct catalog_lazy {
 	char names[]; /* of the events */
 };
 
-static enum event_role role_of(const char *system, const char *name)
-{
-	static const struct {
-		const char *system, *name;
-		enum event_role role;
-	} roles[] = {
-		{ "sched", "sched_switch", EVENT_ROLE_SWITCH },
-		{ "sched", "sched_wakeup", EVENT_ROLE_WAKEUP },
-		{ "sched", "sched_wakeup_new", EVENT_ROLE_WAKEUP },
-		{ "ftrace", "function", EVENT_ROLE_FUNCTION },
-		{ "ftrace", "func_repeats", EVENT_ROLE_FUNC_REPEATS },
-		{ "ftrace", "funcgraph_entry", EVENT_ROLE_GRAPH_ENTRY },
-		{ "ftrace", "funcgraph_exit", EVENT_ROLE_GRAPH_EXIT },
-		{ "ftrace", "kernel_stack", EVENT_ROLE_KERNEL_STACK },
-		{ "ftrace", "user_stack", EVENT_ROLE_USER_STACK },
-		{ "ftrace", "print", EVENT_ROLE_PRINT },
-		{ "ftrace", "bprint", EVENT_ROLE_BPRINT },
-		{ "ftrace", "bputs", EVENT_ROLE_BPUTS },
-	};
-
-	if (!str_equal(system, "sched") && !str_equal(system, "ftrace"))
-		return EVENT_ROLE_NONE;
-	for (size_t i = 0; i < ARRAY_SIZE(roles); i++) {
-		if (str_equal(name, roles[i].name) && str_equal(system, roles[i].system))
-			return roles[i].role;
-	}
-	return EVENT_ROLE_NONE;
-}
-
 /* A format starts with the lines "name: NAME" and "ID: N". */
 static bool parse_head(const struct dat_format *format, struct scan *name_ret, uint32_t *id_ret)
 {
@@ -83,7 +54,7 @@ static void add_events(struct tcmd_catalog *catalog)
 		event->name = memcpy(names, name.at, scan_left(name));
 		names += scan_left(name) + 1;
 		event->system = format->system;
-		event->role = role_of(event->system, event->name);
+		event->role = event_role_of(event->system, event->name);
 		event->format = format->text.data;
 		event->format_bytes = format->text.size;
 		event->catalog = catalog;

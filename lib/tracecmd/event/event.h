@@ -6,29 +6,13 @@
 #ifndef EVENT_EVENT_H
 #define EVENT_EVENT_H
 
-#include "event/field.h"
+#include "event/roles.h"
 
 /* Far above real use: the largest formats have some 10 KiB and 50 fields. */
 #define EVENT_MAX_FORMAT_BYTES (1u << 20)
 #define EVENT_MAX_FIELDS 1024u
 #define EVENT_MAX_FIELD_END (1u << 24)
 #define EVENT_MAX_ID 0xffffu
-
-/* Events that order-dependent code must recognise without comparing names. */
-enum event_role {
-	EVENT_ROLE_NONE,
-	EVENT_ROLE_SWITCH, /* sched:sched_switch */
-	EVENT_ROLE_WAKEUP, /* sched:sched_wakeup and sched_wakeup_new */
-	EVENT_ROLE_FUNCTION, /* ftrace:function */
-	EVENT_ROLE_FUNC_REPEATS,
-	EVENT_ROLE_GRAPH_ENTRY,
-	EVENT_ROLE_GRAPH_EXIT,
-	EVENT_ROLE_KERNEL_STACK,
-	EVENT_ROLE_USER_STACK,
-	EVENT_ROLE_PRINT, /* ftrace:print, which markers use */
-	EVENT_ROLE_BPRINT,
-	EVENT_ROLE_BPUTS,
-};
 
 struct event_layout {
 	const struct tcmd_field *fields; /* the common ones first */

@@ -71,8 +71,7 @@ static inline bool add_text_line(struct report *report, const struct tcmd_record
 
 	if (unlikely(!event))
 		return false;
-	if (unlikely(event->role == LINE_FUNCTION) &&
-	    report->cursor->last_key < report->cursor->selection.from_ts) {
+	if (unlikely(event->role == LINE_FUNCTION) && cursor_is_early(report->cursor)) {
 		sequence_indent(&report->sequence, event, record);
 		return !report->sequence.failed;
 	}
@@ -161,10 +160,6 @@ static struct tcmd_error *add_latency_texts(const struct report *report, struct 
 /* A function's indentation depends on all before it, so those before the window are read too. */
 static void ask_for_early_functions(struct report *report)
 {
-	struct tcmd_cursor *cursor = report->cursor;
-
-	if (!cursor->selection.from_ts || cursor->started || cursor->stage.push)
-		return;
 	for (size_t i = 0; i < report->style.kernel_count; i++) {
 		const struct kernel_style *kernel = &report->style.kernels[i];
 		const struct tcmd_event *event =
@@ -173,7 +168,7 @@ static void ask_for_early_functions(struct report *report)
 			event ? style_of_event(&report->style, kernel, event) : NULL;
 
 		if (style && style->role == LINE_FUNCTION)
-			cursor->selection.scopes.items[i]->early_id = event->id;
+			cursor_read_early(report->cursor, event);
 	}
 }
 
@@ -226,8 +221,7 @@ struct tcmd_error *tcmd_report(struct tcmd_cursor *cursor, const struct tcmd_rep
 	struct report report = { .cursor = cursor };
 	struct tcmd_error *err = OPTS_LOAD(&report.opts, opts) ?: run(&report, fd);
 
-	vec_for_each(scope, &cursor->selection.scopes)
-		(*scope)->early_id = NO_EVENT_ID;
+	cursor_read_early(cursor, NULL);
 	pipeline_deinit(&report.pipeline);
 	sequence_deinit(&report.sequence);
 	style_deinit(&report.style);

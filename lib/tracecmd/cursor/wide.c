@@ -1,0 +1,86 @@
+// SPDX-License-Identifier: MIT
+#include "cursor/wide.h"
+
+#include "cursor/cursor.h"
+
+static void set_streams(struct tcmd_cursor *cursor)
+{
+	for (size_t i = 0; i < cursor->stream_count; i++) {
+		struct stream *stream = &cursor->streams[i];
+		const struct selected_buffer *selected =
+			selection_find_buffer(&cursor->selection, stream->head.buffer);
+
+		stream->chosen = cursor->is_wide ? selected->chosen :
+						   selection_has_cpu(&cursor->selection, selected,
+								     stream->head.cpu);
+		stream->dormant &= !stream->chosen;
+		stream->warns_of_losses = cursor->is_wide;
+		/* A live source's watermark knows nothing of steps. */
+		stream->follows_steps = cursor->is_wide && !cursor->feed;
+	}
+}
+
+void cursor_widen(struct tcmd_cursor *cursor)
+{
+	struct selection *selection = &cursor->selection;
+
+	cursor->wanted = (struct window){ selection->from_ts, selection->to_ts };
+	cursor->is_wide = true;
+	selection_want_all_ids(selection);
+	set_streams(cursor);
+	/* A stage must see what it would have seen, and a live source cannot be read ahead. */
+	if (cursor->stage.push)
+		return;
+	if (!cursor->feed)
+		selection->to_ts = UINT64_MAX;
+	selection->from_ts = 0;
+	if (cursor->started && !cursor->feed) {
+		cursor->wanted.from_ts = MAX(cursor->wanted.from_ts, cursor->last_key + 1);
+		tcmd_error_destroy(tcmd_cursor_seek(cursor, 0));
+	}
+}
+
+void cursor_narrow(struct tcmd_cursor *cursor)
+{
+	cursor->is_wide = false;
+	cursor->selection.from_ts = cursor->wanted.from_ts;
+	cursor->selection.to_ts = cursor->wanted.to_ts;
+	cursor->limit = MIN(cursor->limit, cursor->wanted.to_ts);
+	/* So that any seek starts afresh. */
+	cursor->last_key = MERGE_KEY_MAX;
+	set_streams(cursor);
+}
+
+void cursor_warn_of_losses(struct tcmd_cursor *cursor)
+{
+	for (size_t i = 0; i < cursor->stream_count; i++)
+		cursor->streams[i].warns_of_losses = true;
+}
+
+struct window cursor_wanted_window(const struct tcmd_cursor *cursor)
+{
+	return cursor->wanted;
+}
+
+bool cursor_wants_cpu(const struct tcmd_cursor *cursor, uint32_t cpu)
+{
+	const struct selection *selection = &cursor->selection;
+
+	return !selection->cpus || (cpu < selection->cpu_count && selection->cpus[cpu]);
+}
+
+bool cursor_filters(const struct tcmd_cursor *cursor)
+{
+	return cursor->selection.filters;
+}
+
+bool cursor_passes(const struct tcmd_cursor *cursor, const struct tcmd_record *record)
+{
+	return !cursor->selection.filters || selection_passes(&cursor->selection, record);
+}
+
+bool cursor_wants(const struct tcmd_cursor *cursor, const struct tcmd_record *record, uint64_t ts)
+{
+	return ts >= cursor->wanted.from_ts && ts <= cursor->wanted.to_ts &&
+	       cursor_wants_cpu(cursor, record->cpu);
+}
