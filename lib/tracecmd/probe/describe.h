@@ -3,7 +3,7 @@
 #ifndef PROBE_DESCRIBE_H
 #define PROBE_DESCRIBE_H
 
-#include "probe/ctype.h"
+#include "event/btf/ctype.h"
 
 /*
  * The value is called @name in the structure or function @owner, which decides

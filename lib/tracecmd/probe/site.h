@@ -4,7 +4,7 @@
 #define PROBE_SITE_H
 
 #include "base/vec.h"
-#include "probe/ctype.h"
+#include "probe/kernel_types.h"
 #include "probe/setuid.h"
 #include "probe/spec.h"
 

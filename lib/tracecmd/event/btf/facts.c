@@ -115,7 +115,7 @@ struct tcmd_error *facts_add_btf(struct facts *facts, const char *path)
 	static const struct btf_visitor visitor = { add_enumerator, add_structure };
 
 	TRY(btf_set_add_file(&facts->btf, path));
-	btf_set_visit(&facts->btf, facts->btf.files.count - 1, &visitor, facts);
+	btf_file_visit(&facts->btf.files.items[facts->btf.files.count - 1], &visitor, facts);
 	return facts->out_of_memory ? error_nomem() : NULL;
 }
 

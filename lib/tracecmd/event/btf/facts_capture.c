@@ -107,8 +107,8 @@ static void capture_types(struct capture *capture)
 
 	/* A kernel without BTF is still worth recording. */
 	tcmd_error_destroy(btf_set_add_kernel(&btf));
-	for (size_t i = 0; i < btf.files.count; i++)
-		btf_set_visit(&btf, i, &visitor, capture);
+	vec_for_each(file, &btf.files)
+		btf_file_visit(file, &visitor, capture);
 }
 
 static uint64_t symbol_address(struct dat_span kallsyms, const char *name)

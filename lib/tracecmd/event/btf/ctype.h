@@ -1,14 +1,13 @@
 /* SPDX-License-Identifier: MIT */
-/* The running kernel's C types, from its BTF. */
-#ifndef PROBE_CTYPE_H
-#define PROBE_CTYPE_H
+/* One C type of a kernel's BTF: its shape, its members and its spelling. */
+#ifndef EVENT_BTF_CTYPE_H
+#define EVENT_BTF_CTYPE_H
 
 #include "base/buf.h"
 
 struct btf;
-struct ctypes;
 
-/* A value that lives as long as its struct ctypes. All zero is a number of unknown type. */
+/* A value that lives as long as its struct btf_set. All zero is a number of unknown type. */
 struct ctype {
 	const struct btf *btf;
 	uint32_t id;
@@ -30,7 +29,7 @@ enum ctype_class {
 struct ctype_shape {
 	enum ctype_class class;
 	uint32_t bytes;
-	bool is_signed, is_char, is_const;
+	bool is_signed, is_char, is_const, is_variadic;
 	const char *alias; /* the outermost typedef, or "" */
 	const char *name; /* of a structure, or "" */
 	struct ctype element; /* of a pointer or an array */
@@ -49,19 +48,6 @@ struct ctype_enumerator {
 	uint64_t value;
 };
 
-/* Loads nothing yet. A kernel without BTF, or a build without libbpf, simply has no types. */
-struct ctypes *ctypes_create(void);
-void ctypes_destroy(struct ctypes *types);
-
-/* Reads C such as "const struct pollfd *". */
-struct tcmd_error *ctypes_parse(struct ctypes *types, const char *text, struct ctype *ret);
-
-/* The same without the slow search for similar names. On failure *@ret is all zero. */
-bool ctypes_try(struct ctypes *types, const char *text, struct ctype *ret);
-
-/* Return: whether the function is known. Its members are its parameters; its element, its result. */
-bool ctypes_function(struct ctypes *types, const char *name, struct ctype *ret);
-
 struct ctype_shape ctype_shape(struct ctype type);
 
 /* Each returns false past the last. */
@@ -70,5 +56,8 @@ bool ctype_enumerator(struct ctype type, uint32_t index, struct ctype_enumerator
 
 /* Appends the type as C would write it before a name, such as "int " or "struct file *". */
 void ctype_spell(struct ctype type, struct buf *out);
+
+/* Appends a function's parameters, such as "(int fd, const char *name)". */
+void ctype_spell_parameters(struct ctype function, struct buf *out);
 
 #endif
