@@ -101,6 +101,14 @@ def test_followers_and_filters_act_as_debians(walk):
     assert {line.split()[0] for line in lines} == {"0", "2", "followed", "missed"}
 
 
+@pytest.mark.parametrize("result", [1, 7, -3])
+def test_any_result_but_zero_stops_a_program_that_was_linked_without_versions(walk, result):
+    path = datfile.busy_trace(20).write(Path("busy.dat"))
+    first, second, *_ = run(walk, "order", path).lines
+    lines = run(walk, "stop", path, str(result), env=OUR_LIBRARY).lines
+    assert lines == [first, f"gave {result}", second, f"gave {result}"]
+
+
 def test_damage_is_named_and_fails_the_iteration_after_the_surviving_records(walk):
     path = datfile.busy_trace(12000).write(Path("busy.dat"))
     whole = run(walk, "order", path, env=OUR_LIBRARY).lines

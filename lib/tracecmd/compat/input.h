@@ -85,7 +85,7 @@ struct tracecmd_input {
 void compat_fail(enum tep_loglevel level, struct tcmd_error *err);
 struct tep_event *compat_tep_event(struct compat_file *file, const struct tcmd_event *event);
 
-/* position.c */
+/* cpu_position.c */
 
 struct read_ahead {
 	struct pool *pool;
@@ -140,23 +140,6 @@ static inline struct tep_record cpu_position_record(const struct cpu_position *p
 		.ref_count = 1,
 	};
 }
-
-/* iterate.c */
-
-typedef int iterate_fn(struct tracecmd_input *, struct tep_record *, int, void *);
-
-struct iterate_request {
-	struct tracecmd_input **inputs;
-	int input_count;
-	const cpu_set_t *cpus;
-	int cpus_bytes;
-	iterate_fn *callback;
-	void *data;
-	bool backwards;
-	bool only_negative_stops;
-};
-
-int compat_iterate(const struct iterate_request *request);
 
 /* filter.c */
 

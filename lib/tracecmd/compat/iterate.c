@@ -5,6 +5,18 @@
 /* An iteration that has come this far is worth a thread that unpacks ahead. */
 #define BLOCKS_BEFORE_THREAD 8
 
+typedef int iterate_fn(struct tracecmd_input *, struct tep_record *, int, void *);
+
+struct iterate_request {
+	struct tracecmd_input **inputs;
+	int input_count;
+	const cpu_set_t *cpus;
+	int cpus_bytes;
+	iterate_fn *callback;
+	void *data;
+	bool backwards;
+};
+
 struct source {
 	struct cpu_position *position;
 	int cpu_number; /* as the callback sees it */
@@ -210,7 +222,7 @@ static inline __attribute__((always_inline)) int merge(struct iteration *it, boo
 				     request->callback(input, &record, source->cpu_number,
 						       request->data);
 
-		if (unlikely(result) && (result < 0 || !request->only_negative_stops))
+		if (unlikely(result))
 			return result;
 		if (unlikely(moves != count_moves(request))) {
 			moves = count_moves(request);
@@ -240,7 +252,7 @@ static bool is_valid(const struct iterate_request *request)
 	return has_callback;
 }
 
-int compat_iterate(const struct iterate_request *request)
+static int iterate(const struct iterate_request *request)
 {
 	struct iteration it = { .request = request };
 	int result = -1;
@@ -264,14 +276,13 @@ int compat_iterate(const struct iterate_request *request)
 int tracecmd_iterate_events(struct tracecmd_input *handle, cpu_set_t *cpus, int cpu_size,
 			    iterate_fn *callback, void *data)
 {
-	return compat_iterate(
-		&(struct iterate_request){ &handle, 1, cpus, cpu_size, callback, data });
+	return iterate(&(struct iterate_request){ &handle, 1, cpus, cpu_size, callback, data });
 }
 
 int tracecmd_iterate_events_multi(struct tracecmd_input **handles, int count, iterate_fn *callback,
 				  void *data)
 {
-	return compat_iterate(&(struct iterate_request){ handles, count, NULL, 0, callback, data });
+	return iterate(&(struct iterate_request){ handles, count, NULL, 0, callback, data });
 }
 
 int tracecmd_iterate_events_reverse(struct tracecmd_input *handle, cpu_set_t *cpus, int cpu_size,
@@ -281,8 +292,8 @@ int tracecmd_iterate_events_reverse(struct tracecmd_input *handle, cpu_set_t *cp
 		vec_for_each(position, &handle->positions)
 			cpu_position_wind_to_end(position);
 	}
-	return compat_iterate(&(struct iterate_request){ &handle, 1, cpus, cpu_size, callback, data,
-							 .backwards = true });
+	return iterate(&(struct iterate_request){ &handle, 1, cpus, cpu_size, callback, data,
+						  .backwards = true });
 }
 
 int tracecmd_iterate_reset(struct tracecmd_input *handle)

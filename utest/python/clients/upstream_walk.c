@@ -29,13 +29,22 @@ static int show_each(struct tracecmd_input *input, struct tep_record *record, in
 {
 	printf("%d ", cpu);
 	show(record);
-	/* Debian's library goes on after a positive result. */
-	return data != NULL;
+	return data ? *(int *)data : 0;
 }
 
 static int in_order(struct tracecmd_input *input, char **arguments)
 {
-	return tracecmd_iterate_events(input, NULL, 0, show_each, input) < 0;
+	return tracecmd_iterate_events(input, NULL, 0, show_each, NULL);
+}
+
+/* The callback returns the argument. */
+static int stopped(struct tracecmd_input *input, char **arguments)
+{
+	int result = atoi(*arguments);
+
+	printf("gave %d\n", tracecmd_iterate_events(input, NULL, 0, show_each, &result));
+	printf("gave %d\n", tracecmd_iterate_events_multi(&input, 1, show_each, &result));
+	return 0;
 }
 
 static int in_reverse(struct tracecmd_input *input, char **arguments)
@@ -192,7 +201,7 @@ int main(int argc, char **argv)
 	} modes[] = {
 		{ "order", in_order },	 { "reverse", in_reverse }, { "buffers", all_buffers },
 		{ "random", at_random }, { "text", as_text },	    { "describe", describe },
-		{ "filter", filtered },	 { "count", count },
+		{ "filter", filtered },	 { "count", count },	    { "stop", stopped },
 	};
 	struct tracecmd_input *input =
 		argc > 2 ? tracecmd_open_fd(open(argv[2], O_RDONLY), 0) : NULL;
