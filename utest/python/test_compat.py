@@ -9,6 +9,7 @@ from harness.clients import CLIENTS, OUR_LIBRARY, against_debian, against_ours, 
 from harness.paths import BUILD, FIXTURES, shared_file
 from harness.process import ours, run
 from harness.samples import damage_a_chunk
+from harness.workloads import add_symbols, define_tracers, function
 
 KINDS = {
     "zstd": ({}, {}),
@@ -107,6 +108,23 @@ def test_any_result_but_zero_stops_a_program_that_was_linked_without_versions(wa
     first, second, *_ = run(walk, "order", path).lines
     lines = run(walk, "stop", path, str(result), env=OUR_LIBRARY).lines
     assert lines == [first, f"gave {result}", second, f"gave {result}"]
+
+
+@pytest.mark.parametrize(
+    "pid, exit_cpu, lost, folds",
+    [(7, 0, 0, True), (7, 0, 3, False), (7, 1, 0, True), (0, 0, 0, True), (0, 1, 0, False)],
+)
+def test_a_call_is_folded_where_report_folds_it(walk, pid, exit_cpu, lost, folds):
+    trace = datfile.Trace()
+    define_tracers(trace)
+    add_symbols(trace, 3)
+    trace.add(0, 1000, trace.events["funcgraph_entry"], pid, func=function(1))
+    if lost:
+        trace.lose(exit_cpu, lost)
+    trace.add(exit_cpu, 2000, trace.events["funcgraph_exit"], pid, func=function(1))
+    path = trace.write(Path("graph.dat"))
+    for result in run(walk, "text", path, env=OUR_LIBRARY), ours("report", path):
+        assert ("function_1();" in result.out, "funcgraph_exit" in result.out) == (folds, not folds)
 
 
 def test_damage_is_named_and_fails_the_iteration_after_the_surviving_records(walk):

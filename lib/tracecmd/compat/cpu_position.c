@@ -43,6 +43,8 @@ void cpu_position_cancel_prefetch(struct cpu_position *position)
 
 static void leave_chunk(struct cpu_position *position, size_t chunk, size_t next)
 {
+	position->after_damage =
+		chunk == position->chunk + 1 && position->block && position->block->damage;
 	if (position->block) {
 		block_release(position->spare);
 		position->spare = take_ptr(position->block);

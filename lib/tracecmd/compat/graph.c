@@ -3,6 +3,7 @@
 #include "base/buf.h"
 #include "compat/input.h"
 #include "event/tep/tep.h"
+#include "print/fold.h"
 #include "print/print.h"
 
 struct compat_graph {
@@ -27,11 +28,13 @@ static struct cpu_position *earliest_position(struct tracecmd_input *input)
 	return earliest;
 }
 
-static uint64_t function_of(const struct tcmd_event *event, const void *data, size_t size)
+static struct graph_record graph_record_of(const struct tcmd_event *event, const void *data,
+					   size_t size, uint32_t cpu)
 {
 	const struct tcmd_field *field = tcmd_event_find_field(event, "func");
 
-	return field ? field_unsigned(field, data, size) : 0;
+	return (struct graph_record){ field ? field_unsigned(field, data, size) : 0,
+				      event_pid(event, data, size), cpu };
 }
 
 /* As upstream does: if the next record ends the call, print both as one and consume it. */
@@ -46,9 +49,11 @@ static void fold_exit(struct compat_file *file, struct print_input *in)
 	size_t size = (size_t)next.size;
 	const struct tcmd_event *event = catalog_record_event(file->catalog, next.data, size);
 
-	if (!event || event->role != EVENT_ROLE_GRAPH_EXIT || next.ts < in->ts ||
-	    event_pid(event, next.data, size) != event_pid(in->event, in->data, in->size) ||
-	    function_of(event, next.data, size) != function_of(in->event, in->data, in->size))
+	if (!event || event->role != EVENT_ROLE_GRAPH_EXIT || next.ts < in->ts)
+		return;
+	if (!graph_call_folds(graph_record_of(in->event, in->data, in->size, in->cpu),
+			      graph_record_of(event, next.data, size, (uint32_t)next.cpu),
+			      next.missed_events || (position->after_damage && !position->next)))
 		return;
 	in->exit_data = next.data;
 	in->exit_size = (uint32_t)size;

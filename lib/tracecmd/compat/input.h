@@ -51,6 +51,7 @@ struct cpu_position {
 	size_t next; /* the entry after the position; SIZE_MAX in an unloaded chunk is its end */
 	struct block *spare;
 	struct position_prefetch prefetch;
+	bool after_damage; /* it came to this chunk from a damaged one */
 	bool last_passed; /* the filter's verdict, which a stack follows */
 };
 

@@ -3,6 +3,8 @@
 
 #include <inttypes.h>
 
+#include "print/fold.h"
+
 static uint64_t field_of(const struct line *line, unsigned int index)
 {
 	return field_unsigned(line->event->fields[index], line->payload, line->record.size);
@@ -95,16 +97,15 @@ const struct tcmd_record *sequence_find_exit(struct sequence *sequence, const st
 	const struct event_style *entry = line->event;
 	const struct tcmd_record *next = cursor_peek(sequence->cursor, line->record.buffer);
 
-	if (!next || next->kind != TCMD_RECORD_EVENT || next->event_id != entry->exit_event->id ||
-	    next->lost)
+	if (!next || next->kind != TCMD_RECORD_EVENT || next->event_id != entry->exit_event->id)
 		return NULL;
-	/* Every CPU has an idle task of its own, though all have pid 0. */
-	if (!line->record.pid && next->cpu != line->record.cpu)
-		return NULL;
-	if (event_pid(entry->exit_event, next->data, next->size) != line->record.pid ||
-	    field_unsigned(entry->exit_func, next->data, next->size) != field_of(line, 0))
-		return NULL;
-	return next;
+
+	struct graph_record call = { field_of(line, 0), line->record.pid, line->record.cpu };
+	struct graph_record exit = { field_unsigned(entry->exit_func, next->data, next->size),
+				     event_pid(entry->exit_event, next->data, next->size),
+				     next->cpu };
+
+	return graph_call_folds(call, exit, next->lost) ? next : NULL;
 }
 
 void sequence_deinit(struct sequence *sequence)
