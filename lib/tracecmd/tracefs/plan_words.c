@@ -2,38 +2,33 @@
 /* A plan as the option words that travel between a recorder and an agent. */
 #include "tracefs/plan.h"
 
-/* What a peer may ask for. Nothing here runs a command, names a path or outlasts the recording. */
+#include <stdio.h>
+
+#include "private/plan_options.h"
+
+#define AS_WORD(key, letter, name, value, flags, help) \
+	{ TCMD_PLAN_##key, letter, name, value, (flags)&PLAN_PEER },
+
 static const struct word {
-	const char *option;
 	enum tcmd_plan_key key;
-	bool has_value;
-} allowed[] = {
-	{ "-B", TCMD_PLAN_BUFFER, true },
-	{ "-e", TCMD_PLAN_EVENT, true },
-	{ "-f", TCMD_PLAN_FILTER, true },
-	{ "-R", TCMD_PLAN_TRIGGER, true },
-	{ "-v", TCMD_PLAN_NEGATE },
-	{ "-p", TCMD_PLAN_TRACER, true },
-	{ "-l", TCMD_PLAN_FUNCTION, true },
-	{ "-n", TCMD_PLAN_NOTRACE, true },
-	{ "-g", TCMD_PLAN_GRAPH_FUNCTION, true },
-	{ "-d", TCMD_PLAN_NO_FUNCTION_TRACE },
-	{ "-T", TCMD_PLAN_STACKS },
-	{ "-O", TCMD_PLAN_OPTION, true },
-	{ "-C", TCMD_PLAN_CLOCK, true },
-	{ "-b", TCMD_PLAN_BUFFER_SIZE, true },
-	{ "-M", TCMD_PLAN_CPUMASK, true },
-	{ "-P", TCMD_PLAN_PID, true },
-	{ "-c", TCMD_PLAN_CHILDREN },
-	{ "-i", TCMD_PLAN_IGNORE_MISSING },
-	{ "-a", TCMD_PLAN_ALL_FORMATS },
-	{ "--module", TCMD_PLAN_MODULE, true },
-	{ "--max-graph-depth", TCMD_PLAN_GRAPH_DEPTH, true },
-	{ "--func-stack", TCMD_PLAN_FUNCTION_STACKS },
-	{ "--subbuf-size", TCMD_PLAN_SUBBUF_SIZE, true },
-	{ "--cmdlines-size", TCMD_PLAN_CMDLINES_SIZE, true },
-	{ "--no-filter", TCMD_PLAN_TRACE_RECORDER },
+	char letter;
+	const char *name;
+	const char *value;
+	bool from_peer;
+} known[] = { PLAN_OPTIONS(AS_WORD) };
+
+struct spelling {
+	char text[32];
 };
+
+static struct spelling spell(const struct word *word)
+{
+	struct spelling spelling = { { '-', word->letter } };
+
+	if (!word->letter)
+		snprintf(spelling.text, sizeof(spelling.text), "--%s", word->name);
+	return spelling;
+}
 
 struct word_reader {
 	const char *const *at, *const *end;
@@ -45,19 +40,23 @@ static struct tcmd_error *add_option(struct tcmd_plan *plan, const struct word *
 {
 	const char *value = attached;
 
-	if (word->has_value && !value) {
+	if (word->value && !value) {
 		if (in->at == in->end)
-			return error_new(INVALID, "%s needs a value", word->option);
+			return error_new(INVALID, "%s needs a value", spell(word).text);
 		value = *in->at++;
 	}
-	return error_wrap(tcmd_plan_add(plan, word->key, value), "%s", word->option);
+	return error_wrap(tcmd_plan_add(plan, word->key, value), "%s", spell(word).text);
 }
 
 static struct tcmd_error *find_option(const char *option, size_t length, const struct word **ret)
 {
-	for (*ret = allowed; *ret < allowed + ARRAY_SIZE(allowed); (*ret)++)
-		if (strlen((*ret)->option) == length && !memcmp((*ret)->option, option, length))
+	for (*ret = known; *ret < known + ARRAY_SIZE(known); (*ret)++) {
+		struct spelling spelling = spell(*ret);
+
+		if ((*ret)->from_peer && strlen(spelling.text) == length &&
+		    !memcmp(spelling.text, option, length))
 			return NULL;
+	}
 	return error_new(PERMISSION, "an agent does not take '%.*s' from a peer",
 			 (int)MIN(length, 64), option);
 }
@@ -75,7 +74,7 @@ static struct tcmd_error *add_word(struct tcmd_plan *plan, struct word_reader *i
 	}
 	for (const char *letter = text + 1; *letter; letter++) {
 		TRY(find_option((char[]){ '-', *letter }, 2, &word));
-		if (word->has_value)
+		if (word->value)
 			return add_option(plan, word, letter[1] ? letter + 1 : NULL, in);
 		TRY(add_option(plan, word, NULL, in));
 	}
@@ -98,15 +97,17 @@ struct tcmd_error *plan_add_remote_words(struct tcmd_plan *plan, size_t count,
 struct tcmd_error *plan_to_words(const struct tcmd_plan *plan, struct names *words)
 {
 	vec_for_each(setting, &plan->settings) {
-		const struct word *word = allowed;
+		const struct word *word = known;
 
 		while (word->key != setting->key)
-			if (++word == allowed + ARRAY_SIZE(allowed))
-				return error_new(INVALID,
-						 "an agent takes none of -F, -k, -K, -D, --force, "
-						 "--probe, --sql and --dynamic-event");
-		TRY(names_add(words, word->option));
-		if (word->has_value)
+			if (++word == known + ARRAY_SIZE(known))
+				return error_new(
+					INVALID,
+					"an agent takes only settings that have an option");
+		if (!word->from_peer)
+			return error_new(INVALID, "an agent does not take %s", spell(word).text);
+		TRY(names_add(words, spell(word).text));
+		if (word->value)
 			TRY(names_add(words, setting->value));
 	}
 	return NULL;
