@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* The help texts, and the help and version commands. */
+/* The help texts. */
 #include <stdio.h>
 
 #include "cli/options.h"
@@ -14,14 +14,14 @@ static const char *const group_titles[] = {
 	[CLI_GROUP_NETWORK] = "Network",   [CLI_GROUP_OTHER] = "Other",
 };
 
-static void print_version(void)
+void cli_print_version(void)
 {
 	printf("\ntrace-cmd version " COMPATIBLE_VERSION " (Tracereel %s)\n\n", tcmd_version());
 }
 
 void cli_print_commands(void)
 {
-	print_version();
+	cli_print_version();
 	puts("usage: trace-cmd COMMAND [OPTION]...");
 	for (size_t group = 0; group < ARRAY_SIZE(group_titles); group++) {
 		printf("\n%s:\n", group_titles[group]);
@@ -78,39 +78,3 @@ void cli_print_help(const struct cli_command *command, bool full)
 	print_indented(command->example);
 	printf("\nMore: %sman trace-cmd-%s\n", full ? "" : "--help, ", command->name);
 }
-
-static int run_help(const struct cli_command *command, int argc, char **argv)
-{
-	struct cli_words operands;
-	struct tcmd_error *err = cli_parse(command, argc, argv, NULL, &operands);
-
-	if (err)
-		return cli_finish(err);
-	if (operands.count == 0) {
-		cli_print_commands();
-		return cli_finish(NULL);
-	}
-
-	const struct cli_command *subject = cli_find_command(operands.items[0]);
-
-	if (!subject)
-		return cli_finish(cli_unknown_command(operands.items[0]));
-	cli_print_help(subject, true);
-	return cli_finish(NULL);
-}
-
-CLI_COMMAND(help, .name = "help", .group = CLI_GROUP_OTHER,
-	    .summary = "list the commands, or one command's options", .usage = "[COMMAND]",
-	    .example = "trace-cmd help report", .max_operands = 1, .run = run_help);
-
-static int run_version(const struct cli_command *command, int argc, char **argv)
-{
-	struct tcmd_error *err = cli_parse(command, argc, argv, NULL, NULL);
-
-	if (!err)
-		print_version();
-	return cli_finish(err);
-}
-
-CLI_COMMAND(version, .name = "version", .group = CLI_GROUP_OTHER, .summary = "print the version",
-	    .example = "trace-cmd version", .run = run_version);

@@ -40,7 +40,10 @@ static inline bool cli_needs_value(const struct cli_option *option)
 /* Print a command's help: all of it, or what fits a screen. */
 void cli_print_help(const struct cli_command *command, bool full);
 
-/* Print the version banner, and the list of commands. */
+/* Print the version banner. */
+void cli_print_version(void);
+
+/* Print that, and the list of commands. */
 void cli_print_commands(void);
 
 /* The error for a command that does not exist. */

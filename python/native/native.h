@@ -33,7 +33,7 @@ DEFINE_CLEANUP(PyObject *, Py_DecRef)
 /* The flags of a type whose objects only the extension makes. */
 #define SEALED_TYPE (Py_TPFLAGS_DEFAULT | Py_TPFLAGS_DISALLOW_INSTANTIATION)
 
-/* module.c */
+/* convert.c */
 
 enum native_type {
 	READER,
@@ -81,7 +81,7 @@ void notices_deinit(struct notices *notices);
 /* Issue them as TraceWarnings, then raise @err if there is one. Return: false if it raised. */
 bool notices_deliver(struct notices *notices, struct tcmd_error *err);
 
-/* reader.c */
+/* shared.c */
 
 /* Counted apart from Python, since Arrow consumers release streams without the GIL. */
 struct shared_reader {

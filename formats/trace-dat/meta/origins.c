@@ -20,7 +20,7 @@ static struct tag tag_of(size_t index)
 {
 	struct tag tag;
 
-	snprintf(tag.text, sizeof(tag.text), "origin-%zu", index);
+	snprintf(tag.text, sizeof(tag.text), DAT_ORIGIN_TAG "%zu", index);
 	return tag;
 }
 
@@ -144,11 +144,6 @@ struct tcmd_error *dat_meta_set_origin(struct dat_meta *meta, size_t index,
 	TRY(make_base(meta, &base));
 	TRY(dat_meta_encode(origin, base, &blob));
 	return dat_meta_set_blob(meta, tag_of(index).text, blob.data, blob.len);
-}
-
-bool dat_meta_has_origins(const struct dat_meta *meta)
-{
-	return dat_meta_blob(meta, tag_of(0).text);
 }
 
 void dat_meta_remove_origins(struct dat_meta *meta)

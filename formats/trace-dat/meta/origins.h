@@ -10,6 +10,9 @@
 
 #include "trace-dat/meta/meta.h"
 
+/* Each origin is a blob, whose tag is this and its number. */
+#define DAT_ORIGIN_TAG "origin-"
+
 struct dat_origins {
 	struct dat_meta **metas; /* each lists the buffers that are its own, by name */
 	size_t count; /* 0 unless the file is merged */
@@ -32,7 +35,11 @@ int dat_origins_find(const struct dat_origins *origins, const char *name);
 /* Store @origin as number @index, counting from 0. The kallsyms of @meta must not change later. */
 struct tcmd_error *dat_meta_set_origin(struct dat_meta *meta, size_t index,
 				       const struct dat_meta *origin);
-bool dat_meta_has_origins(const struct dat_meta *meta);
 void dat_meta_remove_origins(struct dat_meta *meta);
+
+static inline bool dat_meta_has_origins(const struct dat_meta *meta)
+{
+	return dat_meta_blob(meta, DAT_ORIGIN_TAG "0");
+}
 
 #endif

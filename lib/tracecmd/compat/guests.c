@@ -95,7 +95,7 @@ int tracecmd_map_vcpus(struct tracecmd_input **handles, int count)
 	join(handles[0], maps);
 	for (int i = 1; i < count; i++) {
 		const struct dat_guest *guest =
-			find_guest(handles[0], tracecmd_get_traceid(handles[i]));
+			find_guest(handles[0], dat_meta_trace_id(handles[i]->file->meta));
 
 		if (!guest)
 			continue;

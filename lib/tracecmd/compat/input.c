@@ -4,42 +4,6 @@
 
 #include "event/tep/tep.h"
 
-/* Upstream's API makes this process-wide. */
-static enum tep_loglevel log_level = TEP_LOG_CRITICAL;
-
-void tracecmd_set_loglevel(enum tep_loglevel level)
-{
-	log_level = level;
-	tracefs_set_loglevel(level);
-}
-
-static void log_line(enum tep_loglevel level, const char *message)
-{
-	if (level <= log_level)
-		fprintf(stderr, "libtracecmd: %s\n", message);
-}
-
-static void log_notice(void *context, enum tcmd_notice_level level, const char *message)
-{
-	log_line(level == TCMD_NOTICE_WARNING ? TEP_LOG_WARNING : TEP_LOG_INFO, message);
-}
-
-static const struct tcmd_observer log_observer = { .notice = log_notice };
-
-void compat_fail(enum tep_loglevel level, struct tcmd_error *err)
-{
-	enum tcmd_error_kind kind = tcmd_error_kind(err);
-	int errnum = tcmd_error_errno(err);
-
-	if (!errnum)
-		errnum = kind == TCMD_ERROR_NOMEM   ? ENOMEM :
-			 kind == TCMD_ERROR_CORRUPT ? EIO :
-						      EINVAL;
-	log_line(level, tcmd_error_message(err));
-	tcmd_error_destroy(err);
-	errno = errnum;
-}
-
 static void file_release(struct compat_file *file)
 {
 	if (--file->references)
@@ -133,10 +97,10 @@ static struct tcmd_error *open_top(const char *path, int fd, int flags, struct t
 		.owned_fd = -1,
 		.lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP,
 	};
-	TRY(path ? dat_file_open(path, &log_observer, &file->dat) :
-		   dat_file_open_fd(fd, "trace file", &log_observer, &file->dat));
+	TRY(path ? dat_file_open(path, &compat_observer, &file->dat) :
+		   dat_file_open_fd(fd, "trace file", &compat_observer, &file->dat));
 	for (size_t i = 0; (damage = dat_file_damage(file->dat, i)); i++)
-		log_line(TEP_LOG_CRITICAL, damage);
+		compat_log(TEP_LOG_CRITICAL, damage);
 	file->meta = dat_file_meta(file->dat);
 	TRY(catalog_create(file->meta, &file->catalog));
 	TRY(dat_codec_create(0, &file->codec));

@@ -80,10 +80,15 @@ struct tracecmd_input {
 	void *private_data;
 };
 
-/* input.c */
+/* log.c */
 
+extern const struct tcmd_observer compat_observer;
+void compat_log(enum tep_loglevel level, const char *message);
 /* Write @err to standard error if @level allows, destroy it, and set errno. */
 void compat_fail(enum tep_loglevel level, struct tcmd_error *err);
+
+/* input.c */
+
 struct tep_event *compat_tep_event(struct compat_file *file, const struct tcmd_event *event);
 
 /* cpu_position.c */

@@ -62,31 +62,6 @@ void net_conn_close_gently(struct net_conn *conn)
 	net_conn_close(conn);
 }
 
-static struct tcmd_error *check_cancel(const struct net_conn *conn)
-{
-	return net_latch_is_raised(conn->cancel) ? error_new(INTERRUPTED, "told to stop") : NULL;
-}
-
-struct tcmd_error *net_conn_check_deadline(const struct net_conn *conn)
-{
-	if (conn->deadline_ns && net_now_ns() >= conn->deadline_ns)
-		return error_from_errno(ETIMEDOUT, "the peer was idle or too slow");
-	return NULL;
-}
-
-struct tcmd_error *net_conn_wait(struct net_conn *conn, int fd, short events)
-{
-	struct pollfd polled[] = { { .fd = fd, .events = events }, net_latch_pollfd(conn->cancel) };
-	uint64_t start_ns = net_now_ns();
-	uint64_t deadline_ns = MIN(net_deadline(conn->idle_ns), conn->deadline_ns ?: NET_FOREVER);
-
-	if (net_poll(polled, ARRAY_SIZE(polled), deadline_ns))
-		return check_cancel(conn);
-	TRY(net_conn_check_deadline(conn));
-	return error_from_errno(ETIMEDOUT, "the peer was idle for %.1f s",
-				(double)(net_now_ns() - start_ns) / NS_PER_S);
-}
-
 bool net_conn_has_input(struct net_conn *conn, const struct net_latch *other, uint64_t timeout_ns)
 {
 	struct pollfd polled[] = { { .fd = conn->fd, .events = POLLIN },
@@ -168,7 +143,7 @@ static struct tcmd_error *wait_to_retry(struct net_conn *conn, short events)
 
 struct tcmd_error *net_conn_read_some(struct net_conn *conn, void *data, size_t room, size_t *ret)
 {
-	TRY(check_cancel(conn));
+	TRY(net_conn_check_cancel(conn));
 	if (conn->tls)
 		return net_tls_read(conn, data, room, ret);
 
@@ -218,7 +193,7 @@ struct tcmd_error *net_conn_read_cstr(struct net_conn *conn, char *text, size_t 
 
 struct tcmd_error *net_conn_write(struct net_conn *conn, const void *data, size_t bytes)
 {
-	TRY(check_cancel(conn));
+	TRY(net_conn_check_cancel(conn));
 	if (conn->tls)
 		return net_tls_write(conn, data, bytes);
 

@@ -47,6 +47,9 @@ struct tcmd_error *net_conn_dial(struct net_conn *conn, const struct net_endpoin
 /* Does not wait. Returns false, with errno set, if no connection could be taken. */
 bool net_conn_accept(struct net_conn *conn, int listening_fd);
 
+/* Fails, with the kind INTERRUPTED, once the latch is raised. */
+struct tcmd_error *net_conn_check_cancel(const struct net_conn *conn);
+
 /* Fails, with the errno ETIMEDOUT, once the deadline has passed. Waiting checks it by itself. */
 struct tcmd_error *net_conn_check_deadline(const struct net_conn *conn);
 

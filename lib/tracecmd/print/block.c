@@ -9,17 +9,6 @@
 
 static const struct expr *parse_statement(struct compiler *cc);
 
-struct variable *compiler_find_variable(struct compiler *cc, struct token name)
-{
-	for (size_t i = cc->variable_count; i--;) {
-		struct variable *variable = &cc->variables[i];
-
-		if (token_equal(variable->name, name))
-			return variable;
-	}
-	return NULL;
-}
-
 /* The members that KVM's formats print have kept their places while their names changed. */
 static const struct expr *parse_page_role_member(struct compiler *cc, const struct expr *word)
 {

@@ -79,7 +79,7 @@ static inline struct c_type c_pointer(const struct compiler *cc, uint32_t pointe
 	return (struct c_type){ .bytes = (uint8_t)cc->long_bytes, .pointee_bytes = pointee_bytes };
 }
 
-/* compile.c */
+/* compiler.c */
 const struct expr *compiler_fail(struct compiler *cc, const char *format, ...) TCMD_PRINTF(2, 3);
 const struct expr *compiler_unexpected(struct compiler *cc);
 void *compiler_alloc(struct compiler *cc, size_t bytes);
@@ -90,7 +90,9 @@ void compiler_expect(struct compiler *cc, int kind);
 /* Brackets every recursion. False if the nesting is too deep. */
 bool compiler_enter(struct compiler *cc);
 void compiler_leave(struct compiler *cc);
-/* A format string and its arguments, as the text that they print. */
+struct variable *compiler_find_variable(struct compiler *cc, struct token name);
+
+/* compile.c: a format string and its arguments, as the text that they print. */
 const struct expr *parse_printed_text(struct compiler *cc);
 
 /* build.c */
@@ -134,7 +136,6 @@ struct parsed_type parse_type(struct compiler *cc);
 
 /* block.c */
 const struct expr *parse_block(struct compiler *cc);
-struct variable *compiler_find_variable(struct compiler *cc, struct token name);
 const struct expr *parse_variable_use(struct compiler *cc, const struct variable *variable);
 
 /* tables.c */

@@ -167,3 +167,21 @@ void helper_stack(const struct expr *call, const struct print_run *run, struct b
 		buf_add_char(out, '\n');
 	}
 }
+
+/* A string that could not be read has no bytes at all, not even a NUL. */
+void helper_probe_string(const struct expr *call, const struct print_run *run, struct buf *out)
+{
+	const struct expr *string = call->a;
+	uint64_t index = string->kind == EXPR_STRING_ELEMENT ? expr_number(string->a, run) : 0;
+	struct field_span words =
+		field_clip(run->data, run->size, string->field->offset, string->field->size);
+
+	if (index >= words.length / 4 ||
+	    !(field_load(words.data + 4 * index, 4, run->catalog->swapped) >> 16)) {
+		buf_add_str(out, "(fault)");
+		return;
+	}
+	buf_add_char(out, '"');
+	expr_text(string, run, out);
+	buf_add_char(out, '"');
+}

@@ -6,6 +6,53 @@
 #include "tracefs/inventory.h"
 #include "tracefs/setup.h"
 
+static uint64_t statistic(const char *text, const char *label)
+{
+	for (const char *line = text; *line; line += strspn(line, "\n")) {
+		if (str_has_prefix(line, label))
+			return strtoull(line + strlen(label), NULL, 10);
+		line = strchrnul(line, '\n');
+	}
+	return 0;
+}
+
+struct tcmd_error *session_cpu_stats(const struct session *session, size_t buffer, unsigned int cpu,
+				     struct session_cpu_stats *ret)
+{
+	const char *path =
+		instance_path(session->targets.items[buffer].instance, "per_cpu/cpu%u/stats", cpu);
+	cleanup_buf struct buf file = {};
+
+	if (ftrace_exists(path))
+		TRY(ftrace_read(path, &file));
+
+	const char *text = buf_str(&file);
+
+	*ret = (struct session_cpu_stats){
+		.entries = statistic(text, "entries:"),
+		.read_events = statistic(text, "read events:"),
+		.overrun = statistic(text, "overrun:"),
+		.commit_overrun = statistic(text, "commit overrun:"),
+		.dropped = statistic(text, "dropped events:"),
+	};
+	return NULL;
+}
+
+bool target_holds_events(const struct session *session, const struct target *target)
+{
+	size_t buffer = (size_t)(target - session->targets.items);
+
+	for (unsigned int cpu = 0; cpu < session->nr_cpus; cpu++) {
+		struct session_cpu_stats stats = {};
+		cleanup_error struct tcmd_error *err =
+			session_cpu_stats(session, buffer, cpu, &stats);
+
+		if (err || stats.entries)
+			return true;
+	}
+	return false;
+}
+
 static struct tcmd_error *store(struct dat_meta *meta, struct buf *text)
 {
 	TRY(buf_error(text));

@@ -1,0 +1,72 @@
+// SPDX-License-Identifier: MIT
+/* What a reader's cursors, scans and streams share: the open file, its events, a selection. */
+#include "native.h"
+
+#include <tracereel/filter.h>
+
+struct shared_reader *shared_reader_hold(struct shared_reader *shared)
+{
+	__atomic_add_fetch(&shared->references, 1, __ATOMIC_RELAXED);
+	return shared;
+}
+
+void shared_reader_release(struct shared_reader *shared)
+{
+	if (!shared || __atomic_sub_fetch(&shared->references, 1, __ATOMIC_ACQ_REL))
+		return;
+	tcmd_reader_close(shared->reader);
+	notices_deinit(&shared->notices);
+	free(shared);
+}
+
+const struct tcmd_event *reader_event(struct reader_object *reader, Py_ssize_t index)
+{
+	const struct tcmd_event *event =
+		tcmd_catalog_event(tcmd_reader_catalog(reader->shared->reader), (size_t)index);
+
+	if (!event)
+		PyErr_Format(PyExc_IndexError, "no event has the index %zd", index);
+	return event;
+}
+
+Py_ssize_t event_index(const struct tcmd_event *event)
+{
+	size_t index = 0;
+
+	while (tcmd_catalog_event(tcmd_event_catalog(event), index) != event)
+		index++;
+	return (Py_ssize_t)index;
+}
+
+static struct tcmd_error *add_rules(struct choice *choice, const char **rules, bool exclude)
+{
+	struct tcmd_error *err = NULL;
+
+	if (rules && *rules && !choice->filter)
+		err = tcmd_filter_create(&choice->filter);
+	for (; !err && rules && *rules; rules++)
+		err = tcmd_filter_add(choice->filter, *rules, exclude);
+	return err;
+}
+
+int choice_convert(PyObject *tuple, void *ret)
+{
+	cleanup_free const char **include = NULL;
+	cleanup_free const char **exclude = NULL;
+	struct choice *choice = ret;
+
+	if (!PyArg_ParseTuple(tuple, "O&O&O&O&Ip", strings_convert, &include, strings_convert,
+			      &exclude, u64_convert, &choice->from_ts, u64_convert, &choice->to_ts,
+			      &choice->threads, &choice->salvage))
+		return 0;
+
+	struct tcmd_error *err =
+		add_rules(choice, include, false) ?: add_rules(choice, exclude, true);
+
+	return !err || raise_error(err);
+}
+
+void choice_deinit(struct choice *choice)
+{
+	tcmd_filter_destroy(choice->filter);
+}
