@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * The seal is the first section of a file that we wrote, and the root of its
- * checksums: it vouches for the file header and the directory, and the
+ * checksums: it covers the file header and the directory, and the
  * directory for every other section. Documentation/file-format.md has the bytes.
  */
 #ifndef TRACE_DAT_META_SEAL_H

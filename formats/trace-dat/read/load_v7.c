@@ -113,7 +113,7 @@ static void check_last_section(struct dat_loader *loader, const dat_sections *se
 	    !dat_expect(loader, body, last->bytes))
 		return;
 
-	/* A few more bytes are the stump of another header. */
+	/* A few more bytes are the start of a truncated header. */
 	uint64_t rest = loader->file->info.file_bytes - body - last->bytes;
 
 	loader->cut |= rest && rest < DAT_SECTION_HEADER_BYTES;

@@ -189,7 +189,7 @@ static bool holds_events(const struct dat_loader *loader, uint32_t buffer, uint6
 	return any && !page.damaged;
 }
 
-/* Nothing vouches for a CPU table, but a wrong one leaves overlaps, or pages that no CPU owns. */
+/* No checksum covers a CPU table, but a wrong one leaves overlaps, or pages that no CPU owns. */
 static struct tcmd_error *check_tiling(struct dat_loader *loader, struct dat_region *regions,
 				       size_t count)
 {

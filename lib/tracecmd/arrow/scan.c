@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /*
- * One pass over a trace. The tables are dealt out to a few workers. The caller's
+ * One pass over a trace. The tables are divided among a few workers. The caller's
  * thread reads a round of records into the workers' row buffers while other threads
  * turn the round before into columns, and then takes on what they have left.
  *
@@ -253,7 +253,7 @@ static struct tcmd_error *advance(struct tcmd_scan *scan)
 {
 	bool last = !read_round(scan);
 
-	/* The workers take the workers from the front. */
+	/* The pool's threads start at the first job, so this one starts at the last. */
 	for (unsigned int i = scan->worker_count; i--;)
 		pool_wait(scan->pool, &scan->workers[i].job);
 	scan->ready.count = scan->given = 0;

@@ -76,8 +76,9 @@ struct tracecmd_filter *tracecmd_filter_add(struct tracecmd_input *handle, const
 	return handle->filter;
 }
 
-static enum filter_verdict judge(struct tracecmd_filter *filter, const struct tcmd_event *event,
-				 const struct tep_record *from)
+static enum filter_verdict match_record(struct tracecmd_filter *filter,
+					const struct tcmd_event *event,
+					const struct tep_record *from)
 {
 	struct tcmd_record record = {
 		.ts = from->ts,
@@ -106,7 +107,7 @@ bool compat_filter_passes(struct cpu_position *position, const struct tep_record
 
 	const struct tcmd_event *event =
 		catalog_record_event(input->file->catalog, record->data, (size_t)record->size);
-	enum filter_verdict verdict = judge(input->filter, event, record);
+	enum filter_verdict verdict = match_record(input->filter, event, record);
 
 	if (event &&
 	    (event->role == EVENT_ROLE_KERNEL_STACK || event->role == EVENT_ROLE_USER_STACK))

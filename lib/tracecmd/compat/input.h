@@ -33,7 +33,7 @@ struct compat_file {
 	struct compat_graph *graph;
 };
 
-/* The next chunk of a position, being unpacked on another thread during an iteration. */
+/* A CPU's next chunk, being unpacked on another thread during an iteration. */
 struct position_prefetch {
 	struct pool_job job;
 	struct block *block;
@@ -108,7 +108,7 @@ void cpu_position_cancel_prefetch(struct cpu_position *position);
 const struct block_entry *cpu_position_load_next(struct cpu_position *position);
 const struct block_entry *cpu_position_load_previous(struct cpu_position *position);
 
-/* The record after the position, in position->block, or NULL. To take it, increment position->next. */
+/* The record after the position, in its block, or NULL. To take it, increment position->next. */
 static inline const struct block_entry *cpu_position_peek(struct cpu_position *position)
 {
 	if (likely(position->block && position->next < position->block->entries.count))

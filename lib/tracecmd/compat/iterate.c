@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* The iterators: a heap merge of positions, with followers and filters. */
+/* The iterators: a heap merge of the CPUs, with followers and filters. */
 #include "compat/input.h"
 
 /* An iteration that has come this far is worth a thread that unpacks ahead. */

@@ -25,7 +25,7 @@ struct chunk_queue {
 	size_t slice_offset; /* how much of next_chunk the stream has been given */
 	uint64_t reached_ts; /* raw: the highest of the chunks that were planned */
 	size_t current_chunk;
-	size_t blamed_chunk;
+	size_t reported_chunk;
 	struct slot slots[MAX_SLOTS]; /* a ring */
 	unsigned int first_slot;
 	unsigned int busy_slots;
@@ -188,20 +188,20 @@ static enum supply_result next_slice(struct stream *stream, struct supply_item *
 	return err ? fail_chunk(stream, queue, err) : SUPPLY_PAGES;
 }
 
-static void blame_chunk(struct stream *stream)
+static void report_damaged_chunk(struct stream *stream)
 {
 	struct chunk_queue *queue = stream->supply_state;
 
-	if (queue->blamed_chunk == queue->current_chunk)
+	if (queue->reported_chunk == queue->current_chunk)
 		return;
-	queue->blamed_chunk = queue->current_chunk;
+	queue->reported_chunk = queue->current_chunk;
 	cursor_errors_add(
 		queue->shared->errors, queue->reader->opts.observer,
 		dat_file_page_error(queue->reader->file, queue->source, queue->current_chunk));
 }
 
-static const struct supply whole_chunks = { next_chunk, blame_chunk };
-static const struct supply sliced_chunks = { next_slice, blame_chunk };
+static const struct supply whole_chunks = { next_chunk, report_damaged_chunk };
+static const struct supply sliced_chunks = { next_slice, report_damaged_chunk };
 
 static struct tcmd_error *share_budget(struct chunks *chunks)
 {
@@ -250,7 +250,7 @@ struct tcmd_error *chunks_create(struct stream *streams, const struct dat_stream
 		chunks->queues[i] = (struct chunk_queue){ .shared = chunks,
 							  .reader = streams[i].head.buffer->reader,
 							  .source = sources[i],
-							  .blamed_chunk = SIZE_MAX };
+							  .reported_chunk = SIZE_MAX };
 	TRY(share_budget(chunks));
 	for (size_t i = 0; i < count; i++) {
 		streams[i].supply = chunks->slices > 1 ? &sliced_chunks : &whole_chunks;

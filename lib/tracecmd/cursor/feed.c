@@ -190,7 +190,7 @@ static enum supply_result next_block(struct stream *stream, struct supply_item *
 	return SUPPLY_PAGES;
 }
 
-static void blame_page(struct stream *stream)
+static void report_damaged_page(struct stream *stream)
 {
 	const struct feed *feed = ((struct inbox *)stream->supply_state)->feed;
 
@@ -199,7 +199,7 @@ static void blame_page(struct stream *stream)
 				    tcmd_reader_path(feed->reader), stream->head.cpu));
 }
 
-static const struct supply live_pages = { next_block, blame_page };
+static const struct supply live_pages = { next_block, report_damaged_page };
 
 bool feed_collect(struct feed *feed, unsigned int timeout_ms, uint64_t *ret_watermark)
 {

@@ -169,8 +169,8 @@ static bool parse_type(struct parser *parser, unsigned int depth, struct typed_n
 	return false;
 }
 
-static const struct tcmd_field *find_companion(const struct tcmd_event *event, const char *name,
-					       const char *suffix)
+static const struct tcmd_field *find_suffixed_field(const struct tcmd_event *event,
+						    const char *name, const char *suffix)
 {
 	char whole[128];
 
@@ -182,10 +182,10 @@ static bool bind(const struct tcmd_event *event, const char *name, struct typed_
 {
 	node->name = name;
 	node->field = tcmd_event_find_field(event, name);
-	node->status = find_companion(event, name, "status");
+	node->status = find_suffixed_field(event, name, "status");
 	if (node->form != FORM_ARRAY && node->form != FORM_POINTEE)
 		return node->field;
-	node->address = find_companion(event, name, "addr");
+	node->address = find_suffixed_field(event, name, "addr");
 	return node->field && node->status && node->address;
 }
 

@@ -12,7 +12,7 @@
 #define GENTLE_CLOSE_NS NS_PER_S
 #define DRAIN_POLL_NS (5 * NS_PER_MS)
 
-/* A peer that vanished without a word is noticed after about a minute. */
+/* A peer that vanished without closing is noticed after about a minute. */
 #define KEEPALIVE_IDLE_S 30
 #define KEEPALIVE_INTERVAL_S 10
 #define KEEPALIVE_PROBES 3
@@ -47,7 +47,7 @@ void net_conn_move(struct net_conn *to, struct net_conn *from)
 	to->is_fifo = from->is_fifo;
 }
 
-/* Closing over unread input resets the connection, which discards our last words. */
+/* Closing over unread input resets the connection, which discards what we last wrote. */
 void net_conn_close_gently(struct net_conn *conn)
 {
 	uint64_t deadline_ns = net_deadline(GENTLE_CLOSE_NS);

@@ -155,7 +155,7 @@ static struct tcmd_error *wait_to_retry(struct net_conn *conn, int result)
 	}
 }
 
-static struct tcmd_error *shake_hands(struct net_conn *conn)
+static struct tcmd_error *handshake(struct net_conn *conn)
 {
 	ERR_clear_error();
 	for (int result; (result = SSL_do_handshake(conn->tls->ssl)) != 1;)
@@ -186,8 +186,7 @@ struct tcmd_error *net_tls_start(struct net_conn *conn, const struct net_key *ke
 		SSL_set_accept_state(ssl);
 	else
 		SSL_set_connect_state(ssl);
-	return error_wrap(shake_hands(conn),
-			  "the handshake failed; do both ends have the same key?");
+	return error_wrap(handshake(conn), "the handshake failed; do both ends have the same key?");
 }
 
 void net_tls_destroy(struct net_tls *tls)

@@ -15,7 +15,7 @@ struct tcmd_error *net_key_load(const char *path, const struct tcmd_observer *ob
 				struct net_key **ret);
 void net_key_destroy(struct net_key *key);
 
-/* Shakes hands; from then on all that passes through @conn is encrypted. */
+/* Does the handshake; from then on all that passes through @conn is encrypted. */
 struct tcmd_error *net_tls_start(struct net_conn *conn, const struct net_key *key, bool server);
 
 /* For conn.c. */

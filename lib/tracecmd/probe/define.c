@@ -175,87 +175,89 @@ static bool uses_parameter(const struct probe_event *event, size_t index)
  * A return has no arguments. A histogram at the entry keeps them by thread, one at
  * the return hands them to a synthetic event, and the probe is set on that.
  */
-struct carrier {
+struct saved_args {
 	char name[32];
 	struct buf entry, exit; /* the events that bear the histograms, as SYSTEM:EVENT */
 	struct buf entry_probe, exit_probe; /* their definitions, unless the kernel has them */
 	struct buf synthetic, keep, recall, action;
 };
 
-static void carrier_deinit(struct carrier *carrier)
+static void saved_args_deinit(struct saved_args *saved_args)
 {
-	struct buf *all[] = { &carrier->entry,	    &carrier->exit,	 &carrier->entry_probe,
-			      &carrier->exit_probe, &carrier->synthetic, &carrier->keep,
-			      &carrier->recall,	    &carrier->action };
+	struct buf *all[] = { &saved_args->entry,	&saved_args->exit,
+			      &saved_args->entry_probe, &saved_args->exit_probe,
+			      &saved_args->synthetic,	&saved_args->keep,
+			      &saved_args->recall,	&saved_args->action };
 
 	for (size_t i = 0; i < ARRAY_SIZE(all); i++)
 		buf_deinit(all[i]);
 }
 
-static void carry_parameter(struct carrier *carrier, const struct site *site, size_t index)
+static void carry_parameter(struct saved_args *saved_args, const struct site *site, size_t index)
 {
 	const struct site_parameter *parameter = &site->parameters.items[index];
-	char separator = carrier->action.len ? ',' : ':';
+	char separator = saved_args->action.len ? ',' : ':';
 	char variable[64];
 
-	snprintf(variable, sizeof(variable), "__arg_%s_%zu", carrier->name, index);
-	buf_printf(&carrier->synthetic, " u64 a%zu;", index);
-	buf_printf(&carrier->keep, "%c%s=", separator, variable);
+	snprintf(variable, sizeof(variable), "__arg_%s_%zu", saved_args->name, index);
+	buf_printf(&saved_args->synthetic, " u64 a%zu;", index);
+	buf_printf(&saved_args->keep, "%c%s=", separator, variable);
 	if (site->provider == PROVIDER_SYSCALL)
-		buf_add_str(&carrier->keep, parameter->name);
+		buf_add_str(&saved_args->keep, parameter->name);
 	else
-		buf_printf(&carrier->keep, "a%zu", index);
-	buf_printf(&carrier->entry_probe, " a%zu=%s:u64", index, parameter->source);
-	buf_printf(&carrier->recall, "%c%s_r=$%s", separator, variable, variable);
-	buf_printf(&carrier->action, ",$%s_r", variable);
+		buf_printf(&saved_args->keep, "a%zu", index);
+	buf_printf(&saved_args->entry_probe, " a%zu=%s:u64", index, parameter->source);
+	buf_printf(&saved_args->recall, "%c%s_r=$%s", separator, variable, variable);
+	buf_printf(&saved_args->action, ",$%s_r", variable);
 }
 
 static struct tcmd_error *add_carrier(struct tcmd_plan *plan, const struct site *site,
-				      const struct probe_event *event, struct carrier *carrier)
+				      const struct probe_event *event,
+				      struct saved_args *saved_args)
 {
 	bool syscall = site->provider == PROVIDER_SYSCALL;
 
-	snprintf(carrier->name, sizeof(carrier->name), "%.16s_%08x", event->system,
+	snprintf(saved_args->name, sizeof(saved_args->name), "%.16s_%08x", event->system,
 		 (uint32_t)XXH3_64bits(event->name, strlen(event->name)));
 	if (syscall) {
-		buf_printf(&carrier->entry, "syscalls:sys_enter_%s", site->name);
-		buf_printf(&carrier->exit, "syscalls:sys_exit_%s", site->name);
+		buf_printf(&saved_args->entry, "syscalls:sys_enter_%s", site->name);
+		buf_printf(&saved_args->exit, "syscalls:sys_exit_%s", site->name);
 	} else {
-		buf_printf(&carrier->entry, "%s:%s_in", event->system, event->name);
-		buf_printf(&carrier->exit, "%s:%s_out", event->system, event->name);
-		write_head(site, event, "_in", false, &carrier->entry_probe);
-		write_head(site, event, "_out", true, &carrier->exit_probe);
-		buf_add_str(&carrier->exit_probe, " ret=$retval:u64");
+		buf_printf(&saved_args->entry, "%s:%s_in", event->system, event->name);
+		buf_printf(&saved_args->exit, "%s:%s_out", event->system, event->name);
+		write_head(site, event, "_in", false, &saved_args->entry_probe);
+		write_head(site, event, "_out", true, &saved_args->exit_probe);
+		buf_add_str(&saved_args->exit_probe, " ret=$retval:u64");
 	}
-	buf_printf(&carrier->synthetic, "s:%s", carrier->name);
-	buf_add_str(&carrier->keep, "hist:keys=common_pid");
-	buf_add_str(&carrier->recall, "hist:keys=common_pid");
+	buf_printf(&saved_args->synthetic, "s:%s", saved_args->name);
+	buf_add_str(&saved_args->keep, "hist:keys=common_pid");
+	buf_add_str(&saved_args->recall, "hist:keys=common_pid");
 	for (size_t i = 0; i < site->parameters.count; i++) {
 		if (uses_parameter(event, i))
-			carry_parameter(carrier, site, i);
+			carry_parameter(saved_args, site, i);
 	}
-	buf_add_str(&carrier->synthetic, syscall ? " long ret" : " u64 ret");
+	buf_add_str(&saved_args->synthetic, syscall ? " long ret" : " u64 ret");
 
-	const char *entry = buf_str(&carrier->entry);
+	const char *entry = buf_str(&saved_args->entry);
 	int system_length = (int)strcspn(entry, ":");
 
-	buf_printf(&carrier->keep, ":size=%d", MAX_THREADS);
-	buf_printf(&carrier->recall, ":size=%d:onmatch(%.*s.%s).trace(%s%s,ret)", MAX_THREADS,
-		   system_length, entry, strchrnul(entry, ':') + !!*entry, carrier->name,
-		   buf_str(&carrier->action));
+	buf_printf(&saved_args->keep, ":size=%d", MAX_THREADS);
+	buf_printf(&saved_args->recall, ":size=%d:onmatch(%.*s.%s).trace(%s%s,ret)", MAX_THREADS,
+		   system_length, entry, strchrnul(entry, ':') + !!*entry, saved_args->name,
+		   buf_str(&saved_args->action));
 	if (!syscall) {
-		TRY(add_line(plan, &carrier->entry_probe));
-		TRY(add_line(plan, &carrier->exit_probe));
+		TRY(add_line(plan, &saved_args->entry_probe));
+		TRY(add_line(plan, &saved_args->exit_probe));
 	}
-	TRY(add_line(plan, &carrier->synthetic));
-	TRY(plan_add_trigger(plan, entry, buf_str(&carrier->keep)));
-	return plan_add_trigger(plan, buf_str(&carrier->exit), buf_str(&carrier->recall));
+	TRY(add_line(plan, &saved_args->synthetic));
+	TRY(plan_add_trigger(plan, entry, buf_str(&saved_args->keep)));
+	return plan_add_trigger(plan, buf_str(&saved_args->exit), buf_str(&saved_args->recall));
 }
 
 struct tcmd_error *define_event(struct tcmd_plan *plan, const struct site *site,
 				const struct probe_event *event, bool guarded)
 {
-	__attribute__((cleanup(carrier_deinit))) struct carrier carrier = {};
+	__attribute__((cleanup(saved_args_deinit))) struct saved_args saved_args = {};
 	struct origin origin = { .site = site, .guarded = guarded };
 	cleanup_buf struct buf line = {};
 
@@ -263,8 +265,9 @@ struct tcmd_error *define_event(struct tcmd_plan *plan, const struct site *site,
 		origin.carried |= uses_parameter(event, i);
 	origin.result = origin.carried || site->provider == PROVIDER_SYSCALL ? "$ret" : "$retval";
 	if (origin.carried) {
-		TRY(add_carrier(plan, site, event, &carrier));
-		buf_printf(&line, "e:%s/%s synthetic.%s", event->system, event->name, carrier.name);
+		TRY(add_carrier(plan, site, event, &saved_args));
+		buf_printf(&line, "e:%s/%s synthetic.%s", event->system, event->name,
+			   saved_args.name);
 	} else {
 		write_head(site, event, "", event->fetches.at_return, &line);
 	}

@@ -12,7 +12,7 @@
 uid_t rights_borrow(void);
 void rights_return(const uid_t *user);
 
-/* Root's rights, if the process has them in reserve, until the end of the scope. */
+/* Root's rights, if its saved user is root, until the end of the scope. */
 #define WITH_ROOT_RIGHTS \
 	__attribute__((cleanup(rights_return), unused)) const uid_t lender_ = rights_borrow()
 

@@ -137,8 +137,8 @@ static struct tcmd_error *clear_triggers(struct session *session, const struct t
 }
 
 /* Among the thousands of a broad pattern there can be one that the kernel will not enable. */
-static struct tcmd_error *excuse_failures(const struct session *session,
-					  const struct target *target, struct tcmd_error *refusal)
+static struct tcmd_error *tolerate_failures(const struct session *session,
+					    const struct target *target, struct tcmd_error *refusal)
 {
 	cleanup_error struct tcmd_error *err = refusal;
 
@@ -175,6 +175,6 @@ struct tcmd_error *target_set_events(struct session *session, const struct targe
 		if (!names_has(&now, event))
 			TRY(names_add(&on, event));
 	TRY(change_events(session->journal, target->instance, &off, false));
-	return excuse_failures(session, target,
-			       change_events(session->journal, target->instance, &on, true));
+	return tolerate_failures(session, target,
+				 change_events(session->journal, target->instance, &on, true));
 }

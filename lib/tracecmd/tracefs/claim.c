@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /*
- * Keeping out of other people's way. A recorder marks its buffers with flock()
+ * Finding buffers that others are using. A recorder marks its buffers with flock()
  * on their directories, which every user and container sees and which ends with
  * the process. Other tools show only by what they have switched on.
  */

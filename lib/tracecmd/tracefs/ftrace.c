@@ -54,7 +54,7 @@ struct tcmd_error *ftrace_require(int access_mode)
 					     "run this with sudo");
 	snprintf(path, sizeof(path), "%s/tracing_on", dir);
 
-	/* Opening tells the truth where access() does not: under setuid, lockdown or a capability. */
+	/* Opening gives the right answer where access() does not: under setuid, lockdown or a capability. */
 	cleanup_close int fd = open(path, (access_mode == W_OK ? O_RDWR : O_RDONLY) | O_CLOEXEC);
 
 	if (fd >= 0)
@@ -87,7 +87,7 @@ struct tcmd_error *ftrace_require_instance(const char *instance, int access_mode
 	return names_unknown(&instances, "buffer", instance);
 }
 
-static bool climbs_out(const char *path)
+static bool leaves_tracefs(const char *path)
 {
 	for (const char *dots = path; (dots = strstr(dots, "..")); dots++)
 		if ((dots == path || dots[-1] == '/') && (dots[2] == '/' || !dots[2]))
@@ -99,12 +99,12 @@ bool ftrace_exists(const char *path)
 {
 	if (path[0] == '/')
 		return access(path, F_OK) == 0;
-	return !climbs_out(path) && tracefs_file_exists(NULL, path);
+	return !leaves_tracefs(path) && tracefs_file_exists(NULL, path);
 }
 
 struct tcmd_error *ftrace_open(const char *path, int flags, int *ret_fd)
 {
-	if (climbs_out(path))
+	if (leaves_tracefs(path))
 		return error_new(INVALID, "'%s' is not a file of tracefs", path);
 	if (str_equal(path, FTRACE_ENABLED_SYSCTL) || str_equal(path, STACK_TRACER_SYSCTL))
 		*ret_fd = open(path, flags | O_CLOEXEC);

@@ -233,7 +233,7 @@ static _Noreturn void guard(const struct journal *journal)
 {
 	sigset_t all;
 
-	/* Outlive whatever is aimed at the owner: its group, its terminal, its name, its user. */
+	/* Survive signals sent to the owner's group, terminal, name or user. */
 	sigfillset(&all);
 	sigprocmask(SIG_SETMASK, &all, NULL);
 	setsid();

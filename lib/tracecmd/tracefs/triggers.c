@@ -60,7 +60,7 @@ static bool has_histograms(const char *instance)
 	return false;
 }
 
-/* The user has never heard of the buffer that refused. */
+/* The error names the scratch buffer, which means nothing to the user. */
 static struct tcmd_error *hide_scratch(struct tcmd_error *refusal, const char *scratch)
 {
 	cleanup_error struct tcmd_error *err = refusal;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Serving a recorder of ours: the agent is a sender that cannot dial, but is called back. */
+/* Serving a recorder of ours. After a broken connection, it waits for the recorder to reconnect. */
 #include "net/agent/state.h"
 #include "net/native/sender.h"
 #include "trace-dat/meta/options.h"

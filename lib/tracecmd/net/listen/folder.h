@@ -22,7 +22,7 @@ struct net_folder {
 	sem_t store_gate;
 
 	pthread_mutex_t lock;
-	uint64_t used_bytes; /* never less than the truth */
+	uint64_t used_bytes; /* may overestimate, never underestimate */
 };
 
 /* Close it after a failure too. */

@@ -11,20 +11,20 @@
 #define COMMIT_BYTES (4 * MIB)
 #define FIRST_PAUSE_NS (50 * NS_PER_MS)
 #define LAST_PAUSE_NS NS_PER_S
-#define LAST_WORDS_NS (100 * NS_PER_MS)
+#define REFUSAL_WAIT_NS (100 * NS_PER_MS)
 #define MAX_REPLY_BYTES (64 * KIB)
 #define PROBES_PER_SAMPLE 16
 #define PROBING_NS (250 * NS_PER_MS)
 
-/* What one connection has carried. */
-struct trip {
+/* What has been sent over one connection. */
+struct delivery {
 	struct net_send_thread *send_thread;
 	struct net_conn *conn;
 	struct net_skew *skew;
 	struct net_frame reply;
 	struct dat_meta *sent_meta;
 	uint64_t sent_version;
-	struct net_queued_frame *sent_queued_frame; /* NULL once it is confirmed */
+	struct net_queued_frame *last_sent; /* NULL once it is confirmed */
 	uint64_t sent_sequence;
 	uint64_t uncommitted_bytes;
 	uint64_t commit_due_ns;
@@ -34,39 +34,39 @@ struct trip {
 	bool refused;
 };
 
-static void confirm(struct trip *trip, uint64_t sequence)
+static void confirm(struct delivery *delivery, uint64_t sequence)
 {
-	struct net_send_thread *send_thread = trip->send_thread;
+	struct net_send_thread *send_thread = delivery->send_thread;
 	uint64_t bytes_before = send_thread->spool.bytes;
 
-	sequence = MIN(sequence, trip->sent_sequence);
-	if (sequence == trip->sent_sequence)
-		trip->sent_queued_frame = NULL;
+	sequence = MIN(sequence, delivery->sent_sequence);
+	if (sequence == delivery->sent_sequence)
+		delivery->last_sent = NULL;
 	net_spool_confirm(&send_thread->spool, sequence);
 	send_thread->accepted = true;
 	if (!send_thread->spool.bytes || send_thread->spool.bytes < bytes_before)
-		send_thread->progress_ns = trip->heard_ns;
+		send_thread->progress_ns = delivery->heard_ns;
 }
 
-/* Reads one frame into trip->reply, and acts on those that may come at any time. */
-static struct tcmd_error *hear(struct trip *trip)
+/* Reads one frame into delivery->reply, and acts on those that may come at any time. */
+static struct tcmd_error *read_reply(struct delivery *delivery)
 {
-	struct net_send_thread *send_thread = trip->send_thread;
-	const struct net_frame *reply = &trip->reply;
+	struct net_send_thread *send_thread = delivery->send_thread;
+	const struct net_frame *reply = &delivery->reply;
 
-	TRY(net_frame_read(trip->conn, MAX_REPLY_BYTES, &trip->reply));
-	trip->heard_ns = net_now_ns();
-	trip->refused = reply->type == NET_FRAME_REFUSE;
-	if (trip->refused)
+	TRY(net_frame_read(delivery->conn, MAX_REPLY_BYTES, &delivery->reply));
+	delivery->heard_ns = net_now_ns();
+	delivery->refused = reply->type == NET_FRAME_REFUSE;
+	if (delivery->refused)
 		return net_refusal(reply->payload.data, reply->payload.len);
 	if (reply->type == NET_FRAME_STOP && send_thread->opts.stop)
 		send_thread->opts.stop(send_thread->opts.context);
 
 	pthread_mutex_lock(&send_thread->lock);
 	if (reply->type == NET_FRAME_ACK)
-		confirm(trip, reply->number);
+		confirm(delivery, reply->number);
 	if (reply->type == NET_FRAME_ALIVE || reply->type == NET_FRAME_SAFE)
-		send_thread->progress_ns = trip->heard_ns;
+		send_thread->progress_ns = delivery->heard_ns;
 	if (reply->type == NET_FRAME_SAFE)
 		send_thread->delivered = send_thread->finishing;
 	pthread_cond_broadcast(&send_thread->changed);
@@ -74,24 +74,24 @@ static struct tcmd_error *hear(struct trip *trip)
 	return NULL;
 }
 
-static struct tcmd_error *hear_until(struct trip *trip, enum net_frame_type type)
+static struct tcmd_error *read_reply_until(struct delivery *delivery, enum net_frame_type type)
 {
 	do
-		TRY(hear(trip));
-	while (trip->reply.type != type);
+		TRY(read_reply(delivery));
+	while (delivery->reply.type != type);
 	return NULL;
 }
 
-static struct tcmd_error *say_hello(struct trip *trip)
+static struct tcmd_error *say_hello(struct delivery *delivery)
 {
-	struct net_send_thread *send_thread = trip->send_thread;
+	struct net_send_thread *send_thread = delivery->send_thread;
 	cleanup_buf struct buf hello = {};
 
 	net_frame_begin(&hello);
 	buf_add(&hello, send_thread->opts.token, sizeof(send_thread->opts.token));
 	TRY(net_frame_end(&hello, NET_FRAME_HELLO, send_thread->accepted));
-	TRY(net_conn_write(trip->conn, hello.data, hello.len));
-	TRY(hear_until(trip, NET_FRAME_WELCOME));
+	TRY(net_conn_write(delivery->conn, hello.data, hello.len));
+	TRY(read_reply_until(delivery, NET_FRAME_WELCOME));
 
 	pthread_mutex_lock(&send_thread->lock);
 
@@ -99,9 +99,9 @@ static struct tcmd_error *say_hello(struct trip *trip)
 
 	tcmd_error_destroy(take_ptr(send_thread->failure));
 	send_thread->connected = true;
-	send_thread->delivered = trip->reply.number && send_thread->finishing;
+	send_thread->delivered = delivery->reply.number && send_thread->finishing;
 	snprintf(send_thread->remote_name, sizeof(send_thread->remote_name), "%s",
-		 buf_str(&trip->reply.payload));
+		 buf_str(&delivery->reply.payload));
 	net_make_printable(send_thread->remote_name, false);
 	pthread_mutex_unlock(&send_thread->lock);
 
@@ -111,12 +111,12 @@ static struct tcmd_error *say_hello(struct trip *trip)
 }
 
 /* The probe with the shortest round trip leaves the least doubt about when it was answered. */
-static struct tcmd_error *compare_clocks(struct trip *trip)
+static struct tcmd_error *compare_clocks(struct delivery *delivery)
 {
-	const struct net_sender_opts *opts = &trip->send_thread->opts;
+	const struct net_sender_opts *opts = &delivery->send_thread->opts;
 	uint64_t best_ns = UINT64_MAX, own_time = 0, peer_time = 0, deadline_ns = NET_FOREVER;
 
-	trip->sync_due_ns = NET_FOREVER;
+	delivery->sync_due_ns = NET_FOREVER;
 	if (!opts->clock)
 		return NULL;
 
@@ -124,8 +124,8 @@ static struct tcmd_error *compare_clocks(struct trip *trip)
 		uint64_t start_ns = net_now_ns();
 		uint64_t before = net_trace_clock_now(opts->clock);
 
-		TRY(net_frame_send(trip->conn, NET_FRAME_PING, 0, NULL));
-		TRY(hear_until(trip, NET_FRAME_PONG));
+		TRY(net_frame_send(delivery->conn, NET_FRAME_PING, 0, NULL));
+		TRY(read_reply_until(delivery, NET_FRAME_PONG));
 
 		uint64_t after = net_trace_clock_now(opts->clock);
 		uint64_t round_trip_ns = net_now_ns() - start_ns;
@@ -133,66 +133,68 @@ static struct tcmd_error *compare_clocks(struct trip *trip)
 		if (round_trip_ns < best_ns && before && after >= before) {
 			best_ns = round_trip_ns;
 			own_time = before + (after - before) / 2;
-			peer_time = trip->reply.number;
+			peer_time = delivery->reply.number;
 		}
 		/* The first probe waited behind all that was sent before it. */
 		if (!probe)
 			deadline_ns = net_deadline(PROBING_NS);
 	}
 	if (opts->sync_interval_ns)
-		trip->sync_due_ns = net_deadline(opts->sync_interval_ns);
-	return peer_time ? net_skew_add(trip->skew, own_time, peer_time, best_ns) : NULL;
+		delivery->sync_due_ns = net_deadline(opts->sync_interval_ns);
+	return peer_time ? net_skew_add(delivery->skew, own_time, peer_time, best_ns) : NULL;
 }
 
-static struct tcmd_error *send_meta(struct trip *trip)
+static struct tcmd_error *send_meta(struct delivery *delivery)
 {
-	struct net_send_thread *send_thread = trip->send_thread;
+	struct net_send_thread *send_thread = delivery->send_thread;
 	cleanup_dat_meta struct dat_meta *meta = NULL;
 	cleanup_buf struct buf frame = {};
 
 	pthread_mutex_lock(&send_thread->lock);
-	trip->sent_version = send_thread->meta_version;
+	delivery->sent_version = send_thread->meta_version;
 
 	struct tcmd_error *err = dat_meta_copy(send_thread->meta, &meta);
 
 	pthread_mutex_unlock(&send_thread->lock);
 	TRY(err);
-	TRY(net_skew_store(trip->skew, &send_thread->opts, meta));
+	TRY(net_skew_store(delivery->skew, &send_thread->opts, meta));
 
 	net_frame_begin(&frame);
-	TRY(dat_meta_encode(meta, trip->sent_meta, &frame));
+	TRY(dat_meta_encode(meta, delivery->sent_meta, &frame));
 	TRY(net_frame_end(&frame, NET_FRAME_META, 0));
-	dat_meta_destroy(trip->sent_meta);
-	trip->sent_meta = take_ptr(meta);
-	return net_conn_write(trip->conn, frame.data, frame.len);
+	dat_meta_destroy(delivery->sent_meta);
+	delivery->sent_meta = take_ptr(meta);
+	return net_conn_write(delivery->conn, frame.data, frame.len);
 }
 
-static struct tcmd_error *send_queued_frame(struct trip *trip, struct net_queued_frame *queued)
+static struct tcmd_error *send_queued_frame(struct delivery *delivery,
+					    struct net_queued_frame *queued)
 {
-	trip->sent_queued_frame = queued;
-	trip->sent_sequence = queued->sequence;
-	trip->uncommitted_bytes += queued->bytes;
-	return net_conn_write(trip->conn, queued->frame, queued->bytes);
+	delivery->last_sent = queued;
+	delivery->sent_sequence = queued->sequence;
+	delivery->uncommitted_bytes += queued->bytes;
+	return net_conn_write(delivery->conn, queued->frame, queued->bytes);
 }
 
-/* It is also the sign of life that keeps an idle connection open. */
-static struct tcmd_error *send_commit(struct trip *trip)
+/* It is also the heartbeat that keeps an idle connection open. */
+static struct tcmd_error *send_commit(struct delivery *delivery)
 {
-	trip->uncommitted_bytes = 0;
-	trip->commit_due_ns = net_deadline(MIN(COMMIT_INTERVAL_NS, trip->conn->idle_ns / 2));
-	return net_frame_send(trip->conn, NET_FRAME_COMMIT, trip->sent_sequence, NULL);
+	delivery->uncommitted_bytes = 0;
+	delivery->commit_due_ns =
+		net_deadline(MIN(COMMIT_INTERVAL_NS, delivery->conn->idle_ns / 2));
+	return net_frame_send(delivery->conn, NET_FRAME_COMMIT, delivery->sent_sequence, NULL);
 }
 
-static struct tcmd_error *send_finish(struct trip *trip)
+static struct tcmd_error *send_finish(struct delivery *delivery)
 {
-	TRY(compare_clocks(trip));
-	TRY(send_meta(trip));
-	TRY(net_frame_send(trip->conn, NET_FRAME_FINISH, 0, NULL));
-	TRY(hear_until(trip, NET_FRAME_SAFE));
-	return hear_until(trip, NET_FRAME_DONE);
+	TRY(compare_clocks(delivery));
+	TRY(send_meta(delivery));
+	TRY(net_frame_send(delivery->conn, NET_FRAME_FINISH, 0, NULL));
+	TRY(read_reply_until(delivery, NET_FRAME_SAFE));
+	return read_reply_until(delivery, NET_FRAME_DONE);
 }
 
-struct errand {
+struct work {
 	struct net_queued_frame *queued;
 	bool meta;
 	bool commit;
@@ -200,87 +202,89 @@ struct errand {
 	bool finish;
 };
 
-static struct errand next_errand(struct trip *trip)
+static struct work next_work(struct delivery *delivery)
 {
-	struct net_send_thread *send_thread = trip->send_thread;
+	struct net_send_thread *send_thread = delivery->send_thread;
 
-	/* Always: a raise that crossed the last lowering left the descriptor readable. */
+	/* Always: a raise that raced with the last lowering left the descriptor readable. */
 	net_latch_lower(&send_thread->wake);
 	pthread_mutex_lock(&send_thread->lock);
 
 	struct net_queued_frame *queued =
-		trip->sent_queued_frame ? trip->sent_queued_frame->next : send_thread->spool.first;
-	struct errand errand = { .queued = queued,
-				 .meta = send_thread->meta_version != trip->sent_version,
-				 .commit = !queued && send_thread->commit_wanted,
-				 .started = send_thread->started && !trip->told_started,
-				 .finish = !queued && send_thread->finishing };
+		delivery->last_sent ? delivery->last_sent->next : send_thread->spool.first;
+	struct work work = { .queued = queued,
+			     .meta = send_thread->meta_version != delivery->sent_version,
+			     .commit = !queued && send_thread->commit_wanted,
+			     .started = send_thread->started && !delivery->told_started,
+			     .finish = !queued && send_thread->finishing };
 
-	if (errand.commit)
+	if (work.commit)
 		send_thread->commit_wanted = false;
 	pthread_mutex_unlock(&send_thread->lock);
-	return errand;
+	return work;
 }
 
-static struct tcmd_error *run_errand(struct trip *trip, const struct errand *errand)
+static struct tcmd_error *do_work(struct delivery *delivery, const struct work *work)
 {
 	uint64_t now_ns = net_now_ns();
 
-	if (errand->meta)
-		TRY(send_meta(trip));
-	if (errand->started)
-		TRY(net_frame_send(trip->conn, NET_FRAME_STARTED, 0, NULL));
-	trip->told_started |= errand->started;
-	if (errand->queued)
-		TRY(send_queued_frame(trip, errand->queued));
-	if (errand->commit || now_ns >= trip->commit_due_ns ||
-	    trip->uncommitted_bytes > MIN(COMMIT_BYTES, trip->send_thread->opts.spool_bytes / 4))
-		TRY(send_commit(trip));
-	return now_ns >= trip->sync_due_ns ? compare_clocks(trip) : NULL;
+	if (work->meta)
+		TRY(send_meta(delivery));
+	if (work->started)
+		TRY(net_frame_send(delivery->conn, NET_FRAME_STARTED, 0, NULL));
+	delivery->told_started |= work->started;
+	if (work->queued)
+		TRY(send_queued_frame(delivery, work->queued));
+	if (work->commit || now_ns >= delivery->commit_due_ns ||
+	    delivery->uncommitted_bytes >
+		    MIN(COMMIT_BYTES, delivery->send_thread->opts.spool_bytes / 4))
+		TRY(send_commit(delivery));
+	return now_ns >= delivery->sync_due_ns ? compare_clocks(delivery) : NULL;
 }
 
-static struct tcmd_error *listen_between_errands(struct trip *trip, bool busy)
+static struct tcmd_error *read_pending_replies(struct delivery *delivery, bool busy)
 {
 	uint64_t now_ns = net_now_ns();
-	uint64_t due_ns = MIN(trip->commit_due_ns, trip->sync_due_ns);
+	uint64_t due_ns = MIN(delivery->commit_due_ns, delivery->sync_due_ns);
 	uint64_t wait_ns = busy || due_ns < now_ns ? 0 : due_ns - now_ns;
 
-	for (; net_conn_has_input(trip->conn, &trip->send_thread->wake, wait_ns); wait_ns = 0)
-		TRY(hear(trip));
-	if (net_now_ns() - trip->heard_ns > trip->conn->idle_ns)
+	for (; net_conn_has_input(delivery->conn, &delivery->send_thread->wake, wait_ns);
+	     wait_ns = 0)
+		TRY(read_reply(delivery));
+	if (net_now_ns() - delivery->heard_ns > delivery->conn->idle_ns)
 		return error_from_errno(ETIMEDOUT, "the peer stopped answering");
 	return NULL;
 }
 
-static struct tcmd_error *converse(struct trip *trip)
+static struct tcmd_error *send_recording(struct delivery *delivery)
 {
-	TRY(say_hello(trip));
-	if (trip->send_thread->delivered)
+	TRY(say_hello(delivery));
+	if (delivery->send_thread->delivered)
 		return NULL;
-	TRY(compare_clocks(trip));
-	TRY(send_meta(trip));
-	trip->heard_ns = net_now_ns();
+	TRY(compare_clocks(delivery));
+	TRY(send_meta(delivery));
+	delivery->heard_ns = net_now_ns();
 
 	for (;;) {
-		struct errand errand = next_errand(trip);
+		struct work work = next_work(delivery);
 
-		if (errand.finish)
-			return send_finish(trip);
-		TRY(run_errand(trip, &errand));
-		TRY(listen_between_errands(trip, errand.queued));
+		if (work.finish)
+			return send_finish(delivery);
+		TRY(do_work(delivery, &work));
+		TRY(read_pending_replies(delivery, work.queued));
 	}
 }
 
 /* A receiver that refuses also closes, so a failed write may have its reason waiting. */
-static struct tcmd_error *prefer_last_words(struct trip *trip, struct tcmd_error *err)
+static struct tcmd_error *prefer_refusal(struct delivery *delivery, struct tcmd_error *err)
 {
 	int code = tcmd_error_errno(err);
 
-	trip->conn->deadline_ns = net_deadline(LAST_WORDS_NS);
+	delivery->conn->deadline_ns = net_deadline(REFUSAL_WAIT_NS);
 	while (code == EPIPE || code == ECONNRESET) {
-		struct tcmd_error *heard = hear(trip);
+		struct tcmd_error *heard = read_reply(delivery);
 
-		if (trip->refused)
+		if (delivery->refused)
 			return error_first(heard, err);
 		if (heard)
 			return error_first(err, heard);
@@ -288,26 +292,28 @@ static struct tcmd_error *prefer_last_words(struct trip *trip, struct tcmd_error
 	return err;
 }
 
-static struct tcmd_error *make_trip(struct net_send_thread *send_thread, struct net_skew *skew,
-				    bool *refused)
+static struct tcmd_error *send_over_connection(struct net_send_thread *send_thread,
+					       struct net_skew *skew, bool *refused)
 {
-	struct trip trip = { .send_thread = send_thread, .conn = &send_thread->conn, .skew = skew };
+	struct delivery delivery = { .send_thread = send_thread,
+				     .conn = &send_thread->conn,
+				     .skew = skew };
 	struct tcmd_error *err = NULL;
 
-	trip.conn->deadline_ns = 0;
-	if (trip.conn->fd < 0)
-		err = send_thread->opts.redial(send_thread->opts.context, trip.conn);
+	delivery.conn->deadline_ns = 0;
+	if (delivery.conn->fd < 0)
+		err = send_thread->opts.redial(send_thread->opts.context, delivery.conn);
 	if (!err)
-		err = converse(&trip);
+		err = send_recording(&delivery);
 	if (!err)
-		err = net_frame_send(trip.conn, NET_FRAME_BYE, 0, NULL);
-	else if (trip.conn->fd >= 0)
-		err = prefer_last_words(&trip, err);
+		err = net_frame_send(delivery.conn, NET_FRAME_BYE, 0, NULL);
+	else if (delivery.conn->fd >= 0)
+		err = prefer_refusal(&delivery, err);
 
-	*refused = trip.refused;
-	net_conn_close(trip.conn);
-	net_frame_deinit(&trip.reply);
-	dat_meta_destroy(trip.sent_meta);
+	*refused = delivery.refused;
+	net_conn_close(delivery.conn);
+	net_frame_deinit(&delivery.reply);
+	dat_meta_destroy(delivery.sent_meta);
 	return err;
 }
 
@@ -346,7 +352,7 @@ void *net_send_thread_run(void *argument)
 
 	for (uint64_t pause_ns = 0;; net_latch_wait(&send_thread->cancel, pause_ns)) {
 		bool refused;
-		struct tcmd_error *err = make_trip(send_thread, &skew, &refused);
+		struct tcmd_error *err = send_over_connection(send_thread, &skew, &refused);
 
 		pause_ns = send_thread->connected ? 0 : pause_ns;
 		pause_ns = MIN(MAX(2 * pause_ns, FIRST_PAUSE_NS), LAST_PAUSE_NS);

@@ -35,7 +35,7 @@ struct net_send_thread {
 	char remote_name[NET_NAME_BYTES]; /* of the receiver's file */
 };
 
-/* The thread's work; @argument is its send thread. */
+/* The thread's work; @argument is a struct net_send_thread. */
 void *net_send_thread_run(void *argument);
 
 #endif

@@ -23,7 +23,7 @@ static struct tcmd_error *store_wall_clock(const struct net_skew *skew, bool in_
 	uint64_t own_time = (uint64_t)last->time;
 	uint64_t wall_ns = own_time + (uint64_t)last->offset;
 
-	/* A bare counter has no place on a wall clock. */
+	/* A clock that counts ticks cannot be related to a wall clock. */
 	if (!in_ns && !clock.tsc.mult)
 		return NULL;
 

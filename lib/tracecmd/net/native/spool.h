@@ -21,7 +21,7 @@ struct net_queued_frame {
 struct net_frame_queue {
 	uint64_t next_number;
 	uint64_t next_ordinal;
-	uint64_t lost; /* dropped since the last queued frame */
+	uint64_t lost; /* dropped since the last frame */
 	uint64_t lost_ts;
 };
 
@@ -29,10 +29,10 @@ struct net_spool {
 	struct net_queued_frame *first;
 	struct net_queued_frame *last;
 	uint64_t bytes;
-	uint64_t sequence; /* the newest queued frame's */
+	uint64_t sequence; /* the newest frame's */
 };
 
-/* Makes the queue's next queued frame, to be pushed or freed. */
+/* Makes the queue's next frame, to be pushed or freed. */
 struct tcmd_error *net_frame_queue_wrap(struct net_frame_queue *queue,
 					const struct dat_packed *packed,
 					struct net_queued_frame **ret);
@@ -40,7 +40,7 @@ struct tcmd_error *net_frame_queue_wrap(struct net_frame_queue *queue,
 void net_frame_queue_drop(struct net_frame_queue *queue, const struct dat_packed *packed);
 
 void net_spool_push(struct net_spool *spool, struct net_queued_frame *queued);
-/* Frees the queued frames up to and including @sequence. */
+/* Frees the frames up to and including @sequence. */
 void net_spool_confirm(struct net_spool *spool, uint64_t sequence);
 
 /* Writes what is left as a whole trace file. */

@@ -14,9 +14,9 @@ static struct tcmd_error *receive(struct net_remote *remote, struct net_receiver
 	return net_receive(receiver, &remote->conn);
 }
 
-static struct tcmd_error *call_again(struct net_remote *remote, const struct tcmd_error *why)
+static struct tcmd_error *reconnect(struct net_remote *remote, const struct tcmd_error *why)
 {
-	/* Half of the time has gone into noticing a silence. */
+	/* Half of the retry time was spent on the timeout that found the break. */
 	uint64_t retry_ns = remote->link->opts.retry_ns;
 	uint64_t deadline_ns =
 		net_deadline(tcmd_error_errno(why) == ETIMEDOUT ? retry_ns / 2 : retry_ns);
@@ -49,7 +49,7 @@ struct tcmd_error *net_remote_native_run(struct net_remote *remote)
 					 .started = &remote->started,
 					 .tsc2nsec = remote->tsc2nsec };
 
-	/* The agent shows a sign of life each second. */
+	/* The agent sends a heartbeat each second. */
 	remote->conn.idle_ns = MAX(link->opts.retry_ns / 2, 2 * NS_PER_S);
 	for (;;) {
 		cleanup_error struct tcmd_error *err = receive(remote, &receiver);
@@ -64,6 +64,6 @@ struct tcmd_error *net_remote_native_run(struct net_remote *remote)
 			return take_ptr(err);
 		notice_warning(link->opts.observer, "agent %s: %s; trying to resume", remote->label,
 			       tcmd_error_message(err));
-		TRY(call_again(remote, err));
+		TRY(reconnect(remote, err));
 	}
 }

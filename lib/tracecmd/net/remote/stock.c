@@ -88,7 +88,7 @@ struct tcmd_error *net_remote_stock_start(struct net_remote *remote, const struc
 	return NULL;
 }
 
-static struct tcmd_error *take_leave(struct net_remote *remote)
+static struct tcmd_error *run_and_close(struct net_remote *remote)
 {
 	size_t max_bytes = NET_DEFAULT_LIMITS.max_message_bytes;
 	struct net_conn *conn = &remote->conn;
@@ -116,7 +116,7 @@ struct tcmd_error *net_remote_stock_run(struct net_remote *remote)
 {
 	const struct tcmd_observer *observer = remote->link->opts.observer;
 	cleanup_dat_meta struct dat_meta *meta = NULL;
-	struct tcmd_error *err = take_leave(remote);
+	struct tcmd_error *err = run_and_close(remote);
 	uint64_t quiet_ns = err || remote->response.fifos ? BRIEF_QUIET_NS : SOCKET_QUIET_NS;
 
 	TRY(error_first(err, net_intake_drain(remote->intake, quiet_ns)));

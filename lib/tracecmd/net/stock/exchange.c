@@ -43,8 +43,8 @@ static struct tcmd_error *send_as(struct net_conn *conn, enum net_sync_method me
 	return net_message_send(conn, NET_TIME_SYNC, &fixed, payload, bytes);
 }
 
-static struct tcmd_error *say(struct net_exchange *exchange, uint32_t id, const void *payload,
-			      size_t bytes)
+static struct tcmd_error *send_sync_message(struct net_exchange *exchange, uint32_t id,
+					    const void *payload, size_t bytes)
 {
 	return send_as(exchange->conn, exchange->method, id, payload, bytes);
 }
@@ -54,8 +54,8 @@ static struct tcmd_error *malformed(void)
 	return error_new(PROTOCOL, "the peer sent a malformed clock message");
 }
 
-static struct tcmd_error *hear(struct net_exchange *exchange, struct net_message *message,
-			       uint32_t *id)
+static struct tcmd_error *read_sync_message(struct net_exchange *exchange,
+					    struct net_message *message, uint32_t *id)
 {
 	int on = 1;
 
@@ -72,14 +72,14 @@ static struct tcmd_error *expect(struct net_exchange *exchange, uint32_t wanted,
 {
 	uint32_t id = 0;
 
-	TRY(hear(exchange, message, &id));
+	TRY(read_sync_message(exchange, message, &id));
 	return id == wanted && bytes_left(&message->payload) >= bytes ? NULL : malformed();
 }
 
 static struct tcmd_error *echo(struct net_exchange *exchange, uint32_t id,
 			       const struct net_message *message)
 {
-	return say(exchange, id, message->payload.at, bytes_left(&message->payload));
+	return send_sync_message(exchange, id, message->payload.at, bytes_left(&message->payload));
 }
 
 static struct tcmd_error *ptp_stamp_probes(struct net_exchange *exchange, uint8_t *table)
@@ -87,7 +87,7 @@ static struct tcmd_error *ptp_stamp_probes(struct net_exchange *exchange, uint8_
 	struct net_message message;
 
 	for (uint32_t count = 0, id = 0; count <= PTP_SLOTS; count++) {
-		TRY(hear(exchange, &message, &id));
+		TRY(read_sync_message(exchange, &message, &id));
 
 		uint64_t now = net_trace_clock_now(exchange->clock);
 		uint8_t *slot = table + 8 + (size_t)count * PTP_SLOT_BYTES;
@@ -114,7 +114,7 @@ static struct tcmd_error *ptp_as_host(struct net_exchange *exchange, struct dat_
 	memcpy(table, message.payload.at, sizeof(uint32_t));
 	TRY(echo(exchange, PTP_START, &message));
 	TRY(ptp_stamp_probes(exchange, table));
-	TRY(say(exchange, PTP_PROBES, table, sizeof(table)));
+	TRY(send_sync_message(exchange, PTP_PROBES, table, sizeof(table)));
 	TRY(expect(exchange, PTP_OFFSET, 2 * sizeof(uint64_t), &message));
 	*ret = (struct dat_shift_sample){
 		.time = (int64_t)load_u64(message.payload.at, true),
@@ -135,7 +135,7 @@ static struct tcmd_error *ptp_send_probes(struct net_exchange *exchange, uint32_
 		uint32_t number = htonl(probe + 1);
 		uint64_t before = net_trace_clock_now(exchange->clock);
 
-		TRY(say(exchange, PTP_PROBE, &number, sizeof(number)));
+		TRY(send_sync_message(exchange, PTP_PROBE, &number, sizeof(number)));
 		TRY(expect(exchange, PTP_PROBE, 0, &message));
 
 		uint64_t round_trip = net_trace_clock_now(exchange->clock) - before;
@@ -156,10 +156,10 @@ static struct tcmd_error *ptp_as_guest(struct net_exchange *exchange)
 	struct net_message message;
 	uint64_t time = 0;
 
-	TRY(say(exchange, PTP_START, start, sizeof(start)));
+	TRY(send_sync_message(exchange, PTP_START, start, sizeof(start)));
 	TRY(expect(exchange, PTP_START, 0, &message));
 	TRY(ptp_send_probes(exchange, &best, &time));
-	TRY(say(exchange, PTP_END, NULL, 0));
+	TRY(send_sync_message(exchange, PTP_END, NULL, 0));
 	TRY(expect(exchange, PTP_PROBES, 8 + PTP_OUR_PROBES * PTP_SLOT_BYTES, &message));
 
 	uint64_t host_time = load_u64(message.payload.at + 8 + (size_t)best * PTP_SLOT_BYTES, true);
@@ -167,7 +167,7 @@ static struct tcmd_error *ptp_as_guest(struct net_exchange *exchange)
 	store_u64(result, time, true);
 	/* Stock drops a sample whose offset is zero. */
 	store_u64(result + sizeof(time), (host_time - time) ?: 1, true);
-	return say(exchange, PTP_OFFSET, result, sizeof(result));
+	return send_sync_message(exchange, PTP_OFFSET, result, sizeof(result));
 }
 
 /* Host and guest share a processor, so a sample travels as it lies in memory. */
@@ -180,7 +180,7 @@ static struct tcmd_error *kvm_as_host(struct net_exchange *exchange, uint32_t cp
 	memcpy(ret, message.payload.at, sizeof(*ret));
 	if (!net_vm_read_tsc(&exchange->vm, cpu, ret))
 		return error_new(NOT_FOUND, "KVM does not show the clock of virtual CPU %u", cpu);
-	return say(exchange, KVM_RESPONSE, ret, sizeof(*ret));
+	return send_sync_message(exchange, KVM_RESPONSE, ret, sizeof(*ret));
 }
 
 static struct tcmd_error *kvm_as_guest(struct net_exchange *exchange)
@@ -189,7 +189,7 @@ static struct tcmd_error *kvm_as_guest(struct net_exchange *exchange)
 					   .scale = 1 };
 	struct net_message message;
 
-	TRY(say(exchange, KVM_REQUEST, &sample, sizeof(sample)));
+	TRY(send_sync_message(exchange, KVM_REQUEST, &sample, sizeof(sample)));
 	return expect(exchange, KVM_RESPONSE, 0, &message);
 }
 
@@ -229,7 +229,7 @@ struct tcmd_error *net_exchange_as_guest(struct net_exchange *exchange)
 
 	for (uint32_t id = 0;;) {
 		net_conn_has_input(exchange->conn, NULL, NET_FOREVER);
-		TRY(hear(exchange, &message, &id));
+		TRY(read_sync_message(exchange, &message, &id));
 		if (id != STEER_PROBE)
 			return id == STEER_STOP ? NULL : malformed();
 		move_to_cpu(&message.payload);

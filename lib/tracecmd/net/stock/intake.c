@@ -10,14 +10,14 @@
 #define BUFFERS_BYTES (8 * MIB) /* shared out among a peer's CPUs */
 #define UDP_BUFFER_BYTES (16 << 20)
 
-enum inlet_kind {
-	INLET_LISTENING,
-	INLET_STREAM,
-	INLET_DATAGRAM,
+enum input_kind {
+	INPUT_LISTENING,
+	INPUT_STREAM,
+	INPUT_DATAGRAM,
 };
 
-struct inlet {
-	enum inlet_kind kind;
+struct cpu_input {
+	enum input_kind kind;
 	uint8_t *pages; /* allocated with the first byte */
 	size_t bytes;
 	uint64_t last_ts;
@@ -30,7 +30,7 @@ struct net_intake {
 	struct dat_meta *meta;
 	uint32_t cpus;
 	size_t chunk_bytes;
-	struct inlet *inlets;
+	struct cpu_input *inputs;
 	struct pollfd *polled; /* each CPU's descriptor, then three to watch */
 	struct dat_codec *codec;
 	uint64_t lost_pages;
@@ -67,9 +67,9 @@ struct tcmd_error *net_intake_create(struct net_conn *control, uint32_t cpus,
 		return error_nomem();
 	intake->control = control;
 	intake->commit_job.run = run_commit;
-	intake->inlets = calloc(cpus, sizeof(*intake->inlets));
+	intake->inputs = calloc(cpus, sizeof(*intake->inputs));
 	intake->polled = calloc(cpus + WATCHED, sizeof(*intake->polled));
-	if (!intake->inlets || !intake->polled)
+	if (!intake->inputs || !intake->polled)
 		return error_nomem();
 	intake->cpus = cpus;
 	for (uint32_t cpu = 0; cpu < cpus; cpu++)
@@ -86,12 +86,12 @@ void net_intake_destroy(struct net_intake *intake)
 		pool_destroy(intake->committer);
 	for (uint32_t cpu = 0; cpu < intake->cpus; cpu++) {
 		close_at_exit(&intake->polled[cpu].fd);
-		free(intake->inlets[cpu].pages);
+		free(intake->inputs[cpu].pages);
 	}
 	tcmd_error_destroy(intake->commit_error);
 	dat_codec_destroy(intake->codec);
 	dat_meta_destroy(intake->meta);
-	free(intake->inlets);
+	free(intake->inputs);
 	free(intake->polled);
 	free(intake);
 }
@@ -109,7 +109,7 @@ struct tcmd_error *net_intake_listen(struct net_intake *intake, int type, struct
 {
 	for (uint32_t cpu = 0; cpu < intake->cpus; cpu++) {
 		TRY(net_port_open(intake->control, type, ports, &intake->polled[cpu].fd));
-		intake->inlets[cpu].kind = type == SOCK_DGRAM ? INLET_DATAGRAM : INLET_LISTENING;
+		intake->inputs[cpu].kind = type == SOCK_DGRAM ? INPUT_DATAGRAM : INPUT_LISTENING;
 		if (type == SOCK_DGRAM)
 			prepare_for_datagrams(intake->polled[cpu].fd);
 	}
@@ -119,7 +119,7 @@ struct tcmd_error *net_intake_listen(struct net_intake *intake, int type, struct
 void net_intake_adopt(struct net_intake *intake, uint32_t cpu, int fd)
 {
 	intake->polled[cpu].fd = fd;
-	intake->inlets[cpu].kind = INLET_STREAM;
+	intake->inputs[cpu].kind = INPUT_STREAM;
 }
 
 struct tcmd_error *net_intake_start(struct net_intake *intake, struct net_output *output)
@@ -139,13 +139,13 @@ struct tcmd_error *net_intake_start(struct net_intake *intake, struct net_output
 
 static struct tcmd_error *store_pages(struct net_intake *intake, uint32_t cpu)
 {
-	struct inlet *inlet = &intake->inlets[cpu];
+	struct cpu_input *cpu_input = &intake->inputs[cpu];
 	cleanup_dat_packed struct dat_packed *packed = NULL;
 	const struct dat_pages pages = {
 		.cpu = cpu,
 		.format = dat_meta_page_format(intake->meta, 0),
-		.data = inlet->pages,
-		.size = inlet->bytes - inlet->bytes % intake->meta->page_bytes,
+		.data = cpu_input->pages,
+		.size = cpu_input->bytes - cpu_input->bytes % intake->meta->page_bytes,
 	};
 
 	if (!pages.size)
@@ -153,10 +153,10 @@ static struct tcmd_error *store_pages(struct net_intake *intake, uint32_t cpu)
 
 	struct tcmd_error *err = dat_pack(intake->codec, &pages, &packed);
 
-	inlet->bytes -= pages.size;
-	memmove(inlet->pages, inlet->pages + pages.size, inlet->bytes);
+	cpu_input->bytes -= pages.size;
+	memmove(cpu_input->pages, cpu_input->pages + pages.size, cpu_input->bytes);
 	TRY(err);
-	inlet->last_ts = MAX(inlet->last_ts, packed->summary.max_ts);
+	cpu_input->last_ts = MAX(cpu_input->last_ts, packed->summary.max_ts);
 	intake->uncommitted = true;
 	return net_output_append(intake->output, packed);
 }
@@ -164,22 +164,22 @@ static struct tcmd_error *store_pages(struct net_intake *intake, uint32_t cpu)
 /* Marks the gap in the file, after the pages that came before it. */
 static struct tcmd_error *note_drops(struct net_intake *intake, uint32_t cpu, uint32_t drops)
 {
-	struct inlet *inlet = &intake->inlets[cpu];
+	struct cpu_input *cpu_input = &intake->inputs[cpu];
 	cleanup_dat_packed struct dat_packed *mark = NULL;
 
-	if (drops == inlet->kernel_drops)
+	if (drops == cpu_input->kernel_drops)
 		return NULL;
-	intake->lost_pages += drops - inlet->kernel_drops;
-	inlet->kernel_drops = drops;
+	intake->lost_pages += drops - cpu_input->kernel_drops;
+	cpu_input->kernel_drops = drops;
 	TRY(store_pages(intake, cpu));
-	TRY(net_pack_loss(intake->meta, 0, cpu, DAT_LOST_UNKNOWN, inlet->last_ts, &mark));
+	TRY(net_pack_loss(intake->meta, 0, cpu, DAT_LOST_UNKNOWN, cpu_input->last_ts, &mark));
 	return net_output_append(intake->output, mark);
 }
 
 static struct tcmd_error *read_datagram(struct net_intake *intake, uint32_t cpu, bool *more)
 {
-	struct inlet *inlet = &intake->inlets[cpu];
-	struct iovec page = { inlet->pages + inlet->bytes, intake->meta->page_bytes };
+	struct cpu_input *cpu_input = &intake->inputs[cpu];
+	struct iovec page = { cpu_input->pages + cpu_input->bytes, intake->meta->page_bytes };
 	struct net_address sender = {};
 	union {
 		struct cmsghdr header;
@@ -203,31 +203,31 @@ static struct tcmd_error *read_datagram(struct net_intake *intake, uint32_t cpu,
 	}
 	if (CMSG_FIRSTHDR(&message)) {
 		TRY(note_drops(intake, cpu, load_u32(CMSG_DATA(&extra.header), HOST_BIG_ENDIAN)));
-		memmove(inlet->pages + inlet->bytes, page.iov_base, page.iov_len);
+		memmove(cpu_input->pages + cpu_input->bytes, page.iov_base, page.iov_len);
 	}
-	inlet->bytes += page.iov_len;
+	cpu_input->bytes += page.iov_len;
 	return NULL;
 }
 
 static void read_stream(struct net_intake *intake, uint32_t cpu)
 {
-	struct inlet *inlet = &intake->inlets[cpu];
-	ssize_t bytes = read(intake->polled[cpu].fd, inlet->pages + inlet->bytes,
-			     intake->chunk_bytes - inlet->bytes);
+	struct cpu_input *cpu_input = &intake->inputs[cpu];
+	ssize_t bytes = read(intake->polled[cpu].fd, cpu_input->pages + cpu_input->bytes,
+			     intake->chunk_bytes - cpu_input->bytes);
 
 	if (bytes > 0) {
-		inlet->bytes += bytes;
+		cpu_input->bytes += bytes;
 		intake->heard_ns = net_now_ns();
 	} else if (!bytes || (errno != EAGAIN && errno != EINTR)) {
 		close(take_fd(intake->polled[cpu].fd));
 	}
 }
 
-static struct tcmd_error *serve_inlet(struct net_intake *intake, uint32_t cpu)
+static struct tcmd_error *serve_input(struct net_intake *intake, uint32_t cpu)
 {
-	struct inlet *inlet = &intake->inlets[cpu];
+	struct cpu_input *cpu_input = &intake->inputs[cpu];
 
-	if (inlet->kind == INLET_LISTENING) {
+	if (cpu_input->kind == INPUT_LISTENING) {
 		struct net_conn conn = net_conn_closed(NULL, 0);
 
 		if (net_port_try_accept(intake->control, intake->polled[cpu].fd, &conn)) {
@@ -237,18 +237,18 @@ static struct tcmd_error *serve_inlet(struct net_intake *intake, uint32_t cpu)
 		return NULL;
 	}
 
-	inlet->pages = inlet->pages ?: malloc(intake->chunk_bytes);
-	if (!inlet->pages)
+	cpu_input->pages = cpu_input->pages ?: malloc(intake->chunk_bytes);
+	if (!cpu_input->pages)
 		return error_nomem();
-	if (inlet->kind == INLET_STREAM)
+	if (cpu_input->kind == INPUT_STREAM)
 		read_stream(intake, cpu);
 
-	bool more = inlet->kind == INLET_DATAGRAM;
+	bool more = cpu_input->kind == INPUT_DATAGRAM;
 
-	for (size_t room = intake->chunk_bytes - inlet->bytes; more && room;
+	for (size_t room = intake->chunk_bytes - cpu_input->bytes; more && room;
 	     room -= intake->meta->page_bytes)
 		TRY(read_datagram(intake, cpu, &more));
-	return inlet->bytes == intake->chunk_bytes ? store_pages(intake, cpu) : NULL;
+	return cpu_input->bytes == intake->chunk_bytes ? store_pages(intake, cpu) : NULL;
 }
 
 static struct tcmd_error *store_all(struct net_intake *intake)
@@ -272,7 +272,7 @@ static struct tcmd_error *commit_if_due(struct net_intake *intake)
 	return NULL;
 }
 
-/* Waits for the inlets and the first @watched of the others, and serves the inlets. */
+/* Waits for the inputs and the first @watched of the others, and serves the inputs. */
 static struct tcmd_error *turn(struct net_intake *intake, size_t watched, uint64_t deadline_ns)
 {
 	for (size_t i = 0; i < intake->cpus + watched; i++)
@@ -280,7 +280,7 @@ static struct tcmd_error *turn(struct net_intake *intake, size_t watched, uint64
 	net_poll(intake->polled, intake->cpus + watched, MIN(deadline_ns, intake->commit_due_ns));
 	for (uint32_t cpu = 0; cpu < intake->cpus; cpu++) {
 		if (intake->polled[cpu].revents)
-			TRY(serve_inlet(intake, cpu));
+			TRY(serve_input(intake, cpu));
 	}
 	return commit_if_due(intake);
 }
@@ -304,7 +304,7 @@ struct tcmd_error *net_intake_run(struct net_intake *intake, const struct net_la
 	return NULL;
 }
 
-static bool has_open_inlet(const struct net_intake *intake)
+static bool has_open_input(const struct net_intake *intake)
 {
 	for (uint32_t cpu = 0; cpu < intake->cpus; cpu++) {
 		if (intake->polled[cpu].fd >= 0)
@@ -319,7 +319,7 @@ static struct tcmd_error *take_the_rest(struct net_intake *intake, uint64_t quie
 	uint64_t deadline_ns = net_deadline(10 * quiet_ns);
 
 	intake->heard_ns = net_now_ns();
-	while (has_open_inlet(intake) &&
+	while (has_open_input(intake) &&
 	       net_now_ns() < MIN(deadline_ns, intake->heard_ns + quiet_ns))
 		TRY(turn(intake, 0, intake->heard_ns + quiet_ns));
 
@@ -327,11 +327,11 @@ static struct tcmd_error *take_the_rest(struct net_intake *intake, uint64_t quie
 		uint32_t counters[SK_MEMINFO_VARS];
 		socklen_t bytes = sizeof(counters);
 
-		if (intake->inlets[cpu].kind == INLET_DATAGRAM &&
+		if (intake->inputs[cpu].kind == INPUT_DATAGRAM &&
 		    !getsockopt(intake->polled[cpu].fd, SOL_SOCKET, SO_MEMINFO, counters, &bytes) &&
 		    bytes > SK_MEMINFO_DROPS * sizeof(*counters))
 			TRY(note_drops(intake, cpu, counters[SK_MEMINFO_DROPS]));
-		intake->lost_pages += intake->inlets[cpu].bytes % intake->meta->page_bytes != 0;
+		intake->lost_pages += intake->inputs[cpu].bytes % intake->meta->page_bytes != 0;
 	}
 	return store_all(intake);
 }
@@ -348,9 +348,10 @@ struct tcmd_error *net_intake_drain(struct net_intake *intake, uint64_t quiet_ns
 struct tcmd_error *net_intake_check_ended(const struct net_intake *intake)
 {
 	for (uint32_t cpu = 0; cpu < intake->cpus; cpu++) {
-		const struct inlet *inlet = &intake->inlets[cpu];
+		const struct cpu_input *cpu_input = &intake->inputs[cpu];
 
-		if (inlet->kind == INLET_STREAM && (intake->polled[cpu].fd >= 0 || inlet->bytes))
+		if (cpu_input->kind == INPUT_STREAM &&
+		    (intake->polled[cpu].fd >= 0 || cpu_input->bytes))
 			return error_new(PROTOCOL, "the pages of CPU %u did not all arrive", cpu);
 	}
 	return NULL;
