@@ -127,6 +127,20 @@ def test_a_call_is_folded_where_report_folds_it(walk, pid, exit_cpu, lost, folds
         assert ("function_1();" in result.out, "funcgraph_exit" in result.out) == (folds, not folds)
 
 
+def test_a_call_is_not_folded_across_a_damaged_chunk(walk):
+    trace = datfile.Trace(cpus=1)
+    define_tracers(trace)
+    add_symbols(trace, 3)
+    trace.add(0, 1000, trace.events["funcgraph_entry"], 7, func=function(1))
+    trace.marker(0, 2000, "x" * 4040)  # It fills a page, and so a chunk, by itself.
+    trace.add(0, 3000, trace.events["funcgraph_exit"], 7, func=function(1))
+    trace.marker(0, 4000, "y" * 4040)
+    path = damage_a_chunk(trace.write(Path("graph.dat"), chunk_pages=1))
+    entry, leave, *_ = run(walk, "text", path, env=OUR_LIBRARY, status=1).lines
+    assert entry.endswith("function_1() {") and "funcgraph_exit" in leave
+    assert "function_1() {" in ours("report", path, status=None).out
+
+
 def test_damage_is_named_and_fails_the_iteration_after_the_surviving_records(walk):
     path = datfile.busy_trace(12000).write(Path("busy.dat"))
     whole = run(walk, "order", path, env=OUR_LIBRARY).lines

@@ -342,3 +342,16 @@ const char *tcmd_cursor_comm(struct tcmd_cursor *cursor, const struct tcmd_buffe
 	return tasks_name(selection_find_buffer(&cursor->selection, buffer)->scope->tasks, pid)
 		->text;
 }
+
+bool cursor_wants_cpu(const struct tcmd_cursor *cursor, uint32_t cpu)
+{
+	const struct selection *selection = &cursor->selection;
+
+	return !selection->cpus || (cpu < selection->cpu_count && selection->cpus[cpu]);
+}
+
+bool cursor_wants(const struct tcmd_cursor *cursor, const struct tcmd_record *record, uint64_t ts)
+{
+	return ts >= cursor->wanted.from_ts && ts <= cursor->wanted.to_ts &&
+	       cursor_wants_cpu(cursor, record->cpu);
+}

@@ -62,13 +62,6 @@ struct window cursor_wanted_window(const struct tcmd_cursor *cursor)
 	return cursor->wanted;
 }
 
-bool cursor_wants_cpu(const struct tcmd_cursor *cursor, uint32_t cpu)
-{
-	const struct selection *selection = &cursor->selection;
-
-	return !selection->cpus || (cpu < selection->cpu_count && selection->cpus[cpu]);
-}
-
 bool cursor_filters(const struct tcmd_cursor *cursor)
 {
 	return cursor->selection.filters;
@@ -77,10 +70,4 @@ bool cursor_filters(const struct tcmd_cursor *cursor)
 bool cursor_passes(const struct tcmd_cursor *cursor, const struct tcmd_record *record)
 {
 	return !cursor->selection.filters || selection_passes(&cursor->selection, record);
-}
-
-bool cursor_wants(const struct tcmd_cursor *cursor, const struct tcmd_record *record, uint64_t ts)
-{
-	return ts >= cursor->wanted.from_ts && ts <= cursor->wanted.to_ts &&
-	       cursor_wants_cpu(cursor, record->cpu);
 }
