@@ -5,7 +5,7 @@ CODE_DIRS := $(wildcard cmd formats kernel-agent lib python utest Documentation)
 FILES ?= $(sort $(shell find $(CODE_DIRS) -name '*.[ch]'))
 PYTHON_INCLUDE = $(shell $(PYENV)/bin/python -c 'import sysconfig; print(sysconfig.get_path("include"))')
 
-.PHONY: lint format tidy
+.PHONY: lint check-circles format tidy
 
 lint: setup
 	@echo clang-format; clang-format --dry-run -Werror $(FILES)
@@ -13,7 +13,12 @@ lint: setup
 	$(PYENV)/bin/ruff check --no-cache .
 	$(PYENV)/bin/mypy --strict --cache-dir $(BUILD)/mypy --ignore-missing-imports python/tracecmd
 	$(PYENV)/bin/python .ci/check_includes.py
+	@$(SUBMAKE) check-circles
 	@$(MAKE) tidy
+
+check-circles: $(LIB_OBJECTS) $(CMD_OBJECTS) \
+	       $(if $(filter 1,$(WITH_PYTHON)),$(call objects_of,$(call sources_in,python/native)))
+	@echo check_circles; python3 .ci/check_circles.py $(BUILD)/obj $^
 
 format:
 	@clang-format -i $(FILES)
