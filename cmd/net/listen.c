@@ -9,6 +9,8 @@
 #define KEPT_FREE_BYTES (8 << 20)
 #define HEAPS 4
 
+#define NOT_GIVEN UINT64_MAX
+
 struct args {
 	struct serving_args serving;
 	struct tcmd_listener_opts opts;
@@ -27,6 +29,8 @@ static const struct cli_option options[] = {
 	  CLI_FLAG(struct args, opts.numeric), .rare = true },
 	{ 0, "max-disk", "SIZE", "refuse data once the files take this much",
 	  CLI_SIZE(struct args, opts.max_disk_bytes, KIB) },
+	{ 0, "min-free", "SIZE", "leave this much of the disk free (1G, or 5% if less)",
+	  CLI_SIZE(struct args, opts.min_free_bytes, KIB) },
 	{ 0, "max-clients", "N", "serve this many at once (256)",
 	  CLI_INT(struct args, max_clients, 1, INT32_MAX), .rare = true },
 	{ 0, "max-cpus", "N", "take this many CPUs from a client (4096)",
@@ -57,6 +61,9 @@ static struct tcmd_error *serve(struct args *args)
 		return cli_usage_error("name a port with -p");
 	args->opts.max_clients = args->max_clients;
 	args->opts.max_cpus = args->max_cpus;
+	/* To the library, 0 is the default. */
+	args->opts.min_free_bytes =
+		args->opts.min_free_bytes == NOT_GIVEN ? 0 : MAX(args->opts.min_free_bytes, 1);
 #ifdef M_MMAP_THRESHOLD
 	/* Left to itself, malloc() would keep each client's largest message for good. */
 	mallopt(M_MMAP_THRESHOLD, OWN_MAPPING_BYTES);
@@ -76,7 +83,8 @@ static struct tcmd_error *serve(struct args *args)
 
 static int run(const struct cli_command *command, int argc, char **argv)
 {
-	struct args args = { .serving.port = -1, .opts.size = sizeof(args.opts) };
+	struct args args = { .serving.port = -1,
+			     .opts = { .size = sizeof(args.opts), .min_free_bytes = NOT_GIVEN } };
 	struct tcmd_error *err = cli_parse(command, argc, argv, &args, NULL) ?: serve(&args);
 
 	free((void *)args.serving.allow.items);

@@ -14,7 +14,7 @@ const struct cli_option serving_options[] = {
 	  CLI_INT(struct serving_args, port, 0, INT32_MAX) },
 	{ 0, "bind", "ADDRESS", "listen only on this local address",
 	  CLI_STRING(struct serving_args, bind) },
-	{ 0, "allow", "CIDR", "take only these peers; may be repeated",
+	{ 0, "allow", "PEERS", "take these hosts, networks or CIDs, or any",
 	  CLI_LIST(struct serving_args, allow) },
 	{ 0, "key", "FILE", "take only peers with this key, and encrypt",
 	  CLI_STRING(struct serving_args, key_file) },

@@ -214,6 +214,7 @@ modprobe vsock_loopback
 qemu=$!
 wait_for grep -q KVM /proc/$qemu/comm
 trap 'rm -rf /var/lib/trace-cmd /dev/virtio-ports' EXIT
+export TRACE_CMD_AGENT_ALLOW=1
 """
 
 

@@ -38,7 +38,8 @@ def test_a_listener_open_to_the_network_warns_once_and_needs_no_root(guest):
         guest,
         """
         mkdir -m 777 box
-        serve setpriv --reuid 65534 --regid 65534 --clear-groups trace-cmd listen -p $PORT -d box
+        serve setpriv --reuid 65534 --regid 65534 --clear-groups trace-cmd listen -p $PORT -d box \
+            --allow any
         says server.log listening
         trace-cmd record -N "[::1]:$PORT" -e sched_process_exec markers 10
         trace-cmd record -N 127.0.0.1:$PORT -e sched_process_exec markers 10
@@ -203,7 +204,7 @@ def test_a_million_markers_survive_link_cuts_and_listener_kills(guest):
         ip -n far addr add 192.0.2.2/24 dev far && ip -n far link set far up
         far() { ip netns exec far "$@"; }
         listen() {
-            serve ip netns exec far trace-cmd listen -p $PORT --numeric
+            serve ip netns exec far trace-cmd listen -p $PORT --numeric --allow 192.0.2.1
             says server.log listening
         }
         far nft 'add table inet t; add chain inet t in { type filter hook input priority 0; }'

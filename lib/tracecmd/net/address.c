@@ -141,8 +141,16 @@ static const uint8_t *host_part(const struct net_address *address, unsigned int 
 	}
 }
 
-static bool same_prefix(const struct net_address *a, const struct net_address *b,
-			unsigned int prefix_bits)
+unsigned int net_address_bits(const struct net_address *address)
+{
+	unsigned int bits;
+
+	host_part(address, &bits);
+	return bits;
+}
+
+bool net_address_same_prefix(const struct net_address *a, const struct net_address *b,
+			     unsigned int prefix_bits)
 {
 	unsigned int bits;
 	const uint8_t *left = host_part(a, &bits), *right = host_part(b, &bits);
@@ -158,7 +166,7 @@ static bool same_prefix(const struct net_address *a, const struct net_address *b
 
 bool net_address_same_host(const struct net_address *a, const struct net_address *b)
 {
-	return same_prefix(a, b, UINT_MAX);
+	return net_address_same_prefix(a, b, UINT_MAX);
 }
 
 bool net_address_is_loopback(const struct net_address *address)
@@ -166,6 +174,15 @@ bool net_address_is_loopback(const struct net_address *address)
 	if (address->any.sa_family == AF_INET)
 		return ntohl(address->v4.sin_addr.s_addr) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET;
 	return address->any.sa_family == AF_INET6 && IN6_IS_ADDR_LOOPBACK(&address->v6.sin6_addr);
+}
+
+void net_address_host(const struct net_address *address, char ret[NET_HOST_BYTES])
+{
+	if (address->any.sa_family == AF_VSOCK)
+		snprintf(ret, NET_HOST_BYTES, "%u", address->vsock.svm_cid);
+	else if (getnameinfo(&address->any, net_address_bytes(address), ret, NET_HOST_BYTES, NULL,
+			     0, NI_NUMERICHOST))
+		snprintf(ret, NET_HOST_BYTES, "ADDRESS");
 }
 
 void net_address_name(const struct net_address *address, bool numeric, char ret[NET_NAME_BYTES])
@@ -184,37 +201,4 @@ void net_address_name(const struct net_address *address, bool numeric, char ret[
 			*at = '_';
 	}
 	snprintf(ret, NET_NAME_BYTES, "%s:%u", host, net_address_port(address));
-}
-
-struct tcmd_error *net_allow_add(struct net_allow *allow, const char *text, bool vsock)
-{
-	struct net_endpoint endpoint = { .vsock = vsock };
-	struct net_addresses addresses;
-	const char *slash = strchrnul(text, '/');
-
-	if (slash == text || slash - text >= NET_HOST_BYTES || (vsock && *slash))
-		return error_new(INVALID, "'%s' is not a host or a network", text);
-	memcpy(endpoint.host, text, slash - text);
-	TRY(net_resolve(&endpoint, &addresses));
-
-	for (size_t i = 0; i < addresses.count; i++) {
-		struct net_range range = { .address = addresses.items[i] };
-
-		host_part(&range.address, &range.bits);
-		if (*slash && !net_parse_number(slash + 1, range.bits, &range.bits))
-			return error_new(INVALID, "'%s' needs 0 to %u after the slash", text,
-					 range.bits);
-		if (!vec_push(&allow->ranges, range))
-			return error_nomem();
-	}
-	return NULL;
-}
-
-bool net_allow_has(const struct net_allow *allow, const struct net_address *address)
-{
-	vec_for_each(range, &allow->ranges) {
-		if (same_prefix(&range->address, address, range->bits))
-			return true;
-	}
-	return !allow->ranges.count;
 }

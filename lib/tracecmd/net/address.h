@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Socket addresses of three families, and lists of allowed peers. */
+/* Socket addresses of three families. */
 #ifndef NET_ADDRESS_H
 #define NET_ADDRESS_H
 
@@ -48,24 +48,17 @@ void net_address_unmap(struct net_address *address);
 socklen_t net_address_bytes(const struct net_address *address);
 uint32_t net_address_port(const struct net_address *address);
 struct net_address net_address_with_port(const struct net_address *address, uint32_t port);
+/* How long the part that names the host is. */
+unsigned int net_address_bits(const struct net_address *address);
+bool net_address_same_prefix(const struct net_address *a, const struct net_address *b,
+			     unsigned int prefix_bits);
 bool net_address_same_host(const struct net_address *a, const struct net_address *b);
 bool net_address_is_loopback(const struct net_address *address);
 
+/* The host in numbers, or the CID. */
+void net_address_host(const struct net_address *address, char ret[NET_HOST_BYTES]);
+
 /* "HOST:PORT", or "VCID:PORT". Safe as part of a file name, whatever the name service says. */
 void net_address_name(const struct net_address *address, bool numeric, char ret[NET_NAME_BYTES]);
-
-struct net_range {
-	struct net_address address;
-	unsigned int bits;
-};
-
-/* An empty list allows everyone. */
-struct net_allow {
-	VEC(struct net_range) ranges;
-};
-
-/* Adds a host name, an address, ADDRESS/BITS or, for @vsock, a CID. */
-struct tcmd_error *net_allow_add(struct net_allow *allow, const char *text, bool vsock);
-bool net_allow_has(const struct net_allow *allow, const struct net_address *address);
 
 #endif

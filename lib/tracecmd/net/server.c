@@ -2,8 +2,7 @@
 #include "net/server.h"
 
 #include <stdio.h>
-
-#include "base/opts.h"
+#include <stdlib.h>
 
 #define LOG_LINE_BYTES 1024
 #define OUT_OF_DESCRIPTORS_PAUSE_NS (100 * NS_PER_MS)
@@ -43,22 +42,67 @@ static struct tcmd_error *bind_named(struct net_server *server, const struct tcm
 			  opts->bind);
 }
 
-struct tcmd_error *net_server_open(struct net_server *server, const struct tcmd_server_opts *given)
+static struct tcmd_error *choose_peers(struct net_server *server,
+				       const struct tcmd_server_opts *opts)
 {
-	struct tcmd_server_opts opts;
+	const struct net_default_peers *peers = server->peers;
 
-	*server = (struct net_server){ .fd = -1 };
-	TRY(OPTS_LOAD(&opts, given));
-	if (!opts.vsock && opts.port > UINT16_MAX)
-		return error_new(INVALID, "%u is not a port number", opts.port);
-	server->observer = opts.observer;
-	for (const char *const *text = opts.allow; text && *text; text++)
-		TRY(net_allow_add(&server->allow, *text, opts.vsock));
-	TRY(net_key_load(opts.key_file, opts.observer, &server->key));
+	for (const char *const *list = opts->allow; list && *list; list++)
+		TRY(net_allow_add(&server->allow, *list, opts->vsock));
+	if (opts->allow && *opts->allow)
+		return NULL;
+	/* Over vsock the local address narrows nothing: a machine has one. */
+	if (opts->key_file || (opts->bind && !opts->vsock)) {
+		server->allow.anyone = true;
+		return NULL;
+	}
+
+	const char *list = secure_getenv(peers->variable);
+
+	if (list && *list)
+		return error_wrap(net_allow_add(&server->allow, list, opts->vsock), "%s",
+				  peers->variable);
+	server->by_default = true;
+	return net_allow_add(&server->allow, peers->allow, opts->vsock);
+}
+
+struct tcmd_error *net_server_open(struct net_server *server, const struct tcmd_server_opts *opts,
+				   const struct net_default_peers *peers)
+{
+	*server = (struct net_server){ .fd = -1, .observer = opts->observer, .peers = peers };
+	if (!opts->vsock && opts->port > UINT16_MAX)
+		return error_new(INVALID, "%u is not a port number", opts->port);
+	TRY(choose_peers(server, opts));
+	TRY(net_key_load(opts->key_file, opts->observer, &server->key));
 	TRY(net_latch_open(&server->stop));
-	TRY(opts.bind ? bind_named(server, &opts) : bind_everywhere(server, &opts));
+	TRY(opts->bind ? bind_named(server, opts) : bind_everywhere(server, opts));
 	server->address = net_local_address(server->fd);
+	/* Now, since a daemon has no terminal by the time that it runs. */
+	if (server->by_default)
+		notice_info(server->observer, "%s; for others, use %s or %s", peers->notice,
+			    peers->flag, peers->variable);
 	return NULL;
+}
+
+bool net_server_is_exposed(const struct net_server *server)
+{
+	return !server->key && server->address.any.sa_family != AF_VSOCK &&
+	       !net_address_is_loopback(&server->address) &&
+	       !net_allow_only_loopback(&server->allow);
+}
+
+struct tcmd_error *net_server_check_peer(const struct net_server *server,
+					 const struct net_address *peer)
+{
+	char host[NET_HOST_BYTES];
+
+	if (net_allow_has(&server->allow, peer))
+		return NULL;
+	net_address_host(peer, host);
+	return error_new(PERMISSION, "this address is not allowed%s%s; %s %s would let it in",
+			 server->by_default ? ": " : "",
+			 server->by_default ? server->peers->notice : "", server->peers->flag,
+			 host);
 }
 
 void net_server_close(struct net_server *server)

@@ -75,7 +75,11 @@ struct tcmd_server_opts {
 	const char *bind; /* a local address; default: all of them */
 	unsigned int port; /* 0: any free one */
 	bool vsock;
-	/* Hosts, ADDRESS/BITS networks or, for vsock, CIDs, ending in NULL. Default: anyone. */
+	/*
+	 * Lists of hosts, ADDRESS/BITS networks or, for vsock, CIDs, ending in NULL; or "any".
+	 * Default: anyone, given a key or a TCP @bind. Otherwise a listener takes
+	 * $TRACE_CMD_LISTEN_ALLOW or loopback, and an agent $TRACE_CMD_AGENT_ALLOW or its host.
+	 */
 	const char *const *allow;
 	const char *key_file; /* refuse peers that lack this key */
 };
@@ -91,6 +95,7 @@ struct tcmd_listener_opts {
 	uint64_t max_disk_bytes; /* of all files with the prefix; default: no limit */
 	/* Default: 60 s, but none while a stock sender records, as it sends no signs of life. */
 	uint64_t idle_ns;
+	uint64_t min_free_bytes; /* left on the disk; default: the lesser of 1 GiB and 5% */
 };
 
 struct tcmd_listener;

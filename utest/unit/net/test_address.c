@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "net/address.h"
+#include "net/allow.h"
 #include "support/unit.h"
 
 static void assert_endpoint(const char *text, uint32_t default_port, const char *host,
@@ -60,6 +60,9 @@ static void ranges_match_by_their_leading_bits(void **state)
 	assert_false(allows("0.0.0.0/0", "2001:db8::1", false));
 	assert_true(allows("3", "3", true));
 	assert_false(allows("3", "4", true));
+	assert_true(allows(" 3, 4,", "4", true));
+	assert_true(allows("Any", "4", true));
+	assert_true(allows("192.0.2.1 2001:db8::/32", "2001:db8::1", false));
 }
 
 int main(void)

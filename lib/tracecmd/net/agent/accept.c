@@ -7,6 +7,12 @@
 /* Callers are heard one at a time, so none may take long. */
 #define REQUEST_PATIENCE_NS (5 * NS_PER_S)
 
+/* TCP has no default: there an agent starts only with an allowed client or a key. */
+static const struct net_default_peers tcp_peers = { .flag = "agent --allow" };
+static const struct net_default_peers vsock_peers = { "2", "TRACE_CMD_AGENT_ALLOW",
+						      "only the host (CID 2) may trace this kernel",
+						      "agent --vsock --allow" };
+
 DEFINE_CLEANUP(struct tcmd_agent *, tcmd_agent_destroy)
 
 struct tcmd_error *tcmd_agent_create(const struct tcmd_server_opts *given_server,
@@ -33,7 +39,16 @@ struct tcmd_error *tcmd_agent_create(const struct tcmd_server_opts *given_server
 	agent->proxy = opts.proxy;
 	pthread_mutex_init(&agent->lock, NULL);
 	pthread_cond_init(&agent->changed, NULL);
-	TRY(net_server_open(&agent->server, &server));
+	TRY(net_server_open(&agent->server, &server, server.vsock ? &vsock_peers : &tcp_peers));
+	/* Without -V, what was meant for any guest would open this kernel to the network. */
+	if (!server.vsock && !server.key_file && agent->server.allow.anyone)
+		return error_new(INVALID, "over TCP an agent takes 'any' only with a key (--key); "
+					  "for vsock, add --vsock");
+	if (!server.vsock && !server.key_file)
+		notice_warning(
+			server.observer,
+			"without a key, every user of an allowed host can trace this kernel, "
+			"and traces can be read on the way (see --key)");
 	*ret = take_ptr(agent);
 	return NULL;
 }
@@ -77,8 +92,7 @@ static struct tcmd_error *hear_request(struct net_request *request)
 	const struct tcmd_agent *agent = request->agent;
 	struct net_conn *conn = &request->conn;
 
-	if (!net_allow_has(&agent->server.allow, &conn->peer))
-		return error_new(PERMISSION, "this address is not allowed");
+	TRY(net_server_check_peer(&agent->server, &conn->peer));
 	conn->deadline_ns = net_deadline(REQUEST_PATIENCE_NS);
 	TRY(secure(&agent->server, conn));
 	TRY(net_message_read(conn, &request->message));

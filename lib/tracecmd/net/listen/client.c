@@ -19,11 +19,29 @@ struct call {
 	struct net_conn *conn;
 	struct net_greeting greeting;
 	struct net_output output;
+	struct tcmd_error *(*charge_folder)(void *context, uint64_t bytes); /* may be NULL */
+	uint64_t granted_bytes; /* by the listener's reserve */
 };
 
 #define call_log(call, level, ...)                                                          \
 	net_server_log(&(call)->listener->server, TCMD_NOTICE_##level, &(call)->conn->peer, \
 		       __VA_ARGS__)
+
+static struct tcmd_error *charge(void *context, uint64_t bytes)
+{
+	struct call *call = context;
+
+	TRY(net_reserve_grant(&call->listener->reserve, bytes, &call->granted_bytes));
+	return call->charge_folder ? call->charge_folder(&call->listener->folder, bytes) : NULL;
+}
+
+/* Once the folder has named the output: its growth must leave the reserve free, too. */
+static void respect_reserve(struct call *call)
+{
+	call->charge_folder = call->output.charge;
+	call->output.charge = charge;
+	call->output.context = call;
+}
 
 static void await_metadata(struct net_conn *conn)
 {
@@ -64,6 +82,7 @@ static struct tcmd_error *receive_native(struct call *call, const struct net_hel
 		net_frame_refuse(call->conn, err);
 		return err;
 	}
+	respect_reserve(call);
 	call_log(call, INFO, "%s %s", hello->has_file ? "resuming" : "receiving",
 		 call->output.path);
 	await_metadata(call->conn);
@@ -152,6 +171,7 @@ static struct tcmd_error *receive_stock(struct call *call)
 	await_metadata(call->conn);
 	TRY(net_limits_check_cpus(&call->listener->limits, tinit->cpus));
 	TRY(net_folder_name(&call->listener->folder, &call->conn->peer, &call->output));
+	respect_reserve(call);
 	TRY(net_intake_create(call->conn, tinit->cpus, &intake));
 	TRY(net_intake_listen(intake, tinit->stream ? SOCK_STREAM : SOCK_DGRAM, &ports));
 	TRY(net_greeting_accept(call->conn, &call->greeting, &ports));
@@ -196,5 +216,6 @@ void net_client_serve(struct net_client *client)
 		log_outcome(&call, err);
 		net_output_close(&call.output);
 	}
+	net_reserve_release(&call.listener->reserve, &call.granted_bytes);
 	net_conn_close_gently(call.conn);
 }

@@ -10,6 +10,13 @@
 #define DEFAULT_MAX_CLIENTS 256
 #define DEFAULT_IDLE_NS (60 * NS_PER_S)
 
+static const struct net_default_peers tcp_peers = { "127.0.0.0/8,::1", "TRACE_CMD_LISTEN_ALLOW",
+						    "only loopback senders are taken",
+						    "listen --allow" };
+static const struct net_default_peers vsock_peers = { "1", "TRACE_CMD_LISTEN_ALLOW",
+						      "only loopback senders (CID 1) are taken",
+						      "listen --allow" };
+
 static struct tcmd_error *configure(struct tcmd_listener *listener,
 				    const struct tcmd_server_opts *server,
 				    const struct tcmd_listener_opts *opts)
@@ -24,16 +31,20 @@ static struct tcmd_error *configure(struct tcmd_listener *listener,
 		listener->limits.max_message_bytes = MIN(opts->max_message_bytes, INT32_MAX);
 
 	TRY(net_folder_open(&listener->folder, opts));
+	TRY(net_reserve_init(&listener->reserve, listener->folder.directory, opts->min_free_bytes));
 	TRY(net_latch_open(&listener->reap));
-	return net_server_open(&listener->server, server);
+	return net_server_open(&listener->server, server,
+			       server->vsock ? &vsock_peers : &tcp_peers);
 }
 
-struct tcmd_error *tcmd_listener_create(const struct tcmd_server_opts *server,
+struct tcmd_error *tcmd_listener_create(const struct tcmd_server_opts *given_server,
 					const struct tcmd_listener_opts *given,
 					struct tcmd_listener **ret)
 {
+	struct tcmd_server_opts server;
 	struct tcmd_listener_opts opts;
 
+	TRY(OPTS_LOAD(&server, given_server));
 	TRY(OPTS_LOAD(&opts, given));
 
 	struct tcmd_listener *listener = calloc(1, sizeof(*listener));
@@ -44,17 +55,13 @@ struct tcmd_error *tcmd_listener_create(const struct tcmd_server_opts *server,
 	pthread_mutex_init(&listener->lock, NULL);
 	pthread_cond_init(&listener->released, NULL);
 
-	struct tcmd_error *err = configure(listener, server, &opts);
+	struct tcmd_error *err = configure(listener, &server, &opts);
 
 	if (err) {
 		tcmd_listener_destroy(listener);
 		return err;
 	}
-
-	const struct net_address *address = &listener->server.address;
-
-	if (!listener->server.key && address->any.sa_family != AF_VSOCK &&
-	    !net_address_is_loopback(address))
+	if (net_server_is_exposed(&listener->server))
 		notice_warning(listener->server.observer,
 			       "this port is open to the network without a key: "
 			       "traces can be read and forged on the way (see --key, --bind)");
@@ -161,8 +168,7 @@ static struct tcmd_error *start_client(struct tcmd_listener *listener, struct ne
 /* On failure @conn stays open. */
 static struct tcmd_error *admit(struct tcmd_listener *listener, struct net_conn *conn)
 {
-	if (!net_allow_has(&listener->server.allow, &conn->peer))
-		return error_new(PERMISSION, "this address is not allowed (--allow)");
+	TRY(net_server_check_peer(&listener->server, &conn->peer));
 	if (listener->clients.count >= listener->max_clients)
 		return error_new(LIMIT, "the limit of %u clients is reached (--max-clients)",
 				 listener->max_clients);
@@ -192,6 +198,8 @@ struct tcmd_error *tcmd_listener_run(struct tcmd_listener *listener)
 	struct net_server *server = &listener->server;
 
 	net_server_announce(server);
+	notice_info(server->observer, "leaving %llu MiB of the disk free (--min-free)",
+		    (unsigned long long)(listener->reserve.bytes / MIB));
 	while (!net_latch_is_raised(&server->stop)) {
 		cleanup_conn struct net_conn conn = net_conn_closed(NULL, 0);
 		bool accepted = net_server_accept(server, &listener->reap, &conn);

@@ -4,6 +4,7 @@
 #define NET_LISTEN_LISTENER_H
 
 #include "net/listen/folder.h"
+#include "net/listen/reserve.h"
 #include "net/server.h"
 
 struct net_client {
@@ -20,6 +21,7 @@ struct net_client {
 struct tcmd_listener {
 	struct net_server server;
 	struct net_folder folder;
+	struct net_reserve reserve;
 	struct net_limits limits;
 	unsigned int max_clients;
 	uint64_t idle_ns;
