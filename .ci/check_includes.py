@@ -19,7 +19,8 @@ HEADER = re.compile(r"`([^`]+\.h)`")
 CLIENTS = {"cmd/": (PUBLIC, PRIVATE), "python/": (PUBLIC,)}
 # These hold only inline code, so a client that uses them needs no private symbol.
 INLINE_HEADERS = {
-    ROOT / "lib/tracecmd/base" / name for name in ("cleanup.h", "embed.h", "util.h", "vec.h")
+    ROOT / "lib/tracecmd/base" / name
+    for name in ("cleanup.h", "controls.h", "embed.h", "list.h", "util.h", "vec.h")
 }
 STRANGERS = {"formats/trace-dat/", "kernel-agent/"}
 

@@ -6,6 +6,7 @@
 #include <strings.h>
 #include <unistd.h>
 
+#include "base/controls.h"
 #include "cli/cli.h"
 
 /* Work that ends sooner than this shows no progress. */
@@ -59,9 +60,10 @@ const struct tcmd_observer cli_observer = { .notice = show_notice, .progress = s
 
 static TCMD_PRINTF(2, 0) void say(enum tcmd_notice_level level, const char *format, va_list args)
 {
-	char message[4096];
+	char text[4096], message[CONTROLS_BYTES(sizeof(text))];
 
-	vsnprintf(message, sizeof(message), format, args);
+	vsnprintf(text, sizeof(text), format, args);
+	*controls_escape(message, text, strlen(text), true) = '\0';
 	show_notice(NULL, level, message);
 }
 

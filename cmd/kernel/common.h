@@ -23,4 +23,7 @@ struct tcmd_error *kernel_print_file(const char *buffer, const char *event, cons
 /* The words with spaces between them, for the caller to free. */
 struct tcmd_error *kernel_join_words(const struct cli_words *words, char **ret);
 
+/* Prints the kernel's text, which holds what any user wrote, with control characters escaped. */
+struct tcmd_error *kernel_print(const char *text, size_t length);
+
 #endif

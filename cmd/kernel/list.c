@@ -33,8 +33,7 @@ static struct tcmd_error *select_probes(void *context, const struct cli_option *
 
 static struct tcmd_error *print_probe(void *context, const char *line)
 {
-	puts(line);
-	return NULL;
+	return kernel_print(line, strlen(line)) ?: kernel_print("\n", 1);
 }
 
 static const struct cli_option options[] = {
@@ -133,11 +132,9 @@ static struct tcmd_error *print_list(enum tcmd_listing listing, const char *rege
 	cleanup_free char *text = NULL;
 	struct tcmd_error *err = tcmd_kernel_list(listing, regex, &text);
 
-	if (!err)
-		fputs(!*text && listing == TCMD_LIST_BUFFERS ? "No buffer instances defined\n" :
-							       text,
-		      stdout);
-	return err;
+	if (!err && !*text && listing == TCMD_LIST_BUFFERS)
+		puts("No buffer instances defined");
+	return err ?: kernel_print(text, strlen(text));
 }
 
 static struct tcmd_error *list(const struct args *args)

@@ -19,9 +19,7 @@ static struct tcmd_error *print_status(const char *buffer, bool with_options)
 	cleanup_free char *text = NULL;
 	struct tcmd_error *err = tcmd_kernel_status(buffer, with_options, &text);
 
-	if (!err)
-		puts(text);
-	return err;
+	return err ?: kernel_print(text, strlen(text)) ?: kernel_print("\n", 1);
 }
 
 static int run(const struct cli_command *command, int argc, char **argv)

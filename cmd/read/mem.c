@@ -2,6 +2,8 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "base/cleanup.h"
+#include "base/controls.h"
 #include "options/input.h"
 #include "private/cursor.h"
 #include "private/memory.h"
@@ -9,6 +11,7 @@
 /* The layout is stock's, which scripts cut into columns. */
 static void print_row(void *context, const struct tcmd_memory_use *use)
 {
+	cleanup_free char *function = controls_dup(use->function, false);
 	bool *has_heading = context;
 
 	if (!*has_heading)
@@ -19,7 +22,7 @@ static void print_row(void *context, const struct tcmd_memory_use *use)
 	*has_heading = true;
 	printf("%32s\t%" PRIu64 "\t%" PRIu64 "\t%" PRIu64 "\t\t%8" PRIu64 "   %8" PRIu64
 	       "\t\t%8" PRIu64 "   %8" PRIu64 "\t%" PRIu64 "\n",
-	       use->function, use->wasted.held, use->allocated.held, use->requested.held,
+	       function ?: "?", use->wasted.held, use->allocated.held, use->requested.held,
 	       use->allocated.total, use->requested.total, use->allocated.peak, use->requested.peak,
 	       use->wasted.peak);
 }

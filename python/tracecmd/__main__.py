@@ -15,11 +15,12 @@ import warnings
 from pathlib import Path
 
 from ._files import Part, find_traces
+from ._text import printable
 from .errors import Error, FileFormatError, UsageError
 
 
 def _complain(message: object) -> None:
-    print(f"tracecmd: {message}", file=sys.stderr)
+    print(printable(f"tracecmd: {message}"), file=sys.stderr)
 
 
 def _parts(options: argparse.Namespace) -> list[Part]:

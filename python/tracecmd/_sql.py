@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
 import csv
+import io
 import json
 import re
 from collections.abc import Iterator
@@ -11,11 +13,16 @@ from typing import Any, TextIO
 import duckdb
 
 from ._files import Part, field_column, host_of
+from ._text import csv_text, printable
 from .errors import Error
 
 
 def _literal(text: str) -> str:
     return "'" + text.encode(errors="replace").decode().replace("'", "''") + "'"
+
+
+def _identifier(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
 
 
 def _define_views(database: duckdb.DuckDBPyConnection, query: str, parts: list[Part]) -> None:
@@ -29,7 +36,9 @@ def _define_views(database: duckdb.DuckDBPyConnection, query: str, parts: list[P
                 source = f"trace{number}_{format.id}"
                 database.register(source, trace.table(key))
                 names = database.table(source).columns
-                columns = [f'"{name}" AS "{field_column(name)}"' for name in names]
+                columns = [
+                    f"{_identifier(name)} AS {_identifier(field_column(name))}" for name in names
+                ]
                 columns += [f"{_literal(host_of(trace))} AS host", f"{_literal(part.path)} AS file"]
                 select = f"SELECT {', '.join(columns)} FROM {source}"
                 sources.setdefault(format.name, []).append(select)
@@ -47,18 +56,19 @@ def _plain(value: object) -> str:
 
 
 def _cell(value: object) -> object:
-    """Text that a spreadsheet would take for a formula stays text."""
-    if isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r")):
-        return f"'{value}"
+    if isinstance(value, str):
+        return csv_text(value)
     return _plain(value) if isinstance(value, bytes) else value
 
 
 def _show(result: duckdb.DuckDBPyRelation, format: str, out: TextIO) -> None:
     if format == "table":
-        result.show(max_rows=10**9, max_width=10_000)
+        with contextlib.redirect_stdout(io.StringIO()) as table:
+            result.show(max_rows=10**9, max_width=10_000)
+        out.write(printable(table.getvalue()))
     elif format == "csv":
         writer = csv.writer(out, lineterminator="\n")
-        writer.writerow(result.columns)
+        writer.writerow(map(csv_text, result.columns))
         writer.writerows(map(_cell, row) for row in _rows(result))
     else:
         names = result.columns
@@ -93,4 +103,4 @@ def run_query(query: str, parts: list[Part], format: str, out: TextIO) -> None:
                 _show(result, format, out)
     except duckdb.Error as error:
         _raise_for_unknown_event(str(error), parts[0])
-        raise Error(error) from error
+        raise Error(printable(str(error))) from error

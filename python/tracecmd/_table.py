@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from . import _native
+from ._text import printable
 
 
 class Table:
@@ -29,7 +30,7 @@ class Table:
         return self._stream()
 
     def __repr__(self) -> str:
-        return f"<tracecmd.{type(self).__name__} {self.name}>"
+        return printable(f"<tracecmd.{type(self).__name__} {self.name}>")
 
     def to_arrow(self) -> Any:
         """A pyarrow.Table."""

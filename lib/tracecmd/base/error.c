@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/cleanup.h"
+#include "base/controls.h"
 
 struct tcmd_error {
 	enum tcmd_error_kind kind;
@@ -20,11 +21,18 @@ struct tcmd_error *error_nomem(void)
 	return &out_of_memory;
 }
 
+/* Messages quote traces and peers, and end up on terminals. */
 static TCMD_PRINTF(1, 0) char *format_text(const char *format, va_list args)
 {
 	char *text;
 
-	return vasprintf(&text, format, args) < 0 ? NULL : text;
+	if (vasprintf(&text, format, args) < 0)
+		return NULL;
+
+	char *escaped = controls_dup(text, true);
+
+	free(text);
+	return escaped;
 }
 
 /* The message is @text, followed by ": @cause" if there is one. */

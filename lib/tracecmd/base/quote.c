@@ -1,12 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include "base/quote.h"
 
-/* U+0080 to U+009F, which terminals obey as they do an escape. */
-static bool is_c1_control(const uint8_t *text, size_t length)
-{
-	return length == 2 && text[0] == 0xc2 && text[1] < 0xa0;
-}
-
 static char *escape_byte(char *at, const char *hex_prefix, uint8_t byte)
 {
 	static const char hex[] = "0123456789abcdef", bytes[] = "\n\r\t\\\"", letters[] = "nrt\\\"";
@@ -38,7 +32,7 @@ char *quote_json_at(char *at, const char *text, size_t length)
 
 		if (!bytes)
 			at = mempcpy(at, "\\ufffd", 6);
-		else if (bytes == 1 || is_c1_control(c, bytes))
+		else if (bytes == 1 || controls_is_c1(c, bytes))
 			at = escape_byte(at, "u00", c[bytes - 1]);
 		else
 			at = mempcpy(at, c, bytes);
@@ -71,7 +65,7 @@ void quote_printable(struct buf *out, const char *text, size_t length)
 
 		size_t bytes = *c < 0x80 ? 0 : quote_utf8_length(c, (size_t)(end - c));
 
-		if (!bytes || is_c1_control(c, bytes)) {
+		if (!bytes || controls_is_c1(c, bytes)) {
 			at = escape_byte(at, "x", *c++);
 		} else {
 			at = mempcpy(at, c, bytes);
@@ -79,4 +73,20 @@ void quote_printable(struct buf *out, const char *text, size_t length)
 		}
 	}
 	buf_commit(out, at);
+}
+
+void quote_controls(struct buf *out, size_t start, bool keep_newlines)
+{
+	/* The new text is built behind the old, and then moved over it. */
+	char *at = out->len > start ? buf_reserve(out, CONTROLS_BYTES(out->len - start)) : NULL;
+
+	if (!at)
+		return;
+
+	size_t length =
+		(size_t)(controls_escape(at, out->data + start, out->len - start, keep_newlines) -
+			 at);
+
+	memmove(out->data + start, at, length);
+	out->len = start + length;
 }

@@ -7,6 +7,7 @@
 #include <tracereel/edit.h>
 
 #include "base/io.h"
+#include "base/quote.h"
 #include "private/edit.h"
 #include "trace-dat/page/codec.h"
 #include "trace-dat/read/structure.h"
@@ -264,6 +265,7 @@ struct tcmd_error *tcmd_dump(const char *path, unsigned int parts, int fd,
 	struct dump dump = { file, file->meta, parts };
 	struct tcmd_error *err = dump_parts(&dump);
 
+	quote_controls(&dump.out, 0, true);
 	err = error_first(err, buf_error(&dump.out) ?:
 				       io_write(fd, dump.out.data, dump.out.len, "the output"));
 	buf_deinit(&dump.out);

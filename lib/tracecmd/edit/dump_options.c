@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "base/quote.h"
 #include "edit/dump.h"
 #include "trace-dat/meta/options.h"
 
@@ -82,7 +83,12 @@ static struct tcmd_error *dump_option(const struct dat_meta *meta, const struct 
 	} else if (option->id == DAT_OPT_TRACEID) {
 		buf_printf(out, "0x%" PRIX64 "\n", load_u64(option->data.data, meta->big_endian));
 	} else {
-		buf_printf(out, "%s\n", option->data.data);
+		size_t start = out->len;
+
+		/* A line break in a host's name must not start a line of its own. */
+		buf_add_str(out, option->data.data);
+		quote_controls(out, start, option->id != DAT_OPT_UNAME);
+		buf_add_char(out, '\n');
 	}
 	return NULL;
 }

@@ -3,6 +3,7 @@
 #include <tracereel/filter.h>
 
 #include "base/io.h"
+#include "base/quote.h"
 #include "expr/program.h"
 #include "private/filter.h"
 
@@ -80,6 +81,7 @@ struct tcmd_error *tcmd_filter_describe(const struct tcmd_filter *filter,
 			describe_rule(*rule, &program, &out);
 	}
 	vec_deinit(&program.ops);
+	quote_controls(&out, 0, true);
 	if (program.failed || out.failed)
 		return error_nomem();
 	return io_write(fd, out.data, out.len, "the output");

@@ -2,6 +2,7 @@
 #include "base/cleanup.h"
 #include "base/io.h"
 #include "base/opts.h"
+#include "base/quote.h"
 #include "event/catalog.h"
 #include "print/print.h"
 #include "private/check.h"
@@ -28,6 +29,7 @@ struct tcmd_error *tcmd_check_formats(const struct tcmd_catalog *catalog,
 	}
 	if (catalog->skipped_count)
 		buf_printf(&list, "%zu more lack a name or an id\n", catalog->skipped_count);
+	quote_controls(&list, 0, true);
 	TRY(buf_error(&list));
 	TRY(io_write(fd, list.data, list.len, "the list of formats"));
 	if (!failures)

@@ -234,12 +234,14 @@ function Aggregate:clear()
   self.tree, self.list, self.changed = {}, {}, false
 end
 
-local function escape(byte)
-  return ("\\x%02x"):format(byte:byte())
+local function escape(bytes)
+  return ("\\x%02x"):rep(#bytes):format(bytes:byte(1, -1))
 end
 
 local function key_text(key)
-  return (tostring(type(key) == "table" and table.concat(key, ";") or key):gsub("%c", escape))
+  local text = tostring(type(key) == "table" and table.concat(key, ";") or key):gsub("%c", escape)
+  -- The C1 controls, in UTF-8 and bare.
+  return (text:gsub(utf8.len(text) and "\xc2[\x80-\x9f]" or "[\x80-\xff]", escape))
 end
 
 function Aggregate:rows()

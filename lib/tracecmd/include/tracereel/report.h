@@ -45,7 +45,7 @@ struct tcmd_describe_opts {
 	bool first_ts; /* CPUS: add the time of each one's first event */
 	bool last_ts;
 	bool nanoseconds;
-	bool terminal; /* escape control bytes */
+	bool terminal; /* ignored: control bytes are always escaped */
 };
 
 /** tcmd_describe - write to @fd, as text, what @reader's file says on @topic; @opts may be NULL */

@@ -7,11 +7,11 @@
 
 #include "base/io.h"
 #include "base/opts.h"
+#include "base/quote.h"
 #include "cursor/reader.h"
 #include "event/catalog.h"
 #include "event/printk.h"
 #include "event/symbols.h"
-#include "output/report/terminal.h"
 
 static const char *byte_order(bool big_endian)
 {
@@ -231,10 +231,14 @@ static void list_stats(const struct tcmd_reader *reader, struct buf *out)
 
 static void add_fact(const char *name, const char *text, struct buf *out)
 {
+	size_t start = out->len;
+
 	if (text)
-		buf_printf(out, "%s\n", text);
+		buf_add_str(out, text);
 	else
-		buf_printf(out, " %s was not recorded in this file\n", name);
+		buf_printf(out, " %s was not recorded in this file", name);
+	quote_controls(out, start, false);
+	buf_add_char(out, '\n');
 }
 
 static struct tcmd_error *describe(const struct tcmd_reader *reader, enum tcmd_topic topic,
@@ -278,8 +282,7 @@ struct tcmd_error *tcmd_describe(const struct tcmd_reader *reader, enum tcmd_top
 
 	TRY(OPTS_LOAD(&loaded, opts));
 	TRY(describe(reader, topic, &loaded, &text));
-	if (loaded.terminal)
-		terminal_dress(&text, 0, NULL, true);
+	quote_controls(&text, 0, true);
 	TRY(buf_error(&text));
 	TRY(io_write(fd, text.data, text.len, "the report"));
 	if (reader->file && dat_file_damage(reader->file, 0))
