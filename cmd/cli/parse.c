@@ -80,7 +80,8 @@ static struct tcmd_error *unknown_option(const struct parser *parser, const char
 			       typed, command);
 }
 
-static struct tcmd_error *check_choice(const char *choices, const char *value)
+/* Gives @value the choice's own case. */
+static struct tcmd_error *check_choice(const char *choices, char *value)
 {
 	size_t value_len = strlen(value);
 
@@ -89,8 +90,10 @@ static struct tcmd_error *check_choice(const char *choices, const char *value)
 	for (const char *at = choices + (choices[0] == '['); *at; at += strspn(at, "|]")) {
 		size_t len = strcspn(at, "|]");
 
-		if (len == value_len && !memcmp(at, value, len))
+		if (len == value_len && !strncasecmp(at, value, len)) {
+			memcpy(value, at, len);
 			return NULL;
+		}
 		at += len;
 	}
 	return cli_usage_error("'%s' is not one of %s", value, choices);

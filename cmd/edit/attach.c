@@ -4,6 +4,7 @@
 #include <tracereel/edit.h>
 
 #include "base/cleanup.h"
+#include "base/list.h"
 #include "base/vec.h"
 #include "cli/cli.h"
 #include "private/edit.h"
@@ -32,7 +33,10 @@ static struct tcmd_error *add_shift(void *context, const struct cli_option *opti
 		/* KVM prints a negative offset as a huge unsigned one, so either form is taken. */
 		errno = 0;
 		values[i] = strtoull(at, &end, 0);
-		if (errno || end == at || (*end && *end != ','))
+		if (errno || end == at)
+			break;
+		end += strspn(end, LIST_BLANKS);
+		if (*end && *end != ',')
 			break;
 		at = end + 1;
 		if (*end)

@@ -119,7 +119,7 @@ def test_tasks_are_chosen_by_pid_or_name(calls):
         ('call:name=~@"["', "regular expression"),
         (r'call:name=~@"\(a\{99\}\)\{99\}"', "too large"),
         ("call:n&@CPUS{3-1}", "expected a list"),
-        ("call,@", "name of an event"),
+        ("@,call", "name of an event"),
     ],
 )
 def test_a_bad_rule_gets_a_caret_and_the_nearest_names(calls, marked, said):

@@ -27,6 +27,13 @@ static inline char *str_trim(char *text)
 	return text;
 }
 
+/* Whether @text is the trimmed @item, but for blanks at its ends. */
+static inline bool str_is_item(const char *text, const char *item)
+{
+	text = str_skip_blanks(text);
+	return str_has_prefix(text, item) && !*str_skip_blanks(text + strlen(item));
+}
+
 /* Like strsep(), but trims each item and passes over empty ones. */
 static inline char *list_next(char **rest, const char *separators)
 {

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Finds the mistakes in a filter that only the traces' formats reveal. */
 
+#include "base/list.h"
 #include "expr/match.h"
 #include "expr/program.h"
 #include "event/tasks.h"
@@ -129,7 +130,7 @@ static struct tcmd_error *check_comm(const char *comm, const struct traces *trac
 
 		TRY(tasks_create(traces->catalogs[trace], &tasks));
 		for (uint32_t i = 0; i < tasks->count && !found; i++) {
-			found = str_equal(comm, tasks->in_order[i]->text);
+			found = str_is_item(tasks->in_order[i]->text, comm);
 			tcmd_nearest_offer(&nearest, tasks->in_order[i]->text);
 		}
 		tasks_destroy(tasks);

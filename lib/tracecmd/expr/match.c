@@ -4,6 +4,7 @@
 
 #include <tracereel/event.h>
 
+#include "base/list.h"
 #include "expr/program.h"
 #include "event/tasks.h"
 
@@ -69,7 +70,7 @@ static struct tcmd_error *gather_pids(struct pid_set *set, const struct filter_r
 		TRY(tasks_create(catalog, &tasks));
 		for (uint32_t i = 0; i < tasks->count; i++) {
 			vec_for_each(comm, &rule->comms) {
-				if (str_equal(*comm, tasks->in_order[i]->text))
+				if (str_is_item(tasks->in_order[i]->text, *comm))
 					ok = ok && vec_push(&set->pids, tasks->in_order[i]->pid);
 			}
 		}

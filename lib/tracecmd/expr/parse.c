@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* The grammar of a rule, by precedence climbing. Each step leaves its result as the last node. */
+#include "base/list.h"
 #include "expr/rule.h"
 
 struct parser {
@@ -227,11 +228,14 @@ static struct tcmd_error *parse_expression(struct parser *p, unsigned int lowest
 static struct tcmd_error *parse_events(struct filter_rule *rule, size_t end)
 {
 	for (size_t from = 0, to; from <= end; from = to + 1) {
+		to = from + strcspn(rule->text + from, ",:");
+		if (from && str_skip_blanks(rule->text + from) == rule->text + to)
+			continue;
+
 		struct event_pattern *pattern = vec_add(&rule->events);
 
 		if (!pattern)
 			return error_nomem();
-		to = from + strcspn(rule->text + from, ",:");
 		TRY(event_pattern_init(pattern, rule->text, from, to));
 	}
 	return NULL;

@@ -4,6 +4,7 @@
 
 #include <tracereel/filter.h>
 
+#include "base/list.h"
 #include "private/filter.h"
 #include "private/parse.h"
 
@@ -44,7 +45,10 @@ bool filter_rule_selects(const struct filter_rule *rule, const struct tcmd_event
 /* Cuts the rule's text into its items. */
 static struct tcmd_error *parse_task_list(struct filter_rule *rule)
 {
-	for (char *rest = rule->text, *item; (item = strsep(&rest, ","));) {
+	/* A name may hold spaces. */
+	const char *separators = rule->kind == RULE_PIDS ? "," LIST_BLANKS : ",\n";
+
+	for (char *rest = rule->text, *item; (item = list_next(&rest, separators));) {
 		int64_t pid = 0;
 
 		if (rule->kind == RULE_PIDS)
@@ -53,6 +57,8 @@ static struct tcmd_error *parse_task_list(struct filter_rule *rule)
 					      !vec_push(&rule->comms, item))
 			return error_nomem();
 	}
+	if (!rule->pids.count && !rule->comms.count)
+		return error_new(INVALID, "the list of tasks is empty");
 	return NULL;
 }
 

@@ -5,6 +5,7 @@
 #include <limits.h>
 #include <stdio.h>
 
+#include "base/list.h"
 #include "private/parse.h"
 #include "tracefs/ftrace.h"
 
@@ -138,7 +139,7 @@ static struct tcmd_error *add_pids(struct names *list, const char *text)
 	cleanup_names struct names pids = {};
 	const char *checked;
 
-	TRY(names_split(&pids, text, ", "));
+	TRY(names_split(&pids, text, "," LIST_BLANKS));
 	if (!pids.count)
 		return error_new(INVALID, "'%s' holds no pid", text);
 	names_each(pid, &pids)

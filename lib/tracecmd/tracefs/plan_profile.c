@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* What a plan must trace for a profile to be drawn from it. */
+#include "base/list.h"
 #include "tracefs/ftrace.h"
 #include "tracefs/inventory.h"
 #include "tracefs/plan.h"
@@ -53,8 +54,8 @@ static struct tcmd_error *add_hook(struct tcmd_plan *plan, const char *hook)
 
 	TRY(names_split(&halves, hook, "/"));
 	if (halves.count == 2) {
-		TRY(names_split(&start, halves.at[0], ","));
-		TRY(names_split(&end, halves.at[1], ","));
+		TRY(names_split(&start, halves.at[0], "," LIST_BLANKS));
+		TRY(names_split(&end, halves.at[1], "," LIST_BLANKS));
 	}
 	if (start.count < 2 || start.count > 3 || end.count < 2 || end.count > 3)
 		return error_new(INVALID,

@@ -2,6 +2,7 @@
 #include "analyze/profile/pairs.h"
 
 #include "base/cleanup.h"
+#include "base/list.h"
 #include "private/cursor.h"
 #include "private/parse.h"
 #include "trace-dat/meta/meta.h"
@@ -51,18 +52,18 @@ static struct tcmd_error *add_hook(struct pair_list *list, const struct tcmd_cat
 		return error_nomem();
 
 	char *end_half = copy, *start_half = strsep(&end_half, "/");
-	char *start = strsep(&start_half, ","), *start_match = strsep(&start_half, ",");
-	char *end = strsep(&end_half, ","), *end_match = strsep(&end_half, ",");
+	char *start = list_next(&start_half, ","), *start_match = list_next(&start_half, ",");
+	char *end = list_next(&end_half, ","), *end_match = list_next(&end_half, ",");
 
 	if (!start_match || !end_match)
 		return error_new(INVALID, "expected START,FIELD[,PID]/END,FIELD[,FLAGS]");
-	TRY(read_flags(&pair, end_half ?: ""));
+	TRY(read_flags(&pair, end_half ? str_trim(end_half) : ""));
 	TRY(tcmd_catalog_find_event(catalog, start, &pair.start));
 	TRY(tcmd_catalog_find_event(catalog, end, &pair.end));
 	TRY(find_field(pair.start, start_match, &pair.start_match));
 	TRY(find_field(pair.end, end_match, &pair.end_match));
 	if (start_half)
-		TRY(find_field(pair.start, start_half, &pair.start_pid));
+		TRY(find_field(pair.start, str_trim(start_half), &pair.start_pid));
 
 	/* A later hook on the same two events replaces the earlier. */
 	vec_for_each(known, &list->all) {
