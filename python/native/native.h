@@ -3,9 +3,7 @@
 #ifndef NATIVE_H
 #define NATIVE_H
 
-#define Py_LIMITED_API 0x030a0000
-#define PY_SSIZE_T_CLEAN
-#include <Python.h>
+#include "stable_abi.h"
 
 #include <pthread.h>
 
