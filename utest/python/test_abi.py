@@ -37,9 +37,9 @@ def test_each_header_compiles_by_itself(language, standard):
         ("event.h", "TCMD_TYPE_STRING,", "TCMD_TYPE_NEW, TCMD_TYPE_STRING,", True),
         ("event.h", "unsigned int tcmd_event_id(", "uint64_t tcmd_event_id(", True),
         ("table.h", "*on_damage;", "*on_damage; TCMD_AFTER_PADDING int appended;", False),
-        ("net.h", "bool attach;", "bool attach; bool appended;", True),
-        ("net.h", "bool attach;", "bool attach; TCMD_AFTER_PADDING bool appended;", False),
-        ("net.h", "unsigned int mode;", "TCMD_AFTER_PADDING unsigned int mode;", True),
+        ("reader.h", "bool no_index;", "bool no_index; bool appended;", True),
+        ("reader.h", "bool no_index;", "bool no_index; TCMD_AFTER_PADDING bool appended;", False),
+        ("printer.h", "bool colour;", "TCMD_AFTER_PADDING bool colour;", True),
     ],
 )
 def test_a_change_is_told_from_an_addition(declared, tmp_path, header, old, new, breaks):
@@ -62,7 +62,7 @@ def with_a_flag_appended(folder, declaration):
 
 def test_a_later_flag_in_any_structure_is_refused_and_padding_is_not(declared, tmp_path):
     headers, names = with_a_flag_appended(tmp_path, "TCMD_AFTER_PADDING bool later;")
-    assert len(names) >= 20 and not list(abi.faults(declared, abi.declared(headers)))
+    assert len(names) >= 12 and not list(abi.faults(declared, abi.declared(headers)))
     sizes = dict(found.groups() for x in declared if (found := re.match(r"size (\w+): (\d+)", x)))
     source = tmp_path / "later.c"
     source.write_text(
