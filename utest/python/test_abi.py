@@ -39,7 +39,7 @@ def test_each_header_compiles_by_itself(language, standard):
         ("table.h", "*on_damage;", "*on_damage; TCMD_AFTER_PADDING int appended;", False),
         ("reader.h", "bool no_index;", "bool no_index; bool appended;", True),
         ("reader.h", "bool no_index;", "bool no_index; TCMD_AFTER_PADDING bool appended;", False),
-        ("printer.h", "bool colour;", "TCMD_AFTER_PADDING bool colour;", True),
+        ("reader.h", "bool no_date;", "TCMD_AFTER_PADDING bool no_date;", True),
     ],
 )
 def test_a_change_is_told_from_an_addition(declared, tmp_path, header, old, new, breaks):
