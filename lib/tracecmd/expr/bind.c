@@ -81,11 +81,11 @@ static bool is_constant(const struct operand *operand)
 	return is_number(operand) && operand->op.code == OP_CONSTANT;
 }
 
-static struct operand misfit(struct filter_binder *binder, const struct rule_node *node,
-			     const char *why)
+static struct operand type_mismatch(struct filter_binder *binder, const struct rule_node *node,
+				    const char *why)
 {
 	if (binder->reports)
-		binder->reports[node - binder->rule->nodes.items].misfit = why;
+		binder->reports[node - binder->rule->nodes.items].type_mismatch = why;
 	return absent;
 }
 
@@ -144,7 +144,7 @@ static struct operand bind_name(struct filter_binder *binder, const struct tcmd_
 		operand = (struct operand){ OPERAND_TEXT, { OP_COMM } };
 
 	if (operand.type != OPERAND_ABSENT && node->as_function && !read_as_text(binder, &operand))
-		return misfit(binder, node, "this field holds no address");
+		return type_mismatch(binder, node, "this field holds no address");
 	return operand;
 }
 
@@ -152,11 +152,12 @@ static struct operand bind_text_test(struct filter_binder *binder, const struct 
 				     struct operand left, struct operand right)
 {
 	if (node->kind < TOKEN_EQ || node->kind > TOKEN_NOT_REGEX)
-		return misfit(binder, node, "strings take only == != ~ =~ and !~");
+		return type_mismatch(binder, node, "strings take only == != ~ =~ and !~");
 	if (left.type == OPERAND_TEXT && right.type != OPERAND_TEXT && left.op.code != OP_STRING)
-		return misfit(binder, node, "a string is compared with a number; add quotes");
+		return type_mismatch(binder, node,
+				     "a string is compared with a number; add quotes");
 	if (!read_as_text(binder, &left) || !read_as_text(binder, &right))
-		return misfit(binder, node, "a number is compared with a string");
+		return type_mismatch(binder, node, "a number is compared with a string");
 	return combine(binder, (struct filter_op){ OP_TEXT_TEST, node->kind }, &left, &right);
 }
 
@@ -168,7 +169,8 @@ static struct operand bind_cpus_test(struct filter_binder *binder, const struct 
 
 	if ((node->kind != TOKEN_BIT_AND && node->kind != TOKEN_EQ && node->kind != TOKEN_NE) ||
 	    (!is_number(left) && left->type != OPERAND_ARRAY))
-		return misfit(binder, node, "CPUS{} follows a CPU number or mask and & == or !=");
+		return type_mismatch(binder, node,
+				     "CPUS{} follows a CPU number or mask and & == or !=");
 	if (is_number(left)) {
 		op.code = OP_IN_CPUS;
 		op.left = filter_emit(binder->program, left->op);
@@ -201,7 +203,7 @@ static struct operand bind_numbers(struct filter_binder *binder, const struct ru
 
 	if ((node->kind == TOKEN_DIVIDE || node->kind == TOKEN_MODULO) && is_constant(&right) &&
 	    !right.op.constant)
-		return misfit(binder, node, "division by zero");
+		return type_mismatch(binder, node, "division by zero");
 	if (compares) {
 		convert_constant(node->kind, &left, &right);
 		convert_constant(node->kind, &right, &left);
@@ -273,7 +275,7 @@ static struct operand bind_binary(struct filter_binder *binder, const struct tcm
 	if (right.type == OPERAND_CPUS)
 		return bind_cpus_test(binder, node, &left, &right);
 	if (left.type > OPERAND_TEXT || right.type > OPERAND_TEXT)
-		return misfit(binder, node, "an array cannot be compared");
+		return type_mismatch(binder, node, "an array cannot be compared");
 	if (left.type == OPERAND_TEXT || right.type == OPERAND_TEXT)
 		return bind_text_test(binder, node, left, right);
 	return bind_numbers(binder, node, left, right);

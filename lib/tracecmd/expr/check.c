@@ -80,7 +80,7 @@ static struct tcmd_error *unknown_field(const struct filter_rule *rule,
 			    tcmd_nearest_hint(&nearest));
 }
 
-/* Binds the rule to each of its events, only to hear how that goes. */
+/* Binds the rule to each of its events, only to collect its errors. */
 static bool gather_reports(const struct filter_rule *rule, const struct tcmd_catalog *catalog,
 			   struct node_report *reports)
 {
@@ -110,8 +110,8 @@ static struct tcmd_error *check_expression(const struct filter_rule *rule,
 	for (size_t i = 0; i < rule->nodes.count; i++) {
 		const struct rule_node *node = &rule->nodes.items[i];
 
-		if (!reports[i].bound && reports[i].misfit)
-			return filter_error(rule->text, node->at, "%s", reports[i].misfit);
+		if (!reports[i].bound && reports[i].type_mismatch)
+			return filter_error(rule->text, node->at, "%s", reports[i].type_mismatch);
 		if (!reports[i].bound && node->kind == TOKEN_NAME)
 			return unknown_field(rule, node, traces);
 		if (reports[i].tested && !reports[i].tested_number)

@@ -23,7 +23,7 @@ static void describe_node(const struct filter_binder *binder, uint32_t index, st
 	const struct rule_node *node = &binder->rule->nodes.items[index];
 	struct filter_token token = { .at = node->at };
 
-	/* The rule has been parsed, so its words can be read again. */
+	/* The rule has been parsed, so its tokens can be read again. */
 	tcmd_error_destroy(filter_next_token(binder->rule->text, &token));
 	if (!binder->reports[index].bound) {
 		buf_add_str(out, "FALSE");

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The words of a filter expression. */
+/* The tokens of a filter expression. */
 #ifndef EXPR_LEX_H
 #define EXPR_LEX_H
 

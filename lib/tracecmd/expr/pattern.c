@@ -36,7 +36,7 @@ static size_t repeat_length(const char *text)
 }
 
 /* regcomp() copies whatever is repeated, so repeats of repeats multiply its work. */
-static const char *regex_danger(const char *expression)
+static const char *why_too_slow(const char *expression)
 {
 	size_t size = strlen(expression), group_repeats = 0;
 
@@ -60,10 +60,10 @@ static const char *regex_danger(const char *expression)
 struct tcmd_error *filter_regex_create(const char *text, size_t at, const char *expression,
 				       regex_t **ret)
 {
-	const char *danger = regex_danger(expression);
+	const char *why = why_too_slow(expression);
 
-	if (danger)
-		return filter_error(text, at, "bad regular expression: %s", danger);
+	if (why)
+		return filter_error(text, at, "bad regular expression: %s", why);
 
 	cleanup_free regex_t *regex = malloc(sizeof(*regex));
 

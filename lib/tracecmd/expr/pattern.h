@@ -10,7 +10,7 @@
 struct tcmd_event;
 
 /*
- * Compiles a case-blind basic regular expression, found at byte @at of the
+ * Compiles a case-insensitive basic regular expression, found at byte @at of the
  * rule @text. Those that could take the C library unbounded time are refused.
  */
 struct tcmd_error *filter_regex_create(const char *text, size_t at, const char *expression,

@@ -67,7 +67,7 @@ struct node_report {
 	bool bound; /* for some event the name exists, or the operands fit */
 	bool tested; /* it stands as a truth value */
 	bool tested_number; /* and can, for some event */
-	const char *misfit; /* why the operands did not fit for some event */
+	const char *type_mismatch; /* why the operands did not fit for some event */
 };
 
 struct filter_binder {

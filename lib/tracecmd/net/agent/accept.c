@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: MIT
-/* An agent's port: who is let in, and who has to wait or leave. */
+/* An agent's port: it accepts one recorder at a time, and refuses the others. */
 #include "base/opts.h"
 #include "base/pool.h"
 #include "net/agent/state.h"
 
-/* Callers are heard one at a time, so none may take long. */
+/* Requests are read one at a time, so none may take long. */
 #define REQUEST_PATIENCE_NS (5 * NS_PER_S)
 
 /* TCP has no default: there an agent starts only with an allowed client or a key. */
@@ -106,13 +106,14 @@ static struct tcmd_error *hear_request(struct net_request *request)
 }
 
 /* Needs the lock. */
-static struct tcmd_error *pass_comeback(struct net_request *current, struct net_request *request)
+static struct tcmd_error *pass_new_connection(struct net_request *current,
+					      struct net_request *request)
 {
 	if (!current || !current->asked.native ||
 	    memcmp(current->asked.token, request->asked.token, NET_TOKEN_BYTES) != 0)
 		return error_new(NOT_FOUND, "the recording is over");
-	net_conn_close(&current->comeback);
-	net_conn_move(&current->comeback, &request->conn);
+	net_conn_close(&current->new_conn);
+	net_conn_move(&current->new_conn, &request->conn);
 	net_latch_raise(&current->came_back);
 	return NULL;
 }
@@ -124,7 +125,7 @@ static struct tcmd_error *place(struct tcmd_agent *agent, struct net_request **r
 
 	pthread_mutex_lock(&agent->lock);
 	if ((*request)->asked.resume)
-		err = pass_comeback(agent->current, *request);
+		err = pass_new_connection(agent->current, *request);
 	else if (agent->waiting || (agent->current && !agent->current->stopping))
 		err = error_new(BUSY, "the agent is busy with another recorder");
 	else
@@ -171,7 +172,7 @@ static void *accept_clients(void *argument)
 
 struct tcmd_error *net_agent_open(struct tcmd_agent *agent)
 {
-	TRY(thread_start("trace-door", accept_clients, agent, &agent->doorman));
+	TRY(thread_start("trace-accept", accept_clients, agent, &agent->accept_thread));
 	net_server_announce(&agent->server);
 	return NULL;
 }
@@ -179,7 +180,7 @@ struct tcmd_error *net_agent_open(struct tcmd_agent *agent)
 void net_agent_close(struct tcmd_agent *agent)
 {
 	tcmd_agent_request_stop(agent);
-	pthread_join(agent->doorman, NULL);
+	pthread_join(agent->accept_thread, NULL);
 	net_request_destroy(take_ptr(agent->waiting));
 }
 

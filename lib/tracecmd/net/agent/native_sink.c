@@ -24,7 +24,7 @@ static struct tcmd_error *respond(const struct net_request *request, struct net_
 	return net_trace_resp_send(conn, &request->response, &none);
 }
 
-static struct tcmd_error *await_comeback(void *context, struct net_conn *conn)
+static struct tcmd_error *await_new_connection(void *context, struct net_conn *conn)
 {
 	struct net_request *request = context;
 	struct pollfd polled[] = { net_latch_pollfd(&request->came_back),
@@ -33,7 +33,7 @@ static struct tcmd_error *await_comeback(void *context, struct net_conn *conn)
 	net_poll(polled, ARRAY_SIZE(polled), net_deadline(COMEBACK_POLL_NS));
 	pthread_mutex_lock(&request->agent->lock);
 	net_latch_lower(&request->came_back);
-	net_conn_move(conn, &request->comeback);
+	net_conn_move(conn, &request->new_conn);
 	pthread_mutex_unlock(&request->agent->lock);
 	return conn->fd < 0 ? error_new(PROTOCOL, "it has gone away") : respond(request, conn);
 }
@@ -48,7 +48,7 @@ static struct tcmd_error *sink_begin(struct dat_sink *sink, const struct dat_met
 		.peer_name = "the recorder",
 		.spool_bytes = NET_DEFAULT_SPOOL_BYTES,
 		.retry_ns = NET_DEFAULT_RETRY_NS,
-		.redial = await_comeback,
+		.redial = await_new_connection,
 		.stop = net_request_stop,
 		.context = request,
 		.clock = asked->offers_ptp && asked->trace_id ? &request->link->clock : NULL,

@@ -12,7 +12,7 @@ struct tcmd_error *net_request_create(struct tcmd_agent *agent, struct net_reque
 		return error_nomem();
 	request->agent = agent;
 	request->conn = net_conn_closed(&agent->server.stop, NET_STOCK_PATIENCE_NS);
-	request->comeback = net_conn_closed(NULL, 0);
+	request->new_conn = net_conn_closed(NULL, 0);
 	TRY(net_latch_open(&request->came_back));
 	*ret = take_ptr(request);
 	return NULL;
@@ -23,7 +23,7 @@ void net_request_destroy(struct net_request *request)
 	if (!request)
 		return;
 	net_conn_close_gently(&request->conn);
-	net_conn_close(&request->comeback);
+	net_conn_close(&request->new_conn);
 	net_latch_close(&request->came_back);
 	net_trace_req_deinit(&request->asked);
 	tcmd_link_destroy(request->link);

@@ -12,7 +12,7 @@
 struct tcmd_agent {
 	struct net_server server;
 	bool proxy;
-	pthread_t doorman;
+	pthread_t accept_thread;
 
 	pthread_mutex_t lock;
 	pthread_cond_t changed;
@@ -36,7 +36,7 @@ struct net_request {
 	bool stopping;
 	void (*stop)(void *context);
 	void *context;
-	struct net_conn comeback; /* the recorder's new connection, after a break */
+	struct net_conn new_conn; /* the recorder's new connection, after a break */
 	struct net_latch came_back;
 };
 

@@ -69,6 +69,36 @@ static void log_outcome(struct call *call, const struct tcmd_error *err)
 		call_log(call, INFO, "wrote %s: %llu events", path, events);
 }
 
+static struct net_client *holder_of(const struct tcmd_listener *listener,
+				    const struct net_hello *hello)
+{
+	vec_for_each(client, &listener->clients) {
+		const struct net_hello *held = (*client)->recording;
+
+		if (held && !memcmp(held->token, hello->token, sizeof(hello->token)))
+			return *client;
+	}
+	return NULL;
+}
+
+/*
+ * Makes @client the only one with @hello's recording, ending any earlier one: a sender notices a
+ * broken link before we do, and reconnects while its old client still waits. NULL releases.
+ */
+static void claim_recording(struct net_client *client, const struct net_hello *hello)
+{
+	struct tcmd_listener *listener = client->listener;
+
+	pthread_mutex_lock(&listener->lock);
+	for (struct net_client *holder; hello && (holder = holder_of(listener, hello));) {
+		net_latch_raise(&holder->cancel);
+		pthread_cond_wait(&listener->released, &listener->lock);
+	}
+	client->recording = hello;
+	pthread_cond_broadcast(&listener->released);
+	pthread_mutex_unlock(&listener->lock);
+}
+
 static struct tcmd_error *receive_native(struct call *call, const struct net_hello *hello)
 {
 	struct tcmd_listener *listener = call->listener;
@@ -101,12 +131,12 @@ static void serve_native(struct call *call)
 			net_hello_read(call->conn, &hello);
 
 	if (!err) {
-		net_client_claim(call->client, &hello);
+		claim_recording(call->client, &hello);
 		err = receive_native(call, &hello);
 	}
 	log_outcome(call, err);
 	net_output_close(&call->output);
-	net_client_claim(call->client, NULL);
+	claim_recording(call->client, NULL);
 }
 
 /* Version 1 frames nothing: the metadata runs to the end of the connection, and of the trace. */

@@ -92,33 +92,6 @@ void tcmd_listener_request_stop(struct tcmd_listener *listener)
 	net_latch_raise(&listener->server.stop);
 }
 
-static struct net_client *holder_of(const struct tcmd_listener *listener,
-				    const struct net_hello *hello)
-{
-	vec_for_each(client, &listener->clients) {
-		const struct net_hello *held = (*client)->recording;
-
-		if (held && !memcmp(held->token, hello->token, sizeof(hello->token)))
-			return *client;
-	}
-	return NULL;
-}
-
-/* A sender notices a broken link before we do, and comes back while its old client still waits. */
-void net_client_claim(struct net_client *client, const struct net_hello *hello)
-{
-	struct tcmd_listener *listener = client->listener;
-
-	pthread_mutex_lock(&listener->lock);
-	for (struct net_client *holder; hello && (holder = holder_of(listener, hello));) {
-		net_latch_raise(&holder->cancel);
-		pthread_cond_wait(&listener->released, &listener->lock);
-	}
-	client->recording = hello;
-	pthread_cond_broadcast(&listener->released);
-	pthread_mutex_unlock(&listener->lock);
-}
-
 static void *run_client(void *argument)
 {
 	struct net_client *client = argument;

@@ -36,7 +36,4 @@ struct tcmd_listener {
 /* Serves the connection to its end, and logs the outcome. */
 void net_client_serve(struct net_client *client);
 
-/* Makes @client the only one with @hello's recording, ending any earlier one. NULL releases. */
-void net_client_claim(struct net_client *client, const struct net_hello *hello);
-
 #endif
