@@ -25,6 +25,8 @@ def pytest_generate_tests(metafunc):
     if "guest" in metafunc.fixturenames:
         mark = metafunc.definition.get_closest_marker("kernels")
         kernels = mark.args if mark else [DEFAULT_KERNEL]
+        if metafunc.definition.get_closest_marker("new_stock_too"):
+            kernels = [*kernels, pytest.param("7+unstable", marks=pytest.mark.long)]
         metafunc.parametrize("guest", kernels, indirect=True)
 
 

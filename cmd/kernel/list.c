@@ -6,7 +6,7 @@
 
 struct args {
 	bool events, functions, probes;
-	const char *event_regex, *function_regex, *probe_pattern;
+	const char *event_regex, *function_regex, *option_regex, *probe_pattern;
 	bool format, full, filter, trigger, prototypes;
 	bool systems, tracers, options, plugins, plugin_options, buffers, clocks, compression;
 };
@@ -18,6 +18,16 @@ static struct tcmd_error *select_matching(void *context, const struct cli_option
 
 	*(option->letter == 'e' ? &args->events : &args->functions) = true;
 	*(option->letter == 'e' ? &args->event_regex : &args->function_regex) = regex;
+	return NULL;
+}
+
+static struct tcmd_error *select_options(void *context, const struct cli_option *option,
+					 const char *regex)
+{
+	struct args *args = context;
+
+	args->options = true;
+	args->option_regex = regex;
 	return NULL;
 }
 
@@ -45,7 +55,7 @@ static const struct cli_option options[] = {
 	{ 's', NULL, NULL, "event systems", CLI_FLAG(struct args, systems) },
 	{ 't', NULL, NULL, "tracers", CLI_FLAG(struct args, tracers) },
 	{ 'p', NULL, NULL, "the same as -t", CLI_FLAG(struct args, tracers), .rare = true },
-	{ 'o', NULL, NULL, "tracing options", CLI_FLAG(struct args, options) },
+	{ 'o', NULL, "[REGEX]", "tracing options", CLI_CALL(select_options), .takes_next = true },
 	{ 'f', NULL, "[REGEX]", "traceable functions", CLI_CALL(select_matching),
 	  .takes_next = true },
 	{ 0, "proto", NULL, "with -f: their parameters", CLI_FLAG(struct args, prototypes) },
@@ -146,7 +156,7 @@ static struct tcmd_error *list(const struct args *args)
 	} parts[] = {
 		{ args->systems, TCMD_LIST_SYSTEMS },
 		{ args->tracers, TCMD_LIST_TRACERS },
-		{ args->options, TCMD_LIST_OPTIONS },
+		{ args->options, TCMD_LIST_OPTIONS, args->option_regex },
 		{ args->plugins, TCMD_LIST_PLUGINS },
 		{ args->plugin_options, TCMD_LIST_PLUGIN_OPTIONS },
 		{ args->functions, args->prototypes ? TCMD_LIST_PROTOTYPES : TCMD_LIST_FUNCTIONS,

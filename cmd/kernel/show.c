@@ -31,6 +31,7 @@ static struct tcmd_error *add_file(void *context, const struct cli_option *optio
 		{ "graph_function", "set_graph_function" },
 		{ "graph_notrace", "set_graph_notrace" },
 		{ "cpumask", "tracing_cpumask" },
+		{ "max_latency", "tracing_max_latency" },
 	};
 	struct shown_file shown = { event, option->name };
 	struct args *args = context;
@@ -65,6 +66,8 @@ static const struct cli_option show_options[] = {
 	{ 0, "graph_function", NULL, "the functions graphed", CLI_CALL(add_file), .rare = true },
 	{ 0, "graph_notrace", NULL, "the functions not graphed", CLI_CALL(add_file), .rare = true },
 	{ 0, "cpumask", NULL, "the CPUs traced", CLI_CALL(add_file), .rare = true },
+	{ 0, "max_latency", NULL, "the worst latency so far, in microseconds", CLI_CALL(add_file),
+	  .rare = true },
 	{},
 };
 

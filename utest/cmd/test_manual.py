@@ -1,15 +1,12 @@
 """The manual is complete and true, and no flag of stock's manual is missing."""
 
-import gzip
 import os
 import re
 import shutil
-from pathlib import Path
 
 import pytest
 from harness import FIXTURES, ROOT, TRACE_CMD, manual, run
-
-STOCK_PAGES = sorted(Path("/usr/share/man/man1").glob("trace-cmd-*.1.gz"))
+from harness.paths import STOCK_ROOT
 
 
 def spelt_in(flag, text):
@@ -45,32 +42,8 @@ def test_offline_examples_run(page, tmp_path):
     run("bash", "-ec", manual.examples(page), env={"PATH": f"{tmp_path}/.bin:{os.environ['PATH']}"})
 
 
-def stock_flags(page):
-    """The flags that head the paragraphs of a page's OPTIONS section."""
-    text = gzip.decompress(page.read_bytes()).decode()
-    options = re.search(r'^\.SH "OPTIONS"(.*?)^\.SH', text, re.M | re.S)
-    headings = re.findall(r"^\.PP\n(.*)", options[1], re.M) if options else []
-    plain = [re.sub(r"\\f.|\\&", "", heading).replace("\\-", "-") for heading in headings]
-    return {flag for line in plain for flag in re.findall(r"(?:^|[ /,])(--[\w-]+|-\w)", line)}
-
-
-@pytest.mark.skipif(not STOCK_PAGES, reason="needs the manual pages of Debian's trace-cmd")
 def test_every_command_and_flag_of_stocks_manual_is_there():
-    compatibility = (ROOT / "Documentation/compatibility.md").read_text()
-    missing, seen = [], 0
-    for page in STOCK_PAGES:
-        command = page.name.removeprefix("trace-cmd-").removesuffix(".1.gz")
-        if command not in manual.commands():
-            missing.append(command)
-            continue
-        ours = manual.options(command)
-        for flag in sorted(stock_flags(page)):
-            seen += 1
-            # A flag may be refused only where the compatibility page owns up to it.
-            if flag not in ours or (ours[flag] and f"`{command} {flag}`" not in compatibility):
-                missing.append(f"{command} {flag}")
-    assert missing == []
-    assert seen > 200
+    assert manual.missing_from_stocks_manual(STOCK_ROOT) == []
 
 
 def test_links_in_the_documents_lead_somewhere():

@@ -38,6 +38,7 @@ def assert_on_one_clock(host, agent):
     ("recorder", "agent"),
     [slow("trace-cmd", "trace-cmd"), ("stock", "trace-cmd"), ("trace-cmd", "stock")],
 )
+@pytest.mark.new_stock_too
 def test_host_and_agent_report_together_on_one_clock(guest, recorder, agent):
     serving = "serve_stock agent" if agent == "stock" else "serve_ours agent -p $PORT"
     run(
@@ -101,6 +102,7 @@ def test_a_recorder_may_trace_nothing_but_its_agent(guest):
 
 
 @pytest.mark.long
+@pytest.mark.new_stock_too
 def test_the_recording_options_that_stock_passes_on_are_honoured(guest):
     threads = run(
         guest,

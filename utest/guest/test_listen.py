@@ -65,6 +65,7 @@ def test_merge_lines_up_machines_by_the_listeners_clock(guest):
 
 
 @pytest.mark.parametrize("flags", ["", slow("--udp")])
+@pytest.mark.new_stock_too
 def test_stocks_listener_takes_our_recording(guest, flags):
     count = 2000 if flags else 50000
     run(
@@ -81,6 +82,7 @@ def test_stocks_listener_takes_our_recording(guest, flags):
 @pytest.mark.parametrize(
     "flags", ["", slow("-t"), slow("-t --file-version 6"), slow("-t --compression none")]
 )
+@pytest.mark.new_stock_too
 def test_our_listener_takes_stocks_recording(guest, flags):
     run(
         guest,
@@ -95,6 +97,7 @@ def test_our_listener_takes_stocks_recording(guest, flags):
 
 
 @pytest.mark.parametrize(("sender", "listener"), OURS_THEN_STOCK)
+@pytest.mark.new_stock_too
 def test_listen_over_vsock(guest, sender, listener):
     run(
         guest,

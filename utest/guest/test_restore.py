@@ -6,7 +6,7 @@ from harness import ours
 def test_restore_saves_a_crashed_stock_recording(guest):
     guest.run(
         """
-        setsid /usr/bin/trace-cmd record -e sched_switch -s 1000 sleep 600 >log 2>&1 &
+        setsid stock record -e sched_switch -s 1000 sleep 600 >log 2>&1 &
         recorder=$!
         until [ "$(cat trace.dat.cpu* 2>/dev/null | grep -ao 'marker [0-9]' | wc -l)" -gt 200 ]; do
             for i in $(seq 500); do echo "marker $i" >$T/trace_marker || true; done
@@ -14,7 +14,7 @@ def test_restore_saves_a_crashed_stock_recording(guest):
         kill -KILL -$recorder
         wait $recorder || true
         trace-cmd restore -o live.dat trace.dat.cpu*
-        /usr/bin/trace-cmd restore -c -o partial.dat
+        stock restore -c -o partial.dat
         trace-cmd restore -i partial.dat -o later.dat trace.dat.cpu*
         """
     )

@@ -3,9 +3,7 @@
 import functools
 from pathlib import Path
 
-import pytest
-
-from .paths import ROOT, ZEROED_MALLOC
+from .paths import ROOT, ZEROED_MALLOC, unavailable
 from .process import run
 
 # Stock, and what our build and the guest's scripts need in order to run.
@@ -22,10 +20,14 @@ def debian_tree(suite, *more_packages):
 
     Building one takes about a minute and the network, so a test that uses it is `long`.
     """
-    tool = ROOT / "utest/tools/debian-tree"
-    done = run(tool, suite, *PACKAGES, *more_packages, status=None, timeout=3600)
+    return minimal_tree(suite, *PACKAGES, *more_packages)
+
+
+def minimal_tree(suite, *packages):
+    """Like debian_tree(), with no packages but these."""
+    done = run(ROOT / "utest/tools/debian-tree", suite, *packages, status=None, timeout=3600)
     if done.status == 125:
-        pytest.skip(f"needs a Debian {suite} tree: {done.err.strip()[-500:]}")
+        unavailable(f"needs a Debian {suite} tree: {done.err.strip()[-500:]}")
     return Path(done.expect(0).out.strip())
 
 

@@ -12,10 +12,11 @@ import textwrap
 import time
 from pathlib import Path
 
-from .paths import BUILD, PROGRAMS, ROOT, STOCK, TRACE_CMD
-from .process import Result
+from .paths import BUILD, PROGRAMS, ROOT, STOCK_ROOT, TRACE_CMD, unavailable
+from .process import Result, run
 
 HERE = Path(__file__).parent
+VMRUN = ROOT / "utest/tools/vmrun"
 BOOT_TIMEOUT_S = 600
 LIFETIME_S = 4 * 3600
 
@@ -37,11 +38,14 @@ class Guest:
     """
 
     def __init__(self, kernel, cpus=2, clock="real", mem=2048, append="", reboot=False, root=None):
+        possible = run(VMRUN, "--kernel", kernel, status=None)
+        if possible.status:
+            unavailable(possible.err.strip())
         self.kernel = kernel
         self._machine = ["--kernel", kernel, "--cpus", cpus, "--clock", clock, "--mem", mem]
         self._machine += ["--append", append, *(["--reboot"] if reboot else [])]
         self._machine += ["--root", root] if root else []
-        self._stock = root / "usr/bin/trace-cmd" if root else STOCK
+        self._stock = (root or STOCK_ROOT) / "usr/bin/trace-cmd"
         self._process = None
         self._jobs = itertools.count()
         (BUILD / "guests").mkdir(parents=True, exist_ok=True)
@@ -62,7 +66,7 @@ class Guest:
         subprocess.run(["objcopy", "--strip-debug", TRACE_CMD, tools / "trace-cmd"], check=True)
         if self._stock.exists():
             shutil.copy(self._stock, tools / "stock")
-        words = [ROOT / "utest/tools/vmrun", *self._machine, "--timeout", LIFETIME_S, "--stdin"]
+        words = [VMRUN, *self._machine, "--timeout", LIFETIME_S, "--stdin"]
         words += ["--ro", ROOT, "--", "bash", HERE / "guest-server.sh", ROOT]
         self._process = subprocess.Popen(
             [str(word) for word in words],

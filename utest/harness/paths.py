@@ -1,6 +1,7 @@
 """Where the build, the peer and the traces are."""
 
 import os
+import platform
 import subprocess
 from pathlib import Path
 
@@ -10,12 +11,22 @@ ROOT = Path(__file__).resolve().parents[2]
 BUILD = ROOT / os.environ.get("BUILD", "build")
 # Set TRACE_CMD to test another build, such as a sanitized or cross-compiled one.
 TRACE_CMD = Path(os.environ.get("TRACE_CMD", BUILD / "bin/trace-cmd"))
-STOCK = Path(os.environ.get("STOCK_TRACE_CMD", "/usr/bin/trace-cmd"))
+# The peer is Debian 12's trace-cmd 3.1.6. On other systems .ci/setup fetches it, if it can.
+if platform.freedesktop_os_release().get("VERSION_CODENAME") == "bookworm":
+    STOCK_ROOT, STOCK = Path("/"), Path("/usr/bin/trace-cmd")
+else:
+    STOCK_ROOT, STOCK = BUILD / "stock/root", BUILD / "stock/trace-cmd"
+STOCK = Path(os.environ.get("STOCK_TRACE_CMD", STOCK))
 PROGRAMS = BUILD / "programs"
 ZEROED_MALLOC = BUILD / "preload/zeroed_malloc.so"
 FIXTURES = ROOT / "utest/fixtures"
 # Other people's recordings and the large ones, which are not part of the project.
 TRACES = Path(os.environ.get("TRACES", ROOT.parent / "shared/traces")).resolve()
+
+
+def unavailable(reason):
+    """Skip for what this machine lacks. Continuous integration must lack nothing."""
+    (pytest.fail if os.environ.get("REQUIRE_ALL") else pytest.skip)(reason)
 
 
 def shared_file(name):

@@ -6,7 +6,7 @@ import subprocess
 import time
 from dataclasses import dataclass
 
-from .paths import STOCK, TRACE_CMD, ZEROED_MALLOC
+from .paths import STOCK, TRACE_CMD, ZEROED_MALLOC, unavailable
 
 
 @dataclass
@@ -66,6 +66,8 @@ def ours(*words, **options):
 
 def stock(*words, env=None, **options):
     """Debian's trace-cmd on this machine: for offline commands only."""
+    if not STOCK.exists():
+        unavailable("needs Debian 12's trace-cmd; see .ci/setup")
     return run(STOCK, *words, env={"LD_PRELOAD": str(ZEROED_MALLOC), **(env or {})}, **options)
 
 

@@ -115,6 +115,15 @@ static struct tcmd_error *list_systems(struct names *systems)
 	return NULL;
 }
 
+static struct tcmd_error *list_options(const char *pattern, struct names *options)
+{
+	cleanup_names struct names all = {};
+
+	if (!pattern)
+		return status_list_options("", options);
+	return status_list_options("", &all) ?: keep_matching(&all, pattern, options);
+}
+
 static struct tcmd_error *list_clocks(struct buf *out)
 {
 	TRY(ftrace_read("trace_clock", out));
@@ -142,7 +151,7 @@ static struct tcmd_error *list_kernel(enum tcmd_listing listing, const char *reg
 	case TCMD_LIST_CLOCKS:
 		return list_clocks(out);
 	case TCMD_LIST_OPTIONS:
-		TRY(status_list_options("", &lines));
+		TRY(list_options(regex, &lines));
 		break;
 	case TCMD_LIST_FUNCTIONS:
 		TRY(read_matching("available_filter_functions", regex, &lines));
