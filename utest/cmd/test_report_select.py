@@ -221,8 +221,9 @@ def test_the_index_spares_reading_unwanted_chunks():
 
 
 def test_fail_on_loss_sees_losses_that_a_filter_hides(indexed):
-    assert ours("report", "-F", "rare").err == ""
-    assert "lost" in ours("report", "-F", "rare", "--fail-on-loss", status=4).refusal()
+    assert "of which this text marks" in ours("report", "-F", "rare").err
+    assert ours("report").err == ours("report", "-F", "rare", "--format", "json").err == ""
+    assert "lost" in ours("report", "-F", "rare", "--fail-on-loss", status=4).err
     ours("report", "--fail-on-loss", busy_trace(100).write(TRACE))
 
 

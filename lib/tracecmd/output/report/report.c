@@ -7,6 +7,7 @@
 #include "output/report/pipeline.h"
 #include "output/report/sequence.h"
 #include "output/report/terminal.h"
+#include "private/cursor.h"
 
 struct report {
 	struct tcmd_report_opts opts;
@@ -17,6 +18,7 @@ struct report {
 	uint64_t ts_base; /* taken off every timestamp */
 	bool needs_ts_base;
 	bool settles_all; /* every line needs the serial pass, whatever its event */
+	uint64_t loss_notices; /* in the text so far */
 };
 
 static inline struct line *add_line(struct report *report, const struct tcmd_record *record)
@@ -80,6 +82,7 @@ static inline bool add_text_line(struct report *report, const struct tcmd_record
 
 	if (unlikely(!line))
 		return false;
+	report->loss_notices += record->lost != 0;
 	line->buffer = buffer;
 	line->event = event;
 	if (unlikely(event->ordered))
@@ -183,6 +186,19 @@ static struct tcmd_error *check_fields(const struct report *report)
 	return csv_check_fields(report->opts.fields, selection->catalogs, selection->scopes.count);
 }
 
+/* Text marks a loss on the event after it, which a filter may hide and a CPU's last loss lacks. */
+static void tell_of_unmarked_losses(const struct report *report)
+{
+	uint64_t places = tcmd_cursor_losses(report->cursor, NULL);
+
+	if (places > report->loss_notices)
+		notice_warning(report->opts.observer,
+			       "events were lost in %llu place%s, of which this text marks %llu; "
+			       "--format json shows all",
+			       (unsigned long long)places, places == 1 ? "" : "s",
+			       (unsigned long long)report->loss_notices);
+}
+
 static struct tcmd_error *run(struct report *report, int fd)
 {
 	struct tcmd_cursor *cursor = report->cursor;
@@ -212,7 +228,10 @@ static struct tcmd_error *run(struct report *report, int fd)
 	TRY(pipeline_write(&report->pipeline, &text));
 	TRY(add_records(report));
 	wakeups_print_summary(&report->sequence.wakeups, &text);
-	return pipeline_write(&report->pipeline, &text);
+	TRY(pipeline_write(&report->pipeline, &text));
+	if (is_text)
+		tell_of_unmarked_losses(report);
+	return NULL;
 }
 
 struct tcmd_error *tcmd_report(struct tcmd_cursor *cursor, const struct tcmd_report_opts *opts,
