@@ -2,11 +2,11 @@
 #include <limits.h>
 #include <stdio.h>
 #include <strings.h>
-#include <unistd.h>
 
 #include <tracereel/export.h>
 
 #include "options/input.h"
+#include "options/storage.h"
 
 struct args {
 	struct input_args input;
@@ -52,6 +52,20 @@ static const struct format *choose_format(const struct args *args)
 	return NULL;
 }
 
+static int stem_length(const char *name)
+{
+	static const char *const endings[] = { ".dat", ".dat.gz", ".dat.zst" };
+	size_t length = strlen(name);
+
+	for (size_t i = 0; i < ARRAY_SIZE(endings); i++) {
+		size_t ending = strlen(endings[i]);
+
+		if (length >= ending && str_equal(name + length - ending, endings[i]))
+			return (int)(length - ending);
+	}
+	return (int)length;
+}
+
 static struct tcmd_error *write_export(const struct args *args, const struct format *format,
 				       struct tcmd_cursor *cursor)
 {
@@ -60,18 +74,14 @@ static struct tcmd_error *write_export(const struct args *args, const struct for
 	if (args->weight)
 		opts.weight = str_equal(args->weight, "time") ? TCMD_EXPORT_WEIGHT_TIME :
 								TCMD_EXPORT_WEIGHT_SAMPLES;
-	if (args->output && str_equal(args->output, "-"))
-		return tcmd_export_fd(cursor, &opts, STDOUT_FILENO);
 	if (args->output)
 		return tcmd_export(cursor, &opts, args->output);
 
-	const char *input = basename(tcmd_reader_path(args->input.readers[0]));
-	const char *ending = strrchr(input, '.');
+	const char *input = tcmd_reader_path(args->input.readers[0]);
 	char path[PATH_MAX];
 
-	if (!ending || !str_equal(ending, ".dat"))
-		ending = strchr(input, '\0');
-	snprintf(path, sizeof(path), "%.*s%s", (int)(ending - input), input, format->ending);
+	input = input_is_stream(input) ? "trace" : basename(input);
+	snprintf(path, sizeof(path), "%.*s%s", stem_length(input), input, format->ending);
 
 	struct tcmd_error *err = tcmd_export(cursor, &opts, path);
 

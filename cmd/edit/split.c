@@ -169,6 +169,8 @@ static struct tcmd_error *split(struct args *args)
 	cleanup_free char *default_output = NULL;
 	size_t pieces = 0;
 
+	if (!args->output && input_is_stream(args->input))
+		return cli_usage_error("name the output with -o");
 	if (args->buffers.count && !vec_push(&args->buffers, NULL))
 		return out_of_memory();
 	if (asprintf(&default_output, "%s%s", args->input, opts->repeat ? "" : ".1") < 0) {

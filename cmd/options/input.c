@@ -7,6 +7,7 @@
 #include <tracereel/filter.h>
 
 #include "base/cleanup.h"
+#include "private/cursor.h"
 #include "private/filter.h"
 #include "private/parse.h"
 
@@ -109,10 +110,13 @@ static struct tcmd_error *open_readers(struct input_args *args)
 		opts.ts_offset =
 			(int64_t)((uint64_t)opts.ts_offset + (uint64_t)input->opts.ts_offset);
 		opts.ts_hz = input->opts.ts_hz ?: opts.ts_hz;
-		tcmd_reader_close(take_ptr(args->readers[i]));
 
-		struct tcmd_error *err = tcmd_reader_open(input->path, &opts, &args->readers[i]);
+		struct tcmd_reader *earlier = take_ptr(args->readers[i]);
+		struct tcmd_error *err =
+			earlier ? tcmd_reader_reopen(earlier, &opts, &args->readers[i]) :
+				  tcmd_reader_open(input->path, &opts, &args->readers[i]);
 
+		tcmd_reader_close(earlier);
 		if (err)
 			return err;
 	}

@@ -31,6 +31,8 @@ struct tcmd_error *output_args_apply(const struct output_args *args,
 		return cli_usage_error("file version 6 cannot be compressed");
 	opts->output = args->path ?: "trace.dat";
 	opts->file_version = (unsigned int)args->file_version;
+	if (is(args->compression, "zstd"))
+		opts->file_version = 7;
 	opts->uncompressed = is(args->compression, "none");
 	opts->compression_level = args->level;
 	opts->keep_linked = is(args->layout, "linked");

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "options/storage.h"
 
+#include <sys/stat.h>
+
 const struct cli_option storage_options[] = {
 	{ 0, "file-version", "N", "6 or 7", CLI_INT(struct storage_args, version, 6, 7) },
 	{ 0, "compression", "NAME", "zstd, none or any",
@@ -30,4 +32,12 @@ struct tcmd_error *take_file_operand(const struct cli_words *operands, const cha
 				       operands->items[0]);
 	*path = operands->items[0];
 	return NULL;
+}
+
+bool input_is_stream(const char *path)
+{
+	struct stat status;
+
+	return str_equal(path, "-") || str_equal(path, "/dev/stdin") ||
+	       (stat(path, &status) == 0 && S_ISFIFO(status.st_mode));
 }

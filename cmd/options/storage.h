@@ -22,4 +22,7 @@ const struct tcmd_output_opts *storage_opts(struct storage_args *args);
 /* Settle a file that an option or an operand may name, but not both. */
 struct tcmd_error *take_file_operand(const struct cli_words *operands, const char **path);
 
+/* Whether the input @path is standard input or a pipe, after which no output can be named. */
+bool input_is_stream(const char *path);
+
 #endif

@@ -1,9 +1,7 @@
 /* SPDX-License-Identifier: MIT */
-#include <errno.h>
-#include <fcntl.h>
-
 #include <tracereel/analysis.h>
 #include <tracereel/cursor.h>
+#include <tracereel/file.h>
 
 #include "base/cleanup.h"
 #include "options/plan.h"
@@ -34,21 +32,18 @@ static const struct cli_option options[] = {
 	{},
 };
 
-/* An earlier file is emptied only once tracing has begun. */
+DEFINE_CLEANUP(struct tcmd_file *, tcmd_file_close)
+
 static struct tcmd_error *write_profile(struct args *args, struct tcmd_cursor *cursor)
 {
 	int console = args->recording.to_stderr ? STDERR_FILENO : STDOUT_FILENO;
-	cleanup_close int file =
-		args->output ? open(args->output, O_WRONLY | O_CREAT | O_CLOEXEC, 0666) : -1;
+	const struct tcmd_file_opts opts = { .size = sizeof(opts), .observer = &cli_observer };
+	cleanup_with(tcmd_file_close) struct tcmd_file *file = NULL;
+	struct tcmd_error *err = args->output ? tcmd_file_create(args->output, &opts, &file) : NULL;
 
-	if (args->output && file < 0)
-		return tcmd_error_from_errno(errno, "create %s", args->output);
-
-	struct tcmd_error *err = recording_start(&args->recording);
-
-	if (!err && args->output && ftruncate(file, 0) && errno != EINVAL)
-		err = tcmd_error_from_errno(errno, "empty %s", args->output);
-	return err ?: tcmd_profile(cursor, &args->profile, args->output ? file : console);
+	err = err ?: recording_start(&args->recording);
+	err = err ?: tcmd_profile(cursor, &args->profile, file ? tcmd_file_fd(file) : console);
+	return err || !file ? err : tcmd_file_commit(file);
 }
 
 static struct tcmd_error *profile(struct args *args, const struct cli_words *command)

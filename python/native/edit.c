@@ -3,6 +3,7 @@
 #include "native.h"
 
 #include <tracereel/edit.h>
+#include <tracereel/file.h>
 
 #define cleanup_notices __attribute__((cleanup(notices_deinit)))
 
@@ -92,4 +93,43 @@ PyObject *native_index(PyObject *module, PyObject *args)
 	    !notices_deliver(&notices, WITHOUT_GIL(tcmd_index(path, &notices.observer))))
 		return NULL;
 	Py_RETURN_NONE;
+}
+
+static struct tcmd_error *create_empty(const char *path, const struct tcmd_file_opts *opts)
+{
+	struct tcmd_file *file = NULL;
+	struct tcmd_error *err = tcmd_file_create(path, opts, &file) ?: tcmd_file_commit(file);
+
+	tcmd_file_close(file);
+	return err;
+}
+
+PyObject *native_create_file(PyObject *module, PyObject *args)
+{
+	cleanup_notices struct notices notices;
+	cleanup_free const char **inputs = NULL;
+	const char *path;
+
+	notices_init(&notices);
+	if (!PyArg_ParseTuple(args, "yO&", &path, strings_convert, &inputs))
+		return NULL;
+
+	const struct tcmd_file_opts opts = { sizeof(opts), &notices.observer, inputs,
+					     count_strings(inputs) };
+
+	return notices_deliver(&notices, WITHOUT_GIL(create_empty(path, &opts))) ?
+		       Py_NewRef(Py_None) :
+		       NULL;
+}
+
+PyObject *native_create_folder(PyObject *module, PyObject *args)
+{
+	const char *path;
+
+	if (!PyArg_ParseTuple(args, "y", &path))
+		return NULL;
+
+	struct tcmd_error *err = WITHOUT_GIL(tcmd_folder_create(path));
+
+	return err ? raise_error(err) : Py_NewRef(Py_None);
 }

@@ -3,9 +3,14 @@
 #include "native.h"
 
 static PyMethodDef functions[] = {
-	{ "open", native_open, METH_VARARGS },	 { "record", native_record, METH_VARARGS },
-	{ "split", native_split, METH_VARARGS }, { "merge", native_merge, METH_VARARGS },
-	{ "index", native_index, METH_VARARGS }, {},
+	{ "open", native_open, METH_VARARGS },
+	{ "record", native_record, METH_VARARGS },
+	{ "split", native_split, METH_VARARGS },
+	{ "merge", native_merge, METH_VARARGS },
+	{ "index", native_index, METH_VARARGS },
+	{ "create_file", native_create_file, METH_VARARGS },
+	{ "create_folder", native_create_folder, METH_VARARGS },
+	{},
 };
 
 static struct PyModuleDef definition = {

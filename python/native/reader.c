@@ -227,7 +227,13 @@ static PyObject *reader_deliver_warnings(PyObject *self, PyObject *unused)
 	return notices_deliver(&shared->notices, NULL) ? Py_NewRef(Py_None) : NULL;
 }
 
+static PyObject *reader_fileno(PyObject *self, PyObject *unused)
+{
+	return PyLong_FromLong(tcmd_reader_fd(((struct reader_object *)self)->shared->reader));
+}
+
 static PyMethodDef reader_methods[] = {
+	{ "fileno", reader_fileno, METH_NOARGS },
 	{ "metadata", reader_metadata, METH_NOARGS },
 	{ "stats", reader_stats, METH_NOARGS },
 	{ "events", reader_events, METH_NOARGS },

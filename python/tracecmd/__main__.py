@@ -8,13 +8,15 @@ examples:
 from __future__ import annotations
 
 import argparse
+import os
 import resource
 import signal
 import sys
 import warnings
 from pathlib import Path
 
-from ._files import Part, find_traces
+from . import _native
+from ._files import Part, find_traces, is_pipe
 from ._text import printable
 from .errors import Error, FileFormatError, UsageError
 
@@ -24,8 +26,16 @@ def _complain(message: object) -> None:
 
 
 def _parts(options: argparse.Namespace) -> list[Part]:
-    paths = find_traces(options.traces)
-    return [Part(path, tuple(options.filter), options.start, options.end) for path in paths]
+    return [
+        Part(
+            path,
+            tuple(options.filter),
+            options.start,
+            options.end,
+            piped=_native.open(os.fsencode(path)) if is_pipe(path) else None,
+        )
+        for path in find_traces(options.traces)
+    ]
 
 
 def _partitioned(options: argparse.Namespace) -> bool:
@@ -61,7 +71,7 @@ def _parquet(options: argparse.Namespace) -> bool:
     schemas = _dataset.unify(_dataset.schemas_of(part, events) for part in samples.values())
     _dataset.check_found(schemas, events)
     folder = _dataset.new_folder(options.output)
-    with _dataset.ParquetFiles() as files:
+    with _dataset.ParquetFiles(survey.parts[0] for survey in surveys) as files:
         for survey in surveys:
             try:
                 for event, batch in _dataset.rows(survey.parts[0], events, schemas):
@@ -78,6 +88,9 @@ def _sql(options: argparse.Namespace) -> bool:
     # Every trace stays open until the query ends.
     _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
+    # DuckDB makes the files of COPY ... TO, and those that it spills to, by itself.
+    if not os.environ.get("TRACE_CMD_FILE_MODE"):
+        os.umask(0o077)
     run_query(options.query, _parts(options), options.format, sys.stdout)
     return True
 

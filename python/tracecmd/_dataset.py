@@ -18,6 +18,7 @@ from urllib.parse import quote
 import pyarrow
 import pyarrow.parquet
 
+from . import _native
 from ._files import ORIGIN_COLUMNS, Part, field_column, host_of
 from ._table import Batch
 from ._trace import Format, Trace
@@ -50,7 +51,11 @@ def survey(whole: Part, events: list[str] | None, part_bytes: int | None) -> Sur
         for format in _chosen(trace, events):
             # What precedes the fields holds the id, which differs from boot to boot.
             layout.update(f"{format.name} {format.text.partition('format:')[2]}".encode())
-        windows = trace.windows(os.path.getsize(whole.path) // part_bytes + 1 if part_bytes else 1)
+        size = os.path.getsize(whole.path) if part_bytes else 0
+        # Every part of a packed file would unpack all of it.
+        if part_bytes and size != os.fstat(trace._reader.fileno()).st_size:
+            size = 0
+        windows = trace.windows(size // part_bytes + 1 if part_bytes else 1)
         parts = [replace(whole, start=a, end=b, host=host_of(trace)) for a, b in windows]
         return Survey(parts, f"{trace.long_size} {layout.hexdigest()}")
 
@@ -60,7 +65,7 @@ def _renamed(schema: pyarrow.Schema) -> pyarrow.Schema:
 
 
 def schemas_of(part: Part, events: list[str] | None) -> Schemas:
-    with Trace(part.path) as trace:
+    with Part(part.path, piped=part.piped).open() as trace:
         return unify(
             {format.name: _renamed(pyarrow.schema(trace.table(_full_name(format))))}
             for format in _chosen(trace, events)
@@ -134,9 +139,15 @@ def rows(
             yield event, _conformed(batch, part, with_origin(schemas[event]))
 
 
+def _make_folders(folder: Path) -> None:
+    for each in (*reversed(folder.parents), folder):
+        if not each.is_dir():
+            _native.create_folder(os.fsencode(each))
+
+
 def new_folder(folder: Path) -> Path:
     """Make sure of an empty folder, since earlier files would be taken for more rows."""
-    folder.mkdir(parents=True, exist_ok=True)
+    _make_folders(folder)
     if any(folder.iterdir()):
         raise UsageError(f"{folder} is not empty")
     return folder.absolute()
@@ -164,13 +175,15 @@ class _Appender(io.RawIOBase):
 class ParquetFiles:
     """Files that take their names only once they are whole, with all the rows that survive."""
 
-    def __init__(self) -> None:
+    def __init__(self, inputs: Iterable[Part]) -> None:
+        self._inputs = tuple(os.fsencode(part.path) for part in inputs)
         self._writers: dict[Path, tuple[Path, Any]] = {}
 
     def write(self, path: Path, batch: pyarrow.RecordBatch) -> None:
         if path not in self._writers:
-            path.parent.mkdir(parents=True, exist_ok=True)
+            _make_folders(path.parent)
             unfinished = path.with_name(f".{uuid.uuid4().hex}.unfinished")
+            _native.create_file(os.fsencode(unfinished), self._inputs)
             sink = io.BufferedWriter(_Appender(unfinished), 1 << 16)
             writer = pyarrow.parquet.ParquetWriter(sink, batch.schema, compression="zstd")
             self._writers[path] = unfinished, (writer, sink)
@@ -192,7 +205,7 @@ class ParquetFiles:
 
 def write_partition(part: Part, events: list[str] | None, schemas: Schemas, folder: Path) -> None:
     """Write host=HOST/event=EVENT/PART.parquet. The names are fixed, so a retry adds nothing."""
-    with ParquetFiles() as files:
+    with ParquetFiles([part]) as files:
         for event, batch in rows(part, events, schemas):
             place = folder / f"host={safe_name(part.host)}" / f"event={safe_name(event)}"
             files.write(place / f"{part.key}.parquet", batch.drop_columns(["host"]))

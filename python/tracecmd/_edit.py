@@ -9,16 +9,17 @@ from typing import Literal
 
 from . import _native
 from ._arguments import Names, Numbers, PathName, Selection, Time, comma_list, encoded, timestamp
+from ._files import copy_path, is_pipe
 from .errors import UsageError
 
 # In the order of the library's enum tcmd_align.
 _ALIGNMENTS = ("clock", "start", "none")
 
 
-def _time_text(path: PathName, time: Time | None) -> str | None:
+def _time_text(reader: _native.Reader | None, time: Time | None) -> str | None:
     if time is None or isinstance(time, str):
         return time
-    reader = _native.open(os.fsencode(path))
+    assert reader is not None
     ts = timestamp(reader, time)
     return f"{ts // 10**9}.{ts % 10**9:09}" if reader.metadata()["ts_is_ns"] else str(ts)
 
@@ -40,12 +41,16 @@ def split(
 
     With every_ns or every_events they go, in pieces that long, to OUTPUT.0001, OUTPUT.0002, ...
     """
+    reader = None
+    if not all(time is None or isinstance(time, str) for time in (start, end)):
+        reader = _native.open(os.fsencode(input))
+        input = copy_path(reader) if is_pipe(input) else input
     pieces = _native.split(
         os.fsencode(input),
         os.fsencode(output),
         Selection(encoded(filter), encoded(exclude)),
-        _time_text(input, start),
-        _time_text(input, end),
+        _time_text(reader, start),
+        _time_text(reader, end),
         comma_list(cpus),
         None if buffers is None else encoded(buffers),
         every_ns,

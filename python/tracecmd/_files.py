@@ -10,6 +10,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
+from . import _native
 from ._arguments import PathName, Time, several
 from ._trace import Trace
 from .errors import NotFoundError
@@ -23,11 +24,26 @@ def field_column(name: str) -> str:
     return f"field_{name}" if name in (*ORIGIN_COLUMNS, "event") else name
 
 
+def is_pipe(path: PathName) -> bool:
+    """Whether the input can be read only once."""
+    return os.fspath(path) in ("-", "/dev/stdin") or Path(os.fsdecode(path)).is_fifo()
+
+
+def copy_path(reader: _native.Reader) -> str:
+    """Where this process can read the trace again, for as long as the reader lives."""
+    return f"/proc/self/fd/{reader.fileno()}"
+
+
 def _expand(name: str) -> list[str]:
     if os.path.isdir(name):
         # Rotation numbers its pieces after the suffix.
-        found = (str(path) for path in Path(name).rglob("*.dat*") if path.is_file())
-        return sorted(path for path in found if re.search(r"\.dat(\.\d+)?$", path))
+        found = sorted(str(path) for path in Path(name).rglob("*.dat*") if path.is_file())
+        # A trace that is there both plain and packed counts once.
+        traces: dict[str, str] = {}
+        for path in found:
+            if match := re.fullmatch(r"(.*\.dat(?:\.\d+)?)(?:\.gz|\.zst)?", path, re.DOTALL):
+                traces.setdefault(match[1], path)
+        return list(traces.values())
     if not os.path.exists(name) and glob.has_magic(name):
         return sorted(glob.glob(name, recursive=True))
     return [name]
@@ -36,7 +52,8 @@ def _expand(name: str) -> list[str]:
 def find_traces(files: PathName | Iterable[PathName]) -> list[str]:
     """The absolute paths of the files, of those that match globs, and of the traces in folders."""
     names = [os.fspath(name) for name in several(files)]
-    paths = dict.fromkeys(os.path.abspath(path) for name in names for path in _expand(name))
+    found = (path for name in names for path in _expand(name))
+    paths = dict.fromkeys(path if path == "-" else os.path.abspath(path) for path in found)
     if not paths:
         raise NotFoundError(f"there are no trace files in {', '.join(names) or 'an empty list'}")
     return list(paths)
@@ -45,7 +62,7 @@ def find_traces(files: PathName | Iterable[PathName]) -> list[str]:
 def host_of(trace: Trace) -> str:
     """The recorded host name, or else the peer in a listener's file name, or else that name."""
     name = os.fsencode(os.path.basename(trace.path)).decode(errors="replace")
-    received = re.fullmatch(r"[^.]+\.(.+):\d+(\.\d+)?\.dat", name)
+    received = re.fullmatch(r"[^.]+\.(.+):\d+(\.\d+)?\.dat(\.gz|\.zst)?", name)
     return trace.host or (received[1] if received else name.partition(".dat")[0]) or name
 
 
@@ -59,6 +76,8 @@ class Part:
     end: Time | None = None
     threads: int = 0
     host: str = ""
+    # What has been read of a pipe.
+    piped: _native.Reader | None = None
 
     @property
     def key(self) -> str:
@@ -66,4 +85,7 @@ class Part:
         return f"{hashlib.sha256(os.fsencode(self.path)).hexdigest()[:16]}-{self.start or 0:0>20}"
 
     def open(self) -> Trace:
-        return Trace(self.path, self.filter, start=self.start, end=self.end, threads=self.threads)
+        path = copy_path(self.piped) if self.piped else self.path
+        trace = Trace(path, self.filter, start=self.start, end=self.end, threads=self.threads)
+        trace.path = self.path
+        return trace

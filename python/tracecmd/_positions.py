@@ -9,8 +9,8 @@ from ._native import Event
 
 
 class Positions:
-    def __init__(self, reader: _native.Reader, fd: int, cpus: int) -> None:
-        self._input = reader.upstream(fd)
+    def __init__(self, reader: _native.Reader, cpus: int) -> None:
+        self._input = reader.upstream(reader.fileno())
         self._heads = [self._input.read(cpu) for cpu in range(cpus)]
         # The (time, CPU) of each head, or None once a CPU has been moved alone.
         self._heap: list[tuple[int, int]] | None = None

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import weakref
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from functools import cached_property, partial
@@ -89,9 +88,6 @@ class Trace:
         threads: int = 0,
     ) -> None:
         reader = _native.open(os.fsencode(path))
-        # Upstream's calls open the file on first use, when the path may lead elsewhere.
-        self._fd = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
-        self._close_fd = weakref.finalize(self, os.close, self._fd)
         metadata = reader.metadata()
         self.path = os.fspath(path)
         self.cpus = metadata["cpus"]
@@ -117,7 +113,6 @@ class Trace:
         reader, self._open_reader = self._open_reader, None
         for cached in ("formats", "_formats", "_positions"):
             vars(self).pop(cached, None)
-        self._close_fd()
         if reader is not None:
             reader.deliver_warnings()
 
@@ -274,7 +269,7 @@ class Trace:
 
     @cached_property
     def _positions(self) -> Positions:
-        return Positions(self._reader, self._fd, self.cpus)
+        return Positions(self._reader, self.cpus)
 
     def _end(self) -> Event | None:
         if self._positions.met_damage() and not self._selection.salvage:

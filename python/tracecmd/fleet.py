@@ -27,7 +27,7 @@ import pyarrow
 
 from . import _dataset
 from ._arguments import Names, PathName, Time, several
-from ._files import Part, find_traces
+from ._files import Part, find_traces, is_pipe
 from ._trace import Trace
 from .errors import DamagedFileError, Error, UsageError, collected_warnings, warn
 
@@ -124,6 +124,8 @@ class Fleet:
         part_bytes: int = 16 << 20,
     ) -> None:
         self.paths = find_traces(files)
+        if pipe := next((path for path in self.paths if is_pipe(path)), None):
+            raise UsageError(f"workers cannot read the pipe {pipe}; save it as a file")
         self.failures: list[Failure] = []
         rules = tuple(several(filter))
         self._files = [Part(path, rules, start, end, threads=1) for path in self.paths]

@@ -248,6 +248,7 @@ def test_inputs_of_one_name_get_numbers():
 
 
 def starts(*flags):
+    Path("both.dat").unlink(missing_ok=True)
     said = ours("merge", "-o", "both.dat", "a.dat", "b.dat", *flags).err
     assert said == ""
     return [time_of(buffer_lines("both.dat", name)[0]) for name in "ab"]

@@ -10,6 +10,7 @@
 #include "base/io.h"
 #include "trace-dat/page/codec.h"
 #include "trace-dat/read/loader.h"
+#include "trace-dat/read/unpack.h"
 #include "trace-dat/meta/origins.h"
 
 #define MAX_HEADER_BYTES 256
@@ -192,8 +193,6 @@ static struct tcmd_error *measure(int fd, const char *name, uint64_t *ret)
 		return error_from_errno(errno, "cannot read %s", name);
 	if (S_ISDIR(status.st_mode))
 		return error_from_errno(EISDIR, "cannot read %s", name);
-	if (!S_ISREG(status.st_mode))
-		return error_new(FOREIGN, "%s: not a trace.dat file: it is no regular file", name);
 	*ret = (uint64_t)status.st_size;
 	return NULL;
 }
@@ -203,19 +202,27 @@ static struct tcmd_error *open_file(int fd, const char *name, const struct tcmd_
 {
 	cleanup_with(loader_destroy) struct dat_loader *loader = calloc(1, sizeof(*loader));
 	cleanup_dat_file struct dat_file *file = loader ? calloc(1, sizeof(*file)) : NULL;
+	cleanup_error struct tcmd_error *unpacking_damage = NULL;
 
 	if (!file)
 		return error_nomem();
-	file->fd = fcntl(fd, F_DUPFD_CLOEXEC, 0);
+	file->fd = -1;
+	/* The start of a file comes from a peer, and is never packed whole. */
+	if (!start_only)
+		TRY(error_wrap(dat_spool_input(fd, &file->fd, &unpacking_damage), "%s", name));
+	file->info.spooled = file->fd >= 0;
+	if (!file->info.spooled)
+		file->fd = fcntl(fd, F_DUPFD_CLOEXEC, 0);
 	if (file->fd < 0)
 		return error_from_errno(errno, "cannot open %s", name);
 	file->info.path = strdup(name);
 	if (!file->info.path)
 		return error_nomem();
-	TRY(measure(fd, name, &file->info.file_bytes));
+	TRY(measure(file->fd, name, &file->info.file_bytes));
 	loader->file = file;
 	loader->observer = observer;
 	loader->start_only = start_only;
+	TRY(dat_absorb(loader, take_ptr(unpacking_damage)));
 	TRY(error_wrap(load_metadata(loader), "%s", name));
 	TRY(error_wrap(start_only ? dat_finish_streams(loader) : load_chunks(loader), "%s", name));
 	TRY(publish_damage(loader));
@@ -232,8 +239,10 @@ struct tcmd_error *dat_file_open_fd(int fd, const char *name, const struct tcmd_
 struct tcmd_error *dat_file_open(const char *path, const struct tcmd_observer *observer,
 				 struct dat_file **ret)
 {
-	/* Without O_NONBLOCK, a FIFO would hang here instead of being refused. */
-	cleanup_close int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	if (io_is_stdin(path))
+		return open_file(STDIN_FILENO, path, observer, false, ret);
+
+	cleanup_close int fd = open(path, O_RDONLY | O_NOCTTY | O_CLOEXEC);
 
 	if (fd < 0)
 		return error_from_errno(errno, "cannot open %s", path);
@@ -288,6 +297,21 @@ void dat_file_unload_meta(struct dat_file *file)
 		dat_meta_remove_blob(meta, meta->blobs[meta->blob_count - 1].tag);
 	for (size_t i = 0; i < DAT_TEXT_COUNT; i++)
 		dat_text_release(take_ptr(meta->texts[i]));
+}
+
+struct tcmd_error *dat_file_check_changeable(const struct dat_file *file)
+{
+	if (!file->info.spooled && !io_is_stdin(file->info.path))
+		return NULL;
+	return error_new(
+		UNSUPPORTED,
+		"%s is piped or packed, and so cannot be changed in place: convert it first",
+		file->info.path);
+}
+
+int dat_file_fd(const struct dat_file *file)
+{
+	return file->fd;
 }
 
 const struct dat_meta *dat_file_meta(const struct dat_file *file)

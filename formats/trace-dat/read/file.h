@@ -55,15 +55,19 @@ struct dat_file_info {
 	const char *path;
 	uint64_t file_bytes;
 	struct dat_storage storage;
+	bool spooled; /* it was piped or packed, so a plain copy is read */
 	bool sealed; /* we wrote it, with sums over its metadata */
 	bool indexed; /* every chunk has a summary and a sum */
 	bool cut_short; /* its recorder never finished; that is no damage, but worth a notice */
 };
 
-/* Warnings, such as a skipped option, go to @observer, which may be NULL. */
+/*
+ * @path may be a pipe, "-" for standard input, or packed with gzip or zstd. Warnings, such as a
+ * skipped option, go to @observer, which may be NULL.
+ */
 struct tcmd_error *dat_file_open(const char *path, const struct tcmd_observer *observer,
 				 struct dat_file **ret);
-/* Reads through a duplicate of @fd, which must be seekable. @name is for messages. */
+/* Reads through a duplicate of @fd. @name is for messages. */
 struct tcmd_error *dat_file_open_fd(int fd, const char *name, const struct tcmd_observer *observer,
 				    struct dat_file **ret);
 void dat_file_close(struct dat_file *file);
@@ -82,6 +86,11 @@ static inline void dat_file_closep(struct dat_file **file)
 struct tcmd_error *dat_file_parse_start(const void *data, size_t size, const char *name,
 					struct dat_storage *ret_storage, struct dat_meta **ret);
 
+/* Fails unless the file's path leads to the plain trace. */
+struct tcmd_error *dat_file_check_changeable(const struct dat_file *file);
+
+/* The descriptor that is read, which stays the file's. */
+int dat_file_fd(const struct dat_file *file);
 const struct dat_meta *dat_file_meta(const struct dat_file *file);
 const struct dat_file_info *dat_file_info(const struct dat_file *file);
 

@@ -6,10 +6,10 @@
  * a valid file.
  */
 #include <fcntl.h>
-#include <libgen.h>
 
 #include "base/cleanup.h"
 #include "base/io.h"
+#include "base/output_file.h"
 #include "trace-dat/page/codec.h"
 #include "trace-dat/write/linked.h"
 
@@ -25,14 +25,8 @@ struct tcmd_error *dat_writer_sync(const struct dat_writer *writer, int fd)
 /* Not every file system lets a directory be opened or synced, so this is best effort. */
 void dat_writer_sync_name(const struct dat_writer *writer)
 {
-	if (writer->flags & DAT_WRITER_NO_SYNC)
-		return;
-
-	cleanup_free char *path = strdup(writer->path);
-	cleanup_close int fd = path ? open(dirname(path), O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
-
-	if (fd >= 0)
-		fsync(fd);
+	if (!(writer->flags & DAT_WRITER_NO_SYNC))
+		output_sync_folder(writer->path);
 }
 
 static struct dat_slot *find_free_slot(const struct dat_writer *writer, size_t bytes)

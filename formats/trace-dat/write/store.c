@@ -1,10 +1,22 @@
 // SPDX-License-Identifier: MIT
 /* Turns a finished linked file into the form that was asked for. */
+#include "base/io.h"
 #include "base/staged.h"
 #include "trace-dat/write/linked.h"
 #include "trace-dat/write/chunk_copier.h"
 
 #define COPY_BYTES MIB
+
+struct tcmd_error *dat_default_version(unsigned int *ret)
+{
+	const char *text = io_setting("TRACE_CMD_FILE_VERSION");
+
+	if (text && !str_equal(text, "6") && !str_equal(text, "7"))
+		return error_new(INVALID,
+				 "TRACE_CMD_FILE_VERSION is '%s', which is neither 6 nor 7", text);
+	*ret = text ? (unsigned int)(*text - '0') : 0;
+	return NULL;
+}
 
 static struct tcmd_error *copy_linked(const struct dat_file *file, int fd, const char *name)
 {
@@ -47,14 +59,14 @@ struct tcmd_error *dat_writer_export(struct dat_writer *writer, const struct dat
 
 struct tcmd_error *dat_writer_store(struct dat_writer *writer, const struct dat_storage *storage)
 {
-	cleanup_with(staged_destroy) struct staged *copy = NULL;
+	cleanup_with(tcmd_file_close) struct tcmd_file *copy = NULL;
 
 	if (stays_linked(storage))
 		return NULL;
-	TRY(staged_create(writer->path, &copy));
+	TRY(staged_create_copy(writer->path, writer->fd, &copy));
 	TRY(dat_writer_export(writer, storage, writer->meta, copy->fd, writer->path));
 	TRY(dat_writer_sync(writer, copy->fd));
-	TRY(staged_commit(copy));
+	TRY(tcmd_file_commit(copy));
 	dat_writer_sync_name(writer);
 	return NULL;
 }

@@ -5,6 +5,7 @@
 
 #include "base/cleanup.h"
 #include "base/io.h"
+#include "base/output_file.h"
 #include "trace-dat/page/codec.h"
 #include "trace-dat/write/linked.h"
 
@@ -149,7 +150,7 @@ struct tcmd_error *dat_writer_create(const char *path, const struct dat_meta *me
 
 	if (!writer)
 		return error_nomem();
-	writer->fd = open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+	writer->fd = output_create(path, false);
 	if (writer->fd < 0)
 		return error_from_errno(errno, "cannot create %s", path);
 	dat_claim(writer->fd);

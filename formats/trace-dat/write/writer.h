@@ -55,6 +55,9 @@ struct tcmd_error *dat_writer_commit(struct dat_writer *writer, const struct dat
 /* Commit, and mark the file as whole. It stays linked; only the calls below may follow. */
 struct tcmd_error *dat_writer_finish(struct dat_writer *writer, const struct dat_meta *meta);
 
+/* The version that $TRACE_CMD_FILE_VERSION sets for files of which no form is asked, or 0. */
+struct tcmd_error *dat_default_version(unsigned int *ret);
+
 /*
  * Replace the finished file by a copy stored as @storage (NULL: the default).
  * zstd chunks are not recompressed. On failure the linked file stays, whole.

@@ -46,22 +46,48 @@ static struct tcmd_error *cut_short(const char *what, size_t bytes, uint64_t off
 			 bytes, offset);
 }
 
-struct tcmd_error *io_pread(int fd, void *data, size_t bytes, uint64_t offset, const char *what)
+struct tcmd_error *io_read_some(int fd, void *data, size_t bytes, const char *what,
+				size_t *ret_bytes)
 {
-	if (offset > (uint64_t)INT64_MAX - bytes)
-		return cut_short(what, bytes, offset);
-	for (size_t done = 0; done < bytes;) {
-		ssize_t count =
-			pread(fd, (char *)data + done, bytes - done, (off_t)(offset + done));
+	for (*ret_bytes = 0; *ret_bytes < bytes;) {
+		ssize_t count = read(fd, (char *)data + *ret_bytes, bytes - *ret_bytes);
 
+		if (count == 0)
+			break;
 		if (count > 0)
-			done += count;
-		else if (count == 0)
-			return cut_short(what, bytes - done, offset + done);
+			*ret_bytes += count;
+		else if (errno == EAGAIN)
+			poll(&(struct pollfd){ .fd = fd, .events = POLLIN }, 1, -1);
 		else if (errno != EINTR)
 			return error_from_errno(errno, "cannot read %s", what);
 	}
 	return NULL;
+}
+
+struct tcmd_error *io_pread_some(int fd, void *data, size_t bytes, uint64_t offset,
+				 const char *what, size_t *ret_bytes)
+{
+	for (*ret_bytes = 0; *ret_bytes < bytes;) {
+		ssize_t count = pread(fd, (char *)data + *ret_bytes, bytes - *ret_bytes,
+				      (off_t)(offset + *ret_bytes));
+
+		if (count == 0)
+			break;
+		if (count > 0)
+			*ret_bytes += count;
+		else if (errno != EINTR)
+			return error_from_errno(errno, "cannot read %s", what);
+	}
+	return NULL;
+}
+
+struct tcmd_error *io_pread(int fd, void *data, size_t bytes, uint64_t offset, const char *what)
+{
+	size_t done = 0;
+
+	if (offset <= (uint64_t)INT64_MAX - bytes)
+		TRY(io_pread_some(fd, data, bytes, offset, what, &done));
+	return done < bytes ? cut_short(what, bytes - done, offset + done) : NULL;
 }
 
 struct tcmd_error *io_read_all(int fd, size_t max_bytes, const char *what, struct buf *out)
@@ -99,4 +125,17 @@ bool io_same_file(const char *a, const char *b)
 
 	return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
 	       first.st_ino == second.st_ino;
+}
+
+bool io_is_stdin(const char *path)
+{
+	return str_equal(path, "-") || str_equal(path, "/dev/stdin");
+}
+
+const char *io_setting(const char *variable)
+{
+	const char *value =
+		getuid() == geteuid() && getgid() == getegid() ? getenv(variable) : NULL;
+
+	return value && *value ? value : NULL;
 }

@@ -2,12 +2,10 @@
 #include "base/staged.h"
 
 #include <fcntl.h>
-#include <inttypes.h>
-#include <libgen.h>
 #include <stdio.h>
-#include <sys/stat.h>
 
 #include "base/io.h"
+#include "base/opts.h"
 
 #define SPOOL_STEP_BYTES (256 * KIB)
 
@@ -23,109 +21,125 @@ static struct fd_path path_of(int fd)
 	return path;
 }
 
-/* Return: -1 if the file system cannot do it, or if there is no /proc to name it through. */
-static int open_nameless(const char *beside)
-{
-	cleanup_free char *copy = strdup(beside);
-	cleanup_close int fd =
-		copy ? open(dirname(copy), O_WRONLY | O_TMPFILE | O_CLOEXEC, 0666) : -1;
-
-	return fd >= 0 && access(path_of(fd).text, F_OK) == 0 ? take_fd(fd) : -1;
-}
-
-static bool claim_name(struct staged *file, const char *name)
+static bool claim_name(struct tcmd_file *file, const char *name)
 {
 	if (file->fd >= 0)
 		return !linkat(AT_FDCWD, path_of(file->fd).text, AT_FDCWD, name, AT_SYMLINK_FOLLOW);
-	file->fd = open(name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+	file->fd = output_create(name, file->is_public);
 	return file->fd >= 0;
 }
 
 /* Names the file if it is open, and otherwise creates it. */
-static struct tcmd_error *make_temporary(struct staged *file)
+static struct tcmd_error *make_temporary(struct tcmd_file *file)
 {
-	cleanup_buf struct buf name = {};
-	bool claimed;
+	while (!file->temporary) {
+		cleanup_free char *name = NULL;
 
-	do {
-		name.len = 0;
-		buf_printf(&name, "%s.%" PRIx64 ".tmp", file->path, clock_ns(CLOCK_MONOTONIC));
-		TRY(buf_error(&name));
-		claimed = claim_name(file, buf_str(&name));
-	} while (!claimed && errno == EEXIST);
-	if (!claimed)
-		return error_from_errno(errno, "cannot create %s", file->path);
-	file->temporary = buf_take(&name);
+		TRY(output_scratch_name(file->target.path, NULL, &name));
+		if (claim_name(file, name))
+			file->temporary = take_ptr(name);
+		else if (errno != EEXIST)
+			return error_from_errno(errno, "cannot write %s", file->target.path);
+	}
 	return NULL;
 }
 
-struct tcmd_error *staged_create(const char *path, struct staged **ret)
+/* Not every file system has nameless files, and naming one later takes /proc. */
+static struct tcmd_error *open_regular(struct tcmd_file *file)
 {
-	cleanup_with(staged_destroy) struct staged *file = calloc(1, sizeof(*file));
-	struct stat status;
-	bool exists = stat(path, &status) == 0;
+	cleanup_close int fd = output_create_nameless(file->target.path, file->is_public);
+
+	if (fd < 0 || access(path_of(fd).text, F_OK))
+		return make_temporary(file);
+	file->fd = take_fd(fd);
+	return NULL;
+}
+
+static struct tcmd_error *open_stream(struct tcmd_file *file)
+{
+	if (file->content != STAGED_TRACE)
+		return output_open_stream(&file->target, &file->fd);
+	TRY(output_open_stream(&file->target, &file->stream_fd));
+	if (isatty(file->stream_fd))
+		return error_new(INVALID, "%s is a terminal, and a trace is not text",
+				 file->target.path);
+	return output_create_spool(file->target.path, &file->fd);
+}
+
+static struct tcmd_file *file_new(enum staged_content content, const struct tcmd_observer *observer)
+{
+	struct tcmd_file *file = malloc(sizeof(*file));
+
+	if (file)
+		*file = (struct tcmd_file){
+			.fd = -1, .stream_fd = -1, .content = content, .observer = observer
+		};
+	return file;
+}
+
+static struct tcmd_error *create(const char *path, enum staged_content content,
+				 struct output_inputs inputs, const struct tcmd_observer *observer,
+				 struct tcmd_file **ret)
+{
+	cleanup_with(tcmd_file_close) struct tcmd_file *file = file_new(content, observer);
 
 	if (!file)
 		return error_nomem();
-	file->fd = file->stream_fd = -1;
-	/* A symbolic link stays one; what it points to is replaced. */
-	file->path = realpath(path, NULL) ?: strdup(path);
-	if (!file->path)
+	TRY(output_check(path, inputs));
+	TRY(output_resolve(path, &file->target));
+	file->is_public = output_may_be_public(file->target.path, inputs);
+	TRY(file->target.is_stream ? open_stream(file) : open_regular(file));
+	*ret = take_ptr(file);
+	return NULL;
+}
+
+struct tcmd_error *tcmd_file_create(const char *path, const struct tcmd_file_opts *given,
+				    struct tcmd_file **ret)
+{
+	struct tcmd_file_opts opts;
+
+	TRY(OPTS_LOAD(&opts, given));
+	return create(path, STAGED_OTHER, (struct output_inputs){ opts.inputs, opts.input_count },
+		      opts.observer, ret);
+}
+
+struct tcmd_error *staged_create_trace(const char *path, struct output_inputs inputs,
+				       const struct tcmd_observer *observer, struct tcmd_file **ret)
+{
+	return create(path, STAGED_TRACE, inputs, observer, ret);
+}
+
+struct tcmd_error *staged_create_copy(const char *path, int original_fd, struct tcmd_file **ret)
+{
+	cleanup_with(tcmd_file_close) struct tcmd_file *file = file_new(STAGED_COPY, NULL);
+
+	if (!file || !(file->target.path = strdup(path)))
 		return error_nomem();
-	file->replaces = !exists || S_ISREG(status.st_mode);
-	file->fd = file->replaces ? open_nameless(file->path) : open(path, O_WRONLY | O_CLOEXEC);
-	if (file->fd < 0 && !file->replaces)
-		return error_from_errno(errno, "cannot open %s", path);
-	if (file->fd < 0)
-		TRY(make_temporary(file));
-	if (exists && file->replaces)
-		fchmod(file->fd, status.st_mode & ACCESSPERMS);
+	TRY(open_regular(file));
+	output_inherit(file->fd, original_fd);
 	*ret = take_ptr(file);
 	return NULL;
 }
 
-static struct tcmd_error *start_spool(struct staged *file)
+int tcmd_file_fd(const struct tcmd_file *file)
 {
-	const char *folder = secure_getenv("TMPDIR") ?: "/tmp";
-	cleanup_buf struct buf name = {};
-
-	buf_printf(&name, "%s/trace.XXXXXX", folder);
-	TRY(buf_error(&name));
-	file->stream_fd = file->fd;
-	file->fd = mkostemp((char *)buf_str(&name), O_CLOEXEC);
-	if (file->fd < 0)
-		return error_from_errno(errno, "cannot spool %s in %s", file->path, folder);
-	unlink(buf_str(&name));
-	return NULL;
+	return file->fd;
 }
 
-struct tcmd_error *staged_create_seekable(const char *path, struct staged **ret)
-{
-	cleanup_with(staged_destroy) struct staged *file = NULL;
-
-	TRY(staged_create(path, &file));
-	if (lseek(file->fd, 0, SEEK_CUR) < 0)
-		TRY(start_spool(file));
-	*ret = take_ptr(file);
-	return NULL;
-}
-
-void staged_destroy(struct staged *file)
+void tcmd_file_close(struct tcmd_file *file)
 {
 	if (!file)
 		return;
-	if (file->fd >= 0)
-		close(file->fd);
-	if (file->stream_fd >= 0)
-		close(file->stream_fd);
+	close_at_exit(&file->fd);
+	close_at_exit(&file->stream_fd);
 	if (file->temporary)
 		unlink(file->temporary);
 	free(file->temporary);
-	free(file->path);
+	output_target_deinit(&file->target);
 	free(file);
 }
 
-static struct tcmd_error *send_spool(const struct staged *file)
+static struct tcmd_error *send_spool(const struct tcmd_file *file)
 {
 	cleanup_free char *step = malloc(SPOOL_STEP_BYTES);
 	off_t size = lseek(file->fd, 0, SEEK_END);
@@ -136,21 +150,42 @@ static struct tcmd_error *send_spool(const struct staged *file)
 		size_t bytes = (size_t)MIN(size - at, (off_t)SPOOL_STEP_BYTES);
 
 		TRY(io_pread(file->fd, step, bytes, (uint64_t)at, "the spool"));
-		TRY(io_write(file->stream_fd, step, bytes, file->path));
+		TRY(io_write(file->stream_fd, step, bytes, file->target.path));
 	}
 	return NULL;
 }
 
-struct tcmd_error *staged_commit(struct staged *file)
+/* A network file system reports failed writes when any descriptor of the file is closed. */
+static struct tcmd_error *check_written(const struct tcmd_file *file)
+{
+	int copy = fcntl(file->fd, F_DUPFD_CLOEXEC, 0);
+
+	if (copy < 0 || close(copy))
+		return error_from_errno(errno, "cannot write %s", file->target.path);
+	return NULL;
+}
+
+static struct tcmd_error *replace(struct tcmd_file *file)
+{
+	const char *path = file->target.path;
+
+	TRY(make_temporary(file));
+	if (file->content != STAGED_COPY)
+		TRY(output_keep_for_edit(path, file->fd, file->content == STAGED_TRACE,
+					 file->observer));
+	if (rename(file->temporary, path))
+		return error_from_errno(errno, "cannot replace %s", path);
+	free(take_ptr(file->temporary));
+	return NULL;
+}
+
+struct tcmd_error *tcmd_file_commit(struct tcmd_file *file)
 {
 	if (file->stream_fd >= 0)
 		TRY(send_spool(file));
-	if (file->replaces && !file->temporary)
-		TRY(make_temporary(file));
-	if (close(take_fd(file->fd)))
-		return error_from_errno(errno, "cannot write %s", file->path);
-	if (file->replaces && rename(file->temporary, file->path))
-		return error_from_errno(errno, "cannot replace %s", file->path);
-	free(take_ptr(file->temporary));
+	TRY(check_written(file));
+	if (!file->target.is_stream)
+		TRY(replace(file));
+	close(take_fd(file->fd));
 	return NULL;
 }

@@ -31,7 +31,8 @@ struct tcmd_error *tcmd_index(const char *path, const struct tcmd_observer *obse
 
 	TRY(tcmd_reader_open(path, &opts, &reader));
 	if (!has_full_index(reader))
-		return dat_file_add_index(reader->file, summarise, reader);
+		return dat_file_check_changeable(reader->file) ?:
+			       dat_file_add_index(reader->file, summarise, reader);
 	notice_info(observer, "%s already has an index", path);
 	return NULL;
 }

@@ -115,6 +115,21 @@ struct tcmd_error *tcmd_reader_open(const char *path, const struct tcmd_reader_o
 	return reader_from_file(file, opts, ret);
 }
 
+struct tcmd_error *tcmd_reader_reopen(const struct tcmd_reader *reader,
+				      const struct tcmd_reader_opts *opts, struct tcmd_reader **ret)
+{
+	struct dat_file *file;
+
+	TRY(dat_file_open_fd(tcmd_reader_fd(reader), tcmd_reader_path(reader),
+			     reader->opts.observer, &file));
+	return reader_from_file(file, opts, ret);
+}
+
+int tcmd_reader_fd(const struct tcmd_reader *reader)
+{
+	return reader->file ? dat_file_fd(reader->file) : -1;
+}
+
 void tcmd_reader_close(struct tcmd_reader *reader)
 {
 	if (!reader)

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Gives two traces the options that an agent would have given a host and its guest. */
+#include "base/io.h"
 #include "base/opts.h"
 #include "cursor/reader.h"
 #include "edit/convert.h"
@@ -28,6 +29,7 @@ static struct tcmd_error *side_open(struct side *side, const struct tcmd_observe
 
 	TRY(edit_open(side->path, observer, id, &file));
 	TRY(reader_from_file(file, &opts, &side->reader));
+	TRY(dat_file_check_changeable(file));
 	TRY(dat_meta_copy(dat_file_meta(file), &side->meta));
 	memcpy(side->meta->recording_id, id, DAT_ID_BYTES);
 	if (dat_meta_trace_id(side->meta))
@@ -42,6 +44,7 @@ static struct tcmd_error *side_save(const struct side *side, const struct tcmd_o
 	struct edit_output output;
 
 	TRY(edit_output_load(&opts, &dat_file_info(file)->storage, &output));
+	output.original = file;
 	return edit_rewrite(file, side->meta, side->path, &output);
 }
 
@@ -144,7 +147,8 @@ struct tcmd_error *tcmd_attach(const char *host_path, const char *guest_path,
 	if (opts.cpu_count > DAT_MAX_CPUS)
 		return error_new(LIMIT, "%u CPUs are past the limit of %u", opts.cpu_count,
 				 DAT_MAX_CPUS);
-	TRY(edit_check_output(host_path, guest_path));
+	if (io_same_file(host_path, guest_path))
+		return error_new(INVALID, "%s and %s are the same file", host_path, guest_path);
 	TRY(side_open(&host, opts.observer));
 	TRY(side_open(&guest, opts.observer));
 	TRY(check_pair(&host, &guest));

@@ -34,7 +34,7 @@ struct tcmd_error *tcmd_convert(const char *input, const char *path,
 	uint8_t id[DAT_ID_BYTES];
 
 	TRY(edit_output_load(opts, NULL, &output));
-	TRY(edit_check_output(input, path));
+	TRY(edit_output_set_inputs(&output, path, &input, 1));
 	TRY(edit_open(input, output.observer, id, &file));
 	edit_note_cut_short(file, output.observer);
 	TRY(dat_meta_copy(dat_file_meta(file), &meta));

@@ -3,7 +3,6 @@
 
 #include <xxhash.h>
 
-#include "base/io.h"
 #include "cursor/names.h"
 #include "cursor/reader.h"
 #include "event/catalog.h"
@@ -96,14 +95,6 @@ struct tcmd_error *edit_open(const char *path, const struct tcmd_observer *obser
 	if (memcmp(ret_id, no_id, DAT_ID_BYTES) == 0)
 		TRY(hash_contents(file, ret_id));
 	*ret = take_ptr(file);
-	return NULL;
-}
-
-struct tcmd_error *edit_check_output(const char *input, const char *output)
-{
-	if (io_same_file(input, output))
-		return error_new(INVALID, "the output %s would overwrite the input %s", output,
-				 input);
 	return NULL;
 }
 

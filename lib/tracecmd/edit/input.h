@@ -17,8 +17,6 @@ struct tcmd_error *edit_open(const char *path, const struct tcmd_observer *obser
 /* Make @id that of a different recording, in a way that only @reason decides. */
 void edit_derive_id(uint8_t id[DAT_ID_BYTES], const char *reason);
 
-struct tcmd_error *edit_check_output(const char *input, const char *output);
-
 /* @verb is what cannot be done to text. */
 struct tcmd_error *edit_refuse_latency(const struct dat_file *file, const char *verb);
 

@@ -183,8 +183,7 @@ struct tcmd_error *tcmd_merge(const char *const *inputs, size_t count, const cha
 	TRY(edit_output_load(merge.opts.output, NULL, &merge.output));
 	if (!count)
 		return error_new(INVALID, "there is nothing to merge");
-	for (size_t i = 0; i < count; i++)
-		TRY(edit_check_output(inputs[i], output));
+	TRY(edit_output_set_inputs(&merge.output, output, inputs, count));
 	for (size_t i = 0; i < count; i++)
 		TRY(add_input(&merge, inputs[i], i));
 	TRY(plan(&merge));

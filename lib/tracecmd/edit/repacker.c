@@ -1,9 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include "edit/repacker.h"
 
-#include <inttypes.h>
-#include <sys/stat.h>
-
 #include "base/opts.h"
 #include "base/staged.h"
 #include "cursor/names.h"
@@ -13,7 +10,7 @@
 #include "trace-dat/write/writer.h"
 
 struct repacker {
-	char *path;
+	struct tcmd_file *file;
 	struct edit_output output;
 	struct dat_meta *meta;
 	struct tcmd_catalog *catalog;
@@ -50,6 +47,7 @@ struct tcmd_error *edit_output_load(const struct tcmd_output_opts *given,
 {
 	struct tcmd_output_opts opts;
 	struct dat_storage storage = { .version = 7 };
+	unsigned int fallback = 0;
 
 	TRY(OPTS_LOAD(&opts, given));
 	if (opts.version && opts.version != 6 && opts.version != 7)
@@ -58,6 +56,8 @@ struct tcmd_error *edit_output_load(const struct tcmd_output_opts *given,
 	bool wants_zstd = opts.level || opts.linked ||
 			  (opts.compression && str_equal(opts.compression, "zstd"));
 
+	if (!opts.version && !wants_zstd)
+		TRY(dat_default_version(&fallback));
 	if (like && !opts.version && !opts.compression && !wants_zstd) {
 		storage.version = like->version;
 		if (like->compression == DAT_COMPRESSION_NONE)
@@ -65,7 +65,7 @@ struct tcmd_error *edit_output_load(const struct tcmd_output_opts *given,
 	}
 	if (opts.compression)
 		TRY(parse_compression(opts.compression, &storage.compression));
-	storage.version = opts.version ?: storage.version;
+	storage.version = opts.version ?: fallback ?: storage.version;
 	if (storage.version == 6)
 		storage.compression = DAT_COMPRESSION_NONE;
 	if (wants_zstd && storage.compression != DAT_COMPRESSION_ZSTD)
@@ -74,6 +74,13 @@ struct tcmd_error *edit_output_load(const struct tcmd_output_opts *given,
 	storage.layout = opts.linked ? DAT_LAYOUT_LINKED : DAT_LAYOUT_CLASSIC;
 	*ret = (struct edit_output){ opts.observer, storage, opts.level };
 	return NULL;
+}
+
+struct tcmd_error *edit_output_set_inputs(struct edit_output *output, const char *path,
+					  const char *const *inputs, size_t count)
+{
+	output->inputs = (struct output_inputs){ inputs, count };
+	return output_check(path, output->inputs);
 }
 
 void repacker_destroy(struct repacker *repacker)
@@ -89,7 +96,7 @@ void repacker_destroy(struct repacker *repacker)
 	if (repacker->catalog)
 		catalog_destroy(repacker->catalog);
 	dat_meta_destroy(repacker->meta);
-	free(repacker->path);
+	tcmd_file_close(repacker->file);
 	free(repacker);
 }
 
@@ -107,26 +114,20 @@ static struct tcmd_error *scratch_meta(const struct repacker *repacker, const st
 static struct tcmd_error *create_scratch(struct repacker *repacker)
 {
 	cleanup_dat_meta struct dat_meta *meta = NULL;
-	cleanup_buf struct buf name = {};
-	struct stat status;
+	const struct output_target *target = &repacker->file->target;
+	cleanup_free char *name = NULL;
 
 	TRY(scratch_meta(repacker, repacker->meta, &meta));
-	if (stat(repacker->path, &status) < 0 || S_ISREG(status.st_mode))
-		buf_add_str(&name, repacker->path);
-	else if (S_ISDIR(status.st_mode))
-		return error_from_errno(EISDIR, "cannot write %s", repacker->path);
-	else
-		buf_printf(&name, "%s/trace", secure_getenv("TMPDIR") ?: "/tmp");
-	buf_printf(&name, ".%" PRIx64 ".tmp", clock_ns(CLOCK_MONOTONIC));
-	TRY(buf_error(&name));
+	TRY(output_scratch_name(target->path, target->is_stream ? output_spool_folder() : NULL,
+				&name));
 
 	cleanup_error struct tcmd_error *err =
-		dat_writer_create(buf_str(&name), meta, DAT_WRITER_NO_SYNC, &repacker->writer);
+		dat_writer_create(name, meta, DAT_WRITER_NO_SYNC, &repacker->writer);
 
 	if (err && tcmd_error_errno(err))
-		return error_from_errno(tcmd_error_errno(err), "cannot write %s", repacker->path);
+		return error_from_errno(tcmd_error_errno(err), "cannot write %s", target->path);
 	if (!err)
-		unlink(buf_str(&name));
+		unlink(name);
 	return take_ptr(err);
 }
 
@@ -135,8 +136,11 @@ struct tcmd_error *repacker_create(const char *path, const struct edit_output *o
 {
 	cleanup_with(repacker_destroy) struct repacker *repacker = calloc(1, sizeof(*repacker));
 
-	if (!repacker || !(repacker->path = strdup(path)))
+	if (!repacker)
 		return error_nomem();
+	TRY(staged_create_trace(path, output->inputs, output->observer, &repacker->file));
+	if (output->original)
+		output_inherit(repacker->file->fd, dat_file_fd(output->original));
 	repacker->output = *output;
 	TRY(dat_codec_create(output->level, &repacker->codec));
 	TRY(dat_meta_copy(meta, &repacker->meta));
@@ -325,15 +329,13 @@ struct tcmd_error *repacker_copy(struct repacker *repacker, const struct dat_fil
 
 struct tcmd_error *repacker_finish(struct repacker *repacker, const struct dat_meta *meta)
 {
-	cleanup_with(staged_destroy) struct staged *file = NULL;
 	cleanup_dat_meta struct dat_meta *last = NULL;
 
 	meta = meta ?: repacker->meta;
 	TRY(repacker_flush(repacker));
 	TRY(scratch_meta(repacker, meta, &last));
 	TRY(dat_writer_finish(repacker->writer, last));
-	TRY(staged_create_seekable(repacker->path, &file));
-	TRY(dat_writer_export(repacker->writer, &repacker->output.storage, meta, file->fd,
-			      repacker->path));
-	return staged_commit(file);
+	TRY(dat_writer_export(repacker->writer, &repacker->output.storage, meta, repacker->file->fd,
+			      repacker->file->target.path));
+	return tcmd_file_commit(repacker->file);
 }

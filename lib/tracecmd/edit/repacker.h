@@ -9,6 +9,7 @@
 #include <tracereel/edit.h>
 
 #include "base/cleanup.h"
+#include "base/output_file.h"
 #include "edit/ordinals.h"
 #include "trace-dat/read/file.h"
 
@@ -19,11 +20,17 @@ struct edit_output {
 	const struct tcmd_observer *observer;
 	struct dat_storage storage;
 	int level;
+	struct output_inputs inputs; /* borrowed until repacker_create() */
+	const struct dat_file *original; /* if it is rewritten in place, and keeps mode and owner */
 };
 
 /* What @given, which may be NULL, leaves open is taken from @like, or else is the default. */
 struct tcmd_error *edit_output_load(const struct tcmd_output_opts *given,
 				    const struct dat_storage *like, struct edit_output *ret);
+
+/* Notes what the output is made from, and refuses a @path that cannot be written, before any work. */
+struct tcmd_error *edit_output_set_inputs(struct edit_output *output, const char *path,
+					  const char *const *inputs, size_t count);
 
 /* Nothing appears at @path before repacker_finish(). */
 struct tcmd_error *repacker_create(const char *path, const struct edit_output *output,

@@ -233,7 +233,8 @@ static struct tcmd_error *write_pieces(struct split *split, const char *input, c
 	cleanup_buf struct buf path = {};
 
 	for (size_t i = 0; i < split->cuts.pieces.count; i++) {
-		TRY(edit_check_output(input, piece_path(split, output, i, &path)));
+		TRY(edit_output_set_inputs(&split->output, piece_path(split, output, i, &path),
+					   &input, 1));
 		split->events += split->cuts.pieces.items[i].events;
 	}
 	TRY(buf_error(&path));
@@ -275,6 +276,17 @@ static struct tcmd_error *load_options(struct split *split, const struct tcmd_sp
 	return edit_output_load(opts->output, NULL, &split->output);
 }
 
+static struct tcmd_error *check_stem(const char *output)
+{
+	cleanup_output_target struct output_target target = {};
+	/* The stem itself is not written, so it may be what no output can be, such as a folder. */
+	cleanup_error struct tcmd_error *unwritable = output_resolve(output, &target);
+
+	if (!unwritable && target.is_stream)
+		return error_new(INVALID, "a series of pieces cannot go to %s", target.path);
+	return NULL;
+}
+
 static struct tcmd_error *open_input(struct split *split, const char *input)
 {
 	struct tcmd_reader_opts opts = { .size = sizeof(opts), .observer = split->output.observer };
@@ -296,6 +308,8 @@ struct tcmd_error *tcmd_split(const char *input, const char *output,
 	__attribute__((cleanup(split_deinit))) struct split split = {};
 
 	TRY(load_options(&split, opts));
+	if (split.opts.repeat)
+		TRY(check_stem(output));
 	TRY(open_input(&split, input));
 	TRY(choose_buffers(&split, reader_meta(split.reader)));
 	TRY(cuts_plan(split.reader, &split.opts, &split.cuts));

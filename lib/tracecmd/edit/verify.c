@@ -211,7 +211,7 @@ struct tcmd_error *tcmd_recover(const char *input, const char *path,
 	struct edit_output output;
 
 	TRY(edit_output_load(opts, NULL, &output));
-	TRY(edit_check_output(input, path));
+	TRY(edit_output_set_inputs(&output, path, &input, 1));
 	survey.observer = output.observer;
 	TRY(survey_open(&survey, input));
 	if (!survey.meta->format_count && survey.verdict.damage)

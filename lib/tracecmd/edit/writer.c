@@ -64,6 +64,7 @@ struct tcmd_error *tcmd_writer_open(const char *path, struct tcmd_reader *like,
 {
 	cleanup_with(tcmd_writer_close) struct tcmd_writer *writer = calloc(1, sizeof(*writer));
 	cleanup_dat_meta struct dat_meta *fresh = NULL;
+	const char *input = tcmd_reader_path(like);
 	struct edit_output output;
 
 	if (!writer)
@@ -71,7 +72,7 @@ struct tcmd_error *tcmd_writer_open(const char *path, struct tcmd_reader *like,
 	writer->like = like;
 	TRY(edit_output_load(opts, NULL, &output));
 	if (reader_file(like)) {
-		TRY(edit_check_output(tcmd_reader_path(like), path));
+		TRY(edit_output_set_inputs(&output, path, &input, 1));
 		TRY(edit_refuse_latency(reader_file(like), "rewritten"));
 	}
 	TRY(draft_init_shared(&writer->draft, reader_meta(like), &like->origins));

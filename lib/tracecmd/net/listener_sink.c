@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* The sending end of `record -N`, `send` and `replay -N`. */
 #include "base/cleanup.h"
+#include "base/output_file.h"
 #include "net/key_file.h"
 #include "net/link_state.h"
 #include "net/native/sender.h"
@@ -237,6 +238,18 @@ static const struct dat_sink_ops sink_ops = {
 	.destroy = sink_destroy,
 };
 
+/* Only a failed delivery writes there, and by then it is too late to name another place. */
+static struct tcmd_error *check_rescue_path(const char *path)
+{
+	cleanup_output_target struct output_target target = {};
+
+	TRY(net_output_check_settings());
+	TRY(output_resolve(path, &target));
+	if (target.descriptor >= 0)
+		return error_new(INVALID, "undelivered events cannot be kept in %s", target.path);
+	return NULL;
+}
+
 struct tcmd_error *net_listener_sink_create(struct tcmd_link *link, const char *rescue_path,
 					    struct dat_sink **ret)
 {
@@ -244,8 +257,10 @@ struct tcmd_error *net_listener_sink_create(struct tcmd_link *link, const char *
 
 	if (!self)
 		return error_nomem();
-	if (rescue_path)
+	if (rescue_path) {
+		TRY(check_rescue_path(rescue_path));
 		TRY(net_format(&self->rescue_path, "%s", rescue_path));
+	}
 	self->sink.ops = &sink_ops;
 	self->link = link;
 	*ret = &take_ptr(self)->sink;

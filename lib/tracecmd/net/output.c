@@ -2,10 +2,10 @@
 #include "net/output.h"
 
 #include <stdio.h>
-#include <sys/stat.h>
 
 #include "base/buf.h"
 #include "base/cleanup.h"
+#include "base/output_file.h"
 #include "trace-dat/page/builder.h"
 #include "trace-dat/write/unload_meta.h"
 
@@ -77,15 +77,28 @@ static struct tcmd_error *unloaded(struct net_output *output)
 	return output->lean ? dat_writer_unload_meta(output->writer) : NULL;
 }
 
+static struct tcmd_error *name_draft(struct net_output *output)
+{
+	char *path;
+
+	TRY(output_resolve_recording(output->path, &path));
+	free(output->path);
+	output->path = path;
+	return output_scratch_name(path, NULL, &output->draft_path);
+}
+
+struct tcmd_error *net_output_check_settings(void)
+{
+	unsigned int version;
+
+	return output_check_mode() ?: dat_default_version(&version);
+}
+
 struct tcmd_error *net_output_create(struct net_output *output, const struct dat_meta *meta)
 {
-	struct stat status;
-
-	if (output->replace && !stat(output->path, &status) && !S_ISREG(status.st_mode))
-		return error_new(INVALID, "%s is not a regular file", output->path);
 	TRY(charge_for(output, 1));
 	if (output->replace)
-		TRY(net_format(&output->draft_path, "%s.%d.tmp", output->path, getpid()));
+		TRY(name_draft(output));
 	TRY(dat_writer_create(output->draft_path ?: output->path, meta, 0, &output->writer));
 
 	struct tcmd_error *err = charge_for(output, 0) ?: unloaded(output);
@@ -106,13 +119,9 @@ struct tcmd_error *net_output_resume(struct net_output *output)
 
 static struct tcmd_error *publish(struct net_output *output)
 {
-	cleanup_free char *old_path = NULL;
-
 	if (!output->draft_path)
 		return NULL;
-	TRY(net_format(&old_path, "%s.old", output->path));
-	if (rename(output->path, old_path) && errno != ENOENT)
-		return error_from_errno(errno, "cannot move %s to %s", output->path, old_path);
+	TRY(output_keep_for_recording(output->path, output->observer));
 	TRY(dat_writer_rename(output->writer, output->path));
 	free(take_ptr(output->draft_path));
 	return NULL;
@@ -141,11 +150,17 @@ struct tcmd_error *net_output_finish(struct net_output *output, const struct dat
 
 static struct tcmd_error *store(struct net_output *output)
 {
+	struct dat_storage storage = {};
+
+	TRY(dat_default_version(&storage.version));
+
+	uint64_t unpacked_bytes = storage.version == 6 ? net_output_totals(output).plain_bytes : 0;
+
 	/* For a while both copies exist. */
-	TRY(charge_for(output, dat_writer_bytes(output->writer)));
+	TRY(charge_for(output, dat_writer_bytes(output->writer) + unpacked_bytes));
 	if (output->lean)
 		TRY(dat_writer_recall(output->writer));
-	return dat_writer_store(output->writer, NULL) ?: unloaded(output);
+	return dat_writer_store(output->writer, &storage) ?: unloaded(output);
 }
 
 void net_output_store(struct net_output *output, const struct tcmd_observer *observer)

@@ -34,6 +34,7 @@ void net_gate_leave(sem_t **gate);
 struct net_output {
 	char *path; /* owned */
 	bool replace; /* move an earlier file to PATH.old, once there is something to put there */
+	const struct tcmd_observer *observer; /* hears of that */
 	/* Refuses the growth of the file by @bytes, or notes it. */
 	struct tcmd_error *(*charge)(void *context, uint64_t bytes);
 	void *context;
@@ -45,6 +46,9 @@ struct net_output {
 	char *draft_path; /* where a replacing file waits */
 	uint64_t charged_bytes;
 };
+
+/* Fails if the environment asks for a mode or a file version that there is not. */
+struct tcmd_error *net_output_check_settings(void);
 
 struct tcmd_error *net_output_create(struct net_output *output, const struct dat_meta *meta);
 /* Goes on with the unfinished file at the output's path. */

@@ -32,6 +32,11 @@ uint64_t tcmd_cursor_losses(const struct tcmd_cursor *cursor, uint64_t *events);
 /** tcmd_cursor_reader - the input at @index, or NULL past the last */
 struct tcmd_reader *tcmd_cursor_reader(const struct tcmd_cursor *cursor, size_t index);
 
+/** tcmd_reader_reopen - another reader of @reader's file, even if that was a pipe */
+struct tcmd_error *tcmd_reader_reopen(const struct tcmd_reader *reader,
+				      const struct tcmd_reader_opts *opts,
+				      struct tcmd_reader **ret);
+
 /** tcmd_reader_dropped - the events that the statistics call lost and no page has a mark for */
 uint64_t tcmd_reader_dropped(const struct tcmd_reader *reader);
 

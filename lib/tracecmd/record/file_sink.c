@@ -1,10 +1,13 @@
 /* SPDX-License-Identifier: MIT */
 #include "record/file_sink.h"
 
+#include <fcntl.h>
 #include <stdatomic.h>
 #include <sys/stat.h>
 
 #include "base/buf.h"
+#include "base/file_kind.h"
+#include "base/output_file.h"
 #include "base/pool.h"
 #include "record/file_names.h"
 #include "record/trim.h"
@@ -83,15 +86,36 @@ static struct tcmd_error *begin(struct dat_sink *base, const struct dat_meta *me
 			  "cannot record to %s", sink->output);
 }
 
+/* The newest piece of an earlier run has the output's name, however that run ended. */
+static struct tcmd_error *number_earlier_piece(struct file_sink *sink)
+{
+	cleanup_close int fd = open(sink->output, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	cleanup_buf struct buf name = {};
+
+	if (fd < 0 || file_identify_fd(fd).kind != FILE_TRACE_DAT)
+		return NULL;
+	numbered(sink, sink->last_number + 1, &name);
+	TRY(buf_error(&name));
+	TRY(output_check(sink->output, (struct output_inputs){}));
+	TRY(output_keep_for_recording(name.data, sink->opts.observer));
+	TRY(file_names_move(sink->output, name.data));
+	notice_info(sink->opts.observer, "the earlier %s is kept as %s", sink->output, name.data);
+	sink->last_number++;
+	sink->first_number++;
+	return NULL;
+}
+
 struct tcmd_error *file_sink_publish(struct dat_sink *base)
 {
 	struct file_sink *sink = of(base);
 	struct tcmd_error *err = NULL;
 
+	if (sink->opts.rotate_bytes || sink->opts.rotate_ns)
+		TRY(number_earlier_piece(sink));
 	if (sink->opts.temp_dir) {
 		sink->piece->scratch = false;
 	} else {
-		TRY(file_names_keep_old(sink->output));
+		TRY(output_keep_for_recording(sink->output, sink->opts.observer));
 		pthread_mutex_lock(&sink->lock);
 		err = piece_rename(sink->piece, sink->output);
 		pthread_mutex_unlock(&sink->lock);
@@ -193,13 +217,16 @@ static struct tcmd_error *deliver(struct file_sink *sink, struct piece *piece,
 			       "%s was moved or removed during the recording, and is written again",
 			       piece->path);
 
-	struct tcmd_error *err = piece_complete(piece, meta, &sink->opts.finish);
+	struct tcmd_error *err =
+		piece_complete(piece, meta, &sink->opts.finish, sink->opts.observer);
 
 	if (!sink->opts.temp_dir)
 		return err;
-	return error_first(
-		err, error_wrap(file_names_keep_old(path) ?: file_names_move(piece->path, path),
-				"the recording stays in %s", piece->path));
+
+	struct tcmd_error *unmoved = output_keep_for_recording(path, sink->opts.observer);
+
+	unmoved = unmoved ?: file_names_move(piece->path, path);
+	return error_first(err, error_wrap(unmoved, "the recording stays in %s", piece->path));
 }
 
 static void complete_retired(struct pool_job *job, unsigned int worker)
@@ -276,6 +303,7 @@ static struct tcmd_error *hand_over_name(struct file_sink *sink, struct piece *n
 	}
 	numbered(sink, number, &name);
 	TRY(buf_error(&name));
+	TRY(output_keep_for_recording(name.data, sink->opts.observer));
 	TRY(piece_rename(sink->piece, name.data));
 	return piece_rename(next, sink->output);
 }
@@ -429,9 +457,7 @@ static const struct dat_sink_ops file_sink_ops = {
 
 static struct tcmd_error *prepare(struct file_sink *sink)
 {
-	TRY(file_names_resolve(sink->opts.output, &sink->output));
-	TRY(file_names_check_writable(sink->output));
-	TRY(file_names_check_unused(sink->output));
+	TRY(output_resolve_recording(sink->opts.output, &sink->output));
 	sink->last_number = file_names_last_piece(sink->output);
 	sink->first_number = sink->last_number + 1;
 	return pool_create(1, "tcmd-finish", &sink->finisher);

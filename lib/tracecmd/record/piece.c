@@ -4,8 +4,8 @@
 #include <sys/stat.h>
 
 #include "base/error.h"
+#include "base/output_file.h"
 #include "base/util.h"
-#include "record/file_names.h"
 #include "record/trim.h"
 #include "record/used_symbols.h"
 
@@ -17,10 +17,10 @@ struct tcmd_error *piece_create(const char *output, const char *dir, const struc
 	if (!piece)
 		return error_nomem();
 	piece->fd = -1;
-	TRY(file_names_scratch_name(output, dir, &piece->path));
+	TRY(output_scratch_name(output, dir, &piece->path));
 	piece->scratch = true;
 	TRY(dat_writer_create(piece->path, meta, 0, &piece->writer));
-	TRY(file_names_mark_in_use(piece->path, &piece->fd));
+	TRY(output_mark_recording(piece->path, &piece->fd));
 	*ret = take_ptr(piece);
 	return NULL;
 }
@@ -101,19 +101,23 @@ bool piece_is_displaced(const struct piece *piece)
 
 /* Only the writer's descriptor still leads to the events, and only the closing copy reads that. */
 static struct tcmd_error *complete_displaced(struct piece *piece, const struct dat_meta *meta,
-					     struct dat_storage storage)
+					     const struct piece_finish *how,
+					     const struct tcmd_observer *observer)
 {
+	struct dat_storage storage = how->storage;
+
 	storage.layout = DAT_LAYOUT_CLASSIC;
 	TRY(dat_writer_finish(piece->writer, meta));
-	TRY(file_names_keep_old(piece->path));
+	TRY(output_keep_for_recording(piece->path, observer));
 	return dat_writer_store(piece->writer, &storage);
 }
 
 struct tcmd_error *piece_complete(struct piece *piece, const struct dat_meta *meta,
-				  const struct piece_finish *how)
+				  const struct piece_finish *how,
+				  const struct tcmd_observer *observer)
 {
 	if (piece_is_displaced(piece))
-		return complete_displaced(piece, meta, how->storage);
+		return complete_displaced(piece, meta, how, observer);
 
 	cleanup_dat_meta struct dat_meta *lean = NULL;
 	struct tcmd_error *err = trim(piece, meta, how->max_cpu_bytes);

@@ -41,6 +41,7 @@ bool piece_is_displaced(const struct piece *piece);
  * A displaced piece is written to its path again, in full.
  */
 struct tcmd_error *piece_complete(struct piece *piece, const struct dat_meta *meta,
-				  const struct piece_finish *how);
+				  const struct piece_finish *how,
+				  const struct tcmd_observer *observer);
 
 #endif

@@ -199,8 +199,8 @@ static struct tcmd_error *copy_pages(const char *path, struct dat_pages pages,
 	return NULL;
 }
 
-static struct tcmd_error *file_names_files(const char *const *paths, size_t count,
-					   struct dat_meta *meta, struct cpu_source *places)
+static struct tcmd_error *place_files(const char *const *paths, size_t count, struct dat_meta *meta,
+				      struct cpu_source *places)
 {
 	for (size_t i = 0; i < count; i++) {
 		TRY(find_place(paths[i], (uint32_t)i, meta, &places[i]));
@@ -217,26 +217,30 @@ struct tcmd_error *tcmd_restore(const char *const *cpu_files, size_t count, cons
 				const struct tcmd_restore_opts *given)
 {
 	cleanup_free struct cpu_source *places = calloc(count + 1, sizeof(*places));
+	cleanup_free const char **inputs = calloc(count + 1, sizeof(*inputs));
 	cleanup_with(repacker_destroy) struct repacker *repacker = NULL;
 	cleanup_dat_meta struct dat_meta *meta = NULL;
 	struct tcmd_restore_opts opts;
 	struct edit_output output;
 	struct haul haul = {};
 
-	if (!places)
+	if (!places || !inputs)
 		return error_nomem();
 	TRY(OPTS_LOAD(&opts, given));
 	TRY(edit_output_load(opts.output, NULL, &output));
 	for (size_t i = 0; i < count; i++)
-		TRY(edit_check_output(cpu_files[i], path));
-	if (opts.metadata)
-		TRY(edit_check_output(opts.metadata, path));
+		inputs[i] = cpu_files[i];
+	inputs[count] = opts.metadata;
+	TRY(edit_output_set_inputs(&output, path, inputs, count + !!opts.metadata));
+	/* The kernel's symbols are private, whoever may read the pages. */
+	if (!opts.metadata)
+		output.inputs.count = 0;
 	TRY(load_metadata(&opts, &meta));
 	/* A trace that lends its formats has other events. */
 	dat_meta_new_id(meta);
 	dat_meta_remove_options(meta, DAT_OPT_CPUSTAT);
 	edit_remove_instances(meta);
-	TRY(file_names_files(cpu_files, count, meta, places));
+	TRY(place_files(cpu_files, count, meta, places));
 	TRY(repacker_create(path, &output, meta, &repacker));
 	for (size_t i = 0; i < count; i++) {
 		struct dat_pages pages = { .format = dat_meta_page_format(meta, places[i].buffer) };

@@ -80,14 +80,19 @@ static void request_commit(void *context)
 static struct tcmd_error *create_file_sink(struct tcmd_recorder *recorder)
 {
 	const struct tcmd_recorder_opts *opts = &recorder->opts;
-	bool plain = opts->uncompressed || opts->file_version == 6;
+	unsigned int version = opts->file_version;
+
+	if (!version && !opts->keep_linked && !opts->compression_level)
+		TRY(dat_default_version(&version));
+
+	bool plain = opts->uncompressed || version == 6;
 	struct file_sink_opts file = {
 		.observer = opts->observer,
 		.output = opts->output,
 		.temp_dir = opts->temp_dir,
 		.finish.max_cpu_bytes = opts->max_cpu_bytes,
 		.finish.used_symbols_only = opts->used_symbols_only,
-		.finish.storage.version = opts->file_version,
+		.finish.storage.version = version,
 		.finish.storage.compression = plain ? DAT_COMPRESSION_NONE : DAT_COMPRESSION_ZSTD,
 		.finish.storage.layout = opts->keep_linked ? DAT_LAYOUT_LINKED : DAT_LAYOUT_CLASSIC,
 		.rotate_bytes = opts->rotate_bytes,

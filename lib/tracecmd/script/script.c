@@ -103,6 +103,7 @@ static int load(lua_State *lua)
 	const struct load_request *request = lua_touserdata(lua, 1);
 
 	luaL_openlibs(lua);
+	script_wrap_files(lua);
 	/* Events die young. */
 	lua_gc(lua, LUA_GCGEN, 0, 0);
 	script_open_events(lua);

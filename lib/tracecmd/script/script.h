@@ -86,6 +86,9 @@ void script_push_hook(lua_State *lua, const char *name);
 /* library.c: pushes the table "trace", with its C functions. */
 void script_open_library(lua_State *lua);
 
+/* files.c: replaces io.open() and io.output(). */
+void script_wrap_files(lua_State *lua);
+
 /* routes.c */
 struct tcmd_error *script_route_events(struct tcmd_script *script);
 void script_free_routes(struct tcmd_script *script);

@@ -134,29 +134,38 @@ struct tcmd_error *tcmd_export_fd(struct tcmd_cursor *cursor, const struct tcmd_
 	return take_ptr(exporter.damage);
 }
 
-static struct tcmd_error *refuse_input(const struct tcmd_cursor *cursor, const char *path)
+static struct tcmd_error *create_file(const struct tcmd_cursor *cursor, const char *path,
+				      const struct tcmd_observer *observer, struct tcmd_file **ret)
 {
-	const struct tcmd_reader *reader;
+	struct tcmd_file_opts opts = { .size = sizeof(opts), .observer = observer };
+	size_t count = 0;
 
-	for (size_t i = 0; (reader = tcmd_cursor_reader(cursor, i)); i++) {
-		if (tcmd_reader_path(reader) && io_same_file(tcmd_reader_path(reader), path))
-			return error_new(INVALID, "%s is an input, and will not be overwritten",
-					 path);
-	}
-	return NULL;
+	while (tcmd_cursor_reader(cursor, count))
+		count++;
+
+	cleanup_free const char **inputs = calloc(count + 1, sizeof(*inputs));
+
+	if (!inputs)
+		return error_nomem();
+	/* A live reader has no path; one that leads nowhere makes the output private. */
+	for (size_t i = 0; i < count; i++)
+		inputs[i] = tcmd_reader_path(tcmd_cursor_reader(cursor, i)) ?: "";
+	opts.inputs = inputs;
+	opts.input_count = count;
+	return tcmd_file_create(path, &opts, ret);
 }
 
 struct tcmd_error *tcmd_export(struct tcmd_cursor *cursor, const struct tcmd_export_opts *opts,
 			       const char *path)
 {
-	__attribute__((cleanup(exporter_deinit))) struct exporter exporter = { cursor,
-									       .what = path };
-	cleanup_with(staged_destroy) struct staged *file = NULL;
+	__attribute__((cleanup(exporter_deinit))) struct exporter exporter = { cursor };
+	cleanup_with(tcmd_file_close) struct tcmd_file *file = NULL;
 
-	TRY(refuse_input(cursor, path));
-	TRY(staged_create(path, &file));
+	TRY(OPTS_LOAD(&exporter.opts, opts));
+	TRY(create_file(cursor, path, exporter.opts.observer, &file));
 	exporter.fd = file->fd;
+	exporter.what = file->target.path;
 	TRY(run(&exporter, opts));
-	TRY(staged_commit(file));
+	TRY(tcmd_file_commit(file));
 	return take_ptr(exporter.damage);
 }

@@ -2,8 +2,8 @@
 /*
  * Making trace files from trace files, and checking them.
  *
- * These calls stream, replace an output only once it is whole, and refuse to
- * overwrite an input. All but tcmd_verify() and tcmd_recover() refuse a
+ * These calls stream, and make their outputs as Documentation/files.md
+ * says. All but tcmd_verify() and tcmd_recover() refuse a
  * damaged input. Every options pointer may be NULL, and is not kept.
  *
  * Threads: the calls share nothing, so any number may run at once.
@@ -21,6 +21,7 @@ struct tcmd_speculation_opts;
 /*
  * How a file is written. The default is version 7 with zstd, in the classic
  * layout; only tcmd_split() starts from its input's version and compression.
+ * $TRACE_CMD_FILE_VERSION changes the default version.
  */
 struct tcmd_output_opts {
 	size_t size;

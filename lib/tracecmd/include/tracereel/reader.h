@@ -46,6 +46,13 @@ TCMD_API void tcmd_reader_close(struct tcmd_reader *reader);
 
 TCMD_API const char *tcmd_reader_path(const struct tcmd_reader *reader);
 
+/**
+ * tcmd_reader_fd - the plain trace, which is a nameless copy if the input was piped or packed
+ *
+ * Return: a descriptor that stays the reader's, or -1 for a live reader.
+ */
+TCMD_API int tcmd_reader_fd(const struct tcmd_reader *reader);
+
 /** tcmd_reader_cpu_count - how many CPUs the traced machine had */
 TCMD_API unsigned int tcmd_reader_cpu_count(const struct tcmd_reader *reader);
 

@@ -49,7 +49,7 @@ struct tcmd_recorder_opts {
 	bool all_instances; /* with the last two sources: read every instance there is */
 
 	/* The destination: a file, a link that leads to a peer, or a live cursor. */
-	const char *output; /* a trace.dat; an earlier one moves to OUTPUT.old */
+	const char *output; /* a trace.dat; Documentation/files.md says how it is made */
 	struct tcmd_link
 		*link; /* a peer, or agents that record alongside; only trace-cmd sets it */
 	bool live; /* tcmd_recorder_cursor() delivers the events */
@@ -60,7 +60,7 @@ struct tcmd_recorder_opts {
 	const char *user; /* run the command as this user */
 
 	/* The file. */
-	unsigned int file_version; /* 6 or 7 (default) */
+	unsigned int file_version; /* 6 or 7; default $TRACE_CMD_FILE_VERSION, or 7 */
 	bool uncompressed;
 	int compression_level; /* zstd's; default 1 */
 	bool keep_linked; /* skip the closing copy into the classic layout */

@@ -70,6 +70,8 @@ struct tcmd_error *net_folder_open(struct net_folder *folder, const struct tcmd_
 	sem_init(&folder->meta_gate, 0, PLACES_AT_A_GATE);
 	sem_init(&folder->store_gate, 0, PLACES_AT_A_GATE);
 
+	TRY(net_output_check_settings());
+
 	/* As in stock, the prefix may lead to another directory. */
 	TRY(net_format(&directory, "%s%s%.*s",
 		       *prefix == '/'  ? "" :

@@ -201,7 +201,7 @@ static void recall_send_thread(struct sender *sender)
 static struct tcmd_error *rescue(struct net_send_thread *send_thread)
 {
 	const struct net_sender_opts *opts = &send_thread->opts;
-	cleanup_output struct net_output output = { .replace = true };
+	cleanup_output struct net_output output = { .replace = true, .observer = opts->observer };
 
 	if (!opts->rescue_path || !send_thread->accepted)
 		return NULL;

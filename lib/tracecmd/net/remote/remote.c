@@ -72,6 +72,7 @@ struct tcmd_error *net_remote_create(const struct tcmd_link *link,
 	remote->link = link;
 	remote->proxy = opts->proxy;
 	remote->output.replace = true;
+	remote->output.observer = link->opts.observer;
 	remote->conn = net_conn_closed(&remote->cancel, NET_STOCK_PATIENCE_NS);
 	TRY(locate(remote, opts->address));
 	if (opts->name) {

@@ -31,6 +31,7 @@ struct tcmd_error *net_page_sender_create(const struct net_page_sender_opts *opt
 		return error_nomem();
 	page_sender->opts = *opts;
 	page_sender->rescue.replace = true;
+	page_sender->rescue.observer = opts->observer;
 	pthread_mutex_init(&page_sender->lock, NULL);
 	page_sender->conns = calloc(count + 1, sizeof(*page_sender->conns));
 	if (!page_sender->conns)
