@@ -120,7 +120,7 @@ static struct tcmd_error *load_chunks(struct dat_loader *loader)
 	return dat_finish_streams(loader);
 }
 
-/* What follows from one cut is one piece of news, however many parts it touches. */
+/* A truncation is reported in one line, however many parts of the file it cuts off. */
 static void join_damage(const struct dat_loader *loader, struct buf *line)
 {
 	size_t listed = MIN(loader->damage.count, MAX_JOINED_LINES);

@@ -7,6 +7,7 @@
 #include "base/io.h"
 #include "base/output_file.h"
 #include "trace-dat/page/codec.h"
+#include "trace-dat/write/item.h"
 #include "trace-dat/write/linked.h"
 
 /* Upstream's "convert" reads each hop whole, so an idle CPU gets relays to keep them short. */
@@ -256,32 +257,6 @@ struct tcmd_error *dat_writer_resume(const char *path, unsigned int flags, struc
 	return NULL;
 }
 
-/* A failure leaves the end where it was, so the stump is overwritten or cut off later. */
-static struct tcmd_error *write_item(struct dat_writer *writer)
-{
-	struct tcmd_error *err = buf_error(&writer->item) ?:
-					 io_pwrite(writer->fd, writer->item.data, writer->item.len,
-						   writer->end, writer->path);
-
-	if (err)
-		buf_deinit(&writer->item);
-	return err;
-}
-
-struct tcmd_error *dat_writer_add_slot(struct dat_writer *writer, const struct buf *content,
-				       uint32_t room_bytes, uint64_t *ret_offset)
-{
-	writer->item.len = 0;
-	TRY(dat_emit_slot_head(room_bytes, writer->big_endian, &writer->item));
-	*ret_offset = writer->end + writer->item.len;
-	buf_add(&writer->item, content->data, content->len);
-	buf_fill(&writer->item, 0, room_bytes - content->len);
-	TRY(write_item(writer));
-	writer->end += writer->item.len;
-	buf_deinit(&writer->item); /* it may have held all of kallsyms */
-	return NULL;
-}
-
 /* No count reaches an open hop, so it can be filled in long before the commit. */
 static struct tcmd_error *link_to(struct dat_writer *writer, const struct dat_cpu_chain *chain,
 				  uint64_t target)
@@ -326,7 +301,7 @@ static struct tcmd_error *append_chunk(struct dat_writer *writer, struct dat_cpu
 	TRY(dat_emit_chunk_head(&entry, chain->totals.chunks, writer->big_endian, &writer->item));
 	buf_add(&writer->item, entry.data, entry.packed_bytes);
 	emit_open_hop(writer, &writer->item);
-	TRY(write_item(writer));
+	TRY(dat_writer_write_item(writer));
 	TRY(link_to(writer, chain, writer->end));
 	writer->end += writer->item.len;
 	chain->open_hop = writer->end - DAT_HOP_BYTES;

@@ -12,27 +12,27 @@
 #include "base/util.h"
 
 /* All zeros is a latch that was never opened, and may be closed. */
-struct net_latch {
+struct latch {
 	int fd; /* readable while raised */
 	bool open;
 	atomic_bool raised;
 };
 
-static inline struct tcmd_error *net_latch_open(struct net_latch *latch)
+static inline struct tcmd_error *latch_open(struct latch *latch)
 {
 	latch->fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 	latch->open = latch->fd >= 0;
 	return latch->open ? NULL : error_from_errno(errno, "create an event descriptor");
 }
 
-static inline void net_latch_close(struct net_latch *latch)
+static inline void latch_close(struct latch *latch)
 {
 	if (latch->open)
 		close(latch->fd);
 }
 
 /* Safe in a signal handler. */
-static inline void net_latch_raise(struct net_latch *latch)
+static inline void latch_raise(struct latch *latch)
 {
 	int saved_errno = errno;
 
@@ -42,7 +42,7 @@ static inline void net_latch_raise(struct net_latch *latch)
 }
 
 /* Call it before looking for what the latch announces. */
-static inline void net_latch_lower(struct net_latch *latch)
+static inline void latch_lower(struct latch *latch)
 {
 	eventfd_t count;
 
@@ -51,12 +51,12 @@ static inline void net_latch_lower(struct net_latch *latch)
 }
 
 /* These two accept NULL, a latch that is never raised. */
-static inline bool net_latch_is_raised(const struct net_latch *latch)
+static inline bool latch_is_raised(const struct latch *latch)
 {
 	return latch && latch->raised;
 }
 
-static inline struct pollfd net_latch_pollfd(const struct net_latch *latch)
+static inline struct pollfd latch_pollfd(const struct latch *latch)
 {
 	return (struct pollfd){ .fd = latch ? latch->fd : -1, .events = POLLIN };
 }
@@ -90,9 +90,9 @@ static inline bool net_poll(struct pollfd *fds, size_t count, uint64_t deadline_
 }
 
 /* Returns whether the latch was raised in time. */
-static inline bool net_latch_wait(const struct net_latch *latch, uint64_t timeout_ns)
+static inline bool latch_wait(const struct latch *latch, uint64_t timeout_ns)
 {
-	struct pollfd polled = net_latch_pollfd(latch);
+	struct pollfd polled = latch_pollfd(latch);
 
 	return net_poll(&polled, 1, net_deadline(timeout_ns));
 }

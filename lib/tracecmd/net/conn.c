@@ -62,11 +62,11 @@ void net_conn_close_gently(struct net_conn *conn)
 	net_conn_close(conn);
 }
 
-bool net_conn_has_input(struct net_conn *conn, const struct net_latch *other, uint64_t timeout_ns)
+bool net_conn_has_input(struct net_conn *conn, const struct latch *other, uint64_t timeout_ns)
 {
 	struct pollfd polled[] = { { .fd = conn->fd, .events = POLLIN },
-				   net_latch_pollfd(conn->cancel),
-				   net_latch_pollfd(other) };
+				   latch_pollfd(conn->cancel),
+				   latch_pollfd(other) };
 
 	if (conn->tls && net_tls_has_input(conn->tls))
 		return true;

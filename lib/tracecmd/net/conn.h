@@ -19,12 +19,12 @@ struct net_conn {
 	bool is_fifo;
 
 	/* The owner may change these between calls. */
-	const struct net_latch *cancel; /* may be NULL */
+	const struct latch *cancel; /* may be NULL */
 	uint64_t idle_ns; /* the longest wait for the next byte, or NET_FOREVER */
 	uint64_t deadline_ns; /* when all waiting ends; 0: never */
 };
 
-static inline struct net_conn net_conn_closed(const struct net_latch *cancel, uint64_t idle_ns)
+static inline struct net_conn net_conn_closed(const struct latch *cancel, uint64_t idle_ns)
 {
 	return (struct net_conn){ .fd = -1, .cancel = cancel, .idle_ns = idle_ns };
 }
@@ -57,7 +57,7 @@ struct tcmd_error *net_conn_check_deadline(const struct net_conn *conn);
 struct tcmd_error *net_conn_wait(struct net_conn *conn, int fd, short events);
 
 /* Waits until there is input, @other is raised or the time is up, and says if there is input. */
-bool net_conn_has_input(struct net_conn *conn, const struct net_latch *other, uint64_t timeout_ns);
+bool net_conn_has_input(struct net_conn *conn, const struct latch *other, uint64_t timeout_ns);
 
 /* Reads at least one byte, or none at the end of the input. */
 struct tcmd_error *net_conn_read_some(struct net_conn *conn, void *data, size_t room, size_t *ret);

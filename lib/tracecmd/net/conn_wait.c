@@ -4,7 +4,7 @@
 
 struct tcmd_error *net_conn_check_cancel(const struct net_conn *conn)
 {
-	return net_latch_is_raised(conn->cancel) ? error_new(INTERRUPTED, "told to stop") : NULL;
+	return latch_is_raised(conn->cancel) ? error_new(INTERRUPTED, "told to stop") : NULL;
 }
 
 struct tcmd_error *net_conn_check_deadline(const struct net_conn *conn)
@@ -16,7 +16,7 @@ struct tcmd_error *net_conn_check_deadline(const struct net_conn *conn)
 
 struct tcmd_error *net_conn_wait(struct net_conn *conn, int fd, short events)
 {
-	struct pollfd polled[] = { { .fd = fd, .events = events }, net_latch_pollfd(conn->cancel) };
+	struct pollfd polled[] = { { .fd = fd, .events = events }, latch_pollfd(conn->cancel) };
 	uint64_t start_ns = net_now_ns();
 	uint64_t deadline_ns = MIN(net_deadline(conn->idle_ns), conn->deadline_ns ?: NET_FOREVER);
 

@@ -118,7 +118,7 @@ struct tcmd_error *net_link_stop(struct tcmd_link *link, struct dat_meta *meta)
 	if (!link)
 		return NULL;
 	vec_for_each(remote, &link->remotes)
-		net_latch_raise(&(*remote)->stop);
+		latch_raise(&(*remote)->stop);
 	vec_for_each(remote, &link->remotes)
 		err = error_first(err, net_remote_finish(*remote, meta));
 	return err;

@@ -49,7 +49,7 @@ static struct tcmd_error *call_listener(struct listener_sink *self, struct net_c
 	return NULL;
 }
 
-static struct tcmd_error *redial(void *context, struct net_conn *conn)
+static struct tcmd_error *reconnect(void *context, struct net_conn *conn)
 {
 	cleanup_ports struct net_ports ports = {};
 
@@ -67,7 +67,7 @@ static struct tcmd_error *create_native(struct listener_sink *self, struct net_c
 					.retry_ns = link->opts.retry_ns,
 					.lossless = !self->rescue_path,
 					.rescue_path = self->rescue_path,
-					.redial = redial,
+					.reconnect = reconnect,
 					.context = self,
 					.clock = link->clock.fd >= 0 ? &link->clock : NULL };
 

@@ -21,8 +21,8 @@ struct tcmd_error *net_limits_check_cpus(const struct net_limits *limits, uint64
 struct tcmd_error *net_limits_check_unpacked(const struct net_limits *limits, uint64_t bytes);
 
 /*
- * Holds a place at @gate, which may be NULL, to the end of the scope. Gates bound how
- * many clients do hungry work at once; nobody waits for the network while holding one.
+ * Holds the semaphore @gate, which may be NULL, to the end of the scope. It bounds how
+ * many clients use much memory at once; nobody waits for the network while holding one.
  */
 #define NET_PASS(gate) \
 	__attribute__((cleanup(net_gate_leave), unused)) sem_t *gate_held_ = net_gate_enter(gate)

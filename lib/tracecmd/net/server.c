@@ -74,7 +74,7 @@ struct tcmd_error *net_server_open(struct net_server *server, const struct tcmd_
 		return error_new(INVALID, "%u is not a port number", opts->port);
 	TRY(choose_peers(server, opts));
 	TRY(net_key_load(opts->key_file, opts->observer, &server->key));
-	TRY(net_latch_open(&server->stop));
+	TRY(latch_open(&server->stop));
 	TRY(opts->bind ? bind_named(server, opts) : bind_everywhere(server, opts));
 	server->address = net_local_address(server->fd);
 	/* Now, since a daemon has no terminal by the time that it runs. */
@@ -109,7 +109,7 @@ void net_server_close(struct net_server *server)
 {
 	if (server->fd >= 0)
 		close(server->fd);
-	net_latch_close(&server->stop);
+	latch_close(&server->stop);
 	net_key_destroy(server->key);
 	vec_deinit(&server->allow.ranges);
 }
@@ -121,12 +121,11 @@ void net_server_announce(const struct net_server *server)
 		    net_address_port(&server->address));
 }
 
-bool net_server_accept(struct net_server *server, const struct net_latch *other,
-		       struct net_conn *conn)
+bool net_server_accept(struct net_server *server, const struct latch *other, struct net_conn *conn)
 {
 	struct pollfd polled[] = { { .fd = server->fd, .events = POLLIN },
-				   net_latch_pollfd(&server->stop),
-				   net_latch_pollfd(other) };
+				   latch_pollfd(&server->stop),
+				   latch_pollfd(other) };
 
 	for (;;) {
 		net_poll(polled, ARRAY_SIZE(polled), NET_FOREVER);
@@ -136,7 +135,7 @@ bool net_server_accept(struct net_server *server, const struct net_latch *other,
 			return true;
 		/* The connection stays queued, so without a pause this would spin. */
 		if (errno == EMFILE || errno == ENFILE || errno == ENOMEM || errno == ENOBUFS)
-			net_latch_wait(&server->stop, OUT_OF_DESCRIPTORS_PAUSE_NS);
+			latch_wait(&server->stop, OUT_OF_DESCRIPTORS_PAUSE_NS);
 	}
 }
 

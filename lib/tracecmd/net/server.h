@@ -23,7 +23,7 @@ struct net_server {
 	const struct net_default_peers *peers;
 	bool by_default; /* @allow is the default's own */
 	struct net_key *key;
-	struct net_latch stop;
+	struct latch stop;
 };
 
 /* @peers applies if @opts name no peers, key or TCP address. Close it after a failure too. */
@@ -42,8 +42,7 @@ struct tcmd_error *net_server_check_peer(const struct net_server *server,
 void net_server_announce(const struct net_server *server);
 
 /* Waits for the next connection. Returns false if the server stops, or @other is raised, first. */
-bool net_server_accept(struct net_server *server, const struct net_latch *other,
-		       struct net_conn *conn);
+bool net_server_accept(struct net_server *server, const struct latch *other, struct net_conn *conn);
 
 /* Says "PEER: TEXT", in one printable line whatever the peer has sent. */
 void net_server_log(const struct net_server *server, enum tcmd_notice_level level,

@@ -70,7 +70,7 @@ unsigned int tcmd_agent_port(const struct tcmd_agent *agent)
 
 void tcmd_agent_request_stop(struct tcmd_agent *agent)
 {
-	net_latch_raise(&agent->server.stop);
+	latch_raise(&agent->server.stop);
 }
 
 static struct tcmd_error *secure(const struct net_server *server, struct net_conn *conn)
@@ -114,7 +114,7 @@ static struct tcmd_error *pass_new_connection(struct net_request *current,
 		return error_new(NOT_FOUND, "the recording is over");
 	net_conn_close(&current->new_conn);
 	net_conn_move(&current->new_conn, &request->conn);
-	net_latch_raise(&current->came_back);
+	latch_raise(&current->came_back);
 	return NULL;
 }
 

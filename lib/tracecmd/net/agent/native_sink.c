@@ -27,12 +27,11 @@ static struct tcmd_error *respond(const struct net_request *request, struct net_
 static struct tcmd_error *await_new_connection(void *context, struct net_conn *conn)
 {
 	struct net_request *request = context;
-	struct pollfd polled[] = { net_latch_pollfd(&request->came_back),
-				   net_latch_pollfd(conn->cancel) };
+	struct pollfd polled[] = { latch_pollfd(&request->came_back), latch_pollfd(conn->cancel) };
 
 	net_poll(polled, ARRAY_SIZE(polled), net_deadline(COMEBACK_POLL_NS));
 	pthread_mutex_lock(&request->agent->lock);
-	net_latch_lower(&request->came_back);
+	latch_lower(&request->came_back);
 	net_conn_move(conn, &request->new_conn);
 	pthread_mutex_unlock(&request->agent->lock);
 	return conn->fd < 0 ? error_new(PROTOCOL, "it has gone away") : respond(request, conn);
@@ -48,7 +47,7 @@ static struct tcmd_error *sink_begin(struct dat_sink *sink, const struct dat_met
 		.peer_name = "the recorder",
 		.spool_bytes = NET_DEFAULT_SPOOL_BYTES,
 		.retry_ns = NET_DEFAULT_RETRY_NS,
-		.redial = await_new_connection,
+		.reconnect = await_new_connection,
 		.stop = net_request_stop,
 		.context = request,
 		.clock = asked->offers_ptp && asked->trace_id ? &request->link->clock : NULL,

@@ -13,7 +13,7 @@ struct tcmd_error *net_request_create(struct tcmd_agent *agent, struct net_reque
 	request->agent = agent;
 	request->conn = net_conn_closed(&agent->server.stop, NET_STOCK_PATIENCE_NS);
 	request->new_conn = net_conn_closed(NULL, 0);
-	TRY(net_latch_open(&request->came_back));
+	TRY(latch_open(&request->came_back));
 	*ret = take_ptr(request);
 	return NULL;
 }
@@ -24,7 +24,7 @@ void net_request_destroy(struct net_request *request)
 		return;
 	net_conn_close_gently(&request->conn);
 	net_conn_close(&request->new_conn);
-	net_latch_close(&request->came_back);
+	latch_close(&request->came_back);
 	net_trace_req_deinit(&request->asked);
 	tcmd_link_destroy(request->link);
 	tcmd_plan_destroy(request->plan);

@@ -37,7 +37,7 @@ struct net_request {
 	void (*stop)(void *context);
 	void *context;
 	struct net_conn new_conn; /* the recorder's new connection, after a break */
-	struct net_latch came_back;
+	struct latch came_back;
 };
 
 struct tcmd_error *net_request_create(struct tcmd_agent *agent, struct net_request **ret);

@@ -22,8 +22,8 @@ struct stock_sink {
 	struct buf prefix;
 	size_t sent_prefix_bytes;
 
-	struct net_latch connected; /* or failed to; chunks wait for it */
-	struct net_latch finishing;
+	struct latch connected; /* or failed to; chunks wait for it */
+	struct latch finishing;
 	pthread_t watcher;
 	bool has_watcher;
 	struct tcmd_error *farewell; /* NULL if the recorder said CLOSE */
@@ -183,7 +183,7 @@ struct tcmd_error *net_agent_stock_started(struct dat_sink *sink)
 	struct tcmd_error *err = connect_cpus(self);
 
 	net_page_sender_fail(self->page_sender, tcmd_error_copy(err));
-	net_latch_raise(&self->connected);
+	latch_raise(&self->connected);
 	return err;
 }
 
@@ -191,8 +191,8 @@ static struct tcmd_error *sink_chunk(struct dat_sink *sink, const struct dat_sin
 {
 	struct stock_sink *self = self_of(sink);
 
-	if (!net_latch_is_raised(&self->connected) &&
-	    !net_latch_wait(&self->connected, NET_STOCK_PATIENCE_NS))
+	if (!latch_is_raised(&self->connected) &&
+	    !latch_wait(&self->connected, NET_STOCK_PATIENCE_NS))
 		return error_from_errno(ETIMEDOUT, "the recorder did not connect to its ports");
 	return net_page_sender_chunk(self->page_sender, chunk);
 }
@@ -206,7 +206,7 @@ static void stop_watching(struct stock_sink *self)
 {
 	if (!self->has_watcher)
 		return;
-	net_latch_raise(&self->finishing);
+	latch_raise(&self->finishing);
 	pthread_join(self->watcher, NULL);
 	self->has_watcher = false;
 }
@@ -272,8 +272,8 @@ static void sink_destroy(struct dat_sink *sink)
 	vec_for_each(fd, &self->listening)
 		close_at_exit(fd);
 	vec_deinit(&self->listening);
-	net_latch_close(&self->connected);
-	net_latch_close(&self->finishing);
+	latch_close(&self->connected);
+	latch_close(&self->finishing);
 	tcmd_error_destroy(self->farewell);
 	buf_deinit(&self->prefix);
 	free(self);
@@ -297,8 +297,7 @@ struct tcmd_error *net_agent_stock_sink(struct net_request *request, struct dat_
 	self->request = request;
 	self->control = &request->conn;
 
-	struct tcmd_error *err =
-		net_latch_open(&self->connected) ?: net_latch_open(&self->finishing);
+	struct tcmd_error *err = latch_open(&self->connected) ?: latch_open(&self->finishing);
 
 	if (err)
 		sink_destroy(&self->sink);

@@ -91,7 +91,7 @@ static void claim_recording(struct net_client *client, const struct net_hello *h
 
 	pthread_mutex_lock(&listener->lock);
 	for (struct net_client *holder; hello && (holder = holder_of(listener, hello));) {
-		net_latch_raise(&holder->cancel);
+		latch_raise(&holder->cancel);
 		pthread_cond_wait(&listener->released, &listener->lock);
 	}
 	client->recording = hello;

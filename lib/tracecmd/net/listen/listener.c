@@ -32,7 +32,7 @@ static struct tcmd_error *configure(struct tcmd_listener *listener,
 
 	TRY(net_folder_open(&listener->folder, opts));
 	TRY(net_reserve_init(&listener->reserve, listener->folder.directory, opts->min_free_bytes));
-	TRY(net_latch_open(&listener->reap));
+	TRY(latch_open(&listener->reap));
 	return net_server_open(&listener->server, server,
 			       server->vsock ? &vsock_peers : &tcp_peers);
 }
@@ -75,7 +75,7 @@ void tcmd_listener_destroy(struct tcmd_listener *listener)
 		return;
 	net_server_close(&listener->server);
 	net_folder_close(&listener->folder);
-	net_latch_close(&listener->reap);
+	latch_close(&listener->reap);
 	pthread_cond_destroy(&listener->released);
 	pthread_mutex_destroy(&listener->lock);
 	vec_deinit(&listener->clients);
@@ -89,7 +89,7 @@ unsigned int tcmd_listener_port(const struct tcmd_listener *listener)
 
 void tcmd_listener_request_stop(struct tcmd_listener *listener)
 {
-	net_latch_raise(&listener->server.stop);
+	latch_raise(&listener->server.stop);
 }
 
 static void *run_client(void *argument)
@@ -101,20 +101,20 @@ static void *run_client(void *argument)
 	pthread_mutex_lock(&listener->lock);
 	client->ended = true;
 	pthread_mutex_unlock(&listener->lock);
-	net_latch_raise(&listener->reap);
+	latch_raise(&listener->reap);
 	return NULL;
 }
 
 static void client_destroy(struct net_client *client)
 {
 	net_conn_close(&client->conn);
-	net_latch_close(&client->cancel);
+	latch_close(&client->cancel);
 	free(client);
 }
 
 static void reap_clients(struct tcmd_listener *listener)
 {
-	net_latch_lower(&listener->reap);
+	latch_lower(&listener->reap);
 	pthread_mutex_lock(&listener->lock);
 	for (size_t i = listener->clients.count; i--;) {
 		struct net_client *client = listener->clients.items[i];
@@ -130,7 +130,7 @@ static void reap_clients(struct tcmd_listener *listener)
 
 static struct tcmd_error *start_client(struct tcmd_listener *listener, struct net_client *client)
 {
-	TRY(net_latch_open(&client->cancel));
+	TRY(latch_open(&client->cancel));
 	if (!vec_reserve(&listener->clients, listener->clients.count + 1))
 		return error_nomem();
 	TRY(thread_start("trace-client", run_client, client, &client->thread));
@@ -173,7 +173,7 @@ struct tcmd_error *tcmd_listener_run(struct tcmd_listener *listener)
 	net_server_announce(server);
 	notice_info(server->observer, "leaving %llu MiB of the disk free (--min-free)",
 		    (unsigned long long)(listener->reserve.bytes / MIB));
-	while (!net_latch_is_raised(&server->stop)) {
+	while (!latch_is_raised(&server->stop)) {
 		cleanup_conn struct net_conn conn = net_conn_closed(NULL, 0);
 		bool accepted = net_server_accept(server, &listener->reap, &conn);
 
@@ -189,9 +189,9 @@ struct tcmd_error *tcmd_listener_run(struct tcmd_listener *listener)
 	}
 
 	vec_for_each(client, &listener->clients)
-		net_latch_raise(&(*client)->cancel);
+		latch_raise(&(*client)->cancel);
 	while (listener->clients.count) {
-		net_latch_wait(&listener->reap, NET_FOREVER);
+		latch_wait(&listener->reap, NET_FOREVER);
 		reap_clients(listener);
 	}
 	return NULL;

@@ -11,7 +11,7 @@ struct net_client {
 	struct tcmd_listener *listener;
 	pthread_t thread;
 	struct net_conn conn;
-	struct net_latch cancel;
+	struct latch cancel;
 
 	/* Under the listener's lock. */
 	const struct net_hello *recording; /* whose file it has open */
@@ -26,7 +26,7 @@ struct tcmd_listener {
 	unsigned int max_clients;
 	uint64_t idle_ns;
 	uint64_t stock_idle_ns; /* while a stock sender records */
-	struct net_latch reap; /* a client has ended */
+	struct latch reap; /* a client has ended */
 
 	pthread_mutex_t lock;
 	pthread_cond_t released; /* a client has closed its recording */

@@ -106,7 +106,7 @@ static struct tcmd_error *act(struct reception *reception)
 		return NULL;
 	if (type == NET_FRAME_STARTED && reception->has_meta) {
 		if (receiver->started)
-			net_latch_raise(receiver->started);
+			latch_raise(receiver->started);
 		return NULL;
 	}
 	if (type == NET_FRAME_BYE && !open) {
@@ -155,14 +155,14 @@ static struct tcmd_error *answer(struct reception *reception)
 
 static struct tcmd_error *pass_on_stop(struct reception *reception)
 {
-	const struct net_latch *stop = reception->receiver->stop;
+	const struct latch *stop = reception->receiver->stop;
 
 	if (!stop || reception->told_stop)
 		return NULL;
 	if (!net_conn_has_input(reception->conn, stop, reception->conn->idle_ns) &&
-	    !net_latch_is_raised(stop))
+	    !latch_is_raised(stop))
 		return error_from_errno(ETIMEDOUT, "the peer stopped sending");
-	reception->told_stop = net_latch_is_raised(stop);
+	reception->told_stop = latch_is_raised(stop);
 	return reception->told_stop ? net_frame_send(reception->conn, NET_FRAME_STOP, 0, NULL) :
 				      NULL;
 }

@@ -21,8 +21,8 @@ struct net_receiver {
 
 	/* Only for a recorder that is served by an agent. */
 	const struct net_trace_clock *clock; /* shown to the sender in place of the wall clock */
-	const struct net_latch *stop; /* raise it to ask for the end */
-	struct net_latch *started; /* raised when the sender is tracing */
+	const struct latch *stop; /* raise it to ask for the end */
+	struct latch *started; /* raised when the sender is tracing */
 	struct dat_tsc2nsec tsc2nsec; /* added to the file */
 
 	/* Results; @finished may also be set beforehand. */

@@ -207,7 +207,7 @@ static struct work next_work(struct delivery *delivery)
 	struct net_send_thread *send_thread = delivery->send_thread;
 
 	/* Always: a raise that raced with the last lowering left the descriptor readable. */
-	net_latch_lower(&send_thread->wake);
+	latch_lower(&send_thread->wake);
 	pthread_mutex_lock(&send_thread->lock);
 
 	struct net_queued_frame *queued =
@@ -302,7 +302,7 @@ static struct tcmd_error *send_over_connection(struct net_send_thread *send_thre
 
 	delivery.conn->deadline_ns = 0;
 	if (delivery.conn->fd < 0)
-		err = send_thread->opts.redial(send_thread->opts.context, delivery.conn);
+		err = send_thread->opts.reconnect(send_thread->opts.context, delivery.conn);
 	if (!err)
 		err = send_recording(&delivery);
 	if (!err)
@@ -325,7 +325,7 @@ static bool note_end_of_trip(struct net_send_thread *send_thread, struct tcmd_er
 
 	pthread_mutex_lock(&send_thread->lock);
 
-	bool cancelled = net_latch_is_raised(&send_thread->cancel);
+	bool cancelled = latch_is_raised(&send_thread->cancel);
 	bool abandoned = opts->stop && net_now_ns() - send_thread->progress_ns > opts->retry_ns;
 	bool again = err && !send_thread->delivered && !refused && !cancelled && !abandoned;
 
@@ -350,7 +350,7 @@ void *net_send_thread_run(void *argument)
 	struct net_send_thread *send_thread = argument;
 	struct net_skew skew = {};
 
-	for (uint64_t pause_ns = 0;; net_latch_wait(&send_thread->cancel, pause_ns)) {
+	for (uint64_t pause_ns = 0;; latch_wait(&send_thread->cancel, pause_ns)) {
 		bool refused;
 		struct tcmd_error *err = send_over_connection(send_thread, &skew, &refused);
 

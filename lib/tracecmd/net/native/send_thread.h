@@ -11,8 +11,8 @@
 struct net_send_thread {
 	struct net_sender_opts opts;
 	struct net_conn conn; /* the thread's */
-	struct net_latch wake;
-	struct net_latch cancel;
+	struct latch wake;
+	struct latch cancel;
 
 	pthread_mutex_t lock;
 	pthread_cond_t changed;

@@ -68,7 +68,7 @@ static void tell_send_thread(struct net_send_thread *send_thread, bool *news)
 	pthread_mutex_lock(&send_thread->lock);
 	*news = true;
 	pthread_mutex_unlock(&send_thread->lock);
-	net_latch_raise(&send_thread->wake);
+	latch_raise(&send_thread->wake);
 }
 
 /* Waits for the receiver's file, so that a refusal comes before anything is traced. */
@@ -106,7 +106,7 @@ static struct tcmd_error *enqueue(struct sender *sender, struct net_frame_queue 
 	pthread_mutex_lock(&send_thread->lock);
 	net_spool_push(&send_thread->spool, queued);
 	pthread_mutex_unlock(&send_thread->lock);
-	net_latch_raise(&send_thread->wake);
+	latch_raise(&send_thread->wake);
 	return NULL;
 }
 
@@ -133,7 +133,7 @@ static bool wait_for_room(struct net_send_thread *send_thread)
 
 	while (send_thread->spool.bytes >= opts->spool_bytes) {
 		send_thread->commit_wanted = true;
-		net_latch_raise(&send_thread->wake);
+		latch_raise(&send_thread->wake);
 		if ((!opts->lossless && !send_thread->connected) ||
 		    !await_news(send_thread, since_ns, patience_ns))
 			return false;
@@ -193,7 +193,7 @@ static void recall_send_thread(struct sender *sender)
 {
 	if (!sender->has_thread)
 		return;
-	net_latch_raise(&sender->send_thread.cancel);
+	latch_raise(&sender->send_thread.cancel);
 	pthread_join(sender->thread, NULL);
 	sender->has_thread = false;
 }
@@ -261,8 +261,8 @@ static void sender_destroy(struct dat_sink *sink)
 	recall_send_thread(sender);
 	net_conn_close(&send_thread->conn);
 	net_spool_confirm(&send_thread->spool, UINT64_MAX);
-	net_latch_close(&send_thread->wake);
-	net_latch_close(&send_thread->cancel);
+	latch_close(&send_thread->wake);
+	latch_close(&send_thread->cancel);
 	pthread_cond_destroy(&send_thread->changed);
 	pthread_mutex_destroy(&send_thread->lock);
 	tcmd_error_destroy(send_thread->failure);
@@ -293,7 +293,7 @@ struct tcmd_error *net_sender_create(const struct net_sender_opts *opts, struct 
 
 	sender->sink.ops = &sender_ops;
 	send_thread->opts = *opts;
-	/* A connection that has died in silence leaves time to try another. */
+	/* Time out early, so that a dead connection leaves time to try another. */
 	send_thread->conn = net_conn_closed(&send_thread->cancel, opts->retry_ns / 2);
 	net_conn_move(&send_thread->conn, conn);
 	pthread_mutex_init(&send_thread->lock, NULL);
@@ -302,8 +302,7 @@ struct tcmd_error *net_sender_create(const struct net_sender_opts *opts, struct 
 	pthread_cond_init(&send_thread->changed, &monotonic);
 	pthread_condattr_destroy(&monotonic);
 
-	struct tcmd_error *err =
-		net_latch_open(&send_thread->wake) ?: net_latch_open(&send_thread->cancel);
+	struct tcmd_error *err = latch_open(&send_thread->wake) ?: latch_open(&send_thread->cancel);
 
 	if (err) {
 		sender_destroy(&sender->sink);

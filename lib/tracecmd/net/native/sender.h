@@ -22,7 +22,7 @@ struct net_sender_opts {
 	const char *rescue_path; /* gets what could not be delivered; may be NULL */
 
 	/* Connects the closed @conn again, up to where the frames begin. */
-	struct tcmd_error *(*redial)(void *context, struct net_conn *conn);
+	struct tcmd_error *(*reconnect)(void *context, struct net_conn *conn);
 	/* Not NULL for an agent: the receiver asks for the end, or is gone for good. */
 	void (*stop)(void *context);
 	void *context;

@@ -32,7 +32,7 @@ static struct tcmd_error *reconnect(struct net_remote *remote, const struct tcmd
 		if (!err && !remote->response.native)
 			return error_new(PROTOCOL, "the agent can no longer resume");
 		if (!err || net_now_ns() >= deadline_ns || net_is_refusal(err) ||
-		    net_latch_wait(&remote->cancel, REDIAL_PAUSE_NS))
+		    latch_wait(&remote->cancel, REDIAL_PAUSE_NS))
 			return err;
 		tcmd_error_destroy(err);
 	}
@@ -55,12 +55,12 @@ struct tcmd_error *net_remote_native_run(struct net_remote *remote)
 		cleanup_error struct tcmd_error *err = receive(remote, &receiver);
 
 		/* Or else the agent would wait for us to come back. */
-		if (err && net_latch_is_raised(&remote->cancel)) {
+		if (err && latch_is_raised(&remote->cancel)) {
 			remote->conn.cancel = NULL;
 			net_frame_refuse(&remote->conn, err);
 			net_conn_close_gently(&remote->conn);
 		}
-		if (!err || receiver.refused || net_latch_is_raised(&remote->cancel))
+		if (!err || receiver.refused || latch_is_raised(&remote->cancel))
 			return take_ptr(err);
 		notice_warning(link->opts.observer, "agent %s: %s; trying to resume", remote->label,
 			       tcmd_error_message(err));

@@ -84,10 +84,10 @@ struct tcmd_error *net_remote_create(const struct tcmd_link *link,
 	if (opts->proxy && (link->key || !remote->endpoint.vsock))
 		return error_new(INVALID, "a proxy is reached by its vsock CID, and takes no key");
 	TRY(spell_plan(remote, opts));
-	TRY(net_latch_open(&remote->started));
-	TRY(net_latch_open(&remote->stop));
-	TRY(net_latch_open(&remote->ended));
-	TRY(net_latch_open(&remote->cancel));
+	TRY(latch_open(&remote->started));
+	TRY(latch_open(&remote->stop));
+	TRY(latch_open(&remote->ended));
+	TRY(latch_open(&remote->cancel));
 	*ret = take_ptr(remote);
 	return NULL;
 }
@@ -97,7 +97,7 @@ void net_remote_destroy(struct net_remote *remote)
 	if (!remote)
 		return;
 	if (remote->has_thread) {
-		net_latch_raise(&remote->cancel);
+		latch_raise(&remote->cancel);
 		pthread_join(remote->thread, NULL);
 	}
 	net_sync_destroy(remote->sync);
@@ -107,10 +107,10 @@ void net_remote_destroy(struct net_remote *remote)
 	vec_for_each(fd, &remote->fifos)
 		close_at_exit(fd);
 	vec_deinit(&remote->fifos);
-	net_latch_close(&remote->started);
-	net_latch_close(&remote->stop);
-	net_latch_close(&remote->ended);
-	net_latch_close(&remote->cancel);
+	latch_close(&remote->started);
+	latch_close(&remote->stop);
+	latch_close(&remote->ended);
+	latch_close(&remote->cancel);
 	net_trace_req_deinit(&remote->request);
 	tcmd_error_destroy(remote->error);
 	buf_deinit(&remote->prefix);
@@ -170,27 +170,6 @@ static struct tcmd_error *draft_request(struct net_remote *remote, const struct 
 	return list_words(remote, clock);
 }
 
-struct tcmd_error *net_remote_call(struct net_remote *remote, struct net_ports *ports)
-{
-	struct net_message message;
-
-	TRY(net_conn_dial(&remote->conn, &remote->endpoint));
-	if (remote->link->key)
-		TRY(net_tls_start(&remote->conn, remote->link->key, false));
-	TRY(net_trace_req_send(&remote->conn, &remote->request));
-
-	struct tcmd_error *err = net_message_expect(&remote->conn, NET_TRACE_RESP, &message);
-
-	/* That is all that stock's agent says about a bad option, or another recorder. */
-	if (err && !net_is_refusal(err))
-		return error_wrap(err, "no answer to the request (the agent's log may say why)");
-	TRY(err);
-	TRY(net_trace_resp_parse(&message, &remote->response, ports));
-	if (remote->response.native ? !remote->request.native : !!remote->link->key)
-		return error_new(PROTOCOL, "the agent answered in the wrong protocol");
-	return net_limits_check_cpus(&NET_DEFAULT_LIMITS, remote->response.cpus);
-}
-
 static struct tcmd_error *name_file(struct net_remote *remote, const char *output)
 {
 	const char *base = strrchr(output, '/') ?: output;
@@ -207,13 +186,13 @@ static void *run(void *argument)
 
 	remote->error = remote->response.native ? net_remote_native_run(remote) :
 						  net_remote_stock_run(remote);
-	if (net_latch_is_raised(&remote->started) && !net_latch_is_raised(&remote->stop) &&
-	    !net_latch_is_raised(&remote->cancel))
+	if (latch_is_raised(&remote->started) && !latch_is_raised(&remote->stop) &&
+	    !latch_is_raised(&remote->cancel))
 		notice_warning(observer, "agent %s has stopped early: %s", remote->label,
 			       remote->error ? tcmd_error_message(remote->error) :
 					       "it was told to");
 	net_conn_close(&remote->conn);
-	net_latch_raise(&remote->ended);
+	latch_raise(&remote->ended);
 	return NULL;
 }
 
@@ -228,8 +207,7 @@ static struct tcmd_error *start(struct net_remote *remote, const char *output,
 				struct dat_meta *meta)
 {
 	cleanup_ports struct net_ports ports = {};
-	struct pollfd outcomes[] = { net_latch_pollfd(&remote->started),
-				     net_latch_pollfd(&remote->ended) };
+	struct pollfd outcomes[] = { latch_pollfd(&remote->started), latch_pollfd(&remote->ended) };
 
 	remote->tsc2nsec = dat_meta_tsc2nsec(meta);
 	TRY(name_file(remote, output));
@@ -242,7 +220,7 @@ static struct tcmd_error *start(struct net_remote *remote, const char *output,
 
 	if (!net_poll(outcomes, ARRAY_SIZE(outcomes), net_deadline(NET_STOCK_PATIENCE_NS)))
 		return error_from_errno(ETIMEDOUT, "it did not start tracing");
-	if (!net_latch_is_raised(&remote->started))
+	if (!latch_is_raised(&remote->started))
 		return join(remote) ?: error_new(PROTOCOL, "it did not start tracing");
 	if (remote->proxy)
 		return NULL;

@@ -25,10 +25,10 @@ struct net_remote {
 	struct net_trace_resp response;
 	struct dat_tsc2nsec tsc2nsec; /* the recorder's, which the agent's times need too */
 	struct net_output output;
-	struct net_latch started;
-	struct net_latch stop;
-	struct net_latch ended;
-	struct net_latch cancel;
+	struct latch started;
+	struct latch stop;
+	struct latch ended;
+	struct latch cancel;
 	pthread_t thread;
 	bool has_thread;
 	struct tcmd_error *error; /* the thread's result */

@@ -84,7 +84,7 @@ struct tcmd_error *net_remote_stock_start(struct net_remote *remote, const struc
 	TRY(net_intake_create(&remote->conn, remote->response.cpus, &remote->intake));
 	TRY(connect_cpus(remote, ports));
 	TRY(net_intake_start(remote->intake, &remote->output));
-	net_latch_raise(&remote->started);
+	latch_raise(&remote->started);
 	return NULL;
 }
 

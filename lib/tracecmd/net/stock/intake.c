@@ -285,14 +285,14 @@ static struct tcmd_error *turn(struct net_intake *intake, size_t watched, uint64
 	return commit_if_due(intake);
 }
 
-struct tcmd_error *net_intake_run(struct net_intake *intake, const struct net_latch *stop,
+struct tcmd_error *net_intake_run(struct net_intake *intake, const struct latch *stop,
 				  uint64_t idle_ns)
 {
 	struct pollfd *watched = &intake->polled[intake->cpus];
 
 	watched[WATCH_CONTROL] = (struct pollfd){ .fd = intake->control->fd, .events = POLLIN };
-	watched[WATCH_CANCEL] = net_latch_pollfd(intake->control->cancel);
-	watched[WATCH_STOP] = net_latch_pollfd(stop);
+	watched[WATCH_CANCEL] = latch_pollfd(intake->control->cancel);
+	watched[WATCH_STOP] = latch_pollfd(stop);
 	intake->heard_ns = net_now_ns();
 	do {
 		if (net_now_ns() - intake->heard_ns > idle_ns)

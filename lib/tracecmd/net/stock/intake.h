@@ -27,7 +27,7 @@ void net_intake_adopt(struct net_intake *intake, uint32_t cpu, int fd);
 struct tcmd_error *net_intake_start(struct net_intake *intake, struct net_output *output);
 
 /* Works, committing each second, until the control connection has input or @stop is raised. */
-struct tcmd_error *net_intake_run(struct net_intake *intake, const struct net_latch *stop,
+struct tcmd_error *net_intake_run(struct net_intake *intake, const struct latch *stop,
 				  uint64_t idle_ns);
 
 /* Takes what is still on its way, and commits. It is worth calling after any failure. */

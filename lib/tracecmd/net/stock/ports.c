@@ -63,7 +63,7 @@ struct tcmd_error *net_port_accept(const struct net_conn *control, int listening
 	while (!net_port_try_accept(control, listening_fd, conn)) {
 		struct pollfd polled[] = { { .fd = listening_fd, .events = POLLIN },
 					   { .fd = control->fd, .events = POLLRDHUP },
-					   net_latch_pollfd(conn->cancel) };
+					   latch_pollfd(conn->cancel) };
 
 		if (net_now_ns() > deadline_ns ||
 		    !net_poll(polled, ARRAY_SIZE(polled), deadline_ns))
@@ -85,7 +85,7 @@ struct tcmd_error *net_port_connect(const struct net_conn *control, uint32_t por
 		int code = err ? tcmd_error_errno(err) : 0;
 
 		if ((code != ECONNREFUSED && code != ECONNRESET) || net_now_ns() > deadline_ns ||
-		    net_latch_wait(conn->cancel, CONNECT_PAUSE_NS))
+		    latch_wait(conn->cancel, CONNECT_PAUSE_NS))
 			return error_wrap(err, "port %u", port);
 		tcmd_error_destroy(err);
 	}

@@ -9,8 +9,8 @@ struct net_sync {
 	struct net_conn conn;
 	struct net_exchange exchange;
 	net_samples *samples; /* for each guest CPU */
-	struct net_latch stop;
-	struct net_latch cancel;
+	struct latch stop;
+	struct latch cancel;
 	pthread_t thread;
 	bool has_thread;
 	struct tcmd_error *error;
@@ -33,7 +33,7 @@ static struct tcmd_error *measure_all_cpus(struct net_sync *sync)
 static struct tcmd_error *lead(struct net_sync *sync)
 {
 	for (bool last = false; !last;) {
-		last = net_latch_wait(&sync->stop, sync->opts.interval_ns ?: NET_FOREVER);
+		last = latch_wait(&sync->stop, sync->opts.interval_ns ?: NET_FOREVER);
 		TRY(measure_all_cpus(sync));
 	}
 	return net_exchange_end(&sync->exchange);
@@ -64,8 +64,8 @@ struct tcmd_error *net_sync_start(const struct net_sync_opts *opts, struct net_c
 	sync->samples = calloc(opts->guest_cpus + 1, sizeof(*sync->samples));
 	if (!sync->samples)
 		return error_nomem();
-	TRY(net_latch_open(&sync->stop));
-	TRY(net_latch_open(&sync->cancel));
+	TRY(latch_open(&sync->stop));
+	TRY(latch_open(&sync->cancel));
 	if (opts->host)
 		TRY(error_wrap(measure_all_cpus(sync), "cannot align the clocks"));
 	TRY(thread_start("trace-sync", run, sync, &sync->thread));
@@ -77,7 +77,7 @@ struct tcmd_error *net_sync_start(const struct net_sync_opts *opts, struct net_c
 void net_sync_stop(struct net_sync *sync)
 {
 	if (sync)
-		net_latch_raise(&sync->stop);
+		latch_raise(&sync->stop);
 }
 
 struct tcmd_error *net_sync_finish(struct net_sync *sync)
@@ -91,7 +91,7 @@ struct tcmd_error *net_sync_finish(struct net_sync *sync)
 
 	net_sync_stop(sync);
 	if (pthread_timedjoin_np(sync->thread, NULL, &deadline)) {
-		net_latch_raise(&sync->cancel);
+		latch_raise(&sync->cancel);
 		pthread_join(sync->thread, NULL);
 	}
 	sync->has_thread = false;
@@ -103,11 +103,11 @@ void net_sync_destroy(struct net_sync *sync)
 	if (!sync)
 		return;
 	if (sync->has_thread)
-		net_latch_raise(&sync->cancel);
+		latch_raise(&sync->cancel);
 	tcmd_error_destroy(net_sync_finish(sync));
 	net_conn_close(&sync->conn);
-	net_latch_close(&sync->stop);
-	net_latch_close(&sync->cancel);
+	latch_close(&sync->stop);
+	latch_close(&sync->cancel);
 	for (uint32_t cpu = 0; sync->samples && cpu < sync->opts.guest_cpus; cpu++)
 		vec_deinit(&sync->samples[cpu]);
 	free(sync->samples);
