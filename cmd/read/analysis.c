@@ -2,20 +2,20 @@
 /* The commands that read a whole trace and then answer: summary, latency and hist. */
 #include <unistd.h>
 
-#include <tracereel/analysis.h>
-
+#include "options/answer.h"
 #include "options/input.h"
+#include "private/trees.h"
 #include "private/cursor.h"
 
 struct args {
 	struct input_args input;
-	const char *format, *kinds, *tasks;
-	bool json, merge_tasks;
-	int top, worst;
+	struct answer_args answer;
+	const char *kinds, *tasks, *worst;
+	bool merge_tasks;
 };
 
 static int analyse(const struct cli_command *command, int argc, char **argv,
-		   struct tcmd_error *(*answer)(const struct args *, struct tcmd_cursor *))
+		   struct tcmd_error *(*answer)(struct args *, struct tcmd_cursor *))
 {
 	struct args args = {};
 	struct input_args *input = &args.input;
@@ -23,32 +23,25 @@ static int analyse(const struct cli_command *command, int argc, char **argv,
 	struct cli_words operands;
 	struct tcmd_error *err = cli_parse(command, argc, argv, &args, &operands);
 
-	args.json |= args.format && str_equal(args.format, "json");
 	input->opts.gaps = true;
 	err = err ?: input_open(input, &operands, false);
 	err = err ?: tcmd_cursor_open_many(input->readers, input->count, &input->opts, &cursor);
 	err = err ?: answer(&args, cursor);
 	tcmd_cursor_close(cursor);
 	input_args_deinit(input);
+	answer_args_deinit(&args.answer);
 	return cli_finish(err);
 }
 
 static const struct cli_option table_options[] = {
-	{ 0, "format", "text|json", "how to write the answer", CLI_STRING(struct args, format) },
-	{ 0, "json", NULL, "the same as --format json", CLI_FLAG(struct args, json), .rare = true },
-	{ 0, "top", "N", "rows in each table (10; in JSON, all)",
-	  CLI_INT(struct args, top, 1, INT32_MAX) },
+	{ CLI_INCLUDE(answer_options, struct args, answer) },
 	{ CLI_INCLUDE(input_options, struct args, input) },
 	{},
 };
 
-static struct tcmd_error *summary(const struct args *args, struct tcmd_cursor *cursor)
+static struct tcmd_error *summary(struct args *args, struct tcmd_cursor *cursor)
 {
-	struct tcmd_summary_opts opts = { .size = sizeof(opts),
-					  .top = (unsigned int)args->top,
-					  .json = args->json };
-
-	return tcmd_summary(cursor, &opts, STDOUT_FILENO);
+	return answer_write(&args->answer, cursor, "summary", STDOUT_FILENO);
 }
 
 static int run_summary(const struct cli_command *command, int argc, char **argv)
@@ -68,22 +61,17 @@ static const struct cli_option latency_options[] = {
 	{ 0, "pid", "TASKS", "measure only these pids or task names",
 	  CLI_STRING(struct args, tasks) },
 	{ 0, "comm", "TASKS", "the same as --pid", CLI_STRING(struct args, tasks), .rare = true },
-	{ 0, "worst", "N", "how many wake-ups to explain (3)",
-	  CLI_INT(struct args, worst, 1, 10000) },
+	{ 0, "worst", "N", "how many wake-ups to explain (3)", CLI_STRING(struct args, worst) },
 	{ .action = CLI_ACTION_INCLUDE, .table = table_options },
 	{},
 };
 
-static struct tcmd_error *latency(const struct args *args, struct tcmd_cursor *cursor)
+static struct tcmd_error *latency(struct args *args, struct tcmd_cursor *cursor)
 {
-	struct tcmd_latency_opts opts = { .size = sizeof(opts),
-					  .kinds = args->kinds,
-					  .tasks = args->tasks,
-					  .top = (unsigned int)args->top,
-					  .worst = (unsigned int)args->worst,
-					  .json = args->json };
-
-	return tcmd_latency(cursor, &opts, STDOUT_FILENO);
+	answer_pass(&args->answer, "kind", args->kinds);
+	answer_pass(&args->answer, "tasks", args->tasks);
+	answer_pass(&args->answer, "worst", args->worst);
+	return answer_write(&args->answer, cursor, "latency", STDOUT_FILENO);
 }
 
 static int run_latency(const struct cli_command *command, int argc, char **argv)
@@ -103,7 +91,7 @@ static const struct cli_option hist_options[] = {
 	{},
 };
 
-static struct tcmd_error *hist(const struct args *args, struct tcmd_cursor *cursor)
+static struct tcmd_error *hist(struct args *args, struct tcmd_cursor *cursor)
 {
 	struct tcmd_hist_opts opts = { .size = sizeof(opts), .merge_tasks = args->merge_tasks };
 	struct tcmd_error *err = tcmd_hist(cursor, &opts, STDOUT_FILENO);

@@ -2,7 +2,7 @@
 #include <errno.h>
 #include <stdio.h>
 
-#include <tracereel/analysis.h>
+#include "private/trees.h"
 #include <tracereel/filter.h>
 
 #include "base/cleanup.h"

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-#include <tracereel/analysis.h>
+#include "private/trees.h"
 #include <tracereel/cursor.h>
 #include <tracereel/file.h>
 

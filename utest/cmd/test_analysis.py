@@ -44,7 +44,11 @@ def test_the_summary_has_run_times_and_losses(tmp_path):
     scene.at(1001, "step", cpu=1)
     path = scene.save(tmp_path)
     summary = answer("summary", path)
-    assert [(t["pid"], t["run_time"]) for t in summary["tasks"]] == [(2, 30000), (1, 10000), (0, 0)]
+    assert [(t["pid"], t["run_time"]) for t in summary["tasks"]] == [
+        (2, 30000),
+        (1, 10000),
+        (0, 1000),
+    ]
     assert [(c["lost"], c["uncounted_gaps"]) for c in summary["cpus"]] == [(17, 0), (0, 1)]
     assert "Lost:     more than 17 in 2 gaps" in ours("summary", path).out
 
@@ -81,15 +85,15 @@ def delayed(tmp_path):
 
 def test_the_worst_wakeup_names_its_waker_and_what_ran_meanwhile(delayed):
     worst, second = answer("latency", delayed)["wakeup"]["worst"]
-    assert (worst["comm"], worst["latency"], second["latency"]) == ("task1", 1_000_000, 5000)
+    assert (worst["comm"], worst["latency"], second["latency"]) == ("task1", 1_010_000, 5000)
     assert worst["waker"] == {"pid": 3, "comm": "task3", "cpu": 1, "context": "thread"}
     assert list(by("comm", worst["meanwhile"], "time").items()) == [
-        ("task2", 800_000),
+        ("task2", 810_000),
         ("task4", 200_000),
     ]
     assert worst["interrupt_time"] == 30_000
     text = ours("latency", delayed).out
-    assert "task1-1 (prio 120) waited 1.00 ms" in text and worst["report"] in text
+    assert "task1-1 (prio 120) waited 1.01 ms" in text and worst["report"] in text
     shown = ours(*shlex.split(worst["report"])[1:]).lines[1:]
     assert len(shown) == 6 and "sched_waking" in shown[0] and "task1:1" in shown[-1]
 
@@ -339,7 +343,7 @@ def test_every_outside_trace_can_be_analysed(name):
     path = shared_file(name)
     summary = answer("summary", path)
     if summary["events"]:
-        assert answer("latency", path)["wakeup"]["max"] <= summary["duration"]
+        assert (answer("latency", path)["wakeup"]["max"] or 0) <= summary["duration"]
     assert bool(ours("hist", path).out) == bool(summary["events"])
     ours("report", "--profile", path)
 

@@ -5,12 +5,9 @@ import re
 from harness import abi
 from harness.paths import ROOT
 
-# analysis.h is exported and has no manual page yet.
-ANALYSES = {"tcmd_hist", "tcmd_latency", "tcmd_profile", "tcmd_summary"}
-
 
 def test_every_exported_call_is_in_a_manual_page_and_the_reverse():
     pages = "".join(page.read_text() for page in ROOT.glob("Documentation/man/libtracecmd*.3.md"))
     shown = set(re.findall(r"\b(tcmd_\w+)(?:\*\*)?\(", pages))
     exported = set(re.findall(r"symbol (tcmd_\w+)", "\n".join(abi.exported())))
-    assert shown and exported - ANALYSES == shown - ANALYSES
+    assert shown and exported == shown

@@ -1,98 +1,201 @@
 // SPDX-License-Identifier: MIT
-#include "analyze/summary.h"
-
-#include "analyze/objects.h"
-#include "base/cleanup.h"
-#include "private/cursor.h"
-#include "trace-dat/meta/meta.h"
+/* What a trace holds: its machines, losses, and events by type, CPU and task. */
+#include "analyze/analysis.h"
+#include "analyze/catalogs.h"
+#include "analyze/group_by.h"
+#include "analyze/summary_tables.h"
+#include "analyze/task_times.h"
+#include "cursor/cursor.h"
 #include "trace-dat/meta/options.h"
 
-struct running_task {
-	struct summary_task *task; /* NULL if unknown */
-	uint64_t since;
+struct losses {
+	uint64_t lost, gaps, uncounted_gaps, damaged;
 };
 
-/* Unlike elsewhere, the idle tasks of all CPUs count as one. */
-static struct summary_task *task_at(struct summary *summary, unsigned int trace, int32_t pid)
+struct type_group {
+	struct {
+		uint64_t system, event; /* interned */
+	} key;
+	uint64_t events;
+};
+
+struct cpu_group {
+	struct {
+		uint32_t machine, cpu;
+		uint64_t buffer; /* its name, interned */
+	} key;
+	uint32_t buffer_index;
+	uint64_t events;
+	struct losses losses;
+};
+
+/* What is counted for each record: the events of one type on one CPU of one buffer. */
+struct tally {
+	struct {
+		uint64_t buffer;
+		uint32_t cpu, event_id;
+	} key;
+	uint64_t events;
+};
+
+struct summary {
+	struct tcmd_result *result;
+	struct tcmd_cursor *cursor;
+	struct model *model;
+	struct group_by tallies, types, cpus;
+	struct slab times;
+	struct losses losses;
+	uint64_t events, first_ts, last_ts;
+	/* Since the latest step of the clock, and the time before it. */
+	uint64_t low_ts, high_ts, earlier_duration;
+};
+
+static void summary_deinit(struct summary *summary)
 {
-	return object_at(&summary->task_map, task_key(trace, pid, 0), sizeof(struct summary_task));
+	model_destroy(summary->model);
+	group_by_deinit(&summary->tallies);
+	group_by_deinit(&summary->types);
+	group_by_deinit(&summary->cpus);
+	slab_deinit(&summary->times);
 }
 
-static struct running_task *running_on(struct summary *summary, unsigned int trace, uint32_t cpu)
+static void *checked(struct summary *summary, void *object)
 {
-	return object_at(&summary->running, task_key(trace, 0, cpu), sizeof(struct running_task));
+	if (!object)
+		model_fail(summary->model);
+	return object;
 }
 
-static bool count_switch(struct summary *summary, unsigned int trace,
-			 const struct switch_fields *fields, const struct tcmd_record *record)
+static uint64_t name_key(struct summary *summary, const char *name)
 {
-	struct task_id prev = task_id_from(record, fields->prev_pid, fields->prev_comm);
-	struct task_id next = task_id_from(record, fields->next_pid, fields->next_comm);
-	struct running_task *running = running_on(summary, trace, record->cpu);
-	struct summary_task *task = task_at(summary, trace, next.pid);
-
-	if (!running || !task)
-		return false;
-	if (running->task && running->task->id.pid == prev.pid && record->ts >= running->since) {
-		running->task->run_time += record->ts - running->since;
-		running->task->id = prev;
-		summary->has_run_times = true;
-	}
-	task->id = next;
-	*running = (struct running_task){ task, record->ts };
-	return true;
+	return (uintptr_t)model_intern(summary->model, name, SIZE_MAX);
 }
 
-static void count_gap(struct summary_stream *stream, const struct tcmd_record *record)
+static const char *key_name(uint64_t key)
+{
+	return (const char *)(uintptr_t)key;
+}
+
+static struct cpu_group *cpu_group(struct summary *summary, const struct tcmd_buffer *buffer,
+				   uint32_t cpu)
+{
+	struct cpu_group wanted = { { model_machine_of(summary->model, buffer)->index, cpu,
+				      name_key(summary, buffer->name) } };
+	struct cpu_group *group = checked(summary, group_by_get(&summary->cpus, &wanted));
+
+	if (group)
+		group->buffer_index = buffer->index;
+	return group;
+}
+
+static void count_loss(struct losses *losses, const struct tcmd_record *record)
 {
 	if (record->kind == TCMD_RECORD_DAMAGE) {
-		stream->damaged++;
+		losses->damaged++;
 		return;
 	}
-	stream->gaps++;
+	losses->gaps++;
 	if (record->lost < 0)
-		stream->uncounted_gaps++;
+		losses->uncounted_gaps++;
 	else
-		stream->lost += (uint64_t)record->lost;
+		losses->lost += (uint64_t)record->lost;
 }
 
-static bool count_record(struct summary *summary, const struct switch_fields *switches,
-			 const struct tcmd_record *record)
+static void count_record(struct summary *summary, const struct model_event *event)
 {
-	unsigned int trace = catalog_list_index(&summary->catalogs, record);
-	struct summary_stream *stream =
-		object_at(&summary->stream_map, stream_key(record), sizeof(*stream));
+	const struct tcmd_record *record = event->record;
 
-	if (!stream)
-		return false;
-	stream->buffer = record->buffer;
-	stream->cpu = record->cpu;
-	if (record->kind != TCMD_RECORD_EVENT) {
-		struct running_task *running = running_on(summary, trace, record->cpu);
+	if (unlikely(record->kind != TCMD_RECORD_EVENT)) {
+		struct cpu_group *cpu = cpu_group(summary, record->buffer, record->cpu);
 
-		count_gap(stream, record);
-		count_gap(&summary->total, record);
-		if (running)
-			running->task = NULL;
-		return running;
+		count_loss(&summary->losses, record);
+		if (cpu)
+			count_loss(&cpu->losses, record);
+		return;
 	}
 
-	struct summary_type *type =
-		object_at(&summary->type_map, (uintptr_t)record->event, sizeof(*type));
-	struct summary_task *task = task_at(summary, trace, record->pid);
+	struct tally wanted = { { (uintptr_t)record->buffer, record->cpu, record->event_id } };
+	struct tally *tally = checked(summary, group_by_get(&summary->tallies, &wanted));
 
-	if (!type || !task)
-		return false;
-	if (!task->id.comm[0])
-		task->id = task_id_of(record);
-	type->event = record->event;
-	type->events++;
-	task->events++;
-	stream->events++;
-	summary->first_ts = summary->events++ ? MIN(summary->first_ts, record->ts) : record->ts;
-	summary->last_ts = MAX(summary->last_ts, record->ts);
-	return !record->event || record->event->role != EVENT_ROLE_SWITCH ||
-	       count_switch(summary, trace, &switches[trace], record);
+	if (tally)
+		tally->events++;
+	task_times_add_event(&summary->times, summary->model, event->task);
+	summary->events++;
+	summary->low_ts = MIN(summary->low_ts, record->ts);
+	summary->high_ts = MAX(summary->high_ts, record->ts);
+}
+
+static void take_state(void *context, const struct thread_state *state)
+{
+	struct summary *summary = context;
+
+	task_times_add_state(&summary->times, summary->model, state);
+}
+
+static void end_stretch(struct summary *summary)
+{
+	if (summary->low_ts > summary->high_ts)
+		return;
+	if (summary->first_ts == UNKNOWN_NUMBER)
+		summary->first_ts = summary->low_ts;
+	summary->last_ts = summary->high_ts;
+	summary->earlier_duration += summary->high_ts - summary->low_ts;
+	summary->low_ts = UINT64_MAX;
+	summary->high_ts = 0;
+}
+
+static void take_gap(void *context, const struct gap *gap)
+{
+	struct summary *summary = context;
+	struct tcmd_rows *rows = result_table(summary->result, &summary_breaks);
+
+	if (gap->kind == GAP_CLOCK_STEP)
+		end_stretch(summary);
+	if (!gap->is_wanted || gap->kind == GAP_LOSS || gap->kind == GAP_DAMAGE)
+		return;
+
+	union tcmd_cell *row = table_add(rows);
+
+	row[BREAK_MACHINE].text = table_text(rows, gap->machine->name);
+	row[BREAK_KIND].text = gap_kind_names[gap->kind];
+	row[BREAK_BUFFER].text = table_text(rows, gap->buffer);
+	row[BREAK_CPU].number = gap->cpu == UNKNOWN_CPU ? UNKNOWN_NUMBER : gap->cpu;
+	row[BREAK_FROM_TS].number = gap->from_ts;
+	row[BREAK_TO_TS].number = gap->to_ts;
+}
+
+static void add_machine(struct summary *summary, const struct tcmd_buffer *buffer)
+{
+	struct tcmd_rows *rows = result_table(summary->result, &summary_machines);
+	const struct dat_meta *meta = buffer->catalog->meta;
+	const struct dat_option *uname = dat_meta_option(meta, DAT_OPT_UNAME);
+	const struct dat_option *recorder = dat_meta_option(meta, DAT_OPT_VERSION);
+	union tcmd_cell *row = table_add(rows);
+
+	row[MACHINE_NAME].text = table_text(rows, model_machine_of(summary->model, buffer)->name);
+	row[MACHINE_FILE].text = table_text(rows, tcmd_reader_path(buffer->reader));
+	row[MACHINE_UNAME].text = table_text(rows, uname ? uname->data.data : NULL);
+	row[MACHINE_RECORDER].text = table_text(rows, recorder ? recorder->data.data : NULL);
+	row[MACHINE_CLOCK].text = table_text(rows, buffer->clock);
+	row[MACHINE_CPUS].number = meta->cpu_count;
+	row[MACHINE_BITS].number = 8 * meta->long_bytes;
+	row[MACHINE_BIG_ENDIAN].number = meta->big_endian;
+	row[MACHINE_HOLDS_TEXT].number = holds_latency_text(buffer->reader);
+}
+
+/* One row for each input, or for each recording in a merged one. */
+static void add_machines(struct summary *summary, const struct tcmd_reader *reader)
+{
+	if (!reader->origins.count)
+		return add_machine(summary, &reader->buffers[0]);
+	for (size_t i = 0; i < reader->origins.count; i++) {
+		for (size_t b = 0; b < reader->meta->buffer_count; b++) {
+			if (reader->buffers[b].catalog == reader->origin_catalogs[i]) {
+				add_machine(summary, &reader->buffers[b]);
+				break;
+			}
+		}
+	}
 }
 
 /* The sum of the numbers that follow @label in the file's statistics. */
@@ -111,76 +214,203 @@ static uint64_t statistic(const struct dat_meta *meta, const char *label)
 	return sum;
 }
 
-static void count_statistics(struct summary *summary, const struct dat_meta *meta)
+/* The pieces of a recording each count from its start, so the highest stands for them all. */
+static uint64_t statistic_of_all(const struct summary *summary, const char *label)
 {
-	summary->dropped_by_statistics += statistic(meta, "\noverrun:") +
-					  statistic(meta, "\ncommit overrun:") +
-					  statistic(meta, "\ndropped events:");
-	summary->probe_misses += statistic(meta, "\nmissed:");
-	summary->histogram_drops += statistic(meta, "\n    Dropped:");
+	const struct tcmd_cursor *cursor = summary->cursor;
+	const struct machine *machine;
+	uint64_t sum = 0;
+
+	for (size_t m = 0; (machine = model_machine(summary->model, m)); m++) {
+		uint64_t highest = 0;
+
+		for (size_t i = 0; i < cursor->reader_count; i++) {
+			if (model_machine_of(summary->model, cursor->readers[i]->buffers) ==
+			    machine)
+				highest = MAX(highest, statistic(cursor->readers[i]->meta, label));
+		}
+		sum += highest;
+	}
+	return sum;
+}
+
+static void set_losses(union tcmd_cell *cells, const struct losses *losses)
+{
+	cells[LOSSES_LOST].number = losses->lost;
+	cells[LOSSES_GAPS].number = losses->gaps;
+	cells[LOSSES_UNCOUNTED_GAPS].number = losses->uncounted_gaps;
+	cells[LOSSES_DAMAGED].number = losses->damaged;
+}
+
+static void add_totals(struct summary *summary)
+{
+	union tcmd_cell *row = table_add(result_table(summary->result, &summary_totals));
+
+	end_stretch(summary);
+	row[TOTAL_FIRST_TS].number = summary->first_ts;
+	row[TOTAL_LAST_TS].number = summary->last_ts;
+	row[TOTAL_DURATION].number = summary->earlier_duration;
+	row[TOTAL_EVENTS].number = summary->events;
+	row[TOTAL_LOST_BY_STATISTICS].number = statistic_of_all(summary, "\noverrun:") +
+					       statistic_of_all(summary, "\ncommit overrun:") +
+					       statistic_of_all(summary, "\ndropped events:");
+	row[TOTAL_PROBE_MISSES].number = statistic_of_all(summary, "\nmissed:");
+	row[TOTAL_HISTOGRAM_DROPS].number = statistic_of_all(summary, "\n    Dropped:");
+	set_losses(row + TOTAL_LOSSES, &summary->losses);
+}
+
+static void share_out_tallies(struct summary *summary)
+{
+	const struct tally *tally;
+
+	group_by_for_each(tally, &summary->tallies) {
+		const struct tcmd_buffer *buffer = (const void *)(uintptr_t)tally->key.buffer;
+		const struct tcmd_event *event =
+			catalog_event_by_id(buffer->catalog, tally->key.event_id);
+		struct type_group wanted = {
+			{ name_key(summary, event ? event->system : "trace-cmd"),
+			  name_key(summary, event ? event->name : "unknown_event") }
+		};
+		struct type_group *type = checked(summary, group_by_get(&summary->types, &wanted));
+		struct cpu_group *cpu = cpu_group(summary, buffer, tally->key.cpu);
+
+		if (!type || !cpu)
+			return;
+		type->events += tally->events;
+		cpu->events += tally->events;
+	}
+}
+
+static void set_events(const struct summary *summary, union tcmd_cell *cells, uint64_t events)
+{
+	cells[EVENTS_COUNT].number = events;
+	if (summary->events)
+		cells[EVENTS_SHARE].real = (double)events / (double)summary->events;
 }
 
 static int compare_types(const void *a, const void *b)
 {
-	const struct summary_type *x = *(void *const *)a, *y = *(void *const *)b;
+	const struct type_group *x = a, *y = b;
 
 	return descending(x->events, y->events) ?:
-		       strcmp(x->event ? x->event->name : "", y->event ? y->event->name : "");
+		       strcmp(key_name(x->key.event), key_name(y->key.event));
 }
 
-static int compare_streams(const void *a, const void *b)
+static void add_types(struct summary *summary)
 {
-	const struct summary_stream *x = *(void *const *)a, *y = *(void *const *)b;
+	struct tcmd_rows *rows = result_table(summary->result, &summary_types);
+	cleanup_free struct type_group **all =
+		checked(summary, group_by_sorted(&summary->types, compare_types));
 
-	return descending(y->buffer->index, x->buffer->index) ?: descending(y->cpu, x->cpu);
+	for (struct type_group **type = all; type && *type; type++) {
+		union tcmd_cell *row = table_add(rows);
+
+		row[TYPE_SYSTEM].text = table_text(rows, key_name((*type)->key.system));
+		row[TYPE_EVENT].text = table_text(rows, key_name((*type)->key.event));
+		set_events(summary, row + TYPE_EVENTS, (*type)->events);
+	}
+}
+
+static int compare_cpus(const void *a, const void *b)
+{
+	const struct cpu_group *x = a, *y = b;
+
+	return ascending(x->key.machine, y->key.machine)	   ?:
+		       ascending(x->buffer_index, y->buffer_index) ?:
+		       ascending(x->key.cpu, y->key.cpu);
+}
+
+static void add_cpus(struct summary *summary)
+{
+	struct tcmd_rows *rows = result_table(summary->result, &summary_cpus);
+	cleanup_free struct cpu_group **all =
+		checked(summary, group_by_sorted(&summary->cpus, compare_cpus));
+
+	for (struct cpu_group **each = all; each && *each; each++) {
+		const struct cpu_group *cpu = *each;
+		union tcmd_cell *row = table_add(rows);
+
+		row[CPU_MACHINE].text =
+			table_text(rows, model_machine(summary->model, cpu->key.machine)->name);
+		row[CPU_BUFFER].text = table_text(rows, key_name(cpu->key.buffer));
+		row[CPU_NUMBER].number = cpu->key.cpu;
+		set_events(summary, row + CPU_EVENTS, cpu->events);
+		set_losses(row + CPU_LOSSES, &cpu->losses);
+	}
 }
 
 static int compare_tasks(const void *a, const void *b)
 {
-	const struct summary_task *x = *(void *const *)a, *y = *(void *const *)b;
+	const struct task_times *x = *(void *const *)a, *y = *(void *const *)b;
 
-	/* Idling is not being busy. */
-	return descending(x->id.pid != 0, y->id.pid != 0)   ?:
-		       descending(x->run_time, y->run_time) ?:
-		       descending(x->events, y->events)	    ?:
-		       descending((uint32_t)y->id.pid, (uint32_t)x->id.pid);
+	/* Idling is not being busy, and one more than an unknown time is zero. */
+	return descending(x->task->pid != 0, y->task->pid != 0) ?:
+		       descending(task_times_known(x, STATE_RUNNING) + 1, task_times_known(y, STATE_RUNNING) + 1) ?:
+		       descending(x->events, y->events)				 ?:
+		       ascending((uint32_t)x->task->pid, (uint32_t)y->task->pid) ?:
+		       ascending(x->task->id, y->task->id);
 }
 
-struct tcmd_error *summary_gather(struct summary *summary, struct tcmd_cursor *cursor)
+static void add_tasks(struct summary *summary)
 {
-	const struct tcmd_record *record;
-	const struct tcmd_reader *reader;
+	struct tcmd_rows *rows = result_table(summary->result, &summary_tasks);
+	cleanup_free const struct task_times **all =
+		checked(summary, calloc(summary->times.count + 1, sizeof(void *)));
+	size_t count = 0;
 
-	TRY(catalog_list_init(&summary->catalogs, cursor));
+	if (!all)
+		return;
+	for (size_t id = 0; id < summary->times.count; id++) {
+		const struct task_times *times = slab_at(&summary->times, id);
 
-	cleanup_free struct switch_fields *switches =
-		calloc(summary->catalogs.all.count, sizeof(*switches));
-
-	if (!switches)
-		return error_nomem();
-	for (size_t i = 0; i < summary->catalogs.all.count; i++)
-		switches[i] = switch_fields_of(summary->catalogs.all.items[i]);
-	while ((record = tcmd_cursor_next(cursor))) {
-		if (!count_record(summary, switches, record))
-			return error_nomem();
+		if (times->task && (times->events || !cursor_filters(summary->cursor)))
+			all[count++] = times;
 	}
-	for (size_t i = 0; (reader = tcmd_cursor_reader(cursor, i)); i++)
-		count_statistics(summary, reader_meta(reader));
+	qsort(all, count, sizeof(void *), compare_tasks);
+	for (size_t i = 0; i < count; i++) {
+		union tcmd_cell *row = table_add(rows);
 
-	summary->types = (void *)objects_sorted(&summary->type_map, compare_types);
-	summary->streams = (void *)objects_sorted(&summary->stream_map, compare_streams);
-	summary->tasks = (void *)objects_sorted(&summary->task_map, compare_tasks);
-	return summary->types && summary->streams && summary->tasks ? NULL : error_nomem();
+		table_set_task(rows, row, all[i]->task);
+		set_events(summary, row + TASK_EVENTS, all[i]->events);
+		task_times_fill(all[i], row + TASK_TIMES);
+	}
 }
 
-void summary_deinit(struct summary *summary)
+static struct tcmd_error *summarise(const struct analysis_run *run)
 {
-	free(summary->types);
-	free(summary->streams);
-	free(summary->tasks);
-	objects_deinit(&summary->type_map);
-	objects_deinit(&summary->stream_map);
-	objects_deinit(&summary->task_map);
-	objects_deinit(&summary->running);
-	vec_deinit(&summary->catalogs.all);
+	__attribute__((cleanup(summary_deinit))) struct summary summary = {
+		run->result,
+		run->cursor,
+		.tallies = GROUP_BY(struct tally),
+		.types = GROUP_BY(struct type_group),
+		.cpus = GROUP_BY(struct cpu_group),
+		.times = SLAB_OF(struct task_times),
+		.first_ts = UNKNOWN_NUMBER,
+		.last_ts = UNKNOWN_NUMBER,
+		.low_ts = UINT64_MAX,
+	};
+	struct model_opts opts = { { &summary, .state = take_state, .gap = take_gap } };
+
+	TRY(analysis_model(run, &opts, &summary.model));
+	for (const struct model_event *event; (event = model_next(summary.model));) {
+		if (event->is_wanted)
+			count_record(&summary, event);
+	}
+	for (size_t i = 0; i < run->cursor->reader_count; i++)
+		add_machines(&summary, run->cursor->readers[i]);
+	add_totals(&summary);
+	share_out_tallies(&summary);
+	add_types(&summary);
+	add_cpus(&summary);
+	add_tasks(&summary);
+	return model_error(summary.model);
 }
+
+const struct analysis summary_analysis = {
+	"summary",
+	.tables = (const struct table_def *const[]){ &summary_machines, &summary_totals,
+						     &summary_breaks, &summary_types, &summary_cpus,
+						     &summary_tasks, NULL },
+	.takes_latency_text = true,
+	.run = summarise,
+};

@@ -61,4 +61,12 @@ struct map_entry *map_next(const struct map *map, const struct map_entry *previo
 #define map_for_each(entry, map) \
 	for (struct map_entry *entry = NULL; (entry = map_next(map, entry));)
 
+/* A key made of two. Unequal pairs share one with odds of 2^-64. */
+static inline uint64_t key_mix(uint64_t a, uint64_t b)
+{
+	a = (a ^ a >> 31) * 0xbf58476d1ce4e5b9ULL + 0x9e3779b97f4a7c15ULL;
+	a = (a ^ a >> 29) * 0x94d049bb133111ebULL;
+	return (a ^ a >> 32) + b;
+}
+
 #endif

@@ -4,6 +4,7 @@
 #include "base/map.h"
 #include "cursor/reader.h"
 #include "output/columns.h"
+#include "output/csv_cell.h"
 #include "base/digits.h"
 #include "output/json.h"
 #include "print/message.h"
@@ -49,49 +50,9 @@ void csv_encoder_destroy(struct csv_encoder *encoder)
 	free(encoder);
 }
 
-/* Moves @cell to @out, quoted as RFC 4180 has it. Some spreadsheets also split at ';'. */
-static void flush_cell(struct buf *cell, struct buf *out)
-{
-	const char *text = cell->data;
-	size_t length = cell->len, plain = 0;
-	char *at = buf_reserve(out, 2 * length + 3);
-
-	for (;
-	     at && plain < length && text[plain] != ',' && text[plain] != ';' && text[plain] != '"';
-	     plain++)
-		at[plain] = text[plain];
-	if (at && plain == length) {
-		buf_commit(out, at + length);
-	} else if (at) {
-		*at++ = '"';
-		for (size_t i = 0; i < length; i++) {
-			char c = text[i];
-
-			at[0] = at[1] = c;
-			at += 1 + (c == '"');
-		}
-		*at++ = '"';
-		buf_commit(out, at);
-	}
-	out->failed |= cell->failed;
-	cell->len = 0;
-}
-
-static void add_text(struct buf *cell, const char *text, size_t length)
-{
-	size_t first = 0;
-
-	while (first < length && text[first] == ' ')
-		first++;
-	/* A spreadsheet would run this as a formula. */
-	if (first < length && text[first] && strchr("=+-@", text[first]))
-		buf_add_char(cell, '\'');
-	quote_printable(cell, text, length);
-}
-
 static void add_string(struct buf *cell, const char *text)
 {
-	add_text(cell, text, strlen(text));
+	csv_add_text(cell, text, strlen(text));
 }
 
 static void add_number(struct buf *cell, uint64_t value, bool is_signed)
@@ -111,7 +72,7 @@ void csv_encode_header(const struct csv_encoder *encoder, struct buf *out)
 		if (column != encoder->columns.list.items)
 			buf_add_char(out, ',');
 		add_string(&cell, column->title);
-		flush_cell(&cell, out);
+		csv_flush_cell(&cell, out);
 	}
 	buf_add_char(out, '\n');
 }
@@ -152,10 +113,10 @@ static void add_field(struct csv_encoder *encoder, const struct column *column,
 	if (event_has_message(record->event) && str_equal(column->name, "message")) {
 		text = message_decode(&encoder->messages, record);
 		cell->failed |= encoder->messages.text.failed;
-		add_text(cell, text.data, text.length);
+		csv_add_text(cell, text.data, text.length);
 	} else if (field && field->type == TCMD_TYPE_STRING) {
 		text = message_field_text(field, record);
-		add_text(cell, text.data, text.length);
+		csv_add_text(cell, text.data, text.length);
 	} else if (field && field_fits(field, record->size)) {
 		json_encode_value(encoder->json, field, record, cell);
 	}
@@ -210,7 +171,7 @@ void csv_encode(struct csv_encoder *encoder, const struct tcmd_record *record, s
 		if (column != encoder->columns.list.items)
 			buf_add_char(out, ',');
 		fill_cell(encoder, column, record);
-		flush_cell(&encoder->cell, out);
+		csv_flush_cell(&encoder->cell, out);
 	}
 	/* Readers skip a blank line instead of taking it for one empty cell. */
 	buf_add_str(out, out->len == start ? "\"\"\n" : "\n");

@@ -1,272 +1,245 @@
 // SPDX-License-Identifier: MIT
-/* Drives the latency analysis, and keeps its tables. */
-#include <stdio.h>
-
-#include "analyze/latency/state.h"
-#include "analyze/objects.h"
-#include "base/cleanup.h"
-#include "private/cursor.h"
+/* Latencies: the model's waits and spans, grouped by task and by source. */
+#include "analyze/group_by.h"
+#include "analyze/latency/tables.h"
+#include "analyze/latency/worst.h"
+#include "analyze/selection.h"
 #include "private/parse.h"
 
 #define DEFAULT_WORST 3
+#define MAX_WORST 10000
 
-const char *const latency_kind_names[] = { "wakeup", "syscall", "irq", "softirq", "block" };
+struct latency_group {
+	uint64_t key; /* the address of a task, or of an interned name */
+	struct distribution times;
+};
 
-struct task_state *latency_task(const struct latency_step *step, int32_t pid)
+struct tally {
+	bool is_wanted;
+	bool has_others; /* of tasks that were not asked for */
+	uint64_t left_out; /* for crossing a gap */
+	struct distribution times;
+	struct group_by tasks, sources;
+};
+
+struct latency {
+	struct model *model;
+	const char *tasks;
+	struct tally tallies[LATENCY_KINDS];
+	struct tally *by_span[SPAN_KINDS]; /* NULL for those not wanted */
+	struct worst_waits worst;
+};
+
+static void free_groups(struct group_by *groups)
 {
-	struct task_state *task =
-		object_at(&step->latency->tasks, task_key(step->trace, pid, step->record->cpu),
-			  sizeof(*task));
+	struct latency_group *group;
 
-	step->latency->failed |= !task;
-	return task;
+	group_by_for_each(group, groups)
+		distribution_deinit(&group->times);
+	group_by_deinit(groups);
 }
 
-struct cpu_state *latency_cpu(const struct latency_step *step, uint32_t cpu)
+static void latency_deinit(struct latency *latency)
 {
-	struct cpu_state *state =
-		object_at(&step->latency->cpus, task_key(step->trace, 0, cpu), sizeof(*state));
-
-	step->latency->failed |= !state;
-	return state;
-}
-
-bool latency_crosses_loss(const struct latency_step *step, uint64_t start_ts)
-{
-	const struct loss_list *losses = &step->latency->losses[step->trace];
-	const struct loss_window *windows = losses->windows.items;
-	size_t low = 0, count = losses->windows.count;
-
-	for (size_t high = count; low < high;) {
-		size_t middle = low + (high - low) / 2;
-
-		if (windows[middle].to <= start_ts)
-			low = middle + 1;
-		else
-			high = middle;
+	for (struct tally *tally = latency->tallies; tally < latency->tallies + LATENCY_KINDS;
+	     tally++) {
+		distribution_deinit(&tally->times);
+		free_groups(&tally->tasks);
+		free_groups(&tally->sources);
 	}
-	return low < count && windows[low].from < step->record->ts;
+	worst_waits_deinit(&latency->worst);
+	model_destroy(latency->model);
 }
 
-static bool list_has(const char *list, const char *item)
+static void add_to_group(struct latency *latency, struct group_by *groups, const void *object,
+			 uint64_t time)
 {
-	size_t length = strlen(item);
+	uint64_t key = (uintptr_t)object;
+	struct latency_group *group = group_by_get(groups, &key);
 
-	for (const char *at = list; at; at = strchr(at, ',')) {
-		at += *at == ',';
-		if (strncmp(at, item, length) == 0 && (!at[length] || at[length] == ','))
-			return true;
-	}
-	return false;
+	if (!group || !distribution_add(&group->times, time))
+		model_fail(latency->model);
 }
 
-static bool is_task_wanted(const struct latency *latency, const struct task_id *task)
+/* Return: whether it was counted. */
+static bool count(struct latency *latency, struct tally *tally, const struct interval *interval,
+		  const struct task *task, uint64_t time)
 {
-	char pid[16];
-
-	if (!latency->opts.tasks)
-		return true;
-	snprintf(pid, sizeof(pid), "%d", task->pid);
-	return list_has(latency->opts.tasks, pid) || list_has(latency->opts.tasks, task->comm);
-}
-
-static struct latency_row *add_to_row(struct latency *latency, struct map *rows, uint64_t key,
-				      uint64_t span)
-{
-	struct latency_row *row = object_at(rows, key, sizeof(*row));
-
-	latency->failed |= !row || !distribution_add(&row->spans, span);
-	return row;
-}
-
-bool latency_tally(const struct latency_step *step, enum latency_kind kind,
-		   const struct task_id *task, const char *source, uint64_t start_ts,
-		   bool is_broken)
-{
-	struct latency *latency = step->latency;
-	struct latency_table *table = &latency->tables[kind];
-	uint64_t span = step->record->ts - start_ts;
-	struct latency_row *row;
-
-	if (!table->is_wanted || step->record->ts < start_ts)
+	if (!model_counts(latency->model, interval))
 		return false;
-	if (!is_task_wanted(latency, task)) {
-		table->has_others = true;
+	if (unlikely(latency->tasks) && !task_is_listed(latency->tasks, task)) {
+		tally->has_others = true;
 		return false;
 	}
-	if (is_broken) {
-		table->left_out++;
+	if (interval->ending != ENDING_SEEN) {
+		tally->left_out += interval->ending == ENDING_GAP;
 		return false;
 	}
-	latency->failed |= !distribution_add(&table->spans, span);
-	table->buckets[span ? 64 - __builtin_clzll(span) : 0]++;
-	if ((row = add_to_row(latency, &table->task_map, task_key(step->trace, task->pid, 0),
-			      span)))
-		row->task = *task;
-	if (*source && (row = add_to_row(latency, &table->source_map, key_of_text(source), span)) &&
-	    !row->source[0])
-		snprintf(row->source, sizeof(row->source), "%s", source);
+	if (!distribution_add(&tally->times, time))
+		model_fail(latency->model);
+	add_to_group(latency, &tally->tasks, task, time);
 	return true;
 }
 
-/* @window ends last of all so far, but may reach back over earlier ones. */
-static bool add_window(struct loss_list *losses, struct loss_window window)
+static void take_state(void *context, const struct thread_state *state)
 {
-	while (losses->windows.count) {
-		const struct loss_window *last = &losses->windows.items[losses->windows.count - 1];
+	struct latency *latency = context;
 
-		if (last->to < window.from)
-			break;
-		window = (struct loss_window){ MIN(last->from, window.from),
-					       MAX(last->to, window.to) };
-		losses->windows.count--;
-	}
-	return vec_push(&losses->windows, window);
+	if (state->kind == STATE_RUNNING)
+		worst_waits_note_run(&latency->worst, state);
+	else if (state->kind == STATE_RUNNABLE && state->wakeup &&
+		 count(latency, &latency->tallies[LATENCY_WAKEUP], &state->interval, state->task,
+		       interval_length(&state->interval)))
+		worst_waits_consider(&latency->worst, state);
 }
 
-/*
- * A loss is announced only where it ends. To leave out the spans that other CPUs
- * closed in the meantime, the losses are found in a pass of their own.
- */
-static struct tcmd_error *find_losses(struct latency *latency, struct tcmd_cursor *main_cursor)
+static void take_span(void *context, const struct span *span)
 {
-	VEC(struct tcmd_reader *) readers = {};
-	struct tcmd_cursor_opts opts = { .size = sizeof(opts), .gaps = true };
-	cleanup_with(tcmd_cursor_close) struct tcmd_cursor *cursor = NULL;
-	cleanup_map struct map last_seen = {};
-	struct tcmd_error *err = NULL;
-	struct tcmd_reader *reader;
+	struct latency *latency = context;
+	struct tally *tally = latency->by_span[span->kind];
+	uint64_t time = interval_length(&span->interval);
 
-	for (size_t i = 0; !err && (reader = tcmd_cursor_reader(main_cursor, i)); i++) {
-		if (!reader_file(reader))
-			err = error_new(UNSUPPORTED, "latency is worked out from files, not live");
-		else if (!vec_push(&readers, reader))
-			err = error_nomem();
+	if (!tally || !span->has_start)
+		return;
+	if (span_is_interrupt(span->kind) && span->off_cpu_time != UNKNOWN_TIME)
+		time -= span->off_cpu_time;
+	if (count(latency, tally, &span->interval, span->task, time))
+		add_to_group(latency, &tally->sources, model_span_name(latency->model, span), time);
+}
+
+static struct tcmd_error *choose_kind(struct latency *latency, const char *name)
+{
+	struct tcmd_nearest nearest = { .wanted = name };
+
+	for (size_t i = 0; i < LATENCY_KINDS; i++) {
+		const struct latency_kind *kind = &latency_kinds[i];
+
+		if (strcasecmp(name, kind->name) == 0) {
+			latency->tallies[i].is_wanted = true;
+			return NULL;
+		}
+		tcmd_nearest_offer(&nearest, kind->name);
 	}
-	err = err ?: tcmd_cursor_open_many(readers.items, readers.count, &opts, &cursor);
-	vec_deinit(&readers);
-	TRY(err);
-
-	for (const struct tcmd_record *record; (record = tcmd_cursor_next(cursor));) {
-		struct map_entry *last = map_put(&last_seen, stream_key(record));
-
-		if (!last ||
-		    (record->kind != TCMD_RECORD_EVENT &&
-		     !add_window(&latency->losses[catalog_list_index(&latency->catalogs, record)],
-				 (struct loss_window){ last->value, record->ts })))
-			return error_nomem();
-		last->value = record->ts;
-	}
-	return NULL;
+	return error_new(INVALID, "'%s' is no kind of latency%s", name,
+			 tcmd_nearest_hint(&nearest));
 }
 
 static struct tcmd_error *choose_kinds(struct latency *latency, const char *kinds)
 {
-	cleanup_free char *copy = strdup(kinds ?: "wakeup,syscall,irq,softirq,block");
+	cleanup_free char *copy = strdup(kinds ?: "");
+	bool has_any = false;
 
 	if (!copy)
 		return error_nomem();
-	for (char *rest = copy, *name; (name = strsep(&rest, ","));) {
-		struct tcmd_nearest nearest = { .wanted = name };
-		int kind = 0;
+	for (char *rest = copy, *name; (name = strsep(&rest, ", \t"));) {
+		if (*name)
+			TRY(choose_kind(latency, name));
+		has_any |= *name;
+	}
+	if (kinds && !has_any)
+		return choose_kind(latency, kinds);
+	for (size_t i = 0; i < LATENCY_KINDS; i++) {
+		struct tally *tally = &latency->tallies[i];
 
-		for (; kind < LATENCY_KINDS && !str_equal(name, latency_kind_names[kind]); kind++)
-			tcmd_nearest_offer(&nearest, latency_kind_names[kind]);
-		if (kind == LATENCY_KINDS)
-			return error_new(INVALID, "'%s' is no kind of latency%s", name,
-					 tcmd_nearest_hint(&nearest));
-		latency->tables[kind].is_wanted = true;
+		tally->is_wanted |= !kinds;
+		tally->tasks = tally->sources = GROUP_BY(struct latency_group);
+		if (tally->is_wanted && i != LATENCY_WAKEUP)
+			latency->by_span[latency_kinds[i].span] = tally;
 	}
 	return NULL;
 }
 
-static void take(struct latency *latency, const struct tcmd_record *record)
+static int compare_groups(const void *a, const void *b)
 {
-	struct latency_step step = { latency, record,
-				     .trace = catalog_list_index(&latency->catalogs, record) };
+	return descending(((const struct latency_group *)a)->times.max,
+			  ((const struct latency_group *)b)->times.max);
+}
 
-	if (record->kind != TCMD_RECORD_EVENT) {
-		struct cpu_state *cpu = latency_cpu(&step, record->cpu);
+/* Frees the groups, as there may be very many. */
+static void add_groups(struct latency *latency, struct group_by *groups, struct tcmd_rows *rows)
+{
+	cleanup_free struct latency_group **all = (void *)group_by_sorted(groups, compare_groups);
+	bool has_tasks = rows->def == &latency_tasks;
 
-		if (cpu)
-			cpu->last_gap_ts = record->ts;
-		return;
+	if (!all)
+		return model_fail(latency->model);
+	for (struct latency_group **group = all; *group; group++) {
+		const void *object = (const void *)(uintptr_t)(*group)->key;
+		union tcmd_cell *row = table_add(rows);
+
+		if (has_tasks)
+			table_set_task(rows, row, object);
+		else
+			row[SOURCE_NAME].text = table_text(rows, object);
+		distribution_fill(&(*group)->times,
+				  row + (has_tasks ? TASK_CELLS : SOURCE_FIGURES));
 	}
-	if (!record->event)
-		return;
-
-	struct latency_rule *rule =
-		object_at(&latency->rules, (uintptr_t)record->event, sizeof(*rule));
-
-	latency->failed |= !rule;
-	if (rule && !rule->is_settled)
-		latency_settle_rule(rule, record->event);
-	step.rule = rule;
-	if (rule && rule->handle)
-		rule->handle(&step);
+	free_groups(groups);
 }
 
-static int compare_rows(const void *a, const void *b)
+static void add_histogram(const struct distribution *times, struct tcmd_rows *rows)
 {
-	const struct latency_row *x = *(void *const *)a, *y = *(void *const *)b;
+	uint64_t counts[HISTOGRAM_BUCKETS], tallest = 0;
 
-	return descending(x->spans.max, y->spans.max) ?:
-		       strcmp(x->source, y->source)   ?:
-		       descending((uint32_t)y->task.pid, (uint32_t)x->task.pid);
-}
+	distribution_histogram(times, counts);
+	for (unsigned int bits = 0; bits < HISTOGRAM_BUCKETS; bits++)
+		tallest = MAX(tallest, counts[bits]);
+	for (unsigned int bits = 0; bits < HISTOGRAM_BUCKETS; bits++) {
+		if (!counts[bits])
+			continue;
 
-struct tcmd_error *latency_gather(struct latency *latency, struct tcmd_cursor *cursor,
-				  const struct tcmd_latency_opts *opts)
-{
-	const struct tcmd_record *record;
+		union tcmd_cell *row = table_add(rows);
 
-	latency->opts = *opts;
-	latency->opts.worst = opts->worst ?: DEFAULT_WORST;
-	TRY(choose_kinds(latency, opts->kinds));
-	TRY(refuse_latency_text(cursor));
-	TRY(catalog_list_init(&latency->catalogs, cursor));
-	latency->losses = calloc(latency->catalogs.all.count, sizeof(*latency->losses));
-	if (!latency->losses)
-		return error_nomem();
-	TRY(find_losses(latency, cursor));
-	while (!latency->failed && (record = tcmd_cursor_next(cursor)))
-		take(latency, record);
-
-	for (int kind = 0; kind < LATENCY_KINDS; kind++) {
-		struct latency_table *table = &latency->tables[kind];
-
-		table->tasks = (void *)objects_sorted(&table->task_map, compare_rows);
-		table->sources = (void *)objects_sorted(&table->source_map, compare_rows);
-		latency->failed |= !table->tasks || !table->sources;
+		row[HISTOGRAM_FROM].number = bits ? 1ULL << (bits - 1) : 0;
+		row[HISTOGRAM_COUNT].number = counts[bits];
+		row[HISTOGRAM_HEIGHT].real = (double)counts[bits] / (double)tallest;
 	}
-	return latency->failed ? error_nomem() : NULL;
 }
 
-static void free_rows(struct map *rows)
+static void add_kind(struct latency *latency, const struct analysis_run *run, size_t index)
 {
-	map_for_each(entry, rows)
-		distribution_deinit(&((struct latency_row *)entry->ptr)->spans);
-	objects_deinit(rows);
+	struct tcmd_rows *rows = result_table(run->result, &latency_totals);
+	struct tally *tally = &latency->tallies[index];
+	union tcmd_cell *row = table_add(rows);
+
+	row[TOTAL_KIND].text = latency_kinds[index].name;
+	distribution_fill(&tally->times, row + TOTAL_FIGURES);
+	row[TOTAL_LEFT_OUT].number = tally->left_out;
+	row[TOTAL_INDEX].number = index;
+	row[TOTAL_UNMATCHED].text = tally->has_others ? table_text(rows, latency->tasks) : NULL;
+	add_groups(latency, &tally->tasks, result_table(run->result, &latency_tasks));
+	add_groups(latency, &tally->sources, result_table(run->result, &latency_sources));
+	add_histogram(&tally->times, result_table(run->result, &latency_histogram));
+	if (index == LATENCY_WAKEUP)
+		worst_waits_add_rows(&latency->worst, run);
 }
 
-void latency_deinit(struct latency *latency)
+static struct tcmd_error *measure(const struct analysis_run *run)
 {
-	for (int kind = 0; kind < LATENCY_KINDS; kind++) {
-		struct latency_table *table = &latency->tables[kind];
+	__attribute__((cleanup(latency_deinit))) struct latency latency = {
+		.tasks = analysis_option(run, "tasks"), .worst.limit = DEFAULT_WORST
+	};
+	struct model_opts opts = { { &latency, .span = take_span } };
 
-		distribution_deinit(&table->spans);
-		free(table->tasks);
-		free(table->sources);
-		free_rows(&table->task_map);
-		free_rows(&table->source_map);
+	TRY(choose_kinds(&latency, analysis_option(run, "kind")));
+	TRY(analysis_count_option(run, "worst", MAX_WORST, &latency.worst.limit));
+	if (latency.tallies[LATENCY_WAKEUP].is_wanted)
+		opts.observer.state = take_state;
+	TRY(analysis_model(run, &opts, &latency.model));
+	latency.worst.model = latency.model;
+	TRY(model_run(latency.model));
+	for (size_t i = 0; i < LATENCY_KINDS; i++) {
+		if (latency.tallies[i].is_wanted)
+			add_kind(&latency, run, i);
 	}
-	vec_deinit(&latency->worst);
-	for (size_t i = 0; latency->losses && i < latency->catalogs.all.count; i++)
-		vec_deinit(&latency->losses[i].windows);
-	free(latency->losses);
-	vec_deinit(&latency->catalogs.all);
-	objects_deinit(&latency->rules);
-	objects_deinit(&latency->tasks);
-	objects_deinit(&latency->cpus);
-	objects_deinit(&latency->requests);
+	return model_error(latency.model);
 }
+
+const struct analysis latency_analysis = {
+	"latency",
+	.options = (const char *const[]){ "kind=", "tasks=", "worst=", NULL },
+	.tables = (const struct table_def *const[]){ &latency_totals, &latency_tasks,
+						     &latency_sources, &latency_histogram,
+						     &latency_worst, &latency_meanwhile, NULL },
+	.run = measure,
+};

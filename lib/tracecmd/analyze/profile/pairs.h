@@ -3,7 +3,7 @@
 #ifndef ANALYZE_PROFILE_PAIRS_H
 #define ANALYZE_PROFILE_PAIRS_H
 
-#include <tracereel/analysis.h>
+#include "private/trees.h"
 
 #include "analyze/catalogs.h"
 

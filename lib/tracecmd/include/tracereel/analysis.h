@@ -1,64 +1,73 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Answers drawn from a whole trace. Each call reads the rest of a cursor, which
- * should be opened with gaps so that losses are known, and then writes to @fd.
- * If the cursor passed over damage, the result is written all the same, and the
- * error returned. @opts may be NULL.
+ * Answers drawn from a trace, as typed tables. See libtracecmd-analysis(3).
  *
- * Threads: as for the cursor.
+ * Threads: tcmd_analyze() is as for its cursor. A result never changes, so any number of
+ * threads may read it.
  */
 #ifndef TRACEREEL_ANALYSIS_H
 #define TRACEREEL_ANALYSIS_H
 
-#include <tracereel/base.h>
+#include <tracereel/cursor.h>
 
 TCMD_BEGIN_DECLS
 
-struct tcmd_cursor;
+struct tcmd_result;
+struct tcmd_rows;
 
-struct tcmd_summary_opts {
-	size_t size;
-	unsigned int top; /* how many event types and tasks to list; 0: 10 in text, all in JSON */
-	bool json;
+/** tcmd_analysis_name - the name of analysis @index, or NULL past the last */
+TCMD_API const char *tcmd_analysis_name(size_t index);
+
+/**
+ * tcmd_analyze - run the analysis @name over the rest of @cursor
+ * @options: "NAME=VALUE", or "NAME" for a flag, ending with NULL; may be NULL
+ * @ret: needs neither the cursor nor its readers
+ *
+ * Damage that the cursor passed over is no failure here: tcmd_cursor_error() tells of it.
+ */
+TCMD_API struct tcmd_error *tcmd_analyze(struct tcmd_cursor *cursor, const char *name,
+					 const char *const *options, struct tcmd_result **ret);
+
+/** tcmd_result_destroy - free @result, which may be NULL, and its tables */
+TCMD_API void tcmd_result_destroy(struct tcmd_result *result);
+
+/** tcmd_result_ts_is_ns - whether its times and durations are nanoseconds, and not ticks */
+TCMD_API bool tcmd_result_ts_is_ns(const struct tcmd_result *result);
+
+/** tcmd_result_table - table @index, or NULL past the last */
+TCMD_API const struct tcmd_rows *tcmd_result_table(const struct tcmd_result *result, size_t index);
+
+/** tcmd_result_find_table - the table @name, or for NULL the main one */
+TCMD_API struct tcmd_error *tcmd_result_find_table(const struct tcmd_result *result,
+						   const char *name, const struct tcmd_rows **ret);
+
+enum tcmd_column_type {
+	TCMD_COLUMN_TEXT,
+	TCMD_COLUMN_INTEGER,
+	TCMD_COLUMN_UNSIGNED,
+	TCMD_COLUMN_TIME,
+	TCMD_COLUMN_DURATION,
+	TCMD_COLUMN_BOOL,
+	TCMD_COLUMN_REAL,
 };
 
-/** tcmd_summary - the time span, machine, events by type and CPU, busiest tasks and losses */
-TCMD_API struct tcmd_error *tcmd_summary(struct tcmd_cursor *cursor,
-					 const struct tcmd_summary_opts *opts, int fd);
-
-struct tcmd_latency_opts {
-	size_t size;
-	const char *kinds; /* some of "wakeup,syscall,irq,softirq,block"; NULL for all */
-	const char *tasks; /* only these pids or task names, separated by commas */
-	unsigned int top; /* rows in each table; 0: 10 in text, all in JSON */
-	unsigned int worst; /* how many wake-ups to explain; default 3 */
-	bool json;
+union tcmd_cell {
+	const char *text; /* any bytes but NUL; lives as long as the result */
+	int64_t integer;
+	uint64_t number; /* UNSIGNED, TIME, DURATION and BOOL */
+	double real;
 };
 
-/** tcmd_latency - percentiles of each kind of latency, and the causes of the worst wake-ups */
-TCMD_API struct tcmd_error *tcmd_latency(struct tcmd_cursor *cursor,
-					 const struct tcmd_latency_opts *opts, int fd);
+TCMD_API const char *tcmd_rows_name(const struct tcmd_rows *rows);
+TCMD_API size_t tcmd_rows_count(const struct tcmd_rows *rows);
 
-struct tcmd_hist_opts {
-	size_t size;
-	bool merge_tasks;
-};
+/** tcmd_rows_column - the name of column @index, or NULL past the last; @ret_type may be NULL */
+TCMD_API const char *tcmd_rows_column(const struct tcmd_rows *rows, size_t index,
+				      enum tcmd_column_type *ret_type);
 
-/** tcmd_hist - the most frequent events and functions, with the call chains that led to them */
-TCMD_API struct tcmd_error *tcmd_hist(struct tcmd_cursor *cursor, const struct tcmd_hist_opts *opts,
-				      int fd);
-
-struct tcmd_profile_opts {
-	size_t size;
-	/* Event pairs to time, besides those stored in the file; ends with NULL; may be NULL. */
-	const char *const *hooks;
-	bool global_irqs; /* charge interrupts to their CPU, not to the task that they interrupt */
-	bool by_comm; /* add up the tasks that share a name */
-};
-
-/** tcmd_profile - where each task spent its time: asleep, waiting, in calls and in interrupts */
-TCMD_API struct tcmd_error *tcmd_profile(struct tcmd_cursor *cursor,
-					 const struct tcmd_profile_opts *opts, int fd);
+/** tcmd_rows_cell - false if the trace does not tell the value, or there is no such cell */
+TCMD_API bool tcmd_rows_cell(const struct tcmd_rows *rows, size_t row, size_t column,
+			     union tcmd_cell *ret);
 
 TCMD_END_DECLS
 

@@ -27,6 +27,19 @@ TCMD_BEGIN_DECLS
 TCMD_API struct tcmd_error *tcmd_report(struct tcmd_cursor *cursor,
 					const struct tcmd_report_opts *opts, int fd);
 
+struct tcmd_result;
+
+struct tcmd_result_write_opts {
+	size_t size;
+	const char *table; /* only this one, with all its columns; CSV has the main one otherwise */
+	enum tcmd_report_format format;
+	unsigned int top; /* rows in each ranked list; 0: 10 in text, and otherwise all */
+};
+
+/** tcmd_result_write - write what tcmd_analyze() found to @fd; @opts may be NULL */
+TCMD_API struct tcmd_error *tcmd_result_write(const struct tcmd_result *result,
+					      const struct tcmd_result_write_opts *opts, int fd);
+
 enum tcmd_topic {
 	TCMD_TOPIC_BYTE_ORDER,
 	TCMD_TOPIC_SYMBOLS,

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: MIT
 /* The two analyses that draw call trees, hist and profile, in stock's layouts. */
-#include <tracereel/analysis.h>
+#include "private/trees.h"
 
 #include "analyze/hist.h"
 #include "analyze/profile/profile.h"
 #include "base/opts.h"
-#include "output/analysis/humanize.h"
+#include "analyze/humanize.h"
 
 struct tree {
 	struct buf *out;
@@ -212,7 +212,8 @@ static void add_owner(struct buf *out, const struct profile_owner *owner)
 	else if (owner->kind == OWNER_CPU)
 		buf_printf(out, "Global CPU[%d] Events\n", owner->task.pid);
 	else if (owner->kind == OWNER_TASK)
-		buf_printf(out, "\ntask: %s\n", humanize_task(&owner->task).text);
+		buf_printf(out, "\ntask: %s\n",
+			   humanize_task(owner->task.comm, owner->task.pid).text);
 	else
 		buf_printf(out, "\ngroup: %s\n", humanize_name(owner->task.comm).text);
 }

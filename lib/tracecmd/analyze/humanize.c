@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "output/analysis/humanize.h"
+#include "analyze/humanize.h"
 
 #include <stdio.h>
 
@@ -47,12 +47,12 @@ struct human_text humanize_name(const char *name)
 	return words;
 }
 
-struct human_text humanize_task(const struct task_id *task)
+struct human_text humanize_task(const char *comm, int64_t pid)
 {
-	struct human_text words = humanize_name(task->comm);
+	struct human_text words = humanize_name(comm);
 	size_t length = strlen(words.text);
 
-	snprintf(words.text + length, sizeof(words.text) - length, "-%d", task->pid);
+	snprintf(words.text + length, sizeof(words.text) - length, "-%" PRId64, pid);
 	return words;
 }
 
@@ -64,17 +64,6 @@ void humanize_add_symbol(struct buf *out, const struct tcmd_catalog *catalog, ui
 		quote_printable(out, symbol.name, symbol.name_length);
 	else
 		buf_printf(out, "0x%" PRIx64, address);
-}
-
-void humanize_add_json_task(struct buf *out, const struct task_id *task)
-{
-	buf_printf(out, "\"pid\":%d,\"comm\":", task->pid);
-	quote_json_str(out, task->comm);
-}
-
-bool humanize_clock_is_ns(const struct tcmd_cursor *cursor)
-{
-	return tcmd_reader_ts_is_ns(tcmd_cursor_reader(cursor, 0));
 }
 
 struct tcmd_error *humanize_flush(struct buf *out, int fd)

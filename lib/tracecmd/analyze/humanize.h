@@ -1,14 +1,12 @@
 /* SPDX-License-Identifier: MIT */
 /* The pieces of text that the analyses share. */
-#ifndef OUTPUT_ANALYSIS_HUMANIZE_H
-#define OUTPUT_ANALYSIS_HUMANIZE_H
+#ifndef ANALYZE_HUMANIZE_H
+#define ANALYZE_HUMANIZE_H
 
 #include <inttypes.h>
 
-#include "analyze/sched.h"
 #include "base/quote.h"
-
-#define DEFAULT_TEXT_ROWS 10
+#include "event/catalog.h"
 
 /* Returned by value, so that several may be arguments of one printf. */
 struct human_text {
@@ -25,15 +23,10 @@ struct human_text humanize_time(uint64_t ts, bool is_ns);
 struct human_text humanize_name(const char *name);
 
 /* COMM-PID */
-struct human_text humanize_task(const struct task_id *task);
+struct human_text humanize_task(const char *comm, int64_t pid);
 
 /* Appends the function at @address, or the address in hex. */
 void humanize_add_symbol(struct buf *out, const struct tcmd_catalog *catalog, uint64_t address);
-
-/* Appends the JSON members "pid" and "comm". */
-void humanize_add_json_task(struct buf *out, const struct task_id *task);
-
-bool humanize_clock_is_ns(const struct tcmd_cursor *cursor);
 
 /* Writes and empties @out. */
 struct tcmd_error *humanize_flush(struct buf *out, int fd);

@@ -1,0 +1,61 @@
+// SPDX-License-Identifier: MIT
+#include "options/answer.h"
+
+#include <errno.h>
+#include <stdio.h>
+
+#include <tracereel/report.h>
+
+const struct cli_option answer_options[] = {
+	{ 0, "format", "text|json|csv", "how to write the answer",
+	  CLI_STRING(struct answer_args, format) },
+	{ 0, "json", NULL, "the same as --format json", CLI_FLAG(struct answer_args, json),
+	  .rare = true },
+	{ 0, "table", "NAME", "write just this table, with all its columns",
+	  CLI_STRING(struct answer_args, table) },
+	{ 0, "top", "N", "rows in each table (10; in JSON and CSV, all)",
+	  CLI_INT(struct answer_args, top, 1, INT32_MAX) },
+	{},
+};
+
+void answer_pass(struct answer_args *args, const char *name, const char *value)
+{
+	char *option = NULL;
+
+	if (value && (asprintf(&option, "%s%s%s", name, *value ? "=" : "", value) < 0 ||
+		      !vec_push(&args->options, option)))
+		args->failed = true;
+}
+
+static enum tcmd_report_format format_of(const struct answer_args *args)
+{
+	if (args->json || (args->format && str_equal(args->format, "json")))
+		return TCMD_REPORT_JSON;
+	return args->format && str_equal(args->format, "csv") ? TCMD_REPORT_CSV : TCMD_REPORT_TEXT;
+}
+
+struct tcmd_error *answer_write(struct answer_args *args, struct tcmd_cursor *cursor,
+				const char *analysis, int fd)
+{
+	struct tcmd_result_write_opts opts = { sizeof(opts), args->table, format_of(args),
+					       (unsigned int)args->top };
+	struct tcmd_result *result = NULL;
+
+	if (args->failed || !vec_push(&args->options, NULL))
+		return tcmd_error_from_errno(ENOMEM, "%s", analysis);
+
+	struct tcmd_error *err =
+		tcmd_analyze(cursor, analysis, (const char *const *)args->options.items, &result);
+
+	args->options.count--;
+	err = err ?: tcmd_result_write(result, &opts, fd);
+	tcmd_result_destroy(result);
+	return err ?: tcmd_cursor_error(cursor);
+}
+
+void answer_args_deinit(struct answer_args *args)
+{
+	vec_for_each(option, &args->options)
+		free(*option);
+	vec_deinit(&args->options);
+}

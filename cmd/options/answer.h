@@ -1,0 +1,32 @@
+/* SPDX-License-Identifier: MIT */
+/* Running an analysis and writing its tables: what every command that answers a question shares. */
+#ifndef CMD_OPTIONS_ANSWER_H
+#define CMD_OPTIONS_ANSWER_H
+
+#include <tracereel/analysis.h>
+
+#include "base/vec.h"
+#include "cli/cli.h"
+
+/* Start from all zeros. */
+struct answer_args {
+	const char *format, *table;
+	bool json;
+	int top;
+	VEC(char *) options; /* for the analysis */
+	bool failed;
+};
+
+/* --format, --table and --top */
+extern const struct cli_option answer_options[];
+
+/* Passes NAME=VALUE on to the analysis, or for "" just NAME. A NULL @value passes nothing. */
+void answer_pass(struct answer_args *args, const char *name, const char *value);
+
+/* Return: a failure, or else tcmd_cursor_error(), since damage still leaves an answer. */
+struct tcmd_error *answer_write(struct answer_args *args, struct tcmd_cursor *cursor,
+				const char *analysis, int fd);
+
+void answer_args_deinit(struct answer_args *args);
+
+#endif

@@ -1,0 +1,70 @@
+// SPDX-License-Identifier: MIT
+/* The list of analyses, and running one by its name. */
+#include "analyze/analysis.h"
+#include "analyze/catalogs.h"
+#include "cursor/cursor.h"
+#include "private/parse.h"
+
+#define ANALYSES(X) X(summary) X(latency) X(tasks) X(thread_states) X(spans) X(gaps)
+
+#define DECLARE(name) extern const struct analysis name##_analysis;
+#define ADDRESS(name) &name##_analysis,
+
+ANALYSES(DECLARE)
+
+static const struct analysis *const analyses[] = { ANALYSES(ADDRESS) };
+
+const char *tcmd_analysis_name(size_t index)
+{
+	return index < ARRAY_SIZE(analyses) ? analyses[index]->name : NULL;
+}
+
+static struct tcmd_error *find_analysis(const char *name, const struct analysis **ret)
+{
+	struct tcmd_nearest nearest = { .wanted = name };
+
+	for (size_t i = 0; i < ARRAY_SIZE(analyses); i++) {
+		*ret = analyses[i];
+		if (str_equal((*ret)->name, name))
+			return NULL;
+		tcmd_nearest_offer(&nearest, (*ret)->name);
+	}
+	return error_new(INVALID, "there is no analysis '%s'%s", name, tcmd_nearest_hint(&nearest));
+}
+
+static struct tcmd_error *check_option(const struct analysis *analysis, const char *option)
+{
+	size_t length = strcspn(option, "=");
+
+	for (const char *const *known = analysis->options; known && *known; known++) {
+		if (strcspn(*known, "=") != length || strncmp(*known, option, length) != 0)
+			continue;
+		if ((*known)[length] == option[length])
+			return NULL;
+		return error_new(INVALID, "the option '%.*s' of %s takes %s value", (int)length,
+				 option, analysis->name, option[length] ? "no" : "a");
+	}
+	return error_new(INVALID, "%s has no option '%.*s'", analysis->name, (int)length, option);
+}
+
+struct tcmd_error *tcmd_analyze(struct tcmd_cursor *cursor, const char *name,
+				const char *const *options, struct tcmd_result **ret)
+{
+	cleanup_with(tcmd_result_destroy) struct tcmd_result *result = NULL;
+	const struct analysis *analysis;
+
+	TRY(find_analysis(name, &analysis));
+	for (const char *const *option = options; option && *option; option++)
+		TRY(check_option(analysis, *option));
+	if (!analysis->takes_latency_text)
+		TRY(refuse_latency_text(cursor));
+	TRY(result_create(analysis->tables, &result));
+	result->is_ns = tcmd_reader_ts_is_ns(cursor->readers[0]);
+	TRY(analysis->run(&(struct analysis_run){ cursor, options, result }));
+	if (result->failed)
+		return error_nomem();
+	if (cursor->errors.failure)
+		return tcmd_cursor_error(cursor);
+	*ret = take_ptr(result);
+	return NULL;
+}

@@ -1,0 +1,50 @@
+// SPDX-License-Identifier: MIT
+#include "analyze/analysis.h"
+
+const char *analysis_next_option(const struct analysis_run *run, const char *name, size_t *at)
+{
+	size_t length = strlen(name);
+
+	for (const char *option; run->options && (option = run->options[*at]);) {
+		++*at;
+		if (strncmp(option, name, length) == 0 &&
+		    (!option[length] || option[length] == '='))
+			return option + length + !!option[length];
+	}
+	return NULL;
+}
+
+const char *analysis_option(const struct analysis_run *run, const char *name)
+{
+	const char *last = NULL, *value;
+
+	for (size_t at = 0; (value = analysis_next_option(run, name, &at));)
+		last = value;
+	return last;
+}
+
+struct tcmd_error *analysis_count_option(const struct analysis_run *run, const char *name,
+					 unsigned int most, unsigned int *value)
+{
+	const char *text = analysis_option(run, name);
+	char *end;
+
+	if (!text)
+		return NULL;
+
+	unsigned long long number = strtoull(text, &end, 10);
+
+	if (*end || !number || number > most)
+		return error_new(INVALID, "%s takes a number from 1 to %u, not '%s'", name, most,
+				 text);
+	*value = (unsigned int)number;
+	return NULL;
+}
+
+struct tcmd_error *analysis_model(const struct analysis_run *run, const struct model_opts *opts,
+				  struct model **ret)
+{
+	TRY(model_create(run->cursor, opts, ret));
+	run->result->has_machines = model_machine(*ret, 1);
+	return NULL;
+}

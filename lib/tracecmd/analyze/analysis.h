@@ -1,0 +1,37 @@
+/* SPDX-License-Identifier: MIT */
+/* An analysis: a name, some options, some tables, and a function that fills them from a model. */
+#ifndef ANALYZE_ANALYSIS_H
+#define ANALYZE_ANALYSIS_H
+
+#include "analyze/table.h"
+#include "model/model.h"
+
+struct analysis_run {
+	struct tcmd_cursor *cursor;
+	const char *const *options; /* all have known names */
+	struct tcmd_result *result;
+};
+
+struct analysis {
+	const char *name;
+	const char *const *options; /* "NAME=" or "NAME", ending with NULL; may be NULL */
+	const struct table_def *const *tables; /* in the order shown, ending with NULL */
+	bool takes_latency_text; /* it has something to say of a file that holds no events */
+	struct tcmd_error *(*run)(const struct analysis_run *run);
+};
+
+/* The last value of the option @name, "" for a flag, or NULL if it was not given. */
+const char *analysis_option(const struct analysis_run *run, const char *name);
+
+/* Steps through its values, from *@at = 0. */
+const char *analysis_next_option(const struct analysis_run *run, const char *name, size_t *at);
+
+/* Leaves *@value alone if the option was not given. */
+struct tcmd_error *analysis_count_option(const struct analysis_run *run, const char *name,
+					 unsigned int most, unsigned int *value);
+
+/* model_create(), which also tells the result what it must know of the machines. */
+struct tcmd_error *analysis_model(const struct analysis_run *run, const struct model_opts *opts,
+				  struct model **ret);
+
+#endif

@@ -1,0 +1,107 @@
+// SPDX-License-Identifier: MIT
+#include "analyze/group_by.h"
+
+void group_by_deinit(struct group_by *groups)
+{
+	slab_deinit(&groups->groups);
+	free(groups->index);
+	groups->index = NULL;
+	groups->index_slots = 0;
+}
+
+static inline uint64_t word_of(const void *key, size_t index)
+{
+	uint64_t word;
+
+	memcpy(&word, (const char *)key + index * sizeof(word), sizeof(word));
+	return word;
+}
+
+static inline bool has_key(const struct group_by *groups, const void *group, const void *key)
+{
+	uint64_t difference = 0;
+
+	for (size_t i = 0; i < groups->key_words; i++)
+		difference |= word_of(group, i) ^ word_of(key, i);
+	return !difference;
+}
+
+/* The slot that holds @key, or else the free one where it belongs. */
+static inline uint32_t *find_slot(const struct group_by *groups, const void *key)
+{
+	size_t mask = groups->index_slots - 1;
+	uint64_t hash = 0;
+
+	for (size_t i = 0; i < groups->key_words; i++)
+		hash = (hash ^ hash >> 32 ^ word_of(key, i)) * 0x9e3779b97f4a7c15ULL;
+
+	size_t at = (size_t)((hash ^ hash >> 29) * 0xbf58476d1ce4e5b9ULL >> 32) & mask;
+
+	while (groups->index[at] &&
+	       !has_key(groups, slab_at(&groups->groups, groups->index[at] - 1), key))
+		at = (at + 1) & mask;
+	return &groups->index[at];
+}
+
+static bool grow(struct group_by *groups)
+{
+	size_t slots = MAX(2 * groups->index_slots, 64);
+	uint32_t *index = slots <= UINT32_MAX ? calloc(slots, sizeof(*index)) : NULL;
+
+	if (!index)
+		return false;
+	free(groups->index);
+	groups->index = index;
+	groups->index_slots = slots;
+	for (size_t i = 0; i < groups->groups.count; i++)
+		*find_slot(groups, slab_at(&groups->groups, i)) = (uint32_t)i + 1;
+	return true;
+}
+
+void *group_by_get(struct group_by *groups, const void *key)
+{
+	if (unlikely(2 * groups->groups.count >= groups->index_slots) && !grow(groups))
+		return NULL;
+
+	uint32_t *slot = find_slot(groups, key);
+
+	if (likely(*slot))
+		return slab_at(&groups->groups, *slot - 1);
+
+	void *group = slab_alloc(&groups->groups);
+
+	if (!group)
+		return NULL;
+	*slot = (uint32_t)groups->groups.count;
+	return memcpy(group, key, groups->key_words * sizeof(uint64_t));
+}
+
+struct ordering {
+	const struct slab *groups;
+	int (*compare)(const void *, const void *);
+};
+
+static int compare_numbers(const void *a, const void *b, void *context)
+{
+	const struct ordering *ordering = context;
+	uintptr_t x = (uintptr_t) * (void *const *)a, y = (uintptr_t) * (void *const *)b;
+
+	return ordering->compare(slab_at(ordering->groups, x), slab_at(ordering->groups, y)) ?:
+		       ascending(x, y);
+}
+
+void **group_by_sorted(const struct group_by *groups, int (*compare)(const void *, const void *))
+{
+	size_t count = groups->groups.count;
+	void **all = calloc(count + 1, sizeof(*all));
+
+	if (!all)
+		return NULL;
+	for (uintptr_t i = 0; i < count; i++)
+		all[i] = (void *)i;
+	qsort_r(all, count, sizeof(*all), compare_numbers,
+		&(struct ordering){ &groups->groups, compare });
+	for (size_t i = 0; i < count; i++)
+		all[i] = slab_at(&groups->groups, (uintptr_t)all[i]);
+	return all;
+}

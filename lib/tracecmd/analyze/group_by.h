@@ -1,0 +1,47 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Groups, found by their keys. A group is any structure whose first member, "key", is a whole
+ * number of 64-bit words with no padding. Start from GROUP_BY(type).
+ */
+#ifndef ANALYZE_GROUP_BY_H
+#define ANALYZE_GROUP_BY_H
+
+#include "base/slab.h"
+
+struct group_by {
+	struct slab groups; /* in order of first appearance */
+	size_t key_words;
+	uint32_t *index; /* 1 + a group's number, or 0; at most half full */
+	size_t index_slots;
+};
+
+#define GROUP_BY(type) \
+	((struct group_by){ SLAB_OF(type), sizeof(((type *)NULL)->key) / sizeof(uint64_t) })
+
+void group_by_deinit(struct group_by *groups);
+
+/* The group with @key, which is otherwise zero if it is new. NULL without memory. */
+void *group_by_get(struct group_by *groups, const void *key);
+
+/*
+ * The groups' addresses, ending with NULL, for the caller to free; NULL without memory. @compare
+ * is given two groups. Equal ones keep their order.
+ */
+void **group_by_sorted(const struct group_by *groups, int (*compare)(const void *, const void *));
+
+#define group_by_for_each(group, by) \
+	for (size_t index_ = 0;      \
+	     index_ < (by)->groups.count && ((group) = slab_at(&(by)->groups, index_)); index_++)
+
+/* For comparison functions. */
+static inline int ascending(uint64_t a, uint64_t b)
+{
+	return (a > b) - (a < b);
+}
+
+static inline int descending(uint64_t a, uint64_t b)
+{
+	return ascending(b, a);
+}
+
+#endif

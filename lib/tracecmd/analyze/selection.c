@@ -1,0 +1,110 @@
+// SPDX-License-Identifier: MIT
+#include "analyze/selection.h"
+
+#include <ctype.h>
+#include <stdio.h>
+
+#include "analyze/humanize.h"
+#include "cursor/cursor.h"
+
+static bool is_word(const char *text, size_t length, const char *word)
+{
+	return strncmp(text, word, length) == 0 && !word[length];
+}
+
+static bool names_task(const char *item, size_t length, const struct task *task)
+{
+	char pid[16];
+
+	if (is_word(item, length, task->name))
+		return true;
+	for (; length && isspace((unsigned char)*item); length--)
+		item++;
+	while (length && isspace((unsigned char)item[length - 1]))
+		length--;
+	snprintf(pid, sizeof(pid), "%d", task->pid);
+	return is_word(item, length, task->name) || is_word(item, length, pid) ||
+	       is_word(item, length, humanize_task(task->name, task->pid).text);
+}
+
+bool task_is_listed(const char *list, const struct task *task)
+{
+	for (const char *at = list; at; at = strchr(at, ',')) {
+		at += *at == ',';
+		if (names_task(at, strcspn(at, ","), task))
+			return true;
+	}
+	return !list;
+}
+
+static void add_shell_word(struct buf *out, const char *word)
+{
+	static const char plain[] =
+		"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+./:,";
+
+	if (!word[strspn(word, plain)])
+		return buf_add_str(out, word);
+	buf_add_char(out, '\'');
+	for (; *word; word++)
+		*word == '\'' ? buf_add_str(out, "'\\''") : buf_add_char(out, *word);
+	buf_add_char(out, '\'');
+}
+
+/* Times name the same moment only under the same corrections. */
+static void add_input(struct buf *out, const struct tcmd_reader *reader)
+{
+	const struct tcmd_reader_opts *opts = &reader->opts;
+
+	buf_add_str(out, " -i ");
+	add_shell_word(out, tcmd_reader_path(reader));
+	if (opts->ts_offset)
+		buf_printf(out, " --ts-offset %" PRId64, opts->ts_offset);
+	if (opts->ts_hz)
+		buf_printf(out, " --ts2secs %" PRIu64, opts->ts_hz);
+	buf_add_str(out, opts->no_date ? " --nodate" : "");
+	buf_add_str(out, opts->raw_ts ? " --raw-ts" : "");
+}
+
+static bool holds(const struct model *model, const struct tcmd_reader *reader,
+		  const struct machine *machine)
+{
+	for (size_t i = 0; i < reader->meta->buffer_count; i++) {
+		if (model_machine_of(model, &reader->buffers[i]) == machine)
+			return true;
+	}
+	return false;
+}
+
+static bool touches(struct tcmd_reader *reader, struct window window)
+{
+	uint64_t first_ts, last_ts;
+	cleanup_error struct tcmd_error *err = tcmd_reader_time_range(reader, &first_ts, &last_ts);
+
+	return err || (first_ts <= window.to_ts && last_ts >= window.from_ts);
+}
+
+void add_report_command(struct buf *out, const struct model *model, struct tcmd_cursor *cursor,
+			const struct machine *machine, struct window window, const uint32_t *cpus,
+			size_t cpu_count)
+{
+	bool is_ns = tcmd_reader_ts_is_ns(machine->reader);
+
+	buf_add_str(out, "trace-cmd report");
+	for (size_t i = 0; i < cursor->reader_count; i++) {
+		struct tcmd_reader *reader = cursor->readers[i];
+
+		if (holds(model, reader, machine) &&
+		    (cursor->reader_count == 1 || touches(reader, window)))
+			add_input(out, reader);
+	}
+	for (size_t i = 0; i < cpu_count; i++) {
+		size_t first = 0;
+
+		while (cpus[first] != cpus[i])
+			first++;
+		if (first == i)
+			buf_printf(out, "%s%u", i ? "," : " --cpu ", cpus[i]);
+	}
+	buf_printf(out, " --from %s --to %s", humanize_time(window.from_ts, is_ns).text,
+		   humanize_time(window.to_ts, is_ns).text);
+}

@@ -1,0 +1,25 @@
+/* SPDX-License-Identifier: MIT */
+/* The tables of a summary, and where each cell stands. */
+#ifndef ANALYZE_SUMMARY_TABLES_H
+#define ANALYZE_SUMMARY_TABLES_H
+
+#include "analyze/table.h"
+
+extern const struct table_def summary_machines, summary_totals, summary_breaks, summary_types,
+	summary_cpus, summary_tasks;
+
+/* clang-format off */
+enum { LOSSES_LOST, LOSSES_GAPS, LOSSES_UNCOUNTED_GAPS, LOSSES_DAMAGED };
+enum { EVENTS_COUNT, EVENTS_SHARE, EVENTS_CELLS };
+
+enum { MACHINE_NAME, MACHINE_FILE, MACHINE_UNAME, MACHINE_RECORDER, MACHINE_CLOCK, MACHINE_CPUS,
+       MACHINE_BITS, MACHINE_BIG_ENDIAN, MACHINE_HOLDS_TEXT };
+enum { TOTAL_FIRST_TS, TOTAL_LAST_TS, TOTAL_DURATION, TOTAL_EVENTS, TOTAL_LOST_BY_STATISTICS,
+       TOTAL_PROBE_MISSES, TOTAL_HISTOGRAM_DROPS, TOTAL_LOSSES };
+enum { BREAK_MACHINE, BREAK_KIND, BREAK_BUFFER, BREAK_CPU, BREAK_FROM_TS, BREAK_TO_TS };
+enum { TYPE_SYSTEM, TYPE_EVENT, TYPE_EVENTS };
+enum { CPU_MACHINE, CPU_BUFFER, CPU_EVENTS, CPU_NUMBER = CPU_EVENTS + EVENTS_CELLS, CPU_LOSSES };
+enum { TASK_EVENTS = TASK_CELLS, TASK_TIMES = TASK_EVENTS + EVENTS_CELLS };
+/* clang-format on */
+
+#endif

@@ -1,0 +1,28 @@
+// SPDX-License-Identifier: MIT
+#include "base/intern.h"
+
+#include <xxhash.h>
+
+const char *intern(struct interned *set, const char *text, size_t length)
+{
+	length = strnlen(text, length);
+	for (uint64_t key = XXH3_64bits(text, length);; key++) {
+		struct map_entry *entry = map_put(&set->by_hash, key);
+
+		if (!entry)
+			return NULL;
+		if (!entry->ptr && (entry->ptr = arena_alloc(&set->texts, length + 1)))
+			memcpy(entry->ptr, text, length);
+
+		const char *known = entry->ptr;
+
+		if (!known || (strncmp(known, text, length) == 0 && !known[length]))
+			return known;
+	}
+}
+
+void interned_deinit(struct interned *set)
+{
+	map_deinit(&set->by_hash);
+	arena_deinit(&set->texts);
+}

@@ -1,0 +1,178 @@
+// SPDX-License-Identifier: MIT
+/* The scheduler's events: which tasks they speak of, and when a pid passes to another task. */
+#include <sched.h>
+
+#include "model/private.h"
+
+static void tell_end(const struct model *model, const struct task *task)
+{
+	const struct model_observer *observer = &model->opts.observer;
+
+	if (observer->task_ends)
+		observer->task_ends(observer->context, task);
+}
+
+/* @was_seen: the present record is its last switch. Otherwise it died at some time before. */
+static void die(struct model *model, struct thread *thread, bool was_seen)
+{
+	struct task *task = thread->task;
+	uint64_t now = model_now(model);
+
+	spans_cut(model, thread, UINT32_MAX, was_seen ? ENDING_DEATH : ENDING_MISSING, now);
+	states_end(model, thread, was_seen ? ENDING_DEATH : ENDING_MISSING, thread->since);
+	task->has_died = true;
+	thread_forget(model, thread);
+	tell_end(model, task);
+}
+
+void lifetimes_find_maker(struct model *model)
+{
+	const struct tcmd_record *record = model->event.record;
+	struct cpu *cpu = model->cpu;
+	struct thread *thread = cpu->current;
+
+	if (likely(thread && thread->task->pid == record->pid)) {
+		cpu->confirmed_ts = model_now(model);
+		cpu->leaving = NULL;
+	} else if (cpu->leaving && cpu->leaving->pid == record->pid &&
+		   model->event.role != EVENT_ROLE_SWITCH) {
+		model->event.task = cpu->leaving;
+		model->thread = cpu->leaving->has_died ?
+					NULL :
+					thread_find(model->machine, record->pid, record->cpu);
+		return;
+	} else if ((thread = thread_get(model, record->pid))) {
+		cpu->leaving = NULL;
+		states_see_running(model, thread);
+	} else {
+		return;
+	}
+	model->thread = thread;
+	model->event.task = thread->task;
+	if (unlikely(!thread->has_firm_name) && record->comm != thread->task->name &&
+	    !str_equal(record->comm, "<...>"))
+		thread_rename(model, thread, record->comm);
+}
+
+static void take_switch(struct model *model)
+{
+	struct thread *prev = thread_get(model, (int32_t)model_number(model, ROLE_PID));
+	struct thread *next = thread_get(model, (int32_t)model_number(model, ROLE_NEXT_PID));
+
+	if (!prev || !next)
+		return;
+	thread_take_name(model, prev, ROLE_COMM);
+	thread_take_name(model, next, ROLE_NEXT_COMM);
+	states_switch(model, prev, next);
+	model->cpu->leaving = prev->task;
+	if (prev != next && prev->task->pid &&
+	    state_leave_reason(&model->rule->state_bits, model_unsigned(model, ROLE_STATE)) ==
+		    LEAVE_DIES)
+		die(model, prev, true);
+}
+
+/* Up to three events show one birth. Any other shows that the pid's last owner is gone. */
+static struct thread *take_birth(struct model *model, int32_t pid)
+{
+	struct thread *thread = thread_find(model->machine, pid, 0);
+	struct task *parent = model->event.task;
+	uint8_t birth = model->rule->birth;
+
+	if (thread && (!thread->births || thread->births >= birth || thread->is_exiting))
+		die(model, thread, false);
+	if (!(thread = thread_get(model, pid)))
+		return NULL;
+	if (!thread->births) {
+		thread->task->was_born = true;
+		thread->task->parent = parent;
+		thread->is_compat = model->thread && model->thread->is_compat;
+		/* It starts with its parent's name, which later events may not correct. */
+		thread_take_name(model, thread, ROLE_COMM);
+		thread->has_firm_name = false;
+	}
+	thread->births |= birth;
+	if (model_has(model, ROLE_FLAGS))
+		thread->task->tgid =
+			model_unsigned(model, ROLE_FLAGS) & CLONE_THREAD ? parent->tgid : pid;
+	return thread;
+}
+
+static void take_wakeup(struct model *model, int32_t pid)
+{
+	/* Old kernels also log a wake-up that finds its task awake. */
+	if (model_has(model, ROLE_RESULT) && !model_number(model, ROLE_RESULT))
+		return;
+
+	struct thread *thread =
+		model->rule->birth ? take_birth(model, pid) : thread_get(model, pid);
+
+	if (!thread)
+		return;
+	if (!model->rule->birth)
+		thread_take_name(model, thread, ROLE_COMM);
+	states_wake(model, thread);
+}
+
+/* A thread that calls exec takes over the pid of its process, and gives up its own. */
+static void take_exec(struct model *model, struct thread *thread)
+{
+	int32_t old_pid = (int32_t)model_number(model, ROLE_OLD_PID);
+	struct thread *old = old_pid ? thread_find(model->machine, old_pid, 0) : NULL;
+
+	thread->task->tgid = thread->task->pid;
+	thread->has_firm_name = false;
+	if (old && old != thread)
+		die(model, old, false);
+}
+
+void lifetimes_take(struct model *model)
+{
+	enum event_role role = model->event.role;
+	int32_t pid = model_has(model, ROLE_PID) ? (int32_t)model_number(model, ROLE_PID) :
+						   model->event.record->pid;
+
+	if (role == EVENT_ROLE_SWITCH)
+		return take_switch(model);
+	if (pid <= 0)
+		return;
+	if (role == EVENT_ROLE_WAKING || role == EVENT_ROLE_WAKEUP)
+		return take_wakeup(model, pid);
+	if (role == EVENT_ROLE_FORK) {
+		take_birth(model, pid);
+		return;
+	}
+
+	struct thread *thread = thread_find(model->machine, pid, 0);
+
+	if (!thread)
+		return;
+	if (role == EVENT_ROLE_MIGRATE)
+		states_migrate(model, thread);
+	else if (role == EVENT_ROLE_EXEC)
+		take_exec(model, thread);
+	else if (role != EVENT_ROLE_TASK_FREE)
+		thread_take_name(model, thread, ROLE_COMM);
+	/* A task is freed late, when its pid may be another's. */
+	else if (thread->is_exiting && thread->kind != STATE_RUNNING)
+		return die(model, thread, false);
+	thread->is_exiting |= role == EVENT_ROLE_TASK_EXIT;
+}
+
+static void finish_thread(struct model *model, struct thread *thread)
+{
+	uint64_t now = model_now(model);
+
+	spans_cut(model, thread, UINT32_MAX, ENDING_TRACE,
+		  model->machine->missed_switch ? MAX(model->machine->switch_ts, thread->since) :
+						  now);
+	states_end(model, thread, ENDING_TRACE, now);
+	if (thread->task->pid)
+		tell_end(model, thread->task);
+}
+
+void lifetimes_finish(struct model *model)
+{
+	threads_visit(model, finish_thread);
+	if (model->machine->idle)
+		tell_end(model, model->machine->idle);
+}

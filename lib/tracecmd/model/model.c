@@ -1,0 +1,324 @@
+// SPDX-License-Identifier: MIT
+/* A record's way through the model. */
+#include "cursor/cursor.h"
+#include "model/private.h"
+
+/* How far past the window the model reads on, to see how things end. */
+#define LOOK_AHEAD_NS NS_PER_S
+
+static uint32_t topics_of(enum event_role role)
+{
+	switch (role) {
+	case EVENT_ROLE_SWITCH:
+	case EVENT_ROLE_WAKING:
+	case EVENT_ROLE_WAKEUP:
+		return TOPIC_SCHEDULER;
+	case EVENT_ROLE_SYSCALL_ENTRY:
+	case EVENT_ROLE_SYSCALL_EXIT:
+		return TOPIC_OF(SPAN_SYSCALL);
+	case EVENT_ROLE_IRQ_ENTRY:
+	case EVENT_ROLE_IRQ_EXIT:
+		return TOPIC_OF(SPAN_IRQ);
+	case EVENT_ROLE_SOFTIRQ_ENTRY:
+	case EVENT_ROLE_SOFTIRQ_EXIT:
+		return TOPIC_OF(SPAN_SOFTIRQ);
+	case EVENT_ROLE_TIMER_ENTRY:
+	case EVENT_ROLE_TIMER_EXIT:
+		return TOPIC_OF(SPAN_TIMER);
+	case EVENT_ROLE_WORK_START:
+	case EVENT_ROLE_WORK_END:
+		return TOPIC_OF(SPAN_WORK);
+	case EVENT_ROLE_GRAPH_ENTRY:
+	case EVENT_ROLE_GRAPH_EXIT:
+		return TOPIC_OF(SPAN_CALL);
+	case EVENT_ROLE_PRINT:
+		return TOPIC_OF(SPAN_MARKER) | TOPIC_OF(SPAN_ASYNC);
+	case EVENT_ROLE_BLOCK_MAKE ... EVENT_ROLE_BLOCK_COMPLETE:
+		return TOPIC_OF(SPAN_BLOCK);
+	default:
+		return 0;
+	}
+}
+
+static struct rule *make_rule(struct model *model, const struct tcmd_event *event)
+{
+	struct rule *rule = model_checked(model, arena_alloc(&model->arena, sizeof(*rule)));
+
+	if (!rule || !event || !event_role_fields(event, &rule->fields))
+		return rule;
+	rule->event = event;
+	rule->role = event->role;
+	rule->topics = topics_of(event->role);
+	if (event->role == EVENT_ROLE_SWITCH)
+		rule->state_bits = state_bits_of(event);
+	/* In the order in which they come: task_newtask, sched_process_fork, sched_wakeup_new. */
+	if (event_shows_birth(event))
+		rule->birth = event->role == EVENT_ROLE_WAKEUP	? 4 :
+			      str_equal(event->system, "sched") ? 2 :
+								  1;
+	return rule;
+}
+
+/* An event that two buffers record counts from the first that showed it on that CPU. */
+static bool is_repeat(struct model *model)
+{
+	const struct tcmd_record *record = model->event.record;
+
+	if (!model->rule->topics && !model->rule->birth)
+		return false;
+	/* A marker is written to one buffer. */
+	if (model->rule->role == EVENT_ROLE_PRINT)
+		return false;
+
+	struct map_entry *first =
+		model_checked(model, map_put(&model->machine->first_buffers,
+					     (uint64_t)record->event_id << 32 | record->cpu));
+
+	if (first && !first->ptr)
+		first->ptr = model->source->machine_buffer;
+	return first && first->ptr != model->source->machine_buffer;
+}
+
+static void take_by_role(struct model *model)
+{
+	switch (model->event.role) {
+	case EVENT_ROLE_SWITCH:
+	case EVENT_ROLE_WAKEUP:
+	case EVENT_ROLE_WAKING ... EVENT_ROLE_TASK_FREE:
+		return lifetimes_take(model);
+	case EVENT_ROLE_SYSCALL_ENTRY:
+		return span_events_enter_syscall(model);
+	case EVENT_ROLE_SYSCALL_EXIT:
+		return span_events_exit_syscall(model);
+	case EVENT_ROLE_IRQ_ENTRY:
+		return span_events_enter(model, SPAN_IRQ);
+	case EVENT_ROLE_IRQ_EXIT:
+		return span_events_exit(model, SPAN_IRQ);
+	case EVENT_ROLE_SOFTIRQ_ENTRY:
+		return span_events_enter(model, SPAN_SOFTIRQ);
+	case EVENT_ROLE_SOFTIRQ_EXIT:
+		return span_events_exit(model, SPAN_SOFTIRQ);
+	case EVENT_ROLE_TIMER_ENTRY:
+		return span_events_enter(model, SPAN_TIMER);
+	case EVENT_ROLE_TIMER_EXIT:
+		return span_events_exit(model, SPAN_TIMER);
+	case EVENT_ROLE_WORK_START:
+		return span_events_enter(model, SPAN_WORK);
+	case EVENT_ROLE_WORK_END:
+		return span_events_exit(model, SPAN_WORK);
+	case EVENT_ROLE_GRAPH_ENTRY:
+		return span_events_call(model);
+	case EVENT_ROLE_GRAPH_EXIT:
+		return span_events_return(model);
+	case EVENT_ROLE_PRINT:
+		return markers_take(model);
+	case EVENT_ROLE_BLOCK_MAKE ... EVENT_ROLE_BLOCK_COMPLETE:
+		return keyed_take_request(model);
+	case EVENT_ROLE_USER_STACK:
+		if (model_has(model, ROLE_TGID))
+			model->event.task->tgid = (int32_t)model_number(model, ROLE_TGID);
+		return;
+	default:
+		return;
+	}
+}
+
+static void join_stacks(struct model *model)
+{
+	const struct tcmd_record *record = model->event.record;
+	enum context_level level = context_level_of(record->flags);
+
+	model->owner = &model->stream->owners[level];
+	if (model->event.role == EVENT_ROLE_KERNEL_STACK ||
+	    model->event.role == EVENT_ROLE_USER_STACK)
+		return stacks_take(model);
+	stacks_settle(model, model->stream, level);
+	model->owner->serial = model->serial;
+	model->owner->pid = record->pid;
+}
+
+static void take_event(struct model *model)
+{
+	const struct tcmd_record *record = model->event.record;
+	struct machine_state *machine = model->machine;
+	struct source *source = model->source;
+	/* The last slot is for events without a format. */
+	struct rule **rule = &source->rules[record->event ? record->event->index :
+							    source->buffer->catalog->event_count];
+
+	if (unlikely(!*rule) && !(*rule = make_rule(model, record->event)))
+		return;
+	model->rule = *rule;
+	model->event.fields = &model->rule->fields;
+	model->event.role = model->rule->role;
+	if (unlikely(machine->buffers.count > 1) && is_repeat(model))
+		model->event.role = EVENT_ROLE_NONE;
+	else
+		source->machine_buffer->topics |= model->rule->topics;
+
+	if (unlikely(record->ts < machine->machine.now || record->ts >= machine->next_edge_ts))
+		gaps_advance(model, record->ts);
+	else
+		machine->machine.now = record->ts;
+	if (unlikely(model->stream->in_loss))
+		gaps_end_loss(model, source->machine_buffer, model->stream);
+	model->stream->last_ts = machine->machine.now;
+	model->stream->has_events = true;
+
+	model->serial = model->serial + 1 ?: 1;
+	if (model->opts.stacks)
+		join_stacks(model);
+	lifetimes_find_maker(model);
+	if (model->event.role != EVENT_ROLE_NONE && model->thread)
+		take_by_role(model);
+}
+
+const struct model_event *model_feed(struct model *model, const struct tcmd_record *record)
+{
+	struct source *source = model->source;
+
+	if (unlikely(!source || source->buffer != record->buffer))
+		source = model->source = map_find(&model->sources, (uintptr_t)record->buffer)->ptr;
+	model->machine = source->machine;
+	model->cpu = &source->machine->cpus[record->cpu];
+	model->stream = &source->machine_buffer->streams[record->cpu];
+	model->owner = NULL;
+	model->thread = NULL;
+	model->event = (struct model_event){ record, &source->machine->machine };
+
+	if (unlikely(source->repeated) && record->ordinal < source->repeated[record->cpu])
+		return &model->event;
+	if (unlikely(record->kind != TCMD_RECORD_EVENT)) {
+		gaps_take_mark(model);
+		model->event.is_wanted = record->kind != RECORD_KIND_LOSS_AHEAD &&
+					 model_wants(model, record->ts, record->ts, record->cpu);
+	} else {
+		model->passes = !model->is_selective || cursor_passes(model->cursor, record);
+		take_event(model);
+		model->event.is_wanted =
+			model->passes && model_wants(model, record->ts, record->ts, record->cpu);
+	}
+	return likely(!model->failed) ? &model->event : NULL;
+}
+
+/* Whether the trace has gone on long enough after the window to show how its states end. */
+static bool has_seen_enough(const struct model *model, const struct tcmd_record *record)
+{
+	uint64_t to_ts = model->window.to_ts;
+
+	if (record->kind != TCMD_RECORD_EVENT || record->ts - to_ts < LOOK_AHEAD_NS)
+		return false;
+	vec_for_each(each, &model->machines) {
+		const struct machine_state *machine = *each;
+
+		if (machine->machine.now <= to_ts ||
+		    (machine->machine.has_switches && machine->switch_ts <= to_ts))
+			return false;
+	}
+	return true;
+}
+
+const struct model_event *model_next(struct model *model)
+{
+	const struct tcmd_record *record =
+		model->is_finished ? NULL : tcmd_cursor_next(model->cursor);
+	const struct model_event *event = NULL;
+
+	if (likely(record) &&
+	    (likely(record->ts <= model->window.to_ts) || !has_seen_enough(model, record)))
+		event = model_feed(model, record);
+	if (unlikely(!event))
+		model_finish(model);
+	return event;
+}
+
+void model_finish(struct model *model)
+{
+	if (model->is_finished)
+		return;
+	model->is_finished = true;
+	model->passes = false;
+	vec_for_each(machine, &model->machines) {
+		model->machine = *machine;
+		gaps_finish(model);
+		keyed_cut(model, UINT32_MAX, UNKNOWN_CPU, ENDING_TRACE, model_now(model));
+		lifetimes_finish(model);
+		map_deinit(&(*machine)->pid_pages);
+		memset((*machine)->cpus, 0, (*machine)->machine.cpu_count * sizeof(struct cpu));
+	}
+	slab_deinit(&model->threads);
+	slab_deinit(&model->spans);
+	slab_deinit(&model->keyed_spans);
+}
+
+struct tcmd_error *model_run(struct model *model)
+{
+	while (model_next(model))
+		;
+	return model_error(model);
+}
+
+struct tcmd_error *model_create(struct tcmd_cursor *cursor, const struct model_opts *opts,
+				struct model **ret)
+{
+	cleanup_with(model_destroy) struct model *model = malloc(sizeof(*model));
+
+	if (!model)
+		return error_nomem();
+	*model = (struct model){
+		.cursor = cursor,
+		.opts = *opts,
+		.window = { 0, UINT64_MAX },
+		.tasks = SLAB_OF(struct task),
+		.threads = SLAB_OF(struct thread),
+		.spans = SLAB_OF(struct open_span),
+		.keyed_spans = SLAB_OF(struct keyed_span),
+	};
+	TRY(machines_create(model));
+	if (opts->is_fed) {
+		cursor_warn_of_losses(cursor);
+	} else {
+		cursor_widen(cursor);
+		model->is_wide = true;
+		model->window = cursor_wanted_window(cursor);
+		model->is_selective = cursor_filters(cursor) || cursor->selection.cpus;
+	}
+	*ret = take_ptr(model);
+	return NULL;
+}
+
+void model_destroy(struct model *model)
+{
+	if (!model)
+		return;
+	/* Open spans own some memory, and nobody is listening any more. */
+	model->opts.observer = (struct model_observer){};
+	if (model->source)
+		model_finish(model);
+	if (model->is_wide)
+		cursor_narrow(model->cursor);
+	machines_destroy(model);
+	map_deinit(&model->sources);
+	map_deinit(&model->rules);
+	map_deinit(&model->cached_names);
+	map_deinit(&model->stacks);
+	slab_deinit(&model->tasks);
+	interned_deinit(&model->names);
+	arena_deinit(&model->arena);
+	free(model);
+}
+
+void model_fail(struct model *model)
+{
+	model->failed = true;
+}
+
+struct tcmd_error *model_error(const struct model *model)
+{
+	return model->failed ? error_nomem() : NULL;
+}
+
+struct window model_window(const struct model *model)
+{
+	return model->window;
+}

@@ -1,0 +1,136 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The model is fed records, and tells an observer of each state, span and gap as it ends:
+ *
+ *	TRY(model_create(cursor, &opts, &model));
+ *	while ((event = model_next(model)))
+ *		...
+ *	TRY(model_error(model));
+ *
+ * It reads around the cursor's selection, so that choosing a window, some CPUs or a filter changes
+ * no value. The observer hears of everything, and each thing says whether it was asked for.
+ *
+ * Threads: as for the cursor.
+ */
+#ifndef MODEL_MODEL_H
+#define MODEL_MODEL_H
+
+#include "base/cleanup.h"
+#include "cursor/wide.h"
+#include "model/types.h"
+
+struct model;
+
+/* One record, and what the model has made of it. Valid until the next. */
+struct model_event {
+	const struct tcmd_record *record; /* may be a LOSS or a DAMAGE */
+	struct machine *machine;
+	struct task *task; /* that made the record; NULL if it is no event */
+	/* NONE also if a field is lacking, or another buffer has the same event. */
+	enum event_role role;
+	const struct role_fields *fields; /* never NULL for an event */
+	const struct marker *marker; /* for EVENT_ROLE_PRINT; else NULL */
+	bool is_wanted; /* the cursor would have yielded it */
+	bool is_span_edge; /* it begins or ends a span, or repeats an event that does */
+};
+
+/* Any of the calls may be NULL. */
+struct model_observer {
+	void *context;
+	/* At a switch, the run that ends comes before the wait that ends. */
+	void (*state)(void *context, const struct thread_state *state);
+	/* Inner spans end before outer ones. */
+	void (*span)(void *context, const struct span *span);
+	/* Only the start is filled in. What it returns is the span's cookie. */
+	void *(*span_begins)(void *context, const struct span *span);
+	void (*gap)(void *context, const struct gap *gap);
+	/* The stack of an event that model_tag_event() was called for, if it has one. */
+	void (*stack)(void *context, void *tag, const struct stack *stack);
+	void (*task_renamed)(void *context, const struct task *task, const char *old_name);
+	/* After its last state and span: at its death, or else at the end of the trace. */
+	void (*task_ends)(void *context, const struct task *task);
+};
+
+struct model_opts {
+	struct model_observer observer;
+	bool stacks; /* join stacks to their events; memory grows with the distinct ones */
+	bool keeps_records; /* fill in span.first */
+	bool is_fed; /* by model_feed(), from a cursor's stage; everything is then wanted */
+};
+
+/* @cursor must outlive the model, and is at its end afterwards. */
+struct tcmd_error *model_create(struct tcmd_cursor *cursor, const struct model_opts *opts,
+				struct model **ret);
+void model_destroy(struct model *model);
+
+DEFINE_CLEANUP(struct model *, model_destroy)
+
+/*
+ * Takes one record from the cursor, wanted or not, so tcmd_cursor_wait() tells if it would block.
+ * Return: NULL at the end or on failure, having ended all that was still going on.
+ */
+const struct model_event *model_next(struct model *model);
+
+/* The two halves of that, for a model that is fed. */
+const struct model_event *model_feed(struct model *model, const struct tcmd_record *record);
+void model_finish(struct model *model);
+
+/* Runs the model to its end, for an observer that needs no events. Return: model_error(). */
+struct tcmd_error *model_run(struct model *model);
+
+/* For an observer that has run out of memory: it stops the model. */
+void model_fail(struct model *model);
+
+/* Whether memory ran out. The cursor's own error is left to the caller. */
+struct tcmd_error *model_error(const struct model *model);
+
+/* Asks for the current event's stack, which follows it. @tag is not NULL. */
+void model_tag_event(struct model *model, void *tag);
+
+struct window model_window(const struct model *model);
+
+/* The part of @interval that lies in the window. */
+static inline struct window model_clip(const struct model *model, const struct interval *interval)
+{
+	struct window window = model_window(model);
+
+	return (struct window){ MIN(MAX(interval->start_ts, window.from_ts), window.to_ts),
+				MIN(MAX(interval->end_ts, window.from_ts), window.to_ts) };
+}
+
+/* Whether a count of durations should have @interval: each is counted where it ends. */
+static inline bool model_counts(const struct model *model, const struct interval *interval)
+{
+	return interval->is_wanted && interval->passes &&
+	       interval->end_ts <= model_window(model).to_ts;
+}
+
+/* NULL past the last. */
+struct machine *model_machine(const struct model *model, size_t index);
+struct task *model_task(const struct model *model, size_t id);
+
+struct machine *model_machine_of(const struct model *model, const struct tcmd_buffer *buffer);
+
+/* The task that has @pid now, or NULL if none is known. */
+struct task *model_find_task(const struct machine *machine, int32_t pid);
+
+/* The run that is going on, up to now. Return: false if it is not known. */
+bool model_running(const struct model *model, const struct machine *machine, uint32_t cpu,
+		   struct thread_state *ret);
+
+/*
+ * The innermost span of @kind that @task is in, as span_begins shows one. @cpu tells the idle
+ * tasks apart. Return: false if there is none.
+ */
+bool model_open_span(const struct task *task, uint32_t cpu, enum span_kind kind, struct span *ret);
+
+/* These names live as long as the model, and equal ones have one address. Never NULL. */
+const char *model_intern(struct model *model, const char *text, size_t length);
+/* Such as "futex", "9 disk", "local_timer", "NET_RX", "8:1" or a function's. */
+const char *model_span_name(struct model *model, const struct span *span);
+/* The address in hex, where no symbol covers it. */
+const char *model_function_name(struct model *model, const struct tcmd_catalog *catalog,
+				uint64_t address);
+const char *model_frame_name(struct model *model, const struct stack *stack, unsigned int index);
+
+#endif

@@ -1,0 +1,129 @@
+// SPDX-License-Identifier: MIT
+/* What spans, functions and frames are called. */
+#include <inttypes.h>
+
+#include "base/buf.h"
+#include "event/syscall_names.h"
+#include "model/private.h"
+
+#define MINOR_BITS 20
+
+const char *const state_kind_names[] = { "unknown", "running", "runnable", "sleeping", "blocked" };
+const char *const span_kind_names[] = { "irq",	    "softirq", "timer", "syscall", "work",
+					"function", "marker",  "block", "async",   "pair" };
+const char *const ending_names[] = { "seen", "trace", "gap", "missing", "death" };
+const char *const gap_kind_names[] = { "loss", "damage", "clock step", "tracing changed",
+				       "missing piece" };
+
+const char *model_intern(struct model *model, const char *text, size_t length)
+{
+	const char *name = intern(&model->names, text, length);
+
+	model->failed |= !name;
+	return name ?: "";
+}
+
+static const char *cached(const struct model *model, uint64_t key)
+{
+	const struct map_entry *entry = map_find(&model->cached_names, key);
+
+	return entry ? entry->ptr : NULL;
+}
+
+static const char *cache(struct model *model, uint64_t key, struct buf *text)
+{
+	const char *name = model_intern(model, buf_str(text), SIZE_MAX);
+	struct map_entry *entry = model_checked(model, map_put(&model->cached_names, key));
+
+	model->failed |= text->failed;
+	if (entry)
+		entry->ptr = (void *)name;
+	return name;
+}
+
+const char *model_function_name(struct model *model, const struct tcmd_catalog *catalog,
+				uint64_t address)
+{
+	uint64_t key = key_mix((uintptr_t)catalog, address);
+	const char *name = cached(model, key);
+	cleanup_buf struct buf text = {};
+	size_t length;
+
+	if (name)
+		return name;
+	if ((name = tcmd_catalog_symbol(catalog, address, &length, NULL)))
+		buf_add(&text, name, length);
+	else
+		buf_printf(&text, "0x%" PRIx64, address);
+	return cache(model, key, &text);
+}
+
+const char *model_frame_name(struct model *model, const struct stack *stack, unsigned int index)
+{
+	uint64_t address = stack->frames[index];
+	cleanup_buf struct buf text = {};
+
+	if (index < stack->kernel_count)
+		return model_function_name(model, stack->catalog, address);
+
+	const char *name = tcmd_catalog_user_symbol(stack->catalog, stack->process, address, NULL);
+
+	if (!name)
+		buf_printf(&text, "0x%" PRIx64, address);
+	return model_intern(model, name ?: buf_str(&text), SIZE_MAX);
+}
+
+static void add_syscall(struct buf *out, const struct span *span)
+{
+	/* sys_enter_openat and sys_exit_openat have the name; sys_enter has only a number. */
+	const char *name = strchr(span->event->name + strlen("sys_"), '_');
+
+	name = name ? name + 1 :
+		      syscall_name(span->event->catalog, (int64_t)span->id, span->is_compat);
+	if (name)
+		buf_add_str(out, name);
+	else
+		buf_printf(out, "syscall %" PRId64, (int64_t)span->id);
+}
+
+static void add_irq(struct buf *out, const struct span *span)
+{
+	const char *event = span->event->name;
+
+	if (str_equal(span->event->system, "irq"))
+		buf_printf(out, "%" PRId64 "%s%s", (int64_t)span->id, span->text ? " " : "",
+			   span->text ?: "");
+	else
+		buf_add(out, event, (size_t)(strrchr(event, '_') - event));
+}
+
+const char *model_span_name(struct model *model, const struct span *span)
+{
+	enum span_kind kind = span->kind;
+
+	if (kind == SPAN_MARKER || kind == SPAN_ASYNC)
+		return model_intern(model, span->text ?: "", SIZE_MAX);
+	if (span->id && (kind == SPAN_CALL || kind == SPAN_WORK || kind == SPAN_TIMER))
+		return model_function_name(model, span->event->catalog, span->id);
+
+	uint64_t key = key_mix(
+		key_mix((uintptr_t)span->event + span->is_compat, kind == SPAN_PAIR ? 0 : span->id),
+		(uintptr_t)span->text + kind);
+	const char *name = cached(model, key);
+	cleanup_buf struct buf text = {};
+
+	if (likely(name))
+		return name;
+	if (kind == SPAN_SYSCALL)
+		add_syscall(&text, span);
+	else if (kind == SPAN_IRQ)
+		add_irq(&text, span);
+	else if (kind == SPAN_SOFTIRQ)
+		buf_add_str(&text, softirq_name(span->id) ?: "unknown");
+	else if (kind == SPAN_BLOCK)
+		buf_printf(&text, "%u:%u", (uint32_t)span->id >> MINOR_BITS,
+			   (uint32_t)span->id & ((1U << MINOR_BITS) - 1));
+	else
+		buf_add_str(&text, span->event->name);
+	return cache(model, key, &text);
+}

@@ -1,0 +1,195 @@
+// SPDX-License-Identifier: MIT
+/* The tasks that are alive, by pid. */
+#include "model/private.h"
+
+/* Pids are handed out in order, so a page of neighbours is mostly full. */
+#define PAGE_BITS 5
+#define PAGE_PIDS (1U << PAGE_BITS)
+
+struct pid_page {
+	struct thread *threads[PAGE_PIDS];
+};
+
+struct thread *thread_find(const struct machine_state *machine, int32_t pid, uint32_t cpu)
+{
+	if (!pid)
+		return cpu < machine->machine.cpu_count ? machine->cpus[cpu].idle : NULL;
+
+	const struct map_entry *entry = map_find(&machine->pid_pages, (uint32_t)pid >> PAGE_BITS);
+	const struct pid_page *page = entry ? entry->ptr : NULL;
+
+	return page ? page->threads[(uint32_t)pid % PAGE_PIDS] : NULL;
+}
+
+static struct thread **slot_of(struct model *model, int32_t pid, uint32_t cpu)
+{
+	if (!pid)
+		return &model->machine->cpus[cpu].idle;
+
+	struct map_entry *entry = map_put(&model->machine->pid_pages, (uint32_t)pid >> PAGE_BITS);
+
+	if (entry && !entry->ptr)
+		entry->ptr = arena_alloc(&model->arena, sizeof(struct pid_page));
+	if (!entry || !entry->ptr)
+		return NULL;
+	return &((struct pid_page *)entry->ptr)->threads[(uint32_t)pid % PAGE_PIDS];
+}
+
+static struct task *new_task(struct model *model, int32_t pid)
+{
+	struct machine_state *machine = model->machine;
+
+	if (!pid && machine->idle)
+		return machine->idle;
+
+	struct task *task = model->tasks.count < UINT32_MAX ? slab_alloc(&model->tasks) : NULL;
+
+	if (!task)
+		return NULL;
+	*task = (struct task){
+		.machine = &machine->machine,
+		.name = tcmd_cursor_comm(model->cursor, model->source->buffer, pid),
+		.first_ts = model_now(model),
+		.id = (uint32_t)model->tasks.count - 1,
+		.pid = pid,
+	};
+	if (!pid)
+		machine->idle = task;
+	return task;
+}
+
+struct thread *thread_get(struct model *model, int32_t pid)
+{
+	uint32_t cpu = model->event.record->cpu;
+	struct thread *thread = thread_find(model->machine, pid, cpu);
+
+	if (likely(thread))
+		return thread;
+
+	struct thread **slot = slot_of(model, pid, cpu);
+	struct task *task = slot ? new_task(model, pid) : NULL;
+
+	thread = model_checked(model, task ? slab_alloc(&model->threads) : NULL);
+	if (!thread)
+		return NULL;
+	*thread = (struct thread){
+		.task = task,
+		.since = model_now(model),
+		.known_since = UNKNOWN_TIME,
+		.cpu = pid ? UNKNOWN_CPU : cpu,
+		.prio = UNKNOWN_PRIO,
+		.has_firm_name = !pid,
+	};
+	return *slot = thread;
+}
+
+static bool is_forgotten(const struct thread *thread)
+{
+	return !thread->task;
+}
+
+/* Keeps on the list those for which @cut, which may be NULL, leaves something to lose. */
+void threads_cut(struct model *model, void (*cut)(struct model *, struct thread *, void *),
+		 void *context)
+{
+	struct thread *thread = take_ptr(model->machine->watched);
+
+	model->machine->forgotten = 0;
+	for (struct thread *next; thread; thread = next) {
+		next = thread->next_watched;
+		if (is_forgotten(thread)) {
+			slab_give_back(&model->threads, thread);
+			continue;
+		}
+		if (cut)
+			cut(model, thread, context);
+		thread->is_watched = false;
+		if (thread->spans || thread->kind != STATE_UNKNOWN)
+			thread_watch(model->machine, thread);
+	}
+}
+
+void thread_forget(struct model *model, struct thread *thread)
+{
+	*slot_of(model, thread->task->pid, thread->cpu) = NULL;
+	if (model->thread == thread)
+		model->thread = NULL;
+	if (!thread->is_watched)
+		return slab_give_back(&model->threads, thread);
+
+	/* The list has one link, so the dead leave it together, once they are worth a pass. */
+	thread->task = NULL;
+	thread->serial = 0;
+	if (++model->machine->forgotten > model->threads.count / 2)
+		threads_cut(model, NULL, NULL);
+}
+
+void threads_visit(struct model *model, void (*visit)(struct model *, struct thread *))
+{
+	struct machine_state *machine = model->machine;
+
+	map_for_each(entry, &machine->pid_pages) {
+		struct pid_page *page = entry->ptr;
+
+		for (unsigned int i = 0; page && i < PAGE_PIDS; i++) {
+			if (page->threads[i])
+				visit(model, page->threads[i]);
+		}
+	}
+	for (uint32_t cpu = 0; cpu < machine->machine.cpu_count; cpu++) {
+		if (machine->cpus[cpu].idle)
+			visit(model, machine->cpus[cpu].idle);
+	}
+}
+
+void thread_rename(struct model *model, struct thread *thread, const char *name)
+{
+	const struct model_observer *observer = &model->opts.observer;
+	const char *old_name = thread->task->name;
+
+	thread->task->name = name;
+	if (observer->task_renamed && !str_equal(old_name, name))
+		observer->task_renamed(observer->context, thread->task, old_name);
+}
+
+static bool is_called(const char *name, struct field_span text)
+{
+	return strncmp(name, text.data, text.length) == 0 &&
+	       (memchr(text.data, 0, text.length) || !name[text.length]);
+}
+
+void thread_take_name(struct model *model, struct thread *thread, enum role_field which)
+{
+	const struct tcmd_record *record = model->event.record;
+	const struct tcmd_field *field = model->rule->fields.of[which];
+
+	if (!field || !thread->task->pid)
+		return;
+
+	struct field_span text = field_bytes(field, record->data, record->size);
+
+	if (!text.length || !*text.data)
+		return;
+	thread->has_firm_name = true;
+	if (likely(is_called(thread->task->name, text)))
+		return;
+
+	/* The cursor has most names already. */
+	const char *known = tcmd_cursor_comm(model->cursor, record->buffer, thread->task->pid);
+
+	thread_rename(model, thread,
+		      is_called(known, text) ? known : model_intern(model, text.data, text.length));
+}
+
+struct task *model_find_task(const struct machine *machine, int32_t pid)
+{
+	const struct machine_state *state = machine_state_of(machine);
+	const struct thread *thread = pid ? thread_find(state, pid, 0) : NULL;
+
+	return thread ? thread->task : pid ? NULL : state->idle;
+}
+
+struct task *model_task(const struct model *model, size_t id)
+{
+	return id < model->tasks.count ? slab_at(&model->tasks, id) : NULL;
+}

@@ -1,0 +1,192 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * What a machine did: its tasks, their states, spans and stacks, and the gaps in what is known.
+ * Documentation/model.md gives the rules. Machines, tasks, stacks and their names live as long
+ * as the model; the rest only during the call that shows it.
+ */
+#ifndef MODEL_TYPES_H
+#define MODEL_TYPES_H
+
+#include <tracereel/cursor.h>
+
+#include "event/roles.h"
+
+#define UNKNOWN_TIME UINT64_MAX
+#define UNKNOWN_CPU UINT32_MAX
+#define UNKNOWN_PRIO INT16_MIN
+
+/* One boot of one kernel, on one clock. The pieces of a recording share it. */
+struct machine {
+	uint32_t index; /* dense, from 0 */
+	uint32_t cpu_count;
+	const char *name; /* its host's, or else its file's; no two have the same */
+	const struct tcmd_reader *reader; /* the first that holds it */
+	const struct tcmd_catalog *catalog; /* likewise */
+	uint64_t now; /* of its latest record */
+	bool has_switches, has_wakeups; /* so far */
+};
+
+/* A pid for one lifetime. Pid 0 stands for the idle tasks of all CPUs. */
+struct task {
+	struct machine *machine;
+	const char *name; /* the latest */
+	struct task *parent; /* NULL unless its birth was seen */
+	uint64_t first_ts, last_ts; /* its states lie between; the last is set when it ends */
+	uint32_t id; /* dense, from 0: a key for side tables */
+	int32_t pid;
+	int32_t tgid; /* its process; 0 if unknown */
+	bool was_born : 1; /* within the trace */
+	bool has_died : 1;
+	bool misses_switches : 1; /* one was not recorded, though no loss explains it */
+};
+
+/* Innermost first: the kernel's frames, then the user's. Equal stacks have one address. */
+struct stack {
+	const struct tcmd_catalog *catalog;
+	uint32_t process; /* for naming the user's frames */
+	uint16_t kernel_count, count;
+	uint64_t frames[];
+};
+
+/* Why an interval stops where it does. After any but the first, its true end is unknown. */
+enum ending {
+	ENDING_SEEN,
+	ENDING_TRACE, /* it was still going on when the trace ended */
+	ENDING_GAP, /* a gap may hide its end */
+	ENDING_MISSING, /* later events show that its end was not recorded */
+	ENDING_DEATH, /* its task died, as in exit() */
+};
+
+struct interval {
+	uint64_t start_ts;
+	uint64_t end_ts; /* if the end is unknown, the last moment when it surely went on */
+	enum ending ending;
+	bool is_wanted; /* it touches the cursor's window, on a chosen CPU */
+	bool passes; /* the cursor's filter passes the event at one of its ends */
+};
+
+enum state_kind {
+	STATE_UNKNOWN,
+	STATE_RUNNING,
+	STATE_RUNNABLE,
+	STATE_SLEEPING,
+	STATE_BLOCKED,
+	STATE_KINDS,
+};
+
+struct wakeup {
+	struct task *waker; /* in an interrupt's context, just the task that was interrupted */
+	uint64_t ts; /* of sched_waking, or without it of sched_wakeup */
+	uint64_t queued_ts; /* of sched_wakeup; UNKNOWN_TIME if that is yet to come, or never */
+	uint32_t cpu; /* the waker's */
+	enum context_level context;
+	bool is_first; /* of a task that has just been made */
+};
+
+/* A task's states follow each other without a break, from its first_ts to its last_ts. */
+struct thread_state {
+	struct interval interval;
+	struct task *task;
+	enum state_kind kind;
+	/*
+	 * As ps shows it: how a run ended, or how the task left the CPU before a sleep; else 0.
+	 * A sleep that no wake-up ends is STATE_UNKNOWN, since it holds a wait too, but keeps this.
+	 */
+	char letter;
+	uint32_t cpu; /* where it ran, waited or last ran; may be UNKNOWN_CPU */
+	uint32_t next_cpu; /* where it runs from the end on, or UNKNOWN_CPU */
+	int prio; /* the kernel's, by the latest event that gave it; may be UNKNOWN_PRIO */
+	const struct wakeup *wakeup; /* what began a wait or ended a sleep; else NULL */
+	const struct stack *stack; /* of the event that began it, or NULL */
+	uint64_t interrupt_time; /* of a wait: in its CPU's interrupts; may be UNKNOWN_TIME */
+	uint64_t earliest_ts; /* of a run: no other task was seen on its CPU since then */
+};
+
+enum span_kind {
+	/* These three nest in each other. */
+	SPAN_IRQ,
+	SPAN_SOFTIRQ,
+	SPAN_TIMER,
+	/* Each of these nests only in its own kind. */
+	SPAN_SYSCALL,
+	SPAN_WORK,
+	SPAN_CALL,
+	SPAN_MARKER,
+	/* These overlap freely, and any task may end them. */
+	SPAN_BLOCK,
+	SPAN_ASYNC,
+	SPAN_PAIR,
+	SPAN_KINDS,
+};
+
+static inline bool span_is_interrupt(enum span_kind kind)
+{
+	return kind <= SPAN_TIMER;
+}
+
+struct span {
+	struct interval interval;
+	enum span_kind kind;
+	struct task *task; /* that began it, or that it interrupted */
+	uint32_t cpu; /* where it began */
+	uint32_t depth; /* how many it is nested in */
+	bool has_start; /* if not, only its end was seen, and start_ts is end_ts */
+	const struct tcmd_event *event; /* that began it, or else that ended it */
+	/* A call's number, an interrupt's, a vector, a function, a device or a cookie. */
+	uint64_t id;
+	const char *text; /* a marker's name or a handler's; else NULL. See model_span_name(). */
+	const char *track; /* that an asynchronous marker names; else NULL */
+	bool is_compat; /* a system call of a 32-bit task */
+	bool has_result;
+	int64_t result;
+	uint64_t off_cpu_time; /* while its task was switched out; may be UNKNOWN_TIME */
+	uint64_t own_time; /* less that, its children and interrupts; may be UNKNOWN_TIME */
+	const struct stack *stack; /* of the event that began it, or NULL */
+	const struct tcmd_record *first; /* that event, if records are kept */
+	const struct tcmd_record *last; /* the event that ends it, or NULL */
+	void *cookie; /* see model_observer.span_begins */
+};
+
+/* Whether both ends were seen, so that it has a duration. */
+static inline bool span_is_whole(const struct span *span)
+{
+	return span->has_start && span->interval.ending == ENDING_SEEN;
+}
+
+static inline uint64_t interval_length(const struct interval *interval)
+{
+	return interval->end_ts - interval->start_ts;
+}
+
+enum gap_kind {
+	GAP_LOSS,
+	GAP_DAMAGE,
+	GAP_CLOCK_STEP, /* the clock went back from from_ts to to_ts */
+	GAP_TRACING_CHANGED, /* turned off, emptied or set up anew by another program */
+	GAP_MISSING_PIECE,
+};
+
+struct gap {
+	enum gap_kind kind;
+	struct machine *machine;
+	const char *buffer; /* its name; NULL for all */
+	uint32_t cpu; /* UNKNOWN_CPU for all */
+	uint64_t from_ts, to_ts;
+	int64_t lost; /* a count, or TCMD_LOST_UNKNOWN */
+	bool is_wanted; /* as for an interval */
+};
+
+/* A marker in the notation of Android's atrace, such as "B|12|draw". */
+struct marker {
+	char type; /* B, E, S, F, G, H, I, N or C; 0 for plain text, which is in name */
+	int32_t process;
+	struct field_span name, track;
+	int64_t value; /* a counter's, or a cookie */
+};
+
+extern const char *const state_kind_names[STATE_KINDS];
+extern const char *const span_kind_names[SPAN_KINDS];
+extern const char *const ending_names[];
+extern const char *const gap_kind_names[];
+
+#endif
