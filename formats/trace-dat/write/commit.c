@@ -240,7 +240,7 @@ struct tcmd_error *dat_writer_commit(struct dat_writer *writer, const struct dat
 
 struct tcmd_error *dat_writer_finish(struct dat_writer *writer, const struct dat_meta *meta)
 {
-	/* This frees the stump of a failed append, which on a full disk may be just enough. */
+	/* This frees what a failed append left, which on a full disk may be just enough. */
 	if (!writer->finished && ftruncate(writer->fd, (off_t)writer->end) < 0)
 		return error_from_errno(errno, "cannot write %s", writer->path);
 	/* Two steps, as a finished seal promises that every count has arrived. */
