@@ -25,7 +25,6 @@ RECURSIVE = {
 # Moving the named call would cut each of these. Add none.
 TO_CUT = {
     files("kernel-agent", "agent batch splicer"),  # kagent_note_error(), kagent_splicer_wake()
-    files("lib/tracecmd/analyze/latency", "latency spans wakeups"),  # latency_settle_rule()
     files("lib/tracecmd/record", "recorder run setup"),  # tcmd_recorder_request_stop(), _reader()
     files("lib/tracecmd/script", "library script"),  # script_check()
 }
