@@ -1,5 +1,10 @@
 """Who may read a recording, and what it does to earlier files."""
 
+import pytest
+from harness.recordings import RECORDING
+
+pytestmark = pytest.mark.usefixtures("few_symbols")
+
 USERS = """
     umask 022; mkdir -m 755 home suid; chown 65534 home; chmod 755 .
     install -m 4755 $(which trace-cmd) suid; cd home
@@ -50,7 +55,7 @@ def test_a_setuid_capture_script_gets_its_mode_and_version_from_the_environment(
         user record $QUICK --compression zstd -o zstd.dat true
         user listen -D --pid-file listen.pid --bind 127.0.0.1 -p 8812 -o far
         user send -N 127.0.0.1:8812 private.dat 2>/dev/null
-        until [ $(version far*.dat) = 6 ]; do sleep 0.1; done
+        wait_for grep -q tracing6 far*.dat
         kill $(cat listen.pid); mv far*.dat received.dat
         for file in *.dat; do echo $(owners $file) $(version $file); done
         user report record.dat | grep -c sched_process_exec
@@ -66,18 +71,19 @@ def test_a_setuid_capture_script_gets_its_mode_and_version_from_the_environment(
 
 
 def test_restarts_of_a_killed_rotation_lose_no_piece(guest):
-    done = guest.run("""
+    done = guest.run(f"""{RECORDING}
         for run in one two; do
-            trace-cmd record -q -b 16 -e ftrace:print --rotate 1h --sync-interval 0.1 \\
-                sh -c "echo run $run >$T/trace_marker; exec sleep 600" & pid=$!
-            until trace-cmd report 2>/dev/null | grep -q "run $run"; do sleep 0.2; done
-            command=$(pgrep -P $pid -x 'sh|sleep')
-            kill -9 $pid $command; wait $pid || :
-            while pgrep -x trace-cmd -r R,S,D >/dev/null; do sleep 0.1; done
+            recording -b 16 -e sched_process_fork --rotate 1h --sync-interval 0.1
+            echo run $run >$T/trace_marker
+            wait_for sh -c "trace-cmd report 2>/dev/null | grep -q 'run $run'"
+            kill -9 $pid; wait $pid || :
+            wait_for sh -c '! grep -qs ^trace-cmd /proc/[0-9]*/comm'
         done 2>/dev/null
-        trace-cmd record -b 16 -e ftrace:print --rotate 1h --keep 1 \\
+        trace-cmd record -b 16 -e sched_process_fork --rotate 1h --keep 1 \\
             sh -c "echo run three >$T/trace_marker" >/dev/null
-        for file in *; do echo $file $(trace-cmd report $file 2>/dev/null | grep -o 'run .*'); done
+        for file in trace.dat*; do
+            echo $file $(trace-cmd report $file 2>/dev/null | grep -o 'run .*')
+        done
     """)
     assert done.lines == ["trace.dat run three", "trace.dat.1 run one", "trace.dat.2 run two"]
     assert "the earlier trace.dat is kept as trace.dat.2" in done.err
