@@ -107,3 +107,16 @@ def test_a_recording_says_what_it_keeps_and_refuses_standard_output(guest):
         "earlier",
         "all shared trace.dat trace.dat.old",
     ]
+
+
+def test_an_edit_leaves_a_listeners_unfinished_file_alone(guest):
+    done = guest.run(f"""{RECORDING}
+        trace-cmd record -q -b 16 -e sched_process_exec -o other.dat true
+        trace-cmd listen -D --pid-file listen.pid -p 8813 -o far
+        recording -b 16 -e sched_process_exec -N 127.0.0.1:8813
+        wait_for sh -c 'test -s far.*.dat'
+        trace-cmd convert -i other.dat -o far.*.dat || echo refused
+        kill $pid; wait $pid; kill $(cat listen.pid)
+    """)
+    assert done.lines == ["refused"]
+    assert "another trace-cmd is recording to far." in done.err

@@ -155,6 +155,7 @@ struct tcmd_error *dat_writer_create(const char *path, const struct dat_meta *me
 	if (writer->fd < 0)
 		return error_from_errno(errno, "cannot create %s", path);
 	dat_claim(writer->fd);
+	output_mark_recording(writer->fd);
 
 	struct tcmd_error *err = start_file(writer, meta);
 
@@ -236,7 +237,9 @@ struct tcmd_error *dat_writer_resume(const char *path, unsigned int flags, struc
 		return error_from_errno(errno, "cannot open %s", path);
 	if (!dat_claim(fd))
 		return error_new(BUSY, "%s is still being written", path);
+	output_mark_recording(fd);
 	TRY(dat_file_open_fd(fd, path, NULL, &file));
+	TRY(dat_file_check_changeable(file));
 	if (file->damage.count)
 		return error_new(CORRUPT, "%s", file->damage.items[0]);
 	if (file->info.storage.layout != DAT_LAYOUT_LINKED)

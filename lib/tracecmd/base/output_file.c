@@ -339,16 +339,12 @@ static struct flock recording_mark(short type)
 	return (struct flock){ .l_type = type, .l_start = INT64_MAX - 1, .l_len = 1 };
 }
 
-struct tcmd_error *output_mark_recording(const char *path, int *ret_fd)
+void output_mark_recording(int fd)
 {
 	struct flock mark = recording_mark(F_RDLCK);
 
-	*ret_fd = open(path, O_RDONLY | O_CLOEXEC);
-	if (*ret_fd < 0)
-		return error_from_errno(errno, "open %s", path);
 	/* A file system without locks can still be recorded to. */
-	fcntl(*ret_fd, F_OFD_SETLK, &mark);
-	return NULL;
+	fcntl(fd, F_OFD_SETLK, &mark);
 }
 
 static struct tcmd_error *check_not_recording(const char *path)

@@ -62,8 +62,8 @@ const char *output_spool_folder(void);
 /* An unused name for a working file of @path: in @folder, or beside it for NULL. */
 struct tcmd_error *output_scratch_name(const char *path, const char *folder, char **ret);
 
-/* Opens @path and, while the result is open, marks the file as one that is being recorded. */
-struct tcmd_error *output_mark_recording(const char *path, int *ret_fd);
+/* While the readable @fd is open, no output replaces its file. */
+void output_mark_recording(int fd);
 
 /*
  * Call one of these just before renaming a file to @path. What is there gets the name

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "record/piece.h"
 
+#include <fcntl.h>
 #include <sys/stat.h>
 
 #include "base/error.h"
@@ -20,7 +21,9 @@ struct tcmd_error *piece_create(const char *output, const char *dir, const struc
 	TRY(output_scratch_name(output, dir, &piece->path));
 	piece->scratch = true;
 	TRY(dat_writer_create(piece->path, meta, 0, &piece->writer));
-	TRY(output_mark_recording(piece->path, &piece->fd));
+	piece->fd = open(piece->path, O_RDONLY | O_CLOEXEC);
+	if (piece->fd < 0)
+		return error_from_errno(errno, "open %s", piece->path);
 	*ret = take_ptr(piece);
 	return NULL;
 }

@@ -16,7 +16,7 @@ struct piece_finish {
 struct piece {
 	struct dat_writer *writer;
 	char *path;
-	int fd; /* of the writer's file, which it marks as in use */
+	int fd; /* of the writer's file, to tell whether the path still leads to it */
 	bool scratch; /* it has no name yet that anyone knows, so destroying it removes it */
 };
 
