@@ -33,6 +33,7 @@ static const struct cli_option options[] = {
 	{ 0, "kallsyms", NULL, "the kernel's symbols", PART(KALLSYMS) },
 	{ 0, "printk", NULL, "the trace_printk formats", PART(PRINTK) },
 	{ 0, "cmd-lines", NULL, "the saved task names", PART(CMDLINES) },
+	{ 0, "modules", NULL, "the loaded modules", PART(MODULES), .rare = true },
 	{ 0, "options", NULL, "the options", PART(OPTIONS) },
 	{ 0, "flyrecord", NULL, "where each CPU's data lies", PART(FLYRECORD) },
 	{ 0, "clock", NULL, "the trace clock", PART(CLOCK) },

@@ -8,6 +8,7 @@
 
 #include "base/cleanup.h"
 #include "base/io.h"
+#include "trace-dat/meta/earlier_boot.h"
 #include "trace-dat/page/codec.h"
 #include "trace-dat/read/loader.h"
 #include "trace-dat/read/unpack.h"
@@ -197,6 +198,23 @@ static struct tcmd_error *measure(int fd, const char *name, uint64_t *ret)
 	return NULL;
 }
 
+/* Damaged symbols are left for whoever uses them to report. */
+static struct tcmd_error *describe_earlier_boots(struct dat_file *file)
+{
+	bool top_has_pages = file->meta->buffers[0].latency;
+
+	if (!dat_meta_has_undescribed_boot(file->meta))
+		return NULL;
+	vec_for_each(stream, &file->streams)
+		top_has_pages |= !stream->buffer && stream->chunk_count;
+	TRY(dat_meta_copy(file->meta, &file->stored_meta));
+
+	cleanup_error struct tcmd_error *err =
+		dat_meta_describe_boots(file->meta, top_has_pages, NULL, NULL);
+
+	return err && tcmd_error_kind(err) != TCMD_ERROR_CORRUPT ? take_ptr(err) : NULL;
+}
+
 static struct tcmd_error *open_file(int fd, const char *name, const struct tcmd_observer *observer,
 				    bool start_only, struct dat_file **ret)
 {
@@ -225,6 +243,8 @@ static struct tcmd_error *open_file(int fd, const char *name, const struct tcmd_
 	TRY(dat_absorb(loader, take_ptr(unpacking_damage)));
 	TRY(error_wrap(load_metadata(loader), "%s", name));
 	TRY(error_wrap(start_only ? dat_finish_streams(loader) : load_chunks(loader), "%s", name));
+	if (!start_only)
+		TRY(error_wrap(describe_earlier_boots(file), "%s", name));
 	TRY(publish_damage(loader));
 	*ret = take_ptr(file);
 	return NULL;
@@ -283,6 +303,7 @@ void dat_file_close(struct dat_file *file)
 	buf_deinit(&file->index);
 	dat_clock_deinit(&file->clock);
 	dat_meta_destroy(file->meta);
+	dat_meta_destroy(file->stored_meta);
 	free(file->summaries);
 	free((void *)file->info.path);
 	free(file);

@@ -22,6 +22,7 @@ struct dat_file {
 	int fd;
 	struct dat_file_info info;
 	struct dat_meta *meta;
+	struct dat_meta *stored_meta; /* not NULL: meta has been rewritten for an earlier boot */
 	struct dat_clock clock;
 	VEC(struct dat_stream) streams;
 	VEC(char *) damage;

@@ -137,7 +137,11 @@ static struct tcmd_error *dump_blocks(struct dump *dump)
 	dump_source(dump, DAT_OPT_PRINTK, TCMD_DUMP_PRINTK);
 	TRY(dump_text(dump, DAT_TEXT_PRINTK, TCMD_DUMP_PRINTK, "Trace printk"));
 	dump_source(dump, DAT_OPT_CMDLINES, TCMD_DUMP_CMDLINES);
-	return dump_text(dump, DAT_TEXT_CMDLINES, TCMD_DUMP_CMDLINES, "Saved command lines");
+	TRY(dump_text(dump, DAT_TEXT_CMDLINES, TCMD_DUMP_CMDLINES, "Saved command lines"));
+	if (!wants(dump, TCMD_DUMP_MODULES))
+		return NULL;
+	dump_source(dump, DAT_OPT_MODULES, TCMD_DUMP_MODULES);
+	return dump_text(dump, DAT_TEXT_MODULES, TCMD_DUMP_MODULES, "Saved modules");
 }
 
 static uint64_t stored_bytes(const struct dat_stream *stream)
@@ -262,7 +266,7 @@ struct tcmd_error *tcmd_dump(const char *path, unsigned int parts, int fd,
 
 	TRY(dat_file_open(path, observer, &file));
 
-	struct dump dump = { file, file->meta, parts };
+	struct dump dump = { file, file->stored_meta ?: file->meta, parts };
 	struct tcmd_error *err = dump_parts(&dump);
 
 	quote_controls(&dump.out, 0, true);

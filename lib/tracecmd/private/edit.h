@@ -59,7 +59,8 @@ enum tcmd_dump_part {
 	TCMD_DUMP_CLOCK = 1 << 11,
 	TCMD_DUMP_SECTIONS = 1 << 12,
 	TCMD_DUMP_STRINGS = 1 << 13,
-	TCMD_DUMP_CHUNKS = 1 << 14,
+	TCMD_DUMP_MODULES = 1 << 14,
+	TCMD_DUMP_CHUNKS = 1 << 15,
 };
 
 /**
