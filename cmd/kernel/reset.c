@@ -12,6 +12,7 @@ struct choice {
 struct args {
 	VEC(struct choice) choices;
 	unsigned int kept_kinds;
+	bool force;
 };
 
 static struct tcmd_error *add_choice(struct args *args, const char *buffer)
@@ -81,6 +82,7 @@ static const struct cli_option options[] = {
 	{ 'd', NULL, NULL, "delete the buffers just chosen", CLI_CALL(amend) },
 	{ 'k', NULL, "KIND", "spare dynamic events: kprobe, uprobe, synth, all...",
 	  CLI_CALL(keep) },
+	{ 0, "force", NULL, "even while a buffer is being recorded", CLI_FLAG(struct args, force) },
 	{},
 };
 
@@ -96,6 +98,7 @@ static struct tcmd_error *reset_chosen(struct args *args, bool top, struct tcmd_
 		if (top != (choice->buffer && !*choice->buffer))
 			continue;
 		choice->opts.kept_kinds = args->kept_kinds;
+		choice->opts.force = args->force;
 
 		struct tcmd_error *next =
 			choice->buffer ?

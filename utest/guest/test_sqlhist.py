@@ -4,7 +4,7 @@ import re
 
 import pytest
 from harness import ours
-from harness.ftrace import each, settings, state
+from harness.ftrace import each, quick_on, settings, state
 
 both_kernels = pytest.mark.kernels("6.1", "6.12")
 WAKEUP = (
@@ -34,6 +34,25 @@ def test_wakeup_latency_is_measured_in_the_kernel_and_the_set_up_removed(guest):
     assert len(own) >= 5
     assert all(0 < int(event["lat"]) < 30_000_000 for event in own)
     assert state(guest) == before
+
+
+@quick_on("6.12")
+@pytest.mark.usefixtures("few_symbols")
+def test_no_latency_begins_before_tracing_or_before_its_end_is_armed(guest):
+    """The clocks differ by the time since 1970, and the loop keeps wake-ups waiting."""
+    guest.run(
+        f"""
+        (while :; do :; done) & (while :; do :; done) & (while :; do sleep 0.01; done) &
+        nice -n -20 \\
+            trace-cmd record -q -C tai -e sched_waking --no-filter --sql 'wakeup={WAKEUP}' sleep 0.5
+        kill $(jobs -p)
+        """
+    )
+    lines = ours("report", "-R", "-t", guest.fetch("trace.dat")).lines
+    start_us = float(re.search(r" (\d+\.\d+):", lines[1])[1]) * 1e6
+    ends = re.findall(r" (\d+\.\d+): wakeup: .* lat=(\d+)", "\n".join(lines))
+    assert len(ends) > 5
+    assert all(float(end) * 1e6 - int(lat) > start_us - 1000 for end, lat in ends)
 
 
 @both_kernels

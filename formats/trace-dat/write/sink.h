@@ -36,8 +36,8 @@ struct dat_sink_ops {
 	struct tcmd_error *(*chunk)(struct dat_sink *sink, const struct dat_sink_chunk *chunk);
 
 	/*
-	 * Makes the chunks given so far survive a crash. Only the task names of
-	 * @meta differ from before; it is NULL if they have not changed.
+	 * Makes the chunks given so far survive a crash. @meta has the CPUs and
+	 * buffers of before, and may differ in the rest; it is NULL if nothing changed.
 	 */
 	struct tcmd_error *(*commit)(struct dat_sink *sink, const struct dat_meta *meta);
 

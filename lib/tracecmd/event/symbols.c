@@ -6,13 +6,38 @@
 
 #include "base/large.h"
 #include "event/scan.h"
+#include "trace-dat/meta/modules.h"
 
 #define HINT_BITS 13
+
+/* No two modules share a page, and no architecture has smaller ones. */
+#define PAGE_BYTES 4096
+/* A larger gap between two symbols is not the size of the first. */
+#define MAX_KERNEL_SYMBOL_BYTES (64 * MIB)
+#define MAX_MODULE_FUNCTION_BYTES (256 * KIB)
 
 struct entry {
 	uint64_t address;
 	uint32_t start; /* of the name, in the text */
 	uint32_t length; /* from there to the end of the line */
+};
+
+/* A dat_module_span, ready for searching. */
+struct span {
+	uint64_t from_ts, until_ts, start, end;
+	struct symbol_table *symbols; /* NULL if it has none */
+	uint64_t low, high; /* its symbols cover nothing outside these */
+	char *text; /* not NULL if this version of the span owns the symbols */
+	size_t text_bytes;
+};
+
+/* Constant. Another thread may still be reading an older one, so all last as long as the table. */
+struct history {
+	struct history *older;
+	unsigned int version;
+	uint64_t low, high; /* as for a span, over all of them */
+	size_t count;
+	struct span spans[];
 };
 
 struct symbol_table {
@@ -22,6 +47,8 @@ struct symbol_table {
 	size_t capacity;
 	/* Recent results by a hash of the address. Each is checked, so races do no harm. */
 	uint32_t *hints;
+	bool of_span; /* it is one module's, so it is small, and no symbol marks its end */
+	struct history *history; /* NULL: no module came or went */
 };
 
 #define EACH_BYTE(byte) (0x0101010101010101ull * (byte))
@@ -139,7 +166,16 @@ static bool sort_entries(struct entry *entries, size_t count)
 	return true;
 }
 
-struct symbol_table *symbols_create(const char *text, size_t length)
+static void free_table(struct symbol_table *table)
+{
+	if (!table)
+		return;
+	free(table->entries);
+	free(table->hints);
+	free(table);
+}
+
+static struct symbol_table *index_text(const char *text, size_t length, bool of_span)
 {
 	struct symbol_table *table = calloc(1, sizeof(*table));
 
@@ -149,24 +185,121 @@ struct symbol_table *symbols_create(const char *text, size_t length)
 	struct scan all = scan_of(text, length < UINT32_MAX ? length : UINT32_MAX);
 
 	table->text = all.at;
+	table->of_span = of_span;
 	table->capacity = scan_left(all) / 36 + 16;
 	table->entries = large_alloc(table->capacity * sizeof(*table->entries));
-	table->hints = calloc(1u << HINT_BITS, sizeof(*table->hints));
-	if (!table->entries || !table->hints || !parse_lines(table, all) ||
-	    !sort_entries(table->entries, table->count)) {
-		symbols_destroy(table);
-		return NULL;
+	if (table->entries && parse_lines(table, all) && sort_entries(table->entries, table->count))
+		return table;
+	free_table(table);
+	return NULL;
+}
+
+struct symbol_table *symbols_create(const char *text, size_t length)
+{
+	struct symbol_table *table = index_text(text, length, false);
+
+	if (!table || (table->hints = calloc(1u << HINT_BITS, sizeof(*table->hints))))
+		return table;
+	free_table(table);
+	return NULL;
+}
+
+/* Return: the next older one. */
+static struct history *free_history(struct history *history)
+{
+	struct history *older = history->older;
+
+	for (struct span *span = history->spans; span < history->spans + history->count; span++) {
+		if (span->text)
+			free_table(span->symbols);
+		free(span->text);
 	}
-	return table;
+	free(history);
+	return older;
 }
 
 void symbols_destroy(struct symbol_table *table)
 {
-	if (!table)
-		return;
-	free(table->entries);
-	free(table->hints);
-	free(table);
+	while (table && table->history)
+		table->history = free_history(table->history);
+	free_table(table);
+}
+
+static const struct history *history_of(const struct symbol_table *table)
+{
+	return __atomic_load_n(&table->history, __ATOMIC_ACQUIRE);
+}
+
+/* @before, which may be NULL, is the same span in the last version. */
+static bool load_span(struct span *span, const struct dat_module_span *stored,
+		      const struct span *before)
+{
+	*span = (struct span){ stored->from_ts,	  stored->until_ts,
+			       stored->start,	  stored->end,
+			       .low = UINT64_MAX, .text_bytes = strlen(stored->symbols) };
+	if (!span->text_bytes)
+		return true;
+	if (before && before->text_bytes == span->text_bytes)
+		span->symbols = before->symbols;
+	else if ((span->text = strdup(stored->symbols)))
+		span->symbols = index_text(span->text, span->text_bytes, true);
+	if (span->symbols && span->symbols->count) {
+		span->low = span->symbols->entries[0].address;
+		span->high =
+			span->symbols->entries[span->symbols->count - 1].address | (PAGE_BYTES - 1);
+	}
+	return span->symbols;
+}
+
+static bool is_same_history(const struct history *a, const struct history *b)
+{
+	bool same = a->count == b->count;
+
+	for (size_t i = 0; same && i < a->count; i++)
+		same = a->spans[i].until_ts == b->spans[i].until_ts &&
+		       a->spans[i].symbols == b->spans[i].symbols;
+	return same;
+}
+
+bool symbols_update_modules(struct symbol_table *table, const struct dat_meta *meta)
+{
+	struct history *older = table->history;
+	struct dat_module_span stored;
+	size_t count = 0;
+	bool loaded = true;
+
+	for (size_t at = 0;
+	     count < DAT_MAX_MODULE_SPANS && dat_meta_next_module_span(meta, &at, &stored);)
+		count++;
+	if (!count)
+		return true;
+
+	struct history *history = malloc(sizeof(*history) + count * sizeof(struct span));
+
+	if (!history)
+		return false;
+	*history = (struct history){ older, older ? older->version + 1 : 1, .low = UINT64_MAX };
+	for (size_t at = 0, i = 0;
+	     loaded && i < count && dat_meta_next_module_span(meta, &at, &stored); i++) {
+		struct span *span = &history->spans[history->count++];
+
+		loaded = load_span(span, &stored,
+				   older && i < older->count ? &older->spans[i] : NULL);
+		history->low = MIN(history->low, span->low);
+		history->high = MAX(history->high, span->high);
+	}
+	if (!loaded || (older && is_same_history(history, older)))
+		free_history(history);
+	else
+		__atomic_store_n(&table->history, history, __ATOMIC_RELEASE);
+	return loaded;
+}
+
+unsigned int symbols_version(const struct symbol_table *table)
+{
+	const struct history *history = history_of(table);
+
+	return history ? history->version : 0;
 }
 
 const struct symbol_table *symbols_empty(void)
@@ -192,9 +325,12 @@ static bool find_last(const struct symbol_table *table, uint64_t address, size_t
 {
 	const struct entry *entries = table->entries;
 
-	if (!table->count || address < entries[0].address ||
-	    address > entries[table->count - 1].address)
+	if (!table->count || address < entries[0].address)
 		return false;
+	if (table->of_span) {
+		*ret = search(table, address);
+		return true;
+	}
 
 	uint32_t *hint = &table->hints[address * 0x9e3779b97f4a7c15ull >> (64 - HINT_BITS)];
 	size_t i = __atomic_load_n(hint, __ATOMIC_RELAXED);
@@ -261,8 +397,40 @@ static void describe(const struct symbol_table *table, size_t index, size_t last
 	}
 }
 
-bool symbols_find(const struct symbol_table *table, uint64_t address, struct symbol *ret)
+static bool have_same_owner(const struct symbol *a, const struct symbol *b)
 {
+	return a->module_length == b->module_length &&
+	       (!a->module_length || !memcmp(a->module, b->module, a->module_length));
+}
+
+/*
+ * Kallsyms has no sizes. The kernel's image and a module's code are each in one piece, so there
+ * a symbol reaches to the next. Behind any other, the next page may be someone else's.
+ */
+static bool reaches(const struct symbol_table *table, const struct symbol *symbol,
+		    size_t last_alias, uint64_t address)
+{
+	struct symbol next;
+
+	if (last_alias + 1 == table->count && !table->of_span)
+		return address == symbol->address;
+	if (address <= (symbol->address | (PAGE_BYTES - 1)))
+		return true;
+	if (last_alias + 1 == table->count)
+		return false;
+	describe(table, last_alias + 1, last_alias + 1, &next);
+	if (!have_same_owner(symbol, &next))
+		return false;
+	if (!symbol->module)
+		return symbol->size < MAX_KERNEL_SYMBOL_BYTES;
+	return symbol_is_code(symbol) && symbol_is_code(&next) &&
+	       symbol->size < MAX_MODULE_FUNCTION_BYTES;
+}
+
+static bool find_in_text(const struct symbol_table *table, uint64_t address, bool as_stock,
+			 struct symbol *ret)
+{
+	struct symbol symbol;
 	size_t last;
 
 	if (!find_last(table, address, &last))
@@ -270,13 +438,76 @@ bool symbols_find(const struct symbol_table *table, uint64_t address, struct sym
 
 	size_t index = first_alias(table, last);
 
-	if (index != last && address == table->entries[last].address)
+	if (as_stock && index != last && address == table->entries[last].address)
 		index = stock_alias(table->count, index, last);
-	describe(table, index, last, ret);
+	describe(table, index, last, &symbol);
+	if (!reaches(table, &symbol, last, address))
+		return false;
+	*ret = symbol;
 	return true;
 }
 
-bool symbols_find_first(const struct symbol_table *table, uint64_t address, struct symbol *ret)
+static bool is_same_symbol(const struct symbol *a, const struct symbol *b)
+{
+	return a->address == b->address && a->name_length == b->name_length &&
+	       !memcmp(a->name, b->name, a->name_length) && have_same_owner(a, b);
+}
+
+static bool is_in_history(const struct history *history, uint64_t address)
+{
+	return history && address >= history->low && address <= history->high;
+}
+
+/* The history decides for every address that it names at some time, and the text for the rest. */
+static bool find(const struct symbol_table *table, uint64_t address, uint64_t raw_ts, bool as_stock,
+		 struct symbol *ret)
+{
+	const struct history *history = history_of(table);
+	bool ever_named = false, disputed = false;
+	struct symbol found = {}, symbol;
+
+	for (size_t i = 0; is_in_history(history, address) && i < history->count; i++) {
+		const struct span *span = &history->spans[i];
+		bool named = span->symbols && address >= span->low && address <= span->high &&
+			     find_in_text(span->symbols, address, false, &symbol);
+
+		ever_named |= named;
+		if (raw_ts != SYMBOLS_ANY_TIME &&
+		    (raw_ts < span->from_ts || raw_ts >= span->until_ts))
+			continue;
+		if (!named)
+			disputed |= address >= span->start && address < span->end;
+		else if (!found.name)
+			found = symbol;
+		else
+			disputed |= !is_same_symbol(&found, &symbol);
+	}
+	if (!ever_named)
+		return find_in_text(table, address, as_stock, ret);
+	if (disputed || !found.name)
+		return false;
+	*ret = found;
+	return true;
+}
+
+bool symbols_find_at(const struct symbol_table *table, uint64_t address, uint64_t raw_ts,
+		     struct symbol *ret)
+{
+	return find(table, address, raw_ts, true, ret);
+}
+
+bool symbols_find_first_at(const struct symbol_table *table, uint64_t address, uint64_t raw_ts,
+			   struct symbol *ret)
+{
+	return find(table, address, raw_ts, false, ret);
+}
+
+bool symbols_depend_on_time(const struct symbol_table *table, uint64_t address)
+{
+	return is_in_history(history_of(table), address);
+}
+
+bool symbols_find_below(const struct symbol_table *table, uint64_t address, struct symbol *ret)
 {
 	size_t last;
 

@@ -64,11 +64,13 @@ struct tcmd_reset_opts {
 	uint64_t buffer_bytes; /* also resize it, per CPU */
 	bool remove; /* also delete the instance */
 	unsigned int kept_kinds; /* dynamic events that a reset of the top buffer spares */
+	bool force; /* even while it is being recorded */
 };
 
 /**
  * tcmd_kernel_reset - turn off all tracing in a buffer, and empty it
  *
+ * Refuses a buffer that is being recorded, unless forced.
  * Goes on after a failure, and returns the first. A missing instance only gets a notice.
  */
 struct tcmd_error *tcmd_kernel_reset(const char *buffer, const struct tcmd_reset_opts *opts);

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* The public calls that drive the kernel's tracer by hand. */
 #include <stdio.h>
-#include <tracefs.h>
 
 #include "base/opts.h"
 #include "private/kernel.h"
@@ -160,7 +159,7 @@ struct tcmd_error *tcmd_kernel_open(const char *buffer, const char *event_name, 
 	if (!ftrace_exists(path))
 		return error_new(NOT_FOUND, "this kernel has no tracing file %s", path);
 	TRY(ftrace_open(path, O_RDONLY, &fd));
-	if (ret_path && asprintf(ret_path, "%s/%s", tracefs_tracing_dir(), path) < 0) {
+	if (ret_path && asprintf(ret_path, "%s/%s", ftrace_dir(), path) < 0) {
 		*ret_path = NULL;
 		return error_nomem();
 	}

@@ -31,7 +31,6 @@ struct tcmd_error *tcmd_recorder_create(const struct tcmd_plan *plan,
 	if (!recorder)
 		return error_nomem();
 	pthread_mutex_init(&recorder->lock, NULL);
-	pthread_mutex_init(&recorder->session_lock, NULL);
 	pthread_cond_init(&recorder->phase_changed, NULL);
 	recorder->workload_fd = -1;
 	recorder->stop_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
@@ -84,7 +83,6 @@ void tcmd_recorder_destroy(struct tcmd_recorder *recorder)
 	close_at_exit(&recorder->stop_fd);
 	close_at_exit(&recorder->commit_fd);
 	pthread_cond_destroy(&recorder->phase_changed);
-	pthread_mutex_destroy(&recorder->session_lock);
 	pthread_mutex_destroy(&recorder->lock);
 	free(recorder);
 }
@@ -118,6 +116,8 @@ static struct tcmd_error *start_tracing(struct tcmd_recorder *recorder)
 
 	WITH_ROOT_RIGHTS;
 
+	TRY(session_arm(recorder->session));
+	pack_workers_start(recorder->pack_workers);
 	TRY(probes_start_sampling(recorder->probes, session_nr_cpus(recorder->session)));
 	return session_start(recorder->session);
 }
@@ -126,10 +126,6 @@ struct tcmd_error *tcmd_recorder_start(struct tcmd_recorder *recorder)
 {
 	if (recorder->started || !recorder->session)
 		return error_new(INVALID, "a recorder can be started only once");
-
-	/* Buffers that hold the only copy of a trace are left alone until the output is sure. */
-	if (recorder->opts.source == TCMD_SOURCE_PLAN)
-		pack_workers_start(recorder->pack_workers);
 
 	struct tcmd_error *err = start_tracing(recorder);
 
@@ -145,6 +141,7 @@ struct tcmd_error *tcmd_recorder_start(struct tcmd_recorder *recorder)
 	}
 
 	recorder->started = true;
+	/* Buffers that hold the only copy of a trace are left alone until the output is sure. */
 	if (recorder->opts.source != TCMD_SOURCE_PLAN) {
 		pack_workers_start(recorder->pack_workers);
 		tcmd_recorder_request_stop(recorder);

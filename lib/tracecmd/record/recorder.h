@@ -34,7 +34,6 @@ struct tcmd_recorder {
 	pid_t command_pid; /* the workload's, even after its end */
 	int workload_fd; /* readable at the command's end; -1 if the kernel has no pidfd */
 
-	pthread_mutex_t session_lock;
 	struct session *session;
 	struct dat_meta *meta; /* after the start it is the committer's, until that ends */
 	struct dat_meta *first_meta; /* as at the beginning: the workers' */

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * The two threads that steer a recording. The committer may wait long for a disk
- * or a peer, so another, the watcher, turns tracing off at the moment it should end.
+ * or a peer, so another, the watcher, turns tracing off at the moment it should end,
+ * and notes the moments at which modules come and go.
  */
 #include <poll.h>
 #include <signal.h>
@@ -78,17 +79,34 @@ void recorder_end_command(struct tcmd_recorder *recorder)
 		       recorder->opts.command[0], recorder->workload.pid);
 }
 
+static struct tcmd_error *look_at_modules(struct tcmd_recorder *recorder)
+{
+	bool hurry;
+
+	WITH_ROOT_RIGHTS;
+
+	TRY(session_look_at_modules(recorder->session, &hurry));
+	if (hurry)
+		eventfd_write(recorder->commit_fd, 1);
+	return NULL;
+}
+
 static void await_the_end(struct tcmd_recorder *recorder)
 {
-	struct pollfd ends[] = {
+	struct pollfd news[] = {
 		{ .fd = recorder->stop_fd, .events = POLLIN },
 		{ .fd = recorder->workload_fd, .events = POLLIN },
+		{ .fd = session_modules_fd(recorder->session), .events = POLLIN },
 	};
 	bool polling = recorder->workload.pid && recorder->workload_fd < 0;
 
-	while (poll(ends, ARRAY_SIZE(ends), polling ? REAP_POLL_MS : -1) <= 0) {
-		if (polling && reap(recorder))
+	for (;;) {
+		bool any = poll(news, ARRAY_SIZE(news), polling ? REAP_POLL_MS : -1) > 0;
+
+		if ((any && (news[0].revents || news[1].revents)) || (polling && reap(recorder)))
 			return;
+		if (any)
+			recorder_fail(recorder, look_at_modules(recorder));
 	}
 }
 
@@ -99,12 +117,7 @@ static struct tcmd_error *stop_tracing(struct tcmd_recorder *recorder)
 
 	WITH_ROOT_RIGHTS;
 
-	pthread_mutex_lock(&recorder->session_lock);
-
-	struct tcmd_error *err = session_stop(recorder->session);
-
-	pthread_mutex_unlock(&recorder->session_lock);
-	return err;
+	return session_stop(recorder->session);
 }
 
 static void *watch(void *argument)
@@ -128,23 +141,18 @@ static unsigned int round_ms(const struct tcmd_recorder *recorder)
 	return recorder->opts.commit_ms;
 }
 
-static struct tcmd_error *capture_names(struct tcmd_recorder *recorder, bool *changed)
+static struct tcmd_error *refresh(struct tcmd_recorder *recorder, bool *changed)
 {
 	WITH_ROOT_RIGHTS;
 
-	pthread_mutex_lock(&recorder->session_lock);
-
-	struct tcmd_error *err = session_capture_names(recorder->session, recorder->meta, changed);
-
-	pthread_mutex_unlock(&recorder->session_lock);
-	return err;
+	return session_refresh(recorder->session, recorder->meta, changed);
 }
 
 static struct tcmd_error *commit(struct tcmd_recorder *recorder)
 {
 	bool changed = false;
 
-	TRY(capture_names(recorder, &changed));
+	TRY(refresh(recorder, &changed));
 	if (recorder->user_stacks)
 		TRY(user_stacks_save(recorder->user_stacks, recorder->meta, &changed));
 	return recorder->sink->ops->commit(recorder->sink, changed ? recorder->meta : NULL);
@@ -193,6 +201,7 @@ static void *commit_regularly(void *argument)
 
 	recorder_fail(recorder, pack_workers_error(recorder->pack_workers));
 	recorder_end_command(recorder);
+	recorder_fail(recorder, refresh(recorder, &(bool){ false }));
 	recorder_fail(recorder, recorder_capture_last(recorder));
 	if (recorder->live)
 		recorder_fail(recorder,

@@ -20,6 +20,7 @@
 #include "record/threads.h"
 #include "record/timing.h"
 #include "trace-dat/meta/options.h"
+#include "tracefs/pids.h"
 
 #define MAX_COMPRESSION_LEVEL 22
 
@@ -60,6 +61,9 @@ static struct tcmd_error *check_opts(const struct tcmd_recorder_opts *opts)
 		return error_new(INVALID, "there is no source of events %d", opts->source);
 	if (opts->command && (!opts->command[0] || opts->source != TCMD_SOURCE_PLAN))
 		return error_new(INVALID, "a command needs a name, and a plan to be traced by");
+	if (opts->proc_maps && pids_need_translation())
+		return error_new(UNSUPPORTED, "process maps cannot be saved in a pid namespace, "
+					      "whose pids are not those of the trace");
 	if (opts->user && !opts->command)
 		return error_new(INVALID, "there is no command to run as %s", opts->user);
 	return NULL;
@@ -289,6 +293,12 @@ static struct tcmd_error *watch_mappings(struct tcmd_recorder *recorder)
 
 	if (!recorder->opts.proc_maps && !wants_user_stacks(recorder->plan))
 		return NULL;
+	if (pids_need_translation()) {
+		notice_warning(recorder->opts.observer,
+			       "user functions will have no names: in a pid namespace, the "
+			       "processes of the trace cannot be found in /proc");
+		return NULL;
+	}
 	recorder->command_pid = recorder->workload.pid;
 
 	WITH_ROOT_RIGHTS;

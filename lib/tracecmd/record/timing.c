@@ -10,6 +10,7 @@
 #include "base/cleanup.h"
 #include "base/io.h"
 #include "trace-dat/meta/clock.h"
+#include "tracefs/ftrace.h"
 
 #define DATE_TRIES 16
 
@@ -48,18 +49,15 @@ static struct tcmd_error *read_clock_us(const char *path, const struct dat_clock
 
 	TRY(io_read_file(path, 64 * KIB, &text));
 
-	const char *line = strstr(buf_str(&text), "now ts:");
-	char *end;
+	uint64_t ts;
+	bool is_ns;
 
-	if (!line)
+	if (!ftrace_parse_clock(buf_str(&text), &ts, &is_ns))
 		return error_new(UNSUPPORTED, "%s does not show the trace clock", path);
-
-	uint64_t whole = strtoull(line + strlen("now ts:"), &end, 10);
-
-	if (*end == '.')
-		*ret = whole * (NS_PER_S / NS_PER_US) + strtoull(end + 1, NULL, 10);
+	if (is_ns)
+		*ret = ts / NS_PER_US;
 	else if (clock->tsc.mult)
-		*ret = dat_clock_scale(clock, 0, whole) / NS_PER_US;
+		*ret = dat_clock_scale(clock, 0, ts) / NS_PER_US;
 	else
 		return error_new(INVALID, "a date needs a trace clock that counts nanoseconds");
 	return NULL;

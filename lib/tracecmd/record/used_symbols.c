@@ -42,9 +42,9 @@ static struct tcmd_error *try_address(struct search *search, uint64_t address)
 		return NULL;
 	if (!map_put(&search->tried, address))
 		return error_nomem();
-	if (!symbols_find(search->symbols, address, &symbol))
+	if (!symbols_find_below(search->symbols, address, &symbol))
 		return NULL;
-	/* The next symbol gives this one its size, and without one nothing would resolve. */
+	/* The next symbol tells how far this one reaches. */
 	if (!map_put(&search->used, symbol.address) ||
 	    !map_put(&search->used, symbol.address + symbol.size))
 		return error_nomem();
@@ -118,7 +118,7 @@ static struct tcmd_error *search_init(struct search *search, const struct dat_me
 		symbols_at(search->symbols, i, &symbol);
 		if (symbol.address >= LOWEST_ADDRESS)
 			search->low = MIN(search->low, symbol.address);
-		search->high = symbol.address;
+		search->high = symbol.address | (getpagesize() - 1);
 	}
 
 	search->holds_offsets = calloc(search->catalog->event_count + 1, sizeof(bool));

@@ -4,9 +4,9 @@
  * what discards a buffer's contents comes last, so a refusal costs nothing.
  */
 #include <stdio.h>
-#include <tracefs.h>
 
 #include "tracefs/inventory.h"
+#include "tracefs/pids.h"
 #include "tracefs/setup.h"
 #include "tracefs/sql.h"
 
@@ -30,6 +30,8 @@ static struct tcmd_error *add_sql(struct session *session, struct target *target
 		TRY(create_dynamic_event(session, program->definition));
 	for (size_t i = 0; i < program->events.count; i++)
 		TRY(target_add_trigger(target, program->events.at[i], program->triggers.at[i]));
+	if (program->events.count == 2)
+		target->triggers.items[target->triggers.count - 2].starts_join = true;
 	return NULL;
 }
 
@@ -80,12 +82,21 @@ static struct tcmd_error *prepare(struct session *session, struct target *target
 	return target_set_filters(session, target);
 }
 
+static struct tcmd_error *translate_pids(struct session *session, struct target *target)
+{
+	const struct plan_buffer *asked = target->asked;
+
+	TRY(pids_translate_chosen(session->journal, session->opts.observer,
+				  asked->pids.count ? &asked->pids : &target->settings->pids,
+				  &target->pids));
+	return pids_translate(session->journal, &asked->excluded_pids, &target->excluded_pids);
+}
+
 static struct tcmd_error *set_pids(struct session *session, const struct target *target)
 {
 	const char *instance = target->instance;
 	bool children = session->plan->children, clean = session_starts_clean(session);
-	const struct names *pids =
-		target->asked->pids.count ? &target->asked->pids : &target->settings->pids;
+	const struct names *pids = &target->pids;
 	bool replaces = !session->plan->on_top && (pids->count || session->plan->only_command);
 
 	if (clean || replaces)
@@ -101,7 +112,7 @@ static struct tcmd_error *set_pids(struct session *session, const struct target 
 				    instance_path(instance, "options/function-fork"),
 				    children ? "1" : "0"));
 	}
-	TRY(target_add_pids(session, target, "notrace_pid", &target->asked->excluded_pids));
+	TRY(target_add_pids(session, target, "notrace_pid", &target->excluded_pids));
 	return target_add_pids(session, target, "pid", pids);
 }
 
@@ -113,7 +124,7 @@ struct tcmd_error *target_add_pids(struct session *session, const struct target 
 	/* A write to the second makes the kernel visit every function, so it needs a reason. */
 	bool functions = session->opts.mode != SESSION_RECORD || session->plan->on_top ||
 			 target->asked->tracer || target->functions.count;
-	bool hiding = !str_equal(list, "pid") && pids != &target->asked->excluded_pids;
+	bool hiding = !str_equal(list, "pid") && pids != &target->excluded_pids;
 	cleanup_free char *text = names_join(pids, " ");
 
 	if (!text)
@@ -201,7 +212,7 @@ static struct tcmd_error *describe(const struct session *session, struct target 
 {
 	const char *instance = target->instance, *asked_tracer = target->asked->tracer;
 
-	if (asprintf(&target->dir, "%s%s%s", tracefs_tracing_dir(), *instance ? "/instances/" : "",
+	if (asprintf(&target->dir, "%s%s%s", ftrace_dir(), *instance ? "/instances/" : "",
 		     instance) < 0) {
 		target->dir = NULL;
 		return error_nomem();
@@ -267,6 +278,8 @@ struct tcmd_error *session_set_up(struct session *session)
 			TRY(describe(session, target) ?: target_set_tracer(session, target));
 		return NULL;
 	}
+	vec_for_each(target, &session->targets)
+		TRY(translate_pids(session, target));
 	names_each(line, &plan->dynamic_events)
 		TRY(create_dynamic_event(session, line));
 	vec_for_each(target, &session->targets)

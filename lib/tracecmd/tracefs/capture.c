@@ -6,8 +6,13 @@
 #include "base/io.h"
 #include "event/btf/facts.h"
 #include "trace-dat/meta/options.h"
-#include "tracefs/inventory.h"
-#include "tracefs/setup.h"
+#include "tracefs/addresses.h"
+#include "tracefs/formats.h"
+#include "tracefs/modules.h"
+#include "tracefs/watch.h"
+
+#define KALLSYMS_PATH "/proc/kallsyms"
+#define LATENCY_TRIES 3
 
 static struct tcmd_error *capture_text(struct dat_meta *meta, enum dat_text_id id, const char *path)
 {
@@ -16,56 +21,6 @@ static struct tcmd_error *capture_text(struct dat_meta *meta, enum dat_text_id i
 	if (ftrace_exists(path))
 		TRY(ftrace_read(path, &text));
 	return dat_meta_set_text(meta, id, buf_str(&text), text.len);
-}
-
-/* Stores the formats of @events, and of the ftrace system, whose events any buffer can hold. */
-static struct tcmd_error *store_formats(struct names *events, struct dat_meta *meta)
-{
-	cleanup_names struct names ftrace = {};
-	cleanup_buf struct buf text = {};
-	char system[FTRACE_PATH_BYTES];
-
-	TRY(ftrace_list_dir("events/ftrace", &ftrace));
-	names_each(name, &ftrace)
-		TRY(names_addf(events, "ftrace:%s", name));
-	names_sort(events);
-	for (size_t i = 0; i < events->count; i++) {
-		const char *event = events->at[i];
-
-		if (i && str_equal(event, events->at[i - 1]))
-			continue;
-		text.len = 0;
-
-		cleanup_error struct tcmd_error *err =
-			ftrace_read(event_path("", event, "format"), &text);
-
-		/* Not an event, or one whose module has just gone. */
-		if (err && (tcmd_error_errno(err) == ENOENT || tcmd_error_errno(err) == ENOTDIR))
-			continue;
-		TRY(take_ptr(err));
-		snprintf(system, sizeof(system), "%.*s", (int)strcspn(event, ":"), event);
-		TRY(dat_meta_add_format(meta, system, buf_str(&text), text.len));
-	}
-	return NULL;
-}
-
-/* Only those that can reach the buffers. What is extracted may be from events that are now off. */
-static struct tcmd_error *capture_formats(const struct session *session, struct dat_meta *meta)
-{
-	cleanup_names struct names events = {};
-	bool all = session->plan->all_formats || session->opts.mode == SESSION_EXTRACT ||
-		   session->plan->on_top;
-
-	vec_for_each(target, &session->targets) {
-		TRY(ftrace_read_lines(instance_path(target->instance, "set_event"), &events));
-		vec_for_each(trigger, &target->triggers)
-			all |= str_has_prefix(trigger->text, "enable_event:");
-		names_each(filter, &target->functions)
-			all |= strstr(filter, ":enable_event:") != NULL;
-	}
-	if (all)
-		TRY(inventory_events(&events));
-	return store_formats(&events, meta);
 }
 
 static bool addresses_are_hidden(const char *kallsyms)
@@ -80,10 +35,13 @@ static bool addresses_are_hidden(const char *kallsyms)
 static struct tcmd_error *capture_symbols(const struct session *session, struct dat_meta *meta)
 {
 	cleanup_buf struct buf text = {};
+	cleanup_close int fd = -1;
 
 	buf_fill(&text, '\n', DAT_TEXT_HEADROOM);
 
-	cleanup_error struct tcmd_error *err = io_read_file("/proc/kallsyms", GIB, &text);
+	cleanup_error struct tcmd_error *err =
+		addresses_open(session->journal, KALLSYMS_PATH, &fd) ?:
+			io_read_all(fd, GIB, KALLSYMS_PATH, &text);
 
 	if (!err && addresses_are_hidden(buf_str(&text)))
 		err = error_new(PERMISSION,
@@ -133,7 +91,9 @@ struct tcmd_error *session_capture(struct session *session, struct dat_meta *met
 		return error_new(NOT_FOUND, "there is no buffer besides the top one");
 	TRY(capture_buffers(session, meta));
 	TRY(capture_machine(meta));
-	TRY(capture_formats(session, meta));
+	TRY(formats_capture(session, meta));
+	if (session->opts.mode == SESSION_RECORD)
+		TRY(modules_create(session, &session->modules));
 	TRY(capture_symbols(session, meta));
 	TRY(capture_text(meta, DAT_TEXT_PRINTK, "printk_formats"));
 	TRY(session_capture_names(session, meta, NULL));
@@ -185,4 +145,101 @@ struct tcmd_error *session_capture_names(struct session *session, struct dat_met
 				   (const char *)entry->ptr);
 	TRY(buf_error(&text));
 	return dat_meta_set_text(meta, DAT_TEXT_CMDLINES, buf_str(&text), text.len);
+}
+
+/* A worse case may replace the text while it is being read, which then is part of each. */
+static struct tcmd_error *refresh_latency(struct target *target, struct dat_meta *meta,
+					  bool *changed)
+{
+	const char *worst_path = instance_path(target->instance, "tracing_max_latency");
+
+	for (int tries = 0; target->shown.latency && tries < LATENCY_TRIES; tries++) {
+		cleanup_buf struct buf text = {};
+		cleanup_free char *worst = NULL;
+
+		TRY(ftrace_read_value(worst_path, &worst));
+		if (str_equal(worst, "0") || str_equal(worst, target->saved_latency ?: "") ||
+		    !ftrace_value_is(instance_path(target->instance, "current_tracer"),
+				     target->tracer))
+			return NULL;
+		TRY(ftrace_read(instance_path(target->instance, "trace"), &text));
+		if (!ftrace_value_is(worst_path, worst))
+			continue;
+		free(target->saved_latency);
+		target->saved_latency = take_ptr(worst);
+		*changed = true;
+		return dat_meta_set_latency(
+			meta, (uint32_t)dat_meta_find_buffer(meta, target->shown.name),
+			buf_str(&text), text.len);
+	}
+	return NULL;
+}
+
+/* With the lock held, which it gives up while it reads. */
+static struct tcmd_error *read_module_symbols(struct session *session)
+{
+	cleanup_buf struct buf text = {};
+	cleanup_close int fd = -1;
+
+	TRY(addresses_open(session->journal, KALLSYMS_PATH, &fd));
+	modules_expect_symbols(session->modules);
+	pthread_mutex_unlock(&session->lock);
+
+	struct tcmd_error *err = io_read_all(fd, GIB, KALLSYMS_PATH, &text);
+
+	pthread_mutex_lock(&session->lock);
+	return err ?: modules_take_symbols(session->modules, buf_str(&text));
+}
+
+static struct tcmd_error *refresh_modules(struct session *session, struct dat_meta *meta,
+					  bool *ret_arrivals, bool *changed)
+{
+	if (!session->modules)
+		return NULL;
+	TRY(modules_look(session->modules));
+	if (modules_want_symbols(session->modules) && !access(KALLSYMS_PATH, R_OK))
+		TRY(read_module_symbols(session));
+	*ret_arrivals = modules_take_arrivals(session->modules);
+	return modules_save(session->modules, meta, changed);
+}
+
+struct tcmd_error *session_refresh(struct session *session, struct dat_meta *meta, bool *changed)
+{
+	cleanup_names struct names enabled = {};
+	bool arrivals = false;
+
+	TRY(session_capture_names(session, meta, changed));
+	if (!session->watch)
+		return NULL;
+	pthread_mutex_lock(&session->lock);
+
+	struct tcmd_error *err = watch_check(session->watch);
+
+	err = err ?: refresh_modules(session, meta, &arrivals, changed);
+	err = err ?: watch_save(session->watch, meta, &enabled, changed);
+	pthread_mutex_unlock(&session->lock);
+	TRY(err);
+	/* The kernel keeps the formats of a module that has gone. */
+	if (arrivals)
+		TRY(capture_text(meta, DAT_TEXT_PRINTK, "printk_formats"));
+	*changed |= arrivals;
+	vec_for_each(target, &session->targets)
+		TRY(refresh_latency(target, meta, changed));
+	return formats_refresh(session, &enabled, arrivals, meta, changed);
+}
+
+int session_modules_fd(const struct session *session)
+{
+	return session->modules ? modules_fd(session->modules) : -1;
+}
+
+struct tcmd_error *session_look_at_modules(struct session *session, bool *ret_refresh)
+{
+	pthread_mutex_lock(&session->lock);
+
+	struct tcmd_error *err = modules_look(session->modules);
+
+	*ret_refresh = modules_want_symbols(session->modules);
+	pthread_mutex_unlock(&session->lock);
+	return err;
 }

@@ -3,6 +3,7 @@
 #include <signal.h>
 
 #include "tracefs/inventory.h"
+#include "tracefs/pids.h"
 #include "tracefs/setup.h"
 #include "tracefs/sql.h"
 
@@ -71,6 +72,8 @@ static struct tcmd_error *list_events(struct checker *checker)
 	const struct tcmd_plan *plan = checker->session->plan;
 
 	TRY(inventory_events(&checker->events));
+	TRY(names_add_all(&checker->session->known_events, &checker->events));
+	names_sort(&checker->session->known_events);
 	if (plan->dynamic_events.count && !ftrace_exists("dynamic_events"))
 		return error_new(
 			UNSUPPORTED,
@@ -196,9 +199,10 @@ static struct tcmd_error *check_settings(const struct session *session, struct t
 		TRY(ftrace_format_cpumask(asked->cpumask ?: settings->cpumask, &target->cpumask));
 	if ((asked->subbuf_kib || settings->subbuf_kib) && !ftrace_exists("buffer_subbuf_size_kb"))
 		return error_new(UNSUPPORTED, "--subbuf-size needs kernel 6.8 or later");
-	/* Only a warning: inside a pid namespace, the kernel's pids are not ours. */
+	/* In a pid namespace this is an error, which translating them will give. */
 	names_each(pid, &asked->pids)
-		if (kill((pid_t)strtol(pid, NULL, 10), 0) < 0 && errno == ESRCH)
+		if (kill((pid_t)strtol(pid, NULL, 10), 0) < 0 && errno == ESRCH &&
+		    !pids_need_translation())
 			notice_warning(session->opts.observer, "no process has the pid %s", pid);
 	return NULL;
 }

@@ -4,6 +4,8 @@
 #include <ctype.h>
 #include <dirent.h>
 #include <limits.h>
+#include <mntent.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <tracefs.h>
@@ -40,9 +42,68 @@ void ftrace_instance_of(const char *path, char instance[NAME_MAX + 1])
 		instance[0] = '\0';
 }
 
+DEFINE_CLEANUP(FILE *, endmntent)
+
+/* The kernel mounts tracefs under debugfs on its first use, and only then does libtracefs see it. */
+static void reach_through_debugfs(void)
+{
+	cleanup_with(endmntent) FILE *mounts = setmntent("/proc/mounts", "re");
+	char strings[2 * PATH_MAX], path[PATH_MAX] = "";
+	struct mntent mount;
+
+	while (mounts && getmntent_r(mounts, &mount, strings, sizeof(strings))) {
+		if (str_equal(mount.mnt_type, "tracefs"))
+			return;
+		if (str_equal(mount.mnt_type, "debugfs"))
+			snprintf(path, sizeof(path), "%s/tracing/tracing_on", mount.mnt_dir);
+	}
+	if (*path)
+		(void)!faccessat(AT_FDCWD, path, F_OK, AT_EACCESS);
+}
+
+const char *ftrace_dir(void)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+	pthread_once(&once, reach_through_debugfs);
+	return tracefs_tracing_dir();
+}
+
+/* Why tracefs, which is mounted at @dir, answered @errnum. */
+static struct tcmd_error *explain_denial(const char *dir, int access_mode, int errnum)
+{
+	const char *verb = access_mode == W_OK ? "change" : "read";
+	cleanup_buf struct buf lockdown = {};
+
+	tcmd_error_destroy(io_read_file("/sys/kernel/security/lockdown", KIB, &lockdown));
+	if (strstr(buf_str(&lockdown), "[confidentiality]"))
+		return error_new(PERMISSION,
+				 "kernel lockdown, at the level 'confidentiality', forbids tracing "
+				 "even to root: boot with lockdown=integrity or lockdown=none");
+	/* A file's mode gives EACCES. Lockdown gives this, and securityfs need not be mounted. */
+	if (errnum == EPERM)
+		return error_new(
+			PERMISSION,
+			"the kernel forbids even root to %s %s: it is probably in lockdown, "
+			"which `dmesg | grep Lockdown` shows",
+			verb, dir);
+	if (errnum != EACCES)
+		return error_from_errno(errnum, "%s/tracing_on", dir);
+	if (geteuid() == 0)
+		return error_new(
+			PERMISSION,
+			"no permission to %s %s, although this is root: a user namespace or "
+			"a security policy, as of a container, withholds it",
+			verb, dir);
+	return error_new(PERMISSION,
+			 "no permission to %s %s: run this as root (sudo), or have root give your "
+			 "group access to that directory",
+			 verb, dir);
+}
+
 struct tcmd_error *ftrace_require(int access_mode)
 {
-	const char *dir = tracefs_tracing_dir();
+	const char *dir = ftrace_dir();
 	char path[PATH_MAX];
 
 	if (!dir && geteuid() == 0)
@@ -57,14 +118,7 @@ struct tcmd_error *ftrace_require(int access_mode)
 	/* Opening gives the right answer where access() does not: under setuid, lockdown or a capability. */
 	cleanup_close int fd = open(path, (access_mode == W_OK ? O_RDWR : O_RDONLY) | O_CLOEXEC);
 
-	if (fd >= 0)
-		return NULL;
-	if (errno != EACCES && errno != EPERM)
-		return error_from_errno(errno, "%s", path);
-	return error_new(PERMISSION,
-			 "no permission to %s %s: run this as root (sudo), or have root give your "
-			 "group access to that directory",
-			 access_mode == W_OK ? "change" : "read", dir);
+	return fd >= 0 ? NULL : explain_denial(dir, access_mode, errno);
 }
 
 struct tcmd_error *ftrace_check_name(const char *name)
@@ -106,7 +160,8 @@ struct tcmd_error *ftrace_open(const char *path, int flags, int *ret_fd)
 {
 	if (leaves_tracefs(path))
 		return error_new(INVALID, "'%s' is not a file of tracefs", path);
-	if (str_equal(path, FTRACE_ENABLED_SYSCTL) || str_equal(path, STACK_TRACER_SYSCTL))
+	if (str_equal(path, FTRACE_ENABLED_SYSCTL) || str_equal(path, STACK_TRACER_SYSCTL) ||
+	    str_equal(path, KPTR_RESTRICT_SYSCTL))
 		*ret_fd = open(path, flags | O_CLOEXEC);
 	else
 		*ret_fd = tracefs_instance_file_open(NULL, path, flags | O_CLOEXEC);
@@ -297,6 +352,13 @@ struct tcmd_error *ftrace_list_instances(struct names *names)
 
 DEFINE_CLEANUP(struct tracefs_instance *, tracefs_instance_free)
 
+void ftrace_name_scratch(char *name, size_t bytes, const char *purpose)
+{
+	/* A process in another namespace may have the same pid. */
+	snprintf(name, bytes, "tracereel-%d-%llx-%s", getpid(),
+		 (unsigned long long)clock_ns(CLOCK_MONOTONIC), purpose);
+}
+
 struct tcmd_error *ftrace_create_instance(const char *name)
 {
 	cleanup_with(tracefs_instance_free) struct tracefs_instance *instance =
@@ -318,6 +380,32 @@ struct tcmd_error *ftrace_remove_instance(const char *name)
 
 	if (!instance || tracefs_instance_destroy(instance) < 0)
 		return error_from_errno(errno, "delete the buffer '%s'", name);
+	return NULL;
+}
+
+bool ftrace_parse_clock(const char *text, uint64_t *ret_ts, bool *ret_is_ns)
+{
+	const char *line = strstr(text, "now ts:");
+	char *end;
+
+	if (!line)
+		return false;
+	*ret_ts = strtoull(line + strlen("now ts:"), &end, 10);
+	*ret_is_ns = *end == '.';
+	if (*ret_is_ns)
+		*ret_ts = *ret_ts * NS_PER_S + strtoull(end + 1, NULL, 10) * NS_PER_US;
+	return true;
+}
+
+struct tcmd_error *ftrace_read_clock(const char *instance, uint64_t *ret_ts)
+{
+	const char *path = instance_path(instance, "per_cpu/cpu0/stats");
+	cleanup_buf struct buf text = {};
+	bool is_ns;
+
+	TRY(ftrace_read(path, &text));
+	if (!ftrace_parse_clock(buf_str(&text), ret_ts, &is_ns))
+		return error_new(UNSUPPORTED, "%s does not show the trace clock", path);
 	return NULL;
 }
 

@@ -1,12 +1,13 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * The kernel's tracing files, reached through libtracefs, with errors that name
- * the file. A path is relative to the tracing directory, or is one of the two
+ * the file. A path is relative to the tracing directory, or is one of the
  * sysctls below; nothing else can be opened, whatever a caller or journal says.
  */
 #ifndef TRACEFS_FTRACE_H
 #define TRACEFS_FTRACE_H
 
+#include <fcntl.h>
 #include <limits.h>
 
 #include "base/buf.h"
@@ -15,6 +16,7 @@
 
 #define FTRACE_ENABLED_SYSCTL "/proc/sys/kernel/ftrace_enabled"
 #define STACK_TRACER_SYSCTL "/proc/sys/kernel/stack_tracer_enabled"
+#define KPTR_RESTRICT_SYSCTL "/proc/sys/kernel/kptr_restrict"
 /* Markers are always on, so no list of events names them, but they take triggers. */
 #define MARKER_EVENT "ftrace:print"
 #define FTRACE_PATH_BYTES 768
@@ -33,6 +35,9 @@ const char *ftrace_format_event_path(char *path, const char *instance, const cha
 
 /* The instance that @path lies in, or "". */
 void ftrace_instance_of(const char *path, char instance[NAME_MAX + 1]);
+
+/* Where tracefs is. It is mounted only if there is no other way to it. NULL if that fails. */
+const char *ftrace_dir(void);
 
 /* Fails, saying what is needed, unless tracefs is there and allows R_OK or W_OK. */
 struct tcmd_error *ftrace_require(int access_mode);
@@ -69,8 +74,17 @@ struct tcmd_error *ftrace_write_lines(const char *path, int flags, const struct 
 struct tcmd_error *ftrace_list_dir(const char *path, struct names *names);
 struct tcmd_error *ftrace_list_instances(struct names *names);
 
+/* A name that no buffer has, for one that serves @purpose for a moment. */
+void ftrace_name_scratch(char *name, size_t bytes, const char *purpose);
+
 struct tcmd_error *ftrace_create_instance(const char *name);
 struct tcmd_error *ftrace_remove_instance(const char *name);
+
+/* The present time of a buffer, as its pages would have it; nanoseconds come in whole thousands. */
+struct tcmd_error *ftrace_read_clock(const char *instance, uint64_t *ret_ts);
+
+/* The same from the @text of a CPU's statistics. *@ret_is_ns is false for a count of ticks. */
+bool ftrace_parse_clock(const char *text, uint64_t *ret_ts, bool *ret_is_ns);
 
 /* One more than the highest CPU number. */
 struct tcmd_error *ftrace_count_cpus(unsigned int *ret);

@@ -95,6 +95,12 @@ void names_sort(struct names *names)
 		qsort((void *)names->at, names->count, sizeof(char *), compare);
 }
 
+bool names_has_sorted(const struct names *names, const char *name)
+{
+	return names->count && bsearch((const void *)&name, (const void *)names->at, names->count,
+				       sizeof(char *), compare);
+}
+
 struct tcmd_error *names_unknown(const struct names *names, const char *what, const char *wanted)
 {
 	struct tcmd_nearest nearest = { .wanted = wanted };

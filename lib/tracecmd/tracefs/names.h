@@ -32,6 +32,8 @@ char *names_join(const struct names *names, const char *separator);
 
 bool names_has(const struct names *names, const char *name);
 void names_sort(struct names *names);
+/* The same as names_has(), and quicker, for a list that names_sort() has left in order. */
+bool names_has_sorted(const struct names *names, const char *name);
 
 /* The error "no such @what 'WANTED'", with the nearest of @names. */
 struct tcmd_error *names_unknown(const struct names *names, const char *what, const char *wanted);

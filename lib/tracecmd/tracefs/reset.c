@@ -6,6 +6,10 @@
 #include "tracefs/inventory.h"
 #include "tracefs/setup.h"
 
+#define CLAIM_PAUSE_NS (50 * NS_PER_MS)
+#define CLAIM_TRIES 40
+#define CLAIM_TRIES_IF_STOPPED 200
+
 static struct tcmd_error *reset_values(const char *instance)
 {
 	static const char *const defaults[][2] = {
@@ -142,6 +146,23 @@ static struct tcmd_error *reset_buffer(const char *instance, const struct tcmd_r
 	return error_first(err, change_value(NULL, instance_path(instance, "tracing_on"), "1"));
 }
 
+/* Scripts signal a recorder and reset at once, so one that is ending gets time to do so. */
+static struct tcmd_error *claim_patiently(const char *instance, int *ret_fd)
+{
+	const struct timespec pause = timespec_from_ns(CLAIM_PAUSE_NS);
+	const char *tracing_on = instance_path(instance, "tracing_on");
+
+	for (unsigned int tries = 1;; tries++) {
+		cleanup_error struct tcmd_error *err = claim_instance(instance, ret_fd);
+
+		if (!err || tcmd_error_kind(err) != TCMD_ERROR_BUSY ||
+		    tries >= (ftrace_value_is(tracing_on, "0") ? CLAIM_TRIES_IF_STOPPED :
+								 CLAIM_TRIES))
+			return take_ptr(err);
+		nanosleep(&pause, NULL);
+	}
+}
+
 struct tcmd_error *tcmd_kernel_reset(const char *buffer, const struct tcmd_reset_opts *caller_opts)
 {
 	struct tcmd_reset_opts opts;
@@ -154,13 +175,21 @@ struct tcmd_error *tcmd_kernel_reset(const char *buffer, const struct tcmd_reset
 	TRY(ftrace_require(W_OK));
 	/* Otherwise a later run would undo them over whatever is set up next. */
 	journal_recover(opts.observer);
+
+	cleanup_error struct tcmd_error *busy =
+		opts.force ? claim_instance(buffer, &claim_fd) : claim_patiently(buffer, &claim_fd);
+
+	/* A recorder that has just ended may have deleted it. */
 	if (!ftrace_exists(instance_path(buffer, "tracing_on"))) {
 		notice_info(opts.observer, "there is no buffer '%s' to reset", buffer);
 		return NULL;
 	}
-
-	cleanup_error struct tcmd_error *busy = claim_instance(buffer, &claim_fd);
-
+	if (busy && tcmd_error_kind(busy) != TCMD_ERROR_BUSY)
+		return take_ptr(busy);
+	if (busy && !opts.force)
+		return error_new(BUSY, "%s%s is in use: %s; --force resets it all the same",
+				 *buffer ? "the buffer " : "the top buffer", buffer,
+				 tcmd_error_message(busy));
 	if (busy)
 		notice_warning(opts.observer, "resetting %s%s although %s",
 			       *buffer ? "the buffer " : "the top buffer", buffer,

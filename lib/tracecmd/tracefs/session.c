@@ -4,7 +4,10 @@
 #include <stdio.h>
 #include <sys/file.h>
 
+#include "tracefs/modules.h"
+#include "tracefs/pids.h"
 #include "tracefs/setup.h"
+#include "tracefs/watch.h"
 
 static void target_deinit(struct target *target)
 {
@@ -20,6 +23,9 @@ static void target_deinit(struct target *target)
 	names_free(&target->disabled);
 	names_free(&target->functions);
 	names_free(&target->notrace);
+	names_free(&target->pids);
+	names_free(&target->excluded_pids);
+	free(target->saved_latency);
 	free(target->instance);
 	free(target->busy_reason);
 	free(target->dir);
@@ -40,6 +46,11 @@ struct tcmd_error *session_close(struct session *session)
 
 	struct tcmd_error *err = journal_close(session->journal);
 
+	watch_destroy(session->watch);
+	modules_destroy(session->modules);
+	names_free(&session->known_events);
+	names_free(&session->traced_events);
+	pthread_mutex_destroy(&session->lock);
 	vec_for_each(target, &session->targets)
 		target_deinit(target);
 	vec_deinit(&session->targets);
@@ -121,6 +132,7 @@ struct tcmd_error *session_open(const struct tcmd_plan *plan, const struct sessi
 	if (!session)
 		return error_nomem();
 	session->opts = *opts;
+	pthread_mutex_init(&session->lock, NULL);
 
 	struct tcmd_error *err = open_session(session, plan);
 
@@ -154,30 +166,43 @@ unsigned int session_nr_cpus(const struct session *session)
 	return session->nr_cpus;
 }
 
-static struct tcmd_error *add_pids(struct session *session, const char *list, const pid_t *pids,
-				   size_t count)
+static struct tcmd_error *add_pids(struct session *session, const char *list,
+				   const struct names *pids)
 {
-	cleanup_names struct names words = {};
-
-	for (size_t i = 0; i < count; i++)
-		TRY(names_addf(&words, "%d", pids[i]));
 	vec_for_each(target, &session->targets)
-		TRY(target_add_pids(session, target, list, &words));
+		TRY(target_add_pids(session, target, list, pids));
 	return NULL;
 }
 
 struct tcmd_error *session_hide_threads(struct session *session, const pid_t *tids, size_t count)
 {
 	const struct tcmd_plan *plan = session->plan;
+	cleanup_names struct names ours = {}, kernels = {};
 
 	if (plan->trace_recorder || plan->only_command || session->opts.mode != SESSION_RECORD)
 		return NULL;
-	return add_pids(session, "notrace_pid", tids, count);
+	for (size_t i = 0; i < count; i++)
+		TRY(names_addf(&ours, "%d", pids_own_thread(tids[i])));
+
+	cleanup_error struct tcmd_error *err = pids_translate(session->journal, &ours, &kernels);
+
+	if (!err)
+		return add_pids(session, "notrace_pid", &kernels);
+	notice_warning(session->opts.observer,
+		       "the recorder's own threads will be in the trace: %s",
+		       tcmd_error_message(err));
+	return NULL;
 }
 
 struct tcmd_error *session_trace_command(struct session *session, pid_t pid)
 {
-	return session->plan->only_command ? add_pids(session, "pid", &pid, 1) : NULL;
+	cleanup_names struct names ours = {}, kernels = {};
+
+	if (!session->plan->only_command)
+		return NULL;
+	TRY(names_addf(&ours, "%d", pid));
+	TRY(pids_translate_chosen(session->journal, session->opts.observer, &ours, &kernels));
+	return add_pids(session, "pid", &kernels);
 }
 
 static struct tcmd_error *switch_all(struct session *session, bool on)
@@ -192,14 +217,23 @@ static struct tcmd_error *switch_all(struct session *session, bool on)
 	return err;
 }
 
+struct tcmd_error *session_arm(struct session *session)
+{
+	if (session->armed)
+		return NULL;
+	TRY(session_add_triggers(session));
+	session->armed = true;
+	return session->opts.mode == SESSION_RECORD ? watch_create(session, &session->watch) : NULL;
+}
+
 struct tcmd_error *session_start(struct session *session)
 {
 	enum session_mode mode = session->opts.mode;
 
-	if (!session->armed)
-		TRY(session_arm(session));
-	session->armed = true;
+	TRY(session_arm(session));
 	TRY(switch_all(session, true));
+	if (session->watch)
+		watch_forget_writes(session->watch);
 	if (mode == SESSION_START || mode == SESSION_SET || session->plan->keep)
 		return journal_commit(session->journal);
 	return NULL;
@@ -207,5 +241,13 @@ struct tcmd_error *session_start(struct session *session)
 
 struct tcmd_error *session_stop(struct session *session)
 {
-	return switch_all(session, false);
+	pthread_mutex_lock(&session->lock);
+
+	struct tcmd_error *err = session->watch ? watch_check_switches(session->watch) : NULL;
+
+	err = error_first(err, switch_all(session, false));
+	if (session->watch)
+		err = error_first(err, watch_finish(session->watch));
+	pthread_mutex_unlock(&session->lock);
+	return err;
 }

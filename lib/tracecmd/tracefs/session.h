@@ -7,11 +7,12 @@
  *	session_hide_threads	\ in either order
  *	session_trace_command	/
  *	session_capture		metadata for the file
- *	session_start ... session_capture_names ... session_stop
- *	session_capture_stats, session_capture_names
+ *	session_arm, session_start ... session_refresh ... session_stop
+ *	session_refresh, session_capture_stats
  *	session_close		undo; close every per-CPU file first
  *
- * One thread at a time may use a session. session_apply() forks the guardian,
+ * One thread at a time may use a session, but a second may call session_stop() and
+ * session_look_at_modules() beside session_refresh(). session_apply() forks the guardian,
  * so call it before starting threads where possible.
  */
 #ifndef TRACEFS_SESSION_H
@@ -88,9 +89,12 @@ struct tcmd_error *session_hide_threads(struct session *session, const pid_t *ti
 struct tcmd_error *session_trace_command(struct session *session, pid_t pid);
 
 /*
- * Turn writing to all of the session's buffers on and off. Starting also arms
- * the triggers, which the kernel may refuse.
+ * Arms the triggers, which the kernel may refuse. This may empty the buffers and turn them on, so
+ * it comes just before they are read. session_start() does it if no one has.
  */
+struct tcmd_error *session_arm(struct session *session);
+
+/* Turn writing to all of the session's buffers on and off. */
 struct tcmd_error *session_start(struct session *session);
 struct tcmd_error *session_stop(struct session *session);
 
@@ -107,6 +111,17 @@ struct tcmd_error *session_capture(struct session *session, struct dat_meta *met
 /* Adds the kernel's present task names to those in @meta. @changed may be NULL. */
 struct tcmd_error *session_capture_names(struct session *session, struct dat_meta *meta,
 					 bool *changed);
+
+/*
+ * Brings @meta up to date, and sets *@changed if that altered it: task names, changes that others
+ * made to tracing, a latency tracer's worst case, and all that belongs to new modules.
+ */
+struct tcmd_error *session_refresh(struct session *session, struct dat_meta *meta, bool *changed);
+
+/* Readable when a module may have come or gone, which the next call should see at once. May be -1. */
+int session_modules_fd(const struct session *session);
+/* Sets *@ret_refresh if session_refresh() has symbols to read before they go. */
+struct tcmd_error *session_look_at_modules(struct session *session, bool *ret_refresh);
 
 /*
  * Adds each CPU's statistics text to @meta, as stock's CPUSTAT options, replacing

@@ -3,6 +3,8 @@
 #ifndef TRACEFS_SETUP_H
 #define TRACEFS_SETUP_H
 
+#include <pthread.h>
+
 #include "base/map.h"
 #include "tracefs/change.h"
 #include "tracefs/plan.h"
@@ -17,6 +19,7 @@ struct selection {
 /* A trigger that waits for the start, so that it counts nothing of the set-up. */
 struct trigger {
 	char *event, *text;
+	bool starts_join; /* a histogram whose variables the next one reads */
 };
 
 /* One buffer of the plan, matched against the kernel. */
@@ -27,12 +30,14 @@ struct target {
 	char *instance; /* its name in the kernel */
 	char *busy_reason; /* not NULL: a private stand-in for a buffer that is in use */
 	char *dir, *clock, *tracer, *cpumask;
+	char *saved_latency; /* tracing_max_latency, when the worst case was last stored */
 	int claim_fd;
 	bool switch_saved; /* tracing_on is in the journal */
 
 	VEC(struct selection) selections;
 	struct names enabled, disabled;
 	struct names functions, notrace; /* with the module added */
+	struct names pids, excluded_pids; /* as the kernel knows them */
 	VEC(struct trigger) triggers;
 };
 
@@ -44,6 +49,11 @@ struct session {
 	unsigned int nr_cpus;
 	bool armed, stopped, results_told;
 	struct map task_names; /* pid to owned string */
+	struct names known_events, traced_events; /* sorted: the kernel's, and all that were on */
+
+	pthread_mutex_t lock; /* while tracing: for these two, the journal and the switches */
+	struct watch *watch; /* NULL unless it records */
+	struct modules *modules; /* likewise, or if the kernel has none */
 };
 
 /* Whether the buffers are to be wiped first. */
@@ -68,8 +78,8 @@ struct tcmd_error *session_set_up(struct session *session);
 /* Has the kernel judge the waiting triggers in a scratch buffer, if there are events to lose. */
 struct tcmd_error *session_rehearse_triggers(struct session *session);
 
-/* Adds the waiting triggers. */
-struct tcmd_error *session_arm(struct session *session);
+/* Adds the waiting triggers. Some need tracing to be on, and leave it so. */
+struct tcmd_error *session_add_triggers(struct session *session);
 
 struct tcmd_error *target_add_trigger(struct target *target, const char *event, const char *text);
 
@@ -79,7 +89,7 @@ bool target_holds_events(const struct session *session, const struct target *tar
 /* Sets @target's tracing_on, journalling only the first change. */
 struct tcmd_error *target_switch(struct session *session, struct target *target, bool on);
 
-/* Adds @pids to the event and function lists called @list: "pid" or "notrace_pid". */
+/* Adds the kernel's @pids to the event and function lists called @list: "pid" or "notrace_pid". */
 struct tcmd_error *target_add_pids(struct session *session, const struct target *target,
 				   const char *list, const struct names *pids);
 

@@ -312,7 +312,7 @@ struct tcmd_error *sql_compile(const char *statement, const struct tcmd_sql_opts
 		return error_nomem();
 	TRY(check_opts(opts, name));
 
-	const struct job job = { trimmed, name, opts->tracing_dir ?: tracefs_tracing_dir() };
+	const struct job job = { trimmed, name, opts->tracing_dir ?: ftrace_dir() };
 
 	TRY(opts->tracing_dir ? run_parser_on_copy(job, &commands) : run_parser(&job, &commands));
 	TRY(names_split(&lines, buf_str(&commands), "\n"));

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: MIT
 /* A compiled statement as shell commands, and as a plan that stays. */
-#include <tracefs.h>
 
 #include "base/opts.h"
 #include "private/kernel.h"
@@ -44,7 +43,7 @@ struct tcmd_error *tcmd_sql(const char *statement, const struct tcmd_sql_opts *c
 	TRY(sql_compile(statement, &opts, &program));
 
 	/* The commands for a copy are for another machine, and to ask may mount tracefs here. */
-	const char *dir = opts.tracing_dir ? "/sys/kernel/tracing" : tracefs_tracing_dir();
+	const char *dir = opts.tracing_dir ? "/sys/kernel/tracing" : ftrace_dir();
 
 	if (program->definition)
 		add_echo(&out, program->definition, dir, "dynamic_events");

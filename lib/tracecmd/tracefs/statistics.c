@@ -5,6 +5,7 @@
 #include "trace-dat/meta/options.h"
 #include "tracefs/inventory.h"
 #include "tracefs/setup.h"
+#include "tracefs/watch.h"
 
 static uint64_t statistic(const char *text, const char *label)
 {
@@ -163,6 +164,15 @@ static struct tcmd_error *capture_missed_probes(const struct session *session,
 	return text.len ? store(meta, &text) : NULL;
 }
 
+static struct tcmd_error *capture_changes(const struct session *session, struct dat_meta *meta)
+{
+	cleanup_buf struct buf text = {};
+
+	if (session->watch)
+		watch_describe(session->watch, &text);
+	return text.len ? store(meta, &text) : NULL;
+}
+
 struct tcmd_error *session_capture_stats(struct session *session, struct dat_meta *meta)
 {
 	dat_meta_remove_options(meta, DAT_OPT_CPUSTAT);
@@ -173,6 +183,7 @@ struct tcmd_error *session_capture_stats(struct session *session, struct dat_met
 	vec_for_each(target, &session->targets)
 		TRY(capture_histograms(session, target, meta));
 	TRY(capture_missed_probes(session, meta));
+	TRY(capture_changes(session, meta));
 	session->results_told = true;
 	return NULL;
 }

@@ -136,7 +136,9 @@ static const char *const other_lists[][3] = {
 	{ "Uprobe events", "   ", "uprobe_events" },
 	{ "Synthetic events", "   ", "synthetic_events" },
 	{ "Filtered event PIDs", "", "set_event_pid" },
+	{ "Filtered notrace event PIDs", "", "set_event_notrace_pid" },
 	{ "Filtered function tracer PIDs", "", "set_ftrace_pid" },
+	{ "Filtered function tracer notrace PIDs", "", "set_ftrace_notrace_pid" },
 	{},
 };
 

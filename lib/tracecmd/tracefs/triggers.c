@@ -17,19 +17,28 @@ struct tcmd_error *target_add_trigger(struct target *target, const char *event, 
 	return trigger->event && trigger->text ? NULL : error_nomem();
 }
 
-static struct tcmd_error *arm(struct journal *journal, const char *instance, const char *clock,
-			      const struct trigger *trigger)
+static bool is_histogram(const struct trigger *trigger)
 {
-	bool is_histogram = str_has_prefix(trigger->text, "hist:");
+	return str_has_prefix(trigger->text, "hist:");
+}
+
+static bool takes_times(const struct trigger *trigger)
+{
+	return is_histogram(trigger) && strstr(trigger->text, "common_timestamp");
+}
+
+static struct tcmd_error *arm(struct journal *journal, const char *instance, const char *clock,
+			      const struct trigger *trigger, bool paused)
+{
 	cleanup_buf struct buf text = {};
 
-	if (is_histogram && !ftrace_exists(event_path(instance, trigger->event, "hist")))
+	if (is_histogram(trigger) && !ftrace_exists(event_path(instance, trigger->event, "hist")))
 		return error_new(UNSUPPORTED,
 				 "this kernel has no histograms: it needs CONFIG_HIST_TRIGGERS");
 	/* Left to itself, a histogram with timestamps changes the buffer's clock. */
-	if (is_histogram && strstr(trigger->text, "common_timestamp") &&
-	    !strstr(trigger->text, ":clock="))
-		buf_printf(&text, "hist:clock=%s%s", clock, trigger->text + strlen("hist"));
+	if (takes_times(trigger) && !strstr(trigger->text, ":clock="))
+		buf_printf(&text, "hist:clock=%s%s%s", clock, paused ? ":pause" : "",
+			   trigger->text + strlen("hist"));
 	else
 		buf_add_str(&text, trigger->text);
 	TRY(buf_error(&text));
@@ -37,11 +46,65 @@ static struct tcmd_error *arm(struct journal *journal, const char *instance, con
 			      buf_str(&text));
 }
 
-struct tcmd_error *session_arm(struct session *session)
+/*
+ * A start whose end went by before that was armed would be paired with some later end. So the
+ * start is armed paused, unless resuming it would resume a histogram that is meant to be so.
+ */
+static bool starts_paused(const struct session *session, const struct target *target,
+			  const struct trigger *start)
+{
+	vec_for_each(other, &target->triggers)
+		if (str_equal(other->event, start->event) && strstr(other->text, ":pause"))
+			return false;
+	return start->starts_join && takes_times(start) && session->opts.mode == SESSION_RECORD &&
+	       !session->plan->keep;
+}
+
+/* ":cont" is refused for a histogram with variables, so its event's next hit resumes it. */
+static struct tcmd_error *resume(struct journal *journal, const char *instance, const char *event)
+{
+	char trigger[FTRACE_PATH_BYTES];
+
+	snprintf(trigger, sizeof(trigger), "enable_hist:%s:1", event);
+	return change_trigger(journal, event_path(instance, event, "trigger"), trigger);
+}
+
+/*
+ * While tracing is off, the kernel gives a histogram the timestamps of another clock. A latency
+ * that began then would be wrong by any amount, and often below zero.
+ */
+static struct tcmd_error *arm_histograms(struct session *session, struct target *target)
+{
+	cleanup_names struct names paused_events = {};
+	bool timed = false;
+
+	vec_for_each(trigger, &target->triggers)
+		timed |= takes_times(trigger);
+	if (timed && session->opts.mode != SESSION_SET)
+		TRY(target_switch(session, target, true));
+	vec_for_each(trigger, &target->triggers) {
+		bool paused = starts_paused(session, target, trigger);
+
+		if (is_histogram(trigger))
+			TRY(arm(session->journal, target->instance, target->clock, trigger,
+				paused));
+		if (paused && !names_has(&paused_events, trigger->event))
+			TRY(names_add(&paused_events, trigger->event));
+	}
+	names_each(event, &paused_events)
+		TRY(resume(session->journal, target->instance, event));
+	return NULL;
+}
+
+struct tcmd_error *session_add_triggers(struct session *session)
 {
 	vec_for_each(target, &session->targets)
 		vec_for_each(trigger, &target->triggers)
-			TRY(arm(session->journal, target->instance, target->clock, trigger));
+			if (!is_histogram(trigger))
+				TRY(arm(session->journal, target->instance, target->clock, trigger,
+					false));
+	vec_for_each(target, &session->targets)
+		TRY(arm_histograms(session, target));
 	return NULL;
 }
 
@@ -78,14 +141,14 @@ static struct tcmd_error *rehearse(struct journal *journal, const struct target 
 	size_t before = journal_length(journal);
 	char scratch[64];
 
-	snprintf(scratch, sizeof(scratch), "tracereel-%d-trial", getpid());
+	ftrace_name_scratch(scratch, sizeof(scratch), "trial");
 
 	cleanup_error struct tcmd_error *no_scratch = change_create_instance(journal, scratch);
 	struct tcmd_error *err = NULL;
 
 	vec_for_each(trigger, &target->triggers)
 		if (!no_scratch && !err && trigger->text[0] != '!')
-			err = arm(journal, scratch, "global", trigger);
+			err = arm(journal, scratch, "global", trigger, false);
 	return error_first(err ? hide_scratch(err, scratch) : NULL, journal_undo(journal, before));
 }
 
