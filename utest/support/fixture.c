@@ -135,7 +135,7 @@ void fixture_add(struct fixture *trace, uint32_t cpu, uint64_t ts, uint16_t id, 
 	cleanup_buf struct buf payload = {};
 
 	buf_add_uint(&payload, id, 2, trace->meta->big_endian);
-	buf_fill(&payload, 0, 2);
+	buf_add_uint(&payload, trace->common_flags, 2, false);
 	buf_add_uint(&payload, (uint32_t)pid, 4, trace->meta->big_endian);
 	buf_add(&payload, body, bytes);
 	assert_ok(dat_builder_add(builder_of(trace, trace->buffer, cpu), ts, payload.data,

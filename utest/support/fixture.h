@@ -23,6 +23,7 @@ struct fixture {
 	/* Knows print and sched_switch, in a 64-bit kernel's layout. Add to it freely. */
 	struct dat_meta *meta;
 	uint32_t buffer; /* the one that records are added to */
+	uint8_t common_flags; /* of the records that are added */
 	size_t chunk_bytes; /* DAT_CHUNK_BYTES, unless changed */
 	char folder[64]; /* removed with all its files by fixture_destroy() */
 	char path[96];

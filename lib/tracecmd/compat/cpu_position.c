@@ -111,7 +111,7 @@ void cpu_position_rewind(struct cpu_position *position)
 	if (position->chunk)
 		leave_chunk(position, 0, 0);
 	position->next = 0;
-	position->last_passed = false;
+	position->passed_levels = 0;
 	position->input->moves++;
 }
 

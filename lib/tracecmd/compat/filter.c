@@ -7,7 +7,7 @@
 /* libtraceevent has a macro of this name. */
 #undef FILTER_MISS
 
-#include "expr/match.h"
+#include "expr/stacks.h"
 #include "event/tasks.h"
 
 struct tracecmd_filter {
@@ -108,10 +108,11 @@ bool compat_filter_passes(struct cpu_position *position, const struct tep_record
 	const struct tcmd_event *event =
 		catalog_record_event(input->file->catalog, record->data, (size_t)record->size);
 	enum filter_verdict verdict = match_record(input->filter, event, record);
+	uint8_t flags = event ? (uint8_t)field_unsigned(event_layout(event)->flags, record->data,
+							(size_t)record->size) :
+				0;
 
-	if (event &&
-	    (event->role == EVENT_ROLE_KERNEL_STACK || event->role == EVENT_ROLE_USER_STACK))
-		return verdict == FILTER_PASS || (verdict == FILTER_MISS && position->last_passed);
-	position->last_passed = verdict == FILTER_PASS;
-	return position->last_passed;
+	if (record->missed_events)
+		position->passed_levels = 0;
+	return passes_with_stacks(&position->passed_levels, event, flags, verdict);
 }

@@ -52,7 +52,7 @@ struct cpu_position {
 	struct block *spare;
 	struct position_prefetch prefetch;
 	bool after_damage; /* it came to this chunk from a damaged one */
-	bool last_passed; /* the filter's verdict, which a stack follows */
+	uint8_t passed_levels; /* see expr/stacks.h */
 };
 
 typedef int follower_fn(struct tracecmd_input *, struct tep_event *, struct tep_record *, int,

@@ -20,6 +20,7 @@ struct chunk_queue {
 	struct chunks *shared;
 	const struct tcmd_reader *reader;
 	const struct dat_stream *source;
+	struct namer_track *track; /* NULL unless the namer wants to see the pages */
 	size_t next_chunk; /* the first that the stream has not been given */
 	size_t planned; /* chunks before this one are in a slot, or are to be skipped */
 	size_t slice_offset; /* how much of next_chunk the stream has been given */
@@ -52,7 +53,10 @@ static struct tcmd_error *read_chunk(struct chunk_queue *queue, size_t chunk, un
 		return error_nomem();
 	if (!*codec)
 		TRY(dat_codec_create(0, codec));
-	return dat_file_read(queue->reader->file, queue->source, chunk, *codec, pages);
+	TRY(dat_file_read(queue->reader->file, queue->source, chunk, *codec, pages));
+	if (queue->track)
+		namer_offer(queue->track, chunk, pages);
+	return NULL;
 }
 
 static void fill_slot(struct pool_job *job, unsigned int worker)
@@ -247,10 +251,12 @@ struct tcmd_error *chunks_create(struct stream *streams, const struct dat_stream
 	chunks->threads = threads;
 	chunks->count = count;
 	for (size_t i = 0; i < count; i++)
-		chunks->queues[i] = (struct chunk_queue){ .shared = chunks,
-							  .reader = streams[i].head.buffer->reader,
-							  .source = sources[i],
-							  .reported_chunk = SIZE_MAX };
+		chunks->queues[i] =
+			(struct chunk_queue){ .shared = chunks,
+					      .reader = streams[i].head.buffer->reader,
+					      .source = sources[i],
+					      .track = namer_track_of(streams[i].namer, sources[i]),
+					      .reported_chunk = SIZE_MAX };
 	TRY(share_budget(chunks));
 	for (size_t i = 0; i < count; i++) {
 		streams[i].supply = chunks->slices > 1 ? &sliced_chunks : &whole_chunks;

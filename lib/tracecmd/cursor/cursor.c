@@ -101,6 +101,9 @@ static inline void decode_event(struct tcmd_cursor *cursor, struct stream *strea
 		decode_unknown(record, stream->format.big_endian);
 	}
 
+	if (unlikely(stream->is_live))
+		namer_learn(stream->namer, record);
+
 	const struct task_name *name = tasks_find(scope->tasks, record->pid);
 
 	if (unlikely(!name)) {
@@ -111,6 +114,20 @@ static inline void decode_event(struct tcmd_cursor *cursor, struct stream *strea
 	record->comm = name->text;
 	if (likely(event))
 		tasks_learn(scope->tasks, event, record->data, record->size);
+}
+
+/* Corrects the name of a head that will leave the merge, if it is another task's. */
+static inline void check_name(struct tcmd_cursor *cursor, struct stream *stream)
+{
+	struct tcmd_record *record = &stream->head;
+
+	cursor->named_ts = stream->raw_key;
+	if (unlikely(record->pid != stream->named_pid ||
+		     stream->raw_key >= stream->owner.until_ts)) {
+		stream->named_pid = record->pid;
+		stream->owner = namer_find(stream->namer, record->pid, stream->raw_key);
+	}
+	record->comm = stream->owner.text ?: record->comm;
 }
 
 /* Deals with a head that is no event. Return: whether it goes on as a record. */
@@ -160,8 +177,10 @@ static inline __attribute__((always_inline)) const struct tcmd_record *next_merg
 			continue;
 		}
 		decode_event(cursor, stream);
-		if (likely(stream->chosen && stream_head_is_due(stream)))
+		if (likely(stream->chosen && stream_head_is_due(stream))) {
+			check_name(cursor, stream);
 			return &stream->head;
+		}
 	}
 }
 
@@ -299,6 +318,7 @@ struct tcmd_error *tcmd_cursor_seek(struct tcmd_cursor *cursor, uint64_t ts)
 	bool forward = cursor->started && ts > cursor->last_key && ts >= cursor->selection.from_ts;
 
 	cursor->selection.from_ts = ts;
+	selection_forget_passes(&cursor->selection);
 	for (size_t i = 0; i < cursor->stream_count; i++) {
 		cursor->streams[i].picky = true;
 		if (!forward) {
@@ -309,7 +329,7 @@ struct tcmd_error *tcmd_cursor_seek(struct tcmd_cursor *cursor, uint64_t ts)
 	if (!forward) {
 		chunks_rewind(cursor->chunks);
 		cursor->current = NULL;
-		cursor->last_key = 0;
+		cursor->last_key = cursor->named_ts = 0;
 		cursor->started = cursor->drained = false;
 	}
 	return NULL;
@@ -326,6 +346,8 @@ struct tcmd_error *tcmd_cursor_error(struct tcmd_cursor *cursor)
 		return cursor_errors_result(errors);
 	vec_for_each(scope, &cursor->selection.scopes)
 		TRY(catalog_error((*scope)->catalog));
+	vec_for_each(selected, &cursor->selection.buffers)
+		TRY(namer_error(selected->namer));
 	return NULL;
 }
 
@@ -339,8 +361,11 @@ uint64_t tcmd_cursor_losses(const struct tcmd_cursor *cursor, uint64_t *events)
 const char *tcmd_cursor_comm(struct tcmd_cursor *cursor, const struct tcmd_buffer *buffer,
 			     int32_t pid)
 {
-	return tasks_name(selection_find_buffer(&cursor->selection, buffer)->scope->tasks, pid)
-		->text;
+	const struct selected_buffer *selected = selection_find_buffer(&cursor->selection, buffer);
+	const char *name =
+		cursor->named_ts ? namer_find(selected->namer, pid, cursor->named_ts).text : NULL;
+
+	return name ?: tasks_name(selected->scope->tasks, pid)->text;
 }
 
 bool cursor_wants_cpu(const struct tcmd_cursor *cursor, uint32_t cpu)

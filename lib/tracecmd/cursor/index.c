@@ -17,10 +17,18 @@ static bool has_full_index(const struct tcmd_reader *reader)
 
 	if (!dat_file_info(reader->file)->indexed || dat_file_damage(reader->file, 0))
 		return false;
-	for (size_t i = 0; i < count; i++)
-		for (size_t j = 0; j < streams[i].chunk_count; j++)
-			if (!streams[i].chunks[j].summary->has_names)
+	for (size_t i = 0; i < count; i++) {
+		cleanup_free struct sighting_events *events =
+			sighting_events_create(reader->buffers[streams[i].buffer].catalog);
+
+		for (size_t j = 0; j < streams[i].chunk_count; j++) {
+			const struct dat_summary *summary = streams[i].chunks[j].summary;
+
+			if (!events || !summary->has_names ||
+			    summary_hides_sightings(events, summary))
 				return false;
+		}
+	}
 	return true;
 }
 

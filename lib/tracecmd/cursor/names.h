@@ -1,24 +1,28 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * The task names that a chunk teaches, as the index stores them. With these a cursor that skips
- * the chunk still learns each name at the very moment when it would have read it.
+ * What the index stores about a chunk's tasks; file-format.md has the encoding.
  *
- * There is one entry per pid, in the order of the records: how far the chunk's highest raw
- * timestamp has risen since the previous entry (from 0), the pid, and the name's length, each as
- * an unsigned LEB128 number; then the name.
+ * The names are the first that the chunk teaches for each pid. With these a cursor that skips the
+ * chunk still learns each name at the very moment when it would have read it. The sightings show
+ * who had each pid; those that only repeat an earlier one of the chunk are left out.
  */
 #ifndef CURSOR_NAMES_H
 #define CURSOR_NAMES_H
 
 #include "base/buf.h"
 #include "base/bytes.h"
+#include "event/sightings.h"
 #include "trace-dat/read/file.h"
 
 /*
- * Appends to @names what @pages teach. @catalog is the const struct tcmd_catalog of their buffer.
- * It is a dat_names_fn, and thread-safe.
+ * Appends to @names the sightings and names of @pages. @catalog is the const struct tcmd_catalog
+ * of their buffer. It is a dat_names_fn, and thread-safe.
  */
 struct tcmd_error *names_summarise(void *catalog, const struct dat_pages *pages, struct buf *names);
+
+/* Appends only the sightings, in the form that sightings_next() reads. */
+struct tcmd_error *sightings_summarise(const struct sighting_events *events,
+				       const struct dat_pages *pages, struct buf *out);
 
 struct name_entry {
 	uint64_t raw_ts; /* zero it before reading a chunk's first entry */
@@ -29,5 +33,15 @@ struct name_entry {
 
 /* Steps @entry on. Return: false at the end, or at a malformed entry. */
 bool names_next(struct bytes *in, struct name_entry *entry);
+
+/* Return: false if there is no @summary, or it lists no sightings. */
+bool summary_sightings(const struct dat_summary *summary, struct bytes *ret);
+
+/* Whether the chunk may have births, names or deaths that @summary, which may be NULL, lacks. */
+bool summary_hides_sightings(const struct sighting_events *events,
+			     const struct dat_summary *summary);
+
+/* As names_next(). Zero @sighting before reading a chunk's first. */
+bool sightings_next(struct bytes *in, struct sighting *sighting);
 
 #endif

@@ -27,7 +27,10 @@ static struct tcmd_error *begin_cursor(struct tcmd_cursor *cursor,
 	TRY(selection_init(&cursor->selection, readers, count, &opts));
 	cursor->threads = opts.threads ? MIN(opts.threads, MAX_THREADS) :
 					 MIN(available_cpus(), DEFAULT_MAX_THREADS);
-	return pool_create(cursor->threads - 1, "trace-read", &cursor->pool);
+	TRY(pool_create(cursor->threads - 1, "trace-read", &cursor->pool));
+	vec_for_each(selected, &cursor->selection.buffers)
+		namer_use_pool(selected->namer, cursor->pool, cursor->threads);
+	return NULL;
 }
 
 static struct tcmd_error *make_room(struct tcmd_cursor *cursor, size_t stream_count)
@@ -46,6 +49,8 @@ static void add_stream(struct tcmd_cursor *cursor, struct selected_buffer *selec
 		.head = { .buffer = selected->buffer, .cpu = cpu },
 		.clock = &reader->clock,
 		.scope = selected->scope,
+		.namer = selected->namer,
+		.is_live = !reader->file,
 		.chosen = selection_has_cpu(&cursor->selection, selected, cpu),
 		.format = dat_meta_page_format(reader->meta, selected->buffer->index),
 		.selection = &cursor->selection,

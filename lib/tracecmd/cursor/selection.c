@@ -4,18 +4,13 @@
 #include <ctype.h>
 
 #include "base/error.h"
-#include "expr/match.h"
+#include "expr/stacks.h"
 #include "private/parse.h"
 
 enum {
 	FLAG_HARDIRQ = 0x08,
 	FLAG_SOFTIRQ = 0x10,
 };
-
-static bool is_stack(const struct tcmd_event *event)
-{
-	return event->role == EVENT_ROLE_KERNEL_STACK || event->role == EVENT_ROLE_USER_STACK;
-}
 
 static struct tcmd_error *find_scope(struct selection *selection, struct tcmd_catalog *catalog,
 				     struct scope **ret)
@@ -40,6 +35,25 @@ static struct tcmd_error *find_scope(struct selection *selection, struct tcmd_ca
 	return tasks_create(catalog, &scope->tasks);
 }
 
+static struct tcmd_error *find_namer(struct selected_buffer *selected)
+{
+	struct scope *scope = selected->scope;
+
+	vec_for_each(known, &scope->namers) {
+		selected->namer = *known;
+		if (namer_serves(*known, selected->buffer))
+			return NULL;
+	}
+
+	struct namer **slot = vec_add(&scope->namers);
+
+	if (!slot)
+		return error_nomem();
+	TRY(namer_create(selected->buffer, scope->tasks, slot));
+	selected->namer = *slot;
+	return NULL;
+}
+
 static struct tcmd_error *add_buffer(struct selection *selection, const struct tcmd_buffer *buffer)
 {
 	struct selected_buffer *selected = vec_add(&selection->buffers);
@@ -48,7 +62,7 @@ static struct tcmd_error *add_buffer(struct selection *selection, const struct t
 		return error_nomem();
 	selected->buffer = buffer;
 	selected->chosen = true;
-	return find_scope(selection, buffer->catalog, &selected->scope);
+	return find_scope(selection, buffer->catalog, &selected->scope) ?: find_namer(selected);
 }
 
 static struct tcmd_error *add_buffers(struct selection *selection,
@@ -161,28 +175,51 @@ static struct tcmd_error *compile_filter(struct scope *scope, const struct tcmd_
 
 		if (filter_may_pass(scope->matcher, id))
 			scope->interest[id] = INTEREST_WANTED;
-		else if (event && is_stack(event))
+		else if (event_is_stack(event))
 			scope->interest[id] = INTEREST_STACK;
 		else
 			scope->interest[id] =
-				event && tasks_event_teaches(event) ? INTEREST_NAMES : 0;
+				event && (tasks_event_teaches(event) ||
+					  namer_needs_event(scope->namers.items[0], (uint16_t)id)) ?
+					INTEREST_NAMES :
+					0;
 	}
 	return NULL;
+}
+
+static bool has_name(void *context, const char *name)
+{
+	const struct selection *selection = context;
+
+	vec_for_each(scope, &selection->scopes)
+		vec_for_each(namer, &(*scope)->namers)
+			if (namer_has_name(*namer, name))
+				return true;
+	return false;
+}
+
+static const char *name_of(void *context, const struct tcmd_record *record, int32_t pid)
+{
+	return namer_find(selection_find_buffer(context, record->buffer)->namer, pid,
+			  record->raw_ts)
+		.text;
 }
 
 static struct tcmd_error *set_filter(struct selection *selection, const struct tcmd_reader *reader,
 				     const struct tcmd_filter *filter)
 {
+	const struct filter_namer namer = { has_name, name_of, selection };
+
 	selection->filters = true;
-	TRY(filter_check(filter, selection->catalogs, selection->scopes.count));
+	TRY(filter_check_with(filter, selection->catalogs, selection->scopes.count, &namer));
 	vec_for_each(selected, &selection->buffers) {
 		if (selected->buffer->reader != reader)
 			continue;
 		if (!selected->scope->matcher)
 			TRY(compile_filter(selected->scope, filter));
-		selected->after_pass =
-			calloc(selected->buffer->reader->meta->cpu_count + 1, sizeof(uint64_t));
-		if (!selected->after_pass)
+		filter_matcher_use_namer(selected->scope->matcher, &namer);
+		selected->passed_levels = calloc(reader->meta->cpu_count + 1, 1);
+		if (!selected->passed_levels)
 			return error_nomem();
 	}
 	return NULL;
@@ -228,18 +265,29 @@ void selection_deinit(struct selection *selection)
 
 		if (scope->matcher)
 			filter_matcher_destroy(scope->matcher);
+		vec_for_each(namer, &scope->namers)
+			namer_destroy(*namer);
+		vec_deinit(&scope->namers);
 		if (scope->tasks)
 			tasks_destroy(scope->tasks);
 		map_deinit(&scope->asked);
 		free(scope);
 	}
 	vec_for_each(selected, &selection->buffers)
-		free(selected->after_pass);
+		free(selected->passed_levels);
 	vec_deinit(&selection->scopes);
 	vec_deinit(&selection->buffers);
 	map_deinit(&selection->selected_buffer_of);
 	free(selection->catalogs);
 	free(selection->cpus);
+}
+
+void selection_forget_passes(const struct selection *selection)
+{
+	vec_for_each(selected, &selection->buffers)
+		if (selected->passed_levels)
+			memset(selected->passed_levels, 0,
+			       selected->buffer->reader->meta->cpu_count);
 }
 
 bool selection_passes(const struct selection *selection, const struct tcmd_record *record)
@@ -252,14 +300,10 @@ bool selection_passes(const struct selection *selection, const struct tcmd_recor
 	if (!selected->scope->matcher)
 		return true;
 
-	enum filter_verdict verdict = filter_match(selected->scope->matcher, record);
-	uint64_t *after_pass = &selected->after_pass[record->cpu];
+	uint8_t *passed_levels = &selected->passed_levels[record->cpu];
 
-	/* A stack belongs to the record before it, and is shown with it. */
-	if (verdict == FILTER_MISS && record->event && is_stack(record->event) && record->ordinal &&
-	    *after_pass == record->ordinal)
-		verdict = FILTER_PASS;
-	if (verdict == FILTER_PASS)
-		*after_pass = record->ordinal + 1;
-	return verdict == FILTER_PASS;
+	if (unlikely(record->lost))
+		*passed_levels = 0;
+	return passes_with_stacks(passed_levels, record->event, record->flags,
+				  filter_match(selected->scope->matcher, record));
 }

@@ -9,21 +9,21 @@
 
 #include "base/map.h"
 #include "base/vec.h"
-#include "cursor/reader.h"
-#include "event/tasks.h"
+#include "cursor/namer.h"
 
 #define NO_EVENT_ID UINT32_MAX
 
 enum interest {
 	INTEREST_WANTED = 1 << 0, /* the filter may pass it */
-	INTEREST_STACK = 1 << 1, /* wanted if it follows a wanted record */
-	INTEREST_NAMES = 1 << 2, /* needed if it names a new task */
+	INTEREST_STACK = 1 << 1, /* wanted if its event was */
+	INTEREST_NAMES = 1 << 2, /* needed if it names a new task, or by a live namer */
 };
 
 /* What the buffers of one traced kernel share. */
 struct scope {
 	struct tcmd_catalog *catalog;
 	struct task_table *tasks;
+	VEC(struct namer *) namers; /* one for each clock */
 	struct filter_matcher *matcher; /* NULL without a filter */
 	uint8_t *interest; /* enum interest by event id; NULL if every id is wanted */
 	uint32_t early_id; /* an event that is wanted before the window too, or NO_EVENT_ID */
@@ -35,11 +35,11 @@ struct scope {
 struct selected_buffer {
 	const struct tcmd_buffer *buffer;
 	struct scope *scope;
+	struct namer *namer; /* one of the scope's */
 	bool chosen;
 	size_t first_stream; /* its streams, among the cursor's */
 	size_t stream_count;
-	uint64_t
-		*after_pass; /* by CPU: 1 + the ordinal of the last record that passed the filter */
+	uint8_t *passed_levels; /* by CPU; see expr/stacks.h */
 };
 
 struct selection {
@@ -76,6 +76,9 @@ static inline bool selection_has_cpu(const struct selection *selection,
 {
 	return selected->chosen && (!selection->cpus || selection->cpus[cpu]);
 }
+
+/* After a seek, no stack belongs to an event that has passed. */
+void selection_forget_passes(const struct selection *selection);
 
 /* Applies the filter to an event. Each CPU's records must come in order. */
 bool selection_passes(const struct selection *selection, const struct tcmd_record *record);

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "cursor/stream.h"
 
+#include "expr/stacks.h"
+
 /* Over two years: more than any step that a clock is likely to take. */
 #define KEY_SHIFT_PER_STEP (1ULL << 56)
 
@@ -20,12 +22,20 @@ void stream_reset(struct stream *stream)
 	stream->page = (struct dat_page){};
 	stream->next_page = stream->pages_end = NULL;
 	stream->skipped = NULL;
-	stream->follows_wanted = false;
+	stream->wanted_levels = 0;
+	stream->raw_key = stream->owner.until_ts = 0;
 }
 
 static uint64_t corrected(const struct stream *stream, uint64_t raw_ts)
 {
 	return dat_clock_correct(stream->clock, stream->head.cpu, raw_ts);
+}
+
+/* Records up to @raw_ts have been passed over. */
+static void pass_time(struct stream *stream, uint64_t raw_ts)
+{
+	stream->raw_key = MAX(stream->raw_key, raw_ts);
+	stream_reach(stream, corrected(stream, raw_ts));
 }
 
 static unsigned int chunk_interest(const struct stream *stream, const struct dat_summary *summary)
@@ -89,11 +99,14 @@ bool stream_ends_before(const struct stream *stream, uint64_t raw_ts)
 	return corrected(stream, raw_ts) > stream->selection->to_ts;
 }
 
-static bool teaches_new_name(const struct scope *scope, uint16_t id, const void *data,
+static bool teaches_new_name(const struct stream *stream, uint16_t id, const void *data,
 			     uint32_t size)
 {
+	const struct scope *scope = stream->scope;
 	const struct tcmd_event *event = catalog_event_by_id(scope->catalog, id);
 
+	if (stream->is_live && namer_needs_event(stream->namer, id))
+		return true;
 	if (!event || !tasks_event_teaches(event))
 		return false;
 
@@ -106,19 +119,29 @@ static bool teaches_new_name(const struct scope *scope, uint16_t id, const void 
 	return false;
 }
 
+/* Every kernel starts its events with the same eight bytes. */
+static uint8_t level_of(const uint8_t *payload)
+{
+	return level_bit(payload[2]);
+}
+
 static bool wants_head(struct stream *stream)
 {
+	const struct tcmd_record *head = &stream->head;
 	bool wanted = stream->chosen && stream_head_is_due(stream);
 
 	if (wanted && stream->scope->interest) {
-		uint8_t interest = stream->scope->interest[stream->head.event_id];
+		uint8_t interest = stream->scope->interest[head->event_id];
+		uint8_t level = level_of(head->data);
 
-		wanted = interest == INTEREST_WANTED ||
-			 (interest == INTEREST_STACK && stream->follows_wanted);
+		/* After a wanted event, the filter must see its stacks and the event that ends them. */
+		wanted = interest == INTEREST_WANTED || (stream->wanted_levels & level);
+		if (!event_is_stack(catalog_event_by_id(stream->scope->catalog, head->event_id)))
+			stream->wanted_levels = interest == INTEREST_WANTED ?
+							stream->wanted_levels | level :
+							stream->wanted_levels & ~level;
 	}
-	stream->follows_wanted = wanted;
-	return wanted || teaches_new_name(stream->scope, stream->head.event_id, stream->head.data,
-					  stream->head.size);
+	return wanted || teaches_new_name(stream, head->event_id, head->data, head->size);
 }
 
 static uint64_t set_mark(struct stream *stream, uint8_t kind, uint64_t raw_ts, int64_t lost)
@@ -162,7 +185,7 @@ static void begin_skip(struct stream *stream, const struct dat_summary *summary)
 	stream->ordinal += summary->records;
 	if (summary->records) {
 		stream->lost = 0;
-		stream->follows_wanted = false;
+		stream->wanted_levels = 0;
 	}
 }
 
@@ -177,29 +200,33 @@ static bool next_skipped_name(struct stream *stream)
 		return true;
 	}
 	if (stream->skipped->records)
-		stream_reach(stream, corrected(stream, stream->skipped->max_ts));
+		pass_time(stream, stream->skipped->max_ts);
 	stream->skipped = NULL;
 	return false;
 }
 
 /*
  * Like dat_page_next(), but passes over records that their id rules out. With a narrow filter
- * nearly all time is spent here, so the state is kept in locals.
+ * nearly all time is spent here, so the state is in locals and the byte order is a constant.
  */
-static bool next_of_interest(struct stream *stream, struct dat_record *ret)
+static inline bool next_of_interest_as(struct stream *stream, bool big_endian,
+				       struct dat_record *ret)
 {
 	const uint8_t *interest = stream->scope->interest;
+	const uint8_t wanted_levels = stream->wanted_levels;
 	struct dat_page page = stream->page;
 	struct dat_record record;
 	uint64_t passed = 0, max_ts = 0;
 	bool found;
 
+	page.big_endian = big_endian;
 	while ((found = dat_page_next(&page, &record))) {
-		uint16_t id = dat_record_event_id(&record, page.big_endian);
+		uint16_t id = dat_record_event_id(&record, big_endian);
 
-		if (unlikely(interest[id]) &&
-		    (interest[id] != INTEREST_NAMES ||
-		     teaches_new_name(stream->scope, id, record.data, record.size))) {
+		if ((unlikely(interest[id]) &&
+		     (interest[id] != INTEREST_NAMES ||
+		      teaches_new_name(stream, id, record.data, record.size))) ||
+		    (unlikely(wanted_levels) && (wanted_levels & level_of(record.data)))) {
 			*ret = record;
 			break;
 		}
@@ -210,10 +237,15 @@ static bool next_of_interest(struct stream *stream, struct dat_record *ret)
 	if (passed) {
 		stream->ordinal += passed;
 		stream->lost = 0;
-		stream->follows_wanted = false;
-		stream_reach(stream, corrected(stream, max_ts));
+		pass_time(stream, max_ts);
 	}
 	return found;
+}
+
+static __attribute__((flatten)) bool next_of_interest(struct stream *stream, struct dat_record *ret)
+{
+	return stream->page.big_endian ? next_of_interest_as(stream, true, ret) :
+					 next_of_interest_as(stream, false, ret);
 }
 
 /* Return: true if the head is now a record of the open page. */

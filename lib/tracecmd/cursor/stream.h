@@ -53,9 +53,14 @@ struct stream {
 	struct dat_page page;
 	const struct dat_clock *clock;
 	struct scope *scope;
+	struct namer *namer;
+	uint64_t raw_key; /* the highest raw timestamp reached, by which tasks are named */
+	int32_t named_pid; /* the namer's last answer is about this pid */
+	struct owner_name owner;
 	bool picky; /* some records need not reach the merge */
 	bool chosen; /* if not, it is read only for the names of tasks */
-	bool follows_wanted;
+	uint8_t wanted_levels; /* the context levels whose last event was wanted; see expr/stacks.h */
+	bool is_live; /* its namer learns from its records */
 	bool dormant; /* not read at all, unless the cursor is widened */
 	bool warns_of_losses, has_warned; /* see RECORD_KIND_LOSS_AHEAD */
 	bool follows_steps; /* after a step of the clock, keys go on above all those before it */
@@ -123,6 +128,7 @@ static inline void stream_take(struct stream *stream, const struct dat_record *r
 	head->event_id = dat_record_event_id(record, stream->page.big_endian);
 	head->kind = TCMD_RECORD_EVENT;
 	stream->lost = 0;
+	stream->raw_key = MAX(stream->raw_key, record->ts);
 	stream_reach(stream, head->ts);
 }
 

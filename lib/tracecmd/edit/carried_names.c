@@ -2,18 +2,16 @@
 #include "edit/carried_names.h"
 
 #include "base/cleanup.h"
-#include "cursor/names.h"
-#include "event/tasks.h"
+#include "cursor/cursor.h"
 
 #define TIMES_TAG "carried-names"
 
 void carried_names_deinit(struct carried_names *carried)
 {
-	vec_for_each(name, &carried->names)
-		free(name->text);
+	arena_deinit(&carried->texts);
+	owner_list_deinit(&carried->owners);
 	vec_deinit(&carried->names);
 	map_deinit(&carried->positions);
-	map_deinit(&carried->taught);
 }
 
 /* A pid's earliest name wins, as in a report. */
@@ -34,18 +32,25 @@ static struct tcmd_error *add_name(struct carried_names *carried, struct carried
 
 	if (slot->text && (slot->ts <= name.ts || (slot->listed && !name.listed)))
 		return NULL;
-	name.text = strndup(text, length);
-	if (!name.text)
+
+	char *copy = arena_alloc(&carried->texts, length + 1);
+
+	if (!copy)
 		return error_nomem();
-	free(slot->text);
+	name.text = memcpy(copy, text, length);
 	*slot = name;
 	return NULL;
 }
 
 struct tcmd_error *carried_names_take(struct carried_names *carried, struct dat_meta *meta)
 {
-	const struct dat_span *times = dat_meta_blob(meta, TIMES_TAG);
 	struct dat_span saved;
+
+	/* Those that are still wanted come back with carried_names_give(). */
+	TRY(owner_list_load(&carried->owners, meta));
+	TRY(owner_list_store(&(struct owner_list){}, 0, 0, meta));
+
+	const struct dat_span *times = dat_meta_blob(meta, TIMES_TAG);
 
 	if (!times)
 		return NULL;
@@ -92,6 +97,31 @@ struct tcmd_error *carried_names_learn(struct carried_names *carried,
 	return NULL;
 }
 
+struct tcmd_error *carried_names_learn_owners(struct carried_names *by_scope,
+					      struct tcmd_reader *reader)
+{
+	cleanup_with(tcmd_cursor_close) struct tcmd_cursor *cursor = NULL;
+
+	TRY(tcmd_cursor_open(reader, NULL, &cursor));
+	vec_for_each(scope, &cursor->selection.scopes) {
+		size_t index = reader->origins.count;
+
+		while (index && reader->origin_catalogs[index - 1] != (*scope)->catalog)
+			index--;
+		vec_for_each(namer, &(*scope)->namers)
+			TRY(namer_list(*namer, &by_scope[index].owners));
+	}
+	return NULL;
+}
+
+void carried_names_rewrite_times(struct carried_names *carried, const struct dat_clock *clock)
+{
+	vec_for_each(owner, &carried->owners.owners) {
+		owner->from_ts = dat_clock_correct(clock, 0, owner->from_ts);
+		owner->name.until_ts = dat_clock_correct(clock, 0, owner->name.until_ts - 1) + 1;
+	}
+}
+
 void carried_names_shift(struct carried_names *carried, int64_t offset_ns)
 {
 	vec_for_each(name, &carried->names)
@@ -104,27 +134,45 @@ struct tcmd_error *carried_names_watch(struct carried_names *carried,
 {
 	struct bytes in = names_of(&chunk->summary);
 
-	for (struct name_entry name = {}; carried->names.count && names_next(&in, &name);) {
-		uint64_t ts = dat_clock_correct(clock, chunk->cpu, name.raw_ts);
-		bool known = map_find(&carried->taught, (uint32_t)name.pid);
-		struct map_entry *entry = map_put(&carried->taught, (uint32_t)name.pid);
+	carried->output_from_ts = carried->has_output ?
+					  MIN(carried->output_from_ts, chunk->summary.min_ts) :
+					  chunk->summary.min_ts;
+	carried->output_to_ts = MAX(carried->output_to_ts, chunk->summary.max_ts);
+	carried->has_output = true;
+	for (struct name_entry entry = {}; carried->names.count && names_next(&in, &entry);) {
+		const struct map_entry *position =
+			map_find(&carried->positions, (uint32_t)entry.pid);
+		struct carried_name *name =
+			position ? &carried->names.items[position->value - 1] : NULL;
+		uint64_t ts = dat_clock_correct(clock, chunk->cpu, entry.raw_ts);
 
-		if (!entry)
-			return error_nomem();
-		entry->value = known ? MIN(entry->value, ts) : ts;
+		if (!name)
+			continue;
+		name->taught_ts = name->is_taught ? MIN(name->taught_ts, ts) : ts;
+		name->is_taught = true;
 	}
 	return NULL;
 }
 
-static bool is_needed(const struct carried_names *carried, const struct carried_name *name,
-		      uint64_t last_ts)
+static bool is_needed(const struct carried_name *name, uint64_t last_ts)
 {
-	const struct map_entry *taught = map_find(&carried->taught, (uint32_t)name->pid);
-
 	/* A line cannot hold an empty name or a newline, and one bad line would end the list. */
 	if (name->pid <= 0 || !name->text || !*name->text || strchr(name->text, '\n'))
 		return false;
-	return (name->listed || name->ts <= last_ts) && (!taught || taught->value > name->ts);
+	return (name->listed || name->ts <= last_ts) &&
+	       (!name->is_taught || name->taught_ts > name->ts);
+}
+
+static struct tcmd_error *give_owners(struct carried_names *carried, struct dat_meta *meta)
+{
+	uint64_t to_ts = carried->output_to_ts;
+
+	if (!carried->has_output)
+		return NULL;
+	carried->has_output = false;
+	carried->output_to_ts = 0;
+	owner_list_sort(&carried->owners);
+	return owner_list_store(&carried->owners, carried->output_from_ts, to_ts, meta);
 }
 
 struct tcmd_error *carried_names_give(struct carried_names *carried, uint64_t last_ts,
@@ -134,18 +182,19 @@ struct tcmd_error *carried_names_give(struct carried_names *carried, uint64_t la
 	struct task_table *known;
 	struct dat_span saved;
 
+	TRY(give_owners(carried, meta));
 	TRY(dat_meta_text(meta, DAT_TEXT_CMDLINES, &saved));
 	TRY(tasks_create(NULL, &known));
 	tasks_add_saved(known, saved.data, saved.size);
 	vec_for_each(name, &carried->names) {
-		if (tasks_find(known, name->pid) || !is_needed(carried, name, last_ts))
+		if (tasks_find(known, name->pid) || !is_needed(name, last_ts))
 			continue;
 		buf_printf(&lines, "%d %s\n", name->pid, name->text);
 		buf_add_uint(&times, name->ts, 8, false);
 	}
 	tasks_destroy(known);
-	map_deinit(&carried->taught);
-	carried->taught = (struct map){};
+	vec_for_each(name, &carried->names)
+		name->is_taught = false;
 	buf_add(&lines, saved.data, saved.size);
 	TRY(buf_error(&lines) ?: buf_error(&times));
 	if (!times.len)

@@ -7,6 +7,7 @@
 
 #include "base/map.h"
 #include "cursor/reader.h"
+#include "edit/carried_names.h"
 #include "edit/draft.h"
 #include "edit/input.h"
 #include "edit/repacker.h"
@@ -36,6 +37,8 @@ struct tcmd_writer {
 	struct task_table **tasks; /* by the draft's scope, made on first use */
 	struct map cpus; /* buffer and CPU to struct held_cpu */
 	size_t held_bytes;
+	uint64_t first_ts, last_ts; /* raw */
+	bool has_reused_pid;
 };
 
 void tcmd_writer_close(struct tcmd_writer *writer)
@@ -70,6 +73,7 @@ struct tcmd_error *tcmd_writer_open(const char *path, struct tcmd_reader *like,
 	if (!writer)
 		return error_nomem();
 	writer->like = like;
+	writer->first_ts = UINT64_MAX;
 	TRY(edit_output_load(opts, NULL, &output));
 	if (reader_file(like)) {
 		TRY(edit_output_set_inputs(&output, path, &input, 1));
@@ -175,8 +179,15 @@ static struct tcmd_error *note_name(struct tcmd_writer *writer, const struct tcm
 
 	if (!*tasks)
 		TRY(tasks_create(record->buffer->catalog, tasks));
-	if (!tasks_find(*tasks, record->pid) && !str_equal(record->comm, tasks_unknown.text))
+
+	const struct task_name *known = tasks_find(*tasks, record->pid);
+
+	if (known)
+		writer->has_reused_pid |= !str_equal(record->comm, known->text);
+	else if (!str_equal(record->comm, tasks_unknown.text))
 		tasks_add(*tasks, record->pid, record->comm, strlen(record->comm));
+	writer->first_ts = MIN(writer->first_ts, record->raw_ts);
+	writer->last_ts = MAX(writer->last_ts, record->raw_ts);
 	return NULL;
 }
 
@@ -205,9 +216,7 @@ static struct tcmd_error *save_names(struct dat_meta *meta, const struct task_ta
 
 	if (!tasks || tasks->count == tasks->saved_count)
 		return NULL;
-	for (uint32_t i = 1; i < tasks->count; i++) {
-		const struct task_name *name = tasks->in_order[i];
-
+	tasks_for_each(name, tasks) {
 		/* Any other would be a malformed line, which ends the list. */
 		if (name->pid > 0 && name->text[strspn(name->text, " \t")] &&
 		    !strchr(name->text, '\n'))
@@ -216,11 +225,31 @@ static struct tcmd_error *save_names(struct dat_meta *meta, const struct task_ta
 	return buf_error(&text) ?: dat_meta_set_text(meta, DAT_TEXT_CMDLINES, text.data, text.len);
 }
 
+/* Nor may those that showed who had a pid. */
+static struct tcmd_error *save_owners(struct tcmd_writer *writer)
+{
+	size_t count = draft_scope_count(&writer->draft);
+	cleanup_free struct carried_names *carried = calloc(count, sizeof(*carried));
+	struct tcmd_error *err =
+		carried ? carried_names_learn_owners(carried, writer->like) : error_nomem();
+
+	for (size_t i = 0; carried && i < count; i++) {
+		owner_list_sort(&carried[i].owners);
+		err = err   ?:
+			      owner_list_store(&carried[i].owners, writer->first_ts,
+					       writer->last_ts, draft_scope(&writer->draft, i));
+		carried_names_deinit(&carried[i]);
+	}
+	return err;
+}
+
 static struct tcmd_error *finish(struct tcmd_writer *writer)
 {
 	TRY(write_all_held(writer));
 	for (size_t i = 0; i < draft_scope_count(&writer->draft); i++)
 		TRY(save_names(draft_scope(&writer->draft, i), writer->tasks[i]));
+	if (writer->has_reused_pid && reader_file(writer->like))
+		TRY(save_owners(writer));
 	TRY(draft_save(&writer->draft));
 	return repacker_finish(writer->repacker, writer->draft.meta);
 }

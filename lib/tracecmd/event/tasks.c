@@ -8,32 +8,54 @@
 
 #define FIRST_SLOTS 256
 
-const struct task_name tasks_unknown = {
-	.pid = -1, .length = 5, .index = UINT32_MAX, .text = "<...>"
-};
+/* Room for any name. With less than this left in a block, the next name starts a new one. */
+#define MAX_NAME_WORDS (1 + howmany(TASKS_MAX_NAME_BYTES + 1, 4))
 
-/* NOLINTBEGIN(bugprone-sizeof-expression): these are arrays of pointers. */
+const struct task_name tasks_unknown = { .pid = -1, .text = "<...>" };
+
+static uint32_t place_after(uint32_t place, size_t name_length)
+{
+	place += 1 + howmany((uint32_t)name_length + 1, 4);
+	if (TASKS_BLOCK_WORDS - place % TASKS_BLOCK_WORDS < MAX_NAME_WORDS)
+		return roundup(place, TASKS_BLOCK_WORDS);
+	return place;
+}
+
+const struct task_name *tasks_next(const struct task_table *table, uint32_t *place)
+{
+	if (*place == table->end)
+		return NULL;
+
+	const struct task_name *name = tasks_at(table, *place);
+
+	*place = place_after(*place, strlen(name->text));
+	return name;
+}
+
 static bool resize(struct task_table *table, uint32_t slot_count)
 {
-	const struct task_name **in_order =
-		reallocarray(table->in_order, slot_count / 2, sizeof(*in_order));
-
-	if (!in_order)
-		return false;
-	table->in_order = in_order;
-
-	const struct task_name **slots = calloc(slot_count, sizeof(*slots));
+	uint32_t *slots = calloc(slot_count, sizeof(*slots));
+	const struct task_name *name;
 
 	if (!slots)
 		return false;
 	free(table->slots);
 	table->slots = slots;
 	table->mask = slot_count - 1;
-	for (uint32_t i = 0; i < table->count; i++)
-		slots[tasks_slot(table, in_order[i]->pid)] = in_order[i];
+	for (uint32_t place = 1, next = 1; (name = tasks_next(table, &next)); place = next)
+		slots[tasks_slot(table, name->pid)] = place;
 	return true;
 }
-/* NOLINTEND(bugprone-sizeof-expression) */
+
+static bool add_block(struct task_table *table)
+{
+	int32_t *block = malloc(TASKS_BLOCK_WORDS * sizeof(*block));
+
+	if (block && vec_push(&table->blocks, block))
+		return true;
+	free(block);
+	return false;
+}
 
 bool tasks_add(struct task_table *table, int32_t pid, const char *text, size_t length)
 {
@@ -43,17 +65,17 @@ bool tasks_add(struct task_table *table, int32_t pid, const char *text, size_t l
 		return false;
 	if (table->count == slot_count / 2 && !resize(table, slot_count * 2))
 		return false;
+	if (table->end / TASKS_BLOCK_WORDS == table->blocks.count && !add_block(table))
+		return false;
+
+	struct task_name *name = (struct task_name *)tasks_at(table, table->end);
 
 	length = strnlen(text, MIN(length, TASKS_MAX_NAME_BYTES));
-
-	struct task_name *name = malloc(sizeof(*name) + length + 1);
-
-	if (!name)
-		return false;
-	*name = (struct task_name){ .pid = pid, .length = (uint32_t)length, .index = table->count };
+	name->pid = pid;
 	*(char *)mempcpy(name->text, text, length) = '\0';
-	table->slots[tasks_slot(table, pid)] = name;
-	table->in_order[table->count++] = name;
+	table->slots[tasks_slot(table, pid)] = table->end;
+	table->end = place_after(table->end, length);
+	table->count++;
 	return true;
 }
 
@@ -79,7 +101,10 @@ struct tcmd_error *tasks_create(const struct tcmd_catalog *catalog, struct task_
 {
 	cleanup_with(tasks_destroy) struct task_table *table = calloc(1, sizeof(*table));
 
-	if (!table || !resize(table, FIRST_SLOTS) || !tasks_add(table, 0, "<idle>", 6))
+	if (!table)
+		return error_nomem();
+	table->end = 1;
+	if (!resize(table, FIRST_SLOTS) || !tasks_add(table, 0, "<idle>", 6))
 		return error_nomem();
 	if (catalog) {
 		struct dat_span saved;
@@ -88,6 +113,7 @@ struct tcmd_error *tasks_create(const struct tcmd_catalog *catalog, struct task_
 		tasks_add_saved(table, saved.data, saved.size);
 	}
 	table->saved_count = table->count;
+	table->saved_end = table->end;
 	*ret = take_ptr(table);
 	return NULL;
 }
@@ -96,9 +122,9 @@ void tasks_destroy(struct task_table *table)
 {
 	if (!table)
 		return;
-	for (uint32_t i = 0; i < table->count; i++)
-		free((void *)table->in_order[i]);
-	free(table->in_order);
+	vec_for_each(block, &table->blocks)
+		free(*block);
+	vec_deinit(&table->blocks);
 	free(table->slots);
 	free(table);
 }

@@ -2,7 +2,8 @@
 /*
  * Task names, by stock's rules: pid 0 is "<idle>"; the table starts from the
  * file's saved command lines; sched_switch and sched_wakeup(_new) add names
- * for pids that are still unknown; a pid's first name never changes.
+ * for pids that are still unknown; a pid's first name never changes. Where that is
+ * another task's, cursor/namer.h has the right one.
  *
  * What is known depends on how far a reader has come, so each pass over a
  * trace has its own table, used by one thread at a time. The names themselves
@@ -14,6 +15,7 @@
 #ifndef EVENT_TASKS_H
 #define EVENT_TASKS_H
 
+#include "base/vec.h"
 #include "event/catalog.h"
 
 /* Longer names are cut; past the count, new pids stay unknown. */
@@ -22,20 +24,23 @@
 
 struct task_name {
 	int32_t pid;
-	uint32_t length;
-	uint32_t index; /* dense, in order of arrival; 0 is "<idle>" */
 	char text[]; /* NUL-terminated */
 };
 
+/* Names are packed into blocks, in order of arrival. A place counts 4-byte words, from 1. */
+#define TASKS_BLOCK_WORDS 2048u
+
 struct task_table {
-	const struct task_name **slots; /* open addressing, at most half full */
+	uint32_t *slots; /* places; open addressing, at most half full */
 	uint32_t mask;
 	uint32_t count;
-	uint32_t saved_count; /* names below this index were not learnt */
-	const struct task_name **in_order;
+	uint32_t saved_count; /* the first names, "<idle>" among them, which were not learnt */
+	uint32_t saved_end; /* the place after those */
+	uint32_t end;
+	VEC(int32_t *) blocks;
 };
 
-/* "<...>", with pid -1 and index UINT32_MAX. */
+/* "<...>", with pid -1. */
 extern const struct task_name tasks_unknown;
 
 /* A table holding the catalog's saved command lines; with NULL, only "<idle>". */
@@ -46,11 +51,16 @@ DEFINE_CLEANUP(struct task_table *, tasks_destroy)
 /* Add the lines "PID NAME" of @text, up to the first that is malformed. */
 void tasks_add_saved(struct task_table *table, const char *text, size_t length);
 
+static inline const struct task_name *tasks_at(const struct task_table *table, uint32_t place)
+{
+	return (void *)&table->blocks.items[place / TASKS_BLOCK_WORDS][place % TASKS_BLOCK_WORDS];
+}
+
 static inline uint32_t tasks_slot(const struct task_table *table, int32_t pid)
 {
 	uint32_t slot = ((uint32_t)pid * 0x9e3779b1u >> 8) & table->mask;
 
-	while (table->slots[slot] && table->slots[slot]->pid != pid)
+	while (table->slots[slot] && tasks_at(table, table->slots[slot])->pid != pid)
 		slot = (slot + 1) & table->mask;
 	return slot;
 }
@@ -58,8 +68,26 @@ static inline uint32_t tasks_slot(const struct task_table *table, int32_t pid)
 /* NULL if the pid is unknown. */
 static inline const struct task_name *tasks_find(const struct task_table *table, int32_t pid)
 {
-	return table->slots[tasks_slot(table, pid)];
+	uint32_t place = table->slots[tasks_slot(table, pid)];
+
+	return place ? tasks_at(table, place) : NULL;
 }
+
+/* NULL also if its name was learnt. */
+static inline const struct task_name *tasks_find_saved(const struct task_table *table, int32_t pid)
+{
+	uint32_t place = table->slots[tasks_slot(table, pid)];
+
+	return place && place < table->saved_end ? tasks_at(table, place) : NULL;
+}
+
+/* The name at or after @place, which it moves on; NULL at the end. */
+const struct task_name *tasks_next(const struct task_table *table, uint32_t *place);
+
+/* In order of arrival, from "<idle>" on. */
+#define tasks_for_each(name, table)                                     \
+	for (uint32_t name##_place = 1; name##_place; name##_place = 0) \
+		for (const struct task_name *name; (name = tasks_next(table, &name##_place));)
 
 /* Never NULL. */
 static inline const struct task_name *tasks_name(const struct task_table *table, int32_t pid)

@@ -120,7 +120,8 @@ static struct tcmd_error *check_expression(const struct filter_rule *rule,
 	return NULL;
 }
 
-static struct tcmd_error *check_comm(const char *comm, const struct traces *traces)
+static struct tcmd_error *check_comm(const char *comm, const struct traces *traces,
+				     const struct filter_namer *namer)
 {
 	struct tcmd_nearest nearest = { .wanted = comm };
 	bool found = false;
@@ -129,13 +130,13 @@ static struct tcmd_error *check_comm(const char *comm, const struct traces *trac
 		struct task_table *tasks;
 
 		TRY(tasks_create(traces->catalogs[trace], &tasks));
-		for (uint32_t i = 0; i < tasks->count && !found; i++) {
-			found = str_is_item(tasks->in_order[i]->text, comm);
-			tcmd_nearest_offer(&nearest, tasks->in_order[i]->text);
+		tasks_for_each(name, tasks) {
+			found |= str_is_item(name->text, comm);
+			tcmd_nearest_offer(&nearest, name->text);
 		}
 		tasks_destroy(tasks);
 	}
-	if (found)
+	if (found || (namer && namer->has_name(namer->context, comm)))
 		return NULL;
 	return error_new(INVALID, "no saved task name is '%s'%s", comm,
 			 tcmd_nearest_hint(&nearest));
@@ -143,6 +144,13 @@ static struct tcmd_error *check_comm(const char *comm, const struct traces *trac
 
 struct tcmd_error *filter_check(const struct tcmd_filter *filter,
 				const struct tcmd_catalog *const *catalogs, size_t count)
+{
+	return filter_check_with(filter, catalogs, count, NULL);
+}
+
+struct tcmd_error *filter_check_with(const struct tcmd_filter *filter,
+				     const struct tcmd_catalog *const *catalogs, size_t count,
+				     const struct filter_namer *namer)
 {
 	struct traces traces = { catalogs, count };
 
@@ -156,7 +164,7 @@ struct tcmd_error *filter_check(const struct tcmd_filter *filter,
 		if (rule->nodes.count)
 			TRY(check_expression(rule, &traces));
 		vec_for_each(comm, &rule->comms)
-			TRY(check_comm(*comm, &traces));
+			TRY(check_comm(*comm, &traces, namer));
 	}
 	return NULL;
 }

@@ -14,10 +14,26 @@ struct event_tests {
 	uint32_t exclude;
 };
 
+/* The fields by which a record concerns a task. */
+static const char *const pid_names[] = { "next_pid", "pid", "common_pid" };
+
+struct pid_fields {
+	const struct tcmd_field *of[ARRAY_SIZE(pid_names)]; /* NULL where the event has none */
+};
+
+/* Tasks chosen by name. Which pids those are may change with time, so they are not compiled. */
+struct comm_set {
+	VEC(const char *) comms;
+	VEC(int32_t) saved_pids; /* those whose saved names are among them, sorted */
+};
+
 struct filter_matcher {
 	struct filter_program program;
 	VEC(struct filter_rule *) rules; /* held, since ops point into them */
 	struct pid_set included_pids, excluded_pids;
+	struct comm_set included_comms, excluded_comms;
+	struct pid_fields *pid_fields; /* by event index; NULL unless a rule chooses tasks */
+	struct filter_namer namer; /* may be all zeros */
 	bool has_including_rule;
 	struct event_tests *by_index;
 };
@@ -32,6 +48,11 @@ void filter_matcher_destroy(struct filter_matcher *matcher)
 	vec_deinit(&matcher->program.ops);
 	vec_deinit(&matcher->included_pids.pids);
 	vec_deinit(&matcher->excluded_pids.pids);
+	vec_deinit(&matcher->included_comms.comms);
+	vec_deinit(&matcher->included_comms.saved_pids);
+	vec_deinit(&matcher->excluded_comms.comms);
+	vec_deinit(&matcher->excluded_comms.saved_pids);
+	free(matcher->pid_fields);
 	free(matcher->by_index);
 	free(matcher);
 }
@@ -58,41 +79,74 @@ static void compile_expression(struct filter_matcher *matcher, const struct filt
 	}
 }
 
-static struct tcmd_error *gather_pids(struct pid_set *set, const struct filter_rule *rule,
-				      const struct tcmd_catalog *catalog)
+static struct tcmd_error *find_pid_fields(struct filter_matcher *matcher)
 {
-	struct task_table *tasks;
+	const struct tcmd_catalog *catalog = matcher->program.catalog;
+
+	matcher->pid_fields = calloc(catalog->event_count + 1, sizeof(*matcher->pid_fields));
+	if (!matcher->pid_fields)
+		return error_nomem();
+	for (size_t i = 0; i < catalog->event_count; i++) {
+		for (size_t n = 0; n < ARRAY_SIZE(pid_names); n++) {
+			const struct tcmd_field *field =
+				tcmd_event_find_field(&catalog->events[i], pid_names[n]);
+
+			if (field && field_is_number(field))
+				matcher->pid_fields[i].of[n] = field;
+		}
+	}
+	return NULL;
+}
+
+static struct tcmd_error *gather_comms(struct comm_set *set, const struct filter_rule *rule,
+				       const struct tcmd_catalog *catalog)
+{
+	cleanup_with(tasks_destroy) struct task_table *tasks = NULL;
 	bool ok = true;
 
-	vec_for_each(pid, &rule->pids)
-		ok = ok && vec_push(&set->pids, *pid);
-	if (rule->kind == RULE_COMMS) {
-		TRY(tasks_create(catalog, &tasks));
-		for (uint32_t i = 0; i < tasks->count; i++) {
-			vec_for_each(comm, &rule->comms) {
-				if (str_is_item(tasks->in_order[i]->text, *comm))
-					ok = ok && vec_push(&set->pids, tasks->in_order[i]->pid);
-			}
+	TRY(tasks_create(catalog, &tasks));
+	vec_for_each(comm, &rule->comms) {
+		ok = ok && vec_push(&set->comms, *comm);
+		tasks_for_each(name, tasks) {
+			if (str_is_item(name->text, *comm))
+				ok = ok && vec_push(&set->saved_pids, name->pid);
 		}
-		tasks_destroy(tasks);
 	}
+	if (set->saved_pids.count)
+		qsort(set->saved_pids.items, set->saved_pids.count, sizeof(int32_t),
+		      filter_compare_pids);
 	return ok ? NULL : error_nomem();
+}
+
+static struct tcmd_error *gather_tasks(struct filter_matcher *matcher,
+				       const struct filter_rule *rule)
+{
+	struct pid_set *set = rule->exclude ? &matcher->excluded_pids : &matcher->included_pids;
+
+	if (!matcher->pid_fields)
+		TRY(find_pid_fields(matcher));
+	vec_for_each(pid, &rule->pids)
+		if (!vec_push(&set->pids, *pid))
+			return error_nomem();
+	if (rule->kind != RULE_COMMS)
+		return NULL;
+	return gather_comms(rule->exclude ? &matcher->excluded_comms : &matcher->included_comms,
+			    rule, matcher->program.catalog);
 }
 
 static void compile_pids(struct filter_matcher *matcher, struct pid_set *set, bool exclude)
 {
-	static const char *const names[] = { "next_pid", "pid", "common_pid" };
 	const struct tcmd_catalog *catalog = matcher->program.catalog;
 
 	if (!set->pids.count)
 		return;
 	qsort(set->pids.items, set->pids.count, sizeof(int32_t), filter_compare_pids);
 	for (size_t i = 0; i < catalog->event_count; i++) {
-		for (size_t n = 0; n < ARRAY_SIZE(names); n++) {
+		for (size_t n = 0; n < ARRAY_SIZE(pid_names); n++) {
 			struct filter_op op = { OP_IN_PIDS, .set = set };
 
-			op.field = tcmd_event_find_field(&catalog->events[i], names[n]);
-			if (op.field && field_is_number(op.field))
+			op.field = matcher->pid_fields[i].of[n];
+			if (op.field)
 				add_test(matcher, i, exclude, filter_emit(&matcher->program, op));
 		}
 	}
@@ -111,9 +165,7 @@ static struct tcmd_error *compile_rules(struct filter_matcher *matcher,
 		if (rule->kind == RULE_EXPRESSION)
 			compile_expression(matcher, rule);
 		else
-			TRY(gather_pids(rule->exclude ? &matcher->excluded_pids :
-							&matcher->included_pids,
-					rule, matcher->program.catalog));
+			TRY(gather_tasks(matcher, rule));
 	}
 	compile_pids(matcher, &matcher->included_pids, false);
 	compile_pids(matcher, &matcher->excluded_pids, true);
@@ -137,6 +189,39 @@ struct tcmd_error *filter_compile(const struct tcmd_filter *filter,
 	return NULL;
 }
 
+void filter_matcher_use_namer(struct filter_matcher *matcher, const struct filter_namer *namer)
+{
+	matcher->namer = *namer;
+}
+
+static bool has_task(const struct comm_set *set, const struct filter_namer *namer,
+		     const struct tcmd_record *record, int32_t pid)
+{
+	const char *name = namer->name_of ? namer->name_of(namer->context, record, pid) : NULL;
+
+	if (!name)
+		return set->saved_pids.count &&
+		       bsearch(&pid, set->saved_pids.items, set->saved_pids.count, sizeof(pid),
+			       filter_compare_pids);
+	vec_for_each(comm, &set->comms)
+		if (str_is_item(name, *comm))
+			return true;
+	return false;
+}
+
+static bool concerns(const struct filter_matcher *matcher, const struct comm_set *set,
+		     const struct tcmd_record *record)
+{
+	for (size_t n = 0; set->comms.count && record->event && n < ARRAY_SIZE(pid_names); n++) {
+		const struct tcmd_field *field = matcher->pid_fields[record->event->index].of[n];
+
+		if (field && has_task(set, &matcher->namer, record,
+				      (int32_t)field_number(field, record->data, record->size)))
+			return true;
+	}
+	return false;
+}
+
 static bool test_holds(const struct filter_matcher *matcher, uint32_t test,
 		       const struct tcmd_record *record)
 {
@@ -155,9 +240,11 @@ enum filter_verdict filter_match(const struct filter_matcher *matcher,
 {
 	struct event_tests tests = tests_of(matcher, record->event);
 
-	if (test_holds(matcher, tests.exclude, record))
+	if (test_holds(matcher, tests.exclude, record) ||
+	    concerns(matcher, &matcher->excluded_comms, record))
 		return FILTER_EXCLUDED;
-	if (!matcher->has_including_rule || test_holds(matcher, tests.include, record))
+	if (!matcher->has_including_rule || test_holds(matcher, tests.include, record) ||
+	    concerns(matcher, &matcher->included_comms, record))
 		return FILTER_PASS;
 	return FILTER_MISS;
 }
@@ -168,5 +255,6 @@ bool filter_may_pass(const struct filter_matcher *matcher, unsigned int event_id
 		tests_of(matcher, catalog_event_by_id(matcher->program.catalog, event_id));
 
 	return tests.exclude != OP_TRUE &&
-	       (!matcher->has_including_rule || tests.include != OP_FALSE);
+	       (!matcher->has_including_rule || tests.include != OP_FALSE ||
+		matcher->included_comms.comms.count);
 }

@@ -12,6 +12,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 #include <tracereel/filter.h>
 
@@ -34,6 +35,23 @@ enum filter_verdict {
  */
 struct tcmd_error *filter_check(const struct tcmd_filter *filter,
 				const struct tcmd_catalog *const *catalogs, size_t count);
+
+/* Where pids are reused, the saved task names are not all. */
+struct filter_namer {
+	/* Whether a task of the traces has a name that is not saved. */
+	bool (*has_name)(void *context, const char *name);
+	/* What @pid is called at the time of @record; NULL if its saved name, or none, stands. */
+	const char *(*name_of)(void *context, const struct tcmd_record *record, int32_t pid);
+	void *context;
+};
+
+/* filter_check(), with the names that @namer knows too. It may be NULL. */
+struct tcmd_error *filter_check_with(const struct tcmd_filter *filter,
+				     const struct tcmd_catalog *const *catalogs, size_t count,
+				     const struct filter_namer *namer);
+
+/* Makes rules on task names ask @namer, which is copied. */
+void filter_matcher_use_namer(struct filter_matcher *matcher, const struct filter_namer *namer);
 
 /* Names that this trace lacks match nothing. @catalog must outlive the matcher. */
 struct tcmd_error *filter_compile(const struct tcmd_filter *filter,

@@ -75,9 +75,46 @@ static void every_way_of_reading_finds_each_record_across_many_chunks(void **sta
 	fixture_destroy(trace);
 }
 
+static int list_times(struct tracecmd_input *input, struct tep_record *record, int cpu, void *data)
+{
+	*(unsigned int *)data |= 1u << (record->ts - time_of(0)) / 1000;
+	return 0;
+}
+
+static void a_stack_passes_with_the_event_of_its_own_context(void **state)
+{
+	enum {
+		STACK = 4,
+		STEP = 310,
+		OTHER,
+		IN_IRQ = 0x08
+	};
+	static const uint8_t flags[] = { 0, IN_IRQ, IN_IRQ, 0, 0, 0 };
+	static const uint16_t ids[] = { STEP, OTHER, STACK, STACK, OTHER, STACK };
+	struct fixture *trace = fixture_create(1);
+	unsigned int passed = 0;
+
+	fixture_define(trace, "ftrace", "kernel_stack", STACK, "", "\"\"");
+	fixture_define(trace, "demo", "step", STEP, "", "\"\"");
+	fixture_define(trace, "demo", "other", OTHER, "", "\"\"");
+	for (long i = 0; i < 6; i++) {
+		trace->common_flags = flags[i];
+		fixture_add(trace, 0, time_of(i), ids[i], 100, "", 0);
+	}
+
+	struct tracecmd_input *input = tracecmd_open(fixture_write(trace, NULL), 0);
+
+	assert_non_null(tracecmd_filter_add(input, "step", false));
+	assert_int_equal(tracecmd_iterate_events(input, NULL, 0, list_times, &passed), 0);
+	assert_int_equal(passed, 1 << 0 | 1 << 3);
+	tracecmd_close(input);
+	fixture_destroy(trace);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_stack_passes_with_the_event_of_its_own_context),
 		cmocka_unit_test(every_way_of_reading_finds_each_record_across_many_chunks),
 	};
 

@@ -325,6 +325,15 @@ static void a_task_keeps_its_first_name(void **state)
 	assert_string_equal(tasks_name(tasks, 20)->text, "<...>");
 	assert_string_equal(tasks_name(tasks, 4999)->text, "old");
 	assert_int_equal(tasks->count - tasks->saved_count, 4900);
+	assert_ptr_equal(tasks_find_saved(tasks, 7), early);
+	assert_null(tasks_find_saved(tasks, 100));
+
+	int next_learnt = 100;
+
+	tasks_for_each(name, tasks)
+		if (name->pid >= 100)
+			assert_int_equal(name->pid, next_learnt++);
+	assert_int_equal(next_learnt, 5000);
 }
 
 static void assert_tep_prints(struct fixture *f, struct tep_bridge *bridge, unsigned int id,

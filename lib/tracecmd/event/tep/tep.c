@@ -141,8 +141,8 @@ static struct tcmd_error *register_tasks(struct tep_handle *tep, const struct tc
 	cleanup_with(tasks_destroy) struct task_table *tasks = NULL;
 
 	TRY(tasks_create(catalog, &tasks));
-	for (uint32_t i = 1; i < tasks->count; i++) {
-		if (tep_register_comm(tep, tasks->in_order[i]->text, tasks->in_order[i]->pid))
+	tasks_for_each(name, tasks) {
+		if (name->pid && tep_register_comm(tep, name->text, name->pid))
 			return error_nomem();
 	}
 	return NULL;

@@ -86,7 +86,7 @@ TCMD_API void tcmd_cursor_stop(struct tcmd_cursor *cursor);
 /** tcmd_cursor_seek - go on from the first record at or after @ts; not for live cursors */
 TCMD_API struct tcmd_error *tcmd_cursor_seek(struct tcmd_cursor *cursor, uint64_t ts);
 
-/** tcmd_cursor_comm - the name that @pid has so far in the trace of @buffer, or "<...>" */
+/** tcmd_cursor_comm - what @pid is called in the trace of @buffer at the last record, or "<...>" */
 TCMD_API const char *tcmd_cursor_comm(struct tcmd_cursor *cursor, const struct tcmd_buffer *buffer,
 				      int32_t pid);
 

@@ -1,0 +1,189 @@
+"""A task never has the name of another that had its pid."""
+
+import csv
+import json
+import random
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+from harness import FIXTURES, ours, shared_file
+from harness.datfile import Trace
+from harness.many_tasks import ASLEEP, ZOMBIE, define_task_events, many_tasks, peak_megabytes
+
+TRACE = Path("trace.dat")
+SHELL = ("sh", 100)
+MARKER = re.compile(r"^(?:\S+: +)? *(\S+)-\d+ .* I am (\S+)$", re.MULTILINE)
+
+
+def markers(*words):
+    """For each marker, the task name that report shows and the one in its text."""
+    return MARKER.findall(ours("report", *words).out)
+
+
+def lines(*words):
+    return ours("report", "-t", *words).lines[1:]
+
+
+class Machine:
+    """Writes a task's events, a microsecond apart. Events that are not `recorded` are left out."""
+
+    def __init__(self, cpus=2, recorded=("birth", "switch", "rename"), buffers=("",)):
+        self.trace, self.ts = Trace(cpus), 1000 * 10**9
+        self.recorded, self.buffers = recorded, buffers
+        self.trace.comms[SHELL[1]] = SHELL[0]
+        define_task_events(self.trace)
+
+    def tick(self):
+        self.ts += 1000
+        return self.ts
+
+    def add(self, kind, cpu, name, pid, **values):
+        for buffer in self.buffers if kind in self.recorded else ():
+            self.trace.add(cpu, self.tick(), self.trace.events[name], pid, buffer, **values)
+
+    def fork(self, cpu, pid):
+        self.add("birth", cpu, "sched_process_fork", 100, child_comm="sh", child_pid=pid)
+        self.add("birth", cpu, "sched_wakeup_new", 100, comm="sh", pid_=pid)
+
+    def switch(self, cpu, prev, following, state=ASLEEP):
+        for buffer in self.buffers if "switch" in self.recorded else ():
+            self.trace.switch(cpu, self.tick(), prev, following, state, buffer)
+
+    def rename(self, cpu, pid, name):
+        self.add("rename", cpu, "task_rename", pid, pid_=pid, oldcomm="sh", newcomm=name)
+
+    def mark(self, cpu, pid, name):
+        self.trace.marker(cpu, self.tick(), f"I am {name}", pid)
+
+    def live(self, pid, name, cpu=0, dies=True):
+        self.fork(cpu, pid)
+        self.switch(cpu, SHELL, ("sh", pid))
+        self.rename(cpu, pid, name)
+        self.mark(cpu, pid, name)
+        self.switch(cpu, (name, pid), SHELL, ZOMBIE if dies else ASLEEP)
+        self.trace.comms[pid] = name
+
+
+def random_machine(seed, tasks=300, **options):
+    """Tasks that share a dozen pids, and move between three CPUs."""
+    machine, rng, alive, born = Machine(3, **options), random.Random(seed), {}, 0
+    while born < tasks:
+        pid, cpu = 200 + rng.randrange(12), rng.randrange(3)
+        if pid in alive:
+            machine.switch(cpu, SHELL, (alive[pid], pid))
+        else:
+            alive[pid], born = f"c{born}", born + 1
+            machine.fork(rng.randrange(3), pid)
+            machine.switch(cpu, SHELL, ("sh", pid))
+            machine.rename(cpu, pid, alive[pid])
+        machine.mark(cpu, pid, alive[pid])
+        machine.trace.comms[pid] = alive[pid]
+        dies = rng.random() < 0.3
+        machine.switch(cpu, (alive[pid], pid), SHELL, ZOMBIE if dies else ASLEEP)
+        if dies:
+            del alive[pid]
+    return machine
+
+
+def test_every_marker_of_a_real_recording_has_its_writers_name():
+    path = shared_file("cases/pid-reuse.dat")
+    names = [f"c{n}" for n in range(400)]
+    assert markers(path) == list(zip(names, names))
+    rows = ours("report", "--format", "json", "-F", "print", path).lines
+    assert [json.loads(row)["comm"] for row in rows] == names
+    rows = ours("report", "--format", "csv", "-F", "print", path).lines
+    assert [row["comm"] for row in csv.DictReader(rows)] == names
+    for name in "c150", "c350":
+        assert markers("--comm", name, path) == [(name, name)]
+        assert markers("-F", f'print: COMM == "{name}"', path) == [(name, name)]
+    assert "c400" in ours("report", "--comm", "c400", path, status=None).refusal()
+
+
+@pytest.mark.parametrize(
+    ("seed", "options"),
+    [
+        (1, {}),
+        (2, {"recorded": ("switch",)}),
+        (3, {"recorded": ("birth", "rename")}),
+        (4, {"buffers": ("", "twin")}),
+        (5, {"buffers": ("other",)}),
+    ],
+)
+def test_a_record_reads_the_same_in_any_selection_piece_or_merge(seed, options):
+    random_machine(seed, **options).trace.write(TRACE, chunk_pages=1)
+    found, whole = markers(), lines()
+    assert len(found) > 600
+    assert [shown for shown, _ in found] == [true for _, true in found]
+
+    ours("index", shutil.copy(TRACE, "indexed.dat"))
+    ours("convert", "-o", "converted.dat")
+    start = re.search(r" (1000\.\d+):", whole[len(whole) // 2])[1]
+    for path in TRACE, "indexed.dat", "converted.dat":
+        assert lines("--threads", 1, path) == whole
+        assert lines("-F", "print", path) == [line for line in whole if " print: " in line]
+        assert lines("--cpu", 1, path) == [line for line in whole if "[001]" in line]
+        assert lines("--from", start, path) == whole[len(whole) // 2 :]
+        assert set(markers("--comm", "c40", path)) == {("c40", "c40")}
+    assert MARKER.findall(ours("replay", "--speed", "max", TRACE).out) == found
+
+
+def test_names_change_only_where_they_were_another_tasks():
+    machine = Machine()
+    machine.live(201, "unsaved")
+    machine.live(202, "first")
+    machine.live(202, "second")
+    machine.live(203, "renamed-later")
+    machine.live(204, "earlier")
+    machine.live(204, "not-saved-yet")
+    machine.trace.comms |= {203: "saved", 204: "earlier"}
+    del machine.trace.comms[201], machine.trace.comms[202]
+    machine.trace.write(TRACE)
+    shown = [name for name, _ in markers()]
+    assert shown == ["sh", "sh", "second", "saved", "earlier", "not-saved-yet"]
+
+
+def test_a_pid_that_runs_after_its_death_is_another_task():
+    machine = Machine(recorded=("switch",))
+    machine.live(201, "first")
+    # The kernel's last steps in the dead task.
+    machine.mark(0, 201, "first")
+    machine.mark(0, 100, "sh")
+    machine.mark(1, 201, "second")
+    machine.trace.comms[201] = "second"
+    machine.trace.write(TRACE)
+    assert [name for name, _ in markers()] == ["first", "first", "sh", "second"]
+
+
+def test_a_task_that_nothing_names_does_not_get_its_successors_name():
+    machine = Machine(recorded=("birth",))
+    machine.mark(1, 201, "nameless")
+    machine.live(201, "second")
+    machine.trace.write(TRACE)
+    assert [name for name, _ in markers()] == ["<...>", "second"]
+
+
+def test_an_index_without_sightings_works_and_can_be_replaced():
+    path = shutil.copy(FIXTURES / "reused-pids-indexed-by-0.1.dat", TRACE)
+    found = markers()
+    assert len(found) > 60
+    assert all(shown == true for shown, true in found)
+    assert "already" not in ours("index", path).err
+    assert "already" in ours("index", path).err
+    assert markers() == found
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("kind", [{"die": True}, {"die": False}, {"pids": 32000}], ids=str)
+def test_400000_tasks_fit_in_150_megabytes(kind):
+    shutil.copyfile(many_tasks(**kind), TRACE)
+    peaks = {"report": peak_megabytes("report")}
+    peaks["convert"] = peak_megabytes("convert", "-o", "converted.dat")
+    peaks["split"] = peak_megabytes("split", "-r", "-e", 500_000, "-o", "piece")
+    peaks["merge"] = peak_megabytes("merge", "-o", "joined.dat", *Path().glob("piece.*"))
+    peaks["index"] = peak_megabytes("index")
+    peaks["indexed report"] = peak_megabytes("report", "--format", "json")
+    peaks["report of the merge"] = peak_megabytes("report", "joined.dat")
+    print(peaks)
+    assert max(peaks.values()) < 150, peaks
