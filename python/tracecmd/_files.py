@@ -62,7 +62,7 @@ def find_traces(files: PathName | Iterable[PathName]) -> list[str]:
 def host_of(trace: Trace) -> str:
     """The recorded host name, or else the peer in a listener's file name, or else that name."""
     name = os.fsencode(os.path.basename(trace.path)).decode(errors="replace")
-    received = re.fullmatch(r"[^.]+\.(.+):\d+(\.\d+)?\.dat(\.gz|\.zst)?", name)
+    received = re.fullmatch(r"[^.]+\.(.+):\d+([-.]\d+)?\.dat(\.gz|\.zst)?", name)
     return trace.host or (received[1] if received else name.partition(".dat")[0]) or name
 
 

@@ -25,6 +25,7 @@ from ._arguments import (
 from ._native import Event
 from ._positions import Positions
 from ._table import Batch, Table
+from ._text import printable
 from .errors import DamagedFileError, NotFoundError, UsageError
 
 
@@ -63,7 +64,7 @@ class Format:
         return self._reader.format_text(self._index)
 
     def __repr__(self) -> str:
-        return f"<tracecmd.Format {self.system}:{self.name}>"
+        return printable(f"<tracecmd.Format {self.system}:{self.name}>")
 
 
 class Trace:

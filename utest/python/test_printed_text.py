@@ -38,5 +38,9 @@ def test_values_are_exact_while_reprs_and_errors_are_escaped():
     assert event.comm == f"task{BAD}"
     with pytest.raises(tracecmd.NotFoundError) as unknown:
         trace.format("odd")
-    for text in (repr(trace.table(f"odd{BAD}")), str(unknown.value)):
+    for text in (
+        repr(trace.table(f"odd{BAD}")),
+        repr(trace.format(f"odd{BAD}")),
+        str(unknown.value),
+    ):
         assert r"\x1b" in text and not CONTROLS.search(text)
