@@ -15,6 +15,7 @@
 #include <tracefs.h>
 
 #include "base/io.h"
+#include "base/list.h"
 #include "tracefs/ftrace.h"
 #include "tracefs/stand_in.h"
 
@@ -257,8 +258,17 @@ static struct tcmd_error *set_actions(struct sql_program *program, const struct 
 		buf_printf(&text, ":__watched=%s", variable);
 		variable = "$__watched";
 	}
-	if (opts->save)
-		buf_printf(&text, ":%s(%s).save(%s)", handler, variable, opts->save);
+	if (opts->save) {
+		cleanup_names struct names fields = {};
+
+		TRY(names_split(&fields, opts->save, "," LIST_BLANKS));
+
+		cleanup_free char *saved = names_join(&fields, ",");
+
+		if (!saved)
+			return error_nomem();
+		buf_printf(&text, ":%s(%s).save(%s)", handler, variable, saved);
+	}
 	if (opts->snapshot)
 		buf_printf(&text, ":%s(%s).snapshot()", handler, variable);
 	if (opts->also_trace || (!opts->save && !opts->snapshot))
@@ -287,8 +297,7 @@ static struct tcmd_error *check_opts(const struct tcmd_sql_opts *opts, const cha
 /* The parser takes no byte-order mark, carriage return or final semicolon. */
 static char *tidy_copy(const char *statement)
 {
-	static const char mark[] = "\xef\xbb\xbf";
-	char *copy = strdup(statement + (str_has_prefix(statement, mark) ? strlen(mark) : 0));
+	char *copy = strdup(str_skip_bom(statement));
 
 	if (!copy)
 		return NULL;
