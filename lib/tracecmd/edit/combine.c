@@ -4,6 +4,7 @@
  * made unique, which every reader can follow. Symbols, printk formats and task
  * names cannot be, so each recording keeps its own as an origin.
  */
+#include "edit/history.h"
 #include "edit/recording.h"
 #include "event/probe_origin.h"
 #include "trace-dat/page/codec.h"
@@ -160,6 +161,7 @@ static struct tcmd_error *add_origin(struct combiner *combiner, struct recording
 {
 	const struct dat_meta *from = draft_scope(&recording->draft, scope);
 	struct dat_origins *origins = &combiner->out->origins;
+	struct dat_clock corrections = recording_full_clock(recording);
 	struct format_parts parts;
 
 	TRY(dat_origins_add_copy(origins, from));
@@ -169,6 +171,8 @@ static struct tcmd_error *add_origin(struct combiner *combiner, struct recording
 	recording->new_scopes[scope] = origins->count;
 	edit_remove_instances(origin);
 	dat_meta_remove_origins(origin);
+	dat_meta_remove_blob(origin, DAT_CHANGES_TAG);
+	TRY(edit_correct_module_times(origin, &corrections));
 	dat_meta_clear_formats(origin);
 	for (size_t i = 0; i < from->format_count; i++)
 		if (split_format(&from->formats[i], &parts))
@@ -228,6 +232,7 @@ static struct tcmd_error *place_buffer(struct combiner *combiner, struct recordi
 	const struct dat_buffer *buffer = &recording->draft.meta->buffers[index];
 	const char *clock = new_clock(recording, buffer->clock);
 	size_t scope = draft_scope_of(&recording->draft, buffer->name);
+	struct dat_clock corrections = recording_full_clock(recording);
 	struct draft *out = combiner->out;
 
 	if (!recording->new_scopes[scope])
@@ -236,6 +241,7 @@ static struct tcmd_error *place_buffer(struct combiner *combiner, struct recordi
 				combiner->page_bytes, NULL));
 	TRY(dat_meta_set_buffer(out->meta, name, clock, combiner->page_bytes,
 				&recording->new_buffers[index]));
+	TRY(edit_copy_changes(recording->draft.meta, buffer->name, &corrections, out->meta, name));
 	return edit_copy_statistics(recording->draft.meta, buffer->name, out->meta, name);
 }
 

@@ -128,10 +128,9 @@ static struct tcmd_error *write_recording(struct merge *merge, struct recording 
 {
 	const struct dat_meta *meta = recording->draft.meta;
 	struct lane_rewrite rewrite = { .ids = recording->new_ids };
-	struct dat_clock clock = recording->clock;
+	struct dat_clock clock = recording_full_clock(recording);
 	bool gaps = false;
 
-	clock.offset_ns = (int64_t)((uint64_t)clock.offset_ns + (uint64_t)recording->offset_ns);
 	if (merge->out == &merge->combined &&
 	    (clock.shift.cpu_count || clock.tsc.mult || dat_clock_correct(&clock, 0, 0)))
 		rewrite.clock = &clock;

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "edit/recording.h"
 
+#include "edit/history.h"
 #include "edit/input.h"
 #include "trace-dat/page/codec.h"
 #include "trace-dat/read/structure.h"
@@ -108,6 +109,7 @@ static struct tcmd_error *unite(struct dat_meta *later, const struct dat_meta *e
 		if (!dat_meta_blob(later, blob->tag))
 			TRY(dat_meta_set_blob(later, blob->tag, blob->data.data, blob->data.size));
 	}
+	TRY(edit_unite_history(later, earlier));
 	TRY(unite_formats(later, earlier));
 	TRY(edit_unite_text(later, earlier, DAT_TEXT_KALLSYMS));
 	TRY(edit_unite_text(later, earlier, DAT_TEXT_PRINTK));

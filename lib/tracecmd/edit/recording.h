@@ -41,6 +41,15 @@ static inline const char *recording_path(const struct recording *recording)
 	return dat_file_info(recording->pieces.items[0])->path;
 }
 
+/* All the corrections that a file of several recordings applies to its pages. Borrows from it. */
+static inline struct dat_clock recording_full_clock(const struct recording *recording)
+{
+	struct dat_clock clock = recording->clock;
+
+	clock.offset_ns = (int64_t)((uint64_t)clock.offset_ns + (uint64_t)recording->offset_ns);
+	return clock;
+}
+
 bool recording_has_pages(const struct recording *recording, const char *buffer);
 
 /* Write each record of one CPU once. Sets @ret_gaps if some in between are in no piece. */

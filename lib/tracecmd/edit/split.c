@@ -6,6 +6,7 @@
 #include "edit/carried_names.h"
 #include "edit/cuts.h"
 #include "edit/draft.h"
+#include "edit/history.h"
 #include "edit/input.h"
 #include "private/parse.h"
 
@@ -98,11 +99,17 @@ static struct tcmd_error *follow_renaming(struct split *split, const struct dat_
 	edit_derive_id(meta->recording_id, split->opts.promote ?: "");
 	edit_derive_id(meta->recording_id, split->opts.demote ?: "");
 	dat_meta_remove_options(meta, DAT_OPT_CPUSTAT);
-	for (uint32_t to = 0; to < meta->buffer_count; to++)
-		for (size_t from = 0; from < input->buffer_count; from++)
-			if (split->new_buffers[from] == to)
-				TRY(edit_copy_statistics(input, input->buffers[from].name, meta,
-							 meta->buffers[to].name));
+	dat_meta_remove_blob(meta, DAT_CHANGES_TAG);
+	for (uint32_t to = 0; to < meta->buffer_count; to++) {
+		for (size_t from = 0; from < input->buffer_count; from++) {
+			const char *was = input->buffers[from].name, *is = meta->buffers[to].name;
+
+			if (split->new_buffers[from] != to)
+				continue;
+			TRY(edit_copy_statistics(input, was, meta, is));
+			TRY(edit_copy_changes(input, was, NULL, meta, is));
+		}
+	}
 	return NULL;
 }
 
@@ -197,6 +204,8 @@ static struct tcmd_error *name_tasks(struct split *split, uint64_t last_ts, stru
 	/* The top buffer has no origin, so a promoted one makes its origin's texts the file's. */
 	for (size_t i = 0; split->scopes[0] && i < ARRAY_SIZE(own); i++)
 		dat_meta_share_text(piece->meta, own[i], draft_scope(piece, split->scopes[0]));
+	if (split->scopes[0])
+		TRY(edit_share_module_history(piece->meta, draft_scope(piece, split->scopes[0])));
 	return draft_save(piece);
 }
 

@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <glob.h>
 #include <sys/stat.h>
-#include <tracefs.h>
 
 #include "base/io.h"
 #include "base/opts.h"
@@ -132,8 +131,8 @@ static struct tcmd_error *load_metadata(const struct tcmd_restore_opts *opts, st
 	if (!opts->tracing_dir)
 		TRY(ftrace_require(R_OK));
 	TRY(dat_meta_create(ret));
-	return read_kernel(opts->tracing_dir ?: tracefs_tracing_dir(),
-			   opts->kallsyms ?: "/proc/kallsyms", *ret);
+	return read_kernel(opts->tracing_dir ?: ftrace_dir(), opts->kallsyms ?: "/proc/kallsyms",
+			   *ret);
 }
 
 /* Upstream's names are OUTPUT.cpuN, and OUTPUT.INSTANCE.cpuN. */
