@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "cursor/selection.h"
 
-#include <ctype.h>
-
+#include "base/cpus.h"
 #include "base/error.h"
 #include "expr/stacks.h"
 #include "private/parse.h"
@@ -112,23 +111,9 @@ static struct tcmd_error *choose_buffers(struct selection *selection, const char
 	return NULL;
 }
 
-static bool parse_cpu(const char **text, unsigned long *ret)
-{
-	char *end;
-
-	*text += strspn(*text, " ");
-	if (!isdigit((unsigned char)**text))
-		return false;
-	*ret = strtoul(*text, &end, 10);
-	*text = end + strspn(end, " ");
-	return true;
-}
-
 static struct tcmd_error *choose_cpus(struct selection *selection, const char *list)
 {
-	const char *at = list;
 	unsigned long cpu_count = 0;
-	bool any = false;
 
 	vec_for_each(selected, &selection->buffers)
 		cpu_count = MAX(cpu_count, selected->buffer->reader->meta->cpu_count);
@@ -136,21 +121,8 @@ static struct tcmd_error *choose_cpus(struct selection *selection, const char *l
 	selection->cpus = calloc(cpu_count + 1, 1);
 	if (!selection->cpus)
 		return error_nomem();
-	do {
-		unsigned long low = 0, high = 0;
-		bool valid = parse_cpu(&at, &low);
-
-		high = low;
-		if (valid && *at == '-') {
-			at++;
-			valid = parse_cpu(&at, &high) && high >= low;
-		}
-		if (!valid || !strchr(",:", *at))
-			return error_new(INVALID, "'%s' is not a list of CPUs such as 0,2-4", list);
-		for (; low <= high && low < cpu_count; low++)
-			selection->cpus[low] = any = true;
-	} while (*at++);
-	if (!any)
+	TRY(cpus_parse_list(list, selection->cpus, cpu_count));
+	if (!memchr(selection->cpus, true, cpu_count))
 		return error_new(INVALID, "the trace has no CPU %s: it has %lu, numbered from 0",
 				 list, cpu_count);
 	return NULL;

@@ -4,6 +4,7 @@
 
 #include "base/opts.h"
 #include "private/kernel.h"
+#include "tracefs/empty.h"
 #include "tracefs/inventory.h"
 #include "probe/probe.h"
 #include "tracefs/setup.h"
@@ -78,6 +79,8 @@ struct tcmd_error *tcmd_kernel_act(const char *buffer, enum tcmd_buffer_action a
 	if (!ftrace_exists(path))
 		return error_new(UNSUPPORTED,
 				 "this kernel has no snapshots: it needs CONFIG_TRACER_SNAPSHOT");
+	if (cpu == TCMD_EVERY_CPU && action == TCMD_BUFFER_CLEAR)
+		return empty_buffers(buffer);
 	if (cpu == TCMD_EVERY_CPU)
 		return ftrace_write(path, writes[action].value);
 	if (action == TCMD_BUFFER_FREE_SNAPSHOT || str_equal(file, "tracing_on"))

@@ -5,6 +5,7 @@
  */
 #include <stdio.h>
 
+#include "tracefs/empty.h"
 #include "tracefs/inventory.h"
 #include "tracefs/pids.h"
 #include "tracefs/setup.h"
@@ -190,7 +191,7 @@ static struct tcmd_error *configure(struct session *session, struct target *targ
 				 clock));
 	TRY(target_set_tracer(session, target));
 	if (session_starts_clean(session))
-		TRY(ftrace_write(instance_path(target->instance, "trace"), ""));
+		TRY(empty_buffers(target->instance));
 	return NULL;
 }
 

@@ -3,6 +3,7 @@
 
 #include "base/opts.h"
 #include "private/kernel.h"
+#include "tracefs/empty.h"
 #include "tracefs/inventory.h"
 #include "tracefs/setup.h"
 
@@ -142,7 +143,7 @@ static struct tcmd_error *reset_buffer(const char *instance, const struct tcmd_r
 			err, change_buffer_size(NULL, instance, howmany(opts->buffer_bytes, KIB)));
 	if (ftrace_exists(error_log))
 		err = error_first(err, ftrace_write(error_log, ""));
-	err = error_first(err, ftrace_write(instance_path(instance, "trace"), ""));
+	err = error_first(err, empty_buffers(instance));
 	return error_first(err, change_value(NULL, instance_path(instance, "tracing_on"), "1"));
 }
 
