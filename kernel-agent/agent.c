@@ -47,7 +47,7 @@ static struct tcmd_error *settle_opts(struct kagent_opts *opts, const struct kag
 /* A failure shows when the descriptors run out, and is reported there. */
 static void make_room_for_descriptors(size_t sources)
 {
-	rlim_t needed = 3 * (rlim_t)sources + SPARE_DESCRIPTORS;
+	rlim_t needed = (rlim_t)sources + SPARE_DESCRIPTORS;
 	struct rlimit limit;
 
 	if (getrlimit(RLIMIT_NOFILE, &limit) || limit.rlim_cur >= needed)
@@ -66,50 +66,49 @@ static struct tcmd_error *open_queues(struct kagent *agent, const struct kagent_
 	make_room_for_descriptors(count);
 	for (size_t i = 0; i < count; i++) {
 		struct kagent_cpu_queue *queue = &agent->queues[agent->nr_queues++];
-		struct tcmd_error *error =
-			kagent_cpu_pipe_open(&queue->cpu_pipe, &sources[i], &agent->opts);
 
-		if (error)
-			return error;
+		TRY(kagent_reader_init(&queue->reader, &sources[i], agent->opts.long_bytes));
 	}
 	if (!count)
 		agent->settled_ticket = UINT64_MAX;
 	return NULL;
 }
 
-static struct tcmd_error *open_splicers(struct kagent *agent)
+static struct tcmd_error *open_drainers(struct kagent *agent)
 {
 	size_t threads = agent->opts.threads;
 
 	for (size_t i = 0; i < threads; i++) {
-		struct kagent_splicer *splicer = &agent->splicers[agent->nr_splicers++];
+		struct kagent_drainer *drainer = &agent->drainers[agent->nr_drainers++];
 		size_t first = agent->nr_queues * i / threads;
 
-		splicer->agent = agent;
-		splicer->queues = &agent->queues[first];
-		splicer->nr_queues = agent->nr_queues * (i + 1) / threads - first;
-		for (size_t queue = 0; queue < splicer->nr_queues; queue++)
-			splicer->queues[queue].splicer = splicer;
+		drainer->agent = agent;
+		drainer->queues = &agent->queues[first];
+		drainer->nr_queues = agent->nr_queues * (i + 1) / threads - first;
+		for (size_t queue = 0; queue < drainer->nr_queues; queue++)
+			drainer->queues[queue].drainer = drainer;
 
-		splicer->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-		if (splicer->wake_fd < 0)
+		drainer->wake_fd = -1;
+		TRY(kagent_pipe_open(&drainer->pipe, agent->opts.batch_bytes));
+		drainer->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+		if (drainer->wake_fd < 0)
 			return error_from_errno(errno, "create an event descriptor");
-		splicer->polled = calloc(splicer->nr_queues + 1, sizeof(*splicer->polled));
-		if (!splicer->polled)
+		drainer->polled = calloc(drainer->nr_queues + 1, sizeof(*drainer->polled));
+		if (!drainer->polled)
 			return error_nomem();
 	}
 	return NULL;
 }
 
-static struct tcmd_error *start_thread(struct kagent *agent, struct kagent_splicer *splicer)
+static struct tcmd_error *start_thread(struct kagent *agent, struct kagent_drainer *drainer)
 {
 	struct sched_param priority = { .sched_priority = agent->opts.rt_priority };
 
-	TRY(thread_start("trace-agent", kagent_splicer_run, splicer, &splicer->thread));
+	TRY(thread_start("trace-agent", kagent_drainer_run, drainer, &drainer->thread));
 	agent->nr_threads++;
 
 	int code = priority.sched_priority ?
-			   pthread_setschedparam(splicer->thread, SCHED_FIFO, &priority) :
+			   pthread_setschedparam(drainer->thread, SCHED_FIFO, &priority) :
 			   0;
 
 	if (code)
@@ -146,15 +145,23 @@ struct tcmd_error *kagent_create(const struct kagent_source *sources, size_t cou
 	if (!error)
 		error = open_queues(agent, sources, count);
 	if (!error)
-		error = open_splicers(agent);
-	for (size_t i = 0; i < agent->nr_splicers && !error; i++)
-		error = start_thread(agent, &agent->splicers[i]);
+		error = open_drainers(agent);
+	for (size_t i = 0; i < agent->nr_drainers && !error; i++)
+		error = start_thread(agent, &agent->drainers[i]);
 	if (error) {
 		kagent_destroy(agent);
 		return error;
 	}
 	*ret = agent;
 	return NULL;
+}
+
+static void free_blocks(struct kagent_block *block)
+{
+	for (struct kagent_block *next; block; block = next) {
+		next = block->next;
+		free(block);
+	}
 }
 
 void kagent_destroy(struct kagent *agent)
@@ -164,14 +171,19 @@ void kagent_destroy(struct kagent *agent)
 
 	kagent_abort(agent);
 	for (size_t i = 0; i < agent->nr_threads; i++)
-		pthread_join(agent->splicers[i].thread, NULL);
-	for (size_t i = 0; i < agent->nr_splicers; i++) {
-		if (agent->splicers[i].wake_fd >= 0)
-			close(agent->splicers[i].wake_fd);
-		free(agent->splicers[i].polled);
+		pthread_join(agent->drainers[i].thread, NULL);
+	for (size_t i = 0; i < agent->nr_drainers; i++) {
+		if (agent->drainers[i].wake_fd >= 0)
+			close(agent->drainers[i].wake_fd);
+		kagent_pipe_close(&agent->drainers[i].pipe);
+		free(agent->drainers[i].polled);
 	}
-	for (size_t i = 0; i < agent->nr_queues; i++)
-		kagent_cpu_pipe_close(&agent->queues[i].cpu_pipe);
+	for (size_t i = 0; i < agent->nr_queues; i++) {
+		free(agent->queues[i].filling);
+		free(agent->queues[i].held);
+		free_blocks(agent->queues[i].first);
+	}
+	free_blocks(agent->spare_blocks);
 
 	tcmd_error_destroy(agent->error);
 	pthread_cond_destroy(&agent->progress);
@@ -181,22 +193,12 @@ void kagent_destroy(struct kagent *agent)
 	free(agent);
 }
 
-size_t kagent_batch_capacity(const struct kagent *agent)
-{
-	return agent->opts.batch_bytes;
-}
-
 void kagent_start(struct kagent *agent)
 {
 	pthread_mutex_lock(&agent->lock);
 	agent->started = true;
 	pthread_cond_broadcast(&agent->progress);
 	pthread_mutex_unlock(&agent->lock);
-}
-
-void kagent_note_error(struct kagent *agent, struct tcmd_error *error)
-{
-	agent->error = error_first(agent->error, error);
 }
 
 struct tcmd_error *kagent_error(struct kagent *agent)

@@ -3,9 +3,9 @@
  * The kernel agent moves ring-buffer pages out of the kernel.
  *
  * A few threads wait on the sources, normally one trace_pipe_raw per CPU and
- * buffer, and splice full pages into one pipe per source. The pages are not
- * copied until a consumer takes a batch, so a slow consumer delays the agent
- * only once a pipe is full; the kernel then overwrites and counts the loss.
+ * buffer, and read their pages into one queue of batches per source. A slow
+ * consumer delays them only once the queues are full, at 1 MiB for each source or
+ * 16 MiB in all, whichever is more; the kernel then overwrites and counts the loss.
  *
  *	kagent_create()		threads exist but read nothing
  *	kagent_start()
@@ -24,7 +24,8 @@
 #include <stdint.h>
 #include <sys/types.h>
 
-#define KAGENT_MAX_THREADS 16
+/* Each wakes for every flush, so more would make an idle machine less so. */
+#define KAGENT_MAX_THREADS 8
 #define KAGENT_DEFAULT_BATCH_BYTES (128 * 1024)
 
 struct kagent;
@@ -47,24 +48,32 @@ struct kagent_opts {
 	unsigned int pause_us; /* rest after a wake-up that found no full page; default 1000 */
 	int rt_priority; /* run the threads under SCHED_FIFO */
 	bool busy_poll; /* never sleep in the kernel's wait queue, which costs IPIs */
-	bool no_splice; /* read, as happens by itself where splice fails */
+};
+
+/* How much room a consumer has to let other work go first. */
+enum kagent_urgency {
+	KAGENT_RELAXED,
+	KAGENT_DUE, /* a flush or a full queue is waiting, or the batch is getting old */
+	KAGENT_BEHIND, /* at this pace events will be lost, or flushes be late */
 };
 
 /* Whole pages of one source, in the order that the kernel gave them. */
 struct kagent_batch {
 	size_t source; /* index into the array given to kagent_create() */
+	void *pages; /* the consumer's, to read or change, until the release */
 	size_t bytes;
+	enum kagent_urgency urgency;
 };
 
 enum kagent_status {
 	KAGENT_BATCH,
-	KAGENT_IDLE, /* the timeout passed, or a flush completed */
+	KAGENT_IDLE, /* the timeout passed */
 	KAGENT_END, /* every source has ended or was stopped, and all was taken */
 };
 
 /*
- * Starts the threads, with all signals blocked. Needs two descriptors per
- * source, and raises the soft RLIMIT_NOFILE if that is too low.
+ * Starts the threads, with all signals blocked. Each needs three descriptors; the
+ * soft RLIMIT_NOFILE is raised if it leaves too few beside the sources.
  */
 struct tcmd_error *kagent_create(const struct kagent_source *sources, size_t count,
 				 const struct kagent_opts *opts, struct kagent **ret);
@@ -72,20 +81,16 @@ struct tcmd_error *kagent_create(const struct kagent_source *sources, size_t cou
 /* Drops whatever was not taken. No other call may be in progress. Accepts NULL. */
 void kagent_destroy(struct kagent *agent);
 
-/* The room that kagent_take() needs: the batch size, or the largest page if that is more. */
-size_t kagent_batch_capacity(const struct kagent *agent);
-
 void kagent_start(struct kagent *agent);
 
 /*
- * Copies the next batch into @pages. The source then belongs to the caller until
+ * Hands out the next batch. The source then belongs to the caller until
  * kagent_release(), so consumers that release only after storing a batch keep
  * each source in order with no further locking.
  *
  * With a negative @timeout_ms it never returns KAGENT_IDLE.
  */
-enum kagent_status kagent_take(struct kagent *agent, void *pages, int timeout_ms,
-			       struct kagent_batch *ret);
+enum kagent_status kagent_take(struct kagent *agent, int timeout_ms, struct kagent_batch *ret);
 void kagent_release(struct kagent *agent, const struct kagent_batch *batch);
 
 /*

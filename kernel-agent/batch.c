@@ -1,11 +1,31 @@
 // SPDX-License-Identifier: MIT
 /* The consumers' side: batches, and the flushes that they complete. */
 #include <errno.h>
+#include <sys/eventfd.h>
 #include <time.h>
 
+#include "base/cleanup.h"
 #include "base/error.h"
 #include "base/util.h"
 #include "kernel-agent/state.h"
+
+/* The kernel wakes a reader when half of its buffer, 1.4 MB by default, is full. */
+#define OWN_QUEUE_BYTES MIB
+#define SHARED_QUEUE_BYTES (16 * MIB)
+
+/* How long a batch has waited when it gets these urgencies. */
+#define DUE_NS (20 * NS_PER_MS)
+#define BEHIND_NS (250 * NS_PER_MS)
+
+static void wake(struct kagent_drainer *drainer)
+{
+	eventfd_write(drainer->wake_fd, 1);
+}
+
+void kagent_note_error(struct kagent *agent, struct tcmd_error *error)
+{
+	agent->error = error_first(agent->error, error);
+}
 
 static struct timespec deadline_after(int timeout_ms)
 {
@@ -23,20 +43,30 @@ static bool wait_on(struct kagent *agent, pthread_cond_t *cond, int timeout_ms,
 	return timeout_ms && pthread_cond_timedwait(cond, &agent->lock, deadline) != ETIMEDOUT;
 }
 
-size_t kagent_cpu_queue_ready_bytes(const struct kagent *agent,
-				    const struct kagent_cpu_queue *queue)
+bool kagent_cpu_queue_has_room(const struct kagent *agent, const struct kagent_cpu_queue *queue)
 {
-	size_t page_bytes = queue->cpu_pipe.page_bytes;
-	size_t queued_bytes = queue->moved_bytes - queue->taken_bytes;
-	size_t batch_bytes = agent->opts.batch_bytes - agent->opts.batch_bytes % page_bytes;
+	uint64_t block_bytes = agent->opts.batch_bytes;
 
-	if (queue->held)
-		return 0;
-	if (queued_bytes >= batch_bytes)
-		return batch_bytes;
-	if (queue->full || queue->taken_bytes < queue->flushed_bytes)
-		return queued_bytes - queued_bytes % page_bytes;
-	return 0;
+	return (queue->queued - queue->released) * block_bytes < OWN_QUEUE_BYTES ||
+	       agent->unreleased * block_bytes < SHARED_QUEUE_BYTES;
+}
+
+static bool is_ready(const struct kagent_cpu_queue *queue)
+{
+	return queue->first && !queue->held;
+}
+
+void kagent_cpu_queue_add(struct kagent *agent, struct kagent_cpu_queue *queue,
+			  struct kagent_block *block)
+{
+	block->next = NULL;
+	block->queued_ns = clock_ns(CLOCK_MONOTONIC);
+	*(queue->first ? &queue->last->next : &queue->first) = block;
+	queue->last = block;
+	queue->queued++;
+	agent->unreleased++;
+	if (queue->first == block && is_ready(queue))
+		pthread_cond_signal(&agent->takeable);
 }
 
 static void update_settled_ticket(struct kagent *agent)
@@ -50,21 +80,19 @@ static void update_settled_ticket(struct kagent *agent)
 	if (lowest > agent->settled_ticket) {
 		agent->settled_ticket = lowest;
 		pthread_cond_broadcast(&agent->progress);
-		pthread_cond_broadcast(&agent->takeable);
 	}
 }
 
 /* The older flush is remembered, so that frequent new ones cannot keep it from settling. */
 void kagent_cpu_queue_settle(struct kagent *agent, struct kagent_cpu_queue *queue)
 {
-	if (queue->released_bytes < queue->owed_bytes)
+	if (queue->released < queue->owed)
 		return;
 
-	uint64_t settled =
-		queue->released_bytes >= queue->flushed_bytes ? queue->ticket : queue->owed_ticket;
+	uint64_t settled = queue->released >= queue->flushed ? queue->ticket : queue->owed_ticket;
 
 	queue->owed_ticket = queue->ticket;
-	queue->owed_bytes = queue->flushed_bytes;
+	queue->owed = queue->flushed;
 	if (settled > queue->settled_ticket) {
 		queue->settled_ticket = settled;
 		update_settled_ticket(agent);
@@ -78,72 +106,56 @@ static struct kagent_cpu_queue *find_ready_queue(struct kagent *agent, bool *mor
 		struct kagent_cpu_queue *queue = &agent->queues[agent->next_queue];
 
 		agent->next_queue = (agent->next_queue + 1) % agent->nr_queues;
-		if (kagent_cpu_queue_ready_bytes(agent, queue))
+		if (is_ready(queue))
 			return queue;
-		*more |= !queue->ended || queue->taken_bytes < queue->flushed_bytes;
+		*more |= !queue->ended || queue->first;
 	}
 	return NULL;
 }
 
-static void abort_locked(struct kagent *agent)
+static enum kagent_urgency urgency_of(const struct kagent *agent,
+				      const struct kagent_cpu_queue *queue)
 {
-	agent->aborted = true;
-	pthread_cond_broadcast(&agent->takeable);
-	pthread_cond_broadcast(&agent->progress);
-	for (size_t i = 0; i < agent->nr_threads; i++)
-		kagent_splicer_wake(&agent->splicers[i]);
+	uint64_t waited_ns = clock_ns(CLOCK_MONOTONIC) - queue->first->queued_ns;
+
+	if (queue->overflowing || waited_ns >= BEHIND_NS)
+		return KAGENT_BEHIND;
+	if (queue->full || agent->settled_ticket < agent->ticket || waited_ns >= DUE_NS)
+		return KAGENT_DUE;
+	return KAGENT_RELAXED;
 }
 
-/* Called and returns with the lock held. */
-static enum kagent_status take_from(struct kagent *agent, struct kagent_cpu_queue *queue,
-				    void *pages, struct kagent_batch *ret)
+static void take_from(struct kagent *agent, struct kagent_cpu_queue *queue,
+		      struct kagent_batch *ret)
 {
 	*ret = (struct kagent_batch){ .source = queue - agent->queues,
-				      .bytes = kagent_cpu_queue_ready_bytes(agent, queue) };
-	queue->held = true;
-	pthread_mutex_unlock(&agent->lock);
-
-	struct tcmd_error *error = kagent_cpu_pipe_drain(&queue->cpu_pipe, pages, ret->bytes);
-
-	pthread_mutex_lock(&agent->lock);
-	if (error) {
-		kagent_note_error(agent, error);
-		abort_locked(agent);
-		return KAGENT_END;
-	}
-
-	queue->taken_bytes += ret->bytes;
-	if (queue->full) {
-		queue->full = false;
-		kagent_splicer_wake(queue->splicer);
-	}
-	if (queue->ended && queue->taken_bytes == queue->flushed_bytes)
+				      .pages = queue->first->pages,
+				      .bytes = queue->first->bytes,
+				      .urgency = urgency_of(agent, queue) };
+	queue->held = queue->first;
+	queue->first = take_ptr(queue->held->next);
+	if (!queue->first)
+		queue->overflowing = false;
+	if (!queue->first && queue->ended)
 		pthread_cond_broadcast(&agent->takeable);
-	return KAGENT_BATCH;
 }
 
-enum kagent_status kagent_take(struct kagent *agent, void *pages, int timeout_ms,
-			       struct kagent_batch *ret)
+enum kagent_status kagent_take(struct kagent *agent, int timeout_ms, struct kagent_batch *ret)
 {
 	struct timespec deadline = deadline_after(timeout_ms);
-	enum kagent_status status = KAGENT_IDLE;
+	struct kagent_cpu_queue *queue;
+	bool more;
 
 	pthread_mutex_lock(&agent->lock);
-	for (uint64_t settled = agent->settled_ticket;;) {
-		bool more;
-		struct kagent_cpu_queue *queue = find_ready_queue(agent, &more);
-
-		if (queue || !more || agent->aborted) {
-			status = queue ? take_from(agent, queue, pages, ret) : KAGENT_END;
-			break;
-		}
-		if (timeout_ms >= 0 && agent->settled_ticket != settled)
-			break;
-		if (!wait_on(agent, &agent->takeable, timeout_ms, &deadline))
-			break;
-	}
+	while (!(queue = find_ready_queue(agent, &more)) && more &&
+	       wait_on(agent, &agent->takeable, timeout_ms, &deadline))
+		;
+	if (queue)
+		take_from(agent, queue, ret);
 	pthread_mutex_unlock(&agent->lock);
-	return status;
+	if (queue)
+		return KAGENT_BATCH;
+	return more ? KAGENT_IDLE : KAGENT_END;
 }
 
 void kagent_release(struct kagent *agent, const struct kagent_batch *batch)
@@ -151,10 +163,14 @@ void kagent_release(struct kagent *agent, const struct kagent_batch *batch)
 	struct kagent_cpu_queue *queue = &agent->queues[batch->source];
 
 	pthread_mutex_lock(&agent->lock);
-	queue->held = false;
-	queue->released_bytes += batch->bytes;
+	queue->held->next = agent->spare_blocks;
+	agent->spare_blocks = take_ptr(queue->held);
+	queue->released++;
+	agent->unreleased--;
 	kagent_cpu_queue_settle(agent, queue);
-	if (kagent_cpu_queue_ready_bytes(agent, queue))
+	if (queue->full && kagent_cpu_queue_has_room(agent, queue))
+		wake(queue->drainer);
+	if (is_ready(queue))
 		pthread_cond_signal(&agent->takeable);
 	pthread_mutex_unlock(&agent->lock);
 }
@@ -173,7 +189,7 @@ static uint64_t request_flush(struct kagent *agent, bool last)
 	pthread_mutex_unlock(&agent->lock);
 
 	for (size_t i = 0; i < agent->nr_threads; i++)
-		kagent_splicer_wake(&agent->splicers[i]);
+		wake(&agent->drainers[i]);
 	return ticket;
 }
 
@@ -205,6 +221,10 @@ bool kagent_wait_flushed(struct kagent *agent, uint64_t ticket, int timeout_ms)
 void kagent_abort(struct kagent *agent)
 {
 	pthread_mutex_lock(&agent->lock);
-	abort_locked(agent);
+	agent->aborted = true;
+	pthread_cond_broadcast(&agent->takeable);
+	pthread_cond_broadcast(&agent->progress);
+	for (size_t i = 0; i < agent->nr_threads; i++)
+		wake(&agent->drainers[i]);
 	pthread_mutex_unlock(&agent->lock);
 }

@@ -40,6 +40,8 @@ const struct cli_option recording_options[] = {
 	  CLI_INT(struct recording, interval_us, 0, INT32_MAX), .rare = true },
 	{ 'r', NULL, "PRIORITY", "read the buffers at this real-time priority",
 	  CLI_INT(struct recording, rt_priority, 0, 99), .rare = true },
+	{ 0, "recorder-cpus", "LIST", "run the recorder's own threads on these CPUs",
+	  CLI_STRING(struct recording, recorder_cpus), .rare = true },
 	{ 0, "poll", NULL, "busy-wait for events, so that nothing is woken",
 	  CLI_FLAG(struct recording, busy_poll), .rare = true },
 	{ 0, "date", NULL, "show times as wall-clock time", CLI_FLAG(struct recording, date),
@@ -106,6 +108,7 @@ struct tcmd_error *recording_create(struct recording *recording, const struct tc
 	opts->user = recording->user;
 	opts->interval_us = (unsigned int)recording->interval_us;
 	opts->rt_priority = recording->rt_priority;
+	opts->recorder_cpus = recording->recorder_cpus;
 	opts->busy_poll = recording->busy_poll;
 	opts->date = recording->date;
 	opts->tsc2nsec = recording->tsc2nsec;
@@ -186,6 +189,25 @@ static void say_size(const struct recording *recording, const struct tcmd_record
 	say(recording, "\n");
 }
 
+static void advise_on_losses(const struct tcmd_record_totals *totals)
+{
+	uint64_t mib = howmany(totals->enough_buffer_bytes, MIB);
+	uint64_t memory_mib = (uint64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) / MIB;
+	uint64_t all_mib = mib * totals->cpu_count;
+
+	if (!mib)
+		cli_info("a larger buffer (-b) or fewer events would lose less");
+	else if (all_mib <= memory_mib / 2)
+		cli_info("with -b %" PRIu64 " (%" PRIu64
+			 " MiB for each CPU) the buffers would have had room for the lost events",
+			 mib * (uint64_t)(MIB / KIB), mib);
+	else
+		cli_info(
+			"room for the lost events would take %" PRIu64
+			" MiB for each CPU, too much for this machine: trace fewer events, or filter them (-f)",
+			mib);
+}
+
 static void warn_of_losses(const struct recording *recording,
 			   const struct tcmd_record_totals *totals)
 {
@@ -201,7 +223,7 @@ static void warn_of_losses(const struct recording *recording,
 				    cpu->overrun, cpu->dropped, cpu->commit_overrun, cpu->events);
 	}
 	if (totals->lost)
-		cli_info("a larger buffer (-b) or fewer events would lose less");
+		advise_on_losses(totals);
 }
 
 static int exit_status(const struct recording *recording, const struct tcmd_record_totals *totals)

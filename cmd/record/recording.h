@@ -12,6 +12,7 @@ struct recording {
 	struct tcmd_recorder_opts opts; /* recording_create() adds what the flags below ask for */
 
 	const char *user;
+	const char *recorder_cpus;
 	int interval_us;
 	int rt_priority;
 	bool busy_poll;

@@ -57,13 +57,14 @@ static bool build_plan(struct recorder_object *self, PyObject *settings)
 	return !err || raise_error(err);
 }
 
-static struct tcmd_error *start(struct recorder_object *self, const char *path)
+static struct tcmd_error *start(struct recorder_object *self, const char *path, const char *cpus)
 {
 	const struct tcmd_recorder_opts opts = {
 		.size = sizeof(opts),
 		.observer = &self->notices.observer,
 		.output = path,
 		.command = self->command,
+		.recorder_cpus = cpus,
 	};
 
 	return tcmd_recorder_create(self->plan, &opts, &self->recorder) ?:
@@ -75,18 +76,19 @@ PyObject *native_record(PyObject *module, PyObject *args)
 	cleanup_object PyObject *object = object_create(RECORDER);
 	struct recorder_object *self = (struct recorder_object *)object;
 	PyObject *settings;
-	const char *path;
+	const char *path, *cpus;
 
 	if (!self)
 		return NULL;
 	self->arguments = Py_NewRef(args);
 	notices_init(&self->notices);
-	if (!PyArg_ParseTuple(args, "yO!O&", &path, &PyTuple_Type, &settings, strings_convert,
-			      &self->command) ||
+	if (!PyArg_ParseTuple(args, "yO!O&z", &path, &PyTuple_Type, &settings, strings_convert,
+			      &self->command, &cpus) ||
 	    !build_plan(self, settings))
 		return NULL;
-	return notices_deliver(&self->notices, WITHOUT_GIL(start(self, path))) ? take_ptr(object) :
-										 NULL;
+	return notices_deliver(&self->notices, WITHOUT_GIL(start(self, path, cpus))) ?
+		       take_ptr(object) :
+		       NULL;
 }
 
 static void recorder_dealloc(struct recorder_object *self)

@@ -135,5 +135,6 @@ def record(
     path: bytes,
     settings: tuple[tuple[str, str | None], ...],
     command: tuple[bytes, ...] | None,
+    recorder_cpus: str | None,
     /,
 ) -> Recorder: ...

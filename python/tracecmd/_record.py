@@ -19,7 +19,11 @@ class Recording:
     """
 
     def __init__(
-        self, path: PathName, settings: list[tuple[str, str | None]], command: tuple[bytes, ...]
+        self,
+        path: PathName,
+        settings: list[tuple[str, str | None]],
+        command: tuple[bytes, ...],
+        recorder_cpus: str | None = None,
     ) -> None:
         self.path = os.fspath(path)
         self.events = 0
@@ -27,6 +31,7 @@ class Recording:
         self.returncode: int | None = None
         self._settings = tuple(settings)
         self._command = command
+        self._recorder_cpus = recorder_cpus
         self._stopped = threading.Event()
         self._recorder: _native.Recorder | None = None
 
@@ -34,7 +39,7 @@ class Recording:
         if self._recorder is not None:
             raise UsageError("this recording is already running")
         self._recorder = _native.record(
-            os.fsencode(self.path), self._settings, self._command or None
+            os.fsencode(self.path), self._settings, self._command or None, self._recorder_cpus
         )
         self._stopped.clear()
         threading.Thread(target=self._watch, args=[self._recorder], daemon=True).start()
@@ -85,12 +90,13 @@ def record(
     clock: str | None = None,
     buffer_size: int | str | None = None,
     instance: str | None = None,
+    recorder_cpus: Numbers | None = None,
 ) -> Recording:
     """Record while a `with` block runs and, given a command, until that ends too.
 
     `events` are names as for `record -e`, or a dict from those to filters. The rest are that
-    command's -F, -P, -c, -p, -l, -g, --probe, -T, -O, -C, -b and -B. However the block ends, the
-    file is finished and the kernel is left as it was found.
+    command's -F, -P, -c, -p, -l, -g, --probe, -T, -O, -C, -b, -B and --recorder-cpus. However the
+    block ends, the file is finished and the kernel is left as it was found.
     """
     if isinstance(command, str | bytes):
         raise TypeError("the command is a list of words, not one string")
@@ -113,4 +119,5 @@ def record(
     filters = events if isinstance(events, Mapping) else dict.fromkeys(several(events))
     for event, filter in filters.items():
         settings += [("event", event), ("filter", filter)] if filter else [("event", event)]
-    return Recording(path, settings, encoded([os.fspath(word) for word in command or ()]))
+    words = encoded([os.fspath(word) for word in command or ()])
+    return Recording(path, settings, words, comma_list(recorder_cpus))

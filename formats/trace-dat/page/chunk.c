@@ -4,8 +4,44 @@
 #include "trace-dat/page/codec.h"
 #include "trace-dat/page/entry.h"
 
+static void see_id(struct dat_codec *codec, uint16_t id)
+{
+	if (__builtin_expect(codec->seen_ids[id], 1))
+		return;
+	codec->seen_ids[id] = true;
+	codec->highest_id = MAX(codec->highest_id, id);
+}
+
+/*
+ * Passes over the short records that come next, which are nearly all, and returns how many.
+ * Time only rises along them, and far enough from the page's end their sizes need no check.
+ */
+static uint32_t skim(struct dat_codec *codec, struct dat_page *page)
+{
+	const ptrdiff_t longest = 4 + 4 * DAT_TYPE_SHORT_MAX;
+	const uint8_t *next = page->next;
+	uint64_t ts = page->ts;
+	uint32_t records = 0;
+
+	if (page->end - next <= longest || ts > INT64_MAX)
+		return 0;
+	for (const uint8_t *end = page->end - longest; next < end; records++) {
+		uint32_t head = load_u32(next, page->big_endian);
+		size_t type = dat_head_type(head, page->big_endian);
+
+		if (type == DAT_TYPE_LONG || type > DAT_TYPE_SHORT_MAX)
+			break;
+		ts += dat_head_delta(head, page->big_endian);
+		see_id(codec, load_u16(next + 4, page->big_endian));
+		next += 4 + 4 * type;
+	}
+	page->next = next;
+	page->ts = ts;
+	return records;
+}
+
 static bool summarise_page(struct dat_codec *codec, const struct dat_page_format *format,
-			   const void *data, struct dat_summary *summary)
+			   bool big_endian, const void *data, struct dat_summary *summary)
 {
 	uint64_t min_ts = summary->min_ts, max_ts = summary->max_ts;
 	uint32_t records = 0;
@@ -13,18 +49,17 @@ static bool summarise_page(struct dat_codec *codec, const struct dat_page_format
 	struct dat_page page;
 
 	dat_page_open(&page, format, data);
+	page.big_endian = big_endian;
 	if (page.lost) {
 		summary->loss_marks++;
 		summary->uncounted_marks += page.lost < 0;
 		summary->lost += page.lost > 0 ? (uint64_t)page.lost : 0;
 	}
 	while (dat_page_next(&page, &record)) {
-		uint16_t id = dat_record_event_id(&record, format->big_endian);
-
-		codec->seen_ids[id / 64] |= UINT64_C(1) << (id % 64);
+		see_id(codec, dat_record_event_id(&record, big_endian));
 		min_ts = MIN(min_ts, record.ts);
-		max_ts = MAX(max_ts, record.ts);
-		records++;
+		records += 1 + skim(codec, &page);
+		max_ts = MAX(max_ts, page.ts);
 	}
 	if (page.lost && !records) {
 		min_ts = MIN(min_ts, page.ts);
@@ -40,12 +75,14 @@ static bool summarise_page(struct dat_codec *codec, const struct dat_page_format
 static void list_seen_ids(struct dat_codec *codec)
 {
 	codec->ids.len = 0;
-	for (size_t word = 0; word < ARRAY_SIZE(codec->seen_ids); word++)
-		for (uint64_t *bits = &codec->seen_ids[word]; *bits; *bits &= *bits - 1)
-			buf_add_uint(&codec->ids, word * 64 + __builtin_ctzll(*bits), 2, false);
+	for (uint8_t *seen = codec->seen_ids, *end = seen + codec->highest_id + 1;
+	     (seen = memchr(seen, true, (size_t)(end - seen))); *seen++ = false)
+		buf_add_uint(&codec->ids, (uint64_t)(seen - codec->seen_ids), 2, false);
 }
 
-bool dat_summarise(struct dat_codec *codec, const struct dat_pages *pages, struct dat_summary *ret)
+/* The recorder runs this on every event, so each byte order gets a loop without calls. */
+__attribute__((flatten)) bool dat_summarise(struct dat_codec *codec, const struct dat_pages *pages,
+					    struct dat_summary *ret)
 {
 	bool whole = true;
 
@@ -54,14 +91,35 @@ bool dat_summarise(struct dat_codec *codec, const struct dat_pages *pages, struc
 				     .has_names = pages->has_names,
 				     .names = pages->names,
 				     .gaps = pages->gaps };
-	for (size_t at = 0; at < pages->size; at += pages->format.page_bytes)
-		whole &= summarise_page(codec, &pages->format, (const char *)pages->data + at, ret);
+	for (size_t at = 0; at < pages->size; at += pages->format.page_bytes) {
+		const char *page = (const char *)pages->data + at;
+
+		whole &= pages->format.big_endian ?
+				 summarise_page(codec, &pages->format, true, page, ret) :
+				 summarise_page(codec, &pages->format, false, page, ret);
+	}
 	if (ret->min_ts > ret->max_ts)
 		ret->min_ts = ret->max_ts = load_u64(pages->data, pages->format.big_endian);
 	list_seen_ids(codec);
 	ret->ids = (const uint8_t *)codec->ids.data;
 	ret->id_count = (uint32_t)(codec->ids.len / 2);
 	return whole;
+}
+
+struct tcmd_error *dat_pack_view(struct dat_codec *codec, const struct dat_pages *pages, bool draft,
+				 struct dat_packed *view)
+{
+	codec->packed.len = 0;
+	TRY(buf_error(&codec->ids));
+	TRY((draft ? dat_compress_draft : dat_compress)(codec, pages->data, pages->size,
+							&codec->packed));
+	view->buffer = pages->buffer;
+	view->cpu = pages->cpu;
+	view->plain_bytes = (uint32_t)pages->size;
+	view->data = (const uint8_t *)codec->packed.data;
+	view->packed_bytes = (uint32_t)codec->packed.len;
+	view->sum = dat_sum(view->data, view->packed_bytes);
+	return NULL;
 }
 
 struct tcmd_error *dat_pack(struct dat_codec *codec, const struct dat_pages *pages,
@@ -72,18 +130,11 @@ struct tcmd_error *dat_pack(struct dat_codec *codec, const struct dat_pages *pag
 		return error_new(INVALID, "%zu bytes are not a chunk of %u-byte pages", pages->size,
 				 pages->format.page_bytes);
 
-	struct dat_packed view = { .buffer = pages->buffer,
-				   .cpu = pages->cpu,
-				   .plain_bytes = (uint32_t)pages->size };
+	struct dat_packed view;
 
 	/* A page that we cannot follow is stored all the same; readers will name it. */
 	dat_summarise(codec, pages, &view.summary);
-	codec->packed.len = 0;
-	TRY(buf_error(&codec->ids) ?:
-				     dat_compress(codec, pages->data, pages->size, &codec->packed));
-	view.data = (const uint8_t *)codec->packed.data;
-	view.packed_bytes = (uint32_t)codec->packed.len;
-	view.sum = dat_sum(view.data, view.packed_bytes);
+	TRY(dat_pack_view(codec, pages, false, &view));
 	return dat_packed_copy(&view, ret);
 }
 

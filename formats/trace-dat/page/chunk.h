@@ -85,6 +85,17 @@ struct dat_pages {
 /* Summarise, compress and sum. The ordinal is DAT_ORDINAL_NEXT; callers may change it. */
 struct tcmd_error *dat_pack(struct dat_codec *codec, const struct dat_pages *pages,
 			    struct dat_packed **ret);
+
+/*
+ * The last two steps alone, for a @view whose summary dat_summarise() has filled in. It
+ * then borrows from @codec, until its next use.
+ *
+ * A @draft is a valid chunk that is made in a fraction of the time, and may be as large
+ * as its pages. The copy into the classic layout packs it properly.
+ */
+struct tcmd_error *dat_pack_view(struct dat_codec *codec, const struct dat_pages *pages, bool draft,
+				 struct dat_packed *view);
+
 /* @pages has room for packed->plain_bytes. */
 struct tcmd_error *dat_unpack(struct dat_codec *codec, const struct dat_packed *packed,
 			      void *pages);

@@ -11,6 +11,9 @@
 
 #define PAGES_LEVEL 1
 #define METADATA_LEVEL 1
+#define DRAFT_LEVEL (-5)
+#define DRAFT_WORTHWHILE_RATIO 16
+#define MAX_DRAFTS_BETWEEN_TRIALS 63
 #define MAX_EXPANSION 256
 #define FREE_EXPANSION_BYTES (16 * MIB)
 
@@ -38,8 +41,21 @@ void dat_codec_destroy(struct dat_codec *codec)
 	free(codec);
 }
 
-struct tcmd_error *dat_compress(struct dat_codec *codec, const void *data, size_t size,
-				struct buf *out)
+static size_t compress_frame(ZSTD_CCtx *compressor, int level, bool draft, void *frame, size_t room,
+			     const void *data, size_t size)
+{
+	if (!compressor)
+		return ZSTD_compress(frame, room, data, size, level);
+	if (!draft)
+		return ZSTD_compressCCtx(compressor, frame, room, data, size, level);
+	ZSTD_CCtx_reset(compressor, ZSTD_reset_session_and_parameters);
+	ZSTD_CCtx_setParameter(compressor, ZSTD_c_compressionLevel, level);
+	ZSTD_CCtx_setParameter(compressor, ZSTD_c_contentSizeFlag, 0);
+	return ZSTD_compress2(compressor, frame, room, data, size);
+}
+
+static struct tcmd_error *compress_at(struct dat_codec *codec, int level, bool draft,
+				      const void *data, size_t size, struct buf *out)
 {
 	size_t room = ZSTD_compressBound(size);
 	char *at = buf_reserve(out, room);
@@ -49,14 +65,50 @@ struct tcmd_error *dat_compress(struct dat_codec *codec, const void *data, size_
 	if (!at || (codec && !codec->compressor))
 		return error_nomem();
 
-	size_t bytes =
-		codec ? ZSTD_compressCCtx(codec->compressor, at, room, data, size, codec->level) :
-			ZSTD_compress(at, room, data, size, METADATA_LEVEL);
+	size_t bytes = compress_frame(codec ? codec->compressor : NULL, level, draft, at, room,
+				      data, size);
 
 	if (ZSTD_isError(bytes))
 		return error_new(OTHER, "cannot compress: %s", ZSTD_getErrorName(bytes));
 	out->len += bytes;
 	return NULL;
+}
+
+struct tcmd_error *dat_compress(struct dat_codec *codec, const void *data, size_t size,
+				struct buf *out)
+{
+	return compress_at(codec, codec ? codec->level : METADATA_LEVEL, false, data, size, out);
+}
+
+/*
+ * On most pages every level that gains anything costs several times as much as writing
+ * them whole, and the lowest level stores them. But pages that repeat themselves are
+ * quicker to compress than to write, so a trial now and then tells which these are.
+ */
+struct tcmd_error *dat_compress_draft(struct dat_codec *codec, const void *data, size_t size,
+				      struct buf *out)
+{
+	size_t start = out->len;
+
+	if (codec->drafts_to_store) {
+		codec->drafts_to_store--;
+		return compress_at(codec, ZSTD_minCLevel(), true, data, size, out);
+	}
+	TRY(compress_at(codec, DRAFT_LEVEL, true, data, size, out));
+	if (out->len - start <= size / DRAFT_WORTHWHILE_RATIO) {
+		codec->drafts_between_trials = 0;
+	} else {
+		codec->drafts_to_store = codec->drafts_between_trials;
+		codec->drafts_between_trials =
+			MIN(2 * codec->drafts_between_trials + 1, MAX_DRAFTS_BETWEEN_TRIALS);
+	}
+	return NULL;
+}
+
+/* The mark is that the frame does not state its content's size, as all our others do. */
+bool dat_is_draft(const void *frame, size_t bytes)
+{
+	return ZSTD_getFrameContentSize(frame, bytes) == ZSTD_CONTENTSIZE_UNKNOWN;
 }
 
 static struct tcmd_error *check_size(size_t found, size_t expected)

@@ -12,15 +12,26 @@ struct dat_codec {
 	int level;
 	struct ZSTD_CCtx_s *compressor; /* both are made on first use */
 	struct ZSTD_DCtx_s *decompressor;
+	unsigned int drafts_to_store; /* before compressing one is tried again */
+	unsigned int drafts_between_trials; /* doubles while the trials fail */
 	struct buf packed; /* scratch */
 	struct buf plain; /* scratch */
 	struct buf ids; /* the last summary's */
-	uint64_t seen_ids[DAT_EVENT_IDS / 64];
+	uint16_t highest_id; /* ever seen */
+	uint8_t seen_ids[DAT_EVENT_IDS];
 };
 
 /* Append one zstd frame to @out. Without a @codec, use the level that suits metadata. */
 struct tcmd_error *dat_compress(struct dat_codec *codec, const void *data, size_t size,
 				struct buf *out);
+
+/* Append one zstd frame that takes as little time as can be, and is marked as a draft. */
+struct tcmd_error *dat_compress_draft(struct dat_codec *codec, const void *data, size_t size,
+				      struct buf *out);
+
+/* Enough of a frame for dat_is_draft(). */
+#define DAT_FRAME_HEAD_BYTES 18
+bool dat_is_draft(const void *frame, size_t bytes);
 
 /* Anything but exactly @plain_bytes is TCMD_ERROR_CORRUPT. @codec may be NULL. */
 struct tcmd_error *dat_decompress(struct dat_codec *codec, enum dat_compression compression,

@@ -114,13 +114,24 @@ static inline bool dat_page_take(struct dat_page *page, uint32_t header_bytes, u
 	return true;
 }
 
+/* The two parts of a record's first word. */
+static inline uint32_t dat_head_type(uint32_t head, bool big_endian)
+{
+	return big_endian ? head >> DAT_DELTA_BITS : head & 31;
+}
+
+static inline uint32_t dat_head_delta(uint32_t head, bool big_endian)
+{
+	return big_endian ? head & DAT_DELTA_MASK : head >> 5;
+}
+
 /* Step to the next event, past padding and time records. Return: false at the page's end. */
 static inline bool dat_page_next(struct dat_page *page, struct dat_record *ret)
 {
 	while (page->end - page->next >= 4) {
 		uint32_t head = load_u32(page->next, page->big_endian);
-		uint32_t type = page->big_endian ? head >> DAT_DELTA_BITS : head & 31;
-		uint32_t delta = page->big_endian ? head & DAT_DELTA_MASK : head >> 5;
+		uint32_t type = dat_head_type(head, page->big_endian);
+		uint32_t delta = dat_head_delta(head, page->big_endian);
 
 		if (__builtin_expect(type != DAT_TYPE_LONG && type <= DAT_TYPE_SHORT_MAX, 1)) {
 			page->ts += delta;

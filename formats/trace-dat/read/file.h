@@ -28,6 +28,9 @@ struct dat_storage {
 	unsigned int version; /* 6 or 7; 0 means 7 */
 	enum dat_compression compression; /* of the pages; version 6 implies none */
 	enum dat_layout layout;
+	/* For packing drafts when it is written: zstd's level, and how many threads may work. */
+	int level;
+	unsigned int threads;
 };
 
 struct dat_chunk {

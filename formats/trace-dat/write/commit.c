@@ -210,6 +210,7 @@ struct tcmd_error *dat_writer_publish(struct dat_writer *writer)
 	bool finished = seal->flags & DAT_SEAL_FINISHED;
 	uint8_t body[DAT_SEAL_BYTES];
 
+	writer->published_end = 0;
 	TRY(patch(writer, seal->data_offset - sizeof(uint64_t),
 		  finished ? seal->end - seal->data_offset : DAT_OPEN_LOG_BYTES, 8));
 	TRY(dat_writer_sync(writer, writer->fd));
@@ -218,6 +219,7 @@ struct tcmd_error *dat_writer_publish(struct dat_writer *writer)
 	TRY(io_pwrite(writer->fd, body, sizeof(body), writer->seal_offset, writer->path));
 	TRY(dat_writer_sync(writer, writer->fd));
 	free_unused_slots(writer);
+	writer->published_end = seal->end;
 	return NULL;
 }
 
@@ -231,11 +233,15 @@ struct tcmd_error *dat_writer_commit(struct dat_writer *writer, const struct dat
 	if (!writer->meta)
 		return err;
 	pthread_mutex_lock(&writer->lock);
+
+	bool changed = meta || writer->published_end != writer->end;
+
 	writer->seal.end = writer->end;
 	for (size_t i = 0; i < dat_cpu_chain_count(writer); i++)
 		writer->chains[i].links_to_commit = writer->chains[i].links;
 	pthread_mutex_unlock(&writer->lock);
-	return error_first(err, dat_writer_publish(writer));
+	/* An idle recording leaves the disk alone. */
+	return changed ? error_first(err, dat_writer_publish(writer)) : NULL;
 }
 
 struct tcmd_error *dat_writer_finish(struct dat_writer *writer, const struct dat_meta *meta)

@@ -55,6 +55,7 @@ struct dat_writer {
 	/* The committing thread's. */
 	struct dat_meta *meta;
 	struct dat_seal seal;
+	uint64_t published_end; /* that of the seal on disk; 0 after a failure to write it */
 	dat_extents sections; /* the structure is first, and the description last */
 	VEC(struct dat_slot) slots;
 };
@@ -74,6 +75,14 @@ struct tcmd_error *dat_writer_publish(struct dat_writer *writer);
 /* These do nothing under DAT_WRITER_NO_SYNC. */
 struct tcmd_error *dat_writer_sync(const struct dat_writer *writer, int fd);
 void dat_writer_sync_name(const struct dat_writer *writer);
+
+/*
+ * Pack the drafts of @file, which is the finished @writer's, and point its chunks at the
+ * results. These take room at the file's end until they are dropped.
+ */
+struct tcmd_error *dat_repack_drafts(struct dat_writer *writer, const struct dat_storage *storage,
+				     struct dat_file *file);
+struct tcmd_error *dat_drop_repacked(struct dat_writer *writer);
 
 /* Copy the chunks of the indexed zstd @file to @fd, in the classic layout, under @meta. */
 struct tcmd_error *dat_store_v7(const struct dat_file *file, const struct dat_meta *meta,

@@ -54,7 +54,13 @@ struct tcmd_error *dat_writer_export(struct dat_writer *writer, const struct dat
 		return copy_linked(file, fd, name);
 	if (wanted.version == 6)
 		return dat_store_v6(file, meta, fd, name);
-	return dat_store_v7(file, meta, wanted.compression, fd, name);
+	if (wanted.compression == DAT_COMPRESSION_NONE)
+		return dat_store_v7(file, meta, wanted.compression, fd, name);
+
+	struct tcmd_error *err = dat_repack_drafts(writer, &wanted, file) ?:
+					 dat_store_v7(file, meta, wanted.compression, fd, name);
+
+	return error_first(err, dat_drop_repacked(writer));
 }
 
 struct tcmd_error *dat_writer_store(struct dat_writer *writer, const struct dat_storage *storage)

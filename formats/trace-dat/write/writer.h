@@ -60,7 +60,7 @@ struct tcmd_error *dat_default_version(unsigned int *ret);
 
 /*
  * Replace the finished file by a copy stored as @storage (NULL: the default).
- * zstd chunks are not recompressed. On failure the linked file stays, whole.
+ * Only drafts are recompressed. On failure the linked file stays, whole.
  */
 struct tcmd_error *dat_writer_store(struct dat_writer *writer, const struct dat_storage *storage);
 

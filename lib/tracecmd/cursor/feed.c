@@ -5,6 +5,8 @@
 
 /* The stop flag is set from signal handlers, which cannot wake anyone: waits are this short. */
 #define STOP_POLL_MS 100
+/* Where every round wakes the cursor anyway, it need not disturb an idle machine as often. */
+#define ROUND_POLL_MS 500
 
 struct block {
 	struct block *next;
@@ -72,7 +74,7 @@ static void list_free(struct block_list *list)
 static void wait_for_change(struct feed *feed, unsigned int timeout_ms)
 {
 	struct timespec until = timespec_from_ns(clock_ns(CLOCK_MONOTONIC) +
-						 MIN(timeout_ms, STOP_POLL_MS) * NS_PER_MS);
+						 MIN(timeout_ms, ROUND_POLL_MS) * NS_PER_MS);
 
 	pthread_cond_timedwait(&feed->changed, &feed->lock, &until);
 }

@@ -21,6 +21,31 @@ static struct tcmd_error *capture_latency_text(struct tcmd_recorder *recorder, s
 				    buf_str(&text), text.len);
 }
 
+/* 0 if the kernel does not say. */
+static uint64_t read_buffer_bytes(const struct session_buffer *buffer, unsigned int cpu)
+{
+	cleanup_buf struct buf path = {}, kib = {};
+
+	buf_printf(&path, "%s/per_cpu/cpu%u/buffer_size_kb", buffer->dir, cpu);
+	tcmd_error_destroy(io_read_file(buf_str(&path), KIB, &kib));
+	return strtoull(buf_str(&kib), NULL, 10) * KIB;
+}
+
+/*
+ * The lost events are taken to be as large as those that were kept, and may all have come
+ * in one burst. The kernel wakes a reader when its buffer is half full, so they need their
+ * room twice. 0 if that cannot be worked out.
+ */
+static uint64_t enough_buffer_bytes(const struct session_buffer *buffer,
+				    const struct tcmd_cpu_totals *totals, uint64_t lost)
+{
+	uint64_t present_bytes = totals->events ? read_buffer_bytes(buffer, totals->cpu) : 0;
+
+	if (!present_bytes)
+		return 0;
+	return present_bytes + 2 * lost * howmany(totals->page_bytes, totals->events);
+}
+
 static struct tcmd_error *count_source(struct tcmd_recorder *recorder, size_t index,
 				       const struct pack_workers_source *source)
 {
@@ -45,7 +70,15 @@ static struct tcmd_error *count_source(struct tcmd_recorder *recorder, size_t in
 	recorder->totals.cpus = recorder->cpu_totals.items;
 	recorder->totals.cpu_count = recorder->cpu_totals.count;
 	recorder->totals.events += totals.events;
-	recorder->totals.lost += totals.overrun + totals.commit_overrun + totals.dropped;
+
+	uint64_t lost = totals.overrun + totals.commit_overrun + totals.dropped;
+	uint64_t enough_bytes = lost ? enough_buffer_bytes(session_buffer(recorder->session, index),
+							   &totals, lost) :
+				       0;
+
+	recorder->totals.lost += lost;
+	recorder->totals.enough_buffer_bytes =
+		MAX(recorder->totals.enough_buffer_bytes, enough_bytes);
 	return NULL;
 }
 

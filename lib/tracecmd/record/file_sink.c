@@ -210,15 +210,18 @@ static struct tcmd_error *add_chunk(struct dat_sink *base, const struct dat_sink
 
 /* Completes @piece and sees that it ends up at @path. */
 static struct tcmd_error *deliver(struct file_sink *sink, struct piece *piece,
-				  const struct dat_meta *meta, const char *path)
+				  const struct dat_meta *meta, const char *path,
+				  unsigned int threads)
 {
+	struct piece_finish how = sink->opts.finish;
+
+	how.storage.threads = threads;
 	if (piece_is_displaced(piece))
 		notice_warning(sink->opts.observer,
 			       "%s was moved or removed during the recording, and is written again",
 			       piece->path);
 
-	struct tcmd_error *err =
-		piece_complete(piece, meta, &sink->opts.finish, sink->opts.observer);
+	struct tcmd_error *err = piece_complete(piece, meta, &how, sink->opts.observer);
 
 	if (!sink->opts.temp_dir)
 		return err;
@@ -236,7 +239,7 @@ static void complete_retired(struct pool_job *job, unsigned int worker)
 	const char *path = numbered(retired->sink, retired->number, &name);
 
 	retired->err =
-		buf_error(&name) ?: deliver(retired->sink, retired->piece, retired->meta, path);
+		buf_error(&name) ?: deliver(retired->sink, retired->piece, retired->meta, path, 1);
 	if (!retired->err)
 		notice_debug(retired->sink->opts.observer, "finished %s", path);
 }
@@ -429,7 +432,7 @@ static struct tcmd_error *finish(struct dat_sink *base, const struct dat_meta *m
 	while (!err && sink->holding)
 		err = cut(sink) ?: collect(sink, true);
 	err = error_first(err, overfill(sink));
-	err = error_first(err, deliver(sink, sink->piece, meta, sink->output));
+	err = error_first(err, deliver(sink, sink->piece, meta, sink->output, available_cpus()));
 	return error_first(err, collect(sink, true));
 }
 

@@ -12,12 +12,13 @@ struct worker {
 	struct pack_workers *pack_workers;
 	pthread_t thread;
 	struct packer packer;
-	void *pages;
 };
 
 struct pack_workers {
 	struct pack_workers_opts opts;
 	struct kagent *agent; /* NULL without sources */
+	struct pace pace;
+	_Atomic uint64_t batches;
 	struct worker workers[MAX_WORKERS];
 	unsigned int nr_workers;
 
@@ -27,17 +28,43 @@ struct pack_workers {
 	struct tcmd_error *err;
 };
 
+/*
+ * A worker gives way by not preempting when it wakes, and by yielding between chunks
+ * while there is time. SCHED_IDLE would go further, but a starved worker holds its
+ * source and locks that draining needs, and only a privileged thread can leave that class.
+ */
+static void stop_preempting(void)
+{
+	if (sched_getscheduler(0) == SCHED_OTHER)
+		sched_setscheduler(0, SCHED_BATCH, &(struct sched_param){});
+}
+
+static void give_way(struct worker *worker, const struct kagent_batch *batch)
+{
+	struct pace *pace = &worker->pack_workers->pace;
+
+	if (batch->urgency == KAGENT_RELAXED)
+		sched_yield();
+	/* A short batch comes only once per commit, and is not worth packing twice. */
+	worker->packer.draft = batch->bytes > DAT_CHUNK_BYTES / 2 &&
+			       pace_wants_draft(pace, batch->bytes, batch->urgency == KAGENT_BEHIND,
+						clock_ns(CLOCK_MONOTONIC));
+}
+
 static struct tcmd_error *carry(struct worker *worker, const struct kagent_batch *batch)
 {
 	const struct pack_workers_opts *opts = &worker->pack_workers->opts;
 	struct pack_workers_source *source = &opts->sources[batch->source];
 	struct dat_page_format format = dat_meta_page_format(opts->catalog->meta, source->buffer);
 
+	if (!opts->sink->wants_pages)
+		give_way(worker, batch);
 	if (opts->inspect)
-		opts->inspect(opts->context, source, &format, worker->pages, batch->bytes);
-	TRY(packer_put(&worker->packer, source->buffer, source->cpu, worker->pages, batch->bytes,
+		opts->inspect(opts->context, source, &format, batch->pages, batch->bytes);
+	TRY(packer_put(&worker->packer, source->buffer, source->cpu, batch->pages, batch->bytes,
 		       &source->events));
 	source->page_bytes += batch->bytes;
+	worker->pack_workers->batches++;
 	return NULL;
 }
 
@@ -48,8 +75,9 @@ static void *work(void *argument)
 	struct tcmd_error *err = NULL;
 	struct kagent_batch batch;
 
-	while (!err &&
-	       kagent_take(pack_workers->agent, worker->pages, -1, &batch) == KAGENT_BATCH) {
+	if (!pack_workers->opts.sink->wants_pages)
+		stop_preempting();
+	while (!err && kagent_take(pack_workers->agent, -1, &batch) == KAGENT_BATCH) {
 		err = carry(worker, &batch);
 		/* Before the release, or a later batch could be stored after the missing one. */
 		if (err)
@@ -97,10 +125,7 @@ static struct tcmd_error *create_workers(struct pack_workers *pack_workers)
 			.packer = { .sink = opts->sink,
 				    .catalog = opts->catalog,
 				    .level = opts->level },
-			.pages = malloc(kagent_batch_capacity(pack_workers->agent)),
 		};
-		if (!worker->pages)
-			return error_nomem();
 		TRY(thread_start("tcmd-pack", work, worker, &worker->thread));
 		pack_workers->nr_workers++;
 	}
@@ -116,6 +141,7 @@ struct tcmd_error *pack_workers_create(const struct pack_workers_opts *opts,
 	if (!pack_workers)
 		return error_nomem();
 	pack_workers->opts = *opts;
+	pace_init(&pack_workers->pace, &opts->pace);
 	pthread_mutex_init(&pack_workers->lock, NULL);
 	pthread_condattr_init(&monotonic);
 	pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
@@ -141,10 +167,8 @@ void pack_workers_destroy(struct pack_workers *pack_workers)
 		kagent_abort(pack_workers->agent);
 	for (unsigned int i = 0; i < pack_workers->nr_workers; i++)
 		pthread_join(pack_workers->workers[i].thread, NULL);
-	for (unsigned int i = 0; i < MAX_WORKERS; i++) {
+	for (unsigned int i = 0; i < MAX_WORKERS; i++)
 		packer_deinit(&pack_workers->workers[i].packer);
-		free(pack_workers->workers[i].pages);
-	}
 	kagent_destroy(pack_workers->agent);
 	tcmd_error_destroy(pack_workers->err);
 	pthread_cond_destroy(&pack_workers->ended);
@@ -154,19 +178,27 @@ void pack_workers_destroy(struct pack_workers *pack_workers)
 
 void pack_workers_start(struct pack_workers *pack_workers)
 {
+	pace_start(&pack_workers->pace, clock_ns(CLOCK_MONOTONIC));
 	if (pack_workers->agent)
 		kagent_start(pack_workers->agent);
 }
 
 bool pack_workers_flush(struct pack_workers *pack_workers, unsigned int timeout_ms)
 {
+	pace_note_commit(&pack_workers->pace, clock_ns(CLOCK_MONOTONIC));
 	return !pack_workers->agent ||
 	       kagent_wait_flushed(pack_workers->agent, kagent_flush(pack_workers->agent),
 				   (int)timeout_ms);
 }
 
+uint64_t pack_workers_batches(struct pack_workers *pack_workers)
+{
+	return pack_workers->batches;
+}
+
 void pack_workers_stop(struct pack_workers *pack_workers)
 {
+	pace_stop(&pack_workers->pace);
 	if (pack_workers->agent)
 		kagent_stop(pack_workers->agent);
 }

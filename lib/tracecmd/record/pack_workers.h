@@ -7,6 +7,7 @@
 #define RECORD_PACK_WORKERS_H
 
 #include "kernel-agent/agent.h"
+#include "record/pace.h"
 #include "trace-dat/page/page.h"
 #include "trace-dat/write/sink.h"
 
@@ -32,6 +33,7 @@ struct pack_workers_opts {
 	struct dat_sink *sink; /* begun */
 	struct kagent_opts agent;
 	int level; /* zstd's */
+	struct pace_opts pace; /* each pack_workers_flush() counts as a commit */
 
 	/* Sees each batch before the sink does, and may change it. */
 	void (*inspect)(void *context, struct pack_workers_source *source,
@@ -50,6 +52,9 @@ void pack_workers_start(struct pack_workers *pack_workers);
 
 /* Return: whether all that the sources held, partial pages too, reached the sink in time. */
 bool pack_workers_flush(struct pack_workers *pack_workers, unsigned int timeout_ms);
+
+/* How many batches have reached the sink so far. */
+uint64_t pack_workers_batches(struct pack_workers *pack_workers);
 
 /* Reads what the sources still hold, and then ends. Returns at once. */
 void pack_workers_stop(struct pack_workers *pack_workers);

@@ -25,34 +25,40 @@ static uint64_t count_events(const struct dat_pages *pages)
 	return events;
 }
 
-static bool any_event_teaches_names(const struct tcmd_catalog *catalog)
+static bool teaches_names(const struct tcmd_catalog *catalog, const struct dat_summary *summary)
 {
-	for (size_t i = 0; i < catalog->event_count; i++) {
-		if (tasks_event_teaches(&catalog->events[i]))
+	for (uint32_t i = 0; i < summary->id_count; i++) {
+		const struct tcmd_event *event =
+			catalog_event_by_id(catalog, dat_summary_id(summary, i));
+
+		if (event && tasks_event_teaches(event))
 			return true;
 	}
 	return false;
 }
 
-static struct tcmd_error *pack(struct packer *packer, struct dat_pages *pages,
-			       struct dat_packed **ret)
+/* @view borrows from the packer. */
+static struct tcmd_error *pack(struct packer *packer, const struct dat_pages *pages,
+			       struct dat_packed *view)
 {
-	if (!packer->codec) {
+	if (!packer->codec)
 		TRY(dat_codec_create(packer->level, &packer->codec));
-		packer->may_teach_names = any_event_teaches_names(packer->catalog);
-	}
+
+	/* A page that we cannot follow is stored all the same; readers will name it. */
+	dat_summarise(packer->codec, pages, &view->summary);
 	packer->names.len = 0;
-	if (packer->may_teach_names)
+	if (teaches_names(packer->catalog, &view->summary))
 		TRY(names_summarise((void *)packer->catalog, pages, &packer->names));
-	pages->has_names = true;
-	pages->names = (struct dat_span){ buf_str(&packer->names), packer->names.len };
-	return dat_pack(packer->codec, pages, ret);
+	view->summary.has_names = true;
+	view->summary.names = (struct dat_span){ buf_str(&packer->names), packer->names.len };
+	return dat_pack_view(packer->codec, pages, packer->draft, view);
 }
 
 struct tcmd_error *packer_put(struct packer *packer, uint32_t buffer, uint32_t cpu,
 			      const void *data, size_t bytes, uint64_t *events)
 {
-	cleanup_dat_packed struct dat_packed *packed = NULL;
+	struct dat_packed view;
+	struct dat_packed *packed = packer->sink->wants_pages ? NULL : &view;
 	struct dat_pages pages = {
 		.buffer = buffer,
 		.cpu = cpu,
@@ -61,8 +67,8 @@ struct tcmd_error *packer_put(struct packer *packer, uint32_t buffer, uint32_t c
 		.size = bytes,
 	};
 
-	if (!packer->sink->wants_pages)
-		TRY(pack(packer, &pages, &packed));
+	if (packed)
+		TRY(pack(packer, &pages, packed));
 
 	struct dat_sink_chunk chunk = {
 		.buffer = buffer,

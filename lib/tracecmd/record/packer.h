@@ -9,14 +9,14 @@
 
 struct tcmd_catalog;
 
-/* Set the first three members and zero the rest. */
+/* Set the first group of members and zero the rest. */
 struct packer {
 	struct dat_sink *sink;
 	const struct tcmd_catalog *catalog;
 	int level;
+	bool draft; /* see dat_pack_view(); it may change from one chunk to the next */
 
 	struct dat_codec *codec;
-	bool may_teach_names;
 	struct buf names;
 };
 

@@ -41,6 +41,8 @@ struct tcmd_error *tcmd_recorder_create(const struct tcmd_plan *plan,
 	TRY(OPTS_LOAD(&recorder->opts, opts));
 	recorder->opts.commit_ms = recorder->opts.commit_ms ?: DEFAULT_COMMIT_MS;
 	TRY(recorder_set_up(recorder, plan));
+	if (!recorder->opts.hide_process)
+		placement_leave(&recorder->placement);
 	*ret = take_ptr(recorder);
 	return NULL;
 }
@@ -73,6 +75,7 @@ void tcmd_recorder_destroy(struct tcmd_recorder *recorder)
 	tcmd_error_destroy(release_kernel(recorder));
 	if (recorder->sink)
 		recorder->sink->ops->destroy(recorder->sink);
+	placement_leave(&recorder->placement);
 	catalog_destroy(recorder->catalog);
 	dat_meta_destroy(recorder->first_meta);
 	dat_meta_destroy(recorder->meta);
@@ -200,6 +203,11 @@ struct tcmd_error *tcmd_recorder_finish(struct tcmd_recorder *recorder)
 	if (recorder->live)
 		live_sink_abandon(recorder->live);
 	recorder_join_threads(recorder);
+
+	/* The closing copy is the recorder's work too, but worth doing anywhere. */
+	cleanup_placement struct placement placement = {};
+
+	tcmd_error_destroy(placement_enter(&placement, recorder->opts.recorder_cpus));
 
 	struct tcmd_error *err = error_first(take_ptr(recorder->err), finish_output(recorder));
 

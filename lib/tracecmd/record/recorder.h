@@ -11,6 +11,7 @@
 #include "base/pool.h"
 #include "base/vec.h"
 #include "record/pack_workers.h"
+#include "record/placement.h"
 #include "record/user_stacks.h"
 #include "trace-dat/meta/meta.h"
 #include "tracefs/plan.h"
@@ -30,6 +31,7 @@ struct tcmd_recorder {
 	struct tcmd_plan *plan; /* the caller's, with our additions */
 	struct probes *probes; /* NULL: the plan has none */
 	struct user_stacks *user_stacks; /* NULL: nothing asks for mappings */
+	struct placement placement; /* of the thread that sets the recorder up */
 	struct workload workload;
 	pid_t command_pid; /* the workload's, even after its end */
 	int workload_fd; /* readable at the command's end; -1 if the kernel has no pidfd */

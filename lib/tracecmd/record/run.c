@@ -17,6 +17,9 @@
 #define REAP_POLL_MS 10 /* where the kernel has no pidfd */
 #define TERMINATION_MS 1000
 #define LIVE_FLUSH_MS 5000
+/* A live round wakes four threads, so rounds are longer after this many that found nothing. */
+#define QUIET_ROUNDS 10
+#define QUIET_ROUND_MS 333
 
 void recorder_set_phase(struct tcmd_recorder *recorder, enum recorder_phase phase)
 {
@@ -134,10 +137,10 @@ static void *watch(void *argument)
 	return NULL;
 }
 
-static unsigned int round_ms(const struct tcmd_recorder *recorder)
+static unsigned int round_ms(const struct tcmd_recorder *recorder, bool quiet)
 {
 	if (recorder->opts.live || recorder->opts.speculation)
-		return MIN(recorder->opts.commit_ms, LIVE_ROUND_MS);
+		return MIN(recorder->opts.commit_ms, quiet ? QUIET_ROUND_MS : LIVE_ROUND_MS);
 	return recorder->opts.commit_ms;
 }
 
@@ -178,7 +181,8 @@ static bool await_round(struct tcmd_recorder *recorder, uint64_t until_ns)
 static void *commit_regularly(void *argument)
 {
 	struct tcmd_recorder *recorder = argument;
-	unsigned int period_ms = round_ms(recorder);
+	unsigned int period_ms = round_ms(recorder, false);
+	uint64_t batches = 0, empty_rounds = 0;
 	unsigned int flush_ms = recorder->live ? LIVE_FLUSH_MS : recorder->opts.commit_ms / 2 + 1;
 
 	if (recorder_await(recorder, PHASE_TRACING) == PHASE_ABANDONED)
@@ -193,6 +197,12 @@ static void *commit_regularly(void *argument)
 		 */
 		if (pack_workers_flush(recorder->pack_workers, flush_ms) || !recorder->live)
 			recorder_fail(recorder, commit(recorder));
+
+		uint64_t earlier_batches = batches;
+
+		batches = pack_workers_batches(recorder->pack_workers);
+		empty_rounds = batches == earlier_batches ? empty_rounds + 1 : 0;
+		period_ms = round_ms(recorder, empty_rounds >= QUIET_ROUNDS);
 	}
 	while (!pack_workers_wait(recorder->pack_workers, period_ms)) {
 		if (!recorder->live)

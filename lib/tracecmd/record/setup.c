@@ -99,6 +99,7 @@ static struct tcmd_error *create_file_sink(struct tcmd_recorder *recorder)
 		.finish.storage.version = version,
 		.finish.storage.compression = plain ? DAT_COMPRESSION_NONE : DAT_COMPRESSION_ZSTD,
 		.finish.storage.layout = opts->keep_linked ? DAT_LAYOUT_LINKED : DAT_LAYOUT_CLASSIC,
+		.finish.storage.level = opts->compression_level,
 		.rotate_bytes = opts->rotate_bytes,
 		.rotate_ns = opts->rotate_ns,
 		.keep = opts->keep,
@@ -318,6 +319,18 @@ static void inspect(void *context, struct pack_workers_source *source,
 		user_stacks_inspect(recorder->user_stacks, format, pages, bytes);
 }
 
+/*
+ * Drafts need the closing copy to pack them. With rotation that copy runs beside the
+ * workload, so a busy machine would gain nothing and pay twice.
+ */
+static enum pace_drafts choose_drafts(const struct tcmd_recorder_opts *opts)
+{
+	if (!writes_files(opts) || opts->keep_linked || opts->source != TCMD_SOURCE_PLAN)
+		return PACE_DRAFTS_NEVER;
+	return opts->rotate_bytes || opts->rotate_ns ? PACE_DRAFTS_WHEN_BEHIND :
+						       PACE_DRAFTS_WHEN_BUSY;
+}
+
 static struct tcmd_error *create_pack_workers(struct tcmd_recorder *recorder)
 {
 	const struct tcmd_recorder_opts *opts = &recorder->opts;
@@ -330,6 +343,10 @@ static struct tcmd_error *create_pack_workers(struct tcmd_recorder *recorder)
 		.agent.rt_priority = opts->rt_priority,
 		.agent.busy_poll = opts->busy_poll,
 		.level = opts->compression_level,
+		.pace.drafts = choose_drafts(opts),
+		.pace.commit_ms = opts->commit_ms,
+		.pace.output = opts->output,
+		.pace.temp_dir = opts->temp_dir,
 		.inspect = inspect,
 		.failed = request_stop,
 		.context = recorder,
@@ -360,6 +377,8 @@ struct tcmd_error *recorder_set_up(struct tcmd_recorder *recorder, const struct 
 	TRY(thread_list_read(NULL, &callers));
 	TRY(check_plan(recorder, plan));
 	TRY(spawn_command(recorder));
+	/* Only now, so that the command keeps the caller's CPUs. */
+	TRY(placement_enter(&recorder->placement, recorder->opts.recorder_cpus));
 	TRY(create_sink(recorder));
 	TRY(prepare_kernel(recorder));
 	TRY(begin_output(recorder));

@@ -5,6 +5,7 @@
 #include <stdarg.h>
 #include <stdatomic.h>
 #include <stdio.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 
@@ -90,16 +91,15 @@ static void feed_page(struct rig *rig, size_t source, size_t piece_bytes)
 
 static enum kagent_status consume_one(struct rig *rig, int timeout_ms)
 {
-	cleanup_free char *pages = malloc(kagent_batch_capacity(rig->agent));
 	struct kagent_batch batch;
-	enum kagent_status status = kagent_take(rig->agent, pages, timeout_ms, &batch);
+	enum kagent_status status = kagent_take(rig->agent, timeout_ms, &batch);
 
 	if (status != KAGENT_BATCH)
 		return status;
 	for (size_t at = 0; at < batch.bytes; at += rig->page_bytes) {
 		struct stamp stamp;
 
-		memcpy(&stamp, pages + at, sizeof(stamp));
+		memcpy(&stamp, (char *)batch.pages + at, sizeof(stamp));
 		if (stamp.source != batch.source || stamp.number != rig->seen[batch.source]++)
 			rig->out_of_order++;
 	}
@@ -147,14 +147,9 @@ static void carry(struct rig *rig, unsigned int pages, size_t piece_bytes)
 	rig_destroy(rig);
 }
 
-static void spliced_pages_arrive_once_and_in_order(void **state)
+static void pages_arrive_once_and_in_order(void **state)
 {
 	carry(rig_create(4, PAGE, (struct kagent_opts){ .threads = 2 }, false), 1500, PAGE);
-}
-
-static void read_pages_arrive_once_and_in_order(void **state)
-{
-	carry(rig_create(4, PAGE, (struct kagent_opts){ .no_splice = true }, false), 1000, PAGE);
 }
 
 static void busy_polling_delivers_too(void **state)
@@ -232,7 +227,7 @@ static void a_finished_flush_covers_all_earlier_pages(void **state)
 static void a_broken_source_is_reported_and_the_others_go_on(void **state)
 {
 	cleanup_close int directory = open("/", O_RDONLY);
-	char page[KAGENT_DEFAULT_BATCH_BYTES] = { 0 };
+	char page[PAGE] = { 0 };
 	struct kagent_batch batch;
 	struct kagent *agent;
 	int fds[2];
@@ -244,10 +239,10 @@ static void a_broken_source_is_reported_and_the_others_go_on(void **state)
 	assert_null(kagent_create(sources, 2, NULL, &agent));
 	assert_null(io_write(fds[1], page, PAGE, "feed"));
 	kagent_stop(agent);
-	assert_int_equal(kagent_take(agent, page, -1, &batch), KAGENT_BATCH);
+	assert_int_equal(kagent_take(agent, -1, &batch), KAGENT_BATCH);
 	assert_int_equal(batch.source, 1);
 	kagent_release(agent, &batch);
-	assert_int_equal(kagent_take(agent, page, -1, &batch), KAGENT_END);
+	assert_int_equal(kagent_take(agent, -1, &batch), KAGENT_END);
 
 	cleanup_error struct tcmd_error *error = kagent_error(agent);
 
@@ -255,6 +250,34 @@ static void a_broken_source_is_reported_and_the_others_go_on(void **state)
 	kagent_destroy(agent);
 	close(fds[0]);
 	close(fds[1]);
+}
+
+/* The source is a file, which is always readable, as a kernel buffer is when half full. */
+static void a_stalled_consumer_bounds_the_queue_and_is_told_to_hurry(void **state)
+{
+	const size_t file_bytes = 24 * MIB, queue_bytes = 16 * MIB;
+	cleanup_close int file = memfd_create("pages", 0);
+	struct kagent_source source = { file, PAGE };
+	struct kagent_batch batch;
+	struct kagent *agent;
+
+	assert_int_equal(ftruncate(file, file_bytes), 0);
+	assert_null(kagent_create(&source, 1, NULL, &agent));
+	kagent_start(agent);
+	while (lseek(file, 0, SEEK_CUR) < (off_t)queue_bytes)
+		usleep(1000);
+	assert_false(kagent_wait_flushed(agent, kagent_flush(agent), 300));
+	assert_int_equal(lseek(file, 0, SEEK_CUR), queue_bytes);
+
+	size_t bytes = 0;
+
+	for (; kagent_take(agent, -1, &batch) == KAGENT_BATCH; bytes += batch.bytes) {
+		if (!bytes)
+			assert_int_equal(batch.urgency, KAGENT_BEHIND);
+		kagent_release(agent, &batch);
+	}
+	assert_int_equal(bytes, file_bytes);
+	kagent_destroy(agent);
 }
 
 static void abort_frees_waiting_consumers(void **state)
@@ -272,8 +295,7 @@ static void abort_frees_waiting_consumers(void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(spliced_pages_arrive_once_and_in_order),
-		cmocka_unit_test(read_pages_arrive_once_and_in_order),
+		cmocka_unit_test(pages_arrive_once_and_in_order),
 		cmocka_unit_test(busy_polling_delivers_too),
 		cmocka_unit_test(pages_larger_than_a_batch_arrive_whole),
 		cmocka_unit_test(fragments_from_a_socket_become_whole_pages),
@@ -281,6 +303,7 @@ int main(void)
 		cmocka_unit_test(a_short_batch_waits_for_a_flush),
 		cmocka_unit_test(a_finished_flush_covers_all_earlier_pages),
 		cmocka_unit_test(a_broken_source_is_reported_and_the_others_go_on),
+		cmocka_unit_test(a_stalled_consumer_bounds_the_queue_and_is_told_to_hurry),
 		cmocka_unit_test(abort_frees_waiting_consumers),
 	};
 

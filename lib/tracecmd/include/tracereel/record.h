@@ -90,6 +90,12 @@ struct tcmd_recorder_opts {
 	/* Additions to the plan, for tcmd_profile(). */
 	bool profile; /* trace entries to the kernel, interrupts, sleeps and their stacks */
 	bool global_irqs; /* have the profile charge interrupts to CPUs, not tasks */
+
+	/*
+	 * The CPUs for the recorder's threads, as a list such as "0,2-4"; the command is not
+	 * affected. Default: the caller's, less those that are isolated or nohz_full.
+	 */
+	TCMD_AFTER_PADDING const char *recorder_cpus;
 };
 
 /* One CPU of one buffer. Callers index an array of these, so it never grows. */
@@ -114,6 +120,8 @@ struct tcmd_record_totals {
 	int wait_status; /* of the command, as waitpid() gives it */
 	size_t cpu_count;
 	const struct tcmd_cpu_totals *cpus;
+	/* After losses, a buffer size for each CPU that had room for them all; 0 if unknown. */
+	TCMD_AFTER_PADDING uint64_t enough_buffer_bytes;
 };
 
 /**
