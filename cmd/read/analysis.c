@@ -41,7 +41,14 @@ static const struct cli_option table_options[] = {
 
 static struct tcmd_error *summary(struct args *args, struct tcmd_cursor *cursor)
 {
-	return answer_write(&args->answer, cursor, "summary", STDOUT_FILENO);
+	static const char *const listings[] = { "thread_states", "spans", "gaps" };
+	const char *analysis = "summary";
+
+	for (size_t i = 0; args->answer.table && i < ARRAY_SIZE(listings); i++) {
+		if (str_equal(args->answer.table, listings[i]))
+			analysis = listings[i];
+	}
+	return answer_write(&args->answer, cursor, analysis, STDOUT_FILENO);
 }
 
 static int run_summary(const struct cli_command *command, int argc, char **argv)

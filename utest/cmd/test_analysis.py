@@ -1,6 +1,5 @@
 """summary, latency, hist and report --profile."""
 
-import json
 import random
 import re
 import shlex
@@ -8,13 +7,9 @@ from collections import Counter
 
 import pytest
 from harness import FIXTURES, ours, shared_file, shared_traces, stock
-from harness.scenes import HARDIRQ, SOFTIRQ, Scene, address, records
+from harness.scenes import HARDIRQ, SOFTIRQ, Scene, address, answer, records
 
 DEMO = FIXTURES / "demo.dat"
-
-
-def answer(*words):
-    return json.loads(ours(*words, "--format", "json").out)
 
 
 def by(key, rows, member="max"):

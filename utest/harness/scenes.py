@@ -19,6 +19,7 @@ _FORMATS = {
     "raw_syscalls/sys_exit": [("long", "id"), ("long", "ret")],
     "sched/sched_waking": _TASK,
     "sched/sched_wakeup": _TASK,
+    "sched/sched_wakeup_new": _TASK,
     "task/task_newtask": [("pid_t", "pid"), ("unsigned long", "clone_flags")],
     "irq/irq_handler_entry": [("int", "irq"), ("__data_loc char[]", "name")],
     "irq/irq_handler_exit": [("int", "irq")],
@@ -79,3 +80,18 @@ class Scene(Trace):
 def records(*words):
     """The lines of a JSON report."""
     return [json.loads(line) for line in ours("report", "--format", "json", *words).lines]
+
+
+def answer(*words):
+    """What an analysis writes as JSON."""
+    return json.loads(ours(*words, "--format", "json").out)
+
+
+def table(name, *words):
+    """The rows of one of the model's tables."""
+    return answer("summary", "--table", name, *words)[name]
+
+
+def seconds(ts):
+    """A timestamp as --from and --to take it."""
+    return f"{ts // 10**9}.{ts % 10**9:09}"

@@ -179,8 +179,8 @@ struct state_bits state_bits_of(const struct tcmd_event *event)
 
 	for (unsigned int i = 0; i < sizeof(bits.letters); i++)
 		bits.letters[i] = letter_in_format(format, 1U << i);
-	/* A format without the table is taken to be of Linux 4.14 or later. */
-	if (!bits.letters[0])
+	/* Every kernel's table has a zombie. Without it, the bits are those of Linux 4.14 on. */
+	if (!memchr(bits.letters, 'Z', sizeof(bits.letters)))
 		memcpy(bits.letters, "SDTtXZPI", 8);
 
 	for (unsigned int i = 0; i < sizeof(bits.letters); i++) {

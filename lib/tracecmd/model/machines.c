@@ -271,8 +271,12 @@ struct tcmd_error *machines_create(struct model *model)
 	const struct tcmd_reader *reader;
 
 	for (size_t i = 0; (reader = tcmd_cursor_reader(model->cursor, i)); i++) {
-		for (size_t b = 0; b < tcmd_reader_buffer_count(reader); b++)
-			TRY(add_source(model, tcmd_reader_buffer(reader, b)));
+		size_t count = tcmd_reader_buffer_count(reader);
+		/* A merged file's own top buffer is empty, and must not take a host's name. */
+		size_t first = reader->origins.count && reader->buffers->catalog == reader->catalog;
+
+		for (size_t b = 0; b < count; b++)
+			TRY(add_source(model, tcmd_reader_buffer(reader, (first + b) % count)));
 	}
 	vec_for_each(machine, &model->machines)
 		TRY(set_up(model, *machine));

@@ -193,10 +193,10 @@ const struct model_event *model_feed(struct model *model, const struct tcmd_reco
 		model->event.is_wanted = record->kind != RECORD_KIND_LOSS_AHEAD &&
 					 model_wants(model, record->ts, record->ts, record->cpu);
 	} else {
-		model->passes = !model->is_selective || cursor_passes(model->cursor, record);
+		model->event.passes = !model->is_selective || cursor_passes(model->cursor, record);
 		take_event(model);
-		model->event.is_wanted =
-			model->passes && model_wants(model, record->ts, record->ts, record->cpu);
+		model->event.is_wanted = model->event.passes &&
+					 model_wants(model, record->ts, record->ts, record->cpu);
 	}
 	return likely(!model->failed) ? &model->event : NULL;
 }
@@ -237,7 +237,7 @@ void model_finish(struct model *model)
 	if (model->is_finished)
 		return;
 	model->is_finished = true;
-	model->passes = false;
+	model->event.passes = false;
 	vec_for_each(machine, &model->machines) {
 		model->machine = *machine;
 		gaps_finish(model);

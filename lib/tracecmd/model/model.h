@@ -30,6 +30,7 @@ struct model_event {
 	enum event_role role;
 	const struct role_fields *fields; /* never NULL for an event */
 	const struct marker *marker; /* for EVENT_ROLE_PRINT; else NULL */
+	bool passes; /* the cursor's filter */
 	bool is_wanted; /* the cursor would have yielded it */
 	bool is_span_edge; /* it begins or ends a span, or repeats an event that does */
 };

@@ -184,7 +184,6 @@ struct model {
 	struct model_event event;
 	struct marker marker;
 	uint32_t serial;
-	bool passes;
 	struct source *source;
 	struct machine_state *machine;
 	struct cpu *cpu;

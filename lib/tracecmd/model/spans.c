@@ -35,7 +35,7 @@ void span_fill(struct model *model, struct open_span *open, enum span_kind kind,
 	open->serial = model->serial;
 	open->cpu = model->event.record->cpu;
 	open->kind = kind;
-	open->passes |= model->passes;
+	open->passes |= model->event.passes;
 	open->stack = NULL;
 	if (model->opts.keeps_records) {
 		free(open->first);
@@ -101,7 +101,7 @@ void span_report(struct model *model, struct open_span *open, struct span *span,
 	interval->end_ts = MAX(end_ts, interval->start_ts);
 	interval->is_wanted = model_wants(model, interval->start_ts, interval->end_ts, span->cpu);
 	if (ending == ENDING_SEEN) {
-		interval->passes |= model->passes;
+		interval->passes |= model->event.passes;
 		span->last = model->event.record;
 		span->has_result = model_has(model, ROLE_RESULT);
 		span->result = model_number(model, ROLE_RESULT);

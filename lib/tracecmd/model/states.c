@@ -16,8 +16,8 @@ static struct thread_state describe(const struct model *model, const struct thre
 {
 	return (struct thread_state){
 		.interval = { thread->since, MAX(end_ts, thread->since), ending,
-			      .passes =
-				      thread->passes || (ending == ENDING_SEEN && model->passes) },
+			      .passes = thread->passes ||
+					(ending == ENDING_SEEN && model->event.passes) },
 		.task = thread->task,
 		.kind = thread->kind,
 		.letter = thread->letter,
@@ -83,7 +83,7 @@ static void enter(struct model *model, struct thread *thread, enum state_kind ki
 {
 	thread->kind = kind;
 	thread->cpu = cpu;
-	thread->passes = model->passes;
+	thread->passes = model->event.passes;
 	thread_watch(model->machine, thread);
 	if (kind == STATE_RUNNING) {
 		model->cpu->current = thread;
@@ -323,7 +323,7 @@ void states_wake(struct model *model, struct thread *thread)
 		if (is_queued && thread->queued_ts == UNKNOWN_TIME) {
 			states_migrate(model, thread);
 			thread->queued_ts = model_now(model);
-			thread->passes |= model->passes;
+			thread->passes |= model->event.passes;
 			return;
 		}
 		/* It must have run and slept since. */

@@ -102,6 +102,24 @@ struct thread_state {
 	uint64_t earliest_ts; /* of a run: no other task was seen on its CPU since then */
 };
 
+/* Whether it is a wait for a CPU, from a wake-up to running. */
+static inline bool state_is_whole_wait(const struct thread_state *state)
+{
+	return state->kind == STATE_RUNNABLE && state->wakeup &&
+	       state->interval.ending == ENDING_SEEN;
+}
+
+/* Where stock starts a wait: at sched_wakeup, if the trace has it. */
+static inline uint64_t wakeup_queued_ts(const struct wakeup *wakeup)
+{
+	return wakeup->queued_ts == UNKNOWN_TIME ? wakeup->ts : wakeup->queued_ts;
+}
+
+static inline bool prio_is_realtime(int64_t prio)
+{
+	return prio < 100;
+}
+
 enum span_kind {
 	/* These three nest in each other. */
 	SPAN_IRQ,

@@ -4,7 +4,6 @@
 #include "analyze/humanize.h"
 
 #define BAR_WIDTH 40
-#define LOWEST_REALTIME_PRIO 99
 
 const struct latency_kind latency_kinds[] = {
 	{ "wakeup", SPAN_KINDS, "Wake-up latency, from the wake-up to running", "-e sched" },
@@ -183,7 +182,7 @@ static void add_culprit(struct buf *out, const struct tcmd_rows *rows, size_t in
 		   humanize_task(row[MEANWHILE_COMM].text, row[MEANWHILE_PID].integer).text);
 	if (prio != UNKNOWN_INTEGER)
 		buf_printf(out, " (prio %" PRId64 "%s)", prio,
-			   prio <= LOWEST_REALTIME_PRIO ? ", real-time" : "");
+			   prio_is_realtime(prio) ? ", real-time" : "");
 	buf_printf(out, " ran for %s\n", duration(rows, row[MEANWHILE_TIME]).text);
 }
 

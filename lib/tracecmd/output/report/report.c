@@ -94,20 +94,49 @@ static inline bool add_text_line(struct report *report, const struct tcmd_record
 	       (event->role != LINE_GRAPH_ENTRY || fold_exit(report, line));
 }
 
+/* The functions before the window indent those within it. */
+static void pass_over(struct report *report, const struct model_event *unwanted)
+{
+	const struct tcmd_record *record = unwanted->record;
+
+	if (unwanted->role != EVENT_ROLE_FUNCTION || !unwanted->passes)
+		return;
+
+	const struct event_style *event = style_of_event(
+		&report->style, style_of_buffer(&report->style, record->buffer)->kernel,
+		record->event);
+
+	if (event && event->role == LINE_FUNCTION)
+		sequence_indent(&report->sequence, event, record);
+}
+
 static struct tcmd_error *add_records(struct report *report)
 {
 	struct tcmd_cursor *cursor = report->cursor;
 	struct pipeline *pipeline = &report->pipeline;
+	struct wakeups *wakeups = &report->sequence.wakeups;
 	bool is_text = report->opts.format == TCMD_REPORT_TEXT;
 
 	for (;;) {
 		if (unlikely(cursor->feed) && !tcmd_cursor_wait(cursor, 0))
 			TRY(pipeline_flush(pipeline));
 
-		const struct tcmd_record *record = tcmd_cursor_next(cursor);
+		const struct tcmd_record *record;
 
-		if (unlikely(!record))
-			return pipeline_flush(pipeline);
+		if (likely(!wakeups->model)) {
+			if (unlikely(!(record = tcmd_cursor_next(cursor))))
+				return pipeline_flush(pipeline);
+		} else {
+			const struct model_event *event = wakeups_next(wakeups);
+
+			if (!event)
+				return model_error(wakeups->model) ?: pipeline_flush(pipeline);
+			record = event->record;
+			if (!event->is_wanted) {
+				pass_over(report, event);
+				continue;
+			}
+		}
 		if (unlikely(report->needs_ts_base)) {
 			report->ts_base = record->ts;
 			report->needs_ts_base = false;
@@ -218,7 +247,7 @@ static struct tcmd_error *run(struct report *report, int fd)
 		terminal_dress(&text, 0, NULL, true);
 
 	report->sequence = (struct sequence){ .style = &report->style, .cursor = cursor };
-	report->settles_all = opts->ts_diff || opts->ts_check;
+	report->settles_all = opts->ts_diff || opts->ts_check || opts->wakeup_latency;
 	report->needs_ts_base = opts->align_ts && !cursor->readers[0]->file;
 	if (opts->align_ts)
 		TRY(readers_edge(cursor->readers, cursor->reader_count, READER_FIRST,
@@ -226,6 +255,8 @@ static struct tcmd_error *run(struct report *report, int fd)
 
 	TRY(pipeline_init(&report->pipeline, cursor, opts, is_text ? &report->style : NULL, fd));
 	TRY(pipeline_write(&report->pipeline, &text));
+	if (is_text && opts->wakeup_latency)
+		TRY(wakeups_open(&report->sequence.wakeups, cursor));
 	TRY(add_records(report));
 	wakeups_print_summary(&report->sequence.wakeups, &text);
 	TRY(pipeline_write(&report->pipeline, &text));

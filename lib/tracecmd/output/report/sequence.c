@@ -41,15 +41,6 @@ static void check_ts(struct sequence *sequence, const struct line *line)
 	last->value = record->ts;
 }
 
-static void settle_switch(struct sequence *sequence, struct line *line)
-{
-	uint64_t kernel = (uint64_t)line->buffer->kernel_index << 32;
-
-	line->has_wakeup =
-		wakeups_end(&sequence->wakeups, kernel | (uint32_t)field_of(line, 2),
-			    line->record.ts, (int32_t)field_of(line, 3), &line->wakeup_ns);
-}
-
 uint16_t sequence_indent(struct sequence *sequence, const struct event_style *event,
 			 const struct tcmd_record *record)
 {
@@ -71,25 +62,9 @@ void sequence_settle(struct sequence *sequence, struct line *line)
 	if (opts->ts_check)
 		check_ts(sequence, line);
 
-	switch (line->event->role) {
-	case LINE_FUNCTION:
+	if (line->event->role == LINE_FUNCTION)
 		line->indent = sequence_indent(sequence, line->event, &line->record);
-		break;
-	case LINE_WAKEUP:
-		if (!line->event->fields[1] || field_of(line, 1))
-			wakeups_begin(&sequence->wakeups,
-				      (uint64_t)line->buffer->kernel_index << 32 |
-					      (uint32_t)field_of(line, 0),
-				      line->record.ts);
-		sequence->failed |= sequence->wakeups.failed;
-		break;
-	case LINE_SWITCH:
-		settle_switch(sequence, line);
-		sequence->failed |= sequence->wakeups.failed;
-		break;
-	default:
-		break;
-	}
+	line->has_wakeup = wakeups_count(&sequence->wakeups, line->record.ts, &line->wakeup_ns);
 }
 
 const struct tcmd_record *sequence_find_exit(struct sequence *sequence, const struct line *line)

@@ -18,17 +18,6 @@ static bool find_fields(struct event_style *style, const struct tcmd_event *even
 #define FIND_FIELDS(style, event, ...) \
 	find_fields(style, event, (const char *const[]){ __VA_ARGS__, NULL })
 
-static enum line_role wakeup_role(struct event_style *style, const struct tcmd_event *event)
-{
-	if (event->role == EVENT_ROLE_SWITCH &&
-	    FIND_FIELDS(style, event, "prev_pid", "prev_state", "next_pid", "next_prio"))
-		return LINE_SWITCH;
-	if (event->role != EVENT_ROLE_WAKEUP || !FIND_FIELDS(style, event, "pid"))
-		return LINE_PLAIN;
-	style->fields[1] = tcmd_event_find_field(event, "success");
-	return LINE_WAKEUP;
-}
-
 static enum line_role find_role(struct event_style *style, const struct tcmd_event *event,
 				enum print_role print_role, const struct tcmd_report_opts *opts)
 {
@@ -47,7 +36,7 @@ static enum line_role find_role(struct event_style *style, const struct tcmd_eve
 			style->exit_func = tcmd_event_find_field(style->exit_event, "func");
 		return style->exit_func ? LINE_GRAPH_ENTRY : LINE_PLAIN;
 	}
-	return opts->wakeup_latency ? wakeup_role(style, event) : LINE_PLAIN;
+	return LINE_PLAIN;
 }
 
 struct event_style *style_make_event(const struct style *style, const struct kernel_style *kernel,

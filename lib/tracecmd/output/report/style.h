@@ -20,8 +20,6 @@ enum line_role {
 	LINE_GRAPH_ENTRY, /* may fold; fields: func */
 	LINE_FLOW_ENTRY, /* fields: func, depth */
 	LINE_FLOW_EXIT, /* fields: func, depth, calltime, rettime */
-	LINE_WAKEUP, /* fields: pid, success or NULL */
-	LINE_SWITCH, /* fields: prev_pid, prev_state, next_pid, next_prio */
 };
 
 struct event_style {

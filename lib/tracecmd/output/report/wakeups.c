@@ -3,20 +3,28 @@
 
 #include <inttypes.h>
 
-#define LOWEST_REALTIME_PRIORITY 99
-
-void wakeups_begin(struct wakeups *wakeups, uint64_t task, uint64_t ts)
+static void take_state(void *context, const struct thread_state *state)
 {
-	/* The idle task waits for nothing. */
-	if (!(uint32_t)task)
+	struct wakeups *wakeups = context;
+
+	if (!state_is_whole_wait(state))
 		return;
+	wakeups->has_wait = true;
+	wakeups->is_realtime = prio_is_realtime(state->prio);
+	wakeups->wait_ns = state->interval.end_ts - wakeup_queued_ts(state->wakeup);
+}
 
-	struct map_entry *entry = map_put(&wakeups->waiting, task);
+struct tcmd_error *wakeups_open(struct wakeups *wakeups, struct tcmd_cursor *cursor)
+{
+	struct model_opts opts = { { wakeups, .state = take_state } };
 
-	if (entry)
-		entry->value = ts;
-	else
-		wakeups->failed = true;
+	return model_create(cursor, &opts, &wakeups->model);
+}
+
+const struct model_event *wakeups_next(struct wakeups *wakeups)
+{
+	wakeups->has_wait = false;
+	return model_next(wakeups->model);
 }
 
 static void add_latency(struct wakeup_totals *totals, uint64_t latency_ns, uint64_t ts)
@@ -33,17 +41,13 @@ static void add_latency(struct wakeup_totals *totals, uint64_t latency_ns, uint6
 	totals->sum_ns += latency_ns;
 }
 
-bool wakeups_end(struct wakeups *wakeups, uint64_t task, uint64_t ts, int32_t priority,
-		 uint64_t *ret_ns)
+bool wakeups_count(struct wakeups *wakeups, uint64_t ts, uint64_t *ret_ns)
 {
-	struct map_entry *entry = map_find(&wakeups->waiting, task);
-
-	if (!entry)
+	if (!wakeups->has_wait)
 		return false;
-	*ret_ns = ts - MIN(entry->value, ts);
-	map_remove(&wakeups->waiting, entry);
+	*ret_ns = wakeups->wait_ns;
 	add_latency(&wakeups->all, *ret_ns, ts);
-	if (priority <= LOWEST_REALTIME_PRIORITY)
+	if (wakeups->is_realtime)
 		add_latency(&wakeups->realtime, *ret_ns, ts);
 	return true;
 }
@@ -88,5 +92,5 @@ void wakeups_print_summary(const struct wakeups *wakeups, struct buf *out)
 
 void wakeups_deinit(struct wakeups *wakeups)
 {
-	map_deinit(&wakeups->waiting);
+	model_destroy(wakeups->model);
 }

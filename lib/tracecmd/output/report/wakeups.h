@@ -4,7 +4,7 @@
 #define OUTPUT_REPORT_WAKEUPS_H
 
 #include "base/buf.h"
-#include "base/map.h"
+#include "model/model.h"
 
 struct wakeup_totals {
 	uint64_t count;
@@ -13,22 +13,28 @@ struct wakeup_totals {
 	uint64_t max_ns, max_ts;
 };
 
-/* All zeros is the state before the first line. */
+/* All zeros is a report that shows none. */
 struct wakeups {
-	struct map waiting; /* from a task to the time since which it has been runnable */
+	struct model *model;
+	/* The wait that the present record ends. */
+	bool has_wait, is_realtime;
+	uint64_t wait_ns;
 	struct wakeup_totals all;
 	struct wakeup_totals realtime;
-	bool failed; /* memory ran out */
 };
 
-void wakeups_begin(struct wakeups *wakeups, uint64_t task, uint64_t ts);
+/* From now on, take the records of @cursor from wakeups_next(). */
+struct tcmd_error *wakeups_open(struct wakeups *wakeups, struct tcmd_cursor *cursor);
 
-/* @task is switched in. Return: false if it was not seen to start waiting. */
-bool wakeups_end(struct wakeups *wakeups, uint64_t task, uint64_t ts, int32_t priority,
-		 uint64_t *ret_ns);
+/* As model_next(). */
+const struct model_event *wakeups_next(struct wakeups *wakeups);
+
+/* Counts the wait that the present record, shown at @ts, ends. Return: false if it ends none. */
+bool wakeups_count(struct wakeups *wakeups, uint64_t ts, uint64_t *ret_ns);
 
 /* Appends " Latency: ..." for a line. */
 void wakeups_print_one(uint64_t latency_ns, struct buf *out);
+
 void wakeups_print_summary(const struct wakeups *wakeups, struct buf *out);
 
 void wakeups_deinit(struct wakeups *wakeups);
