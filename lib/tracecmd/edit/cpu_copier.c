@@ -60,6 +60,8 @@ static struct tcmd_error *open_page(struct cpu_copier *copier, enum cpu_copier_m
 	dat_page_open(&copier->page, &copier->stream->format,
 		      copier->pages.data + copier->next_page);
 	copier->next_page += copier->stream->format.page_bytes;
+	if (copier->rewrite.drop_marks)
+		copier->page.lost = 0;
 	if (!copier->page.lost || mode == COPIER_SKIP)
 		return NULL;
 
@@ -157,8 +159,20 @@ static bool can_copy_chunk(const struct cpu_copier *copier, const struct repacke
 	for (uint32_t i = 0; copier->rewrite.ids && i < summary->id_count; i++)
 		if (copier->rewrite.ids[dat_summary_id(summary, i)] != dat_summary_id(summary, i))
 			return false;
+	if (copier->rewrite.drop_marks && summary->loss_marks)
+		return false;
 	return !copier->rewrite.clock && !copier->rewrite.repack &&
 	       repacker_can_copy(repacker, copier->stream);
+}
+
+static void note_reach(struct cpu_copier *copier, uint32_t step, enum cpu_copier_mode mode)
+{
+	struct ordinal_reader last = copier->ordinals;
+
+	ordinal_reader_advance(&last, step - 1);
+	copier->reached = last.next + 1;
+	if (mode == COPIER_SKIP)
+		copier->skipped_to = copier->reached;
 }
 
 struct tcmd_error *cpu_copier_move(struct cpu_copier *copier, uint64_t count,
@@ -170,6 +184,8 @@ struct tcmd_error *cpu_copier_move(struct cpu_copier *copier, uint64_t count,
 
 		if (!count && records)
 			break;
+		if (step)
+			note_reach(copier, step, mode);
 		if (mode == COPIER_COPY && step == records && can_copy_chunk(copier, repacker)) {
 			TRY(repacker_copy(repacker, copier->file, copier->stream, copier->chunk));
 			copier->done = records;

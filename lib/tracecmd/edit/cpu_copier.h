@@ -17,6 +17,7 @@ struct lane_rewrite {
 	const struct dat_clock *clock; /* NULL, or the corrections to bake into the times */
 	const uint16_t *ids; /* NULL, or the new event id for each old one */
 	bool repack; /* copy no chunk, even if nothing changes */
+	bool drop_marks; /* the caller writes the losses itself */
 };
 
 enum cpu_copier_mode {
@@ -33,6 +34,8 @@ struct cpu_copier {
 	size_t chunk;
 	uint32_t done; /* records of that chunk */
 	struct ordinal_reader ordinals;
+	uint64_t reached; /* the ordinal after the last record that it has moved over */
+	uint64_t skipped_to; /* the same, of the records that it has moved over with COPIER_SKIP */
 
 	/* The unpacked chunk, if any. Skipping leaves it behind until it is needed. */
 	struct buf pages;
@@ -51,6 +54,11 @@ void cpu_copier_rest(struct cpu_copier *copier);
 /* Move over @count records, or as many as are left. */
 struct tcmd_error *cpu_copier_move(struct cpu_copier *copier, uint64_t count,
 				   enum cpu_copier_mode mode, struct repacker *repacker);
+
+static inline bool cpu_copier_at_end(const struct cpu_copier *copier)
+{
+	return copier->chunk == copier->stream->chunk_count;
+}
 
 /* The next record's ordinal. Return: how many follow on from it in its chunk; 0 at the end. */
 uint64_t cpu_copier_peek(const struct cpu_copier *copier, uint64_t *ret_ordinal);

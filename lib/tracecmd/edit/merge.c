@@ -15,6 +15,8 @@ struct merge {
 	struct draft *out;
 	struct dat_clock clock; /* the output's */
 	struct carried_names *carried; /* that of the buffer being written */
+	loss_list losses; /* of the CPU being written */
+	struct buf loss_lists;
 };
 
 static void release_inputs(struct merge *merge)
@@ -31,6 +33,8 @@ static void merge_deinit(struct merge *merge)
 	vec_deinit(&merge->recordings);
 	draft_deinit(&merge->combined);
 	dat_clock_deinit(&merge->clock);
+	vec_deinit(&merge->losses);
+	buf_deinit(&merge->loss_lists);
 }
 
 static struct recording *find_recording(struct merge *merge, const uint8_t id[DAT_ID_BYTES])
@@ -136,13 +140,19 @@ static struct tcmd_error *write_recording(struct merge *merge, struct recording 
 		rewrite.clock = &clock;
 	for (uint32_t buffer = 0; buffer < meta->buffer_count; buffer++) {
 		size_t scope = draft_scope_of(&recording->draft, meta->buffers[buffer].name);
+		uint32_t new_buffer = recording->new_buffers[buffer];
 
-		if (recording->new_buffers[buffer] == EDIT_NO_BUFFER)
+		if (new_buffer == EDIT_NO_BUFFER)
 			continue;
 		merge->carried = &recording->carried[scope];
 		for (uint32_t cpu = 0; cpu < meta->cpu_count; cpu++) {
-			TRY(repacker_select(repacker, recording->new_buffers[buffer], cpu));
-			TRY(recording_copy(recording, buffer, cpu, &rewrite, repacker, &gaps));
+			merge->losses.count = 0;
+			TRY(repacker_select(repacker, new_buffer, cpu));
+			TRY(recording_copy(recording, buffer, cpu, &rewrite, repacker,
+					   &merge->losses, &gaps));
+			losses_encode(&merge->loss_lists,
+				      merge->out->meta->buffers[new_buffer].name, cpu,
+				      merge->losses.items, merge->losses.count);
 		}
 		TRY(repacker_flush(repacker));
 	}
@@ -165,6 +175,7 @@ static struct tcmd_error *write_output(struct merge *merge, const char *path)
 	repacker_watch(repacker, watch_chunk, merge);
 	vec_for_each(recording, &merge->recordings)
 		TRY(write_recording(merge, recording, repacker));
+	TRY(losses_store(merge->out->meta, &merge->loss_lists));
 	TRY(draft_save(merge->out));
 	if (merge->out == &merge->combined)
 		release_inputs(merge);

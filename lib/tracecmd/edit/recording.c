@@ -171,6 +171,19 @@ static struct tcmd_error *fold(struct recording *recording, const struct dat_fil
 	return NULL;
 }
 
+/* Of a piece's own metadata, copying needs only the buffers and the lists of losses. */
+static struct tcmd_error *unload(struct dat_file *file)
+{
+	const struct dat_span *lists = dat_meta_blob(file->meta, LOSSES_TAG);
+	cleanup_buf struct buf kept = {};
+
+	if (lists)
+		buf_add(&kept, lists->data, lists->size);
+	dat_file_unload_meta(file);
+	TRY(buf_error(&kept));
+	return kept.len ? dat_meta_set_blob(file->meta, LOSSES_TAG, kept.data, kept.len) : NULL;
+}
+
 struct tcmd_error *recording_add(struct recording *recording, struct dat_file *file,
 				 const uint8_t id[DAT_ID_BYTES])
 {
@@ -181,8 +194,7 @@ struct tcmd_error *recording_add(struct recording *recording, struct dat_file *f
 	TRY(edit_refuse_latency(file, "merge"));
 	TRY(fold(recording, file));
 	memcpy(recording->draft.meta->recording_id, id, DAT_ID_BYTES);
-	dat_file_unload_meta(file);
-	return NULL;
+	return unload(file);
 }
 
 /* The order of buffers decides that of records with equal times. */
@@ -231,116 +243,4 @@ bool recording_has_pages(const struct recording *recording, const char *buffer)
 			if (str_equal((*piece)->meta->buffers[stream->buffer].name, buffer))
 				return true;
 	return false;
-}
-
-/* One piece's share of the CPU. */
-struct part {
-	struct cpu_copier copier;
-	uint64_t reached; /* the ordinal after the last record that it has moved over */
-};
-
-struct sweep {
-	VEC(struct part) parts;
-	struct repacker *repacker;
-	uint64_t wanted; /* the lowest ordinal that is not yet written */
-	const struct dat_summary *last_marks; /* of the last copier that had nothing else */
-};
-
-static void sweep_deinit(struct sweep *sweep)
-{
-	vec_for_each(part, &sweep->parts)
-		cpu_copier_rest(&part->copier);
-	vec_deinit(&sweep->parts);
-}
-
-struct offer {
-	struct part *part;
-	uint64_t ordinal;
-	uint64_t run; /* 0: it has only loss marks */
-};
-
-/* After a gap, a record may bear the loss marks of those that a filter left out. */
-static bool follows_on(const struct offer *offer)
-{
-	return offer->part->reached == offer->ordinal;
-}
-
-static bool is_better(const struct offer *a, const struct offer *b)
-{
-	if (!b->part || a->ordinal != b->ordinal)
-		return !b->part || a->ordinal < b->ordinal;
-	if (!a->run || !b->run)
-		return b->run;
-	return follows_on(a) == follows_on(b) ? a->run > b->run : follows_on(a);
-}
-
-static struct tcmd_error *take_records(struct sweep *sweep, const struct offer *offer,
-				       uint64_t count, enum cpu_copier_mode mode)
-{
-	offer->part->reached = offer->ordinal + count;
-	return cpu_copier_move(&offer->part->copier, count, mode, sweep->repacker);
-}
-
-/* Bring every part up to what is wanted, and find the one that goes on first, and furthest. */
-static struct tcmd_error *best_offer(struct sweep *sweep, struct offer *ret)
-{
-	*ret = (struct offer){};
-	vec_for_each(part, &sweep->parts) {
-		struct cpu_copier *copier = &part->copier;
-		struct offer offer = { part };
-
-		while ((offer.run = cpu_copier_peek(copier, &offer.ordinal)) &&
-		       offer.ordinal < sweep->wanted)
-			TRY(take_records(sweep, &offer,
-					 MIN(offer.run, sweep->wanted - offer.ordinal),
-					 COPIER_SKIP));
-		if (copier->chunk == copier->stream->chunk_count)
-			cpu_copier_rest(copier);
-		else if (is_better(&offer, ret))
-			*ret = offer;
-	}
-	return NULL;
-}
-
-static struct tcmd_error *take_marks(struct sweep *sweep, struct cpu_copier *copier)
-{
-	const struct dat_summary *marks = copier->stream->chunks[copier->chunk].summary;
-	bool repeated = sweep->last_marks && sweep->last_marks->ordinal == marks->ordinal &&
-			sweep->last_marks->min_ts == marks->min_ts;
-
-	sweep->last_marks = marks;
-	return cpu_copier_move(copier, 0, repeated ? COPIER_SKIP : COPIER_COPY, sweep->repacker);
-}
-
-struct tcmd_error *recording_copy(const struct recording *recording, uint32_t buffer, uint32_t cpu,
-				  const struct lane_rewrite *rewrite, struct repacker *repacker,
-				  bool *ret_gaps)
-{
-	__attribute__((cleanup(sweep_deinit))) struct sweep sweep = { .repacker = repacker };
-	const char *name = recording->draft.meta->buffers[buffer].name;
-	struct offer offer;
-
-	vec_for_each(piece, &recording->pieces) {
-		int own = dat_meta_find_buffer(dat_file_meta(*piece), name);
-		const struct dat_stream *stream =
-			own < 0 ? NULL : dat_file_find_stream(*piece, (uint32_t)own, cpu);
-
-		if (stream && !vec_add(&sweep.parts))
-			return error_nomem();
-		if (stream)
-			cpu_copier_init(&sweep.parts.items[sweep.parts.count - 1].copier, *piece,
-					stream, rewrite);
-	}
-	for (;;) {
-		TRY(best_offer(&sweep, &offer));
-		if (!offer.part)
-			return NULL;
-		if (!offer.run) {
-			TRY(take_marks(&sweep, &offer.part->copier));
-			continue;
-		}
-		*ret_gaps |= sweep.wanted && offer.ordinal > sweep.wanted && sweep.parts.count > 1;
-		TRY(take_records(&sweep, &offer, offer.run, COPIER_COPY));
-		sweep.wanted = offer.ordinal + offer.run;
-	}
 }

@@ -6,6 +6,7 @@
 #include "edit/carried_names.h"
 #include "edit/draft.h"
 #include "edit/cpu_copier.h"
+#include "edit/losses.h"
 
 #define EDIT_NO_BUFFER UINT32_MAX
 
@@ -52,10 +53,13 @@ static inline struct dat_clock recording_full_clock(const struct recording *reco
 
 bool recording_has_pages(const struct recording *recording, const char *buffer);
 
-/* Write each record of one CPU once. Sets @ret_gaps if some in between are in no piece. */
+/*
+ * join.c: write each record and each loss of one CPU once. Sets @ret_gaps if some records in between
+ * are in no piece. The empty @losses is filled if the output must list them.
+ */
 struct tcmd_error *recording_copy(const struct recording *recording, uint32_t buffer, uint32_t cpu,
 				  const struct lane_rewrite *rewrite, struct repacker *repacker,
-				  bool *ret_gaps);
+				  loss_list *losses, bool *ret_gaps);
 
 /* Add the lines of the text @id of @from that @into lacks. */
 struct tcmd_error *edit_unite_text(struct dat_meta *into, const struct dat_meta *from,

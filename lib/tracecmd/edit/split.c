@@ -8,6 +8,7 @@
 #include "edit/draft.h"
 #include "edit/history.h"
 #include "edit/input.h"
+#include "edit/losses.h"
 #include "private/parse.h"
 
 #define DROPPED UINT32_MAX
@@ -15,6 +16,8 @@
 struct strand {
 	struct cpu_copier copier;
 	struct bytes steps;
+	loss_list losses; /* empty unless the pieces must list them */
+	size_t losses_done;
 };
 
 struct split {
@@ -28,14 +31,18 @@ struct split {
 	uint32_t *new_buffers; /* by the input's buffer */
 	size_t *scopes; /* by the output's buffer */
 	struct carried_names *carried; /* by scope */
+	struct buf loss_lists; /* of the piece being written */
 	uint64_t events_done;
 	uint64_t events;
 };
 
 static void split_deinit(struct split *split)
 {
-	for (size_t i = 0; split->strands && i < split->cuts.stream_count; i++)
+	for (size_t i = 0; split->strands && i < split->cuts.stream_count; i++) {
 		cpu_copier_rest(&split->strands[i].copier);
+		vec_deinit(&split->strands[i].losses);
+	}
+	buf_deinit(&split->loss_lists);
 	for (size_t i = 0; split->carried && i < draft_scope_count(&split->draft); i++)
 		carried_names_deinit(&split->carried[i]);
 	free(split->strands);
@@ -177,6 +184,40 @@ static struct tcmd_error *watch_chunk(void *context, const struct dat_packed *ch
 				   &split->reader->clock);
 }
 
+/* A filter moves loss marks, and an input that lists its losses was filtered before. */
+static struct tcmd_error *find_losses(const struct split *split, struct strand *strand,
+				      struct repacker *repacker)
+{
+	const struct cpu_copier *copier = &strand->copier;
+
+	if (!split->opts.filter && !split->opts.speculation &&
+	    !losses_are_listed(copier->file, copier->stream))
+		return NULL;
+	return losses_read(copier->file, copier->stream, repacker_codec(repacker), &strand->losses);
+}
+
+/* Lists the losses whose marks the strand has just put into the piece. */
+static void list_losses(struct split *split, struct strand *strand)
+{
+	const struct cpu_copier *copier = &strand->copier;
+	const struct loss *losses = strand->losses.items;
+	uint64_t end = cpu_copier_at_end(copier) ? UINT64_MAX : copier->reached;
+	uint32_t buffer = split->new_buffers[copier->stream->buffer];
+	size_t first = strand->losses_done;
+
+	for (; strand->losses_done < strand->losses.count; strand->losses_done++) {
+		uint64_t owner = loss_owner(&losses[strand->losses_done]);
+
+		if (owner >= end)
+			break;
+		if (owner < copier->skipped_to)
+			first = strand->losses_done + 1;
+	}
+	if (first < strand->losses_done)
+		losses_encode(&split->loss_lists, split->draft.meta->buffers[buffer].name,
+			      copier->stream->cpu, &losses[first], strand->losses_done - first);
+}
+
 static struct tcmd_error *write_strand(struct split *split, struct strand *strand, size_t piece,
 				       struct repacker *repacker)
 {
@@ -186,11 +227,14 @@ static struct tcmd_error *write_strand(struct split *split, struct strand *stran
 	if (split->new_buffers[stream->buffer] == DROPPED)
 		return NULL;
 	TRY(repacker_select(repacker, split->new_buffers[stream->buffer], stream->cpu));
+	if (!piece)
+		TRY(find_losses(split, strand, repacker));
 	TRY(cuts_follow(&strand->steps, &strand->copier, repacker));
 	/* A CPU that lost all its events has no record to bring its marks along. */
 	if (!piece && !opts->cpus && !opts->from && !opts->to && !edit_count_records(stream))
 		TRY(cpu_copier_move(&strand->copier, 0, COPIER_COPY, repacker));
 	cpu_copier_rest(&strand->copier);
+	list_losses(split, strand);
 	return NULL;
 }
 
@@ -218,11 +262,13 @@ static struct tcmd_error *write_piece(struct split *split, size_t index, const c
 	TRY(repacker_create(path, &split->output, split->draft.meta, &repacker));
 	repacker_watch(repacker, watch_chunk, split);
 	repacker_expect(repacker, split->events_done, split->events);
+	split->loss_lists.len = 0;
 	for (size_t i = 0; i < split->cuts.stream_count; i++)
 		TRY(write_strand(split, &split->strands[i], index, repacker));
 	TRY(repacker_flush(repacker));
 	split->events_done += piece->events;
 	TRY(draft_init_shared(&draft, split->draft.meta, &split->draft.origins));
+	TRY(losses_store(draft.meta, &split->loss_lists));
 	TRY(name_tasks(split, piece->last_ts, &draft));
 	return repacker_finish(repacker, draft.meta);
 }

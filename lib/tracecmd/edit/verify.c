@@ -3,6 +3,7 @@
 #include "base/opts.h"
 #include "cursor/reader.h"
 #include "edit/input.h"
+#include "edit/losses.h"
 #include "edit/repacker.h"
 #include "event/catalog.h"
 #include "trace-dat/meta/origins.h"
@@ -222,7 +223,10 @@ struct tcmd_error *tcmd_recover(const char *input, const char *path,
 		dat_meta_new_id(survey.meta);
 	TRY(repacker_create(path, &output, survey.meta, &survey.repacker));
 	TRY(survey_streams(&survey));
-	TRY(repacker_finish(survey.repacker, NULL));
+	/* The list lacks the marks that stand for damage, and a merge would trust it. */
+	if (survey.verdict.damage)
+		dat_meta_remove_blob(survey.meta, LOSSES_TAG);
+	TRY(repacker_finish(survey.repacker, survey.meta));
 	give_verdict(survey.verdict, ret);
 	return NULL;
 }
