@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include "base/io.h"
+#include "base/list.h"
 #include "base/opts.h"
 #include "edit/draft.h"
 #include "edit/input.h"
@@ -26,6 +27,22 @@ struct haul {
 	bool records;
 };
 
+/* A copy may have come through a terminal or an editor, with a byte-order mark and CR LF. */
+static struct tcmd_error *read_text(const char *path, struct buf *text)
+{
+	size_t kept = 0;
+
+	TRY(io_read_file(path, DAT_MAX_SECTION_BYTES, text));
+
+	const char *start = buf_str(text);
+
+	for (const char *at = str_skip_bom(start); at < start + text->len; at++)
+		if (at[0] != '\r' || at[1] != '\n')
+			text->data[kept++] = *at;
+	text->len = kept;
+	return buf_error(text);
+}
+
 static struct tcmd_error *read_in(const char *dir, const char *name, bool required,
 				  struct buf *text)
 {
@@ -35,14 +52,14 @@ static struct tcmd_error *read_in(const char *dir, const char *name, bool requir
 	buf_printf(&path, "%s/%s", dir, name);
 	if (!required && access(buf_str(&path), F_OK) < 0)
 		return NULL;
-	return io_read_file(buf_str(&path), DAT_MAX_SECTION_BYTES, text);
+	return read_text(buf_str(&path), text);
 }
 
 static struct tcmd_error *add_format(struct dat_meta *meta, char *path)
 {
 	cleanup_buf struct buf text = {};
 
-	TRY(io_read_file(path, DAT_MAX_SECTION_BYTES, &text));
+	TRY(read_text(path, &text));
 	*strrchr(path, '/') = '\0'; /* "format" */
 	*strrchr(path, '/') = '\0'; /* the event */
 	return dat_meta_add_format(meta, strrchr(path, '/') + 1, text.data, text.len);
@@ -103,7 +120,7 @@ static struct tcmd_error *read_kernel(const char *dir, const char *kallsyms, str
 		TRY(edit_set_clock(meta, clock));
 	}
 	text.len = 0;
-	TRY(io_read_file(kallsyms, DAT_MAX_SECTION_BYTES, &text));
+	TRY(read_text(kallsyms, &text));
 	TRY(dat_meta_set_text(meta, DAT_TEXT_KALLSYMS, text.data, text.len));
 	return add_formats(meta, dir);
 }
@@ -133,6 +150,35 @@ static struct tcmd_error *load_metadata(const struct tcmd_restore_opts *opts, st
 	TRY(dat_meta_create(ret));
 	return read_kernel(opts->tracing_dir ?: ftrace_dir(), opts->kallsyms ?: "/proc/kallsyms",
 			   *ret);
+}
+
+static bool predates_this_boot(const char *path)
+{
+	uint64_t boot_ns = clock_ns(CLOCK_REALTIME) - clock_ns(CLOCK_BOOTTIME);
+	struct stat status;
+
+	return !stat(path, &status) && status.st_mtime < (time_t)(boot_ns / NS_PER_S);
+}
+
+/* Addresses and pids mean something else in each boot, and a crash is why most restore. */
+static struct tcmd_error *forget_this_boot(const char *const *paths, size_t count,
+					   const struct tcmd_restore_opts *opts,
+					   const struct tcmd_observer *observer,
+					   struct dat_meta *meta)
+{
+	for (size_t i = 0; i < count && !opts->metadata && !opts->tracing_dir; i++) {
+		if (!predates_this_boot(paths[i]))
+			continue;
+		notice_warning(observer,
+			       "%s is older than this boot, whose %sprintk formats and task "
+			       "names would be wrong for it and are left out",
+			       paths[i], opts->kallsyms ? "" : "symbols, ");
+		if (!opts->kallsyms)
+			TRY(dat_meta_set_text(meta, DAT_TEXT_KALLSYMS, "", 0));
+		TRY(dat_meta_set_text(meta, DAT_TEXT_PRINTK, "", 0));
+		return dat_meta_set_text(meta, DAT_TEXT_CMDLINES, "", 0);
+	}
+	return NULL;
 }
 
 /* Upstream's names are OUTPUT.cpuN, and OUTPUT.INSTANCE.cpuN. */
@@ -235,6 +281,7 @@ struct tcmd_error *tcmd_restore(const char *const *cpu_files, size_t count, cons
 	if (!opts.metadata)
 		output.inputs.count = 0;
 	TRY(load_metadata(&opts, &meta));
+	TRY(forget_this_boot(cpu_files, count, &opts, output.observer, meta));
 	/* A trace that lends its formats has other events. */
 	dat_meta_new_id(meta);
 	dat_meta_remove_options(meta, DAT_OPT_CPUSTAT);
