@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 from harness import FIXTURES, ours, shared_file
-from harness.datfile import Trace
+from harness.datfile import OFFSET, Trace
 from harness.many_tasks import ASLEEP, ZOMBIE, define_task_events, many_tasks, peak_megabytes
 
 TRACE = Path("trace.dat")
@@ -128,6 +128,25 @@ def test_a_record_reads_the_same_in_any_selection_piece_or_merge(seed, options):
         assert set(markers("--comm", "c40", path)) == {("c40", "c40")}
     assert MARKER.findall(ours("replay", "--speed", "max", TRACE).out) == found
 
+    ours("split", "-r", "-e", len(whole) // 5, "-o", "piece")
+    pieces = sorted(Path().glob("piece.*"))
+    assert [marker for piece in pieces for marker in markers(piece)] == found
+    ours("merge", "-o", "joined.dat", *pieces)
+    assert lines("joined.dat") == whole
+    ours("split", "-F", "print", "-i", pieces[1], "-o", "only-markers.dat")
+    assert markers("only-markers.dat") == markers(pieces[1])
+
+
+def test_a_piece_keeps_its_names_when_merged_with_another_recording():
+    machine = random_machine(6, tasks=60)
+    machine.trace.option(OFFSET, "5000000")
+    machine.trace.write(TRACE)
+    ours("split", "-F", "print", "-o", "piece.dat")
+    other = Machine()
+    other.live(200, "stranger")
+    ours("merge", "-o", "both.dat", "piece.dat", other.trace.write(Path("other.dat")))
+    assert sorted(markers("both.dat")) == sorted([*markers(), ("stranger", "stranger")])
+
 
 def test_names_change_only_where_they_were_another_tasks():
     machine = Machine()
@@ -169,6 +188,8 @@ def test_an_index_without_sightings_works_and_can_be_replaced():
     found = markers()
     assert len(found) > 60
     assert all(shown == true for shown, true in found)
+    ours("split", "-F", "print", "-o", "piece")
+    assert markers("piece") == found
     assert "already" not in ours("index", path).err
     assert "already" in ours("index", path).err
     assert markers() == found

@@ -138,6 +138,8 @@ static struct tcmd_error *write_recording(struct merge *merge, struct recording 
 	if (merge->out == &merge->combined &&
 	    (clock.shift.cpu_count || clock.tsc.mult || dat_clock_correct(&clock, 0, 0)))
 		rewrite.clock = &clock;
+	for (size_t i = 0; rewrite.clock && i < draft_scope_count(&recording->draft); i++)
+		carried_names_rewrite_times(&recording->carried[i], &clock);
 	for (uint32_t buffer = 0; buffer < meta->buffer_count; buffer++) {
 		size_t scope = draft_scope_of(&recording->draft, meta->buffers[buffer].name);
 		uint32_t new_buffer = recording->new_buffers[buffer];

@@ -162,6 +162,7 @@ static struct tcmd_error *prepare_strands(struct split *split)
 		return error_nomem();
 	for (size_t i = 0; i < draft_scope_count(&split->draft); i++)
 		TRY(carried_names_take(&split->carried[i], draft_scope(&split->draft, i)));
+	TRY(carried_names_learn_owners(split->carried, split->reader));
 	for (size_t i = 0; i < count; i++) {
 		const struct buf *steps = &split->cuts.steps[i];
 		size_t scope =
