@@ -14,6 +14,7 @@
 #include "record/file_sink.h"
 #include "record/live_sink.h"
 #include "record/rights.h"
+#include "record/room.h"
 #include "record/speculating_sink.h"
 
 #define DEFAULT_COMMIT_MS 1000
@@ -132,6 +133,8 @@ struct tcmd_error *tcmd_recorder_start(struct tcmd_recorder *recorder)
 
 	struct tcmd_error *err = start_tracing(recorder);
 
+	if (!err && recorder->file && recorder->opts.source != TCMD_SOURCE_PLAN)
+		err = room_check(recorder->session, &recorder->opts);
 	if (!err && recorder->workload.pid)
 		err = error_wrap(workload_release(&recorder->workload), "%s",
 				 recorder->opts.command[0]);
