@@ -93,13 +93,13 @@ static int set_next_tick(lua_State *lua)
 	return 0;
 }
 
-static const struct tcmd_catalog *first_catalog(lua_State *lua)
+static const struct tcmd_catalog *current_catalog(lua_State *lua)
 {
 	const struct tcmd_script *script = script_of(lua);
 
 	if (!script->catalogs.all.count)
 		luaL_error(lua, "symbols are not known before the trace starts");
-	return script->catalogs.all.items[0];
+	return script->buffer ? tcmd_buffer_catalog(script->buffer) : script->catalogs.all.items[0];
 }
 
 static int trace_symbol(lua_State *lua)
@@ -107,8 +107,8 @@ static int trace_symbol(lua_State *lua)
 	uint64_t address = (uint64_t)luaL_checkinteger(lua, 1);
 	struct symbol symbol = { .address = address };
 
-	script_push_symbol(lua, first_catalog(lua), address);
-	symbols_find(catalog_symbols(first_catalog(lua)), address, &symbol);
+	script_push_symbol(lua, current_catalog(lua), address);
+	symbols_find(catalog_symbols(current_catalog(lua)), address, &symbol);
 	lua_pushinteger(lua, (lua_Integer)(address - symbol.address));
 	return 2;
 }
@@ -117,7 +117,7 @@ static int trace_address(lua_State *lua)
 {
 	struct symbol symbol;
 
-	if (symbols_find_name(catalog_symbols(first_catalog(lua)), luaL_checkstring(lua, 1),
+	if (symbols_find_name(catalog_symbols(current_catalog(lua)), luaL_checkstring(lua, 1),
 			      &symbol))
 		lua_pushinteger(lua, (lua_Integer)symbol.address);
 	else
@@ -127,14 +127,17 @@ static int trace_address(lua_State *lua)
 
 static int trace_comm(lua_State *lua)
 {
+	const struct tcmd_buffer *buffer = script_of(lua)->buffer;
 	struct tcmd_cursor *cursor = script_of(lua)->cursor;
 	int32_t pid = (int32_t)luaL_checkinteger(lua, 1);
 
 	lua_pushstring(
-		lua, cursor ? tcmd_cursor_comm(cursor,
-					       tcmd_reader_buffer(tcmd_cursor_reader(cursor, 0), 0),
-					       pid) :
-			      "<...>");
+		lua, cursor ?
+			     tcmd_cursor_comm(
+				     cursor,
+				     buffer ?: tcmd_reader_buffer(tcmd_cursor_reader(cursor, 0), 0),
+				     pid) :
+			     "<...>");
 	return 1;
 }
 

@@ -57,6 +57,7 @@ static void dispatch_first(struct loop *loop)
 	const struct script_event *event = loop->queue[slot].event;
 
 	advance_to_ts(loop, event->record.ts);
+	loop->script->buffer = event->record.buffer;
 	vec_for_each(handler, &event->route->handlers) {
 		if (loop->script->exited ||
 		    (handler->matcher &&
@@ -66,6 +67,7 @@ static void dispatch_first(struct loop *loop)
 		lua_rawgeti(lua, ANCHORS, slot + 1);
 		lua_call(lua, 1, 0);
 	}
+	loop->script->buffer = NULL;
 	lua_pushboolean(lua, false);
 	lua_rawseti(lua, ANCHORS, slot + 1);
 }

@@ -56,6 +56,7 @@ struct tcmd_script {
 	/* From tcmd_script_run() on. */
 	struct tcmd_cursor *cursor;
 	bool is_live;
+	const struct tcmd_buffer *buffer; /* of the event whose handlers run, or NULL */
 	struct catalog_list catalogs;
 	struct script_trace *traces; /* one for each catalog */
 	VEC(struct filter_matcher *) matchers;
