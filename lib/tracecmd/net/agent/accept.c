@@ -16,13 +16,14 @@ static const struct net_default_peers vsock_peers = { "2", "TRACE_CMD_AGENT_ALLO
 DEFINE_CLEANUP(struct tcmd_agent *, tcmd_agent_destroy)
 
 struct tcmd_error *tcmd_agent_create(const struct tcmd_server_opts *given_server,
-				     const struct tcmd_agent_opts *given, struct tcmd_agent **ret)
+				     const struct tcmd_agent_opts *given_opts,
+				     struct tcmd_agent **ret)
 {
 	struct tcmd_server_opts server;
 	struct tcmd_agent_opts opts;
 
 	TRY(OPTS_LOAD(&server, given_server));
-	TRY(OPTS_LOAD(&opts, given));
+	TRY(OPTS_LOAD(&opts, given_opts));
 
 	bool has_allowed = server.allow && server.allow[0];
 

@@ -38,14 +38,14 @@ static struct tcmd_error *configure(struct tcmd_listener *listener,
 }
 
 struct tcmd_error *tcmd_listener_create(const struct tcmd_server_opts *given_server,
-					const struct tcmd_listener_opts *given,
+					const struct tcmd_listener_opts *given_opts,
 					struct tcmd_listener **ret)
 {
 	struct tcmd_server_opts server;
 	struct tcmd_listener_opts opts;
 
 	TRY(OPTS_LOAD(&server, given_server));
-	TRY(OPTS_LOAD(&opts, given));
+	TRY(OPTS_LOAD(&opts, given_opts));
 
 	struct tcmd_listener *listener = calloc(1, sizeof(*listener));
 
