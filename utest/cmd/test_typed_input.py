@@ -37,6 +37,8 @@ def test_a_key_survives_editors_and_mail():
         (["--pid", "1,3"], ["--pid", "1, 3,"]),
         (["--pid", "1,3"], ["--pid", "1 3"]),
         (["--pid", "1,3"], ["--pid", "1\n3\n"]),
+        (["--cpu", "0,2-3"], ["--cpu", " 0, 2 - 3,\n"]),
+        (["--cpu", "0,2"], ["--cpu", "0 2"]),
         (["-F", "print,sched_switch"], ["-F", "Print, sched_switch, "]),
         (["--format", "csv", "--fields", "ts,pid"], ["--format", "CSV", "--fields", " ts, pid"]),
     ],

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "base/io.h"
+#include "base/list.h"
 #include "base/util.h"
 
 #define MAX_LIST_BYTES MIB
@@ -13,11 +14,11 @@ static bool parse_cpu(const char **text, unsigned long *ret)
 {
 	char *end;
 
-	*text += strspn(*text, " ");
+	*text = str_skip_blanks(*text);
 	if (!isdigit((unsigned char)**text))
 		return false;
 	*ret = strtoul(*text, &end, 10);
-	*text = end + strspn(end, " \n");
+	*text = str_skip_blanks(end);
 	return true;
 }
 
@@ -34,11 +35,12 @@ struct tcmd_error *cpus_parse_list(const char *list, uint8_t *listed, size_t cou
 			at++;
 			valid = parse_cpu(&at, &high) && high >= low;
 		}
-		if (!valid || !strchr(",:", *at))
+		if (!valid)
 			return error_new(INVALID, "'%s' is not a list of CPUs such as 0,2-4", list);
 		for (; low <= high && low < count; low++)
 			listed[low] = true;
-	} while (*at++);
+		at += strspn(at, ",:" LIST_BLANKS);
+	} while (*at);
 	return NULL;
 }
 
