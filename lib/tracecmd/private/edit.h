@@ -19,8 +19,8 @@ struct tcmd_restore_opts {
  * @cpu_files: a name that ends in ".cpuN" is CPU N's; others count by their position
  * @count: with 0, the output has no events and serves as a later call's metadata
  */
-struct tcmd_error *tcmd_restore(const char *const *cpu_files, size_t count, const char *output,
-				const struct tcmd_restore_opts *opts);
+struct tcmd_error *tcmd_restore(const char *const *cpu_files, size_t count, const char *path,
+				const struct tcmd_restore_opts *given);
 
 /* Turns a guest's TSC into its host's, from @since on: (tsc * scale >> fraction_bits) + offset. */
 struct tcmd_tsc_shift {
