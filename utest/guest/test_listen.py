@@ -113,7 +113,7 @@ def test_listen_over_vsock(guest, sender, listener):
 
 
 @pytest.mark.parametrize("trouble", [slow("KILL"), "STOP"])
-def test_what_a_dead_or_stalled_listener_missed_is_kept_here(guest, trouble):
+def test_what_a_dead_or_stalled_listener_missed_is_kept_here(guest, few_symbols, trouble):
     said = run(
         guest,
         f"""
