@@ -97,12 +97,17 @@ def test_each_change_is_stored_with_its_times_and_survives_edits(guest):
 
 
 @pytest.mark.kernels("6.12-rt")
-def test_a_killed_recording_has_the_worst_latency_so_far(guest):
+@pytest.mark.parametrize(
+    "ending",
+    ["kill -9 $pid", "trace-cmd reset --force; kill $pid; wait $pid"],
+    ids=["killed", "reset"],
+)
+def test_a_recording_keeps_the_worst_latency_so_far(guest, ending):
     guest.run(
         f"""{RECORDING}
         recording -p wakeup -d
         wait_for sh -c 'trace-cmd report 2>/dev/null | grep -q "latency: "'
-        kill -9 $pid
+        {ending}
         wait_for sh -c 'test -z "$(ls /run/tracereel-0)"'
         """
     )

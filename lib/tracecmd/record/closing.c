@@ -14,6 +14,13 @@ static struct tcmd_error *capture_latency_text(struct tcmd_recorder *recorder, s
 
 	if (!buffer->latency)
 		return NULL;
+	if (session_lost_latency(recorder->session, index)) {
+		struct dat_span stored;
+
+		TRY(dat_meta_latency(recorder->meta, recorder_buffer(recorder, index), &stored));
+		recorder->totals.text_bytes += stored.size;
+		return NULL;
+	}
 	buf_printf(&path, "%s/trace", buffer->dir);
 	TRY(io_read_file(buf_str(&path), DAT_MAX_SECTION_BYTES, &text));
 	recorder->totals.text_bytes += text.len;

@@ -251,3 +251,13 @@ struct tcmd_error *session_stop(struct session *session)
 	pthread_mutex_unlock(&session->lock);
 	return err;
 }
+
+bool session_lost_latency(const struct session *session, size_t buffer)
+{
+	const struct target *target = &session->targets.items[buffer];
+
+	return target->saved_latency &&
+	       (ftrace_value_is(instance_path(target->instance, "tracing_max_latency"), "0") ||
+		!ftrace_value_is(instance_path(target->instance, "current_tracer"),
+				 target->tracer));
+}

@@ -118,6 +118,9 @@ struct tcmd_error *session_capture_names(struct session *session, struct dat_met
  */
 struct tcmd_error *session_refresh(struct session *session, struct dat_meta *meta, bool *changed);
 
+/* Whether someone has reset the latency tracer of @buffer since its worst case was stored. */
+bool session_lost_latency(const struct session *session, size_t buffer);
+
 /* Readable when a module may have come or gone, which the next call should see at once. May be -1. */
 int session_modules_fd(const struct session *session);
 /* Sets *@ret_refresh if session_refresh() has symbols to read before they go. */
