@@ -66,7 +66,6 @@ static const char *text_only_option(const struct print_args *args)
 		{ opts->kernel_style, "--kernel" }, { opts->flow, "--flow" },
 		{ opts->wakeup_latency, "-w" },	    { opts->ts_diff, "--ts-diff" },
 		{ opts->ts_check, "--ts-check" },   { args->plugin_options.count, "-O" },
-		{ args->btf_paths.count, "--btf" },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(options); i++)

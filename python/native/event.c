@@ -88,6 +88,31 @@ static PyObject *value_of(struct event_object *self, const struct tcmd_field *fi
 	return take_ptr(list);
 }
 
+/* A dict, or None if the record has no arguments that can be named. */
+static PyObject *get_arguments(PyObject *object, void *unused)
+{
+	struct event_object *self = (struct event_object *)object;
+	struct tcmd_argument arguments[TCMD_MAX_ARGUMENTS];
+	int count = self->event ?
+			    tcmd_event_arguments(self->event, self->data, self->size, arguments) :
+			    -1;
+
+	if (count < 0)
+		return Py_NewRef(Py_None);
+
+	cleanup_object PyObject *named = PyDict_New();
+
+	for (int i = 0; named && i < count; i++) {
+		cleanup_object PyObject *name =
+			text_of(arguments[i].name, strlen(arguments[i].name));
+		cleanup_object PyObject *value = scalar_of(&arguments[i].value);
+
+		if (!name || !value || PyDict_SetItem(named, name, value))
+			return NULL;
+	}
+	return take_ptr(named);
+}
+
 static const struct tcmd_field *field_named(struct event_object *self, const char *name)
 {
 	return self->event ? tcmd_event_find_field(self->event, name) : NULL;
@@ -340,6 +365,8 @@ static PyGetSetDef event_properties[] = {
 	{ "text", get_printed, NULL, "What a report prints after the event's name." },
 	{ "message", get_printed, NULL, "The text of a marker or trace_printk; else None.",
 	  "only" },
+	{ "arguments", get_arguments, NULL,
+	  "A dict of a kernel function's arguments, if recorded; else None." },
 	{ "data", get_data, NULL, "The raw payload." },
 	{ "fields", get_fields, NULL, "A dict of the event's own fields." },
 	{ "keys", get_keys, NULL, "The names of the event's own fields." },

@@ -131,9 +131,10 @@ def test_function_options_are_stocks(options):
 def test_a_graph_result_is_shown_on_request():
     fields = "unsigned long func, long retval, int depth, u64 calltime, u64 rettime"
     one_type("ftrace", "funcgraph_exit", fields, [(MARKER_IP, -2, 0, 0, 1500)]).write(TRACE)
-    assert bodies() == ["1.500 us   |  }"]
-    assert bodies("-O", "fgraph:retval-dec") == ["1.500 us   |  } (ret=-2)"]
-    assert bodies("-O", "retval-hex") == ["1.500 us   |  } (ret=0xfffffffffffffffe)"]
+    plain = "1.500 us   |  } /* tracing_mark_write */"
+    assert bodies() == [plain]
+    assert bodies("-O", "fgraph:retval-dec") == [f"{plain} (ret=-2)"]
+    assert bodies("-O", "retval-hex") == [f"{plain} (ret=0xfffffffffffffffe)"]
     assert bodies("-O", "retval-hex", "-O", "retval-skip") == bodies()
 
 

@@ -1,15 +1,12 @@
 """Real traces: bodies are stock's but for the listed corrections; --kernel gives the kernel's."""
 
-import json
 import re
 from pathlib import Path
 
 import pytest
-from harness import ROOT, TRACE_CMD, ours, run, shared_file, shared_traces, stock
-from harness.bodies import bodies, split_events
+from harness import ROOT, ours, shared_file, shared_traces, stock
+from harness.bodies import bodies, compare_kernel_text, differing, split_events
 from harness.datfile import Trace
-
-COMPARE = ROOT / "utest/tools/compare-kernel-text"
 
 # For each heading of the manual's table: the events it may touch, and the text that may differ.
 CORRECTIONS = {
@@ -74,63 +71,61 @@ def test_check_events_fails_on_an_old_kernels_unprintable_formats():
     assert "thermal_power" not in listed
 
 
-OTHER_LAYOUTS = [
-    "graph-6.1",
-    "graph-6.12",
-    "graph-plain-6.12",
-    "latency-text-6.12-rt",
-    "wakeup-6.12-rt",
-    "wakeup-6.12-rt-316",
-]
-# The kernel's reader skips a discarded record's time, and joins a marker with a NUL to the next.
-FAULTY_TEXT = ["synth-6.12:*", "marker-6.12:print", "subbuf-6.12:print"]
-NEED_MODULE_BTF = [
-    *(
-        f"btrfs_ordered_extent_{verb}"
-        for verb in ("add", "lookup", "lookup_first", "put", "remove")
-    ),
-    *(f"btrfs_ordered_extent_{verb}" for verb in ("lookup_for_logging", "mark_finished", "start")),
-    *(f"btrfs_{verb}_extent_bit" for verb in ("set", "clear", "convert")),
-    *(f"{verb}_delayed_{kind}_ref" for verb in ("add", "run") for kind in ("data", "tree")),
-    "add_delayed_ref_head",
-    "btrfs_get_extent",
-]
-NEED_VMLINUX_BTF = ["kvm_track_tsc", "kvm_update_master_clock"]
-NEED_OTHER_FACTS = [
+# These files hold the kernel's text itself, and no events.
+TEXT_ONLY = ("latency-text-6.12-rt", "wakeup-6.12-rt", "wakeup-6.12-rt-316")
+# The kernel's reader skips a discarded record's time.
+BY_ORDER = "--by-order=synth-6.12"
+# Other recorders store neither where the kernel's page structures lie, nor an event probe's source.
+PAGE_POINTERS = {
     *(f"mm_page_{verb}" for verb in ("alloc", "alloc_zone_locked", "alloc_extfrag", "pcpu_drain")),
-    "mm_page_free",
-    "mm_page_free_batched",
-    "mm_vmscan_write_folio",
-    "writeback_single_inode",
-    "writeback_single_inode_start",
-    "fscache_active",
-]
+    *("mm_page_free", "mm_page_free_batched", "mm_vmscan_write_folio"),
+}
+EVENT_PROBES = {"openat", "e_open", "e_wake"}
 
 
-def compare(*words, status=0):
-    return json.loads(run(COMPARE, "--json", "--trace-cmd", TRACE_CMD, *words, status=status).out)
+def traces_with_text(folder, suffix=""):
+    folder = shared_file(f"{folder}/INDEX.tsv").parent
+    # An earlier boot's text is in another style.
+    return [
+        path
+        for path in sorted(folder.glob(f"*{suffix}.dat*"))
+        if not path.name.startswith((*TEXT_ONLY, "lastboot", "bitmask-list"))
+        and any(folder.glob(f"{path.name.partition('.dat')[0]}*.kernel.txt*"))
+    ]
 
 
-def differing(types):
-    return {name for name, tally in types.items() if tally["differ"] or tally["unpaired"]}
+@pytest.mark.parametrize(
+    ("folder", "suffix", "btf", "least"),
+    [
+        ("kernel", "-6.1", ["vmlinux-6.1"], 600),
+        ("kernel", "-6.12", ["vmlinux-6.12", "btrfs-6.12"], 1100),
+        ("kernel", "-6.12-rt", [], 5),
+        ("linux-7", "", [], 300),
+        ("arch", "", [], 120),
+    ],
+)
+def test_kernel_style_is_the_kernels_but_for_what_the_file_lacks(folder, suffix, btf, least):
+    options = [f"--btf={shared_file(f'btf/{name}.btf')}" for name in btf]
+    types = compare_kernel_text(BY_ORDER, *options, *traces_with_text(folder, suffix), status=None)
+    print(f"{len(types) - len(differing(types))} of {len(types)} types are identical")
+    assert len(types) >= least
+    assert differing(types) <= PAGE_POINTERS | EVENT_PROBES
+    for name in differing(types) & PAGE_POINTERS:
+        kernel, report = types[name]["example"]
+        assert report == re.sub(r"page=\w+", "page=?", kernel)
 
 
-def test_kernel_style_matches_the_kernel_for_99_percent_of_event_types():
-    folder = shared_file("kernel/INDEX.tsv").parent
-    exempt = [f"{name}:*" for name in OTHER_LAYOUTS] + FAULTY_TEXT
-    exempt += NEED_MODULE_BTF + NEED_VMLINUX_BTF + NEED_OTHER_FACTS
-    types = compare("--at-least=99", *(f"--exempt={e}" for e in exempt), *folder.glob("*.dat*"))
-    assert len(types) > 1100
-    # No format names an event probe's source. The other is the event swallowed by the NUL marker.
-    assert differing(types) <= {"openat", "kmem_cache_alloc"}
+def test_an_option_lists_bitmasks_as_the_kernels_does():
+    trace = shared_file("linux-7/bitmask-list-7.3.dat")
+    assert differing(compare_kernel_text(trace, status=1)) == {"ipi_send_cpumask"}
+    assert not differing(compare_kernel_text("-Obitmask-list", trace))
 
 
 def test_btf_supplies_the_enums_that_a_file_lacks():
     trace = shared_file("kernel/all-misc-6.12.dat")
     btf = [f"--btf={shared_file(f'btf/{name}-6.12.btf')}" for name in ("vmlinux", "btrfs")]
-    needy = {*NEED_VMLINUX_BTF, *NEED_MODULE_BTF}
-    assert differing(compare(trace, status=1)) >= needy
-    assert not differing(compare(*btf, trace, status=1)) & needy
+    for event in "kvm_track_tsc", "btrfs_get_extent":
+        assert bodies("-F", event, *btf, trace) != bodies("-F", event, trace)
 
 
 def test_the_comparison_masks_only_hashes_and_fails_unpaired_events():
@@ -148,6 +143,6 @@ def test_the_comparison_masks_only_hashes_and_fails_unpaired_events():
         trace.add(0, second * 10**9, event, at=0xFFFF000000000010, n=1)
         text += f" a-1 [000] ..... {second}.000000: {name}: {line}\n" if line else ""
     Path("t.kernel.txt").write_text(text)
-    types = compare(trace.write(Path("t.dat")), status=1)
+    types = compare_kernel_text(trace.write(Path("t.dat")), status=1)
     assert differing(types) == {"other_value", "other_pointer", "unpaired", "only_kernel"}
     assert types["hashed"]["events"] == 1

@@ -1,8 +1,10 @@
 """Event bodies: what a report prints after an event's name."""
 
+import json
 import re
 
-from .process import ours
+from .paths import ROOT, TRACE_CMD
+from .process import ours, run
 
 HEADING = re.compile(r"^(?: *\w+: )?.*-\d+ +\[\d+\] *[\d.]+: (\S+): +", re.MULTILINE)
 
@@ -18,3 +20,13 @@ def split_events(text):
 
 def bodies(*words, **options):
     return [body for _, body in split_events(ours("report", *words, **options).out)]
+
+
+def compare_kernel_text(*words, status=0):
+    """Each event type's tally from utest/tools/compare-kernel-text."""
+    tool = ROOT / "utest/tools/compare-kernel-text"
+    return json.loads(run(tool, "--json", "--trace-cmd", TRACE_CMD, *words, status=status).out)
+
+
+def differing(types):
+    return {name for name, tally in types.items() if tally["differ"] or tally["unpaired"]}

@@ -238,7 +238,8 @@ static struct tcmd_error *emit_pointers(const struct dat_meta *meta, const dat_e
 		if (section->id == DAT_OPT_BUFFER_TEXT)
 			TRY(emit_buffer_option(meta, section->buffer, section->offset, NULL, 0,
 					       out));
-		else if (section->id != DAT_SECTION_BLOBS && dat_block_find(section->id))
+		else if (!section->unlisted && section->id != DAT_SECTION_BLOBS &&
+			 dat_block_find(section->id))
 			emit_number_option(section->id, section->offset, 8, meta->big_endian, out);
 	}
 	return NULL;
@@ -274,6 +275,9 @@ struct tcmd_error *dat_emit_meta_sections(const struct dat_meta *meta, bool comp
 			continue;
 		TRY(dat_emit_block_section(&dat_blocks[i], meta, compress, file));
 		TRY(dat_extents_add(sections, dat_blocks[i].id, file, start));
+		/* trace-cmd 3.4 prints nothing of a file that points it to uncompressed BTF. */
+		sections->items[sections->count - 1].unlisted =
+			dat_blocks[i].id == DAT_OPT_BTF && !compress;
 	}
 	for (uint32_t i = 0; i < meta->buffer_count; i++) {
 		size_t start = file->len;

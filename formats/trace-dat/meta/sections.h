@@ -25,6 +25,7 @@ struct dat_extent {
 	uint64_t offset;
 	uint64_t bytes;
 	uint64_t sum;
+	bool unlisted; /* no option is to point to it; not stored */
 };
 
 typedef VEC(struct dat_extent) dat_extents;

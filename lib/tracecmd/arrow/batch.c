@@ -121,6 +121,19 @@ static void add_array(struct column *column, const struct tcmd_field *field,
 	column_end_row(column);
 }
 
+static void add_arguments(struct column *column, const struct tcmd_record *record, size_t row)
+{
+	struct tcmd_argument arguments[TCMD_MAX_ARGUMENTS];
+	int count = tcmd_event_arguments(record->event, record->data, record->size, arguments);
+
+	for (int i = 0; i < count; i++)
+		column_add_map_entry(column, arguments[i].name, &arguments[i].value);
+	if (count < 0)
+		column_add_null(column, row);
+	else
+		column_end_row(column);
+}
+
 static void add_any(struct column *column, const struct tcmd_record *record, size_t row,
 		    struct message_decoder *decoder)
 {
@@ -128,7 +141,9 @@ static void add_any(struct column *column, const struct tcmd_record *record, siz
 
 	if (column->spec.source == SOURCE_MESSAGE)
 		add_message(column, field, record, decoder);
-	else if (!field || !field_fits(field, record->size))
+	else if (column->spec.source == SOURCE_ARGUMENTS)
+		add_arguments(column, record, row);
+	else if (!field || !field_has_value(field, record->data, record->size))
 		column_add_null(column, row);
 	else if (column->spec.source == SOURCE_SYMBOLS)
 		add_symbols(column, field, record);

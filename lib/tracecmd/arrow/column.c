@@ -3,6 +3,8 @@
 
 #include <stdlib.h>
 
+#include "base/bytes.h"
+#include "event/arguments.h"
 #include "event/catalog.h"
 #include "print/message.h"
 #include "base/quote.h"
@@ -92,6 +94,11 @@ static bool add_variant(spec_list *specs, const struct tcmd_event *event)
 		    (field->type == TCMD_TYPE_STACK && !add_spec(specs, event, symbols)))
 			return false;
 	}
+	if (arguments_field(event))
+		return add_spec(specs, event,
+				(struct column_spec){ ARGUMENTS_NAME, arguments_field(event),
+						      .source = SOURCE_ARGUMENTS,
+						      .layout = COLUMN_NUMBER_MAP });
 	if (event->role != EVENT_ROLE_PRINT && !event_has_message(event))
 		return true;
 	return add_spec(specs, event,
@@ -134,8 +141,10 @@ void column_init(struct column *column, const struct column_spec *spec, const st
 		return;
 	buf_reserve(&column->offsets, (like ? like->offsets.len : 0) + 16);
 	column_add_number(&column->offsets, 0, 4);
-	if (spec->layout == COLUMN_TEXT_LIST)
+	if (spec->layout == COLUMN_TEXT_LIST || spec->layout == COLUMN_NUMBER_MAP)
 		column_add_number(&column->item_offsets, 0, 4);
+	if (spec->layout == COLUMN_NUMBER_MAP)
+		buf_reserve(&column->map_values, 16);
 }
 
 void column_deinit(struct column *column)
@@ -143,6 +152,7 @@ void column_deinit(struct column *column)
 	buf_deinit(&column->values);
 	buf_deinit(&column->offsets);
 	buf_deinit(&column->item_offsets);
+	buf_deinit(&column->map_values);
 	buf_deinit(&column->validity);
 }
 
@@ -205,13 +215,23 @@ void column_add_utf8(struct column *column, struct field_span text)
 		add_checked(&column->values, text);
 }
 
+void column_add_map_entry(struct column *column, const char *key, const struct tcmd_value *value)
+{
+	uint64_t high = value->type == TCMD_TYPE_SIGNED && value->i < 0 ? UINT64_MAX : 0;
+
+	column_add_list_text(column, (struct field_span){ key, strlen(key) });
+	column_add_number(&column->map_values, HOST_BIG_ENDIAN ? high : value->u, 8);
+	column_add_number(&column->map_values, HOST_BIG_ENDIAN ? value->u : high, 8);
+}
+
 void column_end_row(struct column *column)
 {
 	size_t end = column->values.len;
 
 	if (column->spec.layout == COLUMN_NUMBER_LIST)
 		end /= column->spec.number_bytes;
-	else if (column->spec.layout == COLUMN_TEXT_LIST)
+	else if (column->spec.layout == COLUMN_TEXT_LIST ||
+		 column->spec.layout == COLUMN_NUMBER_MAP)
 		end = column->item_offsets.len / 4 - 1;
 	column_add_number(&column->offsets, end, 4);
 }
@@ -238,5 +258,5 @@ bool column_finish(struct column *column, size_t rows)
 	if (column->null_count)
 		extend_validity(column, rows);
 	return !column->values.failed && !column->offsets.failed && !column->item_offsets.failed &&
-	       !column->validity.failed;
+	       !column->map_values.failed && !column->validity.failed;
 }

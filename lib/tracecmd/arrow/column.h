@@ -12,6 +12,7 @@ enum column_layout {
 	COLUMN_BINARY,
 	COLUMN_NUMBER_LIST,
 	COLUMN_TEXT_LIST,
+	COLUMN_NUMBER_MAP, /* its keys are held as a list of texts */
 };
 
 /* Every table starts with these. */
@@ -32,6 +33,7 @@ enum column_source {
 	SOURCE_FIELD,
 	SOURCE_SYMBOLS, /* the names of a stack's frames */
 	SOURCE_MESSAGE, /* the text of a marker or a trace_printk */
+	SOURCE_ARGUMENTS, /* a function's, by name */
 };
 
 struct column_spec {
@@ -49,6 +51,7 @@ struct column {
 	struct buf values; /* numbers, or the bytes of strings */
 	struct buf offsets; /* where each row starts; unused for a number */
 	struct buf item_offsets; /* where each string of a list starts */
+	struct buf map_values; /* 128-bit decimals, which hold signed and unsigned numbers alike */
 	struct buf validity; /* empty until there is a null */
 	size_t null_count;
 };
@@ -77,7 +80,8 @@ bool column_finish(struct column *column, size_t rows);
 
 static inline size_t column_bytes(const struct column *column)
 {
-	return column->values.len + column->offsets.len + column->item_offsets.len;
+	return column->values.len + column->offsets.len + column->item_offsets.len +
+	       column->map_values.len;
 }
 
 static inline void column_add_number(struct buf *values, uint64_t value, unsigned int bytes)
@@ -107,6 +111,9 @@ static inline void column_add_list_text(struct column *column, struct field_span
 	column_add_utf8(column, text);
 	column_add_number(&column->item_offsets, column->values.len, 4);
 }
+
+/* @value is a number. */
+void column_add_map_entry(struct column *column, const char *key, const struct tcmd_value *value);
 
 /* End the present row of any column but a number. */
 void column_end_row(struct column *column);

@@ -85,6 +85,21 @@ static bool name_is_taken(const struct ArrowSchema *table, size_t count, const c
 	return false;
 }
 
+static bool describe_map(struct ArrowSchema *schema, const char *name)
+{
+	if (!schema_init(schema, "+m", name, 1) ||
+	    !schema_init(schema->children[0], "+s", "entries", 2))
+		return false;
+
+	struct ArrowSchema *entries = schema->children[0];
+
+	if (!schema_init(entries->children[0], "u", "key", 0) ||
+	    !schema_init(entries->children[1], "d:20,0", "value", 0))
+		return false;
+	entries->flags = entries->children[0]->flags = 0;
+	return true;
+}
+
 /* A name that an earlier column has, as sched_wakeup's field "pid" does, gains a prefix. */
 static bool describe_column(struct ArrowSchema *table, size_t index, const struct column_spec *spec)
 {
@@ -102,6 +117,8 @@ static bool describe_column(struct ArrowSchema *table, size_t index, const struc
 	}
 	if (name.failed)
 		return false;
+	if (spec->layout == COLUMN_NUMBER_MAP)
+		return describe_map(schema, buf_str(&name));
 	if (!is_list(spec))
 		return schema_init(schema, value_format(spec), buf_str(&name), 0);
 	return schema_init(schema, "+l", buf_str(&name), 1) &&
@@ -176,6 +193,22 @@ static bool array_init(struct ArrowArray *array, struct tcmd_batch *batch, size_
 
 /* NOLINTEND(bugprone-sizeof-expression) */
 
+static bool export_map(struct ArrowArray *array, struct tcmd_batch *batch,
+		       const struct column *column)
+{
+	size_t count = column->item_offsets.len / 4 - 1;
+
+	if (!array_init(array, batch, batch->rows, column->offsets.data, NULL, 1) ||
+	    !array_init(array->children[0], batch, count, NULL, NULL, 2))
+		return false;
+
+	struct ArrowArray **parts = array->children[0]->children;
+
+	return array_init(parts[0], batch, count, column->item_offsets.data, column->values.data,
+			  0) &&
+	       array_init(parts[1], batch, count, column->map_values.data, NULL, 0);
+}
+
 static bool export_values(struct ArrowArray *array, struct tcmd_batch *batch,
 			  const struct column *column)
 {
@@ -183,6 +216,8 @@ static bool export_values(struct ArrowArray *array, struct tcmd_batch *batch,
 
 	if (column->spec.layout == COLUMN_NUMBER)
 		return array_init(array, batch, batch->rows, values, NULL, 0);
+	if (column->spec.layout == COLUMN_NUMBER_MAP)
+		return export_map(array, batch, column);
 	if (!is_list(&column->spec))
 		return array_init(array, batch, batch->rows, offsets, values, 0);
 	if (!array_init(array, batch, batch->rows, offsets, NULL, 1))

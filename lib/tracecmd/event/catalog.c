@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/util.h"
+#include "event/btf/source.h"
 #include "event/layout.h"
 #include "event/printk.h"
 #include "event/scan.h"
@@ -83,7 +84,8 @@ static bool allocate(struct tcmd_catalog *catalog)
 	pthread_mutex_init(&catalog->lazy->lock, NULL);
 	catalog->events = calloc(meta->format_count + 1, sizeof(*catalog->events));
 	catalog->by_id = calloc(catalog->id_limit + 1, sizeof(const struct tcmd_event *));
-	return catalog->events && catalog->by_id;
+	catalog->btf = btf_source_create(meta);
+	return catalog->events && catalog->by_id && catalog->btf;
 }
 
 /* It is a u16 at the start of the payload, except in the earliest kernels. */
@@ -148,6 +150,7 @@ void catalog_destroy(struct tcmd_catalog *catalog)
 		if (catalog->events[i].layout != &layout_unavailable)
 			free((void *)catalog->events[i].layout);
 	}
+	btf_source_destroy(catalog->btf);
 	lazy_destroy(catalog->lazy);
 	free(catalog->by_id);
 	free(catalog->events);
@@ -226,7 +229,7 @@ struct tcmd_error *catalog_error(const struct tcmd_catalog *catalog)
 	struct tcmd_error *err = tcmd_error_copy(catalog->lazy->error);
 
 	pthread_mutex_unlock(&catalog->lazy->lock);
-	return err;
+	return err ?: btf_source_error(catalog->btf);
 }
 
 const struct tcmd_event *catalog_event_by_name(const struct tcmd_catalog *catalog,

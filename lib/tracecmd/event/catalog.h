@@ -32,6 +32,7 @@ struct tcmd_catalog {
 	size_t id_limit; /* above every id */
 	struct tcmd_field type_field; /* common_type */
 
+	struct btf_source *btf; /* see event/btf/source.h */
 	struct catalog_lazy *lazy;
 };
 

@@ -17,6 +17,35 @@ struct field_span field_stack(const struct tcmd_field *field, const void *data, 
 	return span;
 }
 
+/* The kernel ends a string that it cut with "...", by default after this many characters. */
+#define USER_STRING_LIMIT 63
+#define CUT_MARK "..."
+
+enum copy_status field_copy_status(const struct tcmd_field *field, const void *data, size_t size)
+{
+	const struct tcmd_field *fields = field - field->index;
+	const struct tcmd_field *copy =
+		field->flags & FIELD_COPY_STATUS ? &fields[field->related_index] : field;
+	struct field_span bytes = field_bytes(copy, data, size);
+
+	if (copy->related_index) {
+		uint64_t wanted = field_unsigned(&fields[copy->related_index], data, size);
+
+		/* A string's length is an int, whose register may have any upper half. */
+		if (copy->type == TCMD_TYPE_STRING)
+			wanted = (uint32_t)wanted;
+		if (bytes.length >= wanted)
+			return COPY_WHOLE;
+		return bytes.length ? COPY_CUT : COPY_FAULT;
+	}
+	if (!bytes.length)
+		return COPY_FAULT;
+	if (bytes.length >= USER_STRING_LIMIT + sizeof(CUT_MARK) &&
+	    memcmp(bytes.data + bytes.length - sizeof(CUT_MARK), CUT_MARK, sizeof(CUT_MARK)) == 0)
+		return COPY_CUT;
+	return COPY_WHOLE;
+}
+
 const char *tcmd_field_name(const struct tcmd_field *field)
 {
 	return field->name;
@@ -46,7 +75,7 @@ bool tcmd_field_read(const struct tcmd_field *field, const void *data, size_t si
 		     struct tcmd_value *ret)
 {
 	*ret = (struct tcmd_value){ .type = field->type, .data = "" };
-	if (!field_fits(field, size))
+	if (!field_has_value(field, data, size))
 		return false;
 	if (field_is_number(field)) {
 		ret->i = field_number(field, data, size);

@@ -21,6 +21,16 @@ enum field_flag {
 	FIELD_RELATIVE = 1 << 6, /* __rel_loc */
 	FIELD_TAIL = 1 << 7, /* runs to the end of the record */
 	FIELD_SWAPPED = 1 << 8, /* the file's byte order is not the host's */
+	FIELD_USER_COPY = 1 << 9, /* __ARG_val: a system call's copy of the memory behind ARG */
+	FIELD_COPY_STATUS = 1 << 10, /* __ARG_val_status, which is computed and lies in no record */
+};
+
+/* The value of a field NAME_status, where NAME was read from behind a pointer. */
+enum copy_status {
+	COPY_WHOLE,
+	COPY_CUT, /* there was more than what was copied */
+	COPY_FAULT, /* the memory could not be read, or not all of it */
+	COPY_UNCHECKED, /* this kernel does not show whether a read has failed */
 };
 
 struct tcmd_field {
@@ -30,6 +40,11 @@ struct tcmd_field {
 	uint8_t element_bytes; /* 1, 2, 4 or 8; a number's own size */
 	uint8_t type; /* enum tcmd_type */
 	uint16_t index; /* in event_layout.fields */
+	/*
+	 * Likewise. Of a user copy, the field that says how many bytes there were, or 0 for a
+	 * string that ends with a NUL. Of a copy's status, that copy.
+	 */
+	uint16_t related_index;
 	const char *name;
 	const char *c_type; /* "const char *", "u32[4]", "__data_loc char[]" */
 	const char *element_type; /* the same without brackets or __data_loc */
@@ -78,17 +93,29 @@ static inline bool field_is_number(const struct tcmd_field *field)
 	return field->type <= TCMD_TYPE_UNSIGNED;
 }
 
+/* @field is a user copy or the status of one. */
+enum copy_status field_copy_status(const struct tcmd_field *field, const void *data, size_t size)
+	__attribute__((pure, cold));
+
 /* Offsets and sizes are limited when the format is parsed, so the sum cannot wrap. */
 static inline bool field_fits(const struct tcmd_field *field, size_t size)
 {
-	return field->offset + (field->flags & FIELD_TAIL ? 0 : field->size) <= size;
+	return field->offset + (field->flags & FIELD_TAIL ? 0 : field->size) <= size ||
+	       field->flags & FIELD_COPY_STATUS;
+}
+
+/* False if the record is too short for the field, or the kernel failed to read it. */
+static inline bool field_has_value(const struct tcmd_field *field, const void *data, size_t size)
+{
+	return field_fits(field, size) && !(field->flags & FIELD_USER_COPY &&
+					    field_copy_status(field, data, size) == COPY_FAULT);
 }
 
 /* The field's bits, zero-extended; of a dynamic field, its location word. */
 static inline uint64_t field_unsigned(const struct tcmd_field *field, const void *data, size_t size)
 {
 	if (__builtin_expect(field->offset + field->size > size, 0))
-		return 0;
+		return field->flags & FIELD_COPY_STATUS ? field_copy_status(field, data, size) : 0;
 	return field_load((const char *)data + field->offset, field->size,
 			  field->flags & FIELD_SWAPPED);
 }

@@ -1,13 +1,19 @@
 // SPDX-License-Identifier: MIT
 #include "event/layout.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
+#include "base/util.h"
 #include "event/catalog.h"
 #include "event/scan.h"
 
 /* The kernel's limit for a probe's array. More could make a small record print gigabytes. */
 #define MAX_STRINGS 64
+
+#define MAX_USER_COPIES 6
+#define MAX_COPY_NAME_BYTES 64
+#define STATUS_SUFFIX "_status"
 
 static const struct tcmd_field absent_field = {
 	.element_bytes = 1,
@@ -325,6 +331,89 @@ static void note_known_fields(struct event_layout *layout, enum event_role role)
 	}
 }
 
+const struct tcmd_field *layout_find_user_copy(const struct event_layout *layout, const char *name)
+{
+	char wanted[MAX_COPY_NAME_BYTES];
+
+	if (snprintf(wanted, sizeof(wanted), "__%s_val", name) >= (int)sizeof(wanted))
+		return NULL;
+
+	const struct tcmd_field *copy = layout_find_field(layout, wanted);
+
+	return copy && copy->flags & FIELD_DYNAMIC && copy->element_bytes == 1 ? copy : NULL;
+}
+
+/* Both are declared char[]: only the print format tells a buffer from a string. */
+static bool is_user_buffer(const struct parser *parser, const struct tcmd_field *copy)
+{
+	const char *format = parser->layout->print_format, *name = parser->event->name;
+	char call[MAX_COPY_NAME_BYTES + 32];
+
+	snprintf(call, sizeof(call), "_dynamic_array(%s", copy->name);
+	/* A probe's recorder replaces the print format, and has not always kept the difference. */
+	return strstr(format, call) || str_equal(name, "sys_enter_write") ||
+	       str_equal(name, "sys_enter_pwrite64") || str_equal(name, "sys_enter_mq_timedsend");
+}
+
+/* The index of the argument that counts the bytes at @pointer, or 0 if a NUL ends them. */
+static uint16_t find_byte_count(const struct parser *parser, const struct tcmd_field *pointer,
+				bool is_buffer)
+{
+	const char *name = parser->event->name;
+	const struct tcmd_field *count = &absent_field;
+
+	if (is_buffer && pointer->index + 1u < parser->layout->field_count)
+		count = pointer + 1;
+	else if (str_equal(name, "sys_enter_sethostname") ||
+		 str_equal(name, "sys_enter_setdomainname"))
+		count = number_field(parser->layout, "len");
+	else if (str_equal(name, "sys_enter_kexec_file_load"))
+		count = number_field(parser->layout, "cmdline_len");
+	return field_is_number(count) && !(count->flags & FIELD_COPY_STATUS) ? count->index : 0;
+}
+
+static void add_copy_status(struct parser *parser, const struct tcmd_field *copy)
+{
+	uint16_t index = (uint16_t)parser->layout->field_count++;
+
+	parser->fields[index] = (struct tcmd_field){
+		.offset = 2 * EVENT_MAX_FIELD_END, /* past any record */
+		.size = 4,
+		.flags = FIELD_COPY_STATUS,
+		.element_bytes = 4,
+		.type = TCMD_TYPE_UNSIGNED,
+		.index = index,
+		.related_index = copy->index,
+		.name = keep(parser, scan_of(copy->name, strlen(copy->name)),
+			     scan_of(STATUS_SUFFIX, strlen(STATUS_SUFFIX))),
+		.c_type = "u32",
+		.element_type = "u32",
+	};
+}
+
+static void note_user_copies(struct parser *parser)
+{
+	const struct event_layout *layout = parser->layout;
+	unsigned int declared = layout->field_count;
+
+	for (unsigned int i = 0; i < declared && layout->field_count < declared + MAX_USER_COPIES;
+	     i++) {
+		const struct tcmd_field *found =
+			layout_find_user_copy(layout, layout->fields[i].name);
+
+		if (!found || !field_is_number(&layout->fields[i]))
+			continue;
+
+		struct tcmd_field *copy = &parser->fields[found->index];
+		bool is_buffer = is_user_buffer(parser, copy);
+
+		copy->flags |= FIELD_USER_COPY;
+		copy->type = is_buffer ? TCMD_TYPE_BYTES : TCMD_TYPE_STRING;
+		copy->related_index = find_byte_count(parser, &layout->fields[i], is_buffer);
+		add_copy_status(parser, copy);
+	}
+}
+
 struct event_layout *layout_parse(const struct tcmd_event *event)
 {
 	const struct scan text = scan_of(event->format, event->format_bytes);
@@ -335,6 +424,14 @@ struct event_layout *layout_parse(const struct tcmd_event *event)
 			field_count++;
 		/* A field's type is stored twice; its tag leaves room for the NULs. */
 		string_bytes += scan_left(line);
+	}
+
+	bool may_have_copies = str_equal(event->system, "syscalls") &&
+			       field_count + MAX_USER_COPIES <= EVENT_MAX_FIELDS;
+
+	if (may_have_copies) {
+		field_count += MAX_USER_COPIES;
+		string_bytes += MAX_USER_COPIES * (MAX_COPY_NAME_BYTES + strlen(STATUS_SUFFIX));
 	}
 
 	struct event_layout *layout =
@@ -348,6 +445,8 @@ struct event_layout *layout_parse(const struct tcmd_event *event)
 
 	*layout = (struct event_layout){ .fields = fields, .print_format = "" };
 	parse_lines(&parser, text);
+	if (may_have_copies)
+		note_user_copies(&parser);
 	note_known_fields(layout, event->role);
 	return layout;
 }

@@ -13,4 +13,7 @@ extern const struct event_layout layout_unavailable;
 
 const struct tcmd_field *layout_find_field(const struct event_layout *layout, const char *name);
 
+/* The kernel's copy of the user memory behind the system call's argument @name, or NULL. */
+const struct tcmd_field *layout_find_user_copy(const struct event_layout *layout, const char *name);
+
 #endif

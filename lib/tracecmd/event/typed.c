@@ -233,21 +233,46 @@ static void print_item(void *context, const struct typed_item *item)
 		print_number(printer, item);
 }
 
+static void print_user_copy(const struct typed_node *node, const void *data, size_t size,
+			    struct buf *out)
+{
+	const struct tcmd_field *copy = node->user_copy;
+	enum copy_status status = field_copy_status(copy, data, size);
+
+	if (status == COPY_FAULT) {
+		buf_add_str(out, field_unsigned(node->field, data, size) ? "(fault)" : "NULL");
+		return;
+	}
+
+	struct field_span bytes = field_bytes(copy, data, size);
+
+	if (copy->type == TCMD_TYPE_STRING)
+		bytes = field_span_to_nul(bytes);
+	print_string(bytes, out);
+	if (status == COPY_CUT)
+		buf_add_str(out, " (truncated)");
+}
+
 static void print_field(const struct walk *walk, const struct typed_node *node, const void *data,
 			size_t size, struct buf *out)
 {
-	uint64_t status = node->status ? field_unsigned(node->status, data, size) : TYPED_WHOLE;
+	uint64_t status = node->status ? field_unsigned(node->status, data, size) : COPY_WHOLE;
 
-	if (status == TYPED_FAULT &&
+	if (status == COPY_FAULT &&
 	    (!node->address || !field_unsigned(node->address, data, size))) {
 		buf_add_str(out, node->address ? "NULL" : "(fault)");
 		return;
 	}
-	walk_field(walk, node, data, size);
-	if (status == TYPED_UNCHECKED)
+	if (node->user_copy)
+		print_user_copy(node, data, size, out);
+	else if (node->form == FORM_ARRAY && node->child->form == FORM_BYTE)
+		print_string(field_bytes(node->field, data, size), out);
+	else
+		walk_field(walk, node, data, size);
+	if (status == COPY_UNCHECKED)
 		buf_add_str(out, " (unchecked)");
-	else if (node->form == FORM_ARRAY && status != TYPED_WHOLE)
-		buf_add_str(out, status == TYPED_CUT ? " (truncated)" : " (fault)");
+	else if (node->form == FORM_ARRAY && status != COPY_WHOLE)
+		buf_add_str(out, status == COPY_CUT ? " (truncated)" : " (fault)");
 }
 
 void typed_event_print(const struct typed_event *typed, const void *data, size_t size,
@@ -257,6 +282,8 @@ void typed_event_print(const struct typed_event *typed, const void *data, size_t
 	struct walk walk = { printer.catalog->swapped, print_item, &printer };
 
 	for (const struct typed_node *node = typed->fields; node; node = node->next) {
+		if (node->hidden)
+			continue;
 		if (node != typed->fields)
 			buf_add_char(out, ' ');
 		buf_printf(out, "%s=", node->name);

@@ -16,14 +16,6 @@
 
 #define TYPED_MARK "typed:"
 
-/* The field NAME_status of a capture NAME, or of a number that lies behind a pointer. */
-enum typed_status {
-	TYPED_WHOLE,
-	TYPED_CUT, /* the array is longer than what was copied */
-	TYPED_FAULT, /* the memory could not be read, or not all of it */
-	TYPED_UNCHECKED, /* this kernel does not show whether a read has failed */
-};
-
 struct typed_event;
 
 /* Return: NULL if @event is not typed, as nearly all are not, or its description is damaged. */

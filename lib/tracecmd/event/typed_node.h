@@ -12,6 +12,7 @@ enum typed_form {
 	FORM_UNSIGNED = 'u',
 	FORM_HEX = 'x',
 	FORM_OCTAL = 'o',
+	FORM_BYTE = 'b', /* unsigned; text shows an array of them as a string */
 	FORM_FUNCTION = 'p',
 	FORM_RESULT = 'r', /* signed; a small negative one is an errno */
 	FORM_ADDRESS_RESULT = 'a', /* the same, but shown in hex */
@@ -43,6 +44,9 @@ struct typed_node {
 
 	/* Of a whole field. Only a capture has an address, and a status may be NULL too. */
 	const struct tcmd_field *field, *status, *address;
+	const struct tcmd_field
+		*user_copy; /* the kernel's, which text shows in place of a pointer */
+	bool hidden; /* it is such a copy, and so is shown already */
 };
 
 struct typed_event {

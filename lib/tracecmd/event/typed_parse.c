@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <stdio.h>
 
+#include "event/layout.h"
 #include "event/typed_node.h"
 
 #define MAX_TYPE_BYTES 65536u
@@ -150,6 +151,7 @@ static bool parse_type(struct parser *parser, unsigned int depth, struct typed_n
 	case FORM_UNSIGNED:
 	case FORM_HEX:
 	case FORM_OCTAL:
+	case FORM_BYTE:
 	case FORM_FUNCTION:
 	case FORM_RESULT:
 	case FORM_ADDRESS_RESULT:
@@ -189,6 +191,22 @@ static bool bind(const struct tcmd_event *event, const char *name, struct typed_
 	return node->field && node->status && node->address;
 }
 
+static void bind_user_copies(struct typed_event *typed)
+{
+	const struct event_layout *layout = event_layout(typed->event);
+
+	for (struct typed_node *node = typed->fields; node; node = node->next) {
+		const struct tcmd_field *copy = layout_find_user_copy(layout, node->name);
+
+		if (copy && copy->flags & FIELD_USER_COPY)
+			node->user_copy = copy;
+		else if (!copy || node->form != FORM_STRING)
+			continue;
+		for (struct typed_node *other = typed->fields; other; other = other->next)
+			other->hidden |= other->field == copy;
+	}
+}
+
 /* NAME=TYPE NAME=TYPE ... up to the string's closing quote. */
 static bool parse_fields(struct typed_event *typed)
 {
@@ -203,6 +221,7 @@ static bool parse_fields(struct typed_event *typed)
 			return false;
 		skip(&parser, ' ');
 	}
+	bind_user_copies(typed);
 	return true;
 }
 

@@ -121,7 +121,7 @@ static struct operand bind_field(const struct tcmd_field *field)
 
 		operand.type = is_unsigned ? OPERAND_UNSIGNED : OPERAND_SIGNED;
 		operand.op.code = OP_FIELD;
-	} else if (field->type == TCMD_TYPE_STRING) {
+	} else if (field->type == TCMD_TYPE_STRING || field->flags & FIELD_USER_COPY) {
 		operand.type = OPERAND_TEXT;
 	}
 	return operand;

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "output/columns.h"
 
+#include "event/arguments.h"
 #include "event/catalog.h"
 #include "output/csv.h"
 #include "private/parse.h"
@@ -12,7 +13,7 @@ static const char *const fixed_names[COLUMN_FIELD] = {
 };
 
 /* Members of "fields" that are in no event's format. */
-static const char *const made_up_names[] = { "message", "count" };
+static const char *const made_up_names[] = { "message", "count", ARGUMENTS_NAME };
 
 struct tcmd_error *columns_init(struct columns *columns, const char *text)
 {

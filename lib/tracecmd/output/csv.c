@@ -3,10 +3,12 @@
 
 #include "base/map.h"
 #include "cursor/reader.h"
+#include "event/arguments.h"
 #include "output/columns.h"
 #include "output/csv_cell.h"
 #include "base/digits.h"
 #include "output/json.h"
+#include "output/json_value.h"
 #include "print/message.h"
 #include "base/quote.h"
 
@@ -114,10 +116,12 @@ static void add_field(struct csv_encoder *encoder, const struct column *column,
 		text = message_decode(&encoder->messages, record);
 		cell->failed |= encoder->messages.text.failed;
 		csv_add_text(cell, text.data, text.length);
+	} else if (!field && str_equal(column->name, ARGUMENTS_NAME)) {
+		json_add_arguments(record, cell);
 	} else if (field && field->type == TCMD_TYPE_STRING) {
 		text = message_field_text(field, record);
 		csv_add_text(cell, text.data, text.length);
-	} else if (field && field_fits(field, record->size)) {
+	} else if (field && field_has_value(field, record->data, record->size)) {
 		json_encode_value(encoder->json, field, record, cell);
 	}
 }

@@ -5,6 +5,7 @@
 #include "base/map.h"
 #include "cursor/reader.h"
 #include "analyze/catalogs.h"
+#include "event/arguments.h"
 #include "event/catalog.h"
 #include "event/printk.h"
 #include "event/symbols.h"
@@ -32,6 +33,7 @@ struct json_layout {
 	size_t names_bytes;
 	VEC(struct member) members;
 	struct typed_event *typed;
+	const struct tcmd_field *arguments; /* see arguments_field(); NULL if not wanted */
 	bool has_addresses;
 	bool has_message;
 };
@@ -144,6 +146,8 @@ static void fill_layout(const struct json_encoder *encoder, const struct tcmd_ev
 		if (!vec_push(&layout->members, member))
 			layout->text.failed = true;
 	}
+	if (encoder->all_fields || columns_have(&encoder->columns, ARGUMENTS_NAME))
+		layout->arguments = arguments_field(event);
 	layout->has_message = event_has_message(event) &&
 			      (encoder->all_fields || columns_have(&encoder->columns, "message"));
 }
@@ -180,6 +184,13 @@ static void add_fields(struct json_encoder *encoder, const struct json_layout *l
 		buf_add(out, layout->text.data + member->key_at, member->key_bytes);
 		json_add_value(layout->typed, member->field, record, out);
 		buf_add_char(out, ',');
+	}
+	if (unlikely(arguments_are_recorded(layout->arguments, record->size))) {
+		size_t before = out->len;
+
+		buf_add_str(out, "\"" ARGUMENTS_NAME "\":");
+		if (!json_add_arguments(record, out))
+			out->len = before;
 	}
 	if (layout->has_message) {
 		struct field_span text = message_decode(&encoder->messages, record);

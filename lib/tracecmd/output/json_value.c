@@ -83,7 +83,7 @@ static void add_capture(const struct typed_event *typed, const struct tcmd_field
 void json_add_value(const struct typed_event *typed, const struct tcmd_field *field,
 		    const struct tcmd_record *record, struct buf *out)
 {
-	if (!field_fits(field, record->size)) {
+	if (!field_has_value(field, record->data, record->size)) {
 		buf_add_str(out, "null");
 	} else if (unlikely(typed) && typed_event_captures(typed, field)) {
 		add_capture(typed, field, record, out);
@@ -97,4 +97,22 @@ void json_add_value(const struct typed_event *typed, const struct tcmd_field *fi
 	} else {
 		add_array(field, record, out);
 	}
+}
+
+bool json_add_arguments(const struct tcmd_record *record, struct buf *out)
+{
+	struct tcmd_argument arguments[TCMD_MAX_ARGUMENTS];
+	int count = tcmd_event_arguments(record->event, record->data, record->size, arguments);
+
+	if (count < 0)
+		return false;
+	buf_add_char(out, '{');
+	for (int i = 0; i < count; i++) {
+		quote_json_str(out, arguments[i].name);
+		buf_add_char(out, ':');
+		add_number(out, arguments[i].value.i, arguments[i].value.type == TCMD_TYPE_SIGNED);
+		buf_add_char(out, ',');
+	}
+	json_close_list(out, '}');
+	return true;
 }

@@ -11,6 +11,9 @@
 void json_add_value(const struct typed_event *typed, const struct tcmd_field *field,
 		    const struct tcmd_record *record, struct buf *out);
 
+/* Appends a function's arguments as an object. Return: false, adding nothing, if there are none. */
+bool json_add_arguments(const struct tcmd_record *record, struct buf *out);
+
 /* Ends a list whose items each left a comma behind. */
 static inline void json_close_list(struct buf *out, char bracket)
 {

@@ -96,7 +96,10 @@ static void parse_declarator(struct compiler *cc, const struct parsed_type *pars
 
 	compiler_expect(cc, TOKEN_NAME);
 	if (compiler_accept(cc, '[')) {
-		variable.strings = parse_string_array(cc);
+		if (token_is(parsed->tag, "trace_print_flags"))
+			variable.flags = parse_flags_array(cc);
+		else
+			variable.strings = parse_string_array(cc);
 	} else if (compiler_accept(cc, '=')) {
 		if (compiler_accept_word(cc, "trace_seq_buffer_ptr")) {
 			/* Without a value, it stands for whatever is printed from here on. */

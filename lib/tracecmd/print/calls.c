@@ -36,6 +36,7 @@ enum accessor {
 	GET_CPUMASK,
 	GET_STACK,
 	GET_QUOTED,
+	GET_USER_BUFFER,
 	GET_WHOLE_ARRAY
 };
 
@@ -70,11 +71,13 @@ static const struct expr *parse_accessor(struct compiler *cc, int accessor)
 		return call_helper(cc, helper_stack, args);
 	case GET_QUOTED:
 		return call_helper(cc, helper_probe_string, args);
+	case GET_USER_BUFFER:
+		return call_helper(cc, helper_user_buffer, args);
 	case GET_WHOLE_ARRAY:
 		compiler_expect(cc, ',');
 		args[1] = length;
 		args[2] = parse_expression(cc);
-		return call_helper(cc, helper_array, args);
+		return call_helper(cc, helper_whole_array, args);
 	default:
 		return args[0];
 	}
@@ -119,12 +122,26 @@ static const struct expr *parse_choose(struct compiler *cc, int variant)
 	return parse_expression(cc);
 }
 
-static const struct expr *build_first_set(struct compiler *cc, const struct expr **args,
-					  int variant)
+enum bit_search {
+	FIRST_SET_BIT,
+	LEADING_ZEROS,
+	BINARY_LOGARITHM
+};
+
+static const struct expr *build_bit_search(struct compiler *cc, const struct expr **args,
+					   int search)
 {
+	if (args[0]->kind == EXPR_UNKNOWN)
+		return args[0];
 	if (args[0]->kind != EXPR_CONSTANT)
-		return compiler_fail(cc, "it looks for the first bit of a variable");
-	return build_constant(cc, C_INT, (uint64_t)__builtin_ffsll((long long)args[0]->value));
+		return compiler_fail(cc, "it looks for a bit of a variable");
+
+	uint64_t value = args[0]->value;
+	int zeros = value ? __builtin_clzll(value) : 64;
+
+	if (search == FIRST_SET_BIT)
+		return build_constant(cc, C_INT, (uint64_t)__builtin_ffsll((long long)value));
+	return build_constant(cc, C_INT, (uint64_t)(search == LEADING_ZEROS ? zeros : 63 - zeros));
 }
 
 static uint64_t parse_constant_argument(struct compiler *cc)
@@ -161,17 +178,36 @@ static const struct expr *parse_hex_dump(struct compiler *cc, int variant)
 	return build_node(cc, dump);
 }
 
-/* The first argument is the kernel's trace_seq. */
-static const struct expr *parse_scsi_command(struct compiler *cc, int variant)
+static void skip_trace_seq(struct compiler *cc)
 {
-	const struct expr *args[MAX_ARGUMENTS] = {};
-
 	compiler_expect(cc, TOKEN_NAME);
-	for (int i = 0; i < 2; i++) {
-		compiler_expect(cc, ',');
-		args[i] = parse_expression(cc);
-	}
-	return call_helper(cc, helper_scsi_command, args);
+	compiler_expect(cc, ',');
+}
+
+/* Landlock's (trace_seq, masks, count, array of names, count of names). */
+static const struct expr *parse_flag_sets(struct compiler *cc, int variant)
+{
+	struct expr sets = { .kind = EXPR_HELPER,
+			     .type = c_pointer(cc, 1),
+			     .helper = helper_flag_sets };
+
+	skip_trace_seq(cc);
+	sets.a = parse_expression(cc);
+	compiler_expect(cc, ',');
+	cc->token = token_skip_argument(cc->token);
+	compiler_expect(cc, ',');
+
+	const struct variable *names = compiler_find_variable(cc, compiler_advance(cc));
+	/* The format gives the size of a mask only where a field is one. */
+	const struct tcmd_field *mask = tcmd_event_find_field(cc->job->event, "access_request");
+
+	compiler_expect(cc, ',');
+	cc->token = token_skip_argument(cc->token);
+	if (!names || !names->flags || !mask || !field_is_number(mask))
+		return compiler_fail(cc, "the layout of its access masks is unknown");
+	sets.b = names->flags;
+	sets.op = mask->element_bytes;
+	return build_node(cc, sets);
 }
 
 static const struct expr *with_constant(struct compiler *cc, const struct expr *a, int op,
@@ -292,6 +328,7 @@ static const struct function functions[] = {
 	PARSED("get_rel_cpumask", parse_accessor, GET_CPUMASK),
 	PARSED("get_stacktrace", parse_accessor, GET_STACK),
 	PARSED("rewrite_probe_string", parse_accessor, GET_QUOTED),
+	PARSED("rewrite_user_buffer", parse_accessor, GET_USER_BUFFER),
 	PARSED("print_dynamic_array", parse_accessor, GET_WHOLE_ARRAY),
 	PARSED("print_flags", parse_table, TABLE_FLAGS),
 	PARSED("print_flags_u64", parse_table, TABLE_FLAGS | TABLE_U64),
@@ -303,8 +340,10 @@ static const struct function functions[] = {
 	PARSED("builtin_choose_expr", parse_choose, 0),
 	PARSED("min_t", parse_typed_extreme, '<'),
 	PARSED("max_t", parse_typed_extreme, '>'),
-	PARSED("scsi_trace_parse_cdb", parse_scsi_command, 0),
+	PARSED("trace_landlock_print_layers", parse_flag_sets, 0),
 
+	HELPER("rewrite_scsi_command", 2, helper_scsi_command),
+	HELPER("rewrite_escaped", 2, helper_escaped),
 	HELPER("print_hex", 2, helper_hex),
 	HELPER("print_hex_str", 2, helper_hex_string),
 	HELPER("print_array", 3, helper_array),
@@ -360,7 +399,10 @@ static const struct function functions[] = {
 	BUILT("le32_to_cpup", 1, build_byte_order, -4),
 
 	BUILT("builtin_constant_p", 1, build_is_constant, 0),
-	BUILT("builtin_ffsll", 1, build_first_set, 0),
+	BUILT("builtin_ffsll", 1, build_bit_search, FIRST_SET_BIT),
+	BUILT("builtin_clzll", 1, build_bit_search, LEADING_ZEROS),
+	BUILT("ilog2_u32", 1, build_bit_search, BINARY_LOGARITHM),
+	BUILT("ilog2_u64", 1, build_bit_search, BINARY_LOGARITHM),
 	BUILT("builtin_expect", 2, build_same, 0),
 	BUILT("ktime_to_ns", 1, build_same, 0),
 	BUILT("native_make_pte", 1, build_same, 0),

@@ -64,6 +64,7 @@ static const struct {
 	SETTING("fgraph:retval-skip", graph_retval_skip),
 	SETTING("fgraph:retval-dec", graph_retval_decimal),
 	SETTING("fgraph:retval-hex", graph_retval_hex),
+	SETTING("ftrace:bitmask-list", bitmask_list),
 };
 
 static bool *find_setting(struct rewrite_settings *settings, const char *name, size_t length)
@@ -97,7 +98,6 @@ static struct tcmd_error *unknown_setting(const char *option)
 struct tcmd_error *rewrite_settings_init(struct rewrite_settings *settings,
 					 const char *const *options, bool others_allowed)
 {
-	*settings = (struct rewrite_settings){ .function_indent = true };
 	for (; options && *options; options++) {
 		const char *equals = strchrnul(*options, '=');
 		const char *value = *equals ? equals + 1 : "1";

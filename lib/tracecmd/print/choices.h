@@ -20,7 +20,7 @@ void event_patterns_deinit(struct event_patterns *patterns);
 /* Whether one matches the event's name, its system, or SYSTEM:NAME. */
 bool event_patterns_match(const struct event_patterns *patterns, const struct tcmd_event *event);
 
-/* Applies -O @options to the defaults. With @others_allowed, an unknown one is a plug-in's. */
+/* Applies -O @options to @settings. With @others_allowed, an unknown one is a plug-in's. */
 struct tcmd_error *rewrite_settings_init(struct rewrite_settings *settings,
 					 const char *const *options, bool others_allowed);
 

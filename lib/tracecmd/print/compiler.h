@@ -25,7 +25,7 @@ struct macro;
 /* What compiling one event needs, and what it found out. */
 struct compilation {
 	const struct tcmd_event *event;
-	const struct facts *facts;
+	struct facts *facts;
 	struct arena *arena;
 	bool kernel_style;
 
@@ -46,6 +46,7 @@ struct variable {
 	struct c_type type;
 	const struct expr *value;
 	const struct table *strings; /* an array of string literals */
+	const struct expr *flags; /* an array of struct trace_print_flags, as an EXPR_FLAGS */
 	bool is_page_role; /* union kvm_mmu_page_role */
 };
 
@@ -147,6 +148,8 @@ enum table_variant {
 
 /* Reads the arguments, up to the closing parenthesis. */
 const struct expr *parse_table(struct compiler *cc, int variant);
+/* "[] = { { MASK, NAME }, ... }", after the opening bracket. */
+const struct expr *parse_flags_array(struct compiler *cc);
 
 /* macros.c */
 const struct macro *find_macro(struct token name, struct token first_argument);

@@ -146,8 +146,8 @@ static uint64_t shown_bits(const struct expr *expr, const struct print_run *run,
 	return c_type_wrap((struct c_type){ .bytes = source->a->type.bytes }, value);
 }
 
-static void add_flags(const struct expr *expr, const struct print_run *run, uint64_t value,
-		      struct buf *out)
+void expr_flags_text(const struct expr *expr, const struct print_run *run, uint64_t value,
+		     struct buf *out)
 {
 	const struct table *table = expr->table;
 	bool first = true;
@@ -202,7 +202,7 @@ static void add_from_table(const struct expr *expr, const struct print_run *run,
 	if (text_cache_recall(slot, (uintptr_t)expr, value, out))
 		return;
 	if (expr->kind == EXPR_FLAGS)
-		add_flags(expr, run, value, out);
+		expr_flags_text(expr, run, value, out);
 	else
 		add_symbolic(expr, run, value, out);
 	text_cache_store(slot, (uintptr_t)expr, value, out, start);

@@ -27,9 +27,27 @@ bool event_printer_use(struct event_printer *how, const struct tcmd_event *event
 	return true;
 }
 
+/* Some formats have quotes inside their string that nothing escapes: "name="%s" n=%d", ... */
+static const struct program *compile_with_inner_quotes(struct compilation *job, const char *text)
+{
+	const char *end = *text == '"' ? strstr(text + 1, "\", ") : NULL;
+	cleanup_buf struct buf escaped = {};
+
+	if (!end || token_after(token_scan(text)).kind != '%')
+		return NULL;
+	for (const char *at = text; at < end; at++) {
+		if (*at == '"' && at > text && at[-1] != '\\')
+			buf_add_char(&escaped, '\\');
+		buf_add_char(&escaped, *at);
+	}
+	buf_add_str(&escaped, end);
+	return compile_format(job, buf_str(&escaped));
+}
+
 bool event_printer_compile(struct event_printer *how, struct compilation *job, const char *text)
 {
-	const struct program *program = compile_format(job, text);
+	const struct program *program =
+		compile_format(job, text) ?: compile_with_inner_quotes(job, text);
 
 	if (program) {
 		how->program = program;

@@ -20,6 +20,7 @@ struct event_printer {
 		*fields[EVENT_PRINTER_MAX_FIELDS]; /* as the print function needs them */
 	const void *detail; /* likewise */
 	const struct tcmd_field *syscall_result; /* to follow the body with an errno name */
+	const struct tcmd_field *arguments; /* see arguments_field() */
 	struct typed_event *typed; /* owned */
 	uint64_t hidden_fields; /* see event_printer_show_hidden_fields() */
 	enum print_role role;
@@ -55,6 +56,7 @@ bool event_printer_tracer(struct event_printer *how, struct compilation *job,
 			  const struct rewrite_settings *settings);
 bool event_printer_stock_rewrite(struct event_printer *how, struct compilation *job);
 bool event_printer_kernel_rewrite(struct event_printer *how, struct compilation *job);
+bool event_printer_kernel_syscall(struct event_printer *how, struct compilation *job);
 
 /* -R. Fails only for lack of memory. */
 bool event_printer_raw(struct event_printer *how, struct compilation *job);
@@ -74,6 +76,9 @@ void print_named_field(const struct tcmd_field *field, const struct print_run *r
 
 /* Replaces the event printer's program by @text, if that compiles. */
 bool event_printer_compile(struct event_printer *how, struct compilation *job, const char *text);
+
+/* Appends "(NAME=VALUE, ...)" for a function's record that holds arguments. */
+void print_arguments(const struct print_run *run, struct buf *out);
 
 /* Appends the message of a bprint or bputs record. False for other events. */
 bool printk_add_message(const struct print_run *run, struct buf *out);

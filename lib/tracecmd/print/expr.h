@@ -117,4 +117,8 @@ struct field_span expr_bytes(const struct expr *expr, const struct print_run *ru
 /* Appends what %s makes of an expression of any class. */
 void expr_text(const struct expr *expr, const struct print_run *run, struct buf *out);
 
+/* Appends the names that the table of an EXPR_FLAGS has for @value. */
+void expr_flags_text(const struct expr *expr, const struct print_run *run, uint64_t value,
+		     struct buf *out);
+
 #endif

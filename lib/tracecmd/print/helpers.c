@@ -59,7 +59,8 @@ void helper_hex_dump(const struct expr *call, const struct print_run *run, struc
 	}
 }
 
-void helper_array(const struct expr *call, const struct print_run *run, struct buf *out)
+static void add_array(const struct expr *call, const struct print_run *run, bool braced,
+		      struct buf *out)
 {
 	struct field_span bytes = expr_bytes(call->a, run);
 	uint64_t size = call->c ? expr_number(call->c, run) : 4;
@@ -69,35 +70,116 @@ void helper_array(const struct expr *call, const struct print_run *run, struct b
 
 	size_t count = element_count(call, run, bytes.length / (size_t)size);
 
-	if (run->kernel_style)
+	if (braced)
 		buf_add_char(out, '{');
 	for (size_t i = 0; i < count; i++) {
 		uint64_t value = field_load(bytes.data + i * size, (unsigned int)size,
 					    run->catalog->swapped);
 
 		if (i)
-			buf_add_char(out, run->kernel_style ? ',' : ' ');
-		if (run->kernel_style)
+			buf_add_char(out, braced ? ',' : ' ');
+		if (braced)
 			print_hex(out, "0x", value, 1);
 		else
 			print_unsigned(out, value);
 	}
-	if (run->kernel_style)
+	if (braced)
 		buf_add_char(out, '}');
+}
+
+void helper_array(const struct expr *call, const struct print_run *run, struct buf *out)
+{
+	add_array(call, run, run->kernel_style, out);
+}
+
+void helper_whole_array(const struct expr *call, const struct print_run *run, struct buf *out)
+{
+	enum copy_status status = COPY_WHOLE;
+
+	if (call->a->kind == EXPR_ARRAY && call->a->field->flags & FIELD_USER_COPY)
+		status = field_copy_status(call->a->field, run->data, run->size);
+	if (status == COPY_FAULT)
+		buf_add_str(out, "fault");
+	else
+		add_array(call, run, true, out);
+	if (status == COPY_CUT)
+		buf_add_str(out, "...");
+}
+
+/* Such as (68:69:0a) "hi.", where the text is left out unless some of it is printable. */
+void helper_user_buffer(const struct expr *call, const struct print_run *run, struct buf *out)
+{
+	const struct tcmd_field *copy = call->a->field;
+	struct field_span bytes = expr_bytes(call->a, run);
+	bool cut = field_copy_status(copy, run->data, run->size) != COPY_WHOLE, printable = false;
+
+	buf_add_char(out, '(');
+	print_hex_bytes(out, bytes.data, bytes.length, ':');
+	buf_add_str(out, cut ? ", ...)" : ")");
+
+	size_t start = out->len;
+
+	buf_add_str(out, " \"");
+	for (size_t i = 0; i < bytes.length; i++) {
+		bool shown = bytes.data[i] >= ' ' && bytes.data[i] <= '~';
+
+		buf_add_char(out, shown ? bytes.data[i] : '.');
+		printable |= shown;
+	}
+	buf_add_str(out, cut ? "\"..." : "\"");
+	if (!printable)
+		out->len = start;
+}
+
+/* Nothing in the result can be taken for the end of a field or of a line. */
+void helper_escaped(const struct expr *call, const struct print_run *run, struct buf *out)
+{
+	static const char special[] = "\f\n\r\t\v\\\a\033\"", letters[] = "fnrtv\\ae\"";
+	struct field_span bytes = expr_bytes(call->a, run);
+
+	for (size_t i = 0, count = element_count(call, run, bytes.length); i < count; i++) {
+		unsigned char c = (unsigned char)bytes.data[i];
+		const char *found = c ? strchr(special, c) : NULL;
+
+		if (found)
+			buf_printf(out, "\\%c", letters[found - special]);
+		else if (c <= ' ' || c > '~' || c == '=' || c == '\'')
+			buf_printf(out, "\\%03o", c);
+		else
+			buf_add_char(out, (char)c);
+	}
+}
+
+/* Argument b is a __print_flags() of no value in particular: it lends its table. */
+void helper_flag_sets(const struct expr *call, const struct print_run *run, struct buf *out)
+{
+	struct field_span bytes = expr_bytes(call->a, run);
+	size_t start = out->len;
+
+	buf_add_char(out, '{');
+	for (size_t at = 0; at + call->op <= bytes.length && !body_is_too_long(run, start, out);
+	     at += call->op) {
+		if (at)
+			buf_add_char(out, ',');
+		expr_flags_text(call->b, run,
+				field_load(bytes.data + at, call->op, run->catalog->swapped), out);
+	}
+	buf_add_char(out, '}');
 }
 
 void helper_bitmask(const struct expr *call, const struct print_run *run, struct buf *out)
 {
 	struct field_span bytes = expr_bytes(call->a, run);
 
-	print_bitmap(run, bytes, bytes.length * 8, false, out);
+	print_bitmap(run, bytes, bytes.length * 8, run->settings.bitmask_list, out);
 }
 
 void helper_cpumask(const struct expr *call, const struct print_run *run, struct buf *out)
 {
 	struct field_span bytes = expr_bytes(call->a, run);
 
-	print_bitmap(run, bytes, bytes.length * 8, !run->kernel_style, out);
+	print_bitmap(run, bytes, bytes.length * 8, !run->kernel_style || run->settings.bitmask_list,
+		     out);
 }
 
 void helper_device(const struct expr *call, const struct print_run *run, struct buf *out)
@@ -175,13 +257,21 @@ void helper_probe_string(const struct expr *call, const struct print_run *run, s
 	uint64_t index = string->kind == EXPR_STRING_ELEMENT ? expr_number(string->a, run) : 0;
 	struct field_span words =
 		field_clip(run->data, run->size, string->field->offset, string->field->size);
+	enum copy_status status = COPY_FAULT;
 
-	if (index >= words.length / 4 ||
-	    !(field_load(words.data + 4 * index, 4, run->catalog->swapped) >> 16)) {
+	if (string->field->flags & FIELD_USER_COPY)
+		status = field_copy_status(string->field, run->data, run->size);
+	else if (index < words.length / 4 &&
+		 field_load(words.data + 4 * index, 4, run->catalog->swapped) >> 16)
+		status = COPY_WHOLE;
+	if (status == COPY_FAULT) {
 		buf_add_str(out, "(fault)");
 		return;
 	}
 	buf_add_char(out, '"');
 	expr_text(string, run, out);
+	/* The kernel marks the cut itself, but not in a string of a given length. */
+	if (status == COPY_CUT && string->field->related_index)
+		buf_add_str(out, "...");
 	buf_add_char(out, '"');
 }

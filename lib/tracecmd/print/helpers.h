@@ -8,6 +8,9 @@
 expr_helper_fn helper_hex; /* (bytes, count) */
 expr_helper_fn helper_hex_string; /* (bytes, count) */
 expr_helper_fn helper_array; /* (bytes, count, element size) */
+expr_helper_fn helper_whole_array; /* the same, always in the kernel's style */
+expr_helper_fn helper_escaped; /* (bytes, count) */
+expr_helper_fn helper_flag_sets; /* (bytes, the flags of a value) */
 expr_helper_fn helper_bitmask; /* (bytes) */
 expr_helper_fn helper_cpumask; /* (bytes) */
 expr_helper_fn helper_device; /* (dev_t) */
@@ -30,6 +33,7 @@ expr_helper_fn helper_hex_dump; /* (bytes, count, prefix of each row) */
 /* For the built-in rewrites. */
 expr_helper_fn helper_symbol; /* (address, enum symbol_form) */
 expr_helper_fn helper_probe_string; /* (string) */
+expr_helper_fn helper_user_buffer; /* (a system call's copy of a buffer) */
 expr_helper_fn helper_guest_symbol; /* (address) */
 expr_helper_fn helper_kvm_exit; /* (isa, reason) */
 

@@ -24,41 +24,10 @@ static const struct {
 	  "REC->hw_count, REC->nmi_count, REC->irq_count, REC->softirq_count, REC->thread_count" },
 };
 
-static void describe_syscall_entry(const struct tcmd_event *event, const char *call,
-				   struct buf *out)
-{
-	const struct event_layout *layout = event_layout(event);
-	cleanup_buf struct buf arguments = {};
-
-	buf_printf(out, "\"sys_%s(", call);
-	/* The first field is the system call's number, by one name or another. */
-	for (size_t i = layout->common_count + 1; i < layout->field_count; i++) {
-		const struct tcmd_field *field = &layout->fields[i];
-
-		if (!field_is_number(field))
-			continue;
-		buf_printf(out, "%s%s: %%lx", arguments.len ? ", " : "", field->name);
-		buf_printf(&arguments, ", REC->%s", field->name);
-	}
-	buf_printf(out, ")\"%s", buf_str(&arguments));
-}
-
-static bool event_printer_syscall(struct event_printer *how, struct compilation *job)
-{
-	const char *name = job->event->name;
-	cleanup_buf struct buf format = {};
-
-	if (str_has_prefix(name, "sys_enter_"))
-		describe_syscall_entry(job->event, name + strlen("sys_enter_"), &format);
-	else if (str_has_prefix(name, "sys_exit_"))
-		buf_printf(&format, "\"sys_%s -> 0x%%lx\", REC->ret", name + strlen("sys_exit_"));
-	return event_printer_compile(how, job, buf_str(&format));
-}
-
 bool event_printer_kernel_rewrite(struct event_printer *how, struct compilation *job)
 {
 	if (str_equal(job->event->system, "syscalls"))
-		return event_printer_syscall(how, job);
+		return event_printer_kernel_syscall(how, job);
 	if (!str_equal(job->event->system, "ftrace"))
 		return false;
 	for (size_t i = 0; i < ARRAY_SIZE(tracer_formats); i++) {

@@ -14,8 +14,20 @@ static const struct macro macros_general[] = {
 	MACRO(str_read_write, "v", v ? "read" : "write"),
 	MACRO(str_enable_disable, "v", v ? "enable" : "disable"),
 	MACRO(str_enabled_disabled, "v", v ? "enabled" : "disabled"),
+	MACRO(order_base_2, "n", n > 1 ? ilog2_u64(n - 1) + 1 : 0),
+	MACRO(builtin_ctzll, "n", builtin_ffsll(n) - 1),
+	MACRO(snd_pcm_direction_name, "direction", direction ? "Capture" : "Playback"),
+	MACRO(trace_print_untrusted_str, "_ text count", rewrite_escaped(text, count)),
+	MACRO(scsi_trace_parse_cdb, "_ bytes count", rewrite_scsi_command(bytes, count)),
 	MACRO(drm_rect_width, "corners", ((s32 *)corners)[2] - ((s32 *)corners)[0]),
 	MACRO(drm_rect_height, "corners", ((s32 *)corners)[3] - ((s32 *)corners)[1]),
+
+	/* A page request of Intel's VT-d. */
+	MACRO(decode_prq_descriptor, "_ _ a b c d", rewrite_printf(
+		"rid=0x%llx addr=0x%llx %c%c%c%c%c pasid=0x%llx index=0x%llx%s",
+		a >> 16 & 0xffff, b >> 12, b & 1 ? 'r' : '-', b & 2 ? 'w' : '-', a >> 52 & 1 ? 'x' : '-',
+		a >> 53 & 1 ? 'p' : '-', b & 4 ? 'l' : '-', a >> 32 & 0xfffff, b >> 3 & 0x1ff,
+		a & 0x200 ? rewrite_printf(" private=0x%llx/0x%llx", c, d) : "")),
 
 	/* UEFI's Common Platform Error Record. */
 	MACRO(cper_severity_str, "severity", rewrite_name(severity, "unknown",

@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: MIT
 /* C's expression grammar. */
+#include <stdio.h>
+
 #include "event/btf/facts.h"
+#include "event/btf/member.h"
 #include "print/compiler.h"
 
 static const struct expr *parse_unary(struct compiler *cc);
@@ -72,18 +75,81 @@ const struct tcmd_field *parse_field_name(struct compiler *cc)
 	return NULL;
 }
 
+/* Every record starts with a structure "ent", whose member NAME is the field common_NAME. */
+static const struct tcmd_field *parse_common_name(struct compiler *cc)
+{
+	char name[64];
+
+	compiler_advance(cc);
+	compiler_advance(cc);
+	(void)snprintf(name, sizeof(name), "common_%.*s", (int)cc->token.length, cc->token.text);
+	compiler_expect(cc, TOKEN_NAME);
+
+	const struct tcmd_field *field = tcmd_event_find_field(cc->job->event, name);
+
+	if (!field)
+		compiler_fail(cc, "there is no field '%s'", name);
+	return field;
+}
+
+static const struct expr *shifted(struct compiler *cc, const struct expr *value, int op,
+				  unsigned int bits)
+{
+	return build_binary(cc, op, value, build_constant(cc, C_INT, bits));
+}
+
+static const struct expr *build_member(struct compiler *cc, const struct tcmd_field *field,
+				       struct member_place place)
+{
+	struct c_type pointer = c_pointer(cc, place.bytes ?: 1);
+	const struct expr *at = build_cast(cc, c_pointer(cc, 1), build_field_bytes(cc, field));
+
+	pointer.pointee_signed = place.is_signed;
+	at = build_cast(cc, pointer,
+			build_binary(cc, '+', at, build_constant(cc, C_INT, place.offset)));
+	if (!place.bytes || place.is_array)
+		return at;
+
+	const struct expr *word = build_element(cc, at, build_constant(cc, C_INT, 0));
+	unsigned int above = cc->job->event->catalog->big_endian ?
+				     64U - 8 * place.bytes + place.first_bit :
+				     64U - place.first_bit - place.bits;
+
+	if (!place.bits)
+		return word;
+	word = build_cast(cc, (struct c_type){ .bytes = 8, .is_signed = place.is_signed }, word);
+	return shifted(cc, shifted(cc, word, TOKEN_SHIFT_LEFT, above), TOKEN_SHIFT_RIGHT,
+		       64U - place.bits);
+}
+
+/* Reads ".MEMBER..." after a field that is a structure. NULL, having read nothing, if its place is unknown. */
+static const struct expr *parse_field_member(struct compiler *cc, const struct tcmd_field *field)
+{
+	char path[MEMBER_PATH_BYTES];
+	size_t length = member_path(field->c_type, cc->token.text, path);
+	int64_t place;
+
+	if (!length || !facts_find(cc->job->facts, FACT_MEMBER, path, strlen(path), &place))
+		return NULL;
+	cc->token = token_scan(cc->token.text + length);
+	return build_member(cc, field, member_place_of(place));
+}
+
 static const struct expr *parse_record_member(struct compiler *cc)
 {
 	compiler_expect(cc, TOKEN_ARROW);
 
-	const struct tcmd_field *field = parse_field_name(cc);
+	bool is_common = token_is(cc->token, "ent") && token_after(cc->token).kind == '.';
+	const struct tcmd_field *field = is_common ? parse_common_name(cc) : parse_field_name(cc);
 
-	return field ? build_field(cc, field) : compiler_unexpected(cc);
+	if (!field)
+		return compiler_unexpected(cc);
+	return parse_field_member(cc, field) ?: build_field(cc, field);
 }
 
 static const struct expr *resolve_name(struct compiler *cc, struct token name)
 {
-	const struct facts *facts = cc->job->facts;
+	struct facts *facts = cc->job->facts;
 	int64_t value;
 
 	if (facts_find(facts, FACT_ENUM, name.text, name.length, &value) ||
@@ -165,6 +231,12 @@ static const struct expr *parse_member(struct compiler *cc, const struct expr *o
 	if (by_value && expr_is_number(object) &&
 	    (token_is(member, "tv64") || token_is(member, "val") || token_is(member, "pte")))
 		return object;
+	/* The corner of a struct drm_rect, which events hold as four ints. */
+	if (!by_value && (token_is(member, "x1") || token_is(member, "y1")) &&
+	    object->kind == EXPR_ARRAY && object->field->size == 16 &&
+	    object->field->element_bytes == 4)
+		return build_element(cc, build_field_bytes(cc, object->field),
+				     build_constant(cc, C_INT, token_is(member, "y1")));
 	return compiler_fail(cc, "the place of member '%.*s' is unknown", (int)member.length,
 			     member.text);
 }

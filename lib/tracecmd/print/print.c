@@ -7,7 +7,9 @@
 
 #include "base/cleanup.h"
 #include "event/btf/facts.h"
+#include "event/btf/source.h"
 #include "event/flag_names.h"
+#include "event/kernel_traits.h"
 #include "event/typed.h"
 #include "print/choices.h"
 #include "print/plugins.h"
@@ -62,9 +64,12 @@ struct tcmd_error *print_set_create(const struct tcmd_catalog *catalog,
 		return error_nomem();
 	TRY(event_patterns_init(&set->raw_events, options->raw_events));
 	TRY(event_patterns_init(&set->plain_events, options->plain_events));
-	TRY(facts_load(catalog->meta, &set->facts));
-	for (const char *const *path = options->btf_paths; path && *path; path++)
-		TRY(facts_add_btf(set->facts, *path));
+	TRY(btf_source_use_files(catalog->btf, options->btf_paths));
+	TRY(facts_load(catalog, &set->facts));
+	set->settings = (struct rewrite_settings){
+		.function_indent = true,
+		.bitmask_list = facts_setting(set->facts, FACT_BITMASK_LIST),
+	};
 	TRY(plugins_load(catalog, options, &set->plugins));
 	TRY(rewrite_settings_init(&set->settings, options->plugin_options, set->plugins));
 	*ret = take_ptr(set);
@@ -256,6 +261,11 @@ enum print_role print_set_role(struct print_set *set, const struct tcmd_event *e
 	return find_event_printer(set, event)->role;
 }
 
+bool print_set_had_threshold(const struct print_set *set)
+{
+	return facts_setting(set->facts, FACT_TRACING_THRESH);
+}
+
 const char *print_set_check(struct print_set *set, const struct tcmd_event *event)
 {
 	return find_event_printer(set, event)->problem;
@@ -271,6 +281,7 @@ struct tcmd_error *print_worker_create(struct print_set *set, struct print_worke
 	worker->run = (struct print_run){
 		.catalog = set->catalog,
 		.kernel_style = set->kernel_style,
+		.wide_printk_numbers = kernel_widens_printk_numbers(set->catalog),
 		.settings = set->settings,
 		.cache = worker->cache,
 		.guests = &set->guests,

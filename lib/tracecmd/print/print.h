@@ -67,6 +67,9 @@ enum print_role {
 /* Thread-safe but not cheap: ask once per event. */
 enum print_role print_set_role(struct print_set *set, const struct tcmd_event *event);
 
+/* Whether the recorder noted that tracing_thresh was set. */
+bool print_set_had_threshold(const struct print_set *set);
+
 /*
  * NULL if @event's format can be printed, else the reason, which lives as long as @set.
  * Thread-safe.
@@ -79,7 +82,8 @@ struct print_input {
 	uint32_t size;
 	uint32_t cpu;
 	uint64_t ts;
-	uint32_t indent; /* PRINT_ROLE_FUNCTION: nesting level */
+	uint16_t indent; /* PRINT_ROLE_FUNCTION: nesting level */
+	bool names_exit; /* a function_graph exit has no entry to name its function */
 	uint32_t exit_size;
 	const void *exit_data; /* PRINT_ROLE_GRAPH_ENTRY: the folded exit's payload, or NULL */
 };

@@ -55,8 +55,10 @@ static void add_conversion(const struct print_run *run, struct spec *spec,
 	} else if (is_packed_as_text(spec, args)) {
 		add_packed_string(args, out);
 	} else {
-		print_conversion(run, spec,
-				 take_number(args, spec->conversion == 'c' ? 1 : spec->bytes), out);
+		unsigned int bytes = run->wide_printk_numbers ? MAX(spec->bytes, 4) : spec->bytes;
+
+		print_conversion(run, spec, take_number(args, spec->conversion == 'c' ? 1 : bytes),
+				 out);
 	}
 }
 

@@ -3,6 +3,7 @@
  * Probes and synthetic events. The kernel prints these by its own code, and makes up a print
  * format that comes close. These edits of that format close the gap.
  */
+#include "event/btf/facts.h"
 #include "event/typed.h"
 #include "print/event_printer.h"
 
@@ -49,6 +50,28 @@ static bool is_probe(const struct tcmd_event *event)
 	       (str_has_prefix(format, "\" ") && strstr(format, "=\\\"%s\\\""));
 }
 
+static bool has_user_copies(const struct tcmd_event *event)
+{
+	const struct event_layout *layout = event_layout(event);
+
+	return layout->field_count &&
+	       layout->fields[layout->field_count - 1].flags & FIELD_COPY_STATUS;
+}
+
+/* The kernel says which event a probe is set on, and only the recorder can have noted that. */
+static void add_attached_event(const struct compilation *job, const char **format, struct buf *out)
+{
+	struct field_span source = facts_probe_source(job->facts, job->event->id);
+
+	if (!source.length || !str_has_prefix(*format, "\"") ||
+	    strspn(source.data,
+		   "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-.") <
+		    source.length)
+		return;
+	buf_printf(out, "\"(%.*s)", (int)source.length, source.data);
+	++*format;
+}
+
 bool event_printer_probe(struct event_printer *how, struct compilation *job)
 {
 	/* Stock's style starts at the first edit of strings. */
@@ -65,7 +88,10 @@ bool event_printer_probe(struct event_printer *how, struct compilation *job)
 	const char *format = event_layout(job->event)->print_format;
 	cleanup_buf struct buf edited = {};
 
-	if (is_probe(job->event)) {
+	if (job->kernel_style)
+		add_attached_event(job, &format, &edited);
+	if (edited.len || is_probe(job->event) ||
+	    (!job->kernel_style && has_user_copies(job->event))) {
 		add_edited(format, strlen(format), probe_edits + (job->kernel_style ? 0 : 3),
 			   &edited);
 	} else if (job->kernel_style && str_equal(job->event->system, "synthetic")) {

@@ -18,8 +18,9 @@ static bool holds_text(const struct tcmd_field *field, struct field_span bytes,
 		       struct field_span text)
 {
 	if (field->type == TCMD_TYPE_STRING)
-		return field->flags & FIELD_TAIL || is_printable(text);
-	if (field->element_bytes != 1 || !text.length || !is_printable(text))
+		return field->flags & (FIELD_TAIL | FIELD_USER_COPY) || is_printable(text);
+	if (field->flags & FIELD_USER_COPY || field->element_bytes != 1 || !text.length ||
+	    !is_printable(text))
 		return false;
 	for (size_t i = text.length; i < bytes.length; i++) {
 		if (bytes.data[i])
@@ -135,6 +136,9 @@ static void print_raw(const struct event_printer *how, const struct print_run *r
 	for (size_t i = layout->common_count; i < layout->field_count; i++) {
 		const struct tcmd_field *field = &layout->fields[i];
 
+		if (field->flags & FIELD_COPY_STATUS &&
+		    !field_unsigned(field, run->data, run->size))
+			continue;
 		buf_add_char(out, ' ');
 		add_name(field, out);
 		if (event->role == EVENT_ROLE_BPRINT && str_equal(field->name, "buf")) {

@@ -31,6 +31,7 @@ struct rewrite_settings {
 	bool graph_retval_skip;
 	bool graph_retval_decimal;
 	bool graph_retval_hex;
+	bool bitmask_list;
 };
 
 struct print_run {
@@ -40,6 +41,7 @@ struct print_run {
 
 	const struct tcmd_catalog *catalog;
 	bool kernel_style;
+	bool wide_printk_numbers; /* see kernel_widens_printk_numbers() */
 	struct rewrite_settings settings;
 	struct text_cache_entry *cache;
 	const struct map *guests; /* by the pid of a virtual CPU's thread, the guest's catalog */

@@ -23,6 +23,7 @@ static const char *const others[] = {
 	"NL80211_BAND_2GHZ NL80211_BAND_5GHZ NL80211_BAND_60GHZ NL80211_BAND_6GHZ",
 	"WB_SYNC_NONE WB_SYNC_ALL",
 	"nvme_fabrics_command=0x7f",
+	"fscache_active_use fscache_active_use_modify fscache_active_unuse",
 	"CMD_ASYNC=1",
 	"PIPE_A PIPE_B PIPE_C PIPE_D",
 	"DUMP_PREFIX_NONE DUMP_PREFIX_ADDRESS DUMP_PREFIX_OFFSET",

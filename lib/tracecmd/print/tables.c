@@ -50,12 +50,15 @@ static bool parse_table_entry(struct compiler *cc, struct c_type key_type, bool 
 	return true;
 }
 
-static void parse_table_entries(struct compiler *cc, struct c_type key_type, struct table *table)
+/* The token @opening comes before the first entry. */
+static void parse_table_entries(struct compiler *cc, int opening, struct c_type key_type,
+				struct table *table)
 {
 	VEC(struct table_entry) entries = {};
 	bool ended = false;
 
-	for (bool is_first = true; compiler_accept(cc, ','); is_first = false) {
+	for (bool is_first = true; compiler_accept(cc, is_first ? opening : ',');
+	     is_first = false) {
 		struct table_entry entry;
 
 		if (cc->token.kind == '{' &&
@@ -83,6 +86,23 @@ static struct field_span parse_table_text(struct compiler *cc)
 	return text->kind == EXPR_LITERAL ? text->literal : (struct field_span){ "", 0 };
 }
 
+const struct expr *parse_flags_array(struct compiler *cc)
+{
+	struct table *table = compiler_alloc(cc, sizeof(*table));
+
+	if (!table)
+		return NULL;
+	table->separator = (struct field_span){ "|", 1 };
+	compiler_expect(cc, ']');
+	compiler_expect(cc, '=');
+	parse_table_entries(cc, '{', C_U64, table);
+	compiler_expect(cc, '}');
+	return build_node(cc, (struct expr){ .kind = EXPR_FLAGS,
+					     .type = c_pointer(cc, 1),
+					     .a = build_constant(cc, C_U64, 0),
+					     .table = table });
+}
+
 const struct expr *parse_table(struct compiler *cc, int variant)
 {
 	const struct expr *value = parse_expression(cc);
@@ -98,7 +118,7 @@ const struct expr *parse_table(struct compiler *cc, int variant)
 	} else if (variant & TABLE_OTHERWISE) {
 		table->otherwise = parse_table_text(cc);
 	}
-	parse_table_entries(cc, key_type, table);
+	parse_table_entries(cc, ',', key_type, table);
 	return build_node(cc,
 			  (struct expr){ .kind = variant & TABLE_FLAGS ? EXPR_FLAGS : EXPR_SYMBOLIC,
 					 .type = c_pointer(cc, 1),

@@ -2,6 +2,7 @@
 /* The records of ftrace's own tracers: functions, call graphs, stacks and raw markers. */
 #include <inttypes.h>
 
+#include "event/arguments.h"
 #include "event/user_symbols.h"
 #include "base/digits.h"
 #include "print/event_printer.h"
@@ -30,6 +31,8 @@ static void print_function(const struct event_printer *how, const struct print_r
 
 	add_indent(run->input->indent, 3, out);
 	print_symbol(run, event_printer_number(how, run, FUNCTION_IP), form, out);
+	if (unlikely(arguments_are_recorded(how->arguments, run->size)))
+		print_arguments(run, out);
 	if (!run->settings.function_parent && !run->kernel_style)
 		return;
 	buf_add_str(out, run->kernel_style ? " <-" : " <-- ");
@@ -56,7 +59,8 @@ enum {
 	GRAPH_DEPTH,
 	GRAPH_CALL_TIME,
 	GRAPH_RETURN_TIME,
-	GRAPH_RESULT
+	GRAPH_RESULT,
+	GRAPH_CALLER
 };
 
 static void add_duration(const struct event_printer *how, const void *exit, size_t size,
@@ -106,6 +110,13 @@ static void add_graph_notes(const struct event_printer *how, const struct print_
 			   field_sign_extend(result, field->element_bytes));
 }
 
+static inline void add_graph_function(const struct event_printer *how, const struct print_run *run,
+				      struct buf *out)
+{
+	print_symbol(run, event_printer_number(how, run, GRAPH_FUNCTION),
+		     run->kernel_style ? SYMBOL_NAME : SYMBOL_GRAPH, out);
+}
+
 static void print_graph_entry(const struct event_printer *how, const struct print_run *run,
 			      struct buf *out)
 {
@@ -116,11 +127,21 @@ static void print_graph_entry(const struct event_printer *how, const struct prin
 	else
 		buf_add_str(out, "             |  ");
 	add_indent(event_printer_number(how, run, GRAPH_DEPTH), 2, out);
-	print_symbol(run, event_printer_number(how, run, GRAPH_FUNCTION), SYMBOL_GRAPH, out);
-	if (exit)
+	add_graph_function(how, run, out);
+	if (unlikely(arguments_are_recorded(how->arguments, run->size))) {
+		print_arguments(run, out);
+		buf_add_str(out, exit ? ";" : " {");
+	} else if (exit) {
 		buf_add_str(out, "();");
-	else
+	} else {
 		buf_add_str(out, "() {");
+	}
+	if (unlikely(how->fields[GRAPH_CALLER])) {
+		buf_add_str(out, " /* <-");
+		print_symbol(run, event_printer_number(how, run, GRAPH_CALLER),
+			     run->kernel_style ? SYMBOL_OFFSET : SYMBOL_BARE, out);
+		buf_add_str(out, " */");
+	}
 	add_graph_notes(how, run, exit, run->input->exit_size, out);
 }
 
@@ -130,10 +151,9 @@ static void print_graph_exit(const struct event_printer *how, const struct print
 	add_duration(how, run->data, run->size, out);
 	add_indent(event_printer_number(how, run, GRAPH_DEPTH), 2, out);
 	buf_add_char(out, '}');
-	if (run->settings.graph_tail) {
+	if (run->settings.graph_tail || run->input->names_exit) {
 		buf_add_str(out, " /* ");
-		print_symbol(run, event_printer_number(how, run, GRAPH_FUNCTION), SYMBOL_GRAPH,
-			     out);
+		add_graph_function(how, run, out);
 		buf_add_str(out, " */");
 	}
 	add_graph_notes(how, run, run->data, run->size, out);
@@ -150,6 +170,7 @@ static bool event_printer_graph_entry(struct event_printer *how, const struct tc
 		how->role = PRINT_ROLE_GRAPH_ENTRY;
 	else
 		how->fields[GRAPH_RETURN_TIME] = NULL;
+	how->fields[GRAPH_CALLER] = tcmd_event_find_field(event, "retaddr");
 	if (event_printer_use(how, event, print_graph_entry, "func depth"))
 		return true;
 	how->role = PRINT_ROLE_NONE;
@@ -255,6 +276,7 @@ bool event_printer_tracer(struct event_printer *how, struct compilation *job,
 {
 	const struct tcmd_event *event = job->event;
 
+	how->arguments = arguments_field(event);
 	switch (event->role) {
 	case EVENT_ROLE_FUNCTION:
 	case EVENT_ROLE_FUNC_REPEATS:

@@ -155,7 +155,12 @@ static struct parsed_type parse_specifiers(struct compiler *cc)
 	} else if (is_typeof(cc->token)) {
 		compiler_advance(cc);
 		compiler_expect(cc, '(');
-		parsed.type = parse_expression(cc)->type;
+		if (starts_type(cc, cc->token) && compiler_enter(cc)) {
+			parsed = parse_type(cc);
+			compiler_leave(cc);
+		} else {
+			parsed.type = parse_expression(cc)->type;
+		}
 		compiler_expect(cc, ')');
 	} else if (compiler_accept_word(cc, "struct") || compiler_accept_word(cc, "union")) {
 		parsed.tag = cc->token;

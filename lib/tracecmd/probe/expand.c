@@ -288,6 +288,9 @@ static struct tcmd_error *add_event(struct expansion *expansion, const struct si
 	if (!event->buffer && ++expansion->nr_defined > MAX_DEFINED_EVENTS)
 		return error_new(LIMIT, "more than %d probes match; -p function_graph traces more",
 				 MAX_DEFINED_EVENTS);
+	if (!event->buffer && !expansion->spec->has_arguments && !event->fetches.at_return)
+		TRY(fetches_follow_user_copies(&event->fetches, buf_str(&predicate->filter),
+					       !expansion->lasting));
 	if (!event->buffer)
 		TRY(define_event(expansion->plan, site, event, !expansion->lasting));
 	return enable(expansion, event, &predicate->filter);

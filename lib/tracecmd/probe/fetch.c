@@ -9,6 +9,7 @@
 #include "probe/describe.h"
 
 #define MAX_WINDOW_BYTES 2048u
+#define USER_BUFFER_BYTES 63u /* as much as the kernel's own event copies by default */
 #define MAX_NAME_LENGTH 24 /* the kernel's 32, less the suffixes of hidden fields */
 #define WORD "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
 
@@ -476,6 +477,51 @@ struct tcmd_error *fetches_add_parameters(struct fetches *fetches, bool strings)
 					 &(struct argument){ "", "string", parameter->name, "" }));
 		else
 			TRY(add_as_number(fetches, parameter->name));
+	}
+	return NULL;
+}
+
+/* Return: the index of the fetch that is parameter @index as a number, or FETCH_NO_COUNT. */
+static int find_plain_parameter(const struct fetches *fetches, int index)
+{
+	for (size_t i = 0; i < fetches->list.count; i++) {
+		const struct fetch *fetch = &fetches->list.items[i];
+
+		if (fetch->parameter == index && fetch->kind == FETCH_NUMBER && !fetch->nr_loads)
+			return (int)i;
+	}
+	return FETCH_NO_COUNT;
+}
+
+struct tcmd_error *fetches_follow_user_copies(struct fetches *fetches, const char *filter,
+					      bool captures)
+{
+	for (int i = 0; (size_t)i < fetches->site->parameters.count; i++) {
+		enum site_copy copy = fetches->site->parameters.items[i].copy;
+		int index = find_plain_parameter(fetches, i),
+		    count = find_plain_parameter(fetches, i + 1);
+
+		if (!copy || index == FETCH_NO_COUNT ||
+		    (copy == SITE_COPY_COUNTED && (!captures || count == FETCH_NO_COUNT)))
+			continue;
+
+		struct fetch *fetch = &fetches->list.items[index];
+
+		if (strstr(filter, fetch->name))
+			continue;
+		if (copy == SITE_COPY_STRING) {
+			fetch->kind = FETCH_STRING;
+			fetch->nr_loads = 1;
+		} else {
+			fetch->kind = FETCH_CAPTURE;
+			fetch->element_bytes = 1;
+			fetch->window_bytes = USER_BUFFER_BYTES;
+			fetch->count = count;
+		}
+		free(fetch->description);
+		fetch->description = strdup(copy == SITE_COPY_STRING ? "s" : "[]b1");
+		if (!fetch->description)
+			return error_nomem();
 	}
 	return NULL;
 }

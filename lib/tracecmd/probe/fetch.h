@@ -54,6 +54,14 @@ struct tcmd_error *fetches_need(struct fetches *fetches, const char *expression,
 /* Adds each parameter as it is; with @strings, the text that one surely points to. */
 struct tcmd_error *fetches_add_parameters(struct fetches *fetches, bool strings);
 
+/*
+ * For an event of our own in place of a system call's: makes the parameters that the kernel's
+ * event would copy from read that memory too. The kernel has paged it in by then. A parameter
+ * that @filter tests stays a number, as do buffers unless @captures are possible.
+ */
+struct tcmd_error *fetches_follow_user_copies(struct fetches *fetches, const char *filter,
+					      bool captures);
+
 /* Shares out an event's room, at most @room_bytes, among the captures. */
 struct tcmd_error *fetches_size_windows(struct fetches *fetches, uint32_t room_bytes);
 

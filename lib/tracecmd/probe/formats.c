@@ -132,30 +132,41 @@ static const char *conversion(const struct fetch *fetch)
 	return str_equal(fetch->kernel_type, "s64") ? "%lld" : "%d";
 }
 
+static void write_argument(const char *name, enum fetch_kind kind, struct buf *out)
+{
+	if (kind == FETCH_CAPTURE)
+		buf_printf(out,
+			   ", __print_hex(__get_dynamic_array(%s), __get_dynamic_array_len(%s))",
+			   name, name);
+	else
+		buf_printf(out, kind == FETCH_STRING ? ", __get_str(%s)" : ", REC->%s", name);
+}
+
 /* For readers that know nothing of descriptions, and then the description. */
-static void write_print_format(const struct probe_event *event, struct buf *out)
+static void write_print_format(const struct probe_event *event, const struct event_layout *layout,
+			       struct buf *out)
 {
 	const struct fetch *fetches = event->fetches.list.items;
 	size_t count = event->fetches.list.count;
+	cleanup_buf struct buf arguments = {};
 
 	buf_add_str(out, "\nprint fmt: \"");
-	for (size_t i = 0; i < count; i++)
-		buf_printf(out, "%s%s=%s", i ? " " : "", fetches[i].name, conversion(&fetches[i]));
-	buf_add_str(out, "%.0s\"");
 	for (size_t i = 0; i < count; i++) {
-		const char *name = fetches[i].name;
-
-		if (fetches[i].kind == FETCH_CAPTURE)
-			buf_printf(
-				out,
-				", __print_hex(__get_dynamic_array(%s), __get_dynamic_array_len(%s))",
-				name, name);
-		else
-			buf_printf(out,
-				   fetches[i].kind == FETCH_STRING ? ", __get_str(%s)" :
-								     ", REC->%s",
-				   name);
+		buf_printf(out, "%s%s=%s", i ? " " : "", fetches[i].name, conversion(&fetches[i]));
+		write_argument(fetches[i].name, fetches[i].kind, &arguments);
 	}
+	for (unsigned int i = 0; i < layout->field_count; i++) {
+		const struct tcmd_field *field = &layout->fields[i];
+
+		if (!(field->flags & FIELD_USER_COPY))
+			continue;
+		buf_printf(out, " %s=%%s", field->name);
+		write_argument(field->name,
+			       field->type == TCMD_TYPE_STRING ? FETCH_STRING : FETCH_CAPTURE,
+			       &arguments);
+	}
+	buf_printf(out, "%%.0s\"%s", buf_str(&arguments));
+	out->failed |= arguments.failed;
 	buf_add_str(out, ", \"" TYPED_MARK);
 	for (size_t i = 0; i < count; i++)
 		buf_printf(out, "%s%s=%s", i ? " " : "", fetches[i].name, fetches[i].description);
@@ -171,7 +182,7 @@ static struct tcmd_error *add_typed_format(struct probes *probes, struct probe_e
 	copy_fields(event, format->format, &text);
 	for (size_t i = 0; i < event->fetches.list.count; i++)
 		declare_new_fields(&event->fetches.list.items[i], &event->layouts[i], &text);
-	write_print_format(event, &text);
+	write_print_format(event, event_layout(format), &text);
 	TRY(buf_error(&text));
 	return dat_meta_add_format(meta, event->buffer ? format->system : PROBE_SYSTEM, text.data,
 				   text.len);

@@ -64,12 +64,12 @@ static void scrub_capture(const struct probe_event *event, size_t index, bool re
 	uint64_t room = fetch->window_bytes / fetch->element_bytes;
 	uint64_t count = MIN(MIN(wanted, room), readable / fetch->element_bytes);
 	uint32_t bytes = (uint32_t)count * fetch->element_bytes;
-	enum typed_status status = count < MIN(wanted, room) ? TYPED_FAULT : TYPED_WHOLE;
+	enum copy_status status = count < MIN(wanted, room) ? COPY_FAULT : COPY_WHOLE;
 
-	if (status == TYPED_WHOLE && count < wanted)
-		status = TYPED_CUT;
+	if (status == COPY_WHOLE && count < wanted)
+		status = COPY_CUT;
 	else if (count && !checked)
-		status = TYPED_UNCHECKED;
+		status = COPY_UNCHECKED;
 	erase(record, layout->value.offset + bytes, fetch->window_bytes - bytes);
 	store(record, &layout->first, bytes << 16 | layout->value.offset);
 	store(record, &layout->last, status);
@@ -101,9 +101,9 @@ static void scrub_fetch(const struct probe_event *event, size_t index, bool chec
 		scrub_string(fetch, layout, loaded, checked, record);
 	} else if (loaded < fetch->nr_loads) {
 		erase(record, layout->value.offset, layout->value.size);
-		store(record, &layout->guards[0], TYPED_FAULT);
+		store(record, &layout->guards[0], COPY_FAULT);
 	} else if (loaded && !checked) {
-		store(record, &layout->guards[0], TYPED_UNCHECKED);
+		store(record, &layout->guards[0], COPY_UNCHECKED);
 	}
 }
 

@@ -7,6 +7,7 @@
 #include <stdio.h>
 
 #include "event/catalog.h"
+#include "event/layout.h"
 #include "private/parse.h"
 #include "trace-dat/meta/meta.h"
 #include "tracefs/ftrace.h"
@@ -71,8 +72,16 @@ static bool is_text(const struct site_parameter *parameter)
 	return str_equal(parameter->spelling, "const char *") && !strstr(parameter->name, "buf");
 }
 
+static enum site_copy copy_of(const struct tcmd_field *field, const struct tcmd_field *copy)
+{
+	if (copy && !copy->related_index)
+		return SITE_COPY_STRING;
+	return copy && copy->related_index == field->index + 1 ? SITE_COPY_COUNTED : SITE_COPY_NONE;
+}
+
+/* @copy is the kernel's own of what @field points to, or NULL. */
 static struct tcmd_error *add_field(struct search *search, const struct tcmd_field *field,
-				    struct site *site)
+				    const struct tcmd_field *copy, struct site *site)
 {
 	struct site_parameter *parameter = vec_add(&site->parameters);
 	char sized[8];
@@ -83,7 +92,8 @@ static struct tcmd_error *add_field(struct search *search, const struct tcmd_fie
 	snprintf(parameter->spelling, sizeof(parameter->spelling), "%s%s", field->c_type,
 		 field->flags & FIELD_POINTER ? "" : " ");
 	parameter->inline_string = field->type == TCMD_TYPE_STRING;
-	parameter->surely_text = is_text(parameter);
+	parameter->copy = copy_of(field, copy);
+	parameter->surely_text = copy ? parameter->copy == SITE_COPY_STRING : is_text(parameter);
 	if (parameter->inline_string || field_is_number(field))
 		snprintf(parameter->source, sizeof(parameter->source), "$%s", field->name);
 	snprintf(sized, sizeof(sized), "__%c%u", field->flags & FIELD_SIGNED ? 's' : 'u',
@@ -106,7 +116,8 @@ static struct tcmd_error *add_fields(struct search *search, const char *event, s
 
 	TRY(ftrace_read(event_path("", event, "format"), &format));
 	TRY(dat_meta_create(&meta));
-	TRY(dat_meta_add_format(meta, "probed", format.data, format.len));
+	TRY(dat_meta_add_format(meta, site->provider == PROVIDER_SYSCALL ? "syscalls" : "probed",
+				format.data, format.len));
 	TRY(catalog_create(meta, &catalog));
 	if (!catalog->event_count)
 		return error_new(UNSUPPORTED, "the format of %s cannot be read", event);
@@ -114,8 +125,12 @@ static struct tcmd_error *add_fields(struct search *search, const char *event, s
 	const struct event_layout *layout = event_layout(&catalog->events[0]);
 
 	for (unsigned int i = layout->common_count; i < layout->field_count; i++) {
-		if (!str_equal(layout->fields[i].name, "__syscall_nr"))
-			TRY(add_field(search, &layout->fields[i], site));
+		const struct tcmd_field *field = &layout->fields[i];
+
+		if (!str_equal(field->name, "__syscall_nr") &&
+		    !(field->flags & (FIELD_USER_COPY | FIELD_COPY_STATUS)))
+			TRY(add_field(search, field, layout_find_user_copy(layout, field->name),
+				      site));
 	}
 	site->typed = true;
 	return NULL;

@@ -10,6 +10,12 @@
 
 #define SITE_NAME_BYTES 48
 
+enum site_copy {
+	SITE_COPY_NONE,
+	SITE_COPY_STRING,
+	SITE_COPY_COUNTED, /* as many bytes as the next parameter says */
+};
+
 struct site_parameter {
 	char name[SITE_NAME_BYTES];
 	char source[SITE_NAME_BYTES]; /* how the kernel fetches it on entry; "" if it cannot */
@@ -17,6 +23,7 @@ struct site_parameter {
 	struct ctype type;
 	bool inline_string; /* a tracepoint's field that holds the characters themselves */
 	bool surely_text; /* it points to a string, by all appearances */
+	enum site_copy copy; /* what the kernel's own event copies from behind it */
 };
 
 struct site {

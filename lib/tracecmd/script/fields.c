@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* A record's fields as Lua values. */
 #ifdef HAVE_LUA
+#include "event/arguments.h"
 #include "event/symbols.h"
 #include "script/script.h"
 
@@ -81,12 +82,29 @@ static void push_field(lua_State *lua, const struct tcmd_field *field,
 {
 	if (!field_fits(field, record->size))
 		lua_pushnil(lua);
+	else if (!field_has_value(field, record->data, record->size))
+		lua_pushboolean(lua, false);
 	else if (field_is_number(field))
 		lua_pushinteger(lua, field_number(field, record->data, record->size));
 	else if (field->type == TCMD_TYPE_STRING)
 		push_span(lua, message_field_text(field, record));
 	else
 		push_array(lua, field, record);
+}
+
+static void set_arguments(lua_State *lua, const struct tcmd_record *record)
+{
+	struct tcmd_argument arguments[TCMD_MAX_ARGUMENTS];
+	int count = tcmd_event_arguments(record->event, record->data, record->size, arguments);
+
+	if (count < 0)
+		return;
+	lua_createtable(lua, 0, count);
+	for (int i = 0; i < count; i++) {
+		lua_pushinteger(lua, arguments[i].value.i);
+		lua_setfield(lua, -2, arguments[i].name);
+	}
+	lua_setfield(lua, -2, ARGUMENTS_NAME);
 }
 
 void script_push_fields(lua_State *lua, const struct script_event *event)
@@ -102,6 +120,7 @@ void script_push_fields(lua_State *lua, const struct script_event *event)
 			push_field(lua, &layout->fields[i], record);
 		lua_setfield(lua, -2, layout->fields[i].name);
 	}
+	set_arguments(lua, record);
 	if (event_has_message(record->event)) {
 		push_span(lua, message_decode(&script_of(lua)->messages, record));
 		lua_setfield(lua, -2, "message");

@@ -4,9 +4,9 @@
 #include <sys/utsname.h>
 
 #include "base/io.h"
-#include "event/btf/facts.h"
 #include "trace-dat/meta/options.h"
 #include "tracefs/addresses.h"
+#include "tracefs/capture_types.h"
 #include "tracefs/formats.h"
 #include "tracefs/modules.h"
 #include "tracefs/watch.h"
@@ -97,7 +97,8 @@ struct tcmd_error *session_capture(struct session *session, struct dat_meta *met
 	TRY(capture_symbols(session, meta));
 	TRY(capture_text(meta, DAT_TEXT_PRINTK, "printk_formats"));
 	TRY(session_capture_names(session, meta, NULL));
-	return facts_capture(meta);
+	TRY(capture_function_types(session, meta));
+	return capture_facts(session, meta);
 }
 
 /* The kernel's table is a small ring, so names are kept here once seen. */

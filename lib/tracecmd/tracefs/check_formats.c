@@ -34,7 +34,7 @@ struct tcmd_error *tcmd_kernel_check_formats(const struct tcmd_report_opts *opts
 	/* Without symbols, the formats that need a kernel variable are listed. */
 	tcmd_error_destroy(io_read_file("/proc/kallsyms", GIB, &kallsyms));
 	TRY(dat_meta_set_text(meta, DAT_TEXT_KALLSYMS, buf_str(&kallsyms), kallsyms.len));
-	TRY(facts_capture(meta));
+	TRY(facts_capture(meta, ""));
 	TRY(catalog_create(meta, &catalog));
 	return tcmd_check_formats(catalog, opts, fd);
 }

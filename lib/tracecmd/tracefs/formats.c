@@ -129,7 +129,7 @@ static struct tcmd_error *add_facts(struct dat_meta *fresh, struct dat_meta *met
 	cleanup_buf struct buf facts = {};
 
 	dat_meta_share_text(fresh, DAT_TEXT_KALLSYMS, meta);
-	TRY(facts_capture(fresh));
+	TRY(facts_capture(fresh, ""));
 
 	const struct dat_span *parts[] = { dat_meta_blob(meta, FACTS_BLOB_TAG),
 					   dat_meta_blob(fresh, FACTS_BLOB_TAG) };

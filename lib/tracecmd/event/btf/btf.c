@@ -60,6 +60,19 @@ static struct tcmd_error *add_file(struct btf_set *set, const char *path, const 
 	return add_parsed(set, btf, module);
 }
 
+struct tcmd_error *btf_set_add_data(struct btf_set *set, const void *data, size_t size)
+{
+	struct btf *btf = size <= UINT32_MAX ? btf__new(data, (uint32_t)size) : NULL;
+
+	return btf ? add_parsed(set, btf, "") : error_new(INVALID, "its BTF cannot be parsed");
+}
+
+void btf_set_pointer_bytes(struct btf_set *set, unsigned int bytes)
+{
+	vec_for_each(file, &set->files)
+		btf__set_pointer_size(file->btf, bytes);
+}
+
 static const char *name_at(const struct btf *btf, uint32_t offset)
 {
 	return btf__name_by_offset(btf, offset) ?: "";
@@ -149,6 +162,15 @@ static void file_deinit(struct btf_file *file)
 static struct tcmd_error *add_file(struct btf_set *set, const char *path, const char *module)
 {
 	return error_new(UNSUPPORTED, "reading BTF needs libbpf, which this build lacks");
+}
+
+struct tcmd_error *btf_set_add_data(struct btf_set *set, const void *data, size_t size)
+{
+	return add_file(set, "", "");
+}
+
+void btf_set_pointer_bytes(struct btf_set *set, unsigned int bytes)
+{
 }
 
 static struct tcmd_error *index_file(struct btf_file *file)

@@ -30,6 +30,12 @@ void btf_set_deinit(struct btf_set *set);
 /* Raw BTF, or an ELF file that has some. The first file is vmlinux's. */
 struct tcmd_error *btf_set_add_file(struct btf_set *set, const char *path);
 
+/* Raw BTF as vmlinux's, into an empty set. It is copied. */
+struct tcmd_error *btf_set_add_data(struct btf_set *set, const void *data, size_t size);
+
+/* For BTF of another machine, which does not state it. */
+void btf_set_pointer_bytes(struct btf_set *set, unsigned int bytes);
+
 /* One file of the running kernel: BTF_VMLINUX first, then modules by name. */
 struct tcmd_error *btf_set_add_running(struct btf_set *set, const char *module);
 

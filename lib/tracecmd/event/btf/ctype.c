@@ -8,9 +8,20 @@
 /* Real types stay far below this, and damaged ones may lead in a circle. */
 #define MAX_TYPE_DEPTH 16
 
+/* BTF may come from a damaged file: an id that leads nowhere is void. */
+static const struct btf_type *type_at(const struct btf *btf, uint32_t id)
+{
+	return btf__type_by_id(btf, id) ?: btf__type_by_id(btf, 0);
+}
+
+static const char *name_at(const struct btf *btf, uint32_t offset)
+{
+	return btf__name_by_offset(btf, offset) ?: "";
+}
+
 static const char *name_of(struct ctype type, const struct btf_type *raw)
 {
-	return btf__name_by_offset(type.btf, raw->name_off);
+	return name_at(type.btf, raw->name_off);
 }
 
 /* Return: NULL unless @type is one of BTF's own. @shape may be NULL. */
@@ -19,13 +30,15 @@ static const struct btf_type *strip(struct ctype type, struct ctype_shape *shape
 	if (!type.btf || type.pointers)
 		return NULL;
 
-	const struct btf_type *raw = btf__type_by_id(type.btf, type.id);
+	const struct btf_type *raw = type_at(type.btf, type.id);
 
-	for (; btf_is_mod(raw) || btf_is_typedef(raw); raw = btf__type_by_id(type.btf, raw->type)) {
+	for (int depth = 0; depth < MAX_TYPE_DEPTH && (btf_is_mod(raw) || btf_is_typedef(raw));
+	     depth++) {
 		if (shape && btf_is_typedef(raw) && !*shape->alias)
 			shape->alias = name_of(type, raw);
 		if (shape && btf_is_const(raw))
 			shape->is_const = true;
+		raw = type_at(type.btf, raw->type);
 	}
 	return raw;
 }
@@ -64,6 +77,8 @@ struct ctype_shape ctype_shape(struct ctype type)
 	shape.class = class_of(raw);
 	shape.bytes = (uint32_t)MAX(bytes, 0);
 	shape.name = name_of(type, raw);
+	shape.is_enum = btf_is_any_enum(raw);
+	shape.is_union = btf_is_union(raw);
 	shape.is_char = btf_is_int(raw) && str_equal(shape.name, "char");
 	shape.is_signed = btf_is_int(raw) ? btf_int_encoding(raw) & BTF_INT_SIGNED :
 					    btf_is_any_enum(raw) && btf_kflag(raw);
@@ -87,14 +102,14 @@ bool ctype_member(struct ctype type, uint32_t index, struct ctype_member *ret)
 	if (btf_is_func_proto(raw)) {
 		const struct btf_param *parameter = &btf_params(raw)[index];
 
-		*ret = (struct ctype_member){ btf__name_by_offset(type.btf, parameter->name_off),
+		*ret = (struct ctype_member){ name_at(type.btf, parameter->name_off),
 					      { type.btf, parameter->type } };
 		return parameter->type != 0; /* "..." has none */
 	}
 	if (!btf_is_composite(raw))
 		return false;
 	*ret = (struct ctype_member){
-		.name = btf__name_by_offset(type.btf, btf_members(raw)[index].name_off),
+		.name = name_at(type.btf, btf_members(raw)[index].name_off),
 		.type = { type.btf, btf_members(raw)[index].type },
 		.bit_offset = btf_member_bit_offset(raw, index),
 		.bits = btf_member_bitfield_size(raw, index),
@@ -109,10 +124,10 @@ bool ctype_enumerator(struct ctype type, uint32_t index, struct ctype_enumerator
 	if (!raw || !btf_is_any_enum(raw) || index >= btf_vlen(raw))
 		return false;
 	if (btf_is_enum(raw)) {
-		ret->name = btf__name_by_offset(type.btf, btf_enum(raw)[index].name_off);
+		ret->name = name_at(type.btf, btf_enum(raw)[index].name_off);
 		ret->value = (uint32_t)btf_enum(raw)[index].val;
 	} else {
-		ret->name = btf__name_by_offset(type.btf, btf_enum64(raw)[index].name_off);
+		ret->name = name_at(type.btf, btf_enum64(raw)[index].name_off);
 		ret->value = btf_enum64_value(&btf_enum64(raw)[index]);
 	}
 	return true;
@@ -129,11 +144,10 @@ static const char *keyword_of(const struct btf_type *raw)
 
 static void spell(struct ctype type, const char *function, unsigned int depth, struct buf *out)
 {
-	const struct btf_type *raw =
-		btf__type_by_id(type.btf, depth > MAX_TYPE_DEPTH ? 0 : type.id);
+	const struct btf_type *raw = type_at(type.btf, depth > MAX_TYPE_DEPTH ? 0 : type.id);
 
 	/* In front of a pointer it would be read as the pointee's. */
-	if (btf_is_const(raw) && !btf_is_ptr(btf__type_by_id(type.btf, raw->type)))
+	if (btf_is_const(raw) && !btf_is_ptr(type_at(type.btf, raw->type)))
 		buf_add_str(out, "const ");
 	if (btf_is_mod(raw) || btf_is_ptr(raw))
 		spell((struct ctype){ type.btf, raw->type, btf_is_ptr(raw) }, function, depth + 1,

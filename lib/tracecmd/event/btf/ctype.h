@@ -29,7 +29,7 @@ enum ctype_class {
 struct ctype_shape {
 	enum ctype_class class;
 	uint32_t bytes;
-	bool is_signed, is_char, is_const, is_variadic;
+	bool is_signed, is_char, is_const, is_enum, is_union, is_variadic;
 	const char *alias; /* the outermost typedef, or "" */
 	const char *name; /* of a structure, or "" */
 	struct ctype element; /* of a pointer or an array */

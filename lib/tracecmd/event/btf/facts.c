@@ -5,12 +5,16 @@
 
 #include "base/cleanup.h"
 #include "base/map.h"
-#include "event/btf/btf.h"
+#include "event/btf/member.h"
+#include "event/btf/source.h"
+#include "event/catalog.h"
 #include "trace-dat/meta/meta.h"
 
 struct facts {
 	struct map values;
-	struct btf_set btf;
+	struct map probe_sources; /* by event id, a place in the blob */
+	const struct tcmd_catalog *catalog;
+	bool has_btf;
 	bool out_of_memory;
 };
 
@@ -35,11 +39,24 @@ static void add_fact(struct facts *facts, uint64_t key, int64_t value)
 		facts->out_of_memory = true;
 }
 
+static void add_probe_source(struct facts *facts, const char *text)
+{
+	char *source;
+	struct map_entry *entry = map_put(&facts->probe_sources, strtoul(text, &source, 10));
+
+	if (entry)
+		entry->ptr = source + (*source == ' ');
+	else
+		facts->out_of_memory = true;
+}
+
 /* Lines of other kinds are left for the releases that know them. */
 static void add_line(struct facts *facts, const char *line)
 {
 	static const char *const words[] = FACT_KIND_WORDS;
 
+	if (str_has_prefix(line, FACT_PROBE_SOURCE " "))
+		add_probe_source(facts, line + strlen(FACT_PROBE_SOURCE));
 	for (size_t kind = 0; kind < ARRAY_SIZE(words); kind++) {
 		if (!str_has_prefix(line, words[kind]) || line[strlen(words[kind])] != ' ')
 			continue;
@@ -72,13 +89,15 @@ static void infer_hz(struct facts *facts, const struct dat_meta *meta)
 	}
 }
 
-struct tcmd_error *facts_load(const struct dat_meta *meta, struct facts **ret)
+struct tcmd_error *facts_load(const struct tcmd_catalog *catalog, struct facts **ret)
 {
+	const struct dat_meta *meta = catalog->meta;
 	cleanup_with(facts_destroy) struct facts *facts = calloc(1, sizeof(*facts));
 	const struct dat_span *blob = dat_meta_blob(meta, FACTS_BLOB_TAG);
 
 	if (!facts)
 		return error_nomem();
+	facts->catalog = catalog;
 	for (const char *line = blob ? blob->data : ""; *line;) {
 		add_line(facts, line);
 		line = strchrnul(line, '\n');
@@ -96,7 +115,7 @@ void facts_destroy(struct facts *facts)
 	if (!facts)
 		return;
 	map_deinit(&facts->values);
-	btf_set_deinit(&facts->btf);
+	map_deinit(&facts->probe_sources);
 	free(facts);
 }
 
@@ -110,21 +129,39 @@ static void add_structure(void *facts, const char *name, uint32_t bytes)
 	add_fact(facts, fact_key(FACT_STRUCT_SIZE, name, strlen(name)), bytes);
 }
 
-struct tcmd_error *facts_add_btf(struct facts *facts, const char *path)
-{
-	static const struct btf_visitor visitor = { add_enumerator, add_structure };
-
-	TRY(btf_set_add_file(&facts->btf, path));
-	btf_file_visit(&facts->btf.files.items[facts->btf.files.count - 1], &visitor, facts);
-	return facts->out_of_memory ? error_nomem() : NULL;
-}
-
-bool facts_find(const struct facts *facts, enum fact_kind kind, const char *name, size_t length,
+bool facts_find(struct facts *facts, enum fact_kind kind, const char *name, size_t length,
 		int64_t *ret)
 {
-	const struct map_entry *entry = map_find(&facts->values, fact_key(kind, name, length));
+	static const struct btf_visitor visitor = { add_enumerator, add_structure };
+	uint64_t key = fact_key(kind, name, length);
+
+	if (kind == FACT_MEMBER && !map_find(&facts->values, key))
+		return member_find(btf_source_types(facts->catalog->btf), name, ret);
+	if (kind != FACT_VARIABLE && !facts->has_btf && !map_find(&facts->values, key)) {
+		facts->has_btf = true;
+		vec_for_each(file, &btf_source_types(facts->catalog->btf)->files)
+			btf_file_visit(file, &visitor, facts);
+	}
+
+	const struct map_entry *entry = map_find(&facts->values, key);
 
 	if (entry)
 		*ret = (int64_t)entry->value;
 	return entry;
+}
+
+bool facts_setting(const struct facts *facts, const char *name)
+{
+	const struct map_entry *entry =
+		map_find(&facts->values, fact_key(FACT_VARIABLE, name, strlen(name)));
+
+	return entry && entry->value;
+}
+
+struct field_span facts_probe_source(const struct facts *facts, uint32_t id)
+{
+	const struct map_entry *entry = map_find(&facts->probe_sources, id);
+	const char *source = entry ? entry->ptr : "";
+
+	return (struct field_span){ source, strcspn(source, "\n") };
 }

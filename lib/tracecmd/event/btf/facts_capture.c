@@ -4,16 +4,18 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <link.h>
+#include <stdio.h>
 
 #include "base/buf.h"
 #include "base/cleanup.h"
 #include "base/map.h"
-#include "event/btf/btf.h"
 #include "event/btf/facts.h"
+#include "event/btf/member.h"
 #include "trace-dat/meta/meta.h"
 
 struct capture {
 	struct map wanted; /* by fact_key(); the value is set once the fact is written */
+	struct buf members; /* the paths of those wanted, each with its NUL */
 	struct buf text;
 };
 
@@ -90,6 +92,38 @@ static void want_names(struct capture *capture, const char *text)
 	}
 }
 
+/* The declaration "field:TYPE NAME;" gives the type of a field whose members are printed. */
+static void want_member(struct capture *capture, const char *format, const char *name,
+			size_t length)
+{
+	char ending[64], c_type[64], path[MEMBER_PATH_BYTES];
+
+	snprintf(ending, sizeof(ending), " %.*s;", (int)length, name);
+
+	const char *end = strstr(format, ending);
+	const char *colon = end ? memrchr(format, ':', (size_t)(end - format)) : NULL;
+
+	if (!colon)
+		return;
+	snprintf(c_type, sizeof(c_type), "%.*s", (int)(end - colon - 1), colon + 1);
+	if (!member_path(c_type, name + length, path))
+		return;
+	want(capture, FACT_MEMBER, path, strlen(path));
+	buf_add(&capture->members, path, strlen(path) + 1);
+}
+
+static void want_members(struct capture *capture, const char *format)
+{
+	for (const char *at = format; (at = strstr(at, "REC->"));) {
+		const char *name = at += strlen("REC->");
+
+		while (isalnum((unsigned char)*at) || *at == '_')
+			at++;
+		if (*at == '.')
+			want_member(capture, format, name, (size_t)(at - name));
+	}
+}
+
 static void offer_enumerator(void *capture, const char *name, int64_t value)
 {
 	offer(capture, FACT_ENUM, name, value);
@@ -109,6 +143,15 @@ static void capture_types(struct capture *capture)
 	tcmd_error_destroy(btf_set_add_kernel(&btf));
 	vec_for_each(file, &btf.files)
 		btf_file_visit(file, &visitor, capture);
+	if (capture->members.len)
+		tcmd_error_destroy(btf_set_index(&btf));
+	for (size_t at = 0; at < capture->members.len;
+	     at += strlen(capture->members.data + at) + 1) {
+		int64_t place;
+
+		if (member_find(&btf, capture->members.data + at, &place))
+			offer(capture, FACT_MEMBER, capture->members.data + at, place);
+	}
 }
 
 static uint64_t symbol_address(struct dat_span kallsyms, const char *name)
@@ -155,8 +198,8 @@ static struct tcmd_error *capture_variables(struct capture *capture, const struc
 {
 	/* Only what is set once at boot: the value must hold for the whole recording. */
 	static const char *const names[] = {
-		"vmemmap_base", "page_offset_base", "vmalloc_base",
-		"phys_base",	"memstart_addr",    "mem_map",
+		"vmemmap_base",	 "page_offset_base", "vmalloc_base", "phys_base",
+		"memstart_addr", "mem_map",	     "vmemmap",
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
@@ -188,10 +231,11 @@ static void capture_hz(struct capture *capture)
 static void capture_deinit(struct capture *capture)
 {
 	map_deinit(&capture->wanted);
+	buf_deinit(&capture->members);
 	buf_deinit(&capture->text);
 }
 
-struct tcmd_error *facts_capture(struct dat_meta *meta)
+struct tcmd_error *facts_capture(struct dat_meta *meta, const char *known)
 {
 	__attribute__((cleanup(capture_deinit))) struct capture capture = {};
 
@@ -199,7 +243,9 @@ struct tcmd_error *facts_capture(struct dat_meta *meta)
 		const char *line = strstr(meta->formats[i].text.data, "\nprint fmt:");
 
 		want_names(&capture, line ? strchr(line, ':') : "");
+		want_members(&capture, meta->formats[i].text.data);
 	}
+	buf_add_str(&capture.text, known);
 	capture_hz(&capture);
 	TRY(capture_variables(&capture, meta));
 	if (capture.wanted.count)

@@ -68,6 +68,8 @@ static void write_declaration(struct buf *out, const struct tcmd_field *field)
 static void write_fields(struct buf *out, const struct tcmd_field *fields, unsigned int count)
 {
 	for (const struct tcmd_field *field = fields; field < fields + count; field++) {
+		if (field->flags & FIELD_COPY_STATUS)
+			continue;
 		buf_add_str(out, "\tfield:");
 		write_declaration(out, field);
 		buf_printf(out, ";\toffset:%u;\tsize:%u;\tsigned:%d;\n", field->offset, field->size,

@@ -96,8 +96,8 @@ TCMD_API bool tcmd_field_is_common(const struct tcmd_field *field);
  * tcmd_field_read - decode a field of one record
  * @data, @size: the payload of a record of the field's event
  *
- * Return: false if the record is too short to hold the field; *@ret is then
- * zero or empty.
+ * Return: false if the record is too short to hold the field, or the kernel
+ * failed to read the user memory that it copies; *@ret is then zero or empty.
  */
 TCMD_API bool tcmd_field_read(const struct tcmd_field *field, const void *data, size_t size,
 			      struct tcmd_value *ret);
@@ -109,6 +109,25 @@ TCMD_API bool tcmd_field_read(const struct tcmd_field *field, const void *data, 
  */
 TCMD_API bool tcmd_field_read_element(const struct tcmd_field *field, const void *data, size_t size,
 				      size_t index, struct tcmd_value *ret);
+
+#define TCMD_MAX_ARGUMENTS 8
+
+struct tcmd_argument {
+	const char *name;
+	struct tcmd_value value; /* SIGNED or UNSIGNED, as its C type is */
+};
+
+/**
+ * tcmd_event_arguments - decode the arguments in the record of a kernel function's call
+ *
+ * The ftrace options func-args and funcgraph-args record them. One that no single
+ * register holds is left out.
+ *
+ * Return: how many of @ret are set; -1 if the record has none, or the trace lacks
+ * the function's prototype.
+ */
+TCMD_API int tcmd_event_arguments(const struct tcmd_event *event, const void *data, size_t size,
+				  struct tcmd_argument ret[TCMD_MAX_ARGUMENTS]);
 
 struct tcmd_buffer;
 

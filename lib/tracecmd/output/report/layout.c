@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "event/kernel_traits.h"
 #include "event/symbols.h"
 #include "base/digits.h"
 #include "output/report/terminal.h"
@@ -28,6 +29,11 @@ struct task_text {
 	char text[TASK_TEXT_BYTES];
 };
 
+struct kernel_layout {
+	struct print_worker *printer;
+	bool has_lazy_flag;
+};
+
 struct layout {
 	const struct style *style;
 	struct tcmd_report_opts opts;
@@ -36,7 +42,7 @@ struct layout {
 	size_t second_length; /* 0 until there is one */
 	char second_text[16];
 	struct task_text tasks[1 << TASK_CACHE_BITS];
-	struct print_worker *printers[]; /* by kernel */
+	struct kernel_layout kernels[];
 };
 
 static char *fill_to(char *at, const char *end)
@@ -102,9 +108,10 @@ static char *put_flags(const struct layout *layout, const struct line *line, cha
 
 	uint64_t depth = field_unsigned(event_layout(record->event)->preempt_count, line->payload,
 					record->size);
+	bool lazy = layout->kernels[line->buffer->kernel_index].has_lazy_flag;
 
-	*at++ = ".dXd"[flags & 3];
-	*at++ = ".N"[flags >> 2 & 1];
+	*at++ = (lazy ? ".d.d" : ".dXd")[flags & 3];
+	*at++ = (lazy ? ".LNN" : "..NN")[flags >> 1 & 3];
 	*at++ = ".hsH"[flags >> 3 & 3];
 	*at++ = ".123456789abcdef"[depth & 15];
 	*at++ = ".123456789abcdef"[depth >> 4 & 15];
@@ -218,6 +225,7 @@ static HOT void add_body(struct layout *layout, const struct line *line, struct 
 		.cpu = record->cpu,
 		.ts = record->ts,
 		.indent = line->indent,
+		.names_exit = line->event->names_exits,
 		.exit_size = line->exit_size,
 		.exit_data = line->exit_size ? line->payload + record->size : NULL,
 	};
@@ -227,7 +235,7 @@ static HOT void add_body(struct layout *layout, const struct line *line, struct 
 	else if (unlikely(role == LINE_FLOW_ENTRY || role == LINE_FLOW_EXIT))
 		add_flow_body(line, out);
 	else
-		print_body(layout->printers[line->buffer->kernel_index], &input, out);
+		print_body(layout->kernels[line->buffer->kernel_index].printer, &input, out);
 	if (unlikely(line->has_wakeup))
 		wakeups_print_one(line->wakeup_ns, out);
 }
@@ -297,15 +305,18 @@ DEFINE_CLEANUP(struct layout *, layout_destroy)
 struct tcmd_error *layout_create(const struct style *style, struct layout **ret)
 {
 	cleanup_with(layout_destroy) struct layout *layout =
-		calloc(1, sizeof(*layout) + style->kernel_count * sizeof(struct print_worker *));
+		calloc(1, sizeof(*layout) + style->kernel_count * sizeof(*layout->kernels));
 
 	if (!layout)
 		return error_nomem();
 	layout->style = style;
 	layout->opts = *style->opts;
 	layout->has_flags = layout->opts.latency_layout || layout->opts.flags_column;
-	for (size_t i = 0; i < style->kernel_count; i++)
-		TRY(print_worker_create(style->kernels[i].printers, &layout->printers[i]));
+	for (size_t i = 0; i < style->kernel_count; i++) {
+		TRY(print_worker_create(style->kernels[i].printers, &layout->kernels[i].printer));
+		layout->kernels[i].has_lazy_flag =
+			layout->has_flags && kernel_has_lazy_flag(style->kernels[i].catalog);
+	}
 	*ret = take_ptr(layout);
 	return NULL;
 }
@@ -313,7 +324,6 @@ struct tcmd_error *layout_create(const struct style *style, struct layout **ret)
 void layout_destroy(struct layout *layout)
 {
 	for (size_t i = 0; layout && i < layout->style->kernel_count; i++)
-		if (layout->printers[i])
-			print_worker_destroy(layout->printers[i]);
+		print_worker_destroy(layout->kernels[i].printer);
 	free(layout);
 }

@@ -2,6 +2,7 @@
 #include "output/report/pipeline.h"
 
 #include "base/io.h"
+#include "event/btf/source.h"
 #include "output/csv.h"
 #include "output/json.h"
 #include "output/report/layout.h"
@@ -124,6 +125,10 @@ struct tcmd_error *pipeline_init(struct pipeline *pipeline, const struct tcmd_cu
 		pipeline->batches[pipeline->batch_count] =
 			(struct batch){ .job.run = format_batch, .pipeline = pipeline };
 	pipeline->open = pipeline->batches;
+	/* For text, the style has taken them. */
+	for (size_t i = 0; !style && i < cursor->selection.scopes.count; i++)
+		TRY(btf_source_use_files(cursor->selection.scopes.items[i]->catalog->btf,
+					 opts->btf_paths));
 	while (pipeline->encoder_count < cursor->threads) {
 		struct encoder *encoder = &pipeline->encoders[pipeline->encoder_count++];
 

@@ -3,6 +3,8 @@
 
 #include <stdio.h>
 
+#include "output/report/lone_exits.h"
+
 #define NAME_COLUMNS 20
 
 /* Return: whether @event has all of the NULL-terminated @names. */
@@ -39,6 +41,18 @@ static enum line_role find_role(struct event_style *style, const struct tcmd_eve
 	return LINE_PLAIN;
 }
 
+static bool lacks_entries(const struct style *style, const struct kernel_style *kernel)
+{
+	if (print_set_had_threshold(kernel->printers))
+		return true;
+	vec_for_each(selected, &style->selection->buffers) {
+		if (selected->scope->catalog == kernel->catalog)
+			return trace_has_only_exits(selected->buffer->reader,
+						    selected->buffer->catalog);
+	}
+	return false;
+}
+
 struct event_style *style_make_event(const struct style *style, const struct kernel_style *kernel,
 				     const struct tcmd_event *event)
 {
@@ -57,6 +71,7 @@ struct event_style *style_make_event(const struct style *style, const struct ker
 	enum print_role print_role = print_set_role(kernel->printers, event);
 
 	made->role = find_role(made, event, print_role, style->opts);
+	made->names_exits = event->role == EVENT_ROLE_GRAPH_EXIT && lacks_entries(style, kernel);
 	made->ordered = print_role == PRINT_ROLE_ORDERED;
 	made->multiline = event->role == EVENT_ROLE_KERNEL_STACK ||
 			  event->role == EVENT_ROLE_USER_STACK ||

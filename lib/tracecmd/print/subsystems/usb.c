@@ -7,6 +7,13 @@
 
 /* clang-format off */
 const struct macro macros_usb[] = {
+	MACRO(usb_speed_string, "speed", rewrite_name(speed, "UNKNOWN",
+		{ 1, "low-speed" }, { 2, "full-speed" }, { 3, "high-speed" }, { 4, "wireless" },
+		{ 5, "super-speed" }, { 6, "super-speed-plus" })),
+	MACRO(usb_state_string, "state", rewrite_name(state, "UNKNOWN",
+		{ 0, "not attached" }, { 1, "attached" }, { 2, "powered" }, { 3, "reconnecting" },
+		{ 4, "unauthenticated" }, { 5, "default" }, { 6, "addressed" }, { 7, "configured" },
+		{ 8, "suspended" })),
 	MACRO(xhci_ring_type_string, "type", rewrite_name(type, "UNKNOWN", { 0, "CTRL" },
 		{ 1, "ISOC" }, { 2, "BULK" }, { 3, "INTR" }, { 4, "STREAM" }, { 5, "CMD" },
 		{ 6, "EVENT" })),
