@@ -4,6 +4,8 @@
 
 #include <structmember.h>
 
+#include "base/controls.h"
+
 struct event_object {
 	PyObject ob_base;
 	struct reader_object *reader;
@@ -342,8 +344,16 @@ static PyObject *event_repr(PyObject *object)
 
 	if (!fields)
 		return NULL;
-	return PyUnicode_FromFormat("<%U ts=%llu cpu=%u %s-%d %R>", name, self->ts, self->cpu,
-				    self->data + self->size, self->pid, fields);
+
+	cleanup_object PyObject *shown =
+		PyUnicode_FromFormat("<%U ts=%llu cpu=%u %s-%d %R>", name, self->ts, self->cpu,
+				     self->data + self->size, self->pid, fields);
+	const char *text = shown ? PyUnicode_AsUTF8AndSize(shown, NULL) : NULL;
+	cleanup_free char *escaped = controls_dup(text, false);
+
+	if (!text)
+		return NULL;
+	return escaped ? PyUnicode_FromString(escaped) : PyErr_NoMemory();
 }
 
 static PyMemberDef event_members[] = {

@@ -40,7 +40,7 @@ def test_a_key_survives_editors_and_mail():
         (["--cpu", "0,2-3"], ["--cpu", " 0, 2 - 3,\n"]),
         (["--cpu", "0,2"], ["--cpu", "0 2"]),
         (["-F", "print,sched_switch"], ["-F", "Print, sched_switch, "]),
-        (["--format", "csv", "--fields", "ts,pid"], ["--format", "CSV", "--fields", " ts, pid"]),
+        (["--format", "csv", "--fields", "ts,pid"], ["--format", "CSV", "--fields", "ts,\tpid,"]),
     ],
 )
 def test_a_typed_list_acts_as_the_clean_one(clean, typed):

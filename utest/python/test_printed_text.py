@@ -39,6 +39,7 @@ def test_values_are_exact_while_reprs_and_errors_are_escaped():
     with pytest.raises(tracecmd.NotFoundError) as unknown:
         trace.format("odd")
     for text in (
+        repr(event),
         repr(trace.table(f"odd{BAD}")),
         repr(trace.format(f"odd{BAD}")),
         str(unknown.value),

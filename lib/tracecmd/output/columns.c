@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "output/columns.h"
 
+#include "base/list.h"
 #include "event/arguments.h"
 #include "event/catalog.h"
 #include "output/csv.h"
@@ -21,11 +22,7 @@ struct tcmd_error *columns_init(struct columns *columns, const char *text)
 	if (!columns->text)
 		return error_nomem();
 
-	for (char *rest = columns->text, *title; (title = strsep(&rest, ","));) {
-		title += strspn(title, " ");
-		for (char *end = strchr(title, '\0'); end > title && end[-1] == ' ';)
-			*--end = '\0';
-
+	for (char *rest = columns->text, *title; (title = list_next(&rest, "," LIST_BLANKS));) {
 		struct column column = { COLUMN_TS, title, title };
 
 		while (column.kind < COLUMN_FIELD && !str_equal(title, fixed_names[column.kind]))
@@ -38,7 +35,7 @@ struct tcmd_error *columns_init(struct columns *columns, const char *text)
 		if (!vec_push(&columns->list, column))
 			return error_nomem();
 	}
-	return NULL;
+	return columns->list.count ? NULL : error_new(INVALID, "the list of fields is empty");
 }
 
 void columns_deinit(struct columns *columns)
