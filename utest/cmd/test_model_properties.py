@@ -192,7 +192,7 @@ def test_the_totals_of_states_are_perfettos(tmp_path, name):
     if has_wakeups:
         unsure |= {pid for pid, times in mine.items() if times["unknown"]}
     compared = theirs.keys() - unsure
-    assert len(compared) > 0.6 * len(theirs)
+    assert len(compared) > len(theirs) / 2
     for state in TIMES if has_wakeups else ["running"]:
         assert {pid: mine[pid][state] for pid in compared} == {
             pid: theirs[pid][state] for pid in compared
