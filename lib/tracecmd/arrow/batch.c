@@ -74,7 +74,7 @@ static struct field_span frame_name(const struct tcmd_record *record, uint64_t a
 
 		return (struct field_span){ name, name ? strlen(name) : 0 };
 	}
-	if (!symbols_find_first(catalog_symbols(catalog), address, &symbol))
+	if (!symbols_find_first_at(catalog_symbols(catalog), address, record->raw_ts, &symbol))
 		return (struct field_span){};
 	return (struct field_span){ symbol.name, symbol.name_length };
 }

@@ -2,6 +2,7 @@
 /* The tep handlers that print function_graph records, which libtraceevent leaves to us. */
 #include "base/buf.h"
 #include "compat/input.h"
+#include "event/symbols.h"
 #include "event/tep/tep.h"
 #include "print/fold.h"
 #include "print/print.h"
@@ -72,6 +73,7 @@ static int print_graph(struct trace_seq *out, struct tep_record *record, struct 
 		.size = (uint32_t)record->size,
 		.cpu = (uint32_t)record->cpu,
 		.ts = record->ts,
+		.raw_ts = SYMBOLS_ANY_TIME,
 	};
 
 	pthread_mutex_lock(&file->lock);

@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/util.h"
+#include "base/vec.h"
 #include "event/btf/source.h"
 #include "event/layout.h"
 #include "event/printk.h"
@@ -12,7 +13,7 @@
 #include "event/symbols.h"
 #include "event/user_symbols.h"
 #include "private/parse.h"
-#include "trace-dat/meta/meta.h"
+#include "trace-dat/meta/modules.h"
 
 #define MAX_NAME_BYTES 255
 
@@ -20,6 +21,9 @@ struct catalog_lazy {
 	pthread_mutex_t lock; /* held to load a table, and for the error */
 	const struct symbol_table *symbols;
 	const struct printk_table *printk;
+	size_t printk_bytes; /* of the text of the last update */
+	/* Other threads may still be using these. */
+	VEC(const struct printk_table *) replaced_printk;
 	struct user_symbols *user_symbols;
 	struct tcmd_error *error;
 	char names[]; /* of the events */
@@ -136,6 +140,9 @@ static void lazy_destroy(struct catalog_lazy *lazy)
 		symbols_destroy((struct symbol_table *)lazy->symbols);
 	if (lazy->printk != printk_empty())
 		printk_destroy((struct printk_table *)lazy->printk);
+	vec_for_each(table, &lazy->replaced_printk)
+		printk_destroy((struct printk_table *)*table);
+	vec_deinit(&lazy->replaced_printk);
 	user_symbols_destroy(lazy->user_symbols);
 	tcmd_error_destroy(lazy->error);
 	pthread_mutex_destroy(&lazy->lock);
@@ -167,8 +174,10 @@ static const struct symbol_table *load_symbols(const struct tcmd_catalog *catalo
 {
 	struct dat_span text;
 	struct tcmd_error *err = dat_meta_text(catalog->meta, DAT_TEXT_KALLSYMS, &text);
-	const struct symbol_table *table = err ? NULL : symbols_create(text.data, text.size);
+	struct symbol_table *table = err ? NULL : symbols_create(text.data, text.size);
 
+	if (table && !symbols_update_modules(table, catalog->meta))
+		symbols_destroy(take_ptr(table));
 	if (!table)
 		note_error(catalog, err ?: error_nomem());
 	return table ?: symbols_empty();
@@ -204,7 +213,7 @@ static struct user_symbols *load_user_symbols(const struct tcmd_catalog *catalog
 				__atomic_store_n(&lazy->member, load(catalog), __ATOMIC_RELEASE); \
 			pthread_mutex_unlock(&lazy->lock);                                        \
 		}                                                                                 \
-		lazy->member;                                                                     \
+		__atomic_load_n(&lazy->member, __ATOMIC_ACQUIRE);                                 \
 	})
 
 const struct symbol_table *catalog_symbols(const struct tcmd_catalog *catalog)
@@ -220,6 +229,38 @@ const struct printk_table *catalog_printk(const struct tcmd_catalog *catalog)
 struct user_symbols *catalog_user_symbols(const struct tcmd_catalog *catalog)
 {
 	return LOAD_ONCE(catalog, user_symbols, load_user_symbols);
+}
+
+static struct tcmd_error *update_printk(const struct tcmd_catalog *catalog,
+					const struct dat_meta *later)
+{
+	struct catalog_lazy *lazy = catalog->lazy;
+	struct dat_span first, text;
+
+	TRY(dat_meta_text(catalog->meta, DAT_TEXT_PRINTK, &first));
+	TRY(dat_meta_text(later, DAT_TEXT_PRINTK, &text));
+	/* The kernel only ever adds to them. */
+	if (text.size <= MAX(first.size, lazy->printk_bytes))
+		return NULL;
+
+	const struct printk_table *old = catalog_printk(catalog);
+	struct printk_table *table = printk_create(text.data, text.size);
+
+	if (!table || (old != printk_empty() && !vec_push(&lazy->replaced_printk, old))) {
+		printk_destroy(table);
+		return error_nomem();
+	}
+	lazy->printk_bytes = text.size;
+	__atomic_store_n(&lazy->printk, table, __ATOMIC_RELEASE);
+	return NULL;
+}
+
+struct tcmd_error *catalog_update(const struct tcmd_catalog *catalog, const struct dat_meta *later)
+{
+	if (dat_meta_blob(later, DAT_MODULES_TAG) && catalog_symbols(catalog) != symbols_empty() &&
+	    !symbols_update_modules((struct symbol_table *)catalog_symbols(catalog), later))
+		return error_nomem();
+	return update_printk(catalog, later);
 }
 
 struct tcmd_error *catalog_error(const struct tcmd_catalog *catalog)
@@ -288,6 +329,18 @@ const char *tcmd_catalog_symbol(const struct tcmd_catalog *catalog, uint64_t add
 	*ret_length = symbol.name_length;
 	if (ret_offset)
 		*ret_offset = address - symbol.address;
+	return symbol.name;
+}
+
+const char *catalog_record_symbol(const struct tcmd_record *record, uint64_t address,
+				  size_t *ret_length)
+{
+	struct symbol symbol;
+
+	if (!symbols_find_at(catalog_symbols(record->event->catalog), address, record->raw_ts,
+			     &symbol))
+		return NULL;
+	*ret_length = symbol.name_length;
 	return symbol.name;
 }
 

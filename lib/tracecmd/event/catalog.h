@@ -68,6 +68,13 @@ const struct tcmd_event *catalog_event_by_name(const struct tcmd_catalog *catalo
 const struct symbol_table *catalog_symbols(const struct tcmd_catalog *catalog);
 const struct printk_table *catalog_printk(const struct tcmd_catalog *catalog);
 
+/* The name, of *@ret_length bytes, of the kernel symbol that @record means by @address, or NULL. */
+const char *catalog_record_symbol(const struct tcmd_record *record, uint64_t address,
+				  size_t *ret_length);
+
+/* For one thread of a live recorder: takes the symbols and printk formats of new modules. */
+struct tcmd_error *catalog_update(const struct tcmd_catalog *catalog, const struct dat_meta *later);
+
 /* See event/user_symbols.h. A live recorder adds to it. NULL without memory. */
 struct user_symbols *catalog_user_symbols(const struct tcmd_catalog *catalog);
 

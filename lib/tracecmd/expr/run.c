@@ -63,8 +63,10 @@ int64_t filter_apply(enum filter_token_kind operation, bool is_unsigned, int64_t
 }
 
 static struct field_span address_text(const struct tcmd_catalog *catalog,
-				      const struct tcmd_field *field, uint64_t address)
+				      const struct tcmd_field *field,
+				      const struct tcmd_record *record)
 {
+	uint64_t address = field_unsigned(field, record->data, record->size);
 	struct symbol symbol;
 
 	if (field->flags & FIELD_POINTER) {
@@ -73,7 +75,7 @@ static struct field_span address_text(const struct tcmd_catalog *catalog,
 		if (string)
 			return (struct field_span){ string->text, string->length };
 	}
-	if (symbols_find(catalog_symbols(catalog), address, &symbol))
+	if (symbols_find_at(catalog_symbols(catalog), address, record->raw_ts, &symbol))
 		return (struct field_span){ symbol.name, symbol.name_length };
 	return (struct field_span){ "", 0 };
 }
@@ -89,8 +91,7 @@ static struct field_span run_text(const struct filter_program *program, const st
 	case OP_COMM:
 		return (struct field_span){ record->comm, strlen(record->comm) };
 	default:
-		return address_text(program->catalog, op->field,
-				    field_unsigned(op->field, record->data, record->size));
+		return address_text(program->catalog, op->field, record);
 	}
 }
 

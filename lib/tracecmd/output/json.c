@@ -202,9 +202,9 @@ static void add_fields(struct json_encoder *encoder, const struct json_layout *l
 	json_close_list(out, '}');
 }
 
-static struct field_span look_up(const struct tcmd_catalog *catalog, uint64_t address,
-				 bool is_string)
+static struct field_span look_up(const struct tcmd_record *record, uint64_t address, bool is_string)
 {
+	const struct tcmd_catalog *catalog = record->event->catalog;
 	struct symbol symbol;
 
 	if (is_string) {
@@ -212,7 +212,7 @@ static struct field_span look_up(const struct tcmd_catalog *catalog, uint64_t ad
 
 		if (string)
 			return (struct field_span){ string->text, string->length };
-	} else if (symbols_find(catalog_symbols(catalog), address, &symbol)) {
+	} else if (symbols_find_at(catalog_symbols(catalog), address, record->raw_ts, &symbol)) {
 		return (struct field_span){ symbol.name, symbol.name_length };
 	}
 	return (struct field_span){};
@@ -236,11 +236,13 @@ static void add_symbol(struct json_encoder *encoder, const struct tcmd_record *r
 	if (record->event->role == EVENT_ROLE_USER_STACK) {
 		name = look_up_user(record, address);
 	} else if (field->flags & FIELD_POINTER && str_equal(field->c_type, "const char *")) {
-		name = look_up(catalog, address, true);
+		name = look_up(record, address, true);
+	} else if (symbols_depend_on_time(catalog_symbols(catalog), address)) {
+		name = look_up(record, address, false);
 	} else {
 		if (cached->catalog != catalog || cached->address != address)
 			*cached = (struct cached_symbol){ catalog, address,
-							  look_up(catalog, address, false) };
+							  look_up(record, address, false) };
 		name = cached->name;
 	}
 	if (name.data)

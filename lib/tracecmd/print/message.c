@@ -43,7 +43,8 @@ static struct field_span decode(struct message_decoder *decoder, const struct tc
 				     .data = record->data,
 				     .size = record->size,
 				     .cpu = record->cpu,
-				     .ts = record->ts };
+				     .ts = record->ts,
+				     .raw_ts = record->raw_ts };
 
 	decoder->text.len = 0;
 	if (!worker)

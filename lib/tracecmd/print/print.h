@@ -82,6 +82,7 @@ struct print_input {
 	uint32_t size;
 	uint32_t cpu;
 	uint64_t ts;
+	uint64_t raw_ts; /* tells which module held an address; SYMBOLS_ANY_TIME if not known */
 	uint16_t indent; /* PRINT_ROLE_FUNCTION: nesting level */
 	bool names_exit; /* a function_graph exit has no entry to name its function */
 	uint32_t exit_size;

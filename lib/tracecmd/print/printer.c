@@ -54,8 +54,8 @@ static struct tcmd_error *begin(struct tcmd_printer *printer, const struct tcmd_
 				struct print_input *ret)
 {
 	printer->text.len = 0;
-	*ret = (struct print_input){ record->event, record->data, record->size, record->cpu,
-				     record->ts };
+	*ret = (struct print_input){ record->event, record->data, record->size,
+				     record->cpu,   record->ts,	  record->raw_ts };
 	return record->event ? choose_worker(printer, record->event->catalog) : NULL;
 }
 

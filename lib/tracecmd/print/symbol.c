@@ -4,16 +4,12 @@
 #include "event/symbols.h"
 #include "print/run.h"
 
-/* A larger gap lies between the kernel's regions, and the kernel names nothing there. */
-#define SYMBOL_MAX_BYTES (64 * MIB)
-
-static bool find_symbol(const struct print_run *run, uint64_t address, struct symbol *ret)
+static bool find_symbol(const struct print_run *run, const struct symbol_table *symbols,
+			uint64_t address, struct symbol *ret)
 {
-	const struct symbol_table *symbols = catalog_symbols(run->catalog);
-
 	if (!run->kernel_style)
-		return symbols_find(symbols, address, ret);
-	return symbols_find_first(symbols, address, ret) && ret->size < SYMBOL_MAX_BYTES;
+		return symbols_find_at(symbols, address, run->input->raw_ts, ret);
+	return symbols_find_first_at(symbols, address, run->input->raw_ts, ret);
 }
 
 static void add_unresolved(uint64_t address, enum symbol_form form, struct buf *out)
@@ -53,17 +49,20 @@ static void add_resolved(const struct print_run *run, const struct symbol *symbo
 void print_symbol(const struct print_run *run, uint64_t address, enum symbol_form form,
 		  struct buf *out)
 {
-	struct text_cache_entry *slot = text_cache_slot(run, form, address);
+	const struct symbol_table *symbols = catalog_symbols(run->catalog);
+	uintptr_t source = form | symbols_version(symbols) << 4;
+	struct text_cache_entry *slot = text_cache_slot(run, source, address);
 	size_t start = out->len;
 	struct symbol symbol;
 
-	if (likely(text_cache_recall(slot, form, address, out)))
+	if (likely(text_cache_recall(slot, source, address, out)))
 		return;
-	if (find_symbol(run, address, &symbol))
+	if (find_symbol(run, symbols, address, &symbol))
 		add_resolved(run, &symbol, address, form, out);
 	else
 		add_unresolved(address, form, out);
-	text_cache_store(slot, form, address, out, start);
+	if (!symbols_depend_on_time(symbols, address))
+		text_cache_store(slot, source, address, out, start);
 }
 
 void print_kernel_string(const struct print_run *run, uint64_t address, struct buf *out)

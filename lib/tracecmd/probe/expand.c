@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "event/probe_origin.h"
+#include "tracefs/pids.h"
 #include "tracefs/ftrace.h"
 #include "tracefs/inventory.h"
 #include "probe/define.h"
@@ -115,6 +116,10 @@ static struct tcmd_error *choose_buffer(struct expansion *expansion,
 
 	if (expansion->buffer)
 		return NULL;
+	if (process_test_is_set(test) && !expansion->lasting && pids_need_translation())
+		return error_new(UNSUPPORTED,
+				 "in a pid namespace a probe cannot test the process, "
+				 "which the kernel knows by another pid: use -P or -F");
 	if (follows && test->only && has_list)
 		return error_new(INVALID, "'pid ==' with -F or -P needs record or stream");
 	if ((follows || expansion->spec->user_stack) && !expansion->has_home_to_itself)

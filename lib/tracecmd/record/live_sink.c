@@ -8,8 +8,10 @@
 #include "base/io.h"
 #include "cursor/reader.h"
 #include "cursor/source.h"
+#include "event/catalog.h"
 #include "event/tasks.h"
 #include "trace-dat/meta/meta.h"
+#include "tracefs/pids.h"
 
 struct live_sink {
 	struct dat_sink sink;
@@ -18,6 +20,7 @@ struct live_sink {
 	void *context;
 	struct dat_meta *meta;
 	struct tcmd_reader *reader;
+	bool proc_has_kernel_pids;
 
 	pthread_rwlock_t feed_lock; /* read-held while the next two are used */
 	struct tcmd_cursor *cursor;
@@ -56,7 +59,7 @@ static struct tcmd_error *add_chunk(struct dat_sink *base, const struct dat_sink
 	return err;
 }
 
-static struct tcmd_error *learn_names(struct live_sink *sink, const struct dat_meta *meta)
+static struct tcmd_error *learn(struct live_sink *sink, const struct dat_meta *meta)
 {
 	struct task_table *names;
 	struct dat_span text;
@@ -68,13 +71,13 @@ static struct tcmd_error *learn_names(struct live_sink *sink, const struct dat_m
 	tasks_destroy(sink->names);
 	sink->names = names;
 	pthread_mutex_unlock(&sink->names_lock);
-	return NULL;
+	return catalog_update(tcmd_reader_catalog(sink->reader), meta);
 }
 
 static struct tcmd_error *commit(struct dat_sink *base, const struct dat_meta *meta)
 {
 	struct live_sink *sink = of(base);
-	struct tcmd_error *err = meta ? learn_names(sink, meta) : NULL;
+	struct tcmd_error *err = meta ? learn(sink, meta) : NULL;
 
 	pthread_rwlock_rdlock(&sink->feed_lock);
 	if (sink->feed)
@@ -86,7 +89,7 @@ static struct tcmd_error *commit(struct dat_sink *base, const struct dat_meta *m
 static struct tcmd_error *finish(struct dat_sink *base, const struct dat_meta *meta)
 {
 	struct live_sink *sink = of(base);
-	struct tcmd_error *err = learn_names(sink, meta);
+	struct tcmd_error *err = learn(sink, meta);
 
 	pthread_rwlock_rdlock(&sink->feed_lock);
 	if (sink->feed)
@@ -128,6 +131,7 @@ struct tcmd_error *live_sink_create(const struct tcmd_observer *observer,
 		.observer = observer,
 		.closed = closed,
 		.context = context,
+		.proc_has_kernel_pids = !pids_need_translation(),
 	};
 	pthread_rwlock_init(&sink->feed_lock, NULL);
 	pthread_mutex_init(&sink->names_lock, NULL);
@@ -159,7 +163,7 @@ static bool find_comm(void *context, int32_t pid, char *comm, size_t comm_bytes)
 {
 	struct live_sink *sink = context;
 
-	if (find_running_comm(pid, comm, comm_bytes))
+	if (sink->proc_has_kernel_pids && find_running_comm(pid, comm, comm_bytes))
 		return true;
 	pthread_mutex_lock(&sink->names_lock);
 

@@ -77,7 +77,7 @@ void script_attach_stack(lua_State *lua, const struct tcmd_record *record)
 		if (name)
 			lua_pushstring(lua, name);
 		else
-			script_push_symbol(lua, is_user ? NULL : catalog, address);
+			script_push_symbol(lua, is_user ? NULL : catalog, address, record->raw_ts);
 		lua_rawseti(lua, -2, (lua_Integer)i + 1);
 	}
 	lua_setiuservalue(lua, -2, is_user ? SLOT_USTACK : SLOT_STACK);

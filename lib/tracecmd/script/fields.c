@@ -5,12 +5,13 @@
 #include "event/symbols.h"
 #include "script/script.h"
 
-void script_push_symbol(lua_State *lua, const struct tcmd_catalog *catalog, uint64_t address)
+void script_push_symbol(lua_State *lua, const struct tcmd_catalog *catalog, uint64_t address,
+			uint64_t raw_ts)
 {
 	struct symbol symbol;
 	char text[32];
 
-	if (catalog && symbols_find(catalog_symbols(catalog), address, &symbol)) {
+	if (catalog && symbols_find_at(catalog_symbols(catalog), address, raw_ts, &symbol)) {
 		lua_pushlstring(lua, symbol.name, symbol.name_length);
 	} else {
 		snprintf(text, sizeof(text), "0x%llx", (unsigned long long)address);

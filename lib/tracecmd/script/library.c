@@ -107,7 +107,7 @@ static int trace_symbol(lua_State *lua)
 	uint64_t address = (uint64_t)luaL_checkinteger(lua, 1);
 	struct symbol symbol = { .address = address };
 
-	script_push_symbol(lua, current_catalog(lua), address);
+	script_push_symbol(lua, current_catalog(lua), address, SYMBOLS_ANY_TIME);
 	symbols_find(catalog_symbols(current_catalog(lua)), address, &symbol);
 	lua_pushinteger(lua, (lua_Integer)(address - symbol.address));
 	return 2;

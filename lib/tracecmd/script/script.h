@@ -116,7 +116,8 @@ void script_attach_stack(lua_State *lua, const struct tcmd_record *record);
 
 /* fields.c */
 void script_push_fields(lua_State *lua, const struct script_event *event);
-/* The function at @address, or the address in hex. */
-void script_push_symbol(lua_State *lua, const struct tcmd_catalog *catalog, uint64_t address);
+/* The function at @address at the time @raw_ts, or the address in hex. */
+void script_push_symbol(lua_State *lua, const struct tcmd_catalog *catalog, uint64_t address,
+			uint64_t raw_ts);
 
 #endif

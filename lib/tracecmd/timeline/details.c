@@ -47,7 +47,7 @@ void details_add_frame(const struct tcmd_record *stack, uint64_t address, struct
 		name = record_user_symbol(stack, address);
 		length = name ? strlen(name) : 0;
 	} else {
-		name = tcmd_catalog_symbol(stack->event->catalog, address, &length, NULL);
+		name = catalog_record_symbol(stack, address, &length);
 	}
 	if (name)
 		buf_add(out, name, length);

@@ -192,8 +192,7 @@ static bool draw_call(const struct drawing *drawing)
 	struct field_span name;
 	char hex[20];
 
-	name.data =
-		tcmd_catalog_symbol(drawing->record->event->catalog, address, &name.length, NULL);
+	name.data = catalog_record_symbol(drawing->record, address, &name.length);
 	if (!name.data) {
 		snprintf(hex, sizeof(hex), "0x%" PRIx64, address);
 		name = span_of(hex);

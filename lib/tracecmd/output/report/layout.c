@@ -200,7 +200,8 @@ static void add_flow_body(const struct line *line, struct buf *out)
 
 	buf_fill(out, ' ', 2 * (size_t)MIN(MAX(depth, 0), MAX_FLOW_DEPTH));
 	buf_add_str(out, line->event->role == LINE_FLOW_ENTRY ? "-> " : "<- ");
-	if (symbols_find(catalog_symbols(line->buffer->kernel->catalog), address, &symbol))
+	if (symbols_find_at(catalog_symbols(line->buffer->kernel->catalog), address,
+			    line->record.raw_ts, &symbol))
 		buf_add(out, symbol.name, symbol.name_length);
 	else
 		buf_printf(out, "0x%" PRIx64, address);
@@ -224,6 +225,7 @@ static HOT void add_body(struct layout *layout, const struct line *line, struct 
 		.size = record->size,
 		.cpu = record->cpu,
 		.ts = record->ts,
+		.raw_ts = record->raw_ts,
 		.indent = line->indent,
 		.names_exit = line->event->names_exits,
 		.exit_size = line->exit_size,
