@@ -105,5 +105,5 @@ bool pace_wants_draft(struct pace *pace, size_t bytes, bool behind, uint64_t now
 		return false;
 	if (!behind && (pace->drafts != PACE_DRAFTS_WHEN_BUSY || !is_busy(pace, now_ns)))
 		return false;
-	return (pace->draft_bytes += bytes) <= pace->room_bytes;
+	return atomic_fetch_add(&pace->draft_bytes, bytes) + bytes <= pace->room_bytes;
 }
