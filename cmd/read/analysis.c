@@ -4,7 +4,6 @@
 
 #include "options/answer.h"
 #include "options/input.h"
-#include "private/trees.h"
 #include "private/cursor.h"
 
 struct args {
@@ -94,14 +93,15 @@ CLI_COMMAND(latency, .name = "latency", .group = CLI_GROUP_READ,
 
 static const struct cli_option hist_options[] = {
 	{ 'P', NULL, NULL, "add up all tasks", CLI_FLAG(struct args, merge_tasks) },
-	{ CLI_INCLUDE(input_options, struct args, input) },
+	{ .action = CLI_ACTION_INCLUDE, .table = table_options },
 	{},
 };
 
 static struct tcmd_error *hist(struct args *args, struct tcmd_cursor *cursor)
 {
-	struct tcmd_hist_opts opts = { .size = sizeof(opts), .merge_tasks = args->merge_tasks };
-	struct tcmd_error *err = tcmd_hist(cursor, &opts, STDOUT_FILENO);
+	answer_pass(&args->answer, "merge_tasks", args->merge_tasks ? "" : NULL);
+
+	struct tcmd_error *err = answer_write(&args->answer, cursor, "hist", STDOUT_FILENO);
 
 	if (tcmd_cursor_losses(cursor, NULL))
 		cli_warning("events were lost, so the counts are too low");

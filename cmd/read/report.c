@@ -2,13 +2,13 @@
 #include <errno.h>
 #include <stdio.h>
 
-#include "private/trees.h"
 #include <tracereel/filter.h>
 
 #include "base/cleanup.h"
 #include "options/input.h"
 #include "cli/pager.h"
 #include "options/print.h"
+#include "options/profile.h"
 #include "options/speculation.h"
 #include "private/check.h"
 #include "private/filter.h"
@@ -21,8 +21,7 @@ struct args {
 	struct tcmd_describe_opts describe;
 	bool topics[TCMD_TOPIC_RECORDER_VERSION + 1];
 	bool check_events, test_filters, profile;
-	struct tcmd_profile_opts profile_opts;
-	struct cli_words hooks;
+	struct profile_args profile_args;
 	bool no_pager, quiet;
 
 	struct tcmd_cursor *cursor;
@@ -38,11 +37,7 @@ static const struct cli_option options[] = {
 	{ CLI_INCLUDE(speculation_options, struct args, speculation) },
 	{ 'T', NULL, NULL, "show the filters as they apply to each event", FLAG(test_filters) },
 	{ 0, "profile", NULL, "show where tasks spent their time", FLAG(profile) },
-	{ 'G', NULL, NULL, "profile interrupts by CPU, not by task",
-	  FLAG(profile_opts.global_irqs) },
-	{ 'H', NULL, "HOOK", "profile the time between two events", CLI_LIST(struct args, hooks),
-	  .rare = true },
-	{ 0, "by-comm", NULL, "profile tasks of one name together", FLAG(profile_opts.by_comm) },
+	{ CLI_INCLUDE(profile_options, struct args, profile_args) },
 	{ 0, "no-pager", NULL, "write straight to the terminal", FLAG(no_pager) },
 	{ 'q', NULL, NULL, "say less on standard error", FLAG(quiet) },
 	{ 'V', NULL, "[LEVEL]", "the same as --verbose", .action = CLI_ACTION_VERBOSE,
@@ -143,12 +138,12 @@ static struct tcmd_error *describe_filters(const struct input_args *input, int f
 static struct tcmd_error *show_profile(struct args *args, int fd)
 {
 	struct tcmd_error *err = NULL;
+	bool is_text = args->print.opts.format == TCMD_REPORT_TEXT;
 
-	args->profile_opts.size = sizeof(args->profile_opts);
-	args->profile_opts.hooks = (const char *const *)args->hooks.items;
-	for (size_t i = 0; !err && i < args->input.count; i++)
+	args->profile_args.answer.format = args->print.format;
+	for (size_t i = 0; is_text && !err && i < args->input.count; i++)
 		err = show_cpu_count(&args->input, args->input.readers[i], fd);
-	return err ?: tcmd_profile(args->cursor, &args->profile_opts, fd);
+	return err ?: profile_write(&args->profile_args, args->cursor, fd);
 }
 
 static struct tcmd_error *report_events(struct args *args)
@@ -174,11 +169,9 @@ static struct tcmd_error *report_events(struct args *args)
 
 static struct tcmd_error *check_profile_options(const struct args *args)
 {
-	if (args->profile && args->print.opts.format != TCMD_REPORT_TEXT)
-		return cli_usage_error("--profile does not go with --format %s",
-				       args->print.format);
-	if (!args->profile &&
-	    (args->hooks.count || args->profile_opts.global_irqs || args->profile_opts.by_comm))
+	const struct profile_args *given = &args->profile_args;
+
+	if (!args->profile && (given->hooks.count || given->global_irqs || given->by_comm))
 		return cli_usage_error("-G, -H and --by-comm need --profile");
 	return NULL;
 }
@@ -207,7 +200,7 @@ static int run(const struct cli_command *command, int argc, char **argv)
 	if (!status && args.cursor && print_args_fail_on_loss(&args.print, args.cursor))
 		status = CLI_EXIT_LOST;
 	tcmd_cursor_close(args.cursor);
-	free(args.hooks.items);
+	profile_args_deinit(&args.profile_args);
 	speculation_args_deinit(&args.speculation);
 	print_args_deinit(&args.print);
 	input_args_deinit(&args.input);

@@ -1,17 +1,16 @@
 /* SPDX-License-Identifier: MIT */
-#include "private/trees.h"
 #include <tracereel/cursor.h>
 #include <tracereel/file.h>
 
 #include "base/cleanup.h"
 #include "options/plan.h"
+#include "options/profile.h"
 #include "record/recording.h"
 
 struct args {
 	struct recording recording;
 	struct plan_args plan;
-	struct tcmd_profile_opts profile;
-	struct cli_words hooks;
+	struct profile_args profile;
 	const char *output;
 	bool only_named, implied;
 };
@@ -20,11 +19,7 @@ static const struct cli_option options[] = {
 	{ 'o', NULL, "FILE", "write the profile there", CLI_STRING(struct args, output) },
 	{ 'S', NULL, NULL, "trace only the events and tracer named",
 	  CLI_FLAG(struct args, only_named) },
-	{ 'G', NULL, NULL, "charge interrupts to CPUs, not tasks",
-	  CLI_FLAG(struct args, profile.global_irqs) },
-	{ 'H', NULL, "HOOK", "time a pair of events", CLI_LIST(struct args, hooks) },
-	{ 0, "by-comm", NULL, "add up the tasks that share a name",
-	  CLI_FLAG(struct args, profile.by_comm), .rare = true },
+	{ CLI_INCLUDE(profile_options, struct args, profile) },
 	{ 0, "profile", NULL, "what this command does anyway", CLI_FLAG(struct args, implied),
 	  .rare = true },
 	{ CLI_INCLUDE(plan_options, struct args, plan) },
@@ -42,7 +37,7 @@ static struct tcmd_error *write_profile(struct args *args, struct tcmd_cursor *c
 	struct tcmd_error *err = args->output ? tcmd_file_create(args->output, &opts, &file) : NULL;
 
 	err = err ?: recording_start(&args->recording);
-	err = err ?: tcmd_profile(cursor, &args->profile, file ? tcmd_file_fd(file) : console);
+	err = err ?: profile_write(&args->profile, cursor, file ? tcmd_file_fd(file) : console);
 	return err || !file ? err : tcmd_file_commit(file);
 }
 
@@ -52,10 +47,9 @@ static struct tcmd_error *profile(struct args *args, const struct cli_words *com
 	struct tcmd_cursor *cursor = NULL;
 	struct tcmd_error *err = plan_args_finish(&args->plan);
 
-	args->profile.size = sizeof(args->profile);
 	args->recording.opts.live = true;
 	args->recording.opts.profile = !args->only_named;
-	args->recording.opts.hooks = (const char *const *)args->hooks.items;
+	args->recording.opts.hooks = (const char *const *)args->profile.hooks.items;
 	err = err ?: recording_create(&args->recording, args->plan.plan, command);
 	err = err ?: tcmd_recorder_cursor(args->recording.recorder, &opts, &cursor);
 	err = err ?: write_profile(args, cursor);
@@ -71,7 +65,7 @@ static int run(const struct cli_command *command, int argc, char **argv)
 	int status = recording_end(&args.recording, err ?: profile(&args, &operands));
 
 	plan_args_deinit(&args.plan);
-	free((void *)args.hooks.items);
+	profile_args_deinit(&args.profile);
 	return status;
 }
 

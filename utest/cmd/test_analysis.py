@@ -238,7 +238,7 @@ def test_a_kernel_stack_reaches_its_event_past_a_user_stack(tmp_path):
     scene.stack(2, "schedule", "sleeper")
     scene.at(3, "step")
     path = scene.save(tmp_path)
-    assert re.search(r"step #2\n.*%50.00-- schedule.*user_stack #1", ours("hist", path).out, re.S)
+    assert re.search(r"step #2\n.*%50.00-- schedule.*0x401000", ours("hist", path).out, re.S)
     assert "+ schedule" in ours("report", "--profile", path).out
 
 

@@ -7,6 +7,7 @@ import re
 import pytest
 from harness import FIXTURES, ours, shared_file
 from harness.datfile import UNAME
+from harness.many_tasks import many_tasks, peak_megabytes
 from harness.scenes import HARDIRQ, SOFTIRQ, START, Scene, address, answer, seconds, table
 
 MS = 10**6
@@ -33,6 +34,11 @@ def durations(path, *options):
         for span in table("spans", *options, path)
         if span["duration"] is not None
     }
+
+
+def profile_entries(*paths):
+    owners = answer("report", "--profile", *paths)["owners"]
+    return [entry for owner in owners for entry in owner["entries"]]
 
 
 @pytest.fixture
@@ -113,6 +119,8 @@ def test_every_command_counts_the_same_wakeups(name):
     path = shared_file(name)
     count = answer("latency", path)["wakeup"]["count"]
     assert ours("report", "-w", path).out.count("] Latency: ") == count > 300
+    waits = [row for row in profile_entries(path) if row["event"].startswith("sched_wakeup")]
+    assert sum(row["count"] for row in waits) == count
 
 
 def test_a_wait_starts_at_waking_but_for_stocks_own_option(tmp_path):
@@ -128,6 +136,7 @@ def test_a_wait_starts_at_waking_but_for_stocks_own_option(tmp_path):
 
 def test_waking_a_running_task_is_no_wait_in_any_command():
     assert answer("latency", case("woken-running"))["wakeup"]["count"] == 0
+    assert "sched_wakeup" not in [row["event"] for row in profile_entries(case("woken-running"))]
     assert "Latency" not in ours("report", "-w", case("woken-running")).out
 
 
@@ -331,3 +340,54 @@ def test_names_stay_text_in_every_format(tmp_path):
             out = ours(command, "--format", style, path).out
             assert "[2J" in out and "\x1b" not in out
     assert ",\"'=" in ours("summary", "--format", "csv", path).out
+
+
+def test_user_frames_count_and_shares_are_of_all_samples():
+    (samples,) = answer("hist", case("samples-cpp"))["hits"]
+    leaves = [row for row in samples["callers"] if row["callee"] is None]
+    assert "hot" in leaves[0]["function"] and leaves[0]["share"] == pytest.approx(148 / 344)
+    # The kernel was running on top of it in the other samples.
+    hot = [row for row in samples["callers"] if row["function"] == leaves[0]["function"]]
+    assert sum(row["count"] for row in hot) >= 178
+    profile = ours("report", "--profile", case("samples-cpp")).out
+    assert re.search(r"\+ \S*hot.*\n.* 43% \(148\)", profile)
+    assert re.search(r"\+ _raw_spin_unlock_irqrestore.*\n.* 6% \(19\)", profile)
+
+
+def test_a_stack_reaches_its_event_past_an_interrupt():
+    hits = answer("hist", case("stack-after-irq"))["hits"]
+    callers = {hit["event"]: [row["function"] for row in hit["callers"]] for hit in hits}
+    assert callers["step"] == ["do_open"]
+
+
+def test_a_profile_and_a_hist_have_calls_without_entries():
+    assert sum(hit["count"] for hit in answer("hist", case("exits-only"))["hits"]) == 25
+    assert sum(row["count"] for row in profile_entries(case("exits-only")) if row["total"]) == 25
+
+
+def test_a_loss_concerns_only_its_own_machine_in_a_profile(day, tmp_path):
+    other = Scene()
+    other.at(1, "step")
+    other.lose(0)
+    other.at(400, "step")
+    timed = [
+        row for row in profile_entries(day, other.write(tmp_path / "other.dat")) if row["total"]
+    ]
+    assert timed == [row for row in profile_entries(day) if row["total"]] != []
+
+
+def test_a_profile_ends_a_sleep_where_stock_starts_the_wait(tmp_path):
+    scene = Scene()
+    scene.swap(0, 1, 2)
+    scene.wake(10, 1, event="sched_waking", pid=2)
+    scene.wake(13, 1, pid=2)
+    scene.swap(20, 2, 1)
+    totals = {row["event"]: row["total"] for row in profile_entries(scene.save(tmp_path))}
+    assert (totals["sched_switch"], totals["sched_wakeup"]) == (13_000, 7000)
+
+
+@pytest.mark.long
+@pytest.mark.native
+@pytest.mark.parametrize("command", ["summary", "latency", "hist", "report --profile", "report -w"])
+def test_very_many_tasks_take_little_memory(command):
+    assert peak_megabytes(*command.split(), many_tasks()) * 2**20 < 150e6

@@ -9,7 +9,7 @@ from harness import FIXTURES, ours
 
 WINDOW = ("--from", "7.6", "--to", "8.3")
 COMMANDS = {
-    "summary": ("summary", "--json"),
+    "summary": ("summary", "--json", "--table", "types"),
     "hist": ("hist",),
     "replay": ("replay", "--speed", "max", "-R"),
     "export": ("export", "--format", "chrome", "-o", "-"),

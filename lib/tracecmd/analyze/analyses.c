@@ -5,7 +5,8 @@
 #include "cursor/cursor.h"
 #include "private/parse.h"
 
-#define ANALYSES(X) X(summary) X(latency) X(tasks) X(thread_states) X(spans) X(gaps)
+#define ANALYSES(X) \
+	X(summary) X(latency) X(hist) X(profile) X(tasks) X(thread_states) X(spans) X(gaps)
 
 #define DECLARE(name) extern const struct analysis name##_analysis;
 #define ADDRESS(name) &name##_analysis,

@@ -1,12 +1,17 @@
 // SPDX-License-Identifier: MIT
 #include "analyze/group_by.h"
 
-void group_by_deinit(struct group_by *groups)
+void group_by_close(struct group_by *groups)
 {
-	slab_deinit(&groups->groups);
 	free(groups->index);
 	groups->index = NULL;
 	groups->index_slots = 0;
+}
+
+void group_by_deinit(struct group_by *groups)
+{
+	slab_deinit(&groups->groups);
+	group_by_close(groups);
 }
 
 static inline uint64_t word_of(const void *key, size_t index)
@@ -45,12 +50,16 @@ static inline uint32_t *find_slot(const struct group_by *groups, const void *key
 
 static bool grow(struct group_by *groups)
 {
-	size_t slots = MAX(2 * groups->index_slots, 64);
+	size_t slots = 64;
+
+	while (slots <= 2 * groups->groups.count)
+		slots *= 2;
+	group_by_close(groups);
+
 	uint32_t *index = slots <= UINT32_MAX ? calloc(slots, sizeof(*index)) : NULL;
 
 	if (!index)
 		return false;
-	free(groups->index);
 	groups->index = index;
 	groups->index_slots = slots;
 	for (size_t i = 0; i < groups->groups.count; i++)
@@ -76,32 +85,53 @@ void *group_by_get(struct group_by *groups, const void *key)
 	return memcpy(group, key, groups->key_words * sizeof(uint64_t));
 }
 
+void *group_by_find(const struct group_by *groups, const void *key)
+{
+	uint32_t number = groups->index ? *find_slot(groups, key) : 0;
+
+	return number ? slab_at(&groups->groups, number - 1) : NULL;
+}
+
 struct ordering {
 	const struct slab *groups;
 	int (*compare)(const void *, const void *);
+	int (*compare_r)(const void *, const void *, void *);
+	void *context;
 };
 
 static int compare_numbers(const void *a, const void *b, void *context)
 {
 	const struct ordering *ordering = context;
-	uintptr_t x = (uintptr_t) * (void *const *)a, y = (uintptr_t) * (void *const *)b;
+	uintptr_t first = (uintptr_t) * (void *const *)a, second = (uintptr_t) * (void *const *)b;
+	const void *x = slab_at(ordering->groups, first), *y = slab_at(ordering->groups, second);
+	int order = ordering->compare ? ordering->compare(x, y) :
+					ordering->compare_r(x, y, ordering->context);
 
-	return ordering->compare(slab_at(ordering->groups, x), slab_at(ordering->groups, y)) ?:
-		       ascending(x, y);
+	return order ?: ascending(first, second);
 }
 
-void **group_by_sorted(const struct group_by *groups, int (*compare)(const void *, const void *))
+static void **sort(struct ordering ordering)
 {
-	size_t count = groups->groups.count;
+	size_t count = ordering.groups->count;
 	void **all = calloc(count + 1, sizeof(*all));
 
 	if (!all)
 		return NULL;
 	for (uintptr_t i = 0; i < count; i++)
 		all[i] = (void *)i;
-	qsort_r(all, count, sizeof(*all), compare_numbers,
-		&(struct ordering){ &groups->groups, compare });
+	qsort_r(all, count, sizeof(*all), compare_numbers, &ordering);
 	for (size_t i = 0; i < count; i++)
-		all[i] = slab_at(&groups->groups, (uintptr_t)all[i]);
+		all[i] = slab_at(ordering.groups, (uintptr_t)all[i]);
 	return all;
+}
+
+void **group_by_sorted(const struct group_by *groups, int (*compare)(const void *, const void *))
+{
+	return sort((struct ordering){ &groups->groups, compare });
+}
+
+void **group_by_sorted_r(const struct group_by *groups,
+			 int (*compare)(const void *, const void *, void *), void *context)
+{
+	return sort((struct ordering){ &groups->groups, NULL, compare, context });
 }

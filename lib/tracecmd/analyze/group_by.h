@@ -20,14 +20,28 @@ struct group_by {
 
 void group_by_deinit(struct group_by *groups);
 
+/* Frees the index, which only group_by_get() needs. */
+void group_by_close(struct group_by *groups);
+
 /* The group with @key, which is otherwise zero if it is new. NULL without memory. */
 void *group_by_get(struct group_by *groups, const void *key);
+
+/* NULL if there is none, or the index has been freed. */
+void *group_by_find(const struct group_by *groups, const void *key);
+
+/* A word of a key that holds an address. */
+static inline void *key_pointer(uint64_t word)
+{
+	return (void *)(uintptr_t)word;
+}
 
 /*
  * The groups' addresses, ending with NULL, for the caller to free; NULL without memory. @compare
  * is given two groups. Equal ones keep their order.
  */
 void **group_by_sorted(const struct group_by *groups, int (*compare)(const void *, const void *));
+void **group_by_sorted_r(const struct group_by *groups,
+			 int (*compare)(const void *, const void *, void *), void *context);
 
 #define group_by_for_each(group, by) \
 	for (size_t index_ = 0;      \

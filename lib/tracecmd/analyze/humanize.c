@@ -3,10 +3,6 @@
 
 #include <stdio.h>
 
-#include "base/io.h"
-#include "event/symbols.h"
-#include "private/cursor.h"
-
 struct human_text humanize_duration(uint64_t span, bool is_ns)
 {
 	static const char *const units[] = { "us", "ms", "s" };
@@ -54,22 +50,4 @@ struct human_text humanize_task(const char *comm, int64_t pid)
 
 	snprintf(words.text + length, sizeof(words.text) - length, "-%" PRId64, pid);
 	return words;
-}
-
-void humanize_add_symbol(struct buf *out, const struct tcmd_catalog *catalog, uint64_t address)
-{
-	struct symbol symbol;
-
-	if (symbols_find(catalog_symbols(catalog), address, &symbol))
-		quote_printable(out, symbol.name, symbol.name_length);
-	else
-		buf_printf(out, "0x%" PRIx64, address);
-}
-
-struct tcmd_error *humanize_flush(struct buf *out, int fd)
-{
-	struct tcmd_error *err = buf_error(out) ?: io_write(fd, out->data, out->len, "the output");
-
-	out->len = 0;
-	return err;
 }

@@ -6,7 +6,6 @@
 #include <inttypes.h>
 
 #include "base/quote.h"
-#include "event/catalog.h"
 
 /* Returned by value, so that several may be arguments of one printf. */
 struct human_text {
@@ -24,11 +23,5 @@ struct human_text humanize_name(const char *name);
 
 /* COMM-PID */
 struct human_text humanize_task(const char *comm, int64_t pid);
-
-/* Appends the function at @address, or the address in hex. */
-void humanize_add_symbol(struct buf *out, const struct tcmd_catalog *catalog, uint64_t address);
-
-/* Writes and empties @out. */
-struct tcmd_error *humanize_flush(struct buf *out, int fd);
 
 #endif

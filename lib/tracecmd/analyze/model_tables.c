@@ -80,15 +80,21 @@ static struct tcmd_error *open_listing(const struct analysis_run *run,
 	return analysis_model(run, &(struct model_opts){ observer }, &listing->model);
 }
 
+static void name_task(void *context, size_t row, union tcmd_cell *cells)
+{
+	struct listing *listing = context;
+
+	table_set_task(listing->rows, cells, listing->tasks.items[row]);
+}
+
 static struct tcmd_error *list(const struct analysis_run *run, struct model_observer observer)
 {
 	cleanup_listing struct listing listing = {};
 
 	TRY(open_listing(run, observer, &listing));
 	TRY(model_run(listing.model));
-	for (size_t i = 0; !run->result->failed && i < listing.tasks.count; i++)
-		table_set_task(listing.rows, slab_at(&listing.rows->rows, i),
-			       listing.tasks.items[i]);
+	if (listing.tasks.count)
+		table_revise(listing.rows, name_task, &listing);
 	return NULL;
 }
 

@@ -1,37 +1,21 @@
 // SPDX-License-Identifier: MIT
 #include "analyze/selection.h"
 
-#include <ctype.h>
 #include <stdio.h>
 
 #include "analyze/humanize.h"
+#include "base/list.h"
 #include "cursor/cursor.h"
-
-static bool is_word(const char *text, size_t length, const char *word)
-{
-	return strncmp(text, word, length) == 0 && !word[length];
-}
-
-static bool names_task(const char *item, size_t length, const struct task *task)
-{
-	char pid[16];
-
-	if (is_word(item, length, task->name))
-		return true;
-	for (; length && isspace((unsigned char)*item); length--)
-		item++;
-	while (length && isspace((unsigned char)item[length - 1]))
-		length--;
-	snprintf(pid, sizeof(pid), "%d", task->pid);
-	return is_word(item, length, task->name) || is_word(item, length, pid) ||
-	       is_word(item, length, humanize_task(task->name, task->pid).text);
-}
 
 bool task_is_listed(const char *list, const struct task *task)
 {
-	for (const char *at = list; at; at = strchr(at, ',')) {
-		at += *at == ',';
-		if (names_task(at, strcspn(at, ","), task))
+	cleanup_free char *copy = list ? strdup(list) : NULL;
+	char pid[16];
+
+	snprintf(pid, sizeof(pid), "%d", task->pid);
+	for (char *rest = copy, *item; rest && (item = list_next(&rest, ",\n"));) {
+		if (str_equal(item, pid) || str_is_item(task->name, item) ||
+		    str_equal(item, humanize_task(task->name, task->pid).text))
 			return true;
 	}
 	return !list;

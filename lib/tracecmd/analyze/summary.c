@@ -71,11 +71,6 @@ static uint64_t name_key(struct summary *summary, const char *name)
 	return (uintptr_t)model_intern(summary->model, name, SIZE_MAX);
 }
 
-static const char *key_name(uint64_t key)
-{
-	return (const char *)(uintptr_t)key;
-}
-
 static struct cpu_group *cpu_group(struct summary *summary, const struct tcmd_buffer *buffer,
 				   uint32_t cpu)
 {
@@ -264,7 +259,7 @@ static void share_out_tallies(struct summary *summary)
 	const struct tally *tally;
 
 	group_by_for_each(tally, &summary->tallies) {
-		const struct tcmd_buffer *buffer = (const void *)(uintptr_t)tally->key.buffer;
+		const struct tcmd_buffer *buffer = key_pointer(tally->key.buffer);
 		const struct tcmd_event *event =
 			catalog_event_by_id(buffer->catalog, tally->key.event_id);
 		struct type_group wanted = {
@@ -293,7 +288,7 @@ static int compare_types(const void *a, const void *b)
 	const struct type_group *x = a, *y = b;
 
 	return descending(x->events, y->events) ?:
-		       strcmp(key_name(x->key.event), key_name(y->key.event));
+		       strcmp(key_pointer(x->key.event), key_pointer(y->key.event));
 }
 
 static void add_types(struct summary *summary)
@@ -305,8 +300,8 @@ static void add_types(struct summary *summary)
 	for (struct type_group **type = all; type && *type; type++) {
 		union tcmd_cell *row = table_add(rows);
 
-		row[TYPE_SYSTEM].text = table_text(rows, key_name((*type)->key.system));
-		row[TYPE_EVENT].text = table_text(rows, key_name((*type)->key.event));
+		row[TYPE_SYSTEM].text = table_text(rows, key_pointer((*type)->key.system));
+		row[TYPE_EVENT].text = table_text(rows, key_pointer((*type)->key.event));
 		set_events(summary, row + TYPE_EVENTS, (*type)->events);
 	}
 }
@@ -332,7 +327,7 @@ static void add_cpus(struct summary *summary)
 
 		row[CPU_MACHINE].text =
 			table_text(rows, model_machine(summary->model, cpu->key.machine)->name);
-		row[CPU_BUFFER].text = table_text(rows, key_name(cpu->key.buffer));
+		row[CPU_BUFFER].text = table_text(rows, key_pointer(cpu->key.buffer));
 		row[CPU_NUMBER].number = cpu->key.cpu;
 		set_events(summary, row + CPU_EVENTS, cpu->events);
 		set_losses(row + CPU_LOSSES, &cpu->losses);

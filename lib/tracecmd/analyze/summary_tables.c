@@ -35,7 +35,7 @@ static void add_machine(struct buf *out, const struct tcmd_rows *rows, size_t in
 
 	add_labelled(out, "File:", row[MACHINE_FILE].text);
 	/* The pieces of one recording are described once, after the last. */
-	if (index + 1 < rows->rows.count &&
+	if (index + 1 < rows->count &&
 	    is_same_text(row[MACHINE_NAME].text, table_row(rows, index + 1)[MACHINE_NAME].text))
 		return;
 	add_labelled(out, "Name:", rows->result->has_machines ? row[MACHINE_NAME].text : NULL);

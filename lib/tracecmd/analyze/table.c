@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: MIT
 #include "analyze/table.h"
 
-#include <xxhash.h>
-
+#include "base/varint.h"
 #include "model/types.h"
+
+#define MAX_ROW_BYTES ((MAX_COLUMNS + 1) * VARINT_MAX_BYTES)
 
 static void add_flat_columns(struct tcmd_rows *rows, const struct tcmd_rows *from,
 			     uint8_t generation)
@@ -38,8 +39,7 @@ struct tcmd_error *result_create(const struct table_def *const *defs, struct tcm
 		rows->parent = rows->def->parent ? result_table(result, rows->def->parent) : NULL;
 		while (rows->def->columns[rows->cell_count].name)
 			rows->cell_count++;
-		rows->rows.object_bytes =
-			(rows->cell_count + !!rows->parent) * sizeof(union tcmd_cell);
+		rows->starts = SLAB_OF(uint8_t *);
 		add_flat_columns(rows, rows, 0);
 	}
 	*ret = result;
@@ -50,9 +50,11 @@ void tcmd_result_destroy(struct tcmd_result *result)
 {
 	if (!result)
 		return;
-	for (size_t i = 0; i < result->table_count; i++)
-		slab_deinit(&result->tables[i].rows);
-	arena_deinit(&result->texts);
+	for (size_t i = 0; i < result->table_count; i++) {
+		arena_deinit(&result->tables[i].packed);
+		slab_deinit(&result->tables[i].starts);
+	}
+	arena_deinit(&result->texts.texts);
 	free(result);
 }
 
@@ -65,47 +67,146 @@ struct tcmd_rows *result_table(struct tcmd_result *result, const struct table_de
 	return rows;
 }
 
+static union tcmd_cell unknown_cell(enum tcmd_column_type type)
+{
+	switch (type) {
+	case TCMD_COLUMN_TEXT:
+		return (union tcmd_cell){ .text = NULL };
+	case TCMD_COLUMN_INTEGER:
+		return (union tcmd_cell){ .integer = UNKNOWN_INTEGER };
+	case TCMD_COLUMN_REAL:
+		return (union tcmd_cell){ .real = NAN };
+	default:
+		return (union tcmd_cell){ .number = UNKNOWN_NUMBER };
+	}
+}
+
+/* Small for most cells, and never all ones for one that is known. */
+static uint64_t pack_cell(struct tcmd_rows *rows, size_t index)
+{
+	union tcmd_cell cell = rows->last[index];
+
+	switch (rows->def->columns[index].type) {
+	case TCMD_COLUMN_TEXT:
+		rows->first_texts[index] = rows->first_texts[index] ?: cell.text;
+		return (uintptr_t)cell.text ^ (uintptr_t)rows->first_texts[index];
+	case TCMD_COLUMN_INTEGER:
+		return cell.number << 1 ^ -(cell.number >> 63);
+	default:
+		return cell.number;
+	}
+}
+
+static union tcmd_cell unpack_cell(const struct tcmd_rows *rows, size_t index, uint64_t packed)
+{
+	switch (rows->def->columns[index].type) {
+	case TCMD_COLUMN_TEXT:
+		return (union tcmd_cell){
+			.text = (const char *)((uintptr_t)packed ^
+					       (uintptr_t)rows->first_texts[index])
+		};
+	case TCMD_COLUMN_INTEGER:
+		return (union tcmd_cell){ .number = packed >> 1 ^ -(packed & 1) };
+	default:
+		return (union tcmd_cell){ .number = packed };
+	}
+}
+
+static void pack_last_row(struct tcmd_rows *rows)
+{
+	char bytes[MAX_ROW_BYTES];
+	char *end = varint_put(bytes, rows->last_parent_row);
+
+	for (size_t i = 0; i < rows->cell_count; i++) {
+		bool is_known = cell_is_known(rows->last[i], rows->def->columns[i].type);
+
+		end = varint_put(end, is_known ? pack_cell(rows, i) + 1 : 0);
+	}
+
+	void **start = slab_alloc(&rows->starts);
+
+	if (start && (*start = arena_alloc(&rows->packed, (size_t)(end - bytes))))
+		memcpy(*start, bytes, (size_t)(end - bytes));
+	else
+		rows->result->failed = true;
+}
+
 union tcmd_cell *table_add(struct tcmd_rows *rows)
 {
-	union tcmd_cell *cells = slab_alloc(&rows->rows);
+	if (rows->count++)
+		pack_last_row(rows);
+	for (size_t i = 0; i < rows->cell_count; i++)
+		rows->last[i] = unknown_cell(rows->def->columns[i].type);
+	rows->last_parent_row = rows->parent ? rows->parent->count - 1 : 0;
+	return rows->last;
+}
 
-	if (!cells) {
-		rows->result->failed = true;
-		cells = rows->result->spare_row;
-	}
+static struct bytes packed_row(const struct tcmd_rows *rows, size_t row)
+{
+	return bytes_over(*(void **)slab_at(&rows->starts, row), MAX_ROW_BYTES, false, "table");
+}
+
+static uint64_t next_varint(struct bytes *in)
+{
+	uint64_t value;
+
+	bytes_varint(in, &value);
+	return value;
+}
+
+size_t table_parent_row(const struct tcmd_rows *rows, size_t row)
+{
+	if (row + 1 == rows->count)
+		return rows->last_parent_row;
+
+	struct bytes in = packed_row(rows, row);
+
+	return (size_t)next_varint(&in);
+}
+
+const union tcmd_cell *table_read(const struct tcmd_rows *rows, size_t row,
+				  union tcmd_cell cells[MAX_COLUMNS])
+{
+	if (row + 1 == rows->count)
+		return memcpy(cells, rows->last, rows->cell_count * sizeof(*cells));
+
+	struct bytes in = packed_row(rows, row);
+
+	next_varint(&in);
 	for (size_t i = 0; i < rows->cell_count; i++) {
-		enum tcmd_column_type type = rows->def->columns[i].type;
+		uint64_t packed = next_varint(&in);
 
-		if (type == TCMD_COLUMN_INTEGER)
-			cells[i].integer = UNKNOWN_INTEGER;
-		else if (type == TCMD_COLUMN_REAL)
-			cells[i].real = NAN;
-		else if (type != TCMD_COLUMN_TEXT)
-			cells[i].number = UNKNOWN_NUMBER;
+		cells[i] = packed ? unpack_cell(rows, i, packed - 1) :
+				    unknown_cell(rows->def->columns[i].type);
 	}
-	if (rows->parent)
-		cells[rows->cell_count].number = rows->parent->rows.count - 1;
 	return cells;
+}
+
+void table_revise(struct tcmd_rows *rows,
+		  void (*change)(void *context, size_t row, union tcmd_cell *cells), void *context)
+{
+	struct tcmd_rows old = *rows;
+
+	if (rows->result->failed)
+		return;
+	rows->count = 0;
+	rows->packed = (struct arena){};
+	rows->starts = SLAB_OF(uint8_t *);
+	for (size_t row = 0; row < old.count; row++) {
+		table_read(&old, row, table_add(rows));
+		rows->last_parent_row = table_parent_row(&old, row);
+		change(context, row, rows->last);
+	}
+	arena_deinit(&old.packed);
+	slab_deinit(&old.starts);
 }
 
 const char *table_text(struct tcmd_rows *rows, const char *text)
 {
-	struct tcmd_result *result = rows->result;
+	const char *copy = text ? text_pool_copy(&rows->result->texts, text, SIZE_MAX) : NULL;
 
-	if (!text)
-		return NULL;
-
-	size_t bytes = strlen(text) + 1;
-	const char **recent =
-		&result->recent_texts[XXH3_64bits(text, bytes) % ARRAY_SIZE(result->recent_texts)];
-
-	if (*recent && str_equal(*recent, text))
-		return *recent;
-
-	char *copy = arena_alloc(&result->texts, bytes);
-
-	result->failed |= !copy;
-	return *recent = copy ? memcpy(copy, text, bytes) : NULL;
+	rows->result->failed |= text && !copy;
+	return copy;
 }
 
 void table_set_task(struct tcmd_rows *rows, union tcmd_cell *cells, const struct task *task)
@@ -115,13 +216,21 @@ void table_set_task(struct tcmd_rows *rows, union tcmd_cell *cells, const struct
 	cells[TASK_COMM].text = table_text(rows, task->name);
 }
 
-union tcmd_cell table_flat_cell(const struct tcmd_rows *rows, size_t row, size_t column)
+const union tcmd_cell *table_read_flat(const struct tcmd_rows *rows, size_t row,
+				       union tcmd_cell cells[MAX_COLUMNS])
 {
-	struct flat_column flat = rows->flat[column];
+	const struct flat_column *flat = rows->flat;
+	union tcmd_cell own[MAX_COLUMNS];
+	size_t left = rows->flat_count;
 
-	for (unsigned int up = 0; up < flat.generation; up++, rows = rows->parent)
+	/* The columns of the row itself come last, and those of each parent before them. */
+	for (unsigned int generation = 0; left; generation++, rows = rows->parent) {
+		table_read(rows, row, own);
+		for (; left && flat[left - 1].generation == generation; left--)
+			cells[left - 1] = own[flat[left - 1].cell];
 		row = table_parent_row(rows, row);
-	return table_row(rows, row)[flat.cell];
+	}
+	return cells;
 }
 
 bool tcmd_result_ts_is_ns(const struct tcmd_result *result)
@@ -157,7 +266,7 @@ const char *tcmd_rows_name(const struct tcmd_rows *rows)
 
 size_t tcmd_rows_count(const struct tcmd_rows *rows)
 {
-	return rows->rows.count;
+	return rows->count;
 }
 
 const char *tcmd_rows_column(const struct tcmd_rows *rows, size_t index,
@@ -172,8 +281,10 @@ const char *tcmd_rows_column(const struct tcmd_rows *rows, size_t index,
 
 bool tcmd_rows_cell(const struct tcmd_rows *rows, size_t row, size_t column, union tcmd_cell *ret)
 {
-	if (row >= rows->rows.count || column >= rows->flat_count)
+	union tcmd_cell cells[MAX_COLUMNS];
+
+	if (row >= rows->count || column >= rows->flat_count)
 		return false;
-	*ret = table_flat_cell(rows, row, column);
+	*ret = table_read_flat(rows, row, cells)[column];
 	return cell_is_known(*ret, rows->flat[column].column->type);
 }

@@ -10,9 +10,9 @@
 
 #include <tracereel/analysis.h>
 
-#include "base/arena.h"
 #include "base/buf.h"
 #include "base/cleanup.h"
+#include "base/intern.h"
 #include "base/slab.h"
 
 /* An unknown text is NULL, and an unknown real is NaN. */
@@ -68,6 +68,7 @@ struct table_def {
 	enum json_shape shape;
 	bool is_main;
 	bool is_ranked; /* the first rows matter most, so only the top ones need be shown */
+	bool shows_all; /* in text too, unless a number of rows is asked for */
 	/* Whether a row of the parent has this table, even if empty. NULL: all have. */
 	bool (*belongs_to)(const union tcmd_cell *parent_row);
 
@@ -85,7 +86,13 @@ struct tcmd_rows {
 	struct tcmd_result *result;
 	struct tcmd_rows *parent;
 	size_t cell_count;
-	struct slab rows; /* with a parent, the index of its row follows the cells */
+	size_t count;
+	/* All rows but the last are varints: the parent's row, then the cells, with 0 for unknown. */
+	struct arena packed;
+	struct slab starts; /* the address of each */
+	const char *first_texts[MAX_COLUMNS]; /* a text is packed as its distance from these */
+	union tcmd_cell last[MAX_COLUMNS];
+	size_t last_parent_row;
 	/* The flat form: the keys of its ancestors, and then its own data. */
 	struct flat_column {
 		const struct column *column;
@@ -99,9 +106,7 @@ struct tcmd_result {
 	bool is_ns;
 	bool has_machines; /* more than one */
 	bool failed; /* memory ran out */
-	struct arena texts;
-	const char *recent_texts[4096]; /* so that most texts are stored once */
-	union tcmd_cell spare_row[MAX_COLUMNS]; /* what is filled in when memory has run out */
+	struct text_pool texts;
 	size_t table_count;
 	struct tcmd_rows tables[];
 };
@@ -114,8 +119,8 @@ struct tcmd_error *result_create(const struct table_def *const *defs, struct tcm
 struct tcmd_rows *result_table(struct tcmd_result *result, const struct table_def *def);
 
 /*
- * A new row, all unknown, which belongs to the last row of the parent table. Never NULL: a lack
- * of memory is noted in the result.
+ * A new row, all unknown, to be filled in before the table's next. It belongs to the last row of
+ * the parent table. Never NULL: a lack of memory is noted in the result.
  */
 union tcmd_cell *table_add(struct tcmd_rows *rows);
 
@@ -126,15 +131,18 @@ struct task;
 
 void table_set_task(struct tcmd_rows *rows, union tcmd_cell *cells, const struct task *task);
 
-static inline const union tcmd_cell *table_row(const struct tcmd_rows *rows, size_t row)
-{
-	return slab_at(&rows->rows, row);
-}
+/* Unpacks a row into @cells, and returns them. */
+const union tcmd_cell *table_read(const struct tcmd_rows *rows, size_t row,
+				  union tcmd_cell cells[MAX_COLUMNS]);
 
-static inline size_t table_parent_row(const struct tcmd_rows *rows, size_t row)
-{
-	return (size_t)table_row(rows, row)[rows->cell_count].number;
-}
+/* The cells last until the end of the caller's block. */
+#define table_row(rows, row) table_read(rows, row, (union tcmd_cell[MAX_COLUMNS]){})
+
+size_t table_parent_row(const struct tcmd_rows *rows, size_t row);
+
+/* Lets @change alter each row, for what is known only at the end. */
+void table_revise(struct tcmd_rows *rows,
+		  void (*change)(void *context, size_t row, union tcmd_cell *cells), void *context);
 
 static inline bool cell_is_known(union tcmd_cell cell, enum tcmd_column_type type)
 {
@@ -150,7 +158,8 @@ static inline bool cell_is_known(union tcmd_cell cell, enum tcmd_column_type typ
 	}
 }
 
-/* Any cell of the flat form. */
-union tcmd_cell table_flat_cell(const struct tcmd_rows *rows, size_t row, size_t column);
+/* As table_read(), in the flat form. */
+const union tcmd_cell *table_read_flat(const struct tcmd_rows *rows, size_t row,
+				       union tcmd_cell cells[MAX_COLUMNS]);
 
 #endif

@@ -4,6 +4,7 @@
 #define ANALYZE_TASK_TIMES_H
 
 #include "analyze/table.h"
+#include "base/slab.h"
 #include "model/model.h"
 
 struct task_times {

@@ -21,6 +21,20 @@ const char *intern(struct interned *set, const char *text, size_t length)
 	}
 }
 
+const char *text_pool_copy(struct text_pool *pool, const char *text, size_t length)
+{
+	length = strnlen(text, length);
+
+	const char **recent = &pool->recent[XXH3_64bits(text, length) % ARRAY_SIZE(pool->recent)];
+
+	if (*recent && strncmp(*recent, text, length) == 0 && !(*recent)[length])
+		return *recent;
+
+	char *copy = arena_alloc(&pool->texts, length + 1);
+
+	return *recent = copy ? memcpy(copy, text, length) : NULL;
+}
+
 void interned_deinit(struct interned *set)
 {
 	map_deinit(&set->by_hash);

@@ -16,4 +16,13 @@ const char *intern(struct interned *set, const char *text, size_t length);
 
 void interned_deinit(struct interned *set);
 
+/* The same at no cost for each text, where a copy too many does no harm. All zeros is empty. */
+struct text_pool {
+	struct arena texts;
+	const char *recent[4096];
+};
+
+/* Release the copies with arena_deinit(&pool->texts). NULL without memory. */
+const char *text_pool_copy(struct text_pool *pool, const char *text, size_t length);
+
 #endif

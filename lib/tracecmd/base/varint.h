@@ -6,16 +6,23 @@
 #include "base/buf.h"
 #include "base/bytes.h"
 
-static inline void buf_add_varint(struct buf *out, uint64_t value)
-{
-	char *at = buf_reserve(out, 10);
+#define VARINT_MAX_BYTES 10
 
-	if (!at)
-		return;
+/* Return: the end of what was written at @at. */
+static inline char *varint_put(char *at, uint64_t value)
+{
 	for (; value >= 0x80; value >>= 7)
 		*at++ = (char)(value | 0x80);
 	*at++ = (char)value;
-	buf_commit(out, at);
+	return at;
+}
+
+static inline void buf_add_varint(struct buf *out, uint64_t value)
+{
+	char *at = buf_reserve(out, VARINT_MAX_BYTES);
+
+	if (at)
+		buf_commit(out, varint_put(at, value));
 }
 
 /* Append @text after its length, and leave it empty for its next use. */

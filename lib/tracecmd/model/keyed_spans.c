@@ -19,6 +19,8 @@ static void report(struct model *model, struct keyed_span *keyed, enum ending en
 
 	struct span span = span_describe(&keyed->open, keyed->task);
 
+	span.is_global = keyed->is_global;
+	span.is_pinned = keyed->is_pinned;
 	span_report(model, &keyed->open, &span, ending, ts);
 	keyed->open = (struct open_span){ .kind = keyed->open.kind };
 	keyed->is_open = false;

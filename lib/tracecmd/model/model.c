@@ -44,11 +44,18 @@ static struct rule *make_rule(struct model *model, const struct tcmd_event *even
 {
 	struct rule *rule = model_checked(model, arena_alloc(&model->arena, sizeof(*rule)));
 
-	if (!rule || !event || !event_role_fields(event, &rule->fields))
+	if (!rule || !event)
 		return rule;
 	rule->event = event;
+	rule->is_in_pair = pairs_have(model, event);
+	rule->topics = rule->is_in_pair ? TOPIC_OF(SPAN_PAIR) : 0;
+	if (!event_role_fields(event, &rule->fields))
+		return rule;
 	rule->role = event->role;
-	rule->topics = topics_of(event->role);
+	rule->topics |= topics_of(event->role);
+	rule->is_followed = event->role != EVENT_ROLE_NONE &&
+			    (!topics_of(event->role) ||
+			     (topics_of(event->role) & (model->span_bits | TOPIC_SCHEDULER)));
 	if (event->role == EVENT_ROLE_SWITCH)
 		rule->state_bits = state_bits_of(event);
 	/* In the order in which they come: task_newtask, sched_process_fork, sched_wakeup_new. */
@@ -151,7 +158,11 @@ static void take_event(struct model *model)
 	model->rule = *rule;
 	model->event.fields = &model->rule->fields;
 	model->event.role = model->rule->role;
-	if (unlikely(machine->buffers.count > 1) && is_repeat(model))
+	model->event.is_in_pair = model->rule->is_in_pair;
+
+	bool repeats = unlikely(machine->buffers.count > 1) && is_repeat(model);
+
+	if (repeats)
 		model->event.role = EVENT_ROLE_NONE;
 	else
 		source->machine_buffer->topics |= model->rule->topics;
@@ -169,7 +180,11 @@ static void take_event(struct model *model)
 	if (model->opts.stacks)
 		join_stacks(model);
 	lifetimes_find_maker(model);
-	if (model->event.role != EVENT_ROLE_NONE && model->thread)
+	if (repeats || !model->thread)
+		return;
+	if (unlikely(model->rule->is_in_pair))
+		pairs_take(model);
+	if (model->rule->is_followed)
 		take_by_role(model);
 }
 
@@ -258,6 +273,15 @@ struct tcmd_error *model_run(struct model *model)
 	return model_error(model);
 }
 
+static uint32_t followed_spans(const struct model_opts *opts)
+{
+	const struct model_observer *observer = &opts->observer;
+	uint32_t bits = opts->spans ?: observer->span || observer->span_begins ? SPAN_BITS_ALL : 0;
+
+	/* Own times and a wait's time in interrupts need these, and few are open at once. */
+	return bits ? bits | TOPICS_INTERRUPT : 0;
+}
+
 struct tcmd_error *model_create(struct tcmd_cursor *cursor, const struct model_opts *opts,
 				struct model **ret)
 {
@@ -268,6 +292,7 @@ struct tcmd_error *model_create(struct tcmd_cursor *cursor, const struct model_o
 	*model = (struct model){
 		.cursor = cursor,
 		.opts = *opts,
+		.span_bits = followed_spans(opts),
 		.window = { 0, UINT64_MAX },
 		.tasks = SLAB_OF(struct task),
 		.threads = SLAB_OF(struct thread),
@@ -304,6 +329,8 @@ void model_destroy(struct model *model)
 	map_deinit(&model->stacks);
 	slab_deinit(&model->tasks);
 	interned_deinit(&model->names);
+	arena_deinit(&model->task_names.texts);
+	vec_deinit(&model->pairs);
 	arena_deinit(&model->arena);
 	free(model);
 }

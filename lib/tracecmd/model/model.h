@@ -32,6 +32,7 @@ struct model_event {
 	const struct marker *marker; /* for EVENT_ROLE_PRINT; else NULL */
 	bool passes; /* the cursor's filter */
 	bool is_wanted; /* the cursor would have yielded it */
+	bool is_in_pair; /* of a type that model_add_pair() named */
 	bool is_span_edge; /* it begins or ends a span, or repeats an event that does */
 };
 
@@ -52,8 +53,13 @@ struct model_observer {
 	void (*task_ends)(void *context, const struct task *task);
 };
 
+#define SPAN_BIT(kind) (1U << (kind))
+#define SPAN_BITS_ALL (SPAN_BIT(SPAN_KINDS) - 1)
+
 struct model_opts {
 	struct model_observer observer;
+	uint32_t
+		spans; /* the SPAN_BIT()s to follow; 0: all, if the observer has a call for spans */
 	bool stacks; /* join stacks to their events; memory grows with the distinct ones */
 	bool keeps_records; /* fill in span.first */
 	bool is_fed; /* by model_feed(), from a cursor's stage; everything is then wanted */
@@ -75,6 +81,13 @@ const struct model_event *model_next(struct model *model);
 /* The two halves of that, for a model that is fed. */
 const struct model_event *model_feed(struct model *model, const struct tcmd_record *record);
 void model_finish(struct model *model);
+
+/*
+ * Makes spans of two more events, before the first record. @hook is
+ * "[SYSTEM:]START,FIELD[,PID_FIELD]/[SYSTEM:]END,FIELD[,FLAGS]", as in Documentation/profile.md.
+ * It fails only if it suits none of the traces.
+ */
+struct tcmd_error *model_add_pair(struct model *model, const char *hook);
 
 /* Runs the model to its end, for an observer that needs no events. Return: model_error(). */
 struct tcmd_error *model_run(struct model *model);
@@ -114,6 +127,9 @@ struct machine *model_machine_of(const struct model *model, const struct tcmd_bu
 
 /* The task that has @pid now, or NULL if none is known. */
 struct task *model_find_task(const struct machine *machine, int32_t pid);
+
+/* The name that a report would give @task, a living one of the present record's machine. */
+const char *model_report_name(const struct model *model, const struct task *task);
 
 /* The run that is going on, up to now. Return: false if it is not known. */
 bool model_running(const struct model *model, const struct machine *machine, uint32_t cpu,

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * The inside of the model. Each file uses only those before it: names, threads, stacks, spans,
- * span events, keyed spans, markers, states, lifetimes, gaps, machines, and model.c.
+ * span events, keyed spans, pairs, markers, states, lifetimes, gaps, machines, and model.c.
  */
 #ifndef MODEL_PRIVATE_H
 #define MODEL_PRIVATE_H
@@ -13,8 +13,9 @@
 #include "model/model.h"
 
 /* A loss matters to what its buffer records: the scheduler, or spans of some kinds. */
-#define TOPIC_OF(span_kind) (1U << (span_kind))
+#define TOPIC_OF(span_kind) SPAN_BIT(span_kind)
 #define TOPIC_SCHEDULER TOPIC_OF(SPAN_KINDS)
+#define TOPICS_INTERRUPT (TOPIC_OF(SPAN_IRQ) | TOPIC_OF(SPAN_SOFTIRQ) | TOPIC_OF(SPAN_TIMER))
 
 /* What to do with one type of event. */
 struct rule {
@@ -24,7 +25,18 @@ struct rule {
 	struct role_fields fields;
 	struct state_bits state_bits;
 	uint8_t birth; /* a bit for each event that shows one; else 0 */
+	bool is_followed; /* the observer needs what its role tells */
+	bool is_in_pair;
 	bool has_paired; /* a span that it began has been seen to end */
+};
+
+/* Two events of one catalog that a hook names. */
+struct pair {
+	const struct tcmd_event *start, *end;
+	const struct tcmd_field *start_match, *end_match;
+	const struct tcmd_field *start_pid; /* NULL: the task that made the record */
+	uint64_t key; /* the same in every piece of a recording */
+	bool is_pinned, is_global;
 };
 
 struct open_span {
@@ -102,7 +114,7 @@ struct stack_owner {
 	uint32_t serial; /* 0 if there is none */
 	int32_t pid;
 	struct thread *thread; /* whose state it began */
-	struct open_span *span; /* that it began */
+	struct open_span *spans[2]; /* that it began: by its role, and as one of a pair */
 	void *tag;
 	const struct stack *stack;
 };
@@ -174,8 +186,11 @@ struct model {
 	struct map machine_names; /* how many machines have each */
 	struct map sources; /* by buffer */
 	struct map rules; /* by catalog */
+	VEC(struct pair) pairs;
+	uint32_t span_bits; /* that are followed */
 	struct slab tasks, threads, spans, keyed_spans;
 	struct interned names;
+	struct text_pool task_names;
 	struct map cached_names;
 	struct map stacks;
 	struct arena arena; /* what lives as long as the model */
@@ -331,6 +346,7 @@ struct keyed_span {
 	struct task *task;
 	bool is_open; /* a block request is known before it is issued */
 	bool is_pinned; /* only its own CPU can end it */
+	bool is_global;
 	bool is_requeued, is_partly_done;
 	uint32_t sectors; /* that are yet to complete */
 	uint32_t in_doubt; /* how many requests with its key are in flight, if several were */
@@ -343,6 +359,10 @@ void keyed_commit(struct model *model, uint64_t key, struct keyed_span *keyed);
 void keyed_end(struct model *model, uint64_t key, enum ending ending);
 void keyed_cut(struct model *model, uint32_t topics, uint32_t cpu, enum ending ending, uint64_t ts);
 void keyed_take_request(struct model *model);
+
+/* pairs.c */
+bool pairs_have(const struct model *model, const struct tcmd_event *event);
+void pairs_take(struct model *model);
 
 /* markers.c */
 void markers_take(struct model *model);

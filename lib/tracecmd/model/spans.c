@@ -4,11 +4,17 @@
 
 /* More than this many at once mean that their ends are not being recorded. */
 #define MAX_OPEN_SPANS 512
-#define TOPICS_INTERRUPT (TOPIC_OF(SPAN_IRQ) | TOPIC_OF(SPAN_SOFTIRQ) | TOPIC_OF(SPAN_TIMER))
 
 static bool nest(enum span_kind a, enum span_kind b)
 {
 	return a == b || (span_is_interrupt(a) && span_is_interrupt(b));
+}
+
+static struct open_span *first_nesting(struct open_span *open, enum span_kind kind)
+{
+	while (open && !nest(open->kind, kind))
+		open = open->outer;
+	return open;
 }
 
 static bool has_marker(enum span_kind kind)
@@ -42,7 +48,7 @@ void span_fill(struct model *model, struct open_span *open, enum span_kind kind,
 		open->first = model_checked(model, copy_record(model->event.record));
 	}
 	if (model->owner)
-		model->owner->span = open;
+		model->owner->spans[kind == SPAN_PAIR] = open;
 	model->event.is_span_edge = true;
 }
 
@@ -84,7 +90,9 @@ void span_announce(struct model *model, struct open_span *open, struct task *tas
 
 	if (observer->span_begins) {
 		struct span span = span_describe(open, task);
+		const struct open_span *outer = first_nesting(open->outer, open->kind);
 
+		span.outer_cookie = outer ? outer->cookie : NULL;
 		span.interval.is_wanted =
 			model_wants(model, open->start_ts, open->start_ts, open->cpu);
 		open->cookie = observer->span_begins(observer->context, &span);
@@ -124,13 +132,6 @@ uint64_t span_horizon(const struct model *model, const struct open_span *open)
 	if (has_marker(open->kind))
 		return model_now(model);
 	return open->rule->has_paired ? model->machine->end_ts[open->kind] : open->start_ts;
-}
-
-static struct open_span *first_nesting(struct open_span *open, enum span_kind kind)
-{
-	while (open && !nest(open->kind, kind))
-		open = open->outer;
-	return open;
 }
 
 struct open_span *spans_innermost(const struct thread *thread, enum span_kind kind)

@@ -74,8 +74,10 @@ void stacks_take(struct model *model)
 	/* Either may have ended on another CPU in the meantime. */
 	if (owner->thread && owner->thread->serial == owner->serial)
 		owner->thread->stack = owner->stack;
-	if (owner->span && owner->span->serial == owner->serial)
-		owner->span->stack = owner->stack;
+	for (size_t i = 0; i < ARRAY_SIZE(owner->spans); i++) {
+		if (owner->spans[i] && owner->spans[i]->serial == owner->serial)
+			owner->spans[i]->stack = owner->stack;
+	}
 }
 
 void stacks_settle(struct model *model, struct cpu_stream *stream, enum context_level level)

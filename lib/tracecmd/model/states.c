@@ -79,6 +79,14 @@ static void leave(struct model *model, struct thread *thread, struct thread_stat
 	thread->is_tentative = thread->may_be_running = thread->is_first_wait = false;
 }
 
+static void await_stack(const struct model *model, struct thread *thread)
+{
+	if (model->owner) {
+		thread->serial = model->serial;
+		model->owner->thread = thread;
+	}
+}
+
 static void enter(struct model *model, struct thread *thread, enum state_kind kind, uint32_t cpu)
 {
 	thread->kind = kind;
@@ -89,9 +97,8 @@ static void enter(struct model *model, struct thread *thread, enum state_kind ki
 		model->cpu->current = thread;
 		model->cpu->confirmed_ts = model_now(model);
 		thread->known_since = MIN(thread->known_since, thread->since);
-	} else if (model->owner) {
-		thread->serial = model->serial;
-		model->owner->thread = thread;
+	} else {
+		await_stack(model, thread);
 	}
 }
 
@@ -323,6 +330,8 @@ void states_wake(struct model *model, struct thread *thread)
 		if (is_queued && thread->queued_ts == UNKNOWN_TIME) {
 			states_migrate(model, thread);
 			thread->queued_ts = model_now(model);
+			if (!thread->stack)
+				await_stack(model, thread);
 			thread->passes |= model->event.passes;
 			return;
 		}

@@ -177,8 +177,17 @@ void thread_take_name(struct model *model, struct thread *thread, enum role_fiel
 	/* The cursor has most names already. */
 	const char *known = tcmd_cursor_comm(model->cursor, record->buffer, thread->task->pid);
 
-	thread_rename(model, thread,
-		      is_called(known, text) ? known : model_intern(model, text.data, text.length));
+	if (!is_called(known, text))
+		known = text_pool_copy(&model->task_names, text.data, text.length);
+	if (model_checked(model, (void *)known))
+		thread_rename(model, thread, known);
+}
+
+const char *model_report_name(const struct model *model, const struct task *task)
+{
+	const char *name = tcmd_cursor_comm(model->cursor, model->source->buffer, task->pid);
+
+	return str_equal(name, "<...>") ? task->name : name;
 }
 
 struct task *model_find_task(const struct machine *machine, int32_t pid)

@@ -163,6 +163,8 @@ struct span {
 	const struct tcmd_record *first; /* that event, if records are kept */
 	const struct tcmd_record *last; /* the event that ends it, or NULL */
 	void *cookie; /* see model_observer.span_begins */
+	void *outer_cookie; /* for span_begins: that of the span that it nests in, or NULL */
+	bool is_global, is_pinned; /* of a pair: it belongs to no task; to one CPU */
 };
 
 /* Whether both ends were seen, so that it has a duration. */

@@ -4,6 +4,7 @@
 #include "analyze/latency/tables.h"
 #include "analyze/latency/worst.h"
 #include "analyze/selection.h"
+#include "base/list.h"
 #include "private/parse.h"
 
 #define DEFAULT_WORST 3
@@ -131,11 +132,8 @@ static struct tcmd_error *choose_kinds(struct latency *latency, const char *kind
 
 	if (!copy)
 		return error_nomem();
-	for (char *rest = copy, *name; (name = strsep(&rest, ", \t"));) {
-		if (*name)
-			TRY(choose_kind(latency, name));
-		has_any |= *name;
-	}
+	for (char *rest = copy, *name; (name = list_next(&rest, ",")); has_any = true)
+		TRY(choose_kind(latency, name));
 	if (kinds && !has_any)
 		return choose_kind(latency, kinds);
 	for (size_t i = 0; i < LATENCY_KINDS; i++) {
@@ -164,7 +162,7 @@ static void add_groups(struct latency *latency, struct group_by *groups, struct 
 	if (!all)
 		return model_fail(latency->model);
 	for (struct latency_group **group = all; *group; group++) {
-		const void *object = (const void *)(uintptr_t)(*group)->key;
+		const void *object = key_pointer((*group)->key);
 		union tcmd_cell *row = table_add(rows);
 
 		if (has_tasks)
@@ -219,12 +217,14 @@ static struct tcmd_error *measure(const struct analysis_run *run)
 	__attribute__((cleanup(latency_deinit))) struct latency latency = {
 		.tasks = analysis_option(run, "tasks"), .worst.limit = DEFAULT_WORST
 	};
-	struct model_opts opts = { { &latency, .span = take_span } };
+	struct model_opts opts = { { &latency, .span = take_span }, SPAN_BIT(SPAN_IRQ) };
 
 	TRY(choose_kinds(&latency, analysis_option(run, "kind")));
 	TRY(analysis_count_option(run, "worst", MAX_WORST, &latency.worst.limit));
 	if (latency.tallies[LATENCY_WAKEUP].is_wanted)
 		opts.observer.state = take_state;
+	for (int kind = 0; kind < SPAN_KINDS; kind++)
+		opts.spans |= latency.by_span[kind] ? SPAN_BIT(kind) : 0;
 	TRY(analysis_model(run, &opts, &latency.model));
 	latency.worst.model = latency.model;
 	TRY(model_run(latency.model));

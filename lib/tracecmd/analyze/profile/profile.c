@@ -1,364 +1,351 @@
 // SPDX-License-Identifier: MIT
+/* Where each task's time went: the model's states and spans, and counts of the other events. */
 #include "analyze/profile/profile.h"
 
-#include <stdio.h>
+#include "analyze/analysis.h"
+#include "analyze/profile/tables.h"
+#include "cursor/cursor.h"
+#include "trace-dat/meta/options.h"
 
-#include "analyze/objects.h"
+#define RAISE_HOOK "irq:softirq_raise,vec/irq:softirq_entry,vec,p"
 
-/* The keys of the scheduler's two spans; those of pairs are their addresses. */
-enum {
-	SPAN_OFF_CPU = 1,
-	SPAN_WAKEUP
-};
-
-struct open_span {
-	const struct tcmd_event *event;
-	uint64_t value, start_ts, gaps;
-	struct call_chain *stack; /* NULL until one is seen */
-};
-
-/* What the next stack trace of a place belongs to: an open span, a counted event, or nothing. */
-struct stack_context {
-	uint64_t span_key;
-	struct profile_entry *entry;
-};
-
-/* What to do with one type of event. */
-struct rule {
-	bool is_settled;
-	bool is_paired;
-	const struct tcmd_field *value; /* what tells its counts apart; a wake-up's pid */
-	const struct tcmd_field *comm, *depth;
-	struct switch_fields switches;
-	uint64_t known_states;
-};
-
-struct step {
-	struct profile *profile;
-	const struct tcmd_record *record;
-	const struct rule *rule;
-	struct stack_context *context;
-	unsigned int trace;
-};
-
-static void *checked(const struct step *step, void *object)
+static void profile_deinit(struct profile *profile)
 {
-	step->profile->forest.failed |= !object;
+	model_destroy(profile->model);
+	group_by_deinit(&profile->owners);
+	group_by_deinit(&profile->labels);
+	group_by_deinit(&profile->entries);
+	group_by_deinit(&profile->chains);
+	group_by_deinit(&profile->rules);
+	group_by_deinit(&profile->callers.nodes);
+	slab_deinit(&profile->tallies);
+	slab_deinit(&profile->ended_sleeps);
+	map_deinit(&profile->sleeps);
+}
+
+static void *checked(struct profile *profile, void *object)
+{
+	if (!object)
+		model_fail(profile->model);
 	return object;
 }
 
-static struct profile_owner *owner_of(const struct step *step, enum owner_kind kind,
-				      struct task_id task)
+static const struct label *make_label(struct profile *profile, const char *name,
+				      enum value_style style, bool is_timed, uint32_t rank)
 {
-	struct profile *profile = step->profile;
-	uint64_t key = task_key(step->trace, task.pid, 0);
+	struct label wanted = { { (uintptr_t)model_intern(profile->model, name, SIZE_MAX), style,
+				  is_timed } };
+	struct label *label = checked(profile, group_by_get(&profile->labels, &wanted));
 
-	if (kind == OWNER_TASK && profile->opts.by_comm) {
-		kind = OWNER_GROUP;
-		key = key_of_text(task.comm);
-		task.pid = 0;
+	if (label && !label->number) {
+		label->number = (uint32_t)profile->labels.groups.count;
+		label->rank = rank;
 	}
-
-	struct profile_owner *owner =
-		checked(step, object_at(&profile->owners, key_mix(key, kind), sizeof(*owner)));
-
-	if (owner && !owner->order)
-		*owner = (struct profile_owner){ kind, task, profile->owners.count };
-	return owner;
+	return label;
 }
 
-/* The name that reports show, so that a task is in one group whichever event mentions it. */
-static struct task_id task_named(const struct step *step, struct task_id told)
+static const struct label *label_event(struct profile *profile, const struct tcmd_event *event,
+				       bool is_timed)
 {
-	const struct tcmd_record *record = step->record;
-	const char *comm = told.pid == record->pid ? record->comm :
-						     tcmd_cursor_comm(step->profile->cursor,
-								      record->buffer, told.pid);
-
-	if (!str_equal(comm, "<...>") || !told.comm[0])
-		snprintf(told.comm, sizeof(told.comm), "%s", comm);
-	return told;
+	if (event->role == EVENT_ROLE_FUNCTION)
+		return make_label(profile, "func", VALUE_NAME, is_timed, RANK_FUNCTION);
+	return make_label(profile, event->name,
+			  str_has_prefix(event->name, "softirq_") ? VALUE_SOFTIRQ :
+			  str_equal(event->name, "sys_enter")	  ? VALUE_DECIMAL :
+								    VALUE_HEX,
+			  is_timed, RANK_OTHERS + event->id);
 }
 
-static struct profile_entry *entry_of(const struct step *step, const struct profile_owner *owner,
-				      const struct tcmd_event *event, uint64_t value, bool is_timed)
+static struct rule *rule_of(struct profile *profile, const struct tcmd_event *event)
 {
-	uint64_t key =
-		key_mix(key_mix(key_mix((uintptr_t)owner, is_timed), (uintptr_t)event), value);
-	struct profile_entry *entry =
-		owner ? checked(step, object_at(&step->profile->entry_map, key, sizeof(*entry))) :
-			NULL;
-
-	if (entry && !entry->owner)
-		*entry = (struct profile_entry){ owner, event, value, is_timed };
-	return entry;
+	return checked(profile, group_by_get(&profile->rules, &(uint64_t){ (uintptr_t)event }));
 }
 
-static void start_span(const struct step *step, uint64_t key, uint64_t value)
+static uint32_t other_owner(struct profile *profile, enum owner_kind kind,
+			    const struct machine *machine, uint64_t which)
 {
-	struct open_span *span = checked(step, object_at(&step->profile->open, key, sizeof(*span)));
+	struct owner wanted = { { kind, machine ? machine->index : 0, which } };
+	struct owner *owner = checked(profile, group_by_get(&profile->owners, &wanted));
 
-	if (!span)
+	if (owner && !owner->number)
+		owner->number = (uint32_t)profile->owners.groups.count;
+	return owner ? NOT_A_TASK | owner->number : 0;
+}
+
+/* A group goes by the name that reports show, which lasts for the task's lifetime. */
+static uint32_t task_owner(struct profile *profile, const struct task *task)
+{
+	if (!profile->by_comm)
+		return task->id;
+	return other_owner(profile, OWNER_GROUP, NULL,
+			   (uintptr_t)model_intern(profile->model,
+						   model_report_name(profile->model, task),
+						   SIZE_MAX));
+}
+
+static struct entry *entry_of(struct profile *profile, uint32_t owner, const struct label *label,
+			      uint64_t value)
+{
+	if (!label)
+		return NULL;
+	return checked(profile, group_by_get(&profile->entries,
+					     &(struct entry){ { owner, label->number, value } }));
+}
+
+static void add_chain(struct profile *profile, const struct entry *entry, const struct stack *stack,
+		      struct time_tally tally)
+{
+	struct chain wanted = { { (uintptr_t)entry, (uintptr_t)stack } };
+	struct chain *chain = checked(profile, group_by_get(&profile->chains, &wanted));
+
+	if (chain)
+		time_tally_add(&chain->tally, tally);
+}
+
+static void add_time(struct profile *profile, struct entry *entry, uint64_t start_ts,
+		     uint64_t end_ts, const struct stack *stack)
+{
+	if (!entry ||
+	    (!entry->tally && !(entry->tally = checked(profile, slab_alloc(&profile->tallies)))))
 		return;
-	free(span->stack);
-	*span = (struct open_span){ step->record->event, value, step->record->ts,
-				    step->profile->gaps };
-	step->context->span_key = key;
+	time_tally_add(entry->tally, time_tally_of(end_ts - start_ts, end_ts));
+	if (stack)
+		add_chain(profile, entry, stack, time_tally_of(end_ts - start_ts, start_ts));
 }
 
-/* Closes the span @key, if it is open. It is counted unless @task is NULL. */
-static void end_span(const struct step *step, uint64_t key, enum owner_kind kind,
-		     const struct task_id *task)
+/* Whether @interval is whole and wanted. */
+static bool counts(struct profile *profile, const struct interval *interval)
 {
-	struct profile *profile = step->profile;
-	struct map_entry *found = map_find(&profile->open, key);
-	uint64_t now = step->record->ts;
+	if (!model_counts(profile->model, interval))
+		return false;
+	profile->left_out += interval->ending == ENDING_GAP;
+	return interval->ending == ENDING_SEEN;
+}
 
-	if (!found)
+static void add_off_cpu(struct profile *profile, const struct task *task, struct ended_sleep off,
+			uint64_t end_ts)
+{
+	add_time(profile,
+		 entry_of(profile, task_owner(profile, task), profile->switches,
+			  (uint8_t)off.letter),
+		 off.start_ts, end_ts, off.stack);
+}
+
+static void hold_sleep(struct profile *profile, const struct task *task, struct ended_sleep sleep)
+{
+	struct map_entry *slot = checked(profile, map_put(&profile->sleeps, task->id));
+
+	if (slot && (slot->ptr = checked(profile, slab_alloc(&profile->ended_sleeps))))
+		*(struct ended_sleep *)slot->ptr = sleep;
+}
+
+static void settle_sleep(struct profile *profile, const struct thread_state *next)
+{
+	struct map_entry *slot = map_find(&profile->sleeps, next->task->id);
+
+	if (!slot || !slot->ptr)
 		return;
-
-	struct open_span *span = found->ptr;
-	struct profile_entry *entry = NULL;
-
-	if (task && span->gaps != profile->gaps)
-		profile->left_out++;
-	else if (task && now >= span->start_ts)
-		entry = entry_of(step, owner_of(step, kind, *task), span->event, span->value, true);
-	if (entry)
-		time_tally_add(&entry->tally, now - span->start_ts, now);
-	if (entry && span->stack)
-		call_forest_add(&profile->forest, &entry->stacks, span->stack, now - span->start_ts,
-				span->start_ts);
-	free(span->stack);
-	free(span);
-	map_remove(&profile->open, found);
+	add_off_cpu(profile, next->task, *(struct ended_sleep *)slot->ptr,
+		    next->wakeup ? wakeup_queued_ts(next->wakeup) : next->interval.start_ts);
+	slab_give_back(&profile->ended_sleeps, slot->ptr);
+	map_remove(&profile->sleeps, slot);
 }
 
-static uint64_t sched_key(const struct step *step, int32_t pid, int which)
+static void take_state(void *context, const struct thread_state *state)
 {
-	return key_mix(which, task_key(step->trace, pid, step->record->cpu));
-}
+	struct profile *profile = context;
+	const struct interval *interval = &state->interval;
+	const struct wakeup *wakeup = state->wakeup;
+	struct ended_sleep off = { interval->start_ts, state->stack, state->letter };
 
-static void take_switch(const struct step *step)
-{
-	const struct switch_fields *fields = &step->rule->switches;
-	const struct tcmd_record *record = step->record;
-	struct task_id next =
-		task_named(step, task_id_from(record, fields->next_pid, fields->next_comm));
-	int32_t prev = (int32_t)record_number(record, fields->prev_pid);
-
-	end_span(step, sched_key(step, next.pid, SPAN_OFF_CPU), OWNER_TASK, &next);
-	end_span(step, sched_key(step, next.pid, SPAN_WAKEUP), OWNER_TASK, &next);
-	/* A task that was woken while it still ran had nothing to wait for. */
-	end_span(step, sched_key(step, prev, SPAN_WAKEUP), OWNER_TASK, NULL);
-	start_span(step, sched_key(step, prev, SPAN_OFF_CPU),
-		   record_unsigned(record, fields->prev_state) & step->rule->known_states);
-}
-
-static void take_wakeup(const struct step *step)
-{
-	struct task_id task =
-		task_named(step, task_id_from(step->record, step->rule->value, step->rule->comm));
-	uint64_t off_cpu = sched_key(step, task.pid, SPAN_OFF_CPU);
-	const struct map_entry *found = map_find(&step->profile->open, off_cpu);
-
-	/* One that is merely preempted stays so. */
-	if (found && !((const struct open_span *)found->ptr)->value)
+	if (state->kind == STATE_RUNNING)
 		return;
-	end_span(step, off_cpu, OWNER_TASK, &task);
-	start_span(step, sched_key(step, task.pid, SPAN_WAKEUP),
-		   step->profile->opts.by_comm ? 0 : (uint32_t)task.pid);
-}
-
-static uint64_t pair_key(const struct step *step, const struct event_pair *pair, int32_t pid,
-			 uint64_t match)
-{
-	uint32_t cpu = step->record->cpu;
-	uint64_t key = key_mix((uintptr_t)pair, pair->is_global ? 0 : task_key(0, pid, cpu));
-
-	key = key_mix(key, pair->is_pinned ? cpu : 0);
-	/* The depth tells a recursive call from the one around it. */
-	if (pair->start->role == EVENT_ROLE_GRAPH_ENTRY)
-		key = key_mix(key, record_unsigned(step->record, step->rule->depth));
-	return key_mix(key, match);
-}
-
-static void end_pair(const struct step *step, const struct event_pair *pair)
-{
-	const struct tcmd_record *record = step->record;
-	uint64_t key = pair_key(step, pair, record->pid, record_unsigned(record, pair->end_match));
-	struct task_id task = task_id_of(record);
-
-	if (!pair->is_global)
-		end_span(step, key, OWNER_TASK, &task);
-	else if (pair->is_pinned)
-		end_span(step, key, OWNER_CPU, &(struct task_id){ (int32_t)record->cpu });
+	settle_sleep(profile, state);
+	if ((!state->letter && !wakeup) || !counts(profile, interval))
+		return;
+	if (!wakeup)
+		add_off_cpu(profile, state->task, off, interval->end_ts);
+	else if (state->kind != STATE_RUNNABLE)
+		hold_sleep(profile, state->task, off);
 	else
-		end_span(step, key, OWNER_GLOBAL, &(struct task_id){});
+		add_time(profile,
+			 entry_of(profile, task_owner(profile, state->task),
+				  wakeup->is_first ? profile->first_wakeups : profile->wakeups,
+				  profile->by_comm ? 0 : (uint32_t)state->task->pid),
+			 wakeup_queued_ts(wakeup), interval->end_ts, state->stack);
 }
 
-static void take_pairs(const struct step *step)
+/* As in stock, the events that name a system call or a vector are only counted. */
+static bool is_timed(const struct tcmd_event *event)
 {
-	const struct tcmd_record *record = step->record;
-
-	vec_for_each(pair, &step->profile->pairs.all) {
-		if (pair->end == record->event)
-			end_pair(step, pair);
-	}
-	vec_for_each(pair, &step->profile->pairs.all) {
-		if (pair->start != record->event)
-			continue;
-
-		int32_t pid = pair->start_pid ? (int32_t)record_number(record, pair->start_pid) :
-						record->pid;
-		uint64_t match = record_unsigned(record, pair->start_match);
-
-		start_span(step, pair_key(step, pair, pid, match), match);
-	}
-}
-
-static void take_stack(const struct step *step)
-{
-	const struct map_entry *found =
-		step->context->span_key ? map_find(&step->profile->open, step->context->span_key) :
-					  NULL;
-	struct open_span *span = found ? found->ptr : NULL;
-	struct call_chain chain;
-
-	if (span && !span->stack && checked(step, span->stack = malloc(sizeof(chain)))) {
-		call_chain_read(span->stack, step->record);
-	} else if (step->context->entry) {
-		call_chain_read(&chain, step->record);
-		call_forest_add(&step->profile->forest, &step->context->entry->stacks, &chain, 0,
-				0);
+	switch (event->role) {
+	case EVENT_ROLE_SYSCALL_ENTRY:
+	case EVENT_ROLE_SYSCALL_EXIT:
+		return str_equal(event->system, "raw_syscalls");
+	case EVENT_ROLE_IRQ_ENTRY ... EVENT_ROLE_SOFTIRQ_EXIT:
+		return str_equal(event->system, "irq");
+	case EVENT_ROLE_SWITCH:
+	case EVENT_ROLE_WAKEUP:
+	case EVENT_ROLE_GRAPH_ENTRY ... EVENT_ROLE_USER_STACK:
+		return true;
+	default:
+		return false;
 	}
 }
 
-static void count_event(const struct step *step)
+static const struct label *label_span(struct profile *profile, const struct span *span)
 {
-	const struct tcmd_record *record = step->record;
-	struct profile_entry *entry =
-		entry_of(step, owner_of(step, OWNER_TASK, task_id_of(record)), record->event,
-			 record_unsigned(record, step->rule->value), false);
+	if (span->kind == SPAN_CALL)
+		return profile->calls;
+	if (span->kind == SPAN_SYSCALL)
+		return profile->raw_syscalls;
 
-	if (entry)
-		time_tally_add(&entry->tally, 0, record->ts);
-	step->context->entry = entry;
+	struct rule *rule = rule_of(profile, span->event);
+
+	if (rule && !rule->timed && (span->kind == SPAN_PAIR || is_timed(span->event)))
+		rule->timed = label_event(profile, span->event, true);
+	return rule ? rule->timed : NULL;
 }
 
-static void settle_rule(const struct profile *profile, struct rule *rule,
-			const struct tcmd_event *event)
+static uint32_t span_owner(struct profile *profile, const struct span *span)
+{
+	const struct machine *machine = span->task->machine;
+
+	if (span->is_global ? span->is_pinned :
+			      profile->has_global_irqs && span_is_interrupt(span->kind))
+		return other_owner(profile, OWNER_CPU, machine, span->cpu);
+	return span->is_global ? other_owner(profile, OWNER_GLOBAL, machine, 0) :
+				 task_owner(profile, span->task);
+}
+
+static void take_span(void *context, const struct span *span)
+{
+	struct profile *profile = context;
+	const struct label *label = span->has_start ? label_span(profile, span) : NULL;
+	uint64_t start_ts = span->interval.start_ts, value = span->id;
+
+	if (!label || span->kind == SPAN_TIMER || !counts(profile, &span->interval))
+		return;
+	if (span->kind == SPAN_CALL)
+		value = (uintptr_t)model_span_name(profile->model, span);
+	if (span_is_interrupt(span->kind) && span->off_cpu_time != UNKNOWN_TIME)
+		start_ts += span->off_cpu_time;
+	add_time(profile, entry_of(profile, span_owner(profile, span), label, value), start_ts,
+		 span->interval.end_ts, span->stack);
+}
+
+static void take_stack(void *context, void *tag, const struct stack *stack)
+{
+	add_chain(context, tag, stack, (struct time_tally){ 1 });
+}
+
+static void settle_rule(struct profile *profile, struct rule *rule, const struct tcmd_event *event)
 {
 	const struct tcmd_field *first = tcmd_event_field(event, event_layout(event)->common_count);
 
 	rule->is_settled = true;
 	rule->value = first && field_is_number(first) ? first : NULL;
-	rule->depth = tcmd_event_find_field(event, "depth");
-	vec_for_each(pair, &profile->pairs.all)
-		rule->is_paired |= pair->start == event || pair->end == event;
-
-	if (event->role == EVENT_ROLE_WAKEUP) {
-		rule->value = tcmd_event_find_field(event, "pid");
-		rule->comm = tcmd_event_find_field(event, "comm");
-	} else if (event->role == EVENT_ROLE_SWITCH) {
-		rule->switches = switch_fields_of(event->catalog);
-		/* Above the states that have a letter is the bit that marks a preemption. */
-		for (uint64_t bit = 1; bit <= UINT16_MAX; bit <<= 1)
-			rule->known_states |= format_name_of(event, bit).length ? bit : 0;
-		rule->known_states = rule->known_states ?: UINT8_MAX;
-	}
+	if (!is_timed(event))
+		rule->counted = label_event(profile, event, false);
+	else if (event->role == EVENT_ROLE_SYSCALL_ENTRY)
+		profile->raw_syscalls = label_event(profile, event, true);
 }
 
-static void take(struct profile *profile, const struct tcmd_record *record)
+static void count_event(struct profile *profile, const struct model_event *event)
 {
-	struct step step = { profile, record,
-			     .trace = catalog_list_index(&profile->catalogs, record) };
-	struct rule *rule =
-		checked(&step, object_at(&profile->rules, (uintptr_t)record->event, sizeof(*rule)));
-	enum event_role role = record->event->role;
+	const struct tcmd_record *record = event->record;
+	struct rule *rule = rule_of(profile, record->event);
 
-	step.rule = rule;
-	step.context = checked(
-		&step, object_at(&profile->contexts, context_key(record), sizeof(*step.context)));
-	if (!rule || !step.context)
-		return;
-	if (!rule->is_settled)
+	if (rule && unlikely(!rule->is_settled))
 		settle_rule(profile, rule, record->event);
-
-	/* It may stand between an event and its kernel stack. */
-	if (role == EVENT_ROLE_USER_STACK)
+	if (!rule || !rule->counted || !event->is_wanted || event->is_in_pair)
 		return;
-	if (role == EVENT_ROLE_KERNEL_STACK)
-		take_stack(&step);
-	*step.context = (struct stack_context){};
-	if (rule->is_paired)
-		take_pairs(&step);
-	if (role == EVENT_ROLE_SWITCH)
-		take_switch(&step);
-	else if (role == EVENT_ROLE_WAKEUP)
-		take_wakeup(&step);
-	else if (!rule->is_paired && !record_is_stack(record))
-		count_event(&step);
-}
 
-/* The scheduler's events first, then functions, then the rest. */
-static uint64_t rank_of(const struct tcmd_event *event)
-{
-	bool leads = event->role >= EVENT_ROLE_SWITCH && event->role <= EVENT_ROLE_GRAPH_ENTRY;
+	uint64_t value = record_unsigned(record, rule->value);
 
-	return leads ? event->role : (uint64_t)EVENT_ROLE_GRAPH_EXIT + event->id;
-}
+	if (rule->counted->key.style == VALUE_NAME)
+		value = (uintptr_t)model_function_name(profile->model, record->event->catalog,
+						       value);
 
-static int compare_entries(const void *a, const void *b)
-{
-	const struct profile_entry *x = *(void *const *)a, *y = *(void *const *)b;
-	const uint64_t keys[][2] = {
-		{ y->owner->kind, x->owner->kind },
-		{ (uint32_t)y->owner->task.pid, (uint32_t)x->owner->task.pid },
-		{ y->owner->order, x->owner->order },
-		{ rank_of(y->event), rank_of(x->event) },
-		{ x->tally.total, y->tally.total },
-		{ x->tally.count, y->tally.count },
-		{ y->value, x->value },
-		{ y->event->id, x->event->id },
-	};
-	size_t i = 0;
+	struct entry *entry =
+		entry_of(profile, task_owner(profile, event->task), rule->counted, value);
 
-	while (i + 1 < ARRAY_SIZE(keys) && keys[i][0] == keys[i][1])
-		i++;
-	return descending(keys[i][0], keys[i][1]);
-}
-
-struct tcmd_error *profile_gather(struct profile *profile, struct tcmd_cursor *cursor,
-				  const struct tcmd_profile_opts *opts)
-{
-	const struct tcmd_record *record;
-
-	profile->opts = *opts;
-	profile->cursor = cursor;
-	TRY(catalog_list_init(&profile->catalogs, cursor));
-	TRY(pair_list_init(&profile->pairs, cursor, &profile->catalogs, opts));
-	while (!profile->forest.failed && (record = tcmd_cursor_next(cursor))) {
-		profile->gaps += record->kind != TCMD_RECORD_EVENT || record->lost;
-		if (record->event)
-			take(profile, record);
+	if (entry) {
+		entry->count++;
+		model_tag_event(profile->model, entry);
 	}
-	call_forest_sort(&profile->forest);
-	profile->entries = (void *)objects_sorted(&profile->entry_map, compare_entries);
-	return profile->entries && !profile->forest.failed ? NULL : error_nomem();
 }
 
-void profile_deinit(struct profile *profile)
+static struct tcmd_error *add_hooks(struct profile *profile, const struct analysis_run *run)
 {
-	free(profile->entries);
-	call_forest_deinit(&profile->forest);
-	vec_deinit(&profile->catalogs.all);
-	vec_deinit(&profile->pairs.all);
-	map_for_each(entry, &profile->open)
-		free(((struct open_span *)entry->ptr)->stack);
-	objects_deinit(&profile->open);
-	objects_deinit(&profile->rules);
-	objects_deinit(&profile->owners);
-	objects_deinit(&profile->entry_map);
-	objects_deinit(&profile->contexts);
+	const char *hook;
+
+	for (size_t r = 0; r < run->cursor->reader_count; r++)
+		profile->has_global_irqs |=
+			!!dat_meta_blob(run->cursor->readers[r]->meta, "profile-global");
+	/* A trace need not have these events. */
+	tcmd_error_destroy(model_add_pair(profile->model,
+					  profile->has_global_irqs ? RAISE_HOOK "g" : RAISE_HOOK));
+	for (size_t r = 0; r < run->cursor->reader_count; r++) {
+		const struct tcmd_reader *reader = run->cursor->readers[r];
+
+		for (size_t i = 0; i < reader->meta->option_count; i++) {
+			const struct dat_option *option = &reader->meta->options[i];
+			cleanup_error struct tcmd_error *err =
+				option->id == DAT_OPT_HOOK ?
+					model_add_pair(profile->model, option->data.data) :
+					NULL;
+
+			if (err)
+				notice_warning(reader->opts.observer, "%s",
+					       tcmd_error_message(err));
+		}
+	}
+	for (size_t at = 0; (hook = analysis_next_option(run, "hook", &at));)
+		TRY(model_add_pair(profile->model, hook));
+	return NULL;
 }
+
+static struct tcmd_error *make_profile(const struct analysis_run *run)
+{
+	__attribute__((cleanup(profile_deinit))) struct profile profile = {
+		.by_comm = analysis_option(run, "by_comm"),
+		.has_global_irqs = analysis_option(run, "global_irqs"),
+		.owners = GROUP_BY(struct owner),
+		.labels = GROUP_BY(struct label),
+		.entries = GROUP_BY(struct entry),
+		.chains = GROUP_BY(struct chain),
+		.rules = GROUP_BY(struct rule),
+		.tallies = SLAB_OF(struct time_tally),
+		.ended_sleeps = SLAB_OF(struct ended_sleep),
+	};
+	struct model_opts opts = {
+		{ &profile, .state = take_state, .span = take_span, .stack = take_stack },
+		SPAN_BIT(SPAN_SYSCALL) | SPAN_BIT(SPAN_CALL) | SPAN_BIT(SPAN_PAIR),
+		.stacks = true,
+	};
+
+	TRY(analysis_model(run, &opts, &profile.model));
+	TRY(add_hooks(&profile, run));
+	profile.callers = CALLERS(profile.model);
+	profile.switches = make_label(&profile, "sched_switch", VALUE_LETTER, true, RANK_SWITCH);
+	profile.wakeups = make_label(&profile, "sched_wakeup", VALUE_HEX, true, RANK_WAKEUP);
+	profile.first_wakeups =
+		make_label(&profile, "sched_wakeup_new", VALUE_HEX, true, RANK_WAKEUP);
+	profile.calls = make_label(&profile, "func", VALUE_NAME, true, RANK_CALL);
+	for (const struct model_event *event; (event = model_next(profile.model));) {
+		if (event->task && event->record->event)
+			count_event(&profile, event);
+	}
+	TRY(model_error(profile.model));
+	profile_add_rows(&profile, run->result);
+	return model_error(profile.model);
+}
+
+const struct analysis profile_analysis = {
+	"profile",
+	.options = (const char *const[]){ "hook=", "global_irqs", "by_comm", NULL },
+	.tables = (const struct table_def *const[]){ &profile_owners, &profile_entries,
+						     &profile_callers, &profile_totals, NULL },
+	.run = make_profile,
+};

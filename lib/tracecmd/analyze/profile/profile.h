@@ -1,11 +1,9 @@
 /* SPDX-License-Identifier: MIT */
-/* Where each task's time went: spans between pairs of events, and counts of the others. */
+/* A profile while it is gathered. */
 #ifndef ANALYZE_PROFILE_PROFILE_H
 #define ANALYZE_PROFILE_PROFILE_H
 
-#include "analyze/call_tree.h"
-#include "analyze/profile/pairs.h"
-#include "analyze/sched.h"
+#include "analyze/callers.h"
 
 /* In the order in which they are listed. */
 enum owner_kind {
@@ -15,38 +13,88 @@ enum owner_kind {
 	OWNER_GROUP, /* the tasks of one name */
 };
 
-struct profile_owner {
-	enum owner_kind kind;
-	struct task_id task; /* a CPU's number is in pid */
-	size_t order; /* of first appearance */
+/* Any owner but a task. */
+struct owner {
+	struct {
+		uint32_t kind, machine;
+		uint64_t which; /* a CPU, or an interned name */
+	} key;
+	uint32_t number;
 };
 
-struct profile_entry {
-	const struct profile_owner *owner;
-	const struct tcmd_event *event; /* the one that starts the span */
-	uint64_t value; /* which state, function, call or interrupt */
-	bool is_timed;
+/* An entry's owner is a task's id, or this and an owner's number. */
+#define NOT_A_TASK (1U << 31)
+
+enum value_style {
+	VALUE_HEX,
+	VALUE_DECIMAL,
+	VALUE_LETTER,
+	VALUE_SOFTIRQ,
+	VALUE_NAME, /* interned */
+};
+
+/* The scheduler's entries come first, then functions, then the rest by their events' ids. */
+enum {
+	RANK_SWITCH,
+	RANK_WAKEUP,
+	RANK_FUNCTION,
+	RANK_CALL,
+	RANK_OTHERS,
+};
+
+struct label {
+	struct {
+		uint64_t name; /* interned */
+		uint32_t style, is_timed;
+	} key;
+	uint32_t number, rank;
+};
+
+struct entry {
+	struct {
+		uint32_t owner, label;
+		uint64_t value;
+	} key;
+	union {
+		uint64_t count;
+		struct time_tally *tally; /* if it is timed */
+	};
+};
+
+struct chain {
+	struct {
+		uint64_t entry, stack;
+	} key;
 	struct time_tally tally;
-	uint32_t stacks; /* a tree of the forest */
 };
 
-/* Start from all zeros. */
+/* Stock ends a sleep at sched_wakeup, which the model tells only with the wait that follows. */
+struct ended_sleep {
+	uint64_t start_ts;
+	const struct stack *stack;
+	char letter;
+};
+
+/* What to do with one type of event. */
+struct rule {
+	uint64_t key; /* the event */
+	bool is_settled;
+	const struct label *counted, *timed; /* NULL where it is not */
+	const struct tcmd_field *value; /* what tells its counts apart */
+};
+
 struct profile {
-	struct profile_entry **entries; /* grouped by owner, ending with NULL */
-	struct call_forest forest;
-	uint64_t left_out; /* spans that crossed lost events */
-
-	struct tcmd_profile_opts opts;
-	struct tcmd_cursor *cursor;
-	struct catalog_list catalogs;
-	struct pair_list pairs;
-	struct map rules, owners, entry_map, open, contexts;
-	uint64_t gaps;
+	struct model *model;
+	bool by_comm, has_global_irqs;
+	struct group_by owners, labels, entries, chains, rules;
+	struct slab tallies;
+	struct map sleeps; /* by task id */
+	struct slab ended_sleeps;
+	struct callers callers;
+	const struct label *switches, *wakeups, *first_wakeups, *calls, *raw_syscalls;
+	uint64_t left_out;
 };
 
-/* Reads @cursor to its end, and leaves its error to the caller. */
-struct tcmd_error *profile_gather(struct profile *profile, struct tcmd_cursor *cursor,
-				  const struct tcmd_profile_opts *opts);
-void profile_deinit(struct profile *profile);
+void profile_add_rows(struct profile *profile, struct tcmd_result *result);
 
 #endif

@@ -20,15 +20,17 @@ static void add_number(struct buf *out, union tcmd_cell cell, enum tcmd_column_t
 void render_csv(struct render *render, const struct tcmd_rows *rows)
 {
 	cleanup_buf struct buf text = {};
+	union tcmd_cell cells[MAX_COLUMNS];
 	struct buf *out = &render->out;
 
 	for (size_t i = 0; i < rows->flat_count; i++)
 		buf_printf(out, "%s%c", rows->flat[i].column->name,
 			   i + 1 < rows->flat_count ? ',' : '\n');
 	render_for_each_flat(row, render, rows) {
+		table_read_flat(rows, row, cells);
 		for (size_t i = 0; i < rows->flat_count; i++) {
 			enum tcmd_column_type type = rows->flat[i].column->type;
-			union tcmd_cell cell = table_flat_cell(rows, row, i);
+			union tcmd_cell cell = cells[i];
 
 			if (type == TCMD_COLUMN_TEXT && cell.text) {
 				csv_add_text(&text, cell.text, strlen(cell.text));
@@ -83,6 +85,8 @@ static bool is_same_object(const struct column *a, const struct column *b)
 
 static void add_cells(struct buf *out, const struct tcmd_rows *rows, size_t row)
 {
+	const union tcmd_cell *cells = table_row(rows, row);
+
 	for (size_t i = rows->def->shape == JSON_BY_KEY; i < rows->cell_count; i++) {
 		const struct column *column = &rows->def->columns[i];
 
@@ -93,7 +97,7 @@ static void add_cells(struct buf *out, const struct tcmd_rows *rows, size_t row)
 			buf_add_char(out, '{');
 		}
 		add_member(out, column->name + (column->object ? strlen(column->object) + 1 : 0),
-			   table_row(rows, row)[i], column->type);
+			   cells[i], column->type);
 		if (column->object && !is_same_object(column, column + 1))
 			close_with(out, "},");
 	}
@@ -139,10 +143,13 @@ static void add_flat_table(struct render *render, const struct tcmd_rows *rows)
 	add_key(&render->out, rows->def->name);
 	buf_add_char(&render->out, '[');
 	render_for_each_flat(row, render, rows) {
+		union tcmd_cell cells[MAX_COLUMNS];
+
+		table_read_flat(rows, row, cells);
 		open_object(render);
 		for (size_t i = 0; i < rows->flat_count; i++)
-			add_member(&render->out, rows->flat[i].column->name,
-				   table_flat_cell(rows, row, i), rows->flat[i].column->type);
+			add_member(&render->out, rows->flat[i].column->name, cells[i],
+				   rows->flat[i].column->type);
 		close_with(&render->out, "},");
 	}
 	close_with(&render->out, "],");

@@ -11,6 +11,7 @@
 struct render {
 	const struct tcmd_result *result;
 	size_t top;
+	bool is_top_given;
 	int fd;
 	struct buf out;
 	struct tcmd_error *error;
@@ -39,7 +40,7 @@ static inline size_t render_first_child(const struct tcmd_rows *rows, size_t par
 {
 	size_t low = 0;
 
-	for (size_t high = rows->rows.count; low < high;) {
+	for (size_t high = rows->count; low < high;) {
 		size_t middle = low + (high - low) / 2;
 
 		if (table_parent_row(rows, middle) < parent_row)
@@ -54,13 +55,15 @@ static inline size_t render_first_child(const struct tcmd_rows *rows, size_t par
 static inline struct row_range render_rows(const struct render *render,
 					   const struct tcmd_rows *rows, size_t parent_row)
 {
-	struct row_range range = { rows, 0, rows->rows.count };
+	struct row_range range = { rows, 0, rows->count };
 
 	if (rows->parent) {
 		range.first = render_first_child(rows, parent_row);
 		range.count = render_first_child(rows, parent_row + 1) - range.first;
 	}
-	range.shown = rows->def->is_ranked ? MIN(range.count, render->top) : range.count;
+	range.shown = rows->def->is_ranked && (render->is_top_given || !rows->def->shows_all) ?
+			      MIN(range.count, render->top) :
+			      range.count;
 	return range;
 }
 
@@ -68,7 +71,7 @@ static inline struct row_range render_rows(const struct render *render,
 static inline size_t render_next_flat(const struct render *render, const struct tcmd_rows *rows,
 				      size_t row)
 {
-	if (++row == rows->rows.count)
+	if (++row == rows->count)
 		return row;
 
 	struct row_range range =
@@ -77,8 +80,8 @@ static inline size_t render_next_flat(const struct render *render, const struct 
 	return row < range.first + range.shown ? row : range.first + range.count;
 }
 
-#define render_for_each_flat(row, render, table)                                                  \
-	for (size_t row = render_next_flat(render, table, (size_t)-1); row < (table)->rows.count; \
+#define render_for_each_flat(row, render, table)                                             \
+	for (size_t row = render_next_flat(render, table, (size_t)-1); row < (table)->count; \
 	     row = render_next_flat(render, table, row))
 
 /* Each writes all the tables within each other, or for @only that table's flat form. */

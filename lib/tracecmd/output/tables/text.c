@@ -17,31 +17,30 @@ struct grid {
 		size_t index, width; /* among the cells, or the flat columns */
 		bool has_any;
 	} columns[MAX_COLUMNS];
+	union tcmd_cell cells[MAX_COLUMNS]; /* of the row at hand */
 	struct buf cell;
 };
 
-static union tcmd_cell cell_at(const struct grid *grid, size_t row, size_t index)
+static void load_row(struct grid *grid, size_t row)
 {
-	return grid->is_flat ? table_flat_cell(grid->rows, row, index) :
-			       table_row(grid->rows, row)[index];
+	(grid->is_flat ? table_read_flat : table_read)(grid->rows, row, grid->cells);
 }
 
-static void add_name(struct grid *grid, const struct grid_column *at, size_t row, const char *name)
+static void add_name(struct grid *grid, const struct grid_column *at, const char *name)
 {
 	unsigned int flags = grid->is_flat ? 0 : at->column->flags;
 
 	if (flags & COLUMN_EVENT)
-		buf_printf(&grid->cell,
-			   "%s:", humanize_name(cell_at(grid, row, at->index - 1).text).text);
+		buf_printf(&grid->cell, "%s:", humanize_name(grid->cells[at->index - 1].text).text);
 	quote_printable(&grid->cell, name, strlen(name));
-	if (flags & COLUMN_TASK && cell_at(grid, row, at->index - 1).integer != UNKNOWN_INTEGER)
-		buf_printf(&grid->cell, "-%" PRId64, cell_at(grid, row, at->index - 1).integer);
+	if (flags & COLUMN_TASK && grid->cells[at->index - 1].integer != UNKNOWN_INTEGER)
+		buf_printf(&grid->cell, "-%" PRId64, grid->cells[at->index - 1].integer);
 }
 
 /* Puts the text in grid->cell. Return: whether it is known, and neither empty nor zero. */
-static bool word_cell(struct grid *grid, const struct grid_column *at, size_t row)
+static bool word_cell(struct grid *grid, const struct grid_column *at)
 {
-	union tcmd_cell cell = cell_at(grid, row, at->index);
+	union tcmd_cell cell = grid->cells[at->index];
 	enum tcmd_column_type type = at->column->type;
 	bool is_ns = grid->rows->result->is_ns;
 	struct buf *out = &grid->cell;
@@ -53,7 +52,7 @@ static bool word_cell(struct grid *grid, const struct grid_column *at, size_t ro
 	}
 	switch (type) {
 	case TCMD_COLUMN_TEXT:
-		add_name(grid, at, row, cell.text);
+		add_name(grid, at, cell.text);
 		return *cell.text;
 	case TCMD_COLUMN_REAL:
 		at->column->flags &COLUMN_PERCENT ? buf_printf(out, "%.1f", 100 * cell.real) :
@@ -115,8 +114,9 @@ static void choose_columns(struct grid *grid)
 
 static void measure_row(struct grid *grid, size_t row)
 {
+	load_row(grid, row);
 	for (struct grid_column *at = grid->columns; at < grid->columns + grid->count; at++) {
-		at->has_any |= word_cell(grid, at, row);
+		at->has_any |= word_cell(grid, at);
 		at->width = MAX(at->width, grid->cell.len);
 	}
 }
@@ -127,13 +127,15 @@ static void add_row(struct grid *grid, size_t row)
 	struct buf *out = &grid->render->out;
 	size_t blanks = 0;
 
+	if (row != SIZE_MAX)
+		load_row(grid, row);
 	for (struct grid_column *at = grid->columns; at < grid->columns + grid->count; at++) {
 		if (!at->has_any)
 			continue;
 		if (row == SIZE_MAX)
 			word_heading(grid, at);
 		else
-			word_cell(grid, at, row);
+			word_cell(grid, at);
 
 		size_t spare = at->width - grid->cell.len;
 		size_t after = at->column->type == TCMD_COLUMN_TEXT ? spare : 0;
@@ -173,7 +175,7 @@ static void add_rest(struct render *render, size_t count)
 static void add_flat_grid(struct render *render, const struct tcmd_rows *rows)
 {
 	struct grid grid = { render, rows, .is_flat = true };
-	size_t left = rows->rows.count;
+	size_t left = rows->count;
 
 	choose_columns(&grid);
 	render_for_each_flat(row, render, rows)

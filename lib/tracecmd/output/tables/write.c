@@ -19,7 +19,11 @@ struct tcmd_error *tcmd_result_write(const struct tcmd_result *result,
 		TRY(tcmd_result_find_table(result, opts.table, &only));
 
 	bool is_text = opts.format == TCMD_REPORT_TEXT;
-	struct render render = { result, opts.top ?: is_text ? DEFAULT_TEXT_ROWS : SIZE_MAX, fd };
+	struct render render = { result,
+				 opts.top	 ?:
+					 is_text ? DEFAULT_TEXT_ROWS :
+						   SIZE_MAX,
+				 opts.top, fd };
 
 	if (is_text)
 		render_text(&render, only);
