@@ -46,6 +46,14 @@ def test_a_recording_names_arguments_in_the_kernel_and_its_modules(guest):
     assert any(each["arguments"].get("fd") == 77 for each in fields("calls.dat", "function"))
 
 
+def test_a_module_that_loads_during_the_recording_has_named_arguments(guest):
+    guest.run("""
+        trace-cmd record -q -p function -O func-args -l :mod:dummy modprobe dummy numdummies=1
+        rmmod dummy
+    """)
+    assert re.search(r"dummy_setup\(dev=0x\w+\)", ours("report", guest.fetch("trace.dat")).out)
+
+
 @pytest.mark.long
 def test_newer_stock_finds_the_prototypes(guest):
     guest.run(f"trace-cmd record -q -p function -O func-args {FUNCTIONS} {CALLS}")

@@ -31,6 +31,7 @@ static bool find_in_module(const struct btf_set *set, const struct symbol *symbo
 	if (length < (int)sizeof(name) &&
 	    btf_set_find(set, BTF_SPACE_FUNCTION, name, (size_t)length, ret))
 		return true;
+	/* A module's own BTF file, which the user gave, does not say whose it is. */
 	for (size_t i = 1; i < set->files.count; i++) {
 		if (btf_file_find(&set->files.items[i], BTF_SPACE_FUNCTION, symbol->name,
 				  symbol->name_length, ret))

@@ -223,6 +223,8 @@ struct tcmd_error *session_refresh(struct session *session, struct dat_meta *met
 	/* The kernel keeps the formats of a module that has gone. */
 	if (arrivals)
 		TRY(capture_text(meta, DAT_TEXT_PRINTK, "printk_formats"));
+	if (arrivals)
+		TRY(capture_late_function_types(session, meta));
 	*changed |= arrivals;
 	vec_for_each(target, &session->targets)
 		TRY(refresh_latency(target, meta, changed));

@@ -38,7 +38,7 @@ static struct tcmd_error *add_traced_functions(const struct target *target, stru
 	return NULL;
 }
 
-struct tcmd_error *capture_function_types(const struct session *session, struct dat_meta *meta)
+struct tcmd_error *capture_function_types(struct session *session, struct dat_meta *meta)
 {
 	cleanup_names struct names functions = {};
 	cleanup_btf_set struct btf_set set = {};
@@ -63,8 +63,34 @@ struct tcmd_error *capture_function_types(const struct session *session, struct 
 			       tcmd_error_message(err));
 		return NULL;
 	}
+	vec_for_each(file, &set.files)
+		TRY(names_add(&session->typed_modules, file->module));
 	TRY(btf_subset_write(&set, functions.at, all ? 0 : functions.count, &subset));
 	return dat_meta_set_text(meta, DAT_TEXT_BTF, subset.data, subset.len);
+}
+
+struct tcmd_error *capture_late_function_types(struct session *session, struct dat_meta *meta)
+{
+	const struct dat_span *earlier = dat_meta_blob(meta, LATE_BTF_TAG);
+	cleanup_btf_set struct btf_set set = {};
+	cleanup_buf struct buf blob = {}, subset = {};
+
+	if (!session->typed_modules.count)
+		return NULL;
+	TRY(btf_set_add_kernel(&set));
+	if (earlier)
+		buf_add(&blob, earlier->data, earlier->size);
+	vec_for_each(file, &set.files) {
+		if (names_has(&session->typed_modules, file->module))
+			continue;
+		subset.len = 0;
+		TRY(btf_subset_write_module(&set, file, &subset));
+		TRY(names_add(&session->typed_modules, file->module));
+		buf_add_uint(&blob, subset.len, 4, false);
+		buf_add(&blob, subset.data, subset.len);
+	}
+	TRY(buf_error(&blob));
+	return blob.len ? dat_meta_set_blob(meta, LATE_BTF_TAG, blob.data, blob.len) : NULL;
 }
 
 /* An event probe is listed as "e:GROUP/NAME SYSTEM.EVENT ARGUMENTS". */

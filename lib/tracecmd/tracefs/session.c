@@ -50,6 +50,7 @@ struct tcmd_error *session_close(struct session *session)
 	modules_destroy(session->modules);
 	names_free(&session->known_events);
 	names_free(&session->traced_events);
+	names_free(&session->typed_modules);
 	pthread_mutex_destroy(&session->lock);
 	vec_for_each(target, &session->targets)
 		target_deinit(target);

@@ -50,6 +50,7 @@ struct session {
 	bool armed, stopped, results_told;
 	struct map task_names; /* pid to owned string */
 	struct names known_events, traced_events; /* sorted: the kernel's, and all that were on */
+	struct names typed_modules; /* whose prototypes are stored; empty if none are needed */
 
 	pthread_mutex_t lock; /* while tracing: for these two, the journal and the switches */
 	struct watch *watch; /* NULL unless it records */

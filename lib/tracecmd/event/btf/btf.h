@@ -30,7 +30,7 @@ void btf_set_deinit(struct btf_set *set);
 /* Raw BTF, or an ELF file that has some. The first file is vmlinux's. */
 struct tcmd_error *btf_set_add_file(struct btf_set *set, const char *path);
 
-/* Raw BTF as vmlinux's, into an empty set. It is copied. */
+/* Raw BTF that needs no other. It is copied. */
 struct tcmd_error *btf_set_add_data(struct btf_set *set, const void *data, size_t size);
 
 /* For BTF of another machine, which does not state it. */

@@ -3,7 +3,9 @@
 
 #include <pthread.h>
 
+#include "base/bytes.h"
 #include "base/cleanup.h"
+#include "event/btf/subset.h"
 #include "trace-dat/meta/meta.h"
 
 struct btf_source {
@@ -53,6 +55,16 @@ static struct tcmd_error *make_current(struct btf_source *source, struct btf_set
 	return NULL;
 }
 
+static void add_late_modules(const struct dat_meta *meta, struct btf_set *set)
+{
+	const struct dat_span *blob = dat_meta_blob(meta, LATE_BTF_TAG);
+	struct bytes in =
+		bytes_over(blob ? blob->data : "", blob ? blob->size : 0, false, LATE_BTF_TAG);
+
+	for (uint32_t size; bytes_u32(&in, &size) && size <= bytes_left(&in);)
+		tcmd_error_destroy(btf_set_add_data(set, bytes_take(&in, size), size));
+}
+
 static struct tcmd_error *load_own(struct btf_source *source)
 {
 	cleanup_btf_set struct btf_set set = {};
@@ -63,6 +75,8 @@ static struct tcmd_error *load_own(struct btf_source *source)
 	/* A later kernel's BTF may have kinds that this libbpf lacks, and that is no damage. */
 	if (data.size)
 		tcmd_error_destroy(btf_set_add_data(&set, data.data, data.size));
+	if (set.files.count)
+		add_late_modules(source->meta, &set);
 	return make_current(source, &set);
 }
 

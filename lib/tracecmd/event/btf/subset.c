@@ -116,8 +116,9 @@ static void copy_functions(struct subset *subset, const struct btf_file *file)
 	}
 }
 
-struct tcmd_error *btf_subset_write(const struct btf_set *set, char *const *names, size_t count,
-				    struct buf *out)
+/* @only is NULL for all files. */
+static struct tcmd_error *write_subset(const struct btf_set *set, const struct btf_file *only,
+				       char *const *names, size_t count, struct buf *out)
 {
 	__attribute__((cleanup(subset_deinit))) struct subset subset = {
 		.btf = btf__new_empty(),
@@ -128,8 +129,10 @@ struct tcmd_error *btf_subset_write(const struct btf_set *set, char *const *name
 	subset.failed = !subset.btf;
 	for (size_t i = 0; i < count; i++)
 		subset.failed |= !map_put(&subset.wanted, XXH3_64bits(names[i], strlen(names[i])));
-	vec_for_each(file, &set->files)
-		copy_functions(&subset, file);
+	vec_for_each(file, &set->files) {
+		if (!only || file == only)
+			copy_functions(&subset, file);
+	}
 
 	const void *data = subset.failed ? NULL : btf__raw_data(subset.btf, &size);
 
@@ -141,10 +144,22 @@ struct tcmd_error *btf_subset_write(const struct btf_set *set, char *const *name
 
 #else
 
-struct tcmd_error *btf_subset_write(const struct btf_set *set, char *const *names, size_t count,
-				    struct buf *out)
+static struct tcmd_error *write_subset(const struct btf_set *set, const struct btf_file *only,
+				       char *const *names, size_t count, struct buf *out)
 {
 	return error_new(UNSUPPORTED, "writing BTF needs libbpf, which this build lacks");
 }
 
 #endif
+
+struct tcmd_error *btf_subset_write(const struct btf_set *set, char *const *names, size_t count,
+				    struct buf *out)
+{
+	return write_subset(set, NULL, names, count, out);
+}
+
+struct tcmd_error *btf_subset_write_module(const struct btf_set *set, const struct btf_file *module,
+					   struct buf *out)
+{
+	return write_subset(set, module, NULL, 0, out);
+}
