@@ -48,7 +48,11 @@ def test_a_recording_names_arguments_in_the_kernel_and_its_modules(guest):
 
 def test_a_module_that_loads_during_the_recording_has_named_arguments(guest):
     guest.run("""
-        trace-cmd record -q -p function -O func-args -l :mod:dummy modprobe dummy numdummies=1
+        trace-cmd record -q -p function -O func-args -l ksys_sync sh -ec '
+            modprobe dummy numdummies=0
+            echo dummy_setup >>$T/set_ftrace_filter
+            ip link add d0 type dummy'
+        echo >$T/set_ftrace_filter
         rmmod dummy
     """)
     assert re.search(r"dummy_setup\(dev=0x\w+\)", ours("report", guest.fetch("trace.dat")).out)

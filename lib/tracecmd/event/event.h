@@ -57,7 +57,7 @@ static inline const struct event_layout *event_layout(const struct tcmd_event *e
 
 static inline int32_t event_pid(const struct tcmd_event *event, const void *data, size_t size)
 {
-	return (int32_t)field_number(event_layout(event)->pid, data, size);
+	return (int32_t)field_stored_number(event_layout(event)->pid, data, size);
 }
 
 #endif

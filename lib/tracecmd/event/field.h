@@ -115,19 +115,28 @@ static inline bool field_has_value(const struct tcmd_field *field, const void *d
 static inline uint64_t field_unsigned(const struct tcmd_field *field, const void *data, size_t size)
 {
 	if (__builtin_expect(field->offset + field->size > size, 0))
-		return field->flags & FIELD_COPY_STATUS ? field_copy_status(field, data, size) : 0;
+		return 0;
 	return field_load((const char *)data + field->offset, field->size,
 			  field->flags & FIELD_SWAPPED);
 }
 
 /* A number's value: sign-extended if the field is signed, zero-extended otherwise. */
-static inline int64_t field_number(const struct tcmd_field *field, const void *data, size_t size)
+static inline int64_t field_stored_number(const struct tcmd_field *field, const void *data,
+					  size_t size)
 {
 	uint64_t value = field_unsigned(field, data, size);
 
 	if (field->type == TCMD_TYPE_SIGNED)
 		return field_sign_extend(value, field->element_bytes);
 	return (int64_t)value;
+}
+
+/* The same for any number, which may be a computed one. */
+static inline int64_t field_number(const struct tcmd_field *field, const void *data, size_t size)
+{
+	if (__builtin_expect(field->offset + field->size > size, 0))
+		return field->flags & FIELD_COPY_STATUS ? field_copy_status(field, data, size) : 0;
+	return field_stored_number(field, data, size);
 }
 
 /* The part of [@offset, @offset + @length) that lies inside the record. */

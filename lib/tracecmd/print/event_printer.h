@@ -42,7 +42,7 @@ bool event_printer_use(struct event_printer *how, const struct tcmd_event *event
 static inline uint64_t event_printer_number(const struct event_printer *how,
 					    const struct print_run *run, size_t field)
 {
-	return (uint64_t)field_number(how->fields[field], run->data, run->size);
+	return (uint64_t)field_stored_number(how->fields[field], run->data, run->size);
 }
 
 /*

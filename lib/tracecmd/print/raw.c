@@ -136,8 +136,7 @@ static void print_raw(const struct event_printer *how, const struct print_run *r
 	for (size_t i = layout->common_count; i < layout->field_count; i++) {
 		const struct tcmd_field *field = &layout->fields[i];
 
-		if (field->flags & FIELD_COPY_STATUS &&
-		    !field_unsigned(field, run->data, run->size))
+		if (field->flags & FIELD_COPY_STATUS && !field_number(field, run->data, run->size))
 			continue;
 		buf_add_char(out, ' ');
 		add_name(field, out);
