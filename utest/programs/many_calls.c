@@ -80,7 +80,7 @@ static void use_files(void)
 	listxattr("file", text, sizeof(text));
 	removexattr("file", "user.a");
 	symlink("file", "link");
-	readlink("link", text, sizeof(text));
+	(void)readlink("link", text, sizeof(text));
 	renameat(AT_FDCWD, "link", AT_FDCWD, "moved");
 	unlink("moved");
 	truncate("file", 100);
@@ -127,7 +127,7 @@ static void use_sockets(void)
 	int server = socket(AF_INET, SOCK_STREAM, 0), client = socket(AF_INET, SOCK_STREAM, 0);
 	char text[8];
 
-	bind(server, (struct sockaddr *)&address, length);
+	(void)bind(server, (struct sockaddr *)&address, length);
 	getsockname(server, (struct sockaddr *)&address, &length);
 	listen(server, 1);
 	if (connect(client, (struct sockaddr *)&address, length) == 0) {
