@@ -2,13 +2,12 @@
 
 import pytest
 from harness import ours, stock
-from harness.ftrace import SHELL, each, quick_on, settings, state
+from harness.ftrace import SHELL, both_kernels, each, every_kernel, quick_on, settings, state
 
-both_kernels = pytest.mark.kernels("6.1", "6.12")
 SWITCH = "events/sched/sched_switch"
 
 
-@both_kernels
+@every_kernel
 def test_events_are_selected_by_name_system_and_glob(guest):
     [events] = settings(
         guest,
@@ -39,7 +38,7 @@ def test_all_less_what_follows_v(guest):
     assert set(on) == {e for e in offered if e.startswith("sc") and "stat" not in e}
 
 
-@both_kernels
+@every_kernel
 def test_filters_join_and_triggers_need_not_enable_their_event(guest):
     filters, trigger, enable = settings(
         guest,
@@ -70,7 +69,7 @@ def test_i_skips_events_that_the_kernel_lacks(guest):
     assert settings(guest, script, "set_event") == [["sched:sched_switch"]]
 
 
-@both_kernels
+@every_kernel
 def test_function_filters_take_names_globs_and_regexes(guest):
     tracer, traced, spared, stacks = settings(
         guest,
@@ -112,7 +111,7 @@ def test_graph_options_and_n_hides_all_that_a_function_calls(guest):
     guest.run("echo nop >$T/current_tracer; : >$T/set_graph_notrace")
 
 
-@both_kernels
+@every_kernel
 def test_buffer_settings_go_to_the_latest_buffer_and_the_clock_to_all(guest):
     top_mask, mask, clock, events, top_events, stacks, overwrite = settings(
         guest,
@@ -265,7 +264,7 @@ MISTAKES = {
     "-e sched_swich": "did you mean 'sched_switch'",
     "-e sched:sched_swich": "did you mean 'sched:sched_switch'",
     "-p function -l vfs_raed": "'vfs_read'",
-    "-p function --module nosuch": "no module 'nosuch'",
+    "-p function --module nosuch*": "no module 'nosuch*'",
     "-p funtion": "did you mean 'function'",
     "-p irqsoff": "CONFIG_IRQSOFF_TRACER",
     "-p function --func-stack": "needs -l",
@@ -293,7 +292,7 @@ def test_a_mistake_is_named_and_changes_nothing(guest):
     assert "precious" in guest.run("cat $T/trace").out
 
 
-@both_kernels
+@every_kernel
 def test_a_refused_filter_shows_the_kernels_caret_and_changes_nothing(guest):
     guest.run("trace-cmd start -e sched_switch -f 'next_pid > 7'; echo precious >$T/trace_marker")
     before = state(guest)

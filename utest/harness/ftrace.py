@@ -7,6 +7,11 @@ import pytest
 from .guest import Guest
 from .process import Result
 
+KERNELS = "6.1", "6.12", "7"
+# For tests of what differs between kernels. The second leaves the newest to the long tests.
+every_kernel = pytest.mark.kernels(*KERNELS)
+both_kernels = pytest.mark.kernels("6.1", "6.12", pytest.param("7", marks=pytest.mark.long))
+
 # Shell functions for guest scripts. They keep to built-ins, which are fast under emulation.
 SHELL = r"""
 lines() {
@@ -65,7 +70,7 @@ def each(guest: Guest, commands: list[str]) -> list[Result]:
     ]
 
 
-def quick_on(kernel: str) -> pytest.MarkDecorator:
-    """Run a slow test on one kernel, and on the other only among the long tests."""
-    other = {"6.1": "6.12", "6.12": "6.1"}[kernel]
-    return pytest.mark.kernels(kernel, pytest.param(other, marks=pytest.mark.long))
+def quick_on(*kernels: str) -> pytest.MarkDecorator:
+    """Run a slow test on these kernels, and on the others only among the long tests."""
+    others = [kernel for kernel in KERNELS if kernel not in kernels]
+    return pytest.mark.kernels(*kernels, *(pytest.param(k, marks=pytest.mark.long) for k in others))

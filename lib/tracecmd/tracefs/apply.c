@@ -258,6 +258,19 @@ static struct tcmd_error *explain(const struct target *target, struct tcmd_error
 		target->busy_reason, tcmd_error_message(cause));
 }
 
+static struct tcmd_error *disable_ftrace(struct session *session)
+{
+	cleanup_error struct tcmd_error *err =
+		change_optional(session->journal, FTRACE_ENABLED_SYSCTL, "0");
+
+	if (!err || tcmd_error_errno(err) != EOPNOTSUPP)
+		return take_ptr(err);
+	notice_warning(session->opts.observer,
+		       "this kernel cannot turn function tracing off for all its users, so -D acts "
+		       "as -d");
+	return NULL;
+}
+
 static struct tcmd_error *set_machine_wide(struct session *session)
 {
 	const struct tcmd_plan *plan = session->plan;
@@ -265,9 +278,7 @@ static struct tcmd_error *set_machine_wide(struct session *session)
 	TRY(session_set_graph(session));
 	if (plan->cmdlines_size)
 		TRY(change_value(session->journal, "saved_cmdlines_size", plan->cmdlines_size));
-	if (plan->no_ftrace)
-		TRY(change_optional(session->journal, FTRACE_ENABLED_SYSCTL, "0"));
-	return NULL;
+	return plan->no_ftrace ? disable_ftrace(session) : NULL;
 }
 
 struct tcmd_error *session_set_up(struct session *session)

@@ -3,6 +3,7 @@
 #include <signal.h>
 
 #include "tracefs/inventory.h"
+#include "tracefs/module_patterns.h"
 #include "tracefs/pids.h"
 #include "tracefs/setup.h"
 #include "tracefs/sql.h"
@@ -119,9 +120,13 @@ static struct tcmd_error *select_events(struct checker *checker, struct target *
 	if (!selection)
 		return error_nomem();
 	selection->asked = asked;
-	names_each(event, &checker->events)
-		if (inventory_event_matches(asked->pattern, event))
-			TRY(names_add(&selection->events, event));
+	if (strstr(asked->pattern, MODULE_INFIX))
+		TRY(module_select_events(&checker->events, asked, checker->session->opts.observer,
+					 &selection->events));
+	else
+		names_each(event, &checker->events)
+			if (inventory_event_matches(asked->pattern, event))
+				TRY(names_add(&selection->events, event));
 	if (asked->triggers.count && !asked->filter && str_equal(asked->pattern, MARKER_EVENT))
 		TRY(names_add(&selection->events, MARKER_EVENT));
 	if (!selection->events.count && !checker->session->plan->ignore_missing)
@@ -131,9 +136,35 @@ static struct tcmd_error *select_events(struct checker *checker, struct target *
 	return NULL;
 }
 
+static bool selects(const struct selection *selection, const char *event)
+{
+	const char *pattern = selection->asked->pattern;
+
+	return strstr(pattern, MODULE_INFIX) ? names_has(&selection->events, event) :
+					       inventory_event_matches(pattern, event);
+}
+
+/* The patterns that the kernel is to keep until their module is loaded. */
+static struct tcmd_error *sort_out_waiting(const struct session *session, struct target *target)
+{
+	vec_for_each(selection, &target->selections) {
+		const struct plan_event *asked = selection->asked;
+
+		if (!selection->events.count || !strstr(selection->events.at[0], MODULE_INFIX))
+			continue;
+		if (asked->negated && session->opts.mode != SESSION_SET)
+			return error_new(NOT_FOUND, "-v -e %s needs the module to be loaded",
+					 asked->pattern);
+		TRY(names_add_all(asked->negated ? &target->disabled : &target->enabled,
+				  &selection->events));
+	}
+	return NULL;
+}
+
 /* Where patterns overlap, the later one decides. */
 static struct tcmd_error *sort_out_events(struct checker *checker, struct target *target)
 {
+	TRY(sort_out_waiting(checker->session, target));
 	names_each(event, &checker->events) {
 		struct names *list = NULL;
 
@@ -141,9 +172,10 @@ static struct tcmd_error *sort_out_events(struct checker *checker, struct target
 			if (str_has_prefix(event, "synthetic:") &&
 			    str_equal(sql_parse_spec(spec).event, event))
 				list = &target->enabled;
-		vec_for_each(asked, &target->asked->events)
-			if (!asked->untouched && inventory_event_matches(asked->pattern, event))
-				list = asked->negated ? &target->disabled : &target->enabled;
+		vec_for_each(selection, &target->selections)
+			if (!selection->asked->untouched && selects(selection, event))
+				list = selection->asked->negated ? &target->disabled :
+								   &target->enabled;
 		if (list)
 			TRY(names_add(list, event));
 	}
@@ -158,7 +190,11 @@ static struct tcmd_error *check_functions(struct checker *checker, const struct 
 
 		TRY(names_addf(filters, "%s%s%s", pattern, add_module ? ":mod:" : "",
 			       add_module ? module : ""));
-		TRY(inventory_check_function(&checker->functions, filters->at[filters->count - 1]));
+
+		const char *filter = filters->at[filters->count - 1];
+
+		if (!module_filter_waits(filter, checker->session->opts.observer))
+			TRY(inventory_check_function(&checker->functions, filter));
 	}
 	return NULL;
 }

@@ -5,6 +5,7 @@
 #include <sys/inotify.h>
 
 #include "trace-dat/meta/clock.h"
+#include "tracefs/module_patterns.h"
 
 #define CHECK_INTERVAL_NS (500 * NS_PER_MS)
 /* Each takes a note in the kernel, and time at the start. */
@@ -134,8 +135,10 @@ static struct tcmd_error *add_target(struct watch *watch, const struct target *t
 			      DAT_CHANGE_SETTING, READ_IF_WRITTEN));
 	if (target->enabled.count <= MAX_WATCHED_FILTERS)
 		names_each(event, &target->enabled)
-			TRY(add_setting(watch, target, event_path(instance, event, "filter"),
-					DAT_CHANGE_SETTING, READ_IF_WRITTEN));
+			if (!strstr(event, MODULE_INFIX))
+				TRY(add_setting(watch, target,
+						event_path(instance, event, "filter"),
+						DAT_CHANGE_SETTING, READ_IF_WRITTEN));
 	return NULL;
 }
 
@@ -272,15 +275,15 @@ static struct tcmd_error *compare_events(struct watch *watch, struct setting *ev
 		names_sort(&right);
 		names_sort(&now);
 	}
-	/* A line that starts with a star waits for a module, and names no event. */
+	/* A line that waits for a module names no event. */
 	names_each(event, &now) {
-		if (*event == '*' || names_has_sorted(&right, event))
+		if (strstr(event, MODULE_INFIX) || names_has_sorted(&right, event))
 			continue;
 		added = true;
 		TRY(names_add(&watch->added_events, event));
 	}
 	names_each(event, &right) {
-		bool off = *event != '*' && !names_has_sorted(&now, event);
+		bool off = !strstr(event, MODULE_INFIX) && !names_has_sorted(&now, event);
 		bool gone = off && !ftrace_exists(event_path("", event, "format"));
 
 		disabled |= off && !gone;
