@@ -1,13 +1,12 @@
 """The start, stop and reset lines that other programs run."""
 
-import pytest
 from harness import ours, stock
-from harness.ftrace import quick_on, settings
+from harness.ftrace import every_kernel, quick_on, settings
 
 
-@pytest.mark.kernels("6.1", "6.12")
+@every_kernel
 def test_devlib(guest):
-    buffer = {"6.1": "", "6.12": "-B devlib"}[guest.kernel]  # its older lines, and its newer
+    buffer = "" if guest.kernel == "6.1" else "-B devlib"  # its older lines, and its newer
     guest.run(
         f"""
         names=$(<$T/saved_cmdlines_size)
@@ -27,7 +26,7 @@ def test_devlib(guest):
         assert "vfs_mkdir" in report
 
 
-@quick_on("6.1")
+@quick_on("6.1", "7")
 def test_gpuvis(guest):
     events = "-e sched:sched_process_exec -e amdgpu:amdgpu_cs_ioctl -e '*fence:*fence_signaled'"
     status = guest.run(

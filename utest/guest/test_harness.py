@@ -2,9 +2,10 @@
 
 import pytest
 from harness import FIXTURES, debian_tree, new_stock, run_in_tree
+from harness.ftrace import both_kernels
 
 
-@pytest.mark.kernels("6.1", "6.12")
+@both_kernels
 def test_reset_undoes_what_a_script_left(guest):
     state = (
         "cd $T; cat current_tracer set_event trace_options trace_clock dynamic_events; ls instances"

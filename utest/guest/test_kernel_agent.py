@@ -2,11 +2,11 @@
 
 import re
 
-import pytest
+from harness.ftrace import every_kernel
 from harness.peers import marks
 
 
-@pytest.mark.kernels("6.1", "6.12")
+@every_kernel
 def test_full_pages_are_spliced_and_the_last_partial_ones_read(guest):
     subbuf = "--subbuf-size 16" if guest.kernel == "6.12" else ""
     calls = guest.run(

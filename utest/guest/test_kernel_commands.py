@@ -2,10 +2,8 @@
 
 import re
 
-import pytest
-from harness.ftrace import SHELL, quick_on, settings, state
+from harness.ftrace import SHELL, every_kernel, quick_on, settings, state
 
-both_kernels = pytest.mark.kernels("6.1", "6.12")
 SWITCHES = "tracing_on", "instances/a/tracing_on", "instances/b/tracing_on"
 TWO_BUFFERS = "mkdir $T/instances/{a,b}\n"
 
@@ -35,7 +33,7 @@ def test_mark_writes_and_clear_empties_the_chosen_buffers(guest):
     assert "stopped" in guest.run("trace-cmd stop; trace-cmd mark x", status=None).refusal()
 
 
-@both_kernels
+@every_kernel
 def test_reset_takes_everything_back(guest):
     guest.run("echo local >$T/trace_clock")
     before = state(guest)

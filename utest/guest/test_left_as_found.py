@@ -4,9 +4,7 @@ import itertools
 
 import pytest
 from harness import ours
-from harness.ftrace import SHELL, each, quick_on, state
-
-both_kernels = pytest.mark.kernels("6.1", "6.12")
+from harness.ftrace import SHELL, both_kernels, each, every_kernel, quick_on, state
 
 # Touches nearly everything that a plan can.
 EVERYTHING = (
@@ -24,7 +22,7 @@ HELPERS = f"""{SHELL}
 """
 
 
-@both_kernels
+@every_kernel
 def test_settings_that_were_lying_idle_are_put_back(guest):
     guest.run(
         """
@@ -44,7 +42,7 @@ def test_settings_that_were_lying_idle_are_put_back(guest):
 
 @both_kernels
 def test_after_sigkill_the_guardian_restores_the_kernel_and_leaves(guest):
-    victim = {"6.1": "$!", "6.12": "-- -$!"}[guest.kernel]  # the process, or its whole group
+    victim = "$!" if guest.kernel == "6.1" else "-- -$!"  # the process, or its whole group
     before = state(guest)
     guest.run(
         f"""{HELPERS}

@@ -6,12 +6,13 @@ import re
 
 import pytest
 from harness import ours, stock
+from harness.ftrace import both_kernels, every_kernel
 from harness.recordings import FEW_SYMBOLS, RECORDING, events, marks, named
 
 QUIET = "-e sched_process_exec"
 
 
-@pytest.mark.kernels("6.1", "6.12")
+@both_kernels
 def test_each_of_100000_markers_is_recorded_once(guest):
     done = guest.run(f"trace-cmd record -b 8M {QUIET} markers 100000")
     trace = guest.fetch("trace.dat")
@@ -275,7 +276,7 @@ def test_extract_reads_a_snapshot(guest):
     assert marks(ours("report", guest.fetch("trace.dat"))) == [0, 1]
 
 
-@pytest.mark.kernels("6.1", "6.12")
+@every_kernel
 @FEW_SYMBOLS
 def test_stream_prints_events_in_order_while_they_happen(guest):
     done = guest.run(f"""

@@ -5,6 +5,7 @@ import re
 
 import pytest
 from harness import Guest, ours, stock
+from harness.ftrace import both_kernels
 from harness.recordings import FEW_SYMBOLS, RECORDING, marks
 
 QUIET = "-e sched_process_exec"
@@ -269,7 +270,7 @@ def test_setuid_traces_but_opens_files_and_runs_commands_as_the_user(guest):
     assert "=> bprm_execve" in ours("report", guest.fetch("home/a.dat")).out
 
 
-@pytest.mark.kernels("6.1", "6.12")
+@both_kernels
 def test_setuid_sets_uprobes_only_on_functions_of_files_that_the_user_can_read(guest):
     done = guest.run(f"""{SETUID}
         cp $(which probed) secret; cp secret/probed home

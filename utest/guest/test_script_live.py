@@ -3,12 +3,10 @@
 import json
 import re
 
-import pytest
 from harness import ROOT, ours
-from harness.ftrace import state
+from harness.ftrace import both_kernels, every_kernel, state
 
 EXAMPLES = ROOT / "Documentation/examples"
-both_kernels = pytest.mark.kernels("6.1", "6.12")
 
 
 def example(guest, name, words):
@@ -119,7 +117,7 @@ def test_syscall_counts_by_task_each_tick(guest):
     assert 1000 <= sum(map(int, re.findall(r"known_calls +openat +(\d+)", out))) < 1010
 
 
-@both_kernels
+@every_kernel
 def test_failing_opens(guest):
     out = example(guest, "failing-opens", "-F -- known_calls opens")
     assert re.findall(r"known_calls-\d+ (.*)", out) == ["/no-such-file O_RDONLY: ENOENT"] * 2

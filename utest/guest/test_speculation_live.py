@@ -5,6 +5,7 @@ import re
 
 import pytest
 from harness import ours, stock
+from harness.ftrace import both_kernels, every_kernel
 from harness.scenes import records
 
 FAILING = "--begin sys_enter_openat --commit 'sys_exit_openat:ret<0' --discard sys_exit_openat"
@@ -29,11 +30,11 @@ def only(functions):
     return " ".join(f"-l '{name}'" for name in functions.split())
 
 
-@pytest.mark.kernels("6.1", "6.12")
+@every_kernel
 @pytest.mark.parametrize(
     "options",
     [
-        pytest.param(only("do_sys_openat2 do_filp_open path_openat filp_close"), id="few"),
+        pytest.param(only("do_sys_openat2 path_openat filp_close"), id="few"),
         pytest.param("-b 60M", id="all", marks=pytest.mark.long),
     ],
 )
@@ -49,9 +50,9 @@ def test_of_a_thousand_opens_the_file_holds_the_two_failing_call_flows(guest, op
     assert syscalls == [("sys_enter_openat", None), ("sys_exit_openat", -2)] * 2
     assert re.search(r"speculation: \d+ begun, 2 committed", ours("report", "--stat", path).out)
     assert (lines[0]["event"], lines[-1]["event"]) == ("sys_enter_openat", "sys_exit_openat")
-    assert calls(path).count("do_filp_open") == 2
-    assert stock("report", path).out.count("do_filp_open") == 2
-    assert re.search(r"-> do_filp_open.*<- do_filp_open", ours("report", "--flow", path).out, re.S)
+    assert calls(path).count("path_openat") == 2
+    assert stock("report", path).out.count("path_openat") == 2
+    assert re.search(r"-> path_openat.*<- path_openat", ours("report", "--flow", path).out, re.S)
 
 
 def test_stream_prints_only_the_committed_calls(guest):
@@ -62,7 +63,7 @@ def test_stream_prints_only_the_committed_calls(guest):
     assert "2 committed" in result.err
 
 
-@pytest.mark.kernels("6.1", "6.12")
+@both_kernels
 def test_a_packets_path_is_shown_both_ways(guest):
     functions = only("""__sys_sendto udp_sendmsg ip_output __dev_queue_xmit loopback_xmit
         net_rx_action ip_rcv udp_rcv sock_def_readable""")

@@ -4,9 +4,8 @@ import re
 
 import pytest
 from harness import ours
-from harness.ftrace import each, quick_on, settings, state
+from harness.ftrace import both_kernels, each, every_kernel, quick_on, settings, state
 
-both_kernels = pytest.mark.kernels("6.1", "6.12")
 WAKEUP = (
     "SELECT s.pid, (e.TIMESTAMP_USECS - s.TIMESTAMP_USECS) AS lat, e.next_prio"
     " FROM sched_waking AS s JOIN sched_switch AS e ON s.pid = e.next_pid"
@@ -19,7 +18,7 @@ def events(guest, name):
     return [dict(re.findall(r"(\w+)=(\S+)", line)) for line in lines if f" {name}: " in line]
 
 
-@both_kernels
+@every_kernel
 def test_wakeup_latency_is_measured_in_the_kernel_and_the_set_up_removed(guest):
     before = state(guest)
     recorded = guest.run(

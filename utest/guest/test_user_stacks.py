@@ -2,8 +2,8 @@
 
 import re
 
-import pytest
 from harness import ours, stock
+from harness.ftrace import every_kernel
 
 RECORD = """trace-cmd record -O userstacktrace -e sys_enter_getppid -f 'comm ~ "nested*"'"""
 
@@ -12,7 +12,7 @@ def frames(report):
     return re.findall(r"=> +([\w.]+)", report)
 
 
-@pytest.mark.kernels("6.1", "6.12")
+@every_kernel
 def test_brief_forked_and_earlier_processes_all_get_names(guest):
     guest.run(
         f"""

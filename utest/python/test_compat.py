@@ -58,6 +58,8 @@ def test_records_are_debians_in_order_in_reverse_and_at_random(walk, kind):
     path = busy_file(kind)
     forwards = assert_same(walk, "order", path)
     assert run(walk, "reverse", path, env=OUR_LIBRARY).lines == forwards[::-1]
+    if run(walk, "random", path, status=None).status < 0:
+        pytest.skip("this Debian's library crashes on random access, as Debian 13's does with zstd")
     assert_same(walk, "random", path)
     assert_same(walk, "buffers", path)
 
