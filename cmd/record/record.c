@@ -60,6 +60,8 @@ static const struct cli_option options[] = {
 	  CLI_FLAG(struct args, only_named), .rare = true },
 	{ 'G', NULL, NULL, "with --profile, charge interrupts to CPUs",
 	  CLI_FLAG(struct args, recording.opts.global_irqs), .rare = true },
+	{ 0, "by-comm", NULL, "with --profile, add up the tasks that share a name",
+	  CLI_FLAG(struct args, recording.opts.by_comm), .rare = true },
 	{ 'H', NULL, "HOOK", "trace a pair of events for 'report --profile'",
 	  CLI_LIST(struct args, hooks), .rare = true },
 	{ CLI_INCLUDE(speculation_options, struct args, speculation) },
@@ -73,6 +75,8 @@ static struct tcmd_error *settle_options(struct args *args)
 
 	if ((args->only_named || opts->global_irqs) && !args->profile)
 		return cli_usage_error("-%c needs --profile", args->only_named ? 'S' : 'G');
+	if (opts->by_comm && !args->profile)
+		return cli_usage_error("--by-comm needs --profile");
 	opts->profile = args->profile && !args->only_named;
 	opts->hooks = (const char *const *)args->hooks.items;
 	opts->keep = (unsigned int)args->keep;

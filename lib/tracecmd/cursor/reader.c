@@ -239,6 +239,11 @@ uint64_t tcmd_reader_dropped(const struct tcmd_reader *reader)
 	return dropped;
 }
 
+bool tcmd_reader_profiles_by_comm(const struct tcmd_reader *reader)
+{
+	return dat_meta_blob(reader->meta, "profile-by-comm");
+}
+
 const struct tcmd_catalog *tcmd_reader_catalog(const struct tcmd_reader *reader)
 {
 	return reader->catalog;

@@ -40,4 +40,7 @@ struct tcmd_error *tcmd_reader_reopen(const struct tcmd_reader *reader,
 /** tcmd_reader_dropped - the events that the statistics call lost and no page has a mark for */
 uint64_t tcmd_reader_dropped(const struct tcmd_reader *reader);
 
+/** tcmd_reader_profiles_by_comm - whether its recorder was given the option by_comm */
+bool tcmd_reader_profiles_by_comm(const struct tcmd_reader *reader);
+
 #endif

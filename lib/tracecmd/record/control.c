@@ -4,9 +4,11 @@
 
 #include "base/opts.h"
 #include "private/kernel.h"
+#include "record/crash_trace.h"
 #include "tracefs/empty.h"
 #include "tracefs/inventory.h"
 #include "probe/probe.h"
+#include "tracefs/persistent.h"
 #include "tracefs/setup.h"
 #include "tracefs/workload.h"
 
@@ -16,6 +18,7 @@ static struct tcmd_error *start(struct session *session, const struct tcmd_apply
 	if (opts->command)
 		TRY(workload_spawn((char *const *)opts->command, opts->user, workload));
 	TRY(session_apply(session));
+	crash_trace_prepare(session);
 	if (opts->command)
 		TRY(session_trace_command(session, workload->pid));
 	return session_start(session);
@@ -73,6 +76,8 @@ struct tcmd_error *tcmd_kernel_act(const char *buffer, enum tcmd_buffer_action a
 	if ((size_t)action >= ARRAY_SIZE(writes) || !writes[action].file)
 		return error_new(INVALID, "unknown buffer action %d", action);
 	TRY(ftrace_require_instance(buffer, W_OK));
+	if (action == TCMD_BUFFER_CLEAR || action == TCMD_BUFFER_RESTART)
+		TRY(persistent_check_saved(buffer));
 
 	const char *file = writes[action].file, *path = instance_path(buffer, "%s", file);
 
@@ -100,6 +105,7 @@ struct tcmd_error *tcmd_kernel_act(const char *buffer, enum tcmd_buffer_action a
 struct tcmd_error *tcmd_kernel_mark(const char *buffer, const char *text)
 {
 	TRY(ftrace_require_instance(buffer, W_OK));
+	TRY(persistent_check_saved(buffer));
 	if (ftrace_value_is(instance_path(buffer, "tracing_on"), "0"))
 		return error_new(OTHER, "tracing is stopped, so the marker would be lost");
 	return ftrace_append(instance_path(buffer, "trace_marker"), text);

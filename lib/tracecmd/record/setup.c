@@ -12,6 +12,7 @@
 #include "base/buf.h"
 #include "event/catalog.h"
 #include "net/link.h"
+#include "record/crash_trace.h"
 #include "record/file_sink.h"
 #include "record/live_sink.h"
 #include "record/recorder.h"
@@ -182,6 +183,8 @@ static struct tcmd_error *annotate(struct tcmd_recorder *recorder)
 
 	if (opts->tsc2nsec || recorder->plan->tsc2nsec)
 		TRY(timing_add_tsc2nsec(meta));
+	if (opts->date && dat_meta_option(meta, DAT_OPT_LAST_BOOT_INFO))
+		return error_new(INVALID, "the date of an earlier boot's trace is not known");
 	if (opts->date)
 		TRY(timing_add_date(meta, session_buffer(recorder->session, 0)->dir));
 	snprintf(offset, sizeof(offset), "%" PRId64, opts->ts_offset);
@@ -189,6 +192,8 @@ static struct tcmd_error *annotate(struct tcmd_recorder *recorder)
 		TRY(dat_meta_add_option_text(meta, DAT_OPT_OFFSET, offset));
 	for (const char *const *hook = opts->hooks; hook && *hook; hook++)
 		TRY(dat_meta_add_option_text(meta, DAT_OPT_HOOK, *hook));
+	if (opts->by_comm)
+		TRY(dat_meta_set_blob(meta, "profile-by-comm", "1", 1));
 	return opts->global_irqs ? dat_meta_set_blob(meta, "profile-global", "1", 1) : NULL;
 }
 
@@ -260,6 +265,7 @@ static struct tcmd_error *prepare_kernel(struct tcmd_recorder *recorder)
 	TRY(dat_meta_create(&recorder->meta));
 	TRY(session_capture(recorder->session, recorder->meta));
 	TRY(probes_rewrite_formats(recorder->probes, recorder->meta));
+	TRY(crash_trace_capture(recorder->session, recorder->meta));
 	TRY(annotate(recorder));
 	TRY(net_link_open_clock(recorder->opts.link, session_buffer(recorder->session, 0)->dir));
 

@@ -9,6 +9,7 @@
 #include <sys/file.h>
 
 #include "tracefs/inventory.h"
+#include "tracefs/persistent.h"
 #include "tracefs/setup.h"
 
 struct tcmd_error *claim_instance(const char *instance, int *ret_fd)
@@ -100,6 +101,8 @@ struct tcmd_error *session_claim(struct session *session, struct target *target)
 
 	if (mode == SESSION_EXTRACT)
 		TRY(ftrace_require_instance(target->instance, W_OK));
+	else if (!plan->force)
+		TRY(persistent_check_saved(target->instance));
 	if (mode == SESSION_SET || !ftrace_exists(instance_path(target->instance, "tracing_on")))
 		return NULL;
 

@@ -176,6 +176,13 @@ struct tcmd_error *ftrace_read(const char *path, struct buf *out)
 	return io_read_all(fd, MAX_FILE_BYTES, path, out);
 }
 
+struct tcmd_error *ftrace_read_optional(const char *path, struct buf *out)
+{
+	cleanup_error struct tcmd_error *err = ftrace_read(path, out);
+
+	return err && ftrace_exists(path) && tcmd_error_errno(err) != ENODEV ? take_ptr(err) : NULL;
+}
+
 struct tcmd_error *ftrace_read_lines(const char *path, struct names *lines)
 {
 	cleanup_buf struct buf text = {};

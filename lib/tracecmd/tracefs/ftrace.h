@@ -53,6 +53,8 @@ struct tcmd_error *ftrace_open(const char *path, int flags, int *ret_fd);
 
 /* Appends the file to @out. */
 struct tcmd_error *ftrace_read(const char *path, struct buf *out);
+/* A file may be missing, or be going with its instance, as a backup does once it is read. */
+struct tcmd_error *ftrace_read_optional(const char *path, struct buf *out);
 
 /* Adds the file's lines, less blank ones, comments and "no pid". A missing file has none. */
 struct tcmd_error *ftrace_read_lines(const char *path, struct names *lines);

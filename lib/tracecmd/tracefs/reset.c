@@ -5,6 +5,7 @@
 #include "private/kernel.h"
 #include "tracefs/empty.h"
 #include "tracefs/inventory.h"
+#include "tracefs/persistent.h"
 #include "tracefs/setup.h"
 
 #define CLAIM_PAUSE_NS (50 * NS_PER_MS)
@@ -176,6 +177,8 @@ struct tcmd_error *tcmd_kernel_reset(const char *buffer, const struct tcmd_reset
 	TRY(ftrace_require(W_OK));
 	/* Otherwise a later run would undo them over whatever is set up next. */
 	journal_recover(opts.observer);
+	if (!opts.force)
+		TRY(persistent_check_saved(buffer));
 
 	cleanup_error struct tcmd_error *busy =
 		opts.force ? claim_instance(buffer, &claim_fd) : claim_patiently(buffer, &claim_fd);

@@ -24,8 +24,7 @@ struct tcmd_error *session_cpu_stats(const struct session *session, size_t buffe
 		instance_path(session->targets.items[buffer].instance, "per_cpu/cpu%u/stats", cpu);
 	cleanup_buf struct buf file = {};
 
-	if (ftrace_exists(path))
-		TRY(ftrace_read(path, &file));
+	TRY(ftrace_read_optional(path, &file));
 
 	const char *text = buf_str(&file);
 
@@ -74,8 +73,7 @@ static struct tcmd_error *capture_cpus(const struct session *session, const stru
 
 		text.len = 0;
 		buf_printf(&text, "CPU: %u\n", cpu);
-		if (ftrace_exists(path))
-			TRY(ftrace_read(path, &text));
+		TRY(ftrace_read_optional(path, &text));
 		TRY(store(meta, &text));
 	}
 	return NULL;

@@ -5,6 +5,7 @@
 #include "private/kernel.h"
 #include "tracefs/change.h"
 #include "tracefs/inventory.h"
+#include "tracefs/persistent.h"
 
 struct tcmd_error *status_list_options(const char *instance, struct names *options)
 {
@@ -192,6 +193,7 @@ struct tcmd_error *tcmd_kernel_status(const char *buffer, bool with_options, cha
 		if (ftrace_value_is(STACK_TRACER_SYSCTL, "1"))
 			buf_add_str(&out, "\nStack tracing is enabled\n");
 	}
+	TRY(persistent_describe(buffer, &out));
 	*ret_text = buf_take(&out);
 	return *ret_text ? NULL : error_nomem();
 }

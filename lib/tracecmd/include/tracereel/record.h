@@ -96,6 +96,7 @@ struct tcmd_recorder_opts {
 	 * affected. Default: the caller's, less those that are isolated or nohz_full.
 	 */
 	TCMD_AFTER_PADDING const char *recorder_cpus;
+	bool by_comm; /* have `report --profile` add up the tasks that share a name */
 };
 
 /* One CPU of one buffer. Callers index an array of these, so it never grows. */
