@@ -29,14 +29,15 @@ def test_events_are_chosen_by_their_module(guest):
 @pytest.mark.kernels("7")
 def test_a_recording_waits_for_a_module_and_leaves_nothing_waiting(guest):
     before = state(guest)
+    # nlmon has no events, and absent never comes.
     done = guest.run("""
-        trace-cmd record -e :mod:bridge -e :mod:absent -p function -l 'br_dev_*:mod:bridge' \
-            -l '*:mod:absent' sh -c '
-                modprobe bridge; ip link add br0 type bridge; ip link del br0; sleep 1'
+        trace-cmd record -e scsi_dispatch_cmd_start:mod:scsi_mod -e :mod:nlmon -e :mod:absent \
+            -p function -l 'scsi_add_host*:mod:scsi_mod' -l '*:mod:absent' \
+            modprobe -a nlmon scsi_debug
     """)
     assert state(guest) == before
-    assert done.err.count("no module") == 4 and not re.search("changed|unloaded", done.err)
+    guest.run("modprobe -r nlmon scsi_debug || :")
+    assert done.err.count("no module") == 5 and not re.search("changed|unloaded", done.err)
     shown = ours("report", guest.fetch("trace.dat")).out
-    functions = set(re.findall(r" function: +(\S+)", shown))
-    assert "br_dev_setup" in functions and all(name.startswith("br_dev_") for name in functions)
-    assert re.search(r" fdb_delete: +br_dev br0 ", shown)
+    assert set(re.findall(r" function: +(\S+)", shown)) == {"scsi_add_host_with_dma"}
+    assert re.search(r" scsi_dispatch_cmd_start: .*INQUIRY", shown)

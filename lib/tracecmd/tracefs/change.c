@@ -156,12 +156,19 @@ struct tcmd_error *change_events(struct journal *journal, const char *instance,
 				 const struct names *events, bool enable)
 {
 	const char *path = instance_path(instance, "set_event");
-	cleanup_names struct names off = {};
+	cleanup_names struct names off = {}, before = {};
+	bool waits = false;
 
 	if (!events->count)
 		return NULL;
-	names_each(event, events)
+	names_each(event, events) {
 		TRY(names_addf(&off, "!%s", event));
+		waits |= enable && strstr(event, ":mod:");
+	}
+	/* If the module comes and has no events, only emptying the list removes its pattern. */
+	if (waits)
+		TRY(change_enabled_events(instance, &before) ?:
+			    journal_lines(journal, UNDO_LIST, path, &before, false));
 	TRY(journal_lines(journal, UNDO_APPEND, path, enable ? &off : events, false));
 	return ftrace_write_lines(path, O_APPEND, enable ? events : &off);
 }
