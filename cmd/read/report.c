@@ -11,6 +11,7 @@
 #include "options/profile.h"
 #include "options/speculation.h"
 #include "private/check.h"
+#include "private/cursor.h"
 #include "private/filter.h"
 #include "private/speculation.h"
 
@@ -140,6 +141,7 @@ static struct tcmd_error *show_profile(struct args *args, int fd)
 	struct tcmd_error *err = NULL;
 	bool is_text = args->print.opts.format == TCMD_REPORT_TEXT;
 
+	args->profile_args.by_comm |= tcmd_reader_profiles_by_comm(args->input.readers[0]);
 	args->profile_args.answer.format = args->print.format;
 	for (size_t i = 0; is_text && !err && i < args->input.count; i++)
 		err = show_cpu_count(&args->input, args->input.readers[i], fd);

@@ -95,10 +95,15 @@ def test_profile_times_sleeps_and_hooks_without_a_file(guest):
 
 def test_interrupts_can_be_charged_to_cpus(guest):
     live = guest.run("""
-        trace-cmd record -q --profile -G -p nop sleep 0.1
+        trace-cmd record -q --profile -G --by-comm -p nop sleep 0.1
         trace-cmd profile -q -G --by-comm --stderr -p nop sleep 0.1
     """)
 
     assert live.out == ""
     assert "Global" in live.err
-    assert "Global" in ours("report", "--profile", guest.fetch("trace.dat")).out
+    trace = guest.fetch("trace.dat")
+    assert "Global" in ours("report", "--profile", trace).out
+    assert (
+        ours("report", "--profile", trace).out
+        == ours("report", "--profile", "--by-comm", trace).out
+    )

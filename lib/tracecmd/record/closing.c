@@ -5,6 +5,7 @@
 #include "base/io.h"
 #include "record/recorder.h"
 #include "record/rights.h"
+#include "trace-dat/meta/earlier_boot.h"
 #include "trace-dat/meta/options.h"
 
 static struct tcmd_error *capture_latency_text(struct tcmd_recorder *recorder, size_t index)
@@ -141,8 +142,10 @@ static struct tcmd_error *capture_from_kernel(struct tcmd_recorder *recorder)
 {
 	WITH_ROOT_RIGHTS;
 
-	struct tcmd_error *err = session_capture_names(recorder->session, recorder->meta, NULL);
+	struct tcmd_error *err = NULL;
 
+	if (!dat_meta_is_of_earlier_boot(recorder->meta))
+		err = session_capture_names(recorder->session, recorder->meta, NULL);
 	err = error_first(err, session_capture_stats(recorder->session, recorder->meta));
 	err = error_first(err, note_command(recorder));
 	for (size_t i = 0; i < session_nr_buffers(recorder->session); i++) {

@@ -13,6 +13,7 @@
 #include "record/live_sink.h"
 #include "record/recorder.h"
 #include "record/rights.h"
+#include "trace-dat/meta/earlier_boot.h"
 
 #define REAP_POLL_MS 10 /* where the kernel has no pidfd */
 #define TERMINATION_MS 1000
@@ -148,6 +149,8 @@ static struct tcmd_error *refresh(struct tcmd_recorder *recorder, bool *changed)
 {
 	WITH_ROOT_RIGHTS;
 
+	if (dat_meta_is_of_earlier_boot(recorder->meta))
+		return NULL;
 	return session_refresh(recorder->session, recorder->meta, changed);
 }
 

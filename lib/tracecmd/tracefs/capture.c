@@ -4,7 +4,6 @@
 #include <sys/utsname.h>
 
 #include "base/io.h"
-#include "trace-dat/meta/earlier_boot.h"
 #include "trace-dat/meta/options.h"
 #include "tracefs/addresses.h"
 #include "tracefs/capture_types.h"
@@ -135,8 +134,6 @@ struct tcmd_error *session_capture_names(struct session *session, struct dat_met
 	struct dat_span stored;
 	bool learnt = false;
 
-	if (dat_meta_is_of_earlier_boot(meta))
-		return NULL;
 	TRY(learn_names(session, &learnt));
 	TRY(dat_meta_text(meta, DAT_TEXT_CMDLINES, &stored));
 	if (changed)
