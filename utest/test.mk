@@ -13,7 +13,7 @@ UNITS := $(patsubst utest/%.c,$(BUILD)/%,$(UNIT_SOURCES))
 PROGRAMS := $(patsubst utest/%.c,$(BUILD)/%,$(wildcard utest/programs/*.c))
 SUPPORT_LIB := $(BUILD)/lib/libsupport.a
 
-.PHONY: setup programs units run-units test test-unit test-asan test-tsan test-cmd test-guest \
+.PHONY: setup programs units run-units test test-unit test-asan test-asan-cmd test-tsan test-cmd test-guest \
 	test-python test-long bench demo
 
 $(BUILD)/obj/utest/%.o: INCLUDES := -Iutest
@@ -52,6 +52,7 @@ test: setup
 	+@$(SUBMAKE) programs
 	@$(MAKE) test-unit
 	@$(MAKE) test-asan
+	@$(MAKE) test-asan-cmd
 	@$(MAKE) test-tsan
 	@$(PYTEST) --dist worksteal utest
 
@@ -60,6 +61,14 @@ test-unit:
 
 test-asan:
 	+@$(SUBMAKE) BUILD=$(BUILD)/asan SANITIZE='$(ASAN)' run-units
+
+# The commands that stand on the model, on a sanitized build. A sanitizer's finding is status 99.
+ASAN_COMMAND_TESTS := $(wildcard $(patsubst %,utest/cmd/test_%*.py,analysis model export script speculation))
+
+test-asan-cmd: setup programs
+	+@$(SUBMAKE) BUILD=$(BUILD)/asan SANITIZE='$(ASAN)' $(BUILD)/asan/bin/trace-cmd
+	@ASAN_OPTIONS=exitcode=99 UBSAN_OPTIONS=exitcode=99 TRACE_CMD=$(abspath $(BUILD))/asan/bin/trace-cmd \
+		$(PYTEST) -m 'not long and not native' -k 'not perfettos' $(ASAN_COMMAND_TESTS)
 
 # ThreadSanitizer cannot place its shadow memory under the widest address randomisation.
 test-tsan:

@@ -19,5 +19,9 @@ def bench_lua(bench):
 
 def bench_analyses(bench):
     trace = inputs.mixed(bench)
-    for command in ("summary", "latency"):
-        bench.speedup(command, bench.stock("report", trace), bench.time(TRACE_CMD, command, trace))
+    report = bench.time(TRACE_CMD, "report", trace)
+    for command in ("summary", "latency", "hist", "report --profile"):
+        cost = bench.time(TRACE_CMD, *command.split(), trace)
+        detail = f"{cost.wall:.3f} s against {report.wall:.3f} s, {cost.memory:.0f} MB"
+        what = f"{command}, in times our own report"
+        bench.row(what, cost.wall / report.wall, at_most=1.5, detail=detail)

@@ -63,6 +63,9 @@ static void take_switch(struct model *model)
 		return;
 	thread_take_name(model, prev, ROLE_COMM);
 	thread_take_name(model, next, ROLE_NEXT_COMM);
+	/* The idle task is never chosen, so the other must have been. */
+	if (unlikely(model->machine->traces_children) && !prev->task->pid != !next->task->pid)
+		(prev->task->pid ? prev : next)->task->is_untraced = false;
 	states_switch(model, prev, next);
 	model->cpu->leaving = prev->task;
 	if (prev != next && prev->task->pid &&
@@ -85,6 +88,8 @@ static struct thread *take_birth(struct model *model, int32_t pid)
 	if (!thread->births) {
 		thread->task->was_born = true;
 		thread->task->parent = parent;
+		thread->task->is_untraced &=
+			!model->machine->traces_children || parent->is_untraced;
 		thread->is_compat = model->thread && model->thread->is_compat;
 		/* It starts with its parent's name, which later events may not correct. */
 		thread_take_name(model, thread, ROLE_COMM);

@@ -5,6 +5,7 @@
 #include "model/private.h"
 #include "private/cursor.h"
 #include "trace-dat/meta/options.h"
+#include "trace-dat/meta/traced_pids.h"
 
 /* One CPU's records in one piece of a recording. */
 struct stretch {
@@ -244,12 +245,29 @@ static int compare_edges(const void *a, const void *b)
 	return x->ts != y->ts ? (x->ts < y->ts ? 1 : -1) : x->begins - y->begins;
 }
 
+static struct tcmd_error *load_traced_pids(struct machine_state *machine)
+{
+	const struct dat_span *blob =
+		dat_meta_blob(machine->machine.catalog->meta, DAT_TRACED_PIDS_TAG);
+	char *at, *end;
+
+	if (!blob)
+		return NULL;
+	machine->traces_children = strtoul(blob->data, &at, 10);
+	for (unsigned long pid; (pid = strtoul(at, &end, 10), end != at); at = end) {
+		if (!map_put(&machine->traced_pids, pid))
+			return error_nomem();
+	}
+	return NULL;
+}
+
 static struct tcmd_error *set_up(struct model *model, struct machine_state *machine)
 {
 	machine->cpus =
 		arena_alloc(&model->arena, (machine->machine.cpu_count + 1) * sizeof(struct cpu));
 	if (!machine->cpus)
 		return error_nomem();
+	TRY(load_traced_pids(machine));
 	vec_for_each(each, &machine->sources) {
 		struct source *source = *each;
 
@@ -292,6 +310,7 @@ void machines_destroy(struct model *model)
 		vec_deinit(&machine->buffers);
 		vec_deinit(&machine->edges);
 		map_deinit(&machine->pid_pages);
+		map_deinit(&machine->traced_pids);
 		map_deinit(&machine->keyed_spans);
 		map_deinit(&machine->first_buffers);
 	}

@@ -152,6 +152,8 @@ struct machine_state {
 	VEC(struct machine_buffer *) buffers;
 	struct map pid_pages; /* of threads */
 	struct task *idle;
+	struct map traced_pids; /* empty if all tasks were recorded */
+	bool traces_children;
 	struct thread *watched; /* all that a gap would take something from, and some more */
 	size_t forgotten; /* how many of those are dead */
 	struct map keyed_spans;
@@ -271,7 +273,8 @@ static inline bool in_gap(const struct machine_state *machine, uint32_t topics, 
 /* Whether @thread is known to be on its CPU, so that no other CPU can end anything of its. */
 static inline bool thread_is_on_cpu(const struct thread *thread)
 {
-	return thread->kind == STATE_RUNNING && thread->task->machine->has_switches;
+	return thread->kind == STATE_RUNNING && thread->task->machine->has_switches &&
+	       !thread->task->is_untraced;
 }
 
 static inline uint64_t cpu_interrupt_time(const struct cpu *cpu, uint64_t now)

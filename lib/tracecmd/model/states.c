@@ -35,6 +35,11 @@ static void tell(const struct model *model, struct thread_state *state)
 	const struct model_observer *observer = &model->opts.observer;
 	struct interval *interval = &state->interval;
 
+	if (unlikely(state->task->is_untraced)) {
+		state->kind = STATE_UNKNOWN;
+		state->letter = 0;
+		state->wakeup = NULL;
+	}
 	if (!observer->state ||
 	    (state->kind == STATE_UNKNOWN && interval->start_ts == interval->end_ts))
 		return;
@@ -389,7 +394,7 @@ bool model_running(const struct model *model, const struct machine *machine, uin
 {
 	const struct cpu *state = &machine_state_of(machine)->cpus[cpu];
 
-	if (!state->current || !machine->has_switches)
+	if (!state->current || !machine->has_switches || state->current->task->is_untraced)
 		return false;
 	*ret = describe(model, state->current, ENDING_TRACE, machine->now);
 	if (state->current->is_tentative)

@@ -52,6 +52,8 @@ static struct task *new_task(struct model *model, int32_t pid)
 		.first_ts = model_now(model),
 		.id = (uint32_t)model->tasks.count - 1,
 		.pid = pid,
+		.is_untraced = machine->traced_pids.count &&
+			       !map_find(&machine->traced_pids, (uint32_t)pid),
 	};
 	if (!pid)
 		machine->idle = task;

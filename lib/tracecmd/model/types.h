@@ -37,6 +37,7 @@ struct task {
 	int32_t tgid; /* its process; 0 if unknown */
 	bool was_born : 1; /* within the trace */
 	bool has_died : 1;
+	bool is_untraced : 1; /* the recording chose other tasks, and has it only where it met them */
 	bool misses_switches : 1; /* one was not recorded, though no loss explains it */
 };
 
