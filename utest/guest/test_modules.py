@@ -66,6 +66,10 @@ def test_an_address_gets_the_name_of_the_module_that_held_it_then(guest):
         re.findall(r"\b(?:brd|loop|nbd)_\w+", json.dumps(as_json))
     )
 
+    for words in ["hist"], ["report", "--profile"], ["mem"]:
+        named_there = set(re.findall(r"\w+", ours(*words, "-i", "whole.dat").out))
+        assert {"brd_alloc", "loop_add", "nbd_dev_add"} <= named_there
+
     # Stock knows nothing of time, so it may lack a name, but must not have a wrong one.
     assert "brd_alloc" in stock("report", first).out
     for file in first, "whole.dat":

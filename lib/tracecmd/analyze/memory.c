@@ -63,11 +63,11 @@ static const struct kmem_fields *fields_of(struct ledger *ledger, const struct t
 	return entry ? entry->ptr : NULL;
 }
 
-static struct tcmd_error *find_use(struct ledger *ledger, const struct tcmd_catalog *catalog,
+static struct tcmd_error *find_use(struct ledger *ledger, const struct tcmd_record *record,
 				   uint64_t call_site, size_t *ret)
 {
 	size_t length;
-	const char *symbol = tcmd_catalog_symbol(catalog, call_site, &length, NULL);
+	const char *symbol = catalog_record_symbol(record, call_site, &length);
 
 	ledger->name.len = 0;
 	if (symbol)
@@ -122,8 +122,8 @@ static struct tcmd_error *allocate(struct ledger *ledger, const struct tcmd_reco
 
 	if (!block)
 		return error_nomem();
-	TRY(find_use(ledger, record->event->catalog,
-		     field_unsigned(fields->call_site, record->data, record->size), &block->use));
+	TRY(find_use(ledger, record, field_unsigned(fields->call_site, record->data, record->size),
+		     &block->use));
 	block->requested = field_unsigned(fields->requested, record->data, record->size);
 	block->allocated = MAX(field_unsigned(fields->allocated, record->data, record->size),
 			       block->requested);

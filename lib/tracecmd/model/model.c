@@ -226,8 +226,7 @@ static bool has_seen_enough(const struct model *model, const struct tcmd_record 
 	vec_for_each(each, &model->machines) {
 		const struct machine_state *machine = *each;
 
-		if (machine->machine.now <= to_ts ||
-		    (machine->machine.has_switches && machine->switch_ts <= to_ts))
+		if (machine->machine.has_switches && machine->switch_ts <= to_ts)
 			return false;
 	}
 	return true;

@@ -145,7 +145,7 @@ bool model_open_span(const struct task *task, uint32_t cpu, enum span_kind kind,
 const char *model_intern(struct model *model, const char *text, size_t length);
 /* Such as "futex", "9 disk", "local_timer", "NET_RX", "8:1" or a function's. */
 const char *model_span_name(struct model *model, const struct span *span);
-/* The address in hex, where no symbol covers it. */
+/* As at the present record's time. The address in hex, where no symbol covers it. */
 const char *model_function_name(struct model *model, const struct tcmd_catalog *catalog,
 				uint64_t address);
 const char *model_frame_name(struct model *model, const struct stack *stack, unsigned int index);

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/buf.h"
+#include "event/symbols.h"
 #include "event/syscall_names.h"
 #include "model/private.h"
 
@@ -41,21 +42,33 @@ static const char *cache(struct model *model, uint64_t key, struct buf *text)
 	return name;
 }
 
+const char *function_name_at(struct model *model, const struct tcmd_catalog *catalog,
+			     uint64_t address, uint64_t raw_ts)
+{
+	const struct symbol_table *symbols = catalog_symbols(catalog);
+	uint64_t key = key_mix((uintptr_t)catalog + symbols_version(symbols), address);
+	const char *name = cached(model, key);
+	cleanup_buf struct buf text = {};
+	struct symbol symbol;
+
+	if (likely(name))
+		return name;
+	if (symbols_find_at(symbols, address, raw_ts, &symbol))
+		buf_add(&text, symbol.name, symbol.name_length);
+	else
+		buf_printf(&text, "0x%" PRIx64, address);
+	/* Several modules may hold one address in turn. */
+	if (symbols_depend_on_time(symbols, address))
+		return model_intern(model, buf_str(&text), SIZE_MAX);
+	return cache(model, key, &text);
+}
+
 const char *model_function_name(struct model *model, const struct tcmd_catalog *catalog,
 				uint64_t address)
 {
-	uint64_t key = key_mix((uintptr_t)catalog, address);
-	const char *name = cached(model, key);
-	cleanup_buf struct buf text = {};
-	size_t length;
-
-	if (name)
-		return name;
-	if ((name = tcmd_catalog_symbol(catalog, address, &length, NULL)))
-		buf_add(&text, name, length);
-	else
-		buf_printf(&text, "0x%" PRIx64, address);
-	return cache(model, key, &text);
+	return function_name_at(model, catalog, address,
+				model->is_finished ? SYMBOLS_ANY_TIME :
+						     model->event.record->raw_ts);
 }
 
 const char *model_frame_name(struct model *model, const struct stack *stack, unsigned int index)
@@ -64,7 +77,7 @@ const char *model_frame_name(struct model *model, const struct stack *stack, uns
 	cleanup_buf struct buf text = {};
 
 	if (index < stack->kernel_count)
-		return model_function_name(model, stack->catalog, address);
+		return function_name_at(model, stack->catalog, address, stack->raw_ts);
 
 	const char *name = tcmd_catalog_user_symbol(stack->catalog, stack->process, address, NULL);
 
@@ -104,7 +117,10 @@ const char *model_span_name(struct model *model, const struct span *span)
 	if (kind == SPAN_MARKER || kind == SPAN_ASYNC)
 		return model_intern(model, span->text ?: "", SIZE_MAX);
 	if (span->id && (kind == SPAN_CALL || kind == SPAN_WORK || kind == SPAN_TIMER))
-		return model_function_name(model, span->event->catalog, span->id);
+		return span->interval.ending == ENDING_SEEN ?
+			       model_function_name(model, span->event->catalog, span->id) :
+			       function_name_at(model, span->event->catalog, span->id,
+						SYMBOLS_ANY_TIME);
 
 	uint64_t key = key_mix(
 		key_mix((uintptr_t)span->event + span->is_compat, kind == SPAN_PAIR ? 0 : span->id),

@@ -284,6 +284,10 @@ static inline uint64_t cpu_interrupt_time(const struct cpu *cpu, uint64_t now)
 
 /* The calls below act on model->machine. Those that return pointers note a lack of memory. */
 
+/* names.c */
+const char *function_name_at(struct model *model, const struct tcmd_catalog *catalog,
+			     uint64_t address, uint64_t raw_ts);
+
 /* threads.c. @cpu matters only for pid 0. */
 struct thread *thread_find(const struct machine_state *machine, int32_t pid, uint32_t cpu);
 struct thread *thread_get(struct model *model, int32_t pid);

@@ -2,6 +2,7 @@
 /* Joining stack records to the last event of their own CPU and context level. */
 #include <xxhash.h>
 
+#include "event/symbols.h"
 #include "model/private.h"
 
 /* Of the kernel's frames, and again of the user's. */
@@ -31,6 +32,29 @@ static void add_recorded(struct frames *frames, const struct model *model)
 		frames->all[frames->count++] = (uint64_t)field_element(field, span, i);
 }
 
+static const struct stack *store(struct model *model, uint64_t key, struct stack head,
+				 const struct frames *frames)
+{
+	struct map_entry *entry = model_checked(model, map_put(&model->stacks, key));
+	size_t bytes = frames->count * sizeof(*frames->all);
+
+	if (!entry || entry->ptr)
+		return entry ? entry->ptr : NULL;
+
+	struct stack *stack =
+		model_checked(model, arena_alloc(&model->arena, sizeof(head) + bytes));
+
+	if (!stack)
+		return NULL;
+	*stack = head;
+	stack->raw_ts = model->event.record->raw_ts;
+	memcpy(stack->frames, frames->all, bytes);
+	for (unsigned int i = 0; i < head.kernel_count; i++)
+		stack->depends_on_time |=
+			symbols_depend_on_time(catalog_symbols(head.catalog), frames->all[i]);
+	return entry->ptr = stack;
+}
+
 /* @known with the present record's frames, in place of any of their kind. */
 static const struct stack *join(struct model *model, const struct stack *known)
 {
@@ -46,22 +70,16 @@ static const struct stack *join(struct model *model, const struct stack *known)
 	if (is_user)
 		head.process = (uint32_t)model_number(model, ROLE_TGID);
 
-	size_t bytes = frames.count * sizeof(*frames.all);
 	uint64_t seed = key_mix(key_mix((uintptr_t)head.catalog, head.process), head.kernel_count);
-	struct map_entry *entry = model_checked(
-		model, map_put(&model->stacks, XXH3_64bits_withSeed(frames.all, bytes, seed)));
+	uint64_t key = XXH3_64bits_withSeed(frames.all, frames.count * sizeof(*frames.all), seed);
+	const struct stack *stack = store(model, key, head, &frames);
 
-	if (entry && !entry->ptr) {
-		struct stack *stack =
-			model_checked(model, arena_alloc(&model->arena, sizeof(head) + bytes));
-
-		if (!stack)
-			return NULL;
-		*stack = head;
-		memcpy(stack->frames, frames.all, bytes);
-		entry->ptr = stack;
-	}
-	return entry ? entry->ptr : NULL;
+	if (likely(!stack || !stack->depends_on_time))
+		return stack;
+	for (unsigned int i = 0; i < head.kernel_count; i++)
+		key = key_mix(key,
+			      (uintptr_t)model_function_name(model, head.catalog, frames.all[i]));
+	return store(model, key, head, &frames);
 }
 
 void stacks_take(struct model *model)

@@ -201,14 +201,15 @@ static void switch_out(struct model *model, struct thread *thread)
 	thread->prio = (int16_t)model_number(model, ROLE_PRIO);
 
 	struct thread_state run = describe(model, thread, ENDING_SEEN, model_now(model));
+	char letter = state_letter(bits, value);
 
-	run.letter = state_letter(bits, value);
+	run.letter = run.kind == STATE_RUNNING ? letter : 0;
 	leave(model, thread, &run);
 	if (reason == LEAVE_DIES)
 		return;
 	if (reason == LEAVE_PREEMPTED)
 		thread->waker = NULL;
-	thread->letter = run.letter;
+	thread->letter = letter;
 	go_off_cpu(model, thread, kinds[reason], model->event.record->cpu);
 }
 

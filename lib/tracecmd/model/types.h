@@ -46,6 +46,8 @@ struct stack {
 	const struct tcmd_catalog *catalog;
 	uint32_t process; /* for naming the user's frames */
 	uint16_t kernel_count, count;
+	bool depends_on_time; /* some frame has been in several modules */
+	uint64_t raw_ts; /* of its first record, for naming those */
 	uint64_t frames[];
 };
 
