@@ -24,6 +24,19 @@ PyObject *text_of(const char *text, size_t length)
 	return PyUnicode_DecodeUTF8(text, (Py_ssize_t)length, "replace");
 }
 
+PyObject *optional_text(const char *text)
+{
+	return text ? text_of(text, strlen(text)) : Py_NewRef(Py_None);
+}
+
+bool list_append(PyObject *list, PyObject *item)
+{
+	bool ok = item && !PyList_Append(list, item);
+
+	Py_XDECREF(item);
+	return ok;
+}
+
 static PyObject *errors_member(const char *name)
 {
 	cleanup_object PyObject *errors = PyImport_ImportModule("tracecmd.errors");

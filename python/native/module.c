@@ -4,6 +4,10 @@
 
 static PyMethodDef functions[] = {
 	{ "open", native_open, METH_VARARGS },
+	{ "parse_time", native_parse_time, METH_VARARGS },
+	{ "analyses", native_analyses, METH_NOARGS },
+	{ "analyze", native_analyze, METH_VARARGS },
+	{ "stream_schema", native_stream_schema, METH_O },
 	{ "record", native_record, METH_VARARGS },
 	{ "split", native_split, METH_VARARGS },
 	{ "merge", native_merge, METH_VARARGS },
@@ -25,9 +29,9 @@ PyMODINIT_FUNC PyInit__native(void);
 PyMODINIT_FUNC PyInit__native(void)
 {
 	static PyType_Spec *const specs[NATIVE_TYPES] = {
-		[READER] = &reader_spec,     [EVENT] = &event_spec, [CURSOR] = &cursor_spec,
-		[SCAN] = &scan_spec,	     [BATCH] = &batch_spec, [UPSTREAM] = &upstream_spec,
-		[RECORDER] = &recorder_spec,
+		[READER] = &reader_spec,     [EVENT] = &event_spec,   [CURSOR] = &cursor_spec,
+		[SCAN] = &scan_spec,	     [BATCH] = &batch_spec,   [UPSTREAM] = &upstream_spec,
+		[RECORDER] = &recorder_spec, [RESULT] = &result_spec,
 	};
 	cleanup_object PyObject *module = PyModule_Create(&definition);
 

@@ -7,6 +7,7 @@
 
 #include <pthread.h>
 
+#include <tracereel/analysis.h>
 #include <tracereel/cursor.h>
 #include <tracereel/event.h>
 #include <tracereel/printer.h>
@@ -41,11 +42,12 @@ enum native_type {
 	BATCH,
 	UPSTREAM,
 	RECORDER,
+	RESULT,
 	NATIVE_TYPES
 };
 
 extern PyType_Spec reader_spec, event_spec, cursor_spec, scan_spec, batch_spec, upstream_spec,
-	recorder_spec;
+	recorder_spec, result_spec;
 extern PyTypeObject *native_types[NATIVE_TYPES];
 
 /* A zeroed object of one of those types. */
@@ -59,6 +61,11 @@ PyObject *raise_field_error(const char *message, const char *name);
 
 /* Any bytes as a str, with U+FFFD for what is not UTF-8. */
 PyObject *text_of(const char *text, size_t length);
+/* The same, or None for NULL. */
+PyObject *optional_text(const char *text);
+
+/* Consumes @item, which may be NULL after an exception. */
+bool list_append(PyObject *list, PyObject *item);
 
 /*
  * "O&" converters. strings_convert() turns a tuple of bytes, or None, into a
@@ -120,6 +127,12 @@ int choice_convert(PyObject *tuple, void *ret);
 void choice_deinit(struct choice *choice);
 #define cleanup_choice __attribute__((cleanup(choice_deinit)))
 
+/* tables.c */
+
+/* Consumes @stream and a reference to @owner, which it needs until it is released. */
+PyObject *owning_stream_capsule(struct ArrowArrayStream stream, void *owner,
+				void (*release_owner)(void *owner));
+
 /* event.c */
 
 /* Copies @record. @offset is upstream's key for it, or 0. */
@@ -136,6 +149,10 @@ PyObject *reader_upstream(PyObject *reader, PyObject *args);
 
 /* The module's functions. */
 PyObject *native_open(PyObject *module, PyObject *args);
+PyObject *native_parse_time(PyObject *module, PyObject *args);
+PyObject *native_analyses(PyObject *module, PyObject *unused);
+PyObject *native_analyze(PyObject *module, PyObject *args);
+PyObject *native_stream_schema(PyObject *module, PyObject *capsule);
 PyObject *native_record(PyObject *module, PyObject *args);
 PyObject *native_split(PyObject *module, PyObject *args);
 PyObject *native_merge(PyObject *module, PyObject *args);

@@ -42,20 +42,6 @@ static struct tcmd_reader *reader_of(PyObject *self)
 	return ((struct reader_object *)self)->shared->reader;
 }
 
-static PyObject *optional_text(const char *text)
-{
-	return text ? text_of(text, strlen(text)) : Py_NewRef(Py_None);
-}
-
-/* Consumes @item. */
-static bool append(PyObject *list, PyObject *item)
-{
-	bool ok = item && !PyList_Append(list, item);
-
-	Py_XDECREF(item);
-	return ok;
-}
-
 static PyObject *reader_metadata(PyObject *self, PyObject *unused)
 {
 	struct tcmd_reader *reader = reader_of(self);
@@ -84,7 +70,7 @@ static PyObject *reader_stats(PyObject *self, PyObject *unused)
 	const char *text;
 
 	for (size_t i = 0; parts && (text = tcmd_reader_stats(reader_of(self), i)); i++) {
-		if (!append(parts, optional_text(text)))
+		if (!list_append(parts, optional_text(text)))
 			return NULL;
 	}
 	return take_ptr(parts);
@@ -97,9 +83,9 @@ static PyObject *reader_events(PyObject *self, PyObject *unused)
 	const struct tcmd_event *event;
 
 	for (size_t i = 0; events && (event = tcmd_catalog_event(catalog, i)); i++) {
-		if (!append(events, Py_BuildValue("INN", tcmd_event_id(event),
-						  optional_text(tcmd_event_system(event)),
-						  optional_text(tcmd_event_name(event)))))
+		if (!list_append(events, Py_BuildValue("INN", tcmd_event_id(event),
+						       optional_text(tcmd_event_system(event)),
+						       optional_text(tcmd_event_name(event)))))
 			return NULL;
 	}
 	return take_ptr(events);
@@ -132,9 +118,10 @@ static PyObject *reader_fields(PyObject *self, PyObject *index)
 	const struct tcmd_field *field;
 
 	for (size_t i = 0; fields && (field = tcmd_event_field(event, i)); i++) {
-		if (!append(fields, Py_BuildValue("sNN", tcmd_field_name(field),
-						  optional_text(tcmd_field_c_type(field)),
-						  PyBool_FromLong(tcmd_field_is_common(field)))))
+		if (!list_append(fields,
+				 Py_BuildValue("sNN", tcmd_field_name(field),
+					       optional_text(tcmd_field_c_type(field)),
+					       PyBool_FromLong(tcmd_field_is_common(field)))))
 			return NULL;
 	}
 	return take_ptr(fields);
@@ -182,20 +169,6 @@ static PyObject *reader_time_range(PyObject *self, PyObject *unused)
 	return Py_BuildValue("KK", (unsigned long long)first, (unsigned long long)last);
 }
 
-static PyObject *reader_parse_time(PyObject *self, PyObject *args)
-{
-	struct tcmd_reader *reader = reader_of(self);
-	const char *text;
-	uint64_t ts;
-
-	if (!PyArg_ParseTuple(args, "s", &text))
-		return NULL;
-
-	struct tcmd_error *err = WITHOUT_GIL(tcmd_parse_time(&reader, 1, text, &ts));
-
-	return err ? raise_error(err) : PyLong_FromUnsignedLongLong(ts);
-}
-
 static PyObject *reader_divide(PyObject *self, PyObject *number)
 {
 	size_t most = PyLong_AsSize_t(number), count;
@@ -214,7 +187,7 @@ static PyObject *reader_divide(PyObject *self, PyObject *number)
 	if (err)
 		return raise_error(err);
 	for (size_t i = 0; i < count; i++) {
-		if (!append(list, PyLong_FromUnsignedLongLong(starts[i])))
+		if (!list_append(list, PyLong_FromUnsignedLongLong(starts[i])))
 			return NULL;
 	}
 	return take_ptr(list);
@@ -242,7 +215,6 @@ static PyMethodDef reader_methods[] = {
 	{ "find_event", reader_find_event, METH_VARARGS },
 	{ "symbol", reader_symbol, METH_VARARGS },
 	{ "time_range", reader_time_range, METH_NOARGS },
-	{ "parse_time", reader_parse_time, METH_VARARGS },
 	{ "divide", reader_divide, METH_O },
 	{ "deliver_warnings", reader_deliver_warnings, METH_NOARGS },
 	{ "cursor", reader_cursor, METH_VARARGS },

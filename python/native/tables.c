@@ -79,10 +79,11 @@ PyObject *reader_schema(PyObject *self, PyObject *args)
 	return capsule ? unless_failed(capsule, tcmd_table_schema(event, schema)) : NULL;
 }
 
-/* The library's stream, made to keep its reader open. */
+/* The library's stream, made to keep its reader or result alive. */
 struct owning_stream {
 	struct ArrowArrayStream inner;
-	struct shared_reader *shared;
+	void *owner;
+	void (*release_owner)(void *owner);
 };
 
 static struct ArrowArrayStream *inner(struct ArrowArrayStream *stream)
@@ -110,42 +111,72 @@ static void owning_release(struct ArrowArrayStream *stream)
 	struct owning_stream *owning = stream->private_data;
 
 	owning->inner.release(&owning->inner);
-	shared_reader_release(owning->shared);
+	owning->release_owner(owning->owner);
 	free(owning);
 	stream->release = NULL;
+}
+
+PyObject *owning_stream_capsule(struct ArrowArrayStream stream, void *owner,
+				void (*release_owner)(void *owner))
+{
+	struct owning_stream *owning = malloc(sizeof(*owning));
+	struct ArrowArrayStream *outer;
+	PyObject *capsule = owning ? arrow_array_stream_capsule(&outer) : PyErr_NoMemory();
+
+	if (!owning || !capsule) {
+		stream.release(&stream);
+		release_owner(owner);
+		free(owning);
+		return NULL;
+	}
+	*owning = (struct owning_stream){ stream, owner, release_owner };
+	*outer = (struct ArrowArrayStream){ owning_get_schema, owning_get_next,
+					    owning_get_last_error, owning_release, owning };
+	return capsule;
+}
+
+PyObject *native_stream_schema(PyObject *module, PyObject *capsule)
+{
+	struct ArrowArrayStream *stream = PyCapsule_GetPointer(capsule, "arrow_array_stream");
+	struct ArrowSchema *schema;
+	cleanup_object PyObject *made = stream ? arrow_schema_capsule(&schema) : NULL;
+
+	if (!made)
+		return NULL;
+	return stream->get_schema(stream, schema) ? PyErr_NoMemory() : take_ptr(made);
+}
+
+static void release_reader(void *shared)
+{
+	shared_reader_release(shared);
 }
 
 PyObject *reader_stream(PyObject *self, PyObject *args)
 {
 	struct reader_object *reader = (struct reader_object *)self;
 	cleanup_choice struct choice choice = {};
-	cleanup_free struct owning_stream *owning = calloc(1, sizeof(*owning));
-	struct ArrowArrayStream *stream;
+	cleanup_free const char **extra_columns = NULL;
+	struct ArrowArrayStream stream;
 	unsigned int batch_rows;
 	Py_ssize_t index;
 
-	if (!owning)
-		return PyErr_NoMemory();
-	if (!PyArg_ParseTuple(args, "nO&I", &index, choice_convert, &choice, &batch_rows))
+	if (!PyArg_ParseTuple(args, "nO&IO&", &index, choice_convert, &choice, &batch_rows,
+			      strings_convert, &extra_columns))
 		return NULL;
 
-	const struct tcmd_scan_opts opts = scan_opts(reader, &choice, batch_rows);
+	struct tcmd_scan_opts opts = scan_opts(reader, &choice, batch_rows);
 	const struct tcmd_event *event = reader_event(reader, index);
-	PyObject *capsule = event ? arrow_array_stream_capsule(&stream) : NULL;
 
-	if (!capsule)
+	if (!event)
 		return NULL;
+	opts.extra_columns = extra_columns;
 
-	struct tcmd_error *err = WITHOUT_GIL(
-		tcmd_table_stream(reader->shared->reader, event, &opts, &owning->inner));
+	struct tcmd_error *err =
+		WITHOUT_GIL(tcmd_table_stream(reader->shared->reader, event, &opts, &stream));
 
-	if (!err) {
-		owning->shared = shared_reader_hold(reader->shared);
-		*stream = (struct ArrowArrayStream){ owning_get_schema, owning_get_next,
-						     owning_get_last_error, owning_release,
-						     take_ptr(owning) };
-	}
-	return unless_failed(capsule, err);
+	if (err)
+		return raise_error(err);
+	return owning_stream_capsule(stream, shared_reader_hold(reader->shared), release_reader);
 }
 
 PyObject *reader_batches_stream(PyObject *self, PyObject *args)

@@ -8,9 +8,11 @@ tracecmd.fleet does the same over many files, on Dask.
 """
 
 from . import _native
+from ._analysis import analyses, analyze
 from ._edit import index, merge, split
 from ._native import Event
 from ._record import Recording, record
+from ._result import Result, ResultTable
 from ._table import Batch, Table
 from ._trace import Field, Format, Loss, Trace
 from .errors import (
@@ -37,10 +39,14 @@ __all__ = [
     "Loss",
     "NotFoundError",
     "Recording",
+    "Result",
+    "ResultTable",
     "Table",
     "Trace",
     "TraceWarning",
     "UsageError",
+    "analyses",
+    "analyze",
     "index",
     "merge",
     "record",

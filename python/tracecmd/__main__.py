@@ -8,6 +8,7 @@ examples:
 from __future__ import annotations
 
 import argparse
+import itertools
 import os
 import resource
 import signal
@@ -17,6 +18,7 @@ from pathlib import Path
 
 from . import _native
 from ._files import Part, find_traces, is_pipe
+from ._recordings import grouped, identified, numbered, recording_ids
 from ._text import printable
 from .errors import Error, FileFormatError, UsageError
 
@@ -58,36 +60,41 @@ def _parquet(options: argparse.Namespace) -> bool:
 
     from . import _dataset
 
-    events, whole, surveys = options.event, True, []
+    events, whole, readable = options.event, True, []
     for part in _parts(options):
         try:
-            surveys.append(_dataset.survey(part, events, None))
+            readable.append((part, recording_ids(part)))
         except (FileFormatError, OSError) as error:
             _complain(error)
             whole = False
-    if not surveys:
+    if not readable:
         return False
+    recordings = numbered(map(identified, grouped(readable)))
+    surveys = [_dataset.survey(part, events, None) for each in recordings for part in each.parts]
     samples = {survey.layout: survey.parts[0] for survey in surveys}
     schemas = _dataset.unify(_dataset.schemas_of(part, events) for part in samples.values())
     _dataset.check_found(schemas, events)
+    models = _dataset.model_tables_among(events, schemas)
     folder = _dataset.new_folder(options.output)
     with _dataset.ParquetFiles(survey.parts[0] for survey in surveys) as files:
         for survey in surveys:
             try:
                 for event, batch in _dataset.rows(survey.parts[0], events, schemas):
                     files.write(folder / f"{_dataset.safe_name(event)}.parquet", batch)
+                if models:
+                    _dataset.check(survey.parts[0])
             except FileFormatError as error:
                 _complain(error)
                 whole = False
+        for name, pieces in itertools.product(models, recordings):
+            for batch in _dataset.model_rows(pieces, name):
+                files.write(folder / f"{name}.parquet", batch)
     return whole
 
 
 def _sql(options: argparse.Namespace) -> bool:
     from ._sql import run_query
 
-    # Every trace stays open until the query ends.
-    _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
-    resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
     # DuckDB makes the files of COPY ... TO, and those that it spills to, by itself.
     if not os.environ.get("TRACE_CMD_FILE_MODE"):
         os.umask(0o077)
@@ -106,13 +113,15 @@ def _options(words: list[str]) -> argparse.Namespace:
     parquet = commands.add_parser("parquet", help="write FOLDER/EVENT.parquet for each event")
     parquet.set_defaults(run=_parquet)
     parquet.add_argument("-o", "--output", required=True, type=Path, metavar="FOLDER")
-    parquet.add_argument("-e", "--event", action="append", help="only this event; repeatable")
+    parquet.add_argument(
+        "-e", "--event", action="append", help="only this event, or table of the model; repeatable"
+    )
     parquet.add_argument(
         "--partitioned", action="store_true", help="write FOLDER/host=*/event=*/, using Dask"
     )
     parquet.add_argument("--scheduler", metavar="ADDRESS", help="the same, on this Dask cluster")
 
-    sql = commands.add_parser("sql", help="run a DuckDB query, in which each event is a table")
+    sql = commands.add_parser("sql", help="run a DuckDB query, over the events and the model")
     sql.set_defaults(run=_sql)
     sql.add_argument("query")
     sql.add_argument("--format", choices=["table", "csv", "json"], default="table")
@@ -135,6 +144,9 @@ def _options(words: list[str]) -> argparse.Namespace:
 def main() -> int:
     options = _options(sys.argv[1:])
     warnings.showwarning = lambda message, *where, **more: _complain(message)
+    # A query keeps every trace open, and the pieces of a recording are opened together.
+    _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
     if options.run is _sql:
         signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     try:

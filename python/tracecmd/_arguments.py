@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 from . import _native
@@ -58,9 +58,9 @@ def rules_for(event: str, rules: Names | None) -> Names | None:
     return [f"{event}:{t}" if re.match(r"[\s(!]*\w+\s*[=!<>~&]", t) else t for t in texts]
 
 
-def timestamp(reader: _native.Reader, time: Time) -> int:
+def timestamp(readers: Sequence[_native.Reader], time: Time) -> int:
     if isinstance(time, str):
-        return reader.parse_time(time)
+        return _native.parse_time(tuple(readers), time)
     if not hasattr(time, "__index__"):
         raise TypeError(f"a time is whole nanoseconds or text such as '+1.5s', not {time!r}")
     if not 0 <= time < 2**64:
@@ -70,7 +70,7 @@ def timestamp(reader: _native.Reader, time: Time) -> int:
 
 def narrowed(
     selection: Selection,
-    reader: _native.Reader,
+    readers: Sequence[_native.Reader],
     include: Names | None,
     exclude: Names | None,
     start: Time | None,
@@ -80,7 +80,7 @@ def narrowed(
     return selection._replace(
         include=selection.include if include is None else encoded(include),
         exclude=selection.exclude if exclude is None else encoded(exclude),
-        from_ts=selection.from_ts if start is None else timestamp(reader, start),
+        from_ts=selection.from_ts if start is None else timestamp(readers, start),
         # To the library, an end of 0 is no end.
-        to_ts=selection.to_ts if end is None else max(timestamp(reader, end), 1),
+        to_ts=selection.to_ts if end is None else max(timestamp(readers, end), 1),
     )

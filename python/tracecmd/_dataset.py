@@ -16,13 +16,16 @@ from typing import Any, NamedTuple, TypeAlias
 from urllib.parse import quote
 
 import pyarrow
+import pyarrow.compute
 import pyarrow.parquet
 
 from . import _native
-from ._files import ORIGIN_COLUMNS, Part, field_column, host_of
+from ._files import ORIGIN_COLUMNS, Part, field_columns, text_of_path
+from ._recordings import Pieces, is_task_column, model_table
+from ._result import MODEL_TABLES
 from ._table import Batch
 from ._trace import Format, Trace
-from .errors import DamagedFileError, NotFoundError, UsageError
+from .errors import DamagedFileError, NotFoundError, UsageError, collected_warnings
 
 Schemas: TypeAlias = "dict[str, pyarrow.Schema]"
 
@@ -56,18 +59,19 @@ def survey(whole: Part, events: list[str] | None, part_bytes: int | None) -> Sur
         if part_bytes and size != os.fstat(trace._reader.fileno()).st_size:
             size = 0
         windows = trace.windows(size // part_bytes + 1 if part_bytes else 1)
-        parts = [replace(whole, start=a, end=b, host=host_of(trace)) for a, b in windows]
+        parts = [replace(whole, start=a, end=b) for a, b in windows]
         return Survey(parts, f"{trace.long_size} {layout.hexdigest()}")
 
 
-def _renamed(schema: pyarrow.Schema) -> pyarrow.Schema:
-    return pyarrow.schema(column.with_name(field_column(column.name)) for column in schema)
+def _renamed(trace: Trace, schema: pyarrow.Schema) -> pyarrow.Schema:
+    names = field_columns(trace, schema.names)
+    return pyarrow.schema(schema.field(old).with_name(new) for old, new in names.items())
 
 
 def schemas_of(part: Part, events: list[str] | None) -> Schemas:
     with Part(part.path, piped=part.piped).open() as trace:
         return unify(
-            {format.name: _renamed(pyarrow.schema(trace.table(_full_name(format))))}
+            {format.name: _renamed(trace, pyarrow.schema(trace.table(_full_name(format))))}
             for format in _chosen(trace, events)
         )
 
@@ -98,8 +102,13 @@ def unify(variants: Iterable[Schemas]) -> Schemas:
 
 def check_found(schemas: Schemas, events: list[str] | None) -> None:
     for event in events or ():
-        if event.rpartition(":")[2] not in schemas:
+        if event.rpartition(":")[2] not in schemas and event not in MODEL_TABLES:
             raise NotFoundError(f"no trace has the event '{event}'")
+
+
+def model_tables_among(events: list[str] | None, schemas: Schemas) -> list[str]:
+    """An event of the same name comes first."""
+    return [name for name in MODEL_TABLES if name in (events or ()) and name not in schemas]
 
 
 def with_origin(schema: pyarrow.Schema) -> pyarrow.Schema:
@@ -116,11 +125,21 @@ def _converted(column: pyarrow.Array, wanted: pyarrow.DataType) -> pyarrow.Array
     return column.cast(wanted, safe=False)
 
 
-def _conformed(batch: Batch, part: Part, schema: pyarrow.Schema) -> pyarrow.RecordBatch:
+def _lookup(column: pyarrow.Array, values: dict[str, str]) -> pyarrow.Array:
+    if len(set(values.values())) == 1:
+        return pyarrow.repeat(next(iter(values.values())), len(column))
+    keys, texts = (pyarrow.array(list(t), pyarrow.string()) for t in (values, values.values()))
+    return texts.take(pyarrow.compute.index_in(column, keys))
+
+
+def _conformed(
+    batch: Batch, trace: Trace, part: Part, schema: pyarrow.Schema
+) -> pyarrow.RecordBatch:
     given = pyarrow.record_batch(batch)
-    have = dict(zip(map(field_column, given.schema.names), given.columns, strict=True))
-    have["host"] = pyarrow.repeat(part.host, len(given))
-    have["file"] = pyarrow.repeat(os.fsencode(part.path).decode(errors="replace"), len(given))
+    have = {new: given[old] for old, new in field_columns(trace, given.schema.names).items()}
+    have["host"] = _lookup(given["buffer"], {b: machine.host for b, machine in part.machines})
+    have["file"] = pyarrow.repeat(text_of_path(part.path), len(given))
+    have["machine"] = _lookup(given["buffer"], {b: machine.name for b, machine in part.machines})
     columns = [
         _converted(have[c.name], c.type) if c.name in have else pyarrow.nulls(len(given), c.type)
         for c in schema
@@ -136,7 +155,38 @@ def rows(
         names = None if events is None else [_full_name(f) for f in _chosen(trace, events)]
         for batch in () if names == [] else trace.batches(names):
             event = batch.name.rpartition(":")[2]
-            yield event, _conformed(batch, part, with_origin(schemas[event]))
+            yield event, _conformed(batch, trace, part, with_origin(schemas[event]))
+
+
+def model_rows(pieces: Pieces, name: str) -> pyarrow.RecordBatchReader:
+    """A table of the model. Damage is a gap in it, and is reported by check()."""
+    with collected_warnings():
+        given = pyarrow.RecordBatchReader.from_stream(model_table(pieces, name, salvage=True))
+    schema = pyarrow.schema([*given.schema, ("host", pyarrow.string()), ("file", pyarrow.string())])
+    names = {machine.modelled_as: machine.name for machine in pieces.machines}
+    hosts = {machine.modelled_as: machine.host for machine in pieces.machines}
+    first_task = pyarrow.scalar(pieces.first_task, pyarrow.uint64())
+
+    def completed(batch: pyarrow.RecordBatch) -> pyarrow.RecordBatch:
+        have = dict(zip(batch.schema.names, batch.columns, strict=True))
+        for column in filter(is_task_column, batch.schema.names):
+            have[column] = pyarrow.compute.add(batch[column], first_task)
+        have["machine"] = _lookup(batch["machine"], names)
+        have["host"] = _lookup(batch["machine"], hosts)
+        have["file"] = pyarrow.repeat(text_of_path(pieces.path), len(batch))
+        return pyarrow.RecordBatch.from_pydict(have, schema)
+
+    return pyarrow.RecordBatchReader.from_batches(schema, map(completed, given))
+
+
+def model_schema(part: Part, name: str) -> pyarrow.Schema:
+    return model_rows(Pieces((replace(part, filter=(), start=None, end=0),)), name).schema
+
+
+def check(part: Part) -> None:
+    """Raise if the part is damaged."""
+    with part.open() as trace:
+        trace.losses()
 
 
 def _make_folders(folder: Path) -> None:
@@ -203,9 +253,24 @@ class ParquetFiles:
                 unfinished.unlink()
 
 
+def _write_by_host(
+    files: ParquetFiles, folder: Path, table: str, part: Part, batch: pyarrow.RecordBatch
+) -> None:
+    hosts = batch["host"].unique().to_pylist()
+    for host in hosts:
+        own = batch.filter(pyarrow.compute.equal(batch["host"], host)) if hosts[1:] else batch
+        place = folder / f"host={safe_name(host)}" / f"event={safe_name(table)}"
+        files.write(place / f"{part.key}.parquet", own.drop_columns(["host"]))
+
+
+def write_model_partition(pieces: Pieces, name: str, folder: Path) -> None:
+    with ParquetFiles(pieces.parts) as files:
+        for batch in model_rows(pieces, name):
+            _write_by_host(files, folder, name, pieces.parts[0], batch)
+
+
 def write_partition(part: Part, events: list[str] | None, schemas: Schemas, folder: Path) -> None:
     """Write host=HOST/event=EVENT/PART.parquet. The names are fixed, so a retry adds nothing."""
     with ParquetFiles([part]) as files:
         for event, batch in rows(part, events, schemas):
-            place = folder / f"host={safe_name(part.host)}" / f"event={safe_name(event)}"
-            files.write(place / f"{part.key}.parquet", batch.drop_columns(["host"]))
+            _write_by_host(files, folder, event, part, batch)

@@ -20,7 +20,7 @@ def _time_text(reader: _native.Reader | None, time: Time | None) -> str | None:
     if time is None or isinstance(time, str):
         return time
     assert reader is not None
-    ts = timestamp(reader, time)
+    ts = timestamp([reader], time)
     return f"{ts // 10**9}.{ts % 10**9:09}" if reader.metadata()["ts_is_ns"] else str(ts)
 
 

@@ -9,6 +9,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from . import _native
 from ._arguments import PathName, Time, several
@@ -16,12 +17,19 @@ from ._trace import Trace
 from .errors import NotFoundError
 
 # The columns that say where a row came from.
-ORIGIN_COLUMNS = ("host", "file")
+ORIGIN_COLUMNS = ("host", "file", "machine")
 
 
-def field_column(name: str) -> str:
-    """A column's name in a table of many files, where some names are taken."""
-    return f"field_{name}" if name in (*ORIGIN_COLUMNS, "event") else name
+def field_columns(trace: Trace, names: Iterable[str]) -> dict[str, str]:
+    """The columns' names in a table of many files, where some names are taken.
+
+    A merged file's own column `machine` is left out, since it knows nothing of the other files.
+    """
+    return {
+        name: f"field_{name}" if name in (*ORIGIN_COLUMNS, "event") else name
+        for name in names
+        if name != "machine" or not trace._is_merged
+    }
 
 
 def is_pipe(path: PathName) -> bool:
@@ -59,11 +67,22 @@ def find_traces(files: PathName | Iterable[PathName]) -> list[str]:
     return list(paths)
 
 
+def text_of_path(path: str) -> str:
+    return os.fsencode(path).decode(errors="replace")
+
+
 def host_of(trace: Trace) -> str:
     """The recorded host name, or else the peer in a listener's file name, or else that name."""
-    name = os.fsencode(os.path.basename(trace.path)).decode(errors="replace")
+    name = text_of_path(os.path.basename(trace.path))
     received = re.fullmatch(r"[^.]+\.(.+):\d+([-.]\d+)?\.dat(\.gz|\.zst)?", name)
     return trace.host or (received[1] if received else name.partition(".dat")[0]) or name
+
+
+class Machine(NamedTuple):
+    name: str
+    host: str
+    # What the model of its recording alone calls it.
+    modelled_as: str
 
 
 @dataclass(frozen=True)
@@ -75,7 +94,8 @@ class Part:
     start: Time | None = None
     end: Time | None = None
     threads: int = 0
-    host: str = ""
+    # By buffer, once the file has been identified.
+    machines: tuple[tuple[str, Machine], ...] = ()
     # What has been read of a pipe.
     piped: _native.Reader | None = None
 
@@ -83,6 +103,9 @@ class Part:
     def key(self) -> str:
         """A name for the part that sorts a file's parts by time."""
         return f"{hashlib.sha256(os.fsencode(self.path)).hexdigest()[:16]}-{self.start or 0:0>20}"
+
+    def reader(self) -> _native.Reader:
+        return Part(self.path, piped=self.piped).open()._reader
 
     def open(self) -> Trace:
         path = copy_path(self.piped) if self.piped else self.path

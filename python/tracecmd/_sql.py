@@ -12,9 +12,12 @@ from typing import Any, TextIO
 
 import duckdb
 
-from ._files import Part, field_column, host_of
+from ._files import Part, field_columns
+from ._recordings import Pieces, is_task_column, model_table, recordings_of
+from ._result import MODEL_TABLES
 from ._text import csv_text, printable
-from .errors import Error
+from ._trace import Trace
+from .errors import Error, NotFoundError
 
 
 def _literal(text: str) -> str:
@@ -25,7 +28,32 @@ def _identifier(name: str) -> str:
     return '"' + name.replace('"', '""') + '"'
 
 
-def _define_views(database: duckdb.DuckDBPyConnection, query: str, parts: list[Part]) -> None:
+def _lookup(column: str, values: dict[str, str]) -> str:
+    """An expression that maps the column's text to other text."""
+    distinct = set(values.values())
+    if len(distinct) <= 1:
+        return _literal(distinct.pop()) if distinct else "NULL::VARCHAR"
+    cases = (f"WHEN {_literal(key)} THEN {_literal(value)}" for key, value in values.items())
+    return f"CASE {column} {' '.join(cases)} END"
+
+
+def _create_view(database: duckdb.DuckDBPyConnection, name: str, selects: list[str]) -> None:
+    database.execute(f"CREATE VIEW {_identifier(name)} AS {' UNION ALL BY NAME '.join(selects)}")
+
+
+def _extra_columns(trace: Trace, key: str, words: set[str]) -> list[str]:
+    """Those of the query's words that the event's table can have as extra columns."""
+    fields = {field.name.lower() for field in trace.formats[key].fields}
+    found = []
+    for word in sorted(words - fields):
+        if word.endswith(("_symbol", "_letter")):
+            with contextlib.suppress(NotFoundError):
+                trace.table(key, extra_columns=word)
+                found.append(word)
+    return found
+
+
+def _define_events(database: duckdb.DuckDBPyConnection, query: str, parts: list[Part]) -> None:
     words = set(re.findall(r"\w+", query.lower()))
     sources: dict[str, list[str]] = {}
     for number, part in enumerate(parts):
@@ -34,16 +62,59 @@ def _define_views(database: duckdb.DuckDBPyConnection, query: str, parts: list[P
                 if format.name.lower() not in words:
                     continue
                 source = f"trace{number}_{format.id}"
-                database.register(source, trace.table(key))
-                names = database.table(source).columns
+                extras = _extra_columns(trace, key, words)
+                database.register(source, trace.table(key, extra_columns=extras))
+                names = field_columns(trace, database.table(source).columns)
                 columns = [
-                    f"{_identifier(name)} AS {_identifier(field_column(name))}" for name in names
+                    *(f"{_identifier(old)} AS {_identifier(new)}" for old, new in names.items()),
+                    f"{_lookup('buffer', {b: m.host for b, m in part.machines})} AS host",
+                    f"{_literal(part.path)} AS file",
+                    f"{_lookup('buffer', {b: m.name for b, m in part.machines})} AS machine",
                 ]
-                columns += [f"{_literal(host_of(trace))} AS host", f"{_literal(part.path)} AS file"]
                 select = f"SELECT {', '.join(columns)} FROM {source}"
                 sources.setdefault(format.name, []).append(select)
     for event, selects in sources.items():
-        database.execute(f'CREATE VIEW "{event}" AS {" UNION ALL BY NAME ".join(selects)}')
+        _create_view(database, event, selects)
+
+
+def _define_model(database: duckdb.DuckDBPyConnection, name: str, recordings: list[Pieces]) -> None:
+    selects = []
+    for number, pieces in enumerate(recordings):
+        source = f"recording{number}_{name}"
+        database.register(source, model_table(pieces, name))
+        tasks = filter(is_task_column, database.table(source).columns)
+        machine = _lookup(f"{source}.machine", {m.modelled_as: m.name for m in pieces.machines})
+        host = _lookup(f"{source}.machine", {m.modelled_as: m.host for m in pieces.machines})
+        changed = [
+            f"{machine} AS machine",
+            *(f"{t} + {pieces.first_task}::UBIGINT AS {t}" for t in tasks),
+        ]
+        selects.append(
+            f"SELECT * REPLACE ({', '.join(changed)}), {host} AS host,"
+            f" {_literal(pieces.path)} AS file FROM {source}"
+        )
+    _create_view(database, name, selects)
+
+
+def _missing_table(error: duckdb.Error) -> str | None:
+    missing = re.search(r"Table with name (\w+) does not exist", str(error))
+    return missing[1] if missing else None
+
+
+def _run(
+    database: duckdb.DuckDBPyConnection, statement: str, recordings: list[Pieces]
+) -> duckdb.DuckDBPyRelation | None:
+    """A model table is computed when DuckDB finds it missing, which is before anything runs."""
+    undefined = set(MODEL_TABLES)
+    while True:
+        try:
+            return database.sql(statement)
+        except duckdb.CatalogException as error:
+            name = (_missing_table(error) or "").lower()
+            if name not in undefined:
+                raise
+        undefined.remove(name)
+        _define_model(database, name, recordings)
 
 
 def _rows(result: duckdb.DuckDBPyRelation) -> Iterator[tuple[Any, ...]]:
@@ -76,31 +147,33 @@ def _show(result: duckdb.DuckDBPyRelation, format: str, out: TextIO) -> None:
             print(json.dumps(dict(zip(names, row, strict=True)), default=_plain), file=out)
 
 
-def _list_events(database: duckdb.DuckDBPyConnection, parts: list[Part]) -> duckdb.DuckDBPyRelation:
-    """SHOW TABLES. DuckDB's own would list only the events that the query names."""
-    names: set[str] = set()
+def _list_tables(database: duckdb.DuckDBPyConnection, parts: list[Part]) -> duckdb.DuckDBPyRelation:
+    """SHOW TABLES. DuckDB's own would list only those that the query names."""
+    names: set[str] = set(MODEL_TABLES)
     for part in parts:
         with part.open() as trace:
             names.update(format.name for format in trace.formats.values())
     return database.sql("SELECT unnest(?) AS name", params=[sorted(names)])
 
 
-def _raise_for_unknown_event(message: str, part: Part) -> None:
-    """Our error offers the nearest events, where DuckDB's offers its own tables."""
-    if unknown := re.search(r"Table with name (\w+) does not exist", message):
-        with part.open() as trace:
-            trace.format(unknown[1])
-
-
 def run_query(query: str, parts: list[Part], format: str, out: TextIO) -> None:
     try:
         with duckdb.connect() as database:
             if re.fullmatch(r"\s*show\s+tables[\s;]*", query, re.IGNORECASE):
-                _show(_list_events(database, parts), format, out)
+                _show(_list_tables(database, parts), format, out)
                 return
-            _define_views(database, query, parts)
-            if (result := database.sql(query)) is not None:
+            recordings = recordings_of(parts)
+            _define_events(database, query, [part for each in recordings for part in each.parts])
+            result = None
+            for statement in database.extract_statements(query):
+                if result is not None:
+                    result.execute()
+                result = _run(database, statement.query, recordings)
+            if result is not None:
                 _show(result, format, out)
     except duckdb.Error as error:
-        _raise_for_unknown_event(str(error), parts[0])
+        if name := _missing_table(error):
+            # Our error offers the nearest events, where DuckDB's offers its own tables.
+            with parts[0].open() as trace:
+                trace.format(name)
         raise Error(printable(str(error))) from error

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from . import _native
@@ -10,21 +11,25 @@ from ._text import printable
 
 
 class Table:
-    """The events of one type, for pyarrow, pandas, Polars, DuckDB or any other Arrow consumer.
+    """Typed columns, for pyarrow, pandas, Polars, DuckDB or any other Arrow consumer.
 
     It can be read any number of times, even after its Trace is closed.
     """
 
     def __init__(
-        self, name: str, reader: _native.Reader, index: int, stream: Callable[[], object]
+        self,
+        name: str,
+        stream: Callable[[], object],
+        schema: Callable[[], object] | None = None,
+        reader: _native.Reader | None = None,
     ) -> None:
         self.name = name
         self._reader = reader
-        self._index = index
+        self._schema = schema
         self._stream = stream
 
     def __arrow_c_schema__(self) -> object:
-        return self._reader.schema(self._index)
+        return self._schema() if self._schema else _native.stream_schema(self._stream())
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
         return self._stream()
@@ -32,12 +37,16 @@ class Table:
     def __repr__(self) -> str:
         return printable(f"<tracecmd.{type(self).__name__} {self.name}>")
 
+    def _deliver_warnings(self) -> None:
+        if self._reader is not None:
+            self._reader.deliver_warnings()
+
     def to_arrow(self) -> Any:
         """A pyarrow.Table."""
         import pyarrow
 
         table = pyarrow.RecordBatchReader.from_stream(self).read_all()
-        self._reader.deliver_warnings()
+        self._deliver_warnings()
         return table
 
     def to_pandas(self) -> Any:
@@ -49,7 +58,7 @@ class Table:
         import polars
 
         frame = polars.DataFrame(self)
-        self._reader.deliver_warnings()
+        self._deliver_warnings()
         return frame
 
 
@@ -57,7 +66,9 @@ class Batch(Table):
     """Some consecutive rows of a table, in memory."""
 
     def __init__(self, name: str, reader: _native.Reader, index: int, batch: _native.Batch) -> None:
-        super().__init__(name, reader, index, lambda: reader.batches_stream(index, (batch,)))
+        stream = partial(reader.batches_stream, index, (batch,))
+        super().__init__(name, stream, partial(reader.schema, index), reader)
+        self._index = index
         self._batch = batch
 
     def __arrow_c_array__(self, requested_schema: object = None) -> tuple[object, object]:

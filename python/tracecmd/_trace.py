@@ -6,7 +6,7 @@ import os
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from functools import cached_property, partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from . import _native
 from ._arguments import (
@@ -24,6 +24,7 @@ from ._arguments import (
 )
 from ._native import Event
 from ._positions import Positions
+from ._result import MODEL_TABLES, Option, Result, machine_rows, run_analysis
 from ._table import Batch, Table
 from ._text import printable
 from .errors import DamagedFileError, NotFoundError, UsageError
@@ -72,7 +73,7 @@ class Trace:
 
     filter, exclude: rules as for `report -F`, such as "sched_switch:next_pid>1".
     start, end: the first and last time wanted, as nanoseconds or as text such as "+1.5s".
-        These four are the defaults of events(), table(), tables() and batches().
+        These four are the defaults of events(), table(), tables(), batches() and analyze().
     salvage: warn of damage, rather than raising DamagedFileError after the surviving events.
     threads: how many may unpack the file; by default one for each CPU, up to 8.
     """
@@ -101,7 +102,7 @@ class Trace:
         self.buffers = metadata["buffers"]
         self._open_reader: _native.Reader | None = reader
         everything = Selection(threads=counted("threads", threads), salvage=salvage)
-        self._selection = narrowed(everything, reader, filter, exclude, start, end)
+        self._selection = narrowed(everything, [reader], filter, exclude, start, end)
 
     @property
     def _reader(self) -> _native.Reader:
@@ -131,6 +132,19 @@ class Trace:
         """The traced machine's name, if the file has it."""
         words = (self.uname or "").split()
         return words[1] if len(words) > 1 else None
+
+    @cached_property
+    def _machine_rows(self) -> list[dict[str, Any]]:
+        return machine_rows([self._reader])
+
+    @cached_property
+    def _is_merged(self) -> bool:
+        return any(row["merged"] for row in self._machine_rows)
+
+    @property
+    def machines(self) -> dict[str, str]:
+        """Each buffer's machine, as the analyses name it. A merged file has several."""
+        return {row["buffer"]: row["machine"] for row in self._machine_rows}
 
     @property
     def stats(self) -> str:
@@ -197,7 +211,7 @@ class Trace:
         buffers: Names | None = None,
     ) -> Iterator[Event]:
         """A fresh pass over the selected events."""
-        selection = narrowed(self._selection, self._reader, filter, exclude, start, end)
+        selection = narrowed(self._selection, [self._reader], filter, exclude, start, end)
         names = None if buffers is None else encoded(buffers)
         return self._reader.cursor(selection, comma_list(cpus), names, False)
 
@@ -210,22 +224,48 @@ class Trace:
         start: Time | None = None,
         end: Time | None = None,
         batch_rows: int = 0,
+        extra_columns: Names | None = None,
     ) -> Table:
         """One event type as columns. The file is read, in batches, each time the table is.
 
         A rule may leave out the event, as in "next_pid > 1".
+        extra_columns: "FIELD_symbol" names the address in a field, and "prev_state_letter" is
+            the state that a switch leaves a task in.
+
+        The model's "tasks", "thread_states", "spans" and "gaps" are tables too, computed at once.
         """
         reader = self._reader
+        if event in MODEL_TABLES and all(f.name != event for _, f in self._formats):
+            if batch_rows or extra_columns:
+                raise UsageError(f"batch_rows and extra_columns are for events, not for {event}")
+            return self.analyze(event, filter, exclude=exclude, start=start, end=end).main
         index = reader.find_event(event)
         name, format = self._formats[index]
         filter, exclude = (
             rules_for(f"{format.system}/{format.name}", r) for r in (filter, exclude)
         )
-        selection = narrowed(self._selection, reader, filter, exclude, start, end)
-        stream = partial(reader.stream, index, selection, counted("batch_rows", batch_rows))
-        if selection.include or selection.exclude:
-            stream()  # A bad rule is raised here, not wherever the table is read.
-        return Table(name, reader, index, stream)
+        selection = narrowed(self._selection, [reader], filter, exclude, start, end)
+        extras = encoded(extra_columns)
+        stream = partial(reader.stream, index, selection, counted("batch_rows", batch_rows), extras)
+        if selection.include or selection.exclude or extras:
+            stream()  # A bad rule or column is raised here, not wherever the table is read.
+        return Table(name, stream, None if extras else partial(reader.schema, index), reader)
+
+    def analyze(
+        self,
+        name: str,
+        /,
+        filter: Names | None = None,
+        *,
+        exclude: Names | None = None,
+        start: Time | None = None,
+        end: Time | None = None,
+        cpus: Numbers | None = None,
+        **options: Option,
+    ) -> Result:
+        """Run an analysis, such as "latency", with its options. See tracecmd.analyze()."""
+        selection = narrowed(self._selection, [self._reader], filter, exclude, start, end)
+        return run_analysis(name, [self._reader], selection, cpus, options)
 
     def batches(
         self,
@@ -240,7 +280,7 @@ class Trace:
         """The rows of several event types, by default all, in one pass and in bounded memory."""
         reader, formats = self._reader, self._formats
         wanted = range(len(formats)) if events is None else map(reader.find_event, several(events))
-        selection = narrowed(self._selection, reader, filter, exclude, start, end)
+        selection = narrowed(self._selection, [reader], filter, exclude, start, end)
         scan = reader.scan(tuple(wanted), selection, counted("batch_rows", batch_rows))
         return (Batch(formats[index][0], reader, index, batch) for index, batch in scan)
 
@@ -261,7 +301,12 @@ class Trace:
         for batch in self.batches(names, filter, exclude=exclude, start=start, end=end):
             rows[batch._index].append(batch._batch)
         tables = (
-            Table(self._formats[i][0], reader, i, partial(reader.batches_stream, i, tuple(held)))
+            Table(
+                self._formats[i][0],
+                partial(reader.batches_stream, i, tuple(held)),
+                partial(reader.schema, i),
+                reader,
+            )
             for i, held in rows.items()
         )
         return {table.name: table for table in tables}

@@ -25,15 +25,17 @@ import distributed
 import pandas
 import pyarrow
 
-from . import _dataset
+from . import _dataset, _recordings
 from ._arguments import Names, PathName, Time, several
 from ._files import Part, find_traces, is_pipe
+from ._recordings import Pieces
 from ._trace import Trace
 from .errors import DamagedFileError, Error, UsageError, collected_warnings, warn
 
 __all__ = ["Failure", "Fleet"]
 
 T = TypeVar("T")
+Input = TypeVar("Input", Part, Pieces)
 
 
 class Failure(NamedTuple):
@@ -51,7 +53,7 @@ class _Outcome(NamedTuple):
     warnings: Sequence[str] = ()
 
 
-def _attempt(step: Callable[..., Any], part: Part, *arguments: Any) -> _Outcome:
+def _attempt(step: Callable[..., Any], part: Part | Pieces, *arguments: Any) -> _Outcome:
     with collected_warnings() as heard:
         try:
             return _Outcome(step(part, *arguments), None, heard)
@@ -62,11 +64,6 @@ def _attempt(step: Callable[..., Any], part: Part, *arguments: Any) -> _Outcome:
 def _apply(part: Part, function: Callable[[Trace], T]) -> T:
     with part.open() as trace:
         return function(trace)
-
-
-def _check(part: Part) -> None:
-    with part.open() as trace:
-        trace.losses()
 
 
 def _frame(table: pyarrow.Table) -> pandas.DataFrame:
@@ -84,6 +81,10 @@ def _read_frame(
             batches.append(batch)
     table = pyarrow.Table.from_batches(batches, _dataset.with_origin(schema))
     return _frame(table if columns is None else table.select(list(columns)))
+
+
+def _read_model_frame(pieces: Pieces, name: str) -> pandas.DataFrame:
+    return _frame(_dataset.model_rows(pieces, name).read_all())
 
 
 def _local_client(workers: int | None) -> distributed.Client:
@@ -106,7 +107,8 @@ class Fleet:
     files: paths, globs, and folders to search for *.dat.
     client: a distributed.Client or a scheduler's address. By default it is the current client or,
         failing that, a local cluster of `workers` processes that ends with the Fleet.
-    filter, start, end: as for Trace, applied to each file.
+    filter, start, end: as for Trace, applied to each file. In tables, a time such as "+1s"
+        counts from the start of the recording that the file is a piece of.
     part_bytes: an indexed file is read in parts of about this size on disk.
 
     A file that cannot be read whole stops nothing: it is warned of and added to `failures`.
@@ -168,8 +170,8 @@ class Fleet:
             return [outcome_of(future) for future in futures]
 
     def _run(
-        self, step: Callable[..., Any], parts: list[Part], *arguments: Any
-    ) -> list[tuple[Part, Any]]:
+        self, step: Callable[..., Any], parts: list[Input], *arguments: Any
+    ) -> list[tuple[Input, Any]]:
         """Call step(part, *arguments) on the workers, and give the results of those that work."""
         futures = self.client.map(
             _attempt, [step] * len(parts), parts, *([a] * len(parts) for a in arguments), pure=False
@@ -184,15 +186,21 @@ class Fleet:
                 self._fail(part.path, outcome.problem)
         return results
 
-    def _plan(self, events: list[str] | None) -> tuple[list[Part], _dataset.Schemas]:
-        surveys = [s for _, s in self._run(_dataset.survey, self._files, events, self._part_bytes)]
+    def _plan(self, events: list[str] | None) -> tuple[list[Pieces], list[Part], _dataset.Schemas]:
+        groups = _recordings.grouped(self._run(_recordings.recording_ids, self._files))
+        recordings = _recordings.numbered(r for _, r in self._run(_recordings.identified, groups))
+        files = [part for pieces in recordings for part in pieces.parts]
+        surveys = [s for _, s in self._run(_dataset.survey, files, events, self._part_bytes)]
         if not surveys:
             raise Error(f"no file can be read; the last failure: {self.failures[-1].message}")
         samples = {survey.layout: survey.parts[0] for survey in surveys}
         variants = self._run(_dataset.schemas_of, list(samples.values()), events)
         schemas = _dataset.unify(schemas for _, schemas in variants)
         _dataset.check_found(schemas, events)
-        return [part for survey in surveys for part in survey.parts], schemas
+        parts = [part for survey in surveys for part in survey.parts]
+        surveyed = {part.path for part in parts}
+        usable = [r for r in recordings if all(part.path in surveyed for part in r.parts)]
+        return usable, parts, schemas
 
     def map(self, function: Callable[[Trace], T]) -> dict[str, T]:
         """function(trace) for each file that can be read, by path."""
@@ -208,12 +216,26 @@ class Fleet:
         return results
 
     def table(self, event: str) -> dask.dataframe.DataFrame:
-        """The event's rows from all the files, with the columns `host` and `file` added.
+        """The event's rows from all the files, with the columns `host`, `file` and `machine` added.
+
+        A table of the model, such as "thread_states", has a partition for each recording.
 
         The files are checked now, so that `failures` is complete, and read when it is computed.
         """
-        parts, schemas = self._plan([event])
-        self._run(_check, parts)
+        recordings, parts, schemas = self._plan([event])
+        self._run(_dataset.check, parts)
+        if _dataset.model_tables_among([event], schemas):
+            empty = (
+                self.client.submit(_dataset.model_schema, parts[0], event, pure=False)
+                .result()
+                .empty_table()
+            )
+            return dask.dataframe.from_map(  # type: ignore[no-any-return]
+                partial(_read_model_frame, name=event),
+                recordings,
+                meta=_frame(empty),
+                enforce_metadata=False,
+            )
         (schema,) = schemas.values()
         return dask.dataframe.from_map(  # type: ignore[no-any-return]
             partial(_read_frame, event=event, schemas=schemas),
@@ -223,12 +245,19 @@ class Fleet:
         )
 
     def to_parquet(self, folder: PathName, events: Names | None = None) -> None:
-        """Write the events, by default all, under folder/host=HOST/event=EVENT/."""
+        """Write the events, by default all, under folder/host=HOST/event=EVENT/.
+
+        The tables of the model are written only if they are named.
+        """
         names = None if events is None else several(events)
         place = _dataset.new_folder(Path(folder))
-        parts, schemas = self._plan(names)
+        recordings, parts, schemas = self._plan(names)
         # As the result of a task, this is sent to each worker once and outlives any of them.
         shared = self.client.submit(pickle.loads, pickle.dumps(schemas), pure=False)
         self._run(_dataset.write_partition, parts, names, shared, place)
+        if models := _dataset.model_tables_among(names, schemas):
+            self._run(_dataset.check, parts)
+        for name in models:
+            self._run(_dataset.write_model_partition, recordings, name, place)
         for left_by_a_dead_worker in place.glob("*/*/.*.unfinished"):
             left_by_a_dead_worker.unlink()

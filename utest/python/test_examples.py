@@ -68,7 +68,9 @@ def test_every_public_header_compiles_alone_as_c_and_as_cpp():
 def test_the_python_manual_runs(trace):
     blocks = [block for block in code_blocks("python.md", "python") if "record(" not in block]
     *plain, fleet = blocks
-    assert "->" in run(sys.executable, "-c", "\n".join(plain)).out
+    out = run(sys.executable, "-c", "\n".join(plain)).out
+    (kind,) = trace.analyze("latency", start="+1s", kind="wakeup")["kinds"].rows()
+    assert "->" in out and out.count(" waited ") == 3 and f" waited {kind['max']} ns" in out
     assert len(list(Trace("whole.dat"))) == len(list(trace))
     assert run(sys.executable, "-c", fleet).lines[-1] == "[]"
     assert len(list(Path("dataset").glob("host=*/event=sched_switch/*.parquet"))) == 2
@@ -79,15 +81,17 @@ def test_the_python_manual_runs(trace):
 
 
 def plain_answers(trace):
-    """The guide's three answers, worked out one event at a time."""
+    """Three of the guide's answers, worked out one event at a time."""
     ran, latencies, calls = Counter(), [], []
     switched, woken, entered = {}, {}, {}
     for event in trace:
         if event.name == "sched_waking":
             woken.setdefault(event["pid"], []).append(event.ts)
         elif event.name == "sched_switch":
-            ran[event["prev_pid"]] += event.ts - switched.get(event.cpu, event.ts)
-            switched[event.cpu] = event.ts
+            pid, since = switched.get(event.cpu, (None, None))
+            if pid == event["prev_pid"]:
+                ran[pid] += event.ts - since
+            switched[event.cpu] = event["next_pid"], event.ts
             woken.pop(event["prev_pid"], None)
             latencies += [event.ts - ts for ts in woken.pop(event["next_pid"], [])]
         elif event.name.startswith("sys_enter_"):
@@ -104,7 +108,12 @@ def test_the_analyses_agree_with_plain_loops(trace, monkeypatch):
     names = {}
     exec("\n".join(code_blocks("analyses.md", "python")), names)
     ran, latencies, calls = plain_answers(trace)
-    assert names["run_time"]["ran_ns"].to_dict() == ran
-    assert sorted(round(us * 1000) for us in names["latency_us"]) == latencies != []
+    # The switches among the recorder's own threads are not recorded.
+    others = names["tasks"][~names["tasks"]["comm"].str.match("trace-|tcmd-")]
+    assert len(others) > 10 and all(ran[task.pid] == task.run_time for task in others.itertuples())
+    shown = Counter(round(us * 1000) for us in names["latency_us"])
+    (wakeups,) = trace.analyze("latency", kind="wakeup")["kinds"].rows()
+    assert shown.total() == wakeups["count"] and Counter(latencies) <= shown != Counter()
+    assert ("wait4", "S") in [row[:2] for row in names["sleeps"].fetchall()]
     assert [row[-1] for row in names["slowest"].fetchall()] == calls != []
     assert Path("latency.png").read_bytes().startswith(b"\x89PNG")

@@ -138,6 +138,23 @@ def test_formats_of_different_kernels_are_unified_by_field_name(cluster):
         fleet.table("tock")
 
 
+@pytest.mark.filterwarnings("ignore:.*no wall clock")
+def test_the_model_has_whole_recordings_and_a_merge_keeps_its_hosts(cluster):
+    files = [recording(f"{host}.dat", host, seed=seed) for seed, host in enumerate("abc")]
+    tracecmd.merge(files[:2], "both.dat")
+    fleet = Fleet(["both.dat", *tracecmd.split("c.dat", "c", every_events=100)], cluster.client)
+    tasks = tracecmd.analyze("tasks", files).main.rows()
+    expected = sorted((row["machine"], row["pid"], row["events"]) for row in tasks)
+
+    frame = fleet.table("tasks").compute()
+    assert sorted(zip(frame["host"], frame["pid"], frame["events"])) == expected
+    assert frame["task"].is_unique
+    fleet.to_parquet("out", ["tasks", "sched_switch"])
+    assert query("out", "tasks", "machine, pid, events") == expected
+    counts = Counter(query("out", "sched_switch", "host, machine"))
+    assert counts == {(path.stem, path.stem): len(switches(path)) for path in files}
+
+
 @pytest.mark.filterwarnings("ignore::tracecmd.TraceWarning")
 def test_the_surviving_rows_of_a_damaged_file_are_kept(cluster):
     path = damage_a_chunk(recording("damaged.dat", "a", 4000))

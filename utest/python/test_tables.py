@@ -234,4 +234,7 @@ def test_the_command_runs_sql_over_several_traces():
     assert "answer 42" in module("sql", "SELECT message FROM bprint", "a.dat").out
     assert "'bprint'" in module("sql", "SELECT * FROM bprnt", "a.dat", status=1).refusal()
     listed = module("sql", "SHOW TABLES", "a.dat", "--format", "csv").lines
-    assert listed == ["name", *sorted(Trace("a.dat").formats)]
+    assert listed == [
+        "name",
+        *sorted([*Trace("a.dat").formats, "tasks", "thread_states", "spans", "gaps"]),
+    ]

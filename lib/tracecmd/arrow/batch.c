@@ -8,22 +8,29 @@
 #include "event/catalog.h"
 #include "event/symbols.h"
 
-struct tcmd_error *batch_create(const struct tcmd_event *event, const struct tcmd_batch *like,
-				struct tcmd_batch **ret)
+struct tcmd_error *batch_from_specs(const struct column_spec *specs, size_t count,
+				    const struct tcmd_batch *like, struct tcmd_batch **ret)
+{
+	struct tcmd_batch *batch = malloc(sizeof(*batch) + count * sizeof(struct column_data));
+
+	if (!batch)
+		return error_nomem();
+	*batch = (struct tcmd_batch){ .references = 1, .column_count = count };
+	for (size_t i = 0; i < count; i++)
+		column_init(&batch->columns[i], &specs[i], like ? &like->columns[i] : NULL);
+	*ret = batch;
+	return NULL;
+}
+
+struct tcmd_error *batch_create(const struct tcmd_event *event, const struct extras *extras,
+				const struct tcmd_batch *like, struct tcmd_batch **ret)
 {
 	cleanup_free struct column_spec *specs = NULL;
 	size_t count;
 
-	TRY(column_specs(event, &specs, &count));
-
-	struct tcmd_batch *batch = malloc(sizeof(*batch) + count * sizeof(struct column));
-
-	if (!batch)
-		return error_nomem();
-	*batch = (struct tcmd_batch){ .references = 1, .event = event, .column_count = count };
-	for (size_t i = 0; i < count; i++)
-		column_init(&batch->columns[i], &specs[i], like ? &like->columns[i] : NULL);
-	*ret = batch;
+	TRY(extras_specs(event, extras->names, &specs, &count));
+	TRY(batch_from_specs(specs, count, like, ret));
+	(*ret)->event = event;
 	return NULL;
 }
 
@@ -46,7 +53,7 @@ size_t tcmd_batch_rows(const struct tcmd_batch *batch)
 	return batch->rows;
 }
 
-static void add_message(struct column *column, const struct tcmd_field *field,
+static void add_message(struct column_data *column, const struct tcmd_field *field,
 			const struct tcmd_record *record, struct message_decoder *decoder)
 {
 	struct field_span text = { "", 0 };
@@ -79,7 +86,7 @@ static struct field_span frame_name(const struct tcmd_record *record, uint64_t a
 	return (struct field_span){ symbol.name, symbol.name_length };
 }
 
-static void add_symbols(struct column *column, const struct tcmd_field *field,
+static void add_symbols(struct column_data *column, const struct tcmd_field *field,
 			const struct tcmd_record *record)
 {
 	struct field_span stack = field_stack(field, record->data, record->size);
@@ -97,7 +104,7 @@ static void add_symbols(struct column *column, const struct tcmd_field *field,
 	column_end_row(column);
 }
 
-static void add_array(struct column *column, const struct tcmd_field *field,
+static void add_array(struct column_data *column, const struct tcmd_field *field,
 		      const struct tcmd_record *record)
 {
 	struct field_span span = field_elements(field, record->data, record->size);
@@ -121,7 +128,7 @@ static void add_array(struct column *column, const struct tcmd_field *field,
 	column_end_row(column);
 }
 
-static void add_arguments(struct column *column, const struct tcmd_record *record, size_t row)
+static void add_arguments(struct column_data *column, const struct tcmd_record *record, size_t row)
 {
 	struct tcmd_argument arguments[TCMD_MAX_ARGUMENTS];
 	int count = tcmd_event_arguments(record->event, record->data, record->size, arguments);
@@ -134,7 +141,7 @@ static void add_arguments(struct column *column, const struct tcmd_record *recor
 		column_end_row(column);
 }
 
-static void add_any(struct column *column, const struct tcmd_record *record, size_t row,
+static void add_any(struct column_data *column, const struct tcmd_record *record, size_t row,
 		    struct message_decoder *decoder)
 {
 	const struct tcmd_field *field = column_field(&column->spec, record->event);
@@ -192,7 +199,7 @@ static void gather(struct buf *values, const struct block *block, size_t offset,
 }
 
 /* Append the names that the pointers at @offset lead to. They come in runs. */
-static void gather_names(struct column *column, const struct block *block, size_t offset)
+static void gather_names(struct column_data *column, const struct block *block, size_t offset)
 {
 	uint32_t *ends = (uint32_t *)buf_reserve(&column->offsets, block->count * sizeof(*ends));
 	struct field_span name = { "", 0 };
@@ -217,14 +224,14 @@ static bool can_gather(const struct tcmd_field *field, const struct block *block
 	       (field->size == 1 || !(field->flags & FIELD_SWAPPED));
 }
 
-static void gather_field(struct column *column, const struct tcmd_field *field,
+static void gather_field(struct column_data *column, const struct tcmd_field *field,
 			 const struct block *block)
 {
 	gather(&column->values, block, offsetof(struct row, data) + field->offset, field->size);
 }
 
 /* @member is the offset in struct event_layout of the field's pointer. */
-static void add_common_byte(struct column *column, const struct block *block, size_t member)
+static void add_common_byte(struct column_data *column, const struct block *block, size_t member)
 {
 	for (size_t i = 0; i < block->count; i++) {
 		const struct row *row = block->rows[i];
@@ -240,7 +247,7 @@ static void add_common_byte(struct column *column, const struct block *block, si
 	}
 }
 
-static void add_heads(struct column *columns, const struct block *block)
+static void add_heads(struct column_data *columns, const struct block *block)
 {
 	gather(&columns[HEAD_SEQ].values, block, offsetof(struct row, seq), 8);
 	gather(&columns[HEAD_TS].values, block, offsetof(struct row, ts), 8);
@@ -253,8 +260,8 @@ static void add_heads(struct column *columns, const struct block *block)
 			offsetof(struct event_layout, preempt_count));
 }
 
-static void add_column(struct tcmd_batch *batch, struct column *column, const struct block *block,
-		       struct message_decoder *decoder)
+static void add_column(struct tcmd_batch *batch, struct column_data *column,
+		       const struct block *block, struct message_decoder *decoder)
 {
 	const struct tcmd_field *field = column_field(&column->spec, block->rows[0]->event);
 	struct tcmd_record record = {};
@@ -266,6 +273,7 @@ static void add_column(struct tcmd_batch *batch, struct column *column, const st
 	}
 	for (size_t i = 0; i < block->count; i++) {
 		record.event = block->rows[i]->event;
+		record.raw_ts = block->rows[i]->raw_ts;
 		record.data = block->rows[i]->data;
 		record.size = block->rows[i]->size;
 		add_any(column, &record, batch->rows + i, decoder);
@@ -273,7 +281,7 @@ static void add_column(struct tcmd_batch *batch, struct column *column, const st
 }
 
 struct tcmd_error *batch_add(struct tcmd_batch *batch, const struct row *const *rows, size_t count,
-			     struct message_decoder *decoder)
+			     const struct extras *extras, struct message_decoder *decoder)
 {
 	struct block block = { rows, count, .least_size = UINT32_MAX, .one_variant = true };
 
@@ -282,8 +290,12 @@ struct tcmd_error *batch_add(struct tcmd_batch *batch, const struct row *const *
 		block.one_variant &= rows[i]->event->id == rows[0]->event->id;
 	}
 	add_heads(batch->columns, &block);
-	for (size_t i = HEAD_COLUMNS; i < batch->column_count; i++)
-		add_column(batch, &batch->columns[i], &block, decoder);
+	for (size_t i = HEAD_COLUMNS; i < batch->column_count; i++) {
+		if (batch->columns[i].spec.source >= SOURCE_MACHINE)
+			extras_fill(extras, &batch->columns[i], batch->rows, rows, count);
+		else
+			add_column(batch, &batch->columns[i], &block, decoder);
+	}
 
 	batch->rows += count;
 	batch->bytes = 0;

@@ -8,21 +8,27 @@
 
 #include "base/cleanup.h"
 #include "arrow/column.h"
+#include "arrow/extras.h"
 #include "arrow/row_buffer.h"
 #include "print/message.h"
 
+#define DEFAULT_BATCH_ROWS 65536
+#define BATCH_BYTES (16 * MIB)
+
 struct tcmd_batch {
 	unsigned int references;
-	const struct tcmd_event *event;
+	const struct tcmd_event *event; /* NULL for rows of an analysis */
 	size_t rows;
 	size_t bytes; /* in all the columns */
 	size_t column_count;
-	struct column columns[];
+	struct column_data columns[];
 };
 
 /* @like, which may be NULL, is the table's previous batch, whose sizes are a guide. */
-struct tcmd_error *batch_create(const struct tcmd_event *event, const struct tcmd_batch *like,
-				struct tcmd_batch **ret);
+struct tcmd_error *batch_from_specs(const struct column_spec *specs, size_t count,
+				    const struct tcmd_batch *like, struct tcmd_batch **ret);
+struct tcmd_error *batch_create(const struct tcmd_event *event, const struct extras *extras,
+				const struct tcmd_batch *like, struct tcmd_batch **ret);
 DEFINE_CLEANUP(struct tcmd_batch *, tcmd_batch_destroy)
 
 static inline struct tcmd_batch *batch_hold(struct tcmd_batch *batch)
@@ -33,10 +39,17 @@ static inline struct tcmd_batch *batch_hold(struct tcmd_batch *batch)
 
 /* Fails for rows too large for Arrow's offsets; batch_finish() tells of lack of memory. */
 struct tcmd_error *batch_add(struct tcmd_batch *batch, const struct row *const *rows, size_t count,
-			     struct message_decoder *decoder);
+			     const struct extras *extras, struct message_decoder *decoder);
 struct tcmd_error *batch_finish(struct tcmd_batch *batch);
 
-/* @schema is one from tcmd_table_schema(). */
+struct tcmd_error *arrow_schema(const struct column_spec *specs, size_t count,
+				struct ArrowSchema *ret);
+
+/* tcmd_table_schema(), with the extra columns @names, which may be NULL. */
+struct tcmd_error *arrow_event_schema(const struct tcmd_event *event, const char *const *names,
+				      struct ArrowSchema *ret);
+
+/* @schema is one from arrow_schema(). */
 struct tcmd_error *arrow_schema_copy(const struct ArrowSchema *schema, struct ArrowSchema *ret);
 
 #endif

@@ -8,6 +8,7 @@
 #include "event/catalog.h"
 #include "print/message.h"
 #include "base/quote.h"
+#include "trace-dat/meta/origins.h"
 
 #define MAX_COLUMNS (2 * EVENT_MAX_FIELDS)
 
@@ -21,6 +22,9 @@ static const struct column_spec head_specs[HEAD_COLUMNS] = {
 	[HEAD_FLAGS] = { "common_flags", .number_bytes = 1 },
 	[HEAD_PREEMPT_COUNT] = { "common_preempt_count", .number_bytes = 1 },
 };
+
+static const struct column_spec machine_spec = { "machine", .source = SOURCE_MACHINE,
+						 .layout = COLUMN_TEXT };
 
 static struct column_spec field_spec(const struct tcmd_field *field)
 {
@@ -115,6 +119,8 @@ struct tcmd_error *column_specs(const struct tcmd_event *event, struct column_sp
 
 	for (size_t i = 0; ok && i < HEAD_COLUMNS; i++)
 		ok = vec_push(&specs, head_specs[i]);
+	if (ok && dat_meta_has_origins(catalog->meta))
+		ok = vec_push(&specs, machine_spec);
 	for (size_t i = 0; ok && i < catalog->event_count; i++) {
 		const struct tcmd_event *variant = &catalog->events[i];
 
@@ -132,9 +138,10 @@ struct tcmd_error *column_specs(const struct tcmd_event *event, struct column_sp
 	return ok ? NULL : error_nomem();
 }
 
-void column_init(struct column *column, const struct column_spec *spec, const struct column *like)
+void column_init(struct column_data *column, const struct column_spec *spec,
+		 const struct column_data *like)
 {
-	*column = (struct column){ .spec = *spec };
+	*column = (struct column_data){ .spec = *spec };
 	/* Some consumers refuse a buffer without an address, even if it is empty. */
 	buf_reserve(&column->values, (like ? like->values.len : 0) + 16);
 	if (spec->layout == COLUMN_NUMBER)
@@ -147,7 +154,7 @@ void column_init(struct column *column, const struct column_spec *spec, const st
 		buf_reserve(&column->map_values, 16);
 }
 
-void column_deinit(struct column *column)
+void column_deinit(struct column_data *column)
 {
 	buf_deinit(&column->values);
 	buf_deinit(&column->offsets);
@@ -203,7 +210,7 @@ static inline uint64_t copy_words(char *out, const char *in, size_t length)
 	return bits;
 }
 
-void column_add_utf8(struct column *column, struct field_span text)
+void column_add_utf8(struct column_data *column, struct field_span text)
 {
 	char *out = buf_reserve(&column->values, text.length);
 
@@ -215,7 +222,8 @@ void column_add_utf8(struct column *column, struct field_span text)
 		add_checked(&column->values, text);
 }
 
-void column_add_map_entry(struct column *column, const char *key, const struct tcmd_value *value)
+void column_add_map_entry(struct column_data *column, const char *key,
+			  const struct tcmd_value *value)
 {
 	uint64_t high = value->type == TCMD_TYPE_SIGNED && value->i < 0 ? UINT64_MAX : 0;
 
@@ -224,7 +232,7 @@ void column_add_map_entry(struct column *column, const char *key, const struct t
 	column_add_number(&column->map_values, HOST_BIG_ENDIAN ? value->u : high, 8);
 }
 
-void column_end_row(struct column *column)
+void column_end_row(struct column_data *column)
 {
 	size_t end = column->values.len;
 
@@ -236,12 +244,12 @@ void column_end_row(struct column *column)
 	column_add_number(&column->offsets, end, 4);
 }
 
-static void extend_validity(struct column *column, size_t rows)
+static void extend_validity(struct column_data *column, size_t rows)
 {
 	buf_fill(&column->validity, (char)0xff, howmany(rows, 8) - column->validity.len);
 }
 
-void column_add_null(struct column *column, size_t row)
+void column_add_null(struct column_data *column, size_t row)
 {
 	if (column->spec.layout == COLUMN_NUMBER)
 		column_add_number(&column->values, 0, column->spec.number_bytes);
@@ -253,7 +261,7 @@ void column_add_null(struct column *column, size_t row)
 	column->null_count++;
 }
 
-bool column_finish(struct column *column, size_t rows)
+bool column_finish(struct column_data *column, size_t rows)
 {
 	if (column->null_count)
 		extend_validity(column, rows);

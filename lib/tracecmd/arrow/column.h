@@ -34,6 +34,10 @@ enum column_source {
 	SOURCE_SYMBOLS, /* the names of a stack's frames */
 	SOURCE_MESSAGE, /* the text of a marker or a trace_printk */
 	SOURCE_ARGUMENTS, /* a function's, by name */
+	/* From here on, extras_fill() makes them. */
+	SOURCE_MACHINE,
+	SOURCE_SYMBOL, /* the name of an address */
+	SOURCE_STATE_LETTER,
 };
 
 struct column_spec {
@@ -44,9 +48,10 @@ struct column_spec {
 	enum column_layout layout;
 	unsigned int number_bytes;
 	bool is_signed;
+	const char *format; /* Arrow's, for a number that is no integer */
 };
 
-struct column {
+struct column_data {
 	struct column_spec spec; /* once the reader is closed, its pointers are stale */
 	struct buf values; /* numbers, or the bytes of strings */
 	struct buf offsets; /* where each row starts; unused for a number */
@@ -70,15 +75,16 @@ const struct tcmd_field *column_field(const struct column_spec *spec,
 struct tcmd_error *column_specs(const struct tcmd_event *event, struct column_spec **ret,
 				size_t *count_ret);
 
-void column_deinit(struct column *column);
+void column_deinit(struct column_data *column);
 
 /* Start an empty column, with room for as much as @like, which may be NULL, holds. */
-void column_init(struct column *column, const struct column_spec *spec, const struct column *like);
+void column_init(struct column_data *column, const struct column_spec *spec,
+		 const struct column_data *like);
 
 /* Complete the buffers of a column of @rows. Return: false if memory ever ran out. */
-bool column_finish(struct column *column, size_t rows);
+bool column_finish(struct column_data *column, size_t rows);
 
-static inline size_t column_bytes(const struct column *column)
+static inline size_t column_bytes(const struct column_data *column)
 {
 	return column->values.len + column->offsets.len + column->item_offsets.len +
 	       column->map_values.len;
@@ -97,27 +103,28 @@ static inline void column_add_number(struct buf *values, uint64_t value, unsigne
 }
 
 /* Append @text to the values as valid UTF-8, with U+FFFD for each byte that is not. */
-void column_add_utf8(struct column *column, struct field_span text);
+void column_add_utf8(struct column_data *column, struct field_span text);
 
-static inline void column_add_text(struct column *column, struct field_span text)
+static inline void column_add_text(struct column_data *column, struct field_span text)
 {
 	if (text.length)
 		column_add_utf8(column, text);
 	column_add_number(&column->offsets, column->values.len, 4);
 }
 
-static inline void column_add_list_text(struct column *column, struct field_span text)
+static inline void column_add_list_text(struct column_data *column, struct field_span text)
 {
 	column_add_utf8(column, text);
 	column_add_number(&column->item_offsets, column->values.len, 4);
 }
 
 /* @value is a number. */
-void column_add_map_entry(struct column *column, const char *key, const struct tcmd_value *value);
+void column_add_map_entry(struct column_data *column, const char *key,
+			  const struct tcmd_value *value);
 
 /* End the present row of any column but a number. */
-void column_end_row(struct column *column);
+void column_end_row(struct column_data *column);
 
-void column_add_null(struct column *column, size_t row);
+void column_add_null(struct column_data *column, size_t row);
 
 #endif

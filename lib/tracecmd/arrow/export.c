@@ -66,6 +66,8 @@ static const char *value_format(const struct column_spec *spec)
 {
 	static const char *const numbers[2][4] = { { "C", "S", "I", "L" }, { "c", "s", "i", "l" } };
 
+	if (spec->format)
+		return spec->format;
 	if (spec->layout == COLUMN_NUMBER || spec->layout == COLUMN_NUMBER_LIST)
 		return numbers[spec->is_signed][__builtin_ctz(spec->number_bytes)];
 	return spec->layout == COLUMN_BINARY ? "z" : "u";
@@ -125,12 +127,9 @@ static bool describe_column(struct ArrowSchema *table, size_t index, const struc
 	       schema_init(schema->children[0], value_format(spec), "item", 0);
 }
 
-struct tcmd_error *tcmd_table_schema(const struct tcmd_event *event, struct ArrowSchema *ret)
+struct tcmd_error *arrow_schema(const struct column_spec *specs, size_t count,
+				struct ArrowSchema *ret)
 {
-	cleanup_free struct column_spec *specs = NULL;
-	size_t count;
-
-	TRY(column_specs(event, &specs, &count));
 	if (!schema_init(ret, "+s", "", count))
 		return error_nomem();
 	ret->flags = 0;
@@ -141,6 +140,21 @@ struct tcmd_error *tcmd_table_schema(const struct tcmd_event *event, struct Arro
 		}
 	}
 	return NULL;
+}
+
+struct tcmd_error *arrow_event_schema(const struct tcmd_event *event, const char *const *names,
+				      struct ArrowSchema *ret)
+{
+	cleanup_free struct column_spec *specs = NULL;
+	size_t count;
+
+	TRY(extras_specs(event, names, &specs, &count));
+	return arrow_schema(specs, count, ret);
+}
+
+struct tcmd_error *tcmd_table_schema(const struct tcmd_event *event, struct ArrowSchema *ret)
+{
+	return arrow_event_schema(event, NULL, ret);
 }
 
 struct array_node {
@@ -194,7 +208,7 @@ static bool array_init(struct ArrowArray *array, struct tcmd_batch *batch, size_
 /* NOLINTEND(bugprone-sizeof-expression) */
 
 static bool export_map(struct ArrowArray *array, struct tcmd_batch *batch,
-		       const struct column *column)
+		       const struct column_data *column)
 {
 	size_t count = column->item_offsets.len / 4 - 1;
 
@@ -210,7 +224,7 @@ static bool export_map(struct ArrowArray *array, struct tcmd_batch *batch,
 }
 
 static bool export_values(struct ArrowArray *array, struct tcmd_batch *batch,
-			  const struct column *column)
+			  const struct column_data *column)
 {
 	const char *values = column->values.data, *offsets = column->offsets.data;
 
@@ -234,7 +248,7 @@ struct tcmd_error *tcmd_batch_export(struct tcmd_batch *batch, struct ArrowArray
 	if (!array_init(ret, batch, batch->rows, NULL, NULL, batch->column_count))
 		return error_nomem();
 	for (size_t i = 0; i < batch->column_count; i++) {
-		const struct column *column = &batch->columns[i];
+		const struct column_data *column = &batch->columns[i];
 
 		if (!export_values(ret->children[i], batch, column)) {
 			release_array(ret);

@@ -10,6 +10,7 @@
 struct row {
 	uint64_t seq;
 	uint64_t ts;
+	uint64_t raw_ts; /* which module an address is in depends on it */
 	const char *comm;
 	const char *buffer;
 	const struct tcmd_event *event; /* in the catalog of its own buffer */
@@ -49,8 +50,9 @@ static inline void row_buffer_add(struct buf *rows, const struct tcmd_record *re
 	if (unlikely(!row))
 		return;
 	row_buffer_prefetch(rows, rows->len);
-	*row = (struct row){ seq,	    record->ts,	 record->comm, record->buffer->name,
-			     record->event, record->cpu, record->pid,  record->size,
+	*row = (struct row){ seq,	   record->ts,		 record->raw_ts,
+			     record->comm, record->buffer->name, record->event,
+			     record->cpu,  record->pid,		 record->size,
 			     table };
 	memcpy(row->data, record->data, record->size);
 	rows->len += row_bytes(record->size);

@@ -12,9 +12,9 @@
 #include "base/pool.h"
 #include "cursor/partition.h"
 #include "cursor/stage.h"
+#include "arrow/scan.h"
 #include "arrow/tables.h"
 
-#define DEFAULT_BATCH_ROWS 65536
 #define MAX_COLUMN_WORKERS 4
 #define HELD_BYTES (32 * MIB)
 #define ROUND_BYTES (2 * MIB) /* large, as each hand-over may have to wake a sleeping core */
@@ -39,6 +39,7 @@ struct tcmd_scan {
 	struct tcmd_cursor *cursor;
 	const struct tcmd_catalog *catalog;
 	const struct tcmd_observer *on_damage;
+	struct extras extras;
 	struct route *routes; /* by id, which holds across the catalogs of a merged file */
 	bool *wanted; /* by table; NULL for all */
 	bool filtered; /* the stage does the counting, as it sees what the filter hides */
@@ -99,6 +100,7 @@ void tcmd_scan_close(struct tcmd_scan *scan)
 		tcmd_batch_destroy(*batch);
 	vec_deinit(&scan->ready);
 	tcmd_error_destroy(scan->failure);
+	extras_deinit(&scan->extras);
 	free(scan->routes);
 	free(scan->wanted);
 	free(scan);
@@ -137,7 +139,7 @@ static struct tcmd_error *open_workers(struct tcmd_scan *scan, size_t table_coun
 	scan->worker_count = (unsigned int)MAX(MIN(table_count, MAX_COLUMN_WORKERS), 1);
 	for (unsigned int i = 0; i < scan->worker_count; i++) {
 		scan->workers[i].job.run = build_columns;
-		TRY(tables_init(&scan->workers[i].tables, scan->catalog,
+		TRY(tables_init(&scan->workers[i].tables, scan->catalog, &scan->extras,
 				opts->batch_rows ?: DEFAULT_BATCH_ROWS,
 				HELD_BYTES / scan->worker_count));
 	}
@@ -163,6 +165,24 @@ static struct tcmd_error *open_cursor(struct tcmd_scan *scan, struct tcmd_reader
 	return scan->filtered ? cursor_set_stage(scan->cursor, &counter) : NULL;
 }
 
+struct tcmd_error *scan_open(struct tcmd_reader *reader, const struct tcmd_event *const *events,
+			     size_t count, const struct tcmd_scan_opts *opts,
+			     struct tcmd_scan **ret)
+{
+	cleanup_with(tcmd_scan_close) struct tcmd_scan *scan = calloc(1, sizeof(*scan));
+
+	if (!scan)
+		return error_nomem();
+	scan->catalog = tcmd_reader_catalog(reader);
+	scan->on_damage = opts->on_damage;
+	TRY(extras_init(&scan->extras, reader, opts->extra_columns));
+	TRY(choose_tables(scan, events, count));
+	TRY(open_workers(scan, events ? count : scan->catalog->event_count, opts));
+	TRY(open_cursor(scan, reader, opts));
+	*ret = take_ptr(scan);
+	return NULL;
+}
+
 struct tcmd_error *tcmd_scan_open(struct tcmd_reader *reader,
 				  const struct tcmd_event *const *events, size_t count,
 				  const struct tcmd_scan_opts *given, struct tcmd_scan **ret)
@@ -170,18 +190,9 @@ struct tcmd_error *tcmd_scan_open(struct tcmd_reader *reader,
 	struct tcmd_scan_opts opts;
 
 	TRY(OPTS_LOAD(&opts, given));
-
-	cleanup_with(tcmd_scan_close) struct tcmd_scan *scan = calloc(1, sizeof(*scan));
-
-	if (!scan)
-		return error_nomem();
-	scan->catalog = tcmd_reader_catalog(reader);
-	scan->on_damage = opts.on_damage;
-	TRY(choose_tables(scan, events, count));
-	TRY(open_workers(scan, events ? count : scan->catalog->event_count, &opts));
-	TRY(open_cursor(scan, reader, &opts));
-	*ret = take_ptr(scan);
-	return NULL;
+	if (opts.extra_columns)
+		return error_new(INVALID, "extra_columns is only for tcmd_table_stream()");
+	return scan_open(reader, events, count, &opts, ret);
 }
 
 static struct route find_route(const struct tcmd_scan *scan, uint32_t id)

@@ -1,13 +1,16 @@
 // SPDX-License-Identifier: MIT
-/* Arrow streams, over a scan or over batches already made. */
+/* Arrow streams, over a scan, a table of an analysis, or batches already made. */
+#include "base/opts.h"
 #include "base/vec.h"
-#include "arrow/batch.h"
+#include "arrow/result.h"
+#include "arrow/scan.h"
 
 struct stream {
 	struct ArrowSchema schema;
 	struct tcmd_scan *scan;
-	VEC(struct tcmd_batch *) batches; /* without a scan */
-	size_t next;
+	const struct tcmd_rows *rows;
+	VEC(struct tcmd_batch *) batches; /* without either of those */
+	size_t next; /* row or batch */
 	struct tcmd_error *last_error;
 };
 
@@ -47,9 +50,12 @@ static struct tcmd_error *next_array(struct stream *stream, struct ArrowArray *o
 	*out = (struct ArrowArray){};
 	if (stream->scan)
 		TRY(tcmd_scan_next(stream->scan, &batch));
-	else if (stream->next < stream->batches.count)
+	else if (stream->rows)
+		TRY(result_batch(stream->rows, &stream->next, &batch));
+	else if (stream->next < stream->batches.count) {
 		batch = take_ptr(stream->batches.items[stream->next]);
-	stream->next++;
+		stream->next++;
+	}
 	return batch ? tcmd_batch_export(batch, out) : NULL;
 }
 
@@ -77,15 +83,17 @@ static struct ArrowArrayStream publish(struct stream *stream)
 }
 
 struct tcmd_error *tcmd_table_stream(struct tcmd_reader *reader, const struct tcmd_event *event,
-				     const struct tcmd_scan_opts *opts,
+				     const struct tcmd_scan_opts *given,
 				     struct ArrowArrayStream *ret)
 {
 	cleanup_with(stream_destroy) struct stream *stream = calloc(1, sizeof(*stream));
+	struct tcmd_scan_opts opts;
 
 	if (!stream)
 		return error_nomem();
-	TRY(tcmd_scan_open(reader, &event, 1, opts, &stream->scan));
-	TRY(tcmd_table_schema(event, &stream->schema));
+	TRY(OPTS_LOAD(&opts, given));
+	TRY(scan_open(reader, &event, 1, &opts, &stream->scan));
+	TRY(arrow_event_schema(event, opts.extra_columns, &stream->schema));
 	*ret = publish(take_ptr(stream));
 	return NULL;
 }
@@ -105,6 +113,18 @@ struct tcmd_error *tcmd_batches_stream(const struct tcmd_event *event,
 			return error_nomem();
 	}
 	TRY(tcmd_table_schema(event, &stream->schema));
+	*ret = publish(take_ptr(stream));
+	return NULL;
+}
+
+struct tcmd_error *tcmd_rows_stream(const struct tcmd_rows *rows, struct ArrowArrayStream *ret)
+{
+	cleanup_with(stream_destroy) struct stream *stream = calloc(1, sizeof(*stream));
+
+	if (!stream)
+		return error_nomem();
+	stream->rows = rows;
+	TRY(result_schema(rows, &stream->schema));
 	*ret = publish(take_ptr(stream));
 	return NULL;
 }

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include "arrow/tables.h"
 
-#define BATCH_BYTES (16 * MIB)
 #define BLOCK_ROWS 128
 
 struct table {
@@ -12,9 +11,10 @@ struct table {
 };
 
 struct tcmd_error *tables_init(struct tables *tables, const struct tcmd_catalog *catalog,
-			       size_t batch_rows, size_t held_limit)
+			       const struct extras *extras, size_t batch_rows, size_t held_limit)
 {
 	*tables = (struct tables){ .catalog = catalog,
+				   .extras = extras,
 				   .batch_rows = batch_rows,
 				   .held_limit = held_limit };
 	tables->by_index = calloc(catalog->event_count + 1, sizeof(struct table *));
@@ -46,7 +46,7 @@ static struct tcmd_error *finish_batch(struct tables *tables, struct table *tabl
 	tables->held_bytes -= batch->bytes;
 	/* A table that filled one batch will probably fill the next. */
 	return batch->rows == tables->batch_rows ?
-		       batch_create(table->event, batch, &table->batch) :
+		       batch_create(table->event, tables->extras, batch, &table->batch) :
 		       NULL;
 }
 
@@ -54,13 +54,14 @@ static struct tcmd_error *add_waiting(struct tables *tables, struct table *table
 {
 	for (size_t done = 0; done < table->waiting_count;) {
 		if (!table->batch)
-			TRY(batch_create(table->event, NULL, &table->batch));
+			TRY(batch_create(table->event, tables->extras, NULL, &table->batch));
 
 		struct tcmd_batch *batch = table->batch;
 		size_t count = MIN(table->waiting_count - done, tables->batch_rows - batch->rows);
 
 		tables->held_bytes -= batch->bytes;
-		TRY(batch_add(batch, table->waiting + done, count, &tables->decoder));
+		TRY(batch_add(batch, table->waiting + done, count, tables->extras,
+			      &tables->decoder));
 		tables->held_bytes += batch->bytes;
 		done += count;
 		if (batch->rows == tables->batch_rows || batch->bytes >= BATCH_BYTES)

@@ -14,6 +14,7 @@ typedef VEC(struct tcmd_batch *) batch_list;
 
 struct tables {
 	const struct tcmd_catalog *catalog;
+	const struct extras *extras;
 	size_t batch_rows;
 	size_t held_limit; /* beyond this many bytes, batches are finished early */
 	batch_list finished; /* for the owner to take */
@@ -26,7 +27,7 @@ struct tables {
 };
 
 struct tcmd_error *tables_init(struct tables *tables, const struct tcmd_catalog *catalog,
-			       size_t batch_rows, size_t held_limit);
+			       const struct extras *extras, size_t batch_rows, size_t held_limit);
 void tables_deinit(struct tables *tables);
 
 struct tcmd_error *tables_add(struct tables *tables, const struct buf *rows);

@@ -29,14 +29,20 @@ static bool is_same_machine(const struct machine_state *machine, const struct tc
 		machine->machine.reader->opts.ts_offset == buffer->reader->opts.ts_offset);
 }
 
-/* The host's name, or else the file's, with a number if another machine has it too. */
-static const char *name_machine(struct model *model, const struct tcmd_buffer *buffer)
+static const char *host_of(struct model *model, const struct tcmd_buffer *buffer)
 {
 	const struct dat_option *uname = dat_meta_option(buffer->catalog->meta, DAT_OPT_UNAME);
 	const char *host = uname ? strchr(uname->data.data, ' ') : NULL;
+
+	return host ? model_intern(model, host + 1, strcspn(host + 1, " ")) : NULL;
+}
+
+/* The host's name, or else the file's, with a number if another machine has it too. */
+static const char *name_machine(struct model *model, const struct tcmd_buffer *buffer)
+{
 	const char *name =
-		host ? model_intern(model, host + 1, strcspn(host + 1, " ")) :
-		       model_intern(model, basename(tcmd_reader_path(buffer->reader)), SIZE_MAX);
+		host_of(model, buffer) ?:
+			model_intern(model, basename(tcmd_reader_path(buffer->reader)), SIZE_MAX);
 	struct map_entry *uses =
 		model_checked(model, map_put(&model->machine_names, (uintptr_t)name));
 	cleanup_buf struct buf numbered = {};
@@ -60,6 +66,7 @@ static struct machine_state *find_machine(struct model *model, const struct tcmd
 		return NULL;
 	machine->machine = (struct machine){ .index = (uint32_t)model->machines.count - 1,
 					     .name = name_machine(model, buffer),
+					     .host = host_of(model, buffer),
 					     .reader = buffer->reader,
 					     .catalog = buffer->catalog };
 	machine->clock = buffer->clock;

@@ -20,6 +20,7 @@ struct machine {
 	uint32_t index; /* dense, from 0 */
 	uint32_t cpu_count;
 	const char *name; /* its host's, or else its file's; no two have the same */
+	const char *host; /* NULL if it was not recorded */
 	const struct tcmd_reader *reader; /* the first that holds it */
 	const struct tcmd_catalog *catalog; /* likewise */
 	uint64_t now; /* of its latest record */

@@ -63,6 +63,7 @@ struct tcmd_batch;
 struct tcmd_event;
 struct tcmd_filter;
 struct tcmd_reader;
+struct tcmd_rows;
 struct tcmd_scan;
 
 struct tcmd_scan_opts {
@@ -74,6 +75,8 @@ struct tcmd_scan_opts {
 	unsigned int batch_rows; /* the most in a batch; default 65536 */
 	const struct tcmd_observer
 		*on_damage; /* if set, damage is its warning and no error; kept */
+	/* For tcmd_table_stream(): "FIELD_symbol" or "prev_state_letter", ending with NULL; not kept */
+	TCMD_AFTER_PADDING const char *const *extra_columns;
 };
 
 /**
@@ -120,6 +123,12 @@ TCMD_API struct tcmd_error *tcmd_table_stream(struct tcmd_reader *reader,
 TCMD_API struct tcmd_error *tcmd_batches_stream(const struct tcmd_event *event,
 						struct tcmd_batch *const *batches, size_t count,
 						struct ArrowArrayStream *ret);
+
+/**
+ * tcmd_rows_stream - a table of an analysis as a stream, to be released before its result is freed
+ */
+TCMD_API struct tcmd_error *tcmd_rows_stream(const struct tcmd_rows *rows,
+					     struct ArrowArrayStream *ret);
 
 TCMD_END_DECLS
 

@@ -1,0 +1,43 @@
+"""Analyses of one trace or several."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable
+
+from . import _native
+from ._arguments import Names, Numbers, PathName, Selection, Time, counted, narrowed
+from ._files import find_traces
+from ._result import Option, Result, run_analysis
+
+
+def analyses() -> list[str]:
+    """The names that analyze() takes."""
+    return _native.analyses()
+
+
+def analyze(
+    name: str,
+    files: PathName | Iterable[PathName],
+    /,
+    filter: Names | None = None,
+    *,
+    exclude: Names | None = None,
+    start: Time | None = None,
+    end: Time | None = None,
+    cpus: Numbers | None = None,
+    salvage: bool = False,
+    threads: int = 0,
+    **options: Option,
+) -> Result:
+    """Run an analysis, such as "latency", over the files together.
+
+    files: paths, globs, and folders to search. The pieces of a recording give the whole's answer.
+    options: the analysis's own. True gives a flag, and a list repeats the option.
+
+    The other arguments are as for Trace. A time such as "+1s" counts from the earliest event.
+    """
+    readers = [_native.open(os.fsencode(path)) for path in find_traces(files)]
+    everything = Selection(threads=counted("threads", threads), salvage=salvage)
+    selection = narrowed(everything, readers, filter, exclude, start, end)
+    return run_analysis(name, readers, selection, cpus, options)
