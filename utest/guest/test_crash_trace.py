@@ -61,22 +61,31 @@ def test_a_crash_trace_waits_until_it_is_saved_and_has_that_boots_names():
 
 
 @pytest.mark.long
-@pytest.mark.parametrize("kernel", ["6.12", "7"])
-def test_without_saved_metadata_only_loaded_modules_have_names(kernel):
-    with Guest(kernel, append=BUFFER, reboot=True) as guest:
+def test_without_saved_metadata_kernel_7_names_the_modules_that_are_loaded_again():
+    with Guest("7", append=BUFFER, reboot=True) as guest:
         guest.run(START.format(""))
         guest.crash()
         done = guest.run("""
             modprobe loop
-            trace-cmd start -p function -l vfs_statx; ls / >/dev/null; stat / >/dev/null
+            trace-cmd start -p function -l vfs_mkdir; mkdir made
             trace-cmd stop
             trace-cmd extract -t -a
         """)
         trace = guest.fetch("trace.dat")
-        # Kernel 6.12 does not tell where modules were.
-        assert named(trace) == {KERNEL, "vfs_statx"} | ({LOOP} if kernel == "7" else set())
+        assert named(trace) == {KERNEL, LOOP, "vfs_mkdir"}
         assert len(functions(trace)) == 4
-        assert kernel == "6.12" or done.err.count("not loaded now: brd\n") == 1
+        assert done.err.count("not loaded now: brd\n") == 1
+
+
+@pytest.mark.long
+def test_without_saved_metadata_kernel_6_12_names_no_module():
+    with Guest("6.12", append=BUFFER, reboot=True) as guest:
+        guest.run(START.format(""))
+        guest.crash()
+        guest.run("modprobe loop; trace-cmd extract -B boot")
+        trace = guest.fetch("trace.dat")
+        assert named(trace) == {KERNEL} and len(functions(trace)) == 3
+        assert ours("dump", "--cmd-lines", trace).lines[-1].endswith(", 0 bytes]")
 
 
 @pytest.mark.long

@@ -33,6 +33,11 @@ def assert_it_replaces_the_present_owners_of_its_files(package):
     assert owners <= set(re.split(r"[,\s]+", declared))
 
 
+def assert_it_stands_in_for_debians_newest(package):
+    for version in re.findall(r"= (\S+)\)", run("dpkg-deb", "--field", package, "Provides").out):
+        run("dpkg", "--compare-versions", version, "ge", "3.4-2")
+
+
 def assert_a_c_program_reads_the_trace(root):
     (config,) = root.glob("usr/lib/*/pkgconfig")
     libdir = config.parent
@@ -53,6 +58,7 @@ def test_the_debian_packages_record_and_read(guest, tmp_path):
     root = tmp_path / "root"
     for package in packages:
         assert_it_replaces_the_present_owners_of_its_files(package)
+        assert_it_stands_in_for_debians_newest(package)
         run("dpkg-deb", "--extract", package, root)
     command = root / "usr/bin/trace-cmd"
 
