@@ -67,6 +67,8 @@ def test_merge_lines_up_machines_by_the_listeners_clock(guest):
 @pytest.mark.parametrize("flags", ["", slow("--udp")])
 @pytest.mark.new_stock_too
 def test_stocks_listener_takes_our_recording(guest, flags):
+    if flags and "3.1.6" not in guest.run("stock --version", status=None).out:
+        pytest.skip("see --udp in Documentation/compatibility.md")
     count = 2000 if flags else 50000
     run(
         guest,
