@@ -26,7 +26,6 @@ RECURSIVE = {
 TO_CUT = {
     files("kernel-agent", "agent batch splicer"),  # kagent_note_error(), kagent_splicer_wake()
     files("lib/tracecmd/record", "recorder run setup"),  # tcmd_recorder_request_stop(), _reader()
-    files("lib/tracecmd/script", "library script"),  # script_check()
 }
 ALLOWED = RECURSIVE | TO_CUT
 

@@ -4,6 +4,7 @@ import random
 
 import pytest
 from harness import ours, stock
+from harness.many_tasks import many_tasks, peak_megabytes
 from harness.scenes import HARDIRQ, SOFTIRQ, START, Scene, address, records
 
 ENTER, EXIT = "sys_enter_openat", "sys_exit_openat"
@@ -208,3 +209,122 @@ def test_a_begin_that_never_fires_is_pointed_out(thousand):
     assert (
         "no speculation began" in ours("report", "--begin", "done", "--commit", EXIT, thousand).err
     )
+
+
+SLOW = ["--begin", ENTER, "--commit-slower", "50us"]
+
+
+@pytest.mark.parametrize("shown_by", ["birth", "death"])
+def test_a_speculation_does_not_pass_to_the_next_owner_of_its_pid(tmp_path, shown_by):
+    scene = Scene()
+    scene.at(0, ENTER, pid=2)
+    scene.at(1, ENTER, pid=3, cpu=1)
+    if shown_by == "birth":
+        scene.at(10, "task_newtask", pid_=2)
+    else:
+        scene.swap(10, 2, 0, state=0x20)
+        scene.swap(20, 0, 2)
+    scene.at(100, EXIT, ret=-1, pid=2)
+    scene.at(101, EXIT, ret=-1, pid=3, cpu=1)
+    path = scene.save(tmp_path)
+    assert kept(path, *FAILING) == kept(path, *SLOW) == [1, 101]
+    assert "1 unfinished" in ours("report", *SLOW, path).err
+
+
+def test_the_last_switch_of_a_task_can_commit(tmp_path):
+    scene = Scene()
+    scene.at(0, ENTER, pid=2)
+    scene.swap(10, 2, 0, state=0x20)
+    scene.stack(11, "schedule", pid=2)
+    assert kept(scene.save(tmp_path), "--begin", ENTER, "--commit", "sched_switch") == [0, 10, 11]
+
+
+def test_a_stack_follows_its_committed_event_past_an_interrupt(tmp_path):
+    scene = Scene()
+    opening(scene, 0, -1)
+    scene.at(3, "step", flags=HARDIRQ)
+    scene.stack(4, "handler", flags=HARDIRQ)
+    scene.stack(5, "do_open")
+    assert kept(scene.save(tmp_path), *FAILING) == [0, 1, 2, 5]
+
+
+def lose_between(scene, from_us, to_us, cpu):
+    scene.at(from_us, "done", pid=9, cpu=cpu)
+    scene.lose(cpu, 7)
+    scene.at(to_us, "done", pid=9, cpu=cpu)
+
+
+@pytest.mark.parametrize("begin", [ENTER, "do_open"])
+@pytest.mark.parametrize(
+    "loss, leaves_at, is_kept",
+    [
+        ((10, 90), 5, False),  # It may have run and returned on the other CPU.
+        ((10, 90), 20, False),
+        ((-5, 90), 20, False),
+        ((10, 90), None, True),  # It stayed on its own.
+        ((10, 15), 20, True),
+        ((60, 90), 5, True),  # It was too slow before the loss began.
+    ],
+)
+def test_nothing_is_timed_across_a_loss_that_could_hide_its_end(
+    tmp_path, begin, loss, leaves_at, is_kept
+):
+    scene = Scene()
+    scene.swap(-20, 0, 1)
+    scene.at(-12, ENTER)
+    scene.call(-11, "do_open")
+    scene.leave(-10, "do_open")
+    scene.at(-9, EXIT)
+    scene.at(0, ENTER)
+    scene.call(1, "do_open")
+    if leaves_at:
+        scene.swap(leaves_at, 1, 0)
+        scene.swap(95, 0, 1)
+    scene.leave(100, "do_open")
+    scene.at(101, EXIT)
+    lose_between(scene, *loss, cpu=1)
+    options = ["--begin", begin, "--commit-slower", "50us"]
+    found = kept(scene.save(tmp_path), *options)
+    assert [1 in found, 100 in found, [7] in found] == [is_kept, is_kept, True]
+    assert ("1 could not be timed" in ours("report", *options, "scene.dat").err) != is_kept
+
+
+def test_a_call_whose_end_was_lost_is_not_taken_for_a_hung_one(tmp_path):
+    scene = Scene()
+    scene.at(0, ENTER, pid=2)
+    scene.at(60, ENTER, pid=3)
+    lose_between(scene, 70, 80, cpu=0)
+    scene.at(90, ENTER, pid=4)
+    scene.at(200, "done", pid=9)
+    assert kept(scene.save(tmp_path), *SLOW) == [0, [7], 90]
+
+
+def test_a_loss_concerns_only_its_own_machine(tmp_path):
+    whole, lossy = Scene(), Scene()
+    whole.at(0, ENTER)
+    whole.at(100, EXIT)
+    lose_between(lossy, 10, 20, cpu=1)
+    whole.write(tmp_path / "whole.dat")
+    assert kept(lossy.save(tmp_path), *SLOW, "whole.dat") == [0, [7], 100]
+
+
+def test_the_pieces_of_a_recording_are_one_machine(tmp_path):
+    scene = Scene()
+    for n in range(3):
+        opening(scene, 1000 * n, -1, steps=98)
+    ours("split", "-i", scene.save(tmp_path), "-o", "piece", "-r", "-e", 70)
+    first, second, *rest = sorted(tmp_path.glob("piece.*"))
+    whole = kept("scene.dat", *SLOW)
+    assert len(whole) == 300
+    assert kept(first, *SLOW, second, *rest) == whole
+    ours("convert", "-i", second, "-o", "again.dat")
+    assert kept(first, *FAILING, second, "again.dat", *rest) == whole
+    # Without its second piece, the trace shows 69 us of the first call and no start of the second.
+    assert kept(first, "--begin", ENTER, "--commit-slower", "80us", *rest) == whole[200:]
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("kind", [{"die": True}, {"die": False}, {"pids": 32000}], ids=str)
+def test_speculating_on_400000_tasks_fits_in_150_megabytes(kind):
+    options = ["--begin", "sys_enter", "--commit", "sys_enter:id==1"]
+    assert peak_megabytes("report", *options, many_tasks(**kind)) < 150

@@ -157,6 +157,14 @@ bool event_shows_birth(const struct tcmd_event *event)
 	       (event->role == EVENT_ROLE_WAKEUP && str_equal(event->name, "sched_wakeup_new"));
 }
 
+bool event_shows_exit(const struct tcmd_event *event)
+{
+	return event->role == EVENT_ROLE_TASK_EXIT ||
+	       (event->role == EVENT_ROLE_SYSCALL_ENTRY &&
+		(str_equal(event->name, "sys_enter_exit") ||
+		 str_equal(event->name, "sys_enter_exit_group")));
+}
+
 /* The first letter of the name that a table of { VALUE, "NAME" } pairs gives @value, or 0. */
 static char letter_in_format(const char *format, uint64_t value)
 {

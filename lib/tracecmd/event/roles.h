@@ -85,6 +85,9 @@ bool event_role_fields(const struct tcmd_event *event, struct role_fields *ret);
 /* Whether the event's ROLE_PID is a task that has just been made. */
 bool event_shows_birth(const struct tcmd_event *event);
 
+/* Whether the task that makes the event is ending, and will return from nothing any more. */
+bool event_shows_exit(const struct tcmd_event *event);
+
 /* These take a NULL @field, which reads as zero or as empty. */
 static inline int64_t record_number(const struct tcmd_record *record,
 				    const struct tcmd_field *field)

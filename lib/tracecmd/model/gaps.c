@@ -29,6 +29,8 @@ static void cut_thread(struct model *model, struct thread *thread, void *context
 		}
 	}
 	spans_cut(model, thread, topics, ENDING_GAP, cut->ts);
+	if (topics & TOPIC_FOLLOWED)
+		thread_lose_sight(model, thread, cut->cpu, cut->ts);
 	if ((topics & TOPIC_SCHEDULER) || thread->is_tentative)
 		states_cut(model, thread, ENDING_GAP, cut->ts);
 }

@@ -139,9 +139,11 @@ static void join_stacks(struct model *model)
 	if (model->event.role == EVENT_ROLE_KERNEL_STACK ||
 	    model->event.role == EVENT_ROLE_USER_STACK)
 		return stacks_take(model);
-	stacks_settle(model, model->stream, level);
-	model->owner->serial = model->serial;
-	model->owner->pid = record->pid;
+	if (model->stream->owner_levels >> level)
+		stacks_settle(model, model->stream, level);
+	/* Where stacks are not kept, only a tag needs an owner. */
+	if (model->opts.stacks)
+		stacks_await(model);
 }
 
 static void take_event(struct model *model)
@@ -177,7 +179,7 @@ static void take_event(struct model *model)
 	model->stream->has_events = true;
 
 	model->serial = model->serial + 1 ?: 1;
-	if (model->opts.stacks)
+	if (model->opts.stacks || model->opts.tags)
 		join_stacks(model);
 	lifetimes_find_maker(model);
 	if (repeats || !model->thread)

@@ -30,6 +30,7 @@ struct model_event {
 	enum event_role role;
 	const struct role_fields *fields; /* never NULL for an event */
 	const struct marker *marker; /* for EVENT_ROLE_PRINT; else NULL */
+	void *owner_tag; /* of a stack record: that of the event it belongs to, or NULL */
 	bool passes; /* the cursor's filter */
 	bool is_wanted; /* the cursor would have yielded it */
 	bool is_in_pair; /* of a type that model_add_pair() named */
@@ -48,6 +49,11 @@ struct model_observer {
 	void (*gap)(void *context, const struct gap *gap);
 	/* The stack of an event that model_tag_event() was called for, if it has one. */
 	void (*stack)(void *context, void *tag, const struct stack *stack);
+	/* No more stacks can follow that event. */
+	void (*tag_expires)(void *context, void *tag);
+	/* See model_follow(). @cpu tells the idle tasks apart. */
+	void (*loses_sight)(void *context, const struct task *task, uint32_t cpu,
+			    enum context_level level, uint64_t ts);
 	void (*task_renamed)(void *context, const struct task *task, const char *old_name);
 	/* After its last state and span: at its death, or else at the end of the trace. */
 	void (*task_ends)(void *context, const struct task *task);
@@ -61,6 +67,7 @@ struct model_opts {
 	uint32_t
 		spans; /* the SPAN_BIT()s to follow; 0: all, if the observer has a call for spans */
 	bool stacks; /* join stacks to their events; memory grows with the distinct ones */
+	bool tags; /* without keeping stacks, fill in owner_tag and call tag_expires */
 	bool keeps_records; /* fill in span.first */
 	bool is_fed; /* by model_feed(), from a cursor's stage; everything is then wanted */
 };
@@ -98,8 +105,21 @@ void model_fail(struct model *model);
 /* Whether memory ran out. The cursor's own error is left to the caller. */
 struct tcmd_error *model_error(const struct model *model);
 
-/* Asks for the current event's stack, which follows it. @tag is not NULL. */
-void model_tag_event(struct model *model, void *tag);
+/*
+ * Asks for the current event's stack, which follows it. @tag is not NULL.
+ * Return: false if it can have none.
+ */
+bool model_tag_event(struct model *model, void *tag);
+
+/*
+ * For a client that times something of its own, from the current event on, in context @level of
+ * its task. loses_sight is called, once, when a gap would cut a span that began here.
+ * Return: false if one would already.
+ */
+bool model_follow(struct model *model, enum context_level level);
+
+/* Says that the current event's buffer records the ends of such things. */
+void model_follow_buffer(struct model *model);
 
 struct window model_window(const struct model *model);
 

@@ -15,6 +15,7 @@
 /* A loss matters to what its buffer records: the scheduler, or spans of some kinds. */
 #define TOPIC_OF(span_kind) SPAN_BIT(span_kind)
 #define TOPIC_SCHEDULER TOPIC_OF(SPAN_KINDS)
+#define TOPIC_FOLLOWED (TOPIC_SCHEDULER << 1) /* see model_follow() */
 #define TOPICS_INTERRUPT (TOPIC_OF(SPAN_IRQ) | TOPIC_OF(SPAN_SOFTIRQ) | TOPIC_OF(SPAN_TIMER))
 
 /* What to do with one type of event. */
@@ -87,6 +88,7 @@ struct thread {
 	uint8_t waker_context : 2;
 	uint8_t births : 3; /* the events that have shown its birth */
 	uint8_t syscall_sources : 3; /* those that have shown its latest entry or exit */
+	uint8_t followed : CONTEXT_LEVELS; /* a bit for each level that model_follow() named */
 	bool passes : 1;
 	bool is_tentative : 1; /* it runs by the word of its own events, not of a switch */
 	bool may_be_running : 1; /* it was woken while its state was unknown */
@@ -122,6 +124,7 @@ struct stack_owner {
 /* One CPU of one buffer, through all the pieces of a recording. */
 struct cpu_stream {
 	uint64_t last_ts;
+	uint8_t owner_levels; /* a bit for each of the owners that there is */
 	bool has_events;
 	bool in_loss; /* until its next event */
 	uint32_t planned_gaps; /* that are in force */
@@ -310,8 +313,20 @@ static inline void thread_watch(struct machine_state *machine, struct thread *th
 	machine->watched = thread;
 }
 
+/* From @ts on, a gap on @cpu, or for UNKNOWN_CPU on any, may hide what @thread does. */
+void thread_lose_sight(struct model *model, struct thread *thread, uint32_t cpu, uint64_t ts);
+
 /* stacks.c */
 void stacks_take(struct model *model);
+
+/* Makes the present event the owner of the stacks that follow. */
+static inline void stacks_await(struct model *model)
+{
+	model->owner->serial = model->serial;
+	model->owner->pid = model->event.record->pid;
+	model->stream->owner_levels |= 1U << context_level_of(model->event.record->flags);
+}
+
 /* No more stacks can follow the owners from @level up. */
 void stacks_settle(struct model *model, struct cpu_stream *stream, enum context_level level);
 

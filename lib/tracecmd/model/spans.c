@@ -319,6 +319,8 @@ void spans_switch(struct model *model, struct thread *prev, struct thread *next)
 		if (in_gap(machine, TOPIC_OF(kind), UNKNOWN_CPU))
 			spans_cut(model, prev, TOPIC_OF(kind), ENDING_GAP, now);
 	}
+	if (prev->followed && prev->task->pid && in_gap(machine, TOPIC_FOLLOWED, UNKNOWN_CPU))
+		thread_lose_sight(model, prev, UNKNOWN_CPU, now);
 	/* A real-time kernel preempts soft interrupts. */
 	pause_interrupts(model->cpu, now);
 	model->cpu->is_in_interrupt = first_nesting(next->spans, SPAN_SOFTIRQ);

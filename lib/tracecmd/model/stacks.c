@@ -88,6 +88,9 @@ void stacks_take(struct model *model)
 
 	if (!owner->serial || owner->pid != model->event.record->pid)
 		return;
+	model->event.owner_tag = owner->tag;
+	if (!model->opts.stacks)
+		return;
 	owner->stack = join(model, owner->stack);
 	/* Either may have ended on another CPU in the meantime. */
 	if (owner->thread && owner->thread->serial == owner->serial)
@@ -102,18 +105,25 @@ void stacks_settle(struct model *model, struct cpu_stream *stream, enum context_
 {
 	const struct model_observer *observer = &model->opts.observer;
 
+	stream->owner_levels &= (1U << level) - 1;
 	for (struct stack_owner *owner = &stream->owners[level];
 	     owner < stream->owners + CONTEXT_LEVELS; owner++) {
 		if (!owner->serial)
 			continue;
 		if (owner->tag && owner->stack && observer->stack)
 			observer->stack(observer->context, owner->tag, owner->stack);
+		if (owner->tag && observer->tag_expires)
+			observer->tag_expires(observer->context, owner->tag);
 		*owner = (struct stack_owner){};
 	}
 }
 
-void model_tag_event(struct model *model, void *tag)
+bool model_tag_event(struct model *model, void *tag)
 {
-	if (model->owner && model->owner->serial == model->serial)
-		model->owner->tag = tag;
+	if (!model->owner || model->event.role == EVENT_ROLE_KERNEL_STACK ||
+	    model->event.role == EVENT_ROLE_USER_STACK)
+		return false;
+	stacks_await(model);
+	model->owner->tag = tag;
+	return true;
 }

@@ -106,7 +106,7 @@ void threads_cut(struct model *model, void (*cut)(struct model *, struct thread 
 		if (cut)
 			cut(model, thread, context);
 		thread->is_watched = false;
-		if (thread->spans || thread->kind != STATE_UNKNOWN)
+		if (thread->spans || thread->followed || thread->kind != STATE_UNKNOWN)
 			thread_watch(model->machine, thread);
 	}
 }
@@ -190,6 +190,44 @@ const char *model_report_name(const struct model *model, const struct task *task
 	const char *name = tcmd_cursor_comm(model->cursor, model->source->buffer, task->pid);
 
 	return str_equal(name, "<...>") ? task->name : name;
+}
+
+void model_follow_buffer(struct model *model)
+{
+	model->source->machine_buffer->topics |= TOPIC_FOLLOWED;
+}
+
+bool model_follow(struct model *model, enum context_level level)
+{
+	struct thread *thread = model->thread;
+
+	model_follow_buffer(model);
+	if (!thread)
+		return true;
+
+	bool stays = level != CONTEXT_THREAD || !thread->task->pid || thread_is_on_cpu(thread);
+
+	if (in_gap(model->machine, TOPIC_FOLLOWED, stays ? model->event.record->cpu : UNKNOWN_CPU))
+		return false;
+	thread->followed |= 1U << level;
+	thread_watch(model->machine, thread);
+	return true;
+}
+
+void thread_lose_sight(struct model *model, struct thread *thread, uint32_t cpu, uint64_t ts)
+{
+	const struct model_observer *observer = &model->opts.observer;
+
+	for (enum context_level level = 0; thread->followed >> level; level++) {
+		/* An interrupt stays on its CPU. */
+		if (!(thread->followed >> level & 1) ||
+		    (level != CONTEXT_THREAD && cpu != UNKNOWN_CPU && cpu != thread->cpu))
+			continue;
+		thread->followed &= ~(1U << level);
+		if (observer->loses_sight)
+			observer->loses_sight(observer->context, thread->task, thread->cpu, level,
+					      ts);
+	}
 }
 
 struct task *model_find_task(const struct machine *machine, int32_t pid)

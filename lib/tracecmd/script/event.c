@@ -33,46 +33,51 @@ enum {
 	SLOT_FIELDS = 1,
 	SLOT_STACK,
 	SLOT_USTACK,
-	SLOT_COUNT = SLOT_USTACK
+	SLOT_SELF,
+	SLOT_COUNT = SLOT_SELF
 };
 
-/* The upvalues of get_member(). */
+/* The upvalue of get_member(). */
 #define MEMBERS lua_upvalueindex(1)
-#define THREADS lua_upvalueindex(2)
 
-struct script_event *script_push_event(lua_State *lua, unsigned int trace,
-				       const struct tcmd_record *record)
+struct script_event *script_push_event(lua_State *lua, struct route *route,
+				       const struct model_event *source)
 {
-	struct tcmd_script *script = script_of(lua);
+	const struct tcmd_record *record = source->record;
 	struct script_event *event =
 		lua_newuserdatauv(lua, sizeof(*event) + record->size, SLOT_COUNT);
 
 	event->record = *record;
 	event->record.data = memcpy(event->payload, record->data, record->size);
-	event->route = &script->traces[trace].routes[record->event->index];
-	event->trace = trace;
-	event->tgid = script_tgid(script, trace, record->pid);
-	lua_rawgeti(lua, LUA_REGISTRYINDEX, script->event_metatable);
+	event->route = route;
+	/* An event may outlive its task, so it holds the storage itself. */
+	script_push_storage(lua, source);
+	lua_setiuservalue(lua, -2, SLOT_SELF);
+	event->tgid = source->task->tgid;
+	lua_rawgeti(lua, LUA_REGISTRYINDEX, script_of(lua)->event_metatable);
 	lua_setmetatable(lua, -2);
 	return event;
 }
 
-void script_attach_stack(lua_State *lua, const struct tcmd_record *record)
+void script_attach_stack(lua_State *lua, const struct model_event *stack)
 {
-	const struct tcmd_field *field = tcmd_event_find_field(record->event, "caller");
-	bool is_user = record->event->role == EVENT_ROLE_USER_STACK;
+	const struct tcmd_record *record = stack->record;
+	const struct tcmd_field *field = stack->fields->of[ROLE_CALLER];
+	bool is_user = stack->role == EVENT_ROLE_USER_STACK;
 
-	if (!field || field->type != TCMD_TYPE_STACK)
+	if (field->type != TCMD_TYPE_STACK)
 		return;
 
 	struct field_span frames = field_stack(field, record->data, record->size);
 	size_t count = field_count(field, frames);
 	const struct tcmd_catalog *catalog = record->event->catalog;
+	uint32_t process = (uint32_t)record_unsigned(record, stack->fields->of[ROLE_TGID]);
 
 	lua_createtable(lua, (int)count, 0);
 	for (size_t i = 0; i < count; i++) {
 		uint64_t address = (uint64_t)field_element(field, frames, i);
-		const char *name = is_user ? record_user_symbol(record, address) : NULL;
+		const char *name =
+			is_user ? tcmd_catalog_user_symbol(catalog, process, address, NULL) : NULL;
 
 		if (name)
 			lua_pushstring(lua, name);
@@ -81,17 +86,6 @@ void script_attach_stack(lua_State *lua, const struct tcmd_record *record)
 		lua_rawseti(lua, -2, (lua_Integer)i + 1);
 	}
 	lua_setiuservalue(lua, -2, is_user ? SLOT_USTACK : SLOT_STACK);
-}
-
-static void push_thread_storage(lua_State *lua, const struct script_event *event)
-{
-	lua_Integer key = (lua_Integer)task_key(event->trace, event->record.pid, event->record.cpu);
-
-	if (lua_rawgeti(lua, THREADS, key) == LUA_TNIL) {
-		lua_newtable(lua);
-		lua_pushvalue(lua, -1);
-		lua_rawseti(lua, THREADS, key);
-	}
 }
 
 static void push_fields(lua_State *lua, const struct script_event *event)
@@ -123,7 +117,6 @@ static void push_text(lua_State *lua, const struct tcmd_record *record)
 
 static void push_member(lua_State *lua, const struct script_event *event, enum member member)
 {
-	static const char *const contexts[] = { "thread", "softirq", "hardirq", "nmi" };
 	const struct tcmd_record *record = &event->record;
 
 	switch (member) {
@@ -146,13 +139,14 @@ static void push_member(lua_State *lua, const struct script_event *event, enum m
 	case MEMBER_BUFFER:
 		return (void)lua_pushstring(lua, record->buffer->name);
 	case MEMBER_CONTEXT:
-		return (void)lua_pushstring(lua, contexts[context_level_of(record->flags)]);
+		return (void)lua_pushstring(lua,
+					    context_level_names[context_level_of(record->flags)]);
 	case MEMBER_SPAN:
 		return push_span_edge(lua, event);
 	case MEMBER_TEXT:
 		return push_text(lua, record);
 	case MEMBER_SELF:
-		return push_thread_storage(lua, event);
+		return (void)lua_getiuservalue(lua, 1, SLOT_SELF);
 	case MEMBER_FIELDS:
 		return push_fields(lua, event);
 	default:
@@ -168,8 +162,10 @@ static int get_member(lua_State *lua)
 	lua_pushvalue(lua, 2);
 	if (lua_rawget(lua, MEMBERS) == LUA_TNUMBER) {
 		push_member(lua, event, (enum member)lua_tointeger(lua, -1));
-	} else {
-		/* ev.NAME is short for ev.fields.NAME. */
+	} else if (lua_getiuservalue(lua, 1, SLOT_FIELDS) != LUA_TNIL ||
+		   lua_type(lua, 2) != LUA_TSTRING ||
+		   !script_push_plain_field(lua, event, lua_tostring(lua, 2))) {
+		/* ev.NAME is short for ev.fields.NAME, but that table is costly to make. */
 		push_fields(lua, event);
 		lua_pushvalue(lua, 2);
 		lua_rawget(lua, -2);
@@ -195,8 +191,7 @@ void script_open_events(lua_State *lua)
 		lua_pushinteger(lua, member);
 		lua_setfield(lua, -2, member_names[member]);
 	}
-	lua_newtable(lua);
-	lua_pushcclosure(lua, get_member, 2);
+	lua_pushcclosure(lua, get_member, 1);
 	lua_setfield(lua, -2, "__index");
 	lua_pushcfunction(lua, event_to_string);
 	lua_setfield(lua, -2, "__tostring");

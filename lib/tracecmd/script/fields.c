@@ -108,6 +108,26 @@ static void set_arguments(lua_State *lua, const struct tcmd_record *record)
 	lua_setfield(lua, -2, ARGUMENTS_NAME);
 }
 
+bool script_push_plain_field(lua_State *lua, const struct script_event *event, const char *name)
+{
+	const struct event_layout *layout = event_layout(event->record.event);
+
+	if (str_equal(name, ARGUMENTS_NAME) || str_equal(name, "message"))
+		return false;
+	for (unsigned int i = layout->field_count; i-- > layout->common_count;) {
+		const struct tcmd_field *field = &layout->fields[i];
+
+		if (*field->name != *name || !str_equal(field->name, name))
+			continue;
+		if ((!field_is_number(field) && field->type != TCMD_TYPE_STRING) ||
+		    typed_event_captures(event->route->typed, field))
+			return false;
+		push_field(lua, field, &event->record);
+		return true;
+	}
+	return false;
+}
+
 void script_push_fields(lua_State *lua, const struct script_event *event)
 {
 	const struct tcmd_record *record = &event->record;

@@ -131,7 +131,6 @@ local ROW = {}
 local BAR_WIDTH = 40
 local aggregates = {}
 local Aggregate = {}
-Aggregate.__index = Aggregate
 
 local function descend(node, key, ...)
   if key == nil then
@@ -151,7 +150,8 @@ local function descend(node, key, ...)
 end
 
 local function row_of(self, ...)
-  local node = select("#", ...) == 0 and self.tree or descend(self.tree, ...)
+  local keys, tree = select("#", ...), self.tree
+  local node = keys == 1 and tree[...] or keys == 0 and tree or descend(tree, ...)
   local row = node[ROW]
   if not row then
     row = { keys = { ... }, count = 0 }
@@ -200,7 +200,8 @@ local updates = {
 }
 
 local function new_aggregate(title, add)
-  local self = setmetatable({ title = title, tree = {}, list = {}, add = add }, Aggregate)
+  local self = { title = title, tree = {}, list = {}, add = add }
+  setmetatable(self, { __index = Aggregate, __call = add })
   aggregates[#aggregates + 1] = self
   return self
 end
@@ -219,10 +220,6 @@ for kind, update in pairs(updates) do
       update(row_of(self, ...), value)
     end)
   end
-end
-
-function Aggregate:__call(...)
-  self:add(...)
 end
 
 function Aggregate:get(...)

@@ -168,8 +168,6 @@ struct tcmd_error *script_route_events(struct tcmd_script *script)
 		script->traces[i] = (struct script_trace){
 			.catalog = catalog,
 			.routes = calloc(catalog->event_count + 1, sizeof(struct route)),
-			.new_task = catalog_event_by_name(catalog, "task", "task_newtask"),
-			.exec = catalog_event_by_name(catalog, "sched", "sched_process_exec"),
 		};
 		if (!script->traces[i].routes)
 			return error_nomem();

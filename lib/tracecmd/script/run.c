@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 /*
  * The event loop. A stack trace is a record of its own that follows its event,
- * perhaps after records of other CPUs, so each event waits in a queue until no
- * stack can come for it.
+ * perhaps after records of other CPUs, so each event waits in a queue until the
+ * model says that no stack can come for it.
  */
 #ifdef HAVE_LUA
 #include "expr/match.h"
@@ -18,20 +18,18 @@
 
 struct waiting_event {
 	struct script_event *event;
-	uint64_t place; /* where it was made: see context_key() */
+	bool awaits_stack;
 };
 
 struct loop {
 	lua_State *lua;
 	struct tcmd_script *script;
 	struct waiting_event queue[QUEUE_SLOTS];
-	uint64_t head, tail; /* positions, which only grow */
-	struct map latest; /* by place: the position of its last record, if that is queued */
+	uintptr_t head, tail; /* positions, which are the tags of their events in the model */
 	bool read_all;
 };
 
-/* Moves the script's clock on, and runs the ticks that fall due. */
-static void advance(struct loop *loop, uint64_t now)
+static void run_ticks(struct loop *loop, uint64_t now)
 {
 	struct tcmd_script *script = loop->script;
 
@@ -41,10 +39,17 @@ static void advance(struct loop *loop, uint64_t now)
 		lua_pushinteger(loop->lua, (lua_Integer)now);
 		lua_call(loop->lua, 1, 0);
 	}
-	script->now = MAX(script->now, now);
 }
 
-static void advance_to_ts(struct loop *loop, uint64_t ts)
+/* Moves the script's clock on, and runs the ticks that fall due. */
+static inline void advance(struct loop *loop, uint64_t now)
+{
+	if (unlikely(loop->script->next_tick <= now))
+		run_ticks(loop, now);
+	loop->script->now = MAX(loop->script->now, now);
+}
+
+static inline void advance_to_ts(struct loop *loop, uint64_t ts)
 {
 	if (ts > loop->script->origin_ts)
 		advance(loop, MIN(ts - loop->script->origin_ts, INT64_MAX / 2));
@@ -74,51 +79,63 @@ static void dispatch_first(struct loop *loop)
 
 static void dispatch_all(struct loop *loop)
 {
-	while (loop->head < loop->tail)
+	while (loop->head != loop->tail)
 		dispatch_first(loop);
 }
 
 static bool first_is_ready(const struct loop *loop, uint64_t ts)
 {
 	const struct waiting_event *first = &loop->queue[loop->head % QUEUE_SLOTS];
-	const struct map_entry *latest = map_find(&loop->latest, first->place);
 
-	return !latest || latest->value != loop->head || loop->tail - loop->head == QUEUE_SLOTS ||
+	return !first->awaits_stack || loop->tail - loop->head == QUEUE_SLOTS ||
 	       (int64_t)(ts - first->event->record.ts) > (int64_t)STACK_WAIT_NS;
 }
 
-static void enqueue(struct loop *loop, unsigned int trace, const struct tcmd_record *record)
+static bool is_queued(const struct loop *loop, const void *tag)
 {
-	lua_Integer slot = (lua_Integer)(loop->tail++ % QUEUE_SLOTS);
-
-	loop->queue[slot] = (struct waiting_event){ script_push_event(loop->lua, trace, record),
-						    context_key(record) };
-	lua_rawseti(loop->lua, ANCHORS, slot + 1);
+	return tag && (uintptr_t)tag - loop->head < loop->tail - loop->head;
 }
 
-static void take_event(struct loop *loop, const struct tcmd_record *record)
+static void stop_waiting(void *context, void *tag)
+{
+	struct loop *loop = context;
+
+	if (is_queued(loop, tag))
+		loop->queue[(uintptr_t)tag % QUEUE_SLOTS].awaits_stack = false;
+}
+
+static void note_death(void *context, const struct task *task)
+{
+	struct tcmd_script *script = ((struct loop *)context)->script;
+
+	if (task->has_died && !vec_push(&script->dead_tasks, task))
+		model_fail(script->model);
+}
+
+static void take_event(struct loop *loop, const struct model_event *event)
 {
 	struct tcmd_script *script = loop->script;
-	unsigned int trace = catalog_list_index(&script->catalogs, record);
-	bool wanted = script->traces[trace].routes[record->event->index].handlers.count;
+	unsigned int trace = catalog_list_index(&script->catalogs, event->record);
+	struct route *route = &script->traces[trace].routes[event->record->event->index];
 
-	script_learn_tasks(loop->lua, trace, record);
-	if (!wanted && loop->head == loop->tail)
+	if (unlikely(event->role == EVENT_ROLE_FORK) && script->is_live)
+		script_inherit_process(event);
+	if (!route->handlers.count)
 		return;
 
-	struct map_entry *latest = map_put(&loop->latest, context_key(record));
+	struct waiting_event *waiting = &loop->queue[loop->tail % QUEUE_SLOTS];
 
-	if (!latest)
-		return script_check(loop->lua, error_nomem());
-	if (!record_is_stack(record)) {
-		latest->value = wanted ? loop->tail : 0;
-	} else if (latest->value >= loop->head) {
-		lua_rawgeti(loop->lua, ANCHORS, (lua_Integer)(latest->value % QUEUE_SLOTS) + 1);
-		script_attach_stack(loop->lua, record);
-		lua_pop(loop->lua, 1);
-	}
-	if (wanted)
-		enqueue(loop, trace, record);
+	waiting->event = script_push_event(loop->lua, route, event);
+	waiting->awaits_stack = model_tag_event(script->model, (void *)loop->tail);
+	lua_rawseti(loop->lua, ANCHORS, (lua_Integer)(loop->tail++ % QUEUE_SLOTS) + 1);
+}
+
+static void take_stack(struct loop *loop, const struct model_event *event)
+{
+	lua_rawgeti(loop->lua, ANCHORS,
+		    (lua_Integer)((uintptr_t)event->owner_tag % QUEUE_SLOTS) + 1);
+	script_attach_stack(loop->lua, event);
+	lua_pop(loop->lua, 1);
 }
 
 static void take_loss(struct loop *loop, const struct tcmd_record *record)
@@ -134,8 +151,9 @@ static void take_loss(struct loop *loop, const struct tcmd_record *record)
 	lua_call(loop->lua, 2, 0);
 }
 
-static void take(struct loop *loop, const struct tcmd_record *record)
+static void take(struct loop *loop, const struct model_event *event)
 {
+	const struct tcmd_record *record = event->record;
 	struct tcmd_script *script = loop->script;
 
 	if (unlikely(!script->has_origin)) {
@@ -145,9 +163,9 @@ static void take(struct loop *loop, const struct tcmd_record *record)
 	if (record->kind != TCMD_RECORD_EVENT)
 		take_loss(loop, record);
 	else if (record->event)
-		take_event(loop, record);
+		take_event(loop, event);
 
-	while (loop->head < loop->tail && first_is_ready(loop, record->ts))
+	while (loop->head != loop->tail && first_is_ready(loop, record->ts))
 		dispatch_first(loop);
 	if (loop->head == loop->tail)
 		advance_to_ts(loop, record->ts);
@@ -181,20 +199,26 @@ static int run_events(lua_State *lua)
 	lua_createtable(lua, QUEUE_SLOTS, 0);
 	script_push_hook(lua, "start");
 	lua_call(lua, 0, 0);
-	while (!script->exited && !ferror(stdout)) {
+	while (!script->exited && !ferror_unlocked(stdout)) {
 		if (script->is_live)
 			await_record(loop);
 
-		const struct tcmd_record *record =
-			script->exited ? NULL : tcmd_cursor_next(script->cursor);
+		const struct model_event *event = script->exited ? NULL : model_next(script->model);
 
-		if (!record) {
+		if (!event) {
 			loop->read_all = !script->exited;
 			break;
 		}
-		last_ts = record->ts;
-		take(loop, record);
+		if (unlikely(is_queued(loop, event->owner_tag)))
+			take_stack(loop, event);
+		if (event->is_wanted) {
+			last_ts = event->record->ts;
+			take(loop, event);
+		}
+		if (unlikely(script->dead_tasks.count))
+			script_forget_dead(lua, event);
 	}
+	script_check(lua, model_error(script->model));
 	dispatch_all(loop);
 	advance_to_ts(loop, last_ts);
 	return 0;
@@ -229,12 +253,17 @@ struct tcmd_error *tcmd_script_run(struct tcmd_script *script, struct tcmd_curso
 	script->is_live = !reader_file(tcmd_cursor_reader(cursor, 0));
 	TRY(script_route_events(script));
 
-	/* Position 0 stands for "not queued". */
+	/* A tag cannot be NULL. */
 	struct loop loop = { .lua = script->lua, .script = script, .head = 1, .tail = 1 };
+	struct model_opts opts = { { &loop, .tag_expires = stop_waiting, .task_ends = note_death },
+				   .tags = true };
+
+	TRY(model_create(cursor, &opts, &script->model));
+
 	struct tcmd_error *err = script_protect(script, run_events, &loop) ?: finish(script);
 	uint64_t lost_events, losses = tcmd_cursor_losses(cursor, &lost_events);
 
-	map_deinit(&loop.latest);
+	model_destroy(take_ptr(script->model));
 	fflush(stdout);
 	if (losses)
 		notice_warning(script->observer,

@@ -63,15 +63,6 @@ struct tcmd_error *script_protect(struct tcmd_script *script, lua_CFunction func
 	return err;
 }
 
-void script_check(lua_State *lua, struct tcmd_error *err)
-{
-	if (!err)
-		return;
-	lua_pushstring(lua, tcmd_error_message(err));
-	tcmd_error_destroy(err);
-	lua_error(lua);
-}
-
 void script_push_hook(lua_State *lua, const char *name)
 {
 	lua_rawgeti(lua, LUA_REGISTRYINDEX, script_of(lua)->hooks);
@@ -106,7 +97,11 @@ static int load(lua_State *lua)
 	script_wrap_files(lua);
 	/* Events die young. */
 	lua_gc(lua, LUA_GCGEN, 0, 0);
+	/* While a script's data grows, Lua falls back on this: a fifth of garbage, not as much again. */
+	lua_gc(lua, LUA_GCSETPAUSE, 120);
 	script_open_events(lua);
+	lua_newtable(lua);
+	script_of(lua)->storage = luaL_ref(lua, LUA_REGISTRYINDEX);
 	if (luaL_loadbuffer(lua, script_prelude, strlen(script_prelude), "=" PRELUDE_NAME))
 		return lua_error(lua);
 	script_open_library(lua);
@@ -159,7 +154,8 @@ void tcmd_script_destroy(struct tcmd_script *script)
 		free(handler->description);
 	}
 	vec_deinit(&script->handlers);
-	map_deinit(&script->tgids);
+	vec_deinit(&script->dead_tasks);
+	map_deinit(&script->leaving);
 	message_decoder_deinit(&script->messages);
 	buf_deinit(&script->scratch);
 	free(script);

@@ -14,6 +14,7 @@
 #include "analyze/span.h"
 #include "base/map.h"
 #include "event/typed.h"
+#include "model/model.h"
 #include "print/message.h"
 #include "private/script.h"
 
@@ -41,7 +42,6 @@ struct route {
 struct script_trace {
 	const struct tcmd_catalog *catalog;
 	struct route *routes; /* by the event's index */
-	const struct tcmd_event *new_task, *exec;
 };
 
 struct tcmd_script {
@@ -49,6 +49,7 @@ struct tcmd_script {
 	const struct tcmd_observer *observer;
 	int hooks; /* a reference to the table that prelude.lua returns */
 	int event_metatable;
+	int storage; /* a reference to the tables of ev.self, by task */
 	VEC(struct handler) handlers;
 	bool exited;
 	int exit_status;
@@ -60,7 +61,9 @@ struct tcmd_script {
 	struct catalog_list catalogs;
 	struct script_trace *traces; /* one for each catalog */
 	VEC(struct filter_matcher *) matchers;
-	struct map tgids; /* by task_key() */
+	struct model *model; /* while events are read */
+	VEC(const struct task *) dead_tasks; /* whose storage is yet to be let go */
+	struct map leaving; /* by machine and CPU: the dead task that may still log events there */
 	struct message_decoder messages;
 	struct buf scratch;
 	bool has_origin;
@@ -79,7 +82,14 @@ struct tcmd_error *script_protect(struct tcmd_script *script, lua_CFunction func
 				  void *argument);
 
 /* Raises @err, if there is one, as a Lua error, and destroys it. */
-void script_check(lua_State *lua, struct tcmd_error *err);
+static inline void script_check(lua_State *lua, struct tcmd_error *err)
+{
+	if (!err)
+		return;
+	lua_pushstring(lua, tcmd_error_message(err));
+	tcmd_error_destroy(err);
+	lua_error(lua);
+}
 
 /* Pushes one of the prelude's hooks. */
 void script_push_hook(lua_State *lua, const char *name);
@@ -94,28 +104,32 @@ void script_wrap_files(lua_State *lua);
 struct tcmd_error *script_route_events(struct tcmd_script *script);
 void script_free_routes(struct tcmd_script *script);
 
-/* tasks.c: follows the events that tell which process a thread is in. */
-void script_learn_tasks(lua_State *lua, unsigned int trace, const struct tcmd_record *record);
-/* 0 if unknown. */
-int32_t script_tgid(struct tcmd_script *script, unsigned int trace, int32_t pid);
+/* tasks.c */
+/* Pushes the ev.self of the task that made @event. */
+void script_push_storage(lua_State *lua, const struct model_event *event);
+/* Frees the storage of script->dead_tasks, once @event has taken its own. */
+void script_forget_dead(lua_State *lua, const struct model_event *event);
+/* For a live @event that shows a birth. */
+void script_inherit_process(const struct model_event *event);
 
 /* event.c: what a handler receives, a userdata that holds a copy of its record. */
 struct script_event {
 	struct tcmd_record record;
 	struct route *route;
-	unsigned int trace;
 	int32_t tgid;
 	char payload[];
 };
 
 void script_open_events(lua_State *lua);
-struct script_event *script_push_event(lua_State *lua, unsigned int trace,
-				       const struct tcmd_record *record);
-/* Gives the event at the top of the stack the stack trace in @record. */
-void script_attach_stack(lua_State *lua, const struct tcmd_record *record);
+struct script_event *script_push_event(lua_State *lua, struct route *route,
+				       const struct model_event *source);
+/* Gives the event at the top of the stack the frames of the record @stack. */
+void script_attach_stack(lua_State *lua, const struct model_event *stack);
 
 /* fields.c */
 void script_push_fields(lua_State *lua, const struct script_event *event);
+/* Pushes what that table would have under @name. Return: false, unless it is a number or text. */
+bool script_push_plain_field(lua_State *lua, const struct script_event *event, const char *name);
 /* The function at @address at the time @raw_ts, or the address in hex. */
 void script_push_symbol(lua_State *lua, const struct tcmd_catalog *catalog, uint64_t address,
 			uint64_t raw_ts);

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "analyze/speculation/queue.h"
 
-#include "analyze/catalogs.h"
+#include "base/error.h"
 
 struct entry {
 	uint64_t sequence;
@@ -100,7 +100,7 @@ static void sift_down(struct queued_batch *heap, size_t count)
  */
 static void carry_loss(struct release_queue *queue, struct tcmd_record *record)
 {
-	uint64_t stream = stream_key(record);
+	uint64_t stream = key_mix((uintptr_t)record->buffer, record->cpu);
 	struct map_entry *entry;
 
 	if (record->kind == TCMD_RECORD_EVENT) {

@@ -2,12 +2,12 @@
 /* The cursor stage that speculates: one small state machine for each context of each task. */
 #include <sys/queue.h>
 
-#include "analyze/catalogs.h"
-#include "analyze/span.h"
 #include "analyze/speculation/queue.h"
 #include "analyze/speculation/trigger.h"
 #include "base/opts.h"
+#include "base/slab.h"
 #include "cursor/stage.h"
+#include "event/event.h"
 #include "private/cursor.h"
 #include "private/speculation.h"
 
@@ -17,108 +17,190 @@
 #define TOTAL_SIZES 4
 /* Past this, committed records stop waiting for their turn. */
 #define MAX_WAITING_BYTES (32 * MIB)
-#define TRACKED_DEPTH 128
 
-struct speculation {
-	TAILQ_ENTRY(speculation) link;
-	bool is_open;
-	bool is_holding; /* it is on the list; if not, it was evicted and only counts */
-	bool is_exiting; /* its task will not return to end it */
+/* The records of a speculation that has not been evicted. */
+struct holder {
+	TAILQ_ENTRY(holder) link;
+	struct speculation *speculation;
 	struct buf batch;
 	uint64_t first_sequence;
-	uint64_t start_ts;
-	uint64_t dropped; /* records that did not fit */
-	uint64_t gaps_before;
-	int call_depth; /* of the function_graph call that began it and has yet to return, or -1 */
 };
 
-/* A task is known only while it has something open, or a stack to wait for. */
-struct task {
-	struct speculation contexts[CONTEXT_LEVELS];
-	bool awaits_stack; /* its last event was committed, and the event's stacks go with it */
-	uint8_t entry_levels[TRACKED_DEPTH]; /* by call depth: the context, plus one */
+/* An open one. Any number may be, so it is small. */
+struct speculation {
+	struct speculation *next; /* of the same thread */
+	struct holder *holder; /* NULL once it is evicted, and only counts */
+	uint64_t start_ts;
+	uint64_t hidden_ts; /* from when its end may have been missed; or UNKNOWN_TIME */
+	uint64_t dropped; /* records that did not fit */
+	uint64_t function; /* of the function_graph call that began it, or 0 */
+	uint32_t losses_before;
+	uint16_t call_depth;
+	uint8_t level;
+	bool is_in_call : 1; /* the model has yet to end that call */
+	bool has_returned : 1;
+	bool is_exiting : 1; /* its task will not return to end it */
+};
+
+struct speculating_machine {
+	uint32_t losses; /* and damage, so far */
+	uint32_t loss_cpu; /* of the latest */
+	struct speculation *idle[]; /* by CPU, as speculator.tasks */
 };
 
 struct totals {
 	unsigned long long begun, committed, discarded, unfinished;
-	unsigned long long overflowed, evicted, hit_by_loss, early;
+	unsigned long long overflowed, evicted, hit_by_loss, untimed, early;
 };
 
 struct speculator {
 	struct tcmd_speculation_opts opts;
 	struct triggers *triggers;
-	struct map tasks; /* by task_key() */
-	TAILQ_HEAD(, speculation) holding; /* oldest first */
+	struct model *model;
+	VEC(struct speculating_machine *) machines;
+	struct slab tasks; /* by id: the first of a list, with at most one for each context */
+	struct slab speculations;
+	TAILQ_HEAD(, holder) holding; /* oldest first */
 	size_t holding_count;
 	uint64_t holding_bytes;
 	struct release_queue queue;
-	uint64_t sequence, last_ts;
-	uint64_t gaps; /* losses and damage so far */
-	uint32_t gap_cpu; /* of the latest */
 	struct totals totals;
+	struct tcmd_error *error; /* from a call of the model's */
+
+	/* The present record. */
+	const struct tcmd_record *record;
+	uint64_t sequence;
+	enum context_level level;
+	int call_depth; /* of the call that it begins, or -1 */
 };
 
-static void stop_holding(struct speculator *s, struct speculation *speculation)
+/* One task, or one CPU's idle task. */
+struct owner {
+	const struct task *task;
+	struct speculating_machine *machine;
+	struct speculation **list; /* NULL if it has never speculated */
+};
+
+static struct owner owner_of(const struct speculator *s, const struct task *task, uint32_t cpu)
 {
-	if (!speculation->is_holding)
-		return;
-	TAILQ_REMOVE(&s->holding, speculation, link);
-	s->holding_count--;
-	s->holding_bytes -= speculation->batch.len;
-	speculation->is_holding = false;
+	struct owner owner = { task, s->machines.items[task->machine->index] };
+
+	if (!task->pid)
+		owner.list = &owner.machine->idle[cpu];
+	else if (task->id < s->tasks.count)
+		owner.list = slab_at(&s->tasks, task->id);
+	return owner;
 }
 
-static void drop(struct speculator *s, struct speculation *speculation)
+static struct speculation *first_of(struct owner owner)
 {
-	s->totals.hit_by_loss += speculation->gaps_before != s->gaps;
-	stop_holding(s, speculation);
-	buf_deinit(&speculation->batch);
-	*speculation = (struct speculation){};
+	return owner.list ? *owner.list : NULL;
+}
+
+static struct speculation *find(struct owner owner, enum context_level level)
+{
+	struct speculation *speculation = first_of(owner);
+
+	while (speculation && speculation->level != level)
+		speculation = speculation->next;
+	return speculation;
+}
+
+/* Return: the records, which are then the caller's. */
+static struct buf stop_holding(struct speculator *s, struct speculation *speculation)
+{
+	cleanup_free struct holder *holder = take_ptr(speculation->holder);
+
+	if (!holder)
+		return (struct buf){};
+	TAILQ_REMOVE(&s->holding, holder, link);
+	s->holding_count--;
+	s->holding_bytes -= holder->batch.len;
+	return holder->batch;
+}
+
+static void drop(struct speculator *s, struct owner owner, struct speculation *speculation)
+{
+	struct buf batch = stop_holding(s, speculation);
+	struct speculation **link = owner.list;
+
+	buf_deinit(&batch);
+	s->totals.hit_by_loss += speculation->losses_before != owner.machine->losses;
+	while (*link != speculation)
+		link = &(*link)->next;
+	*link = speculation->next;
+	slab_give_back(&s->speculations, speculation);
 }
 
 /* It stays open, so that a later commit can still show that something is missing. */
 static void evict_oldest(struct speculator *s)
 {
-	struct speculation *oldest = TAILQ_FIRST(&s->holding);
+	struct speculation *oldest = TAILQ_FIRST(&s->holding)->speculation;
+	cleanup_buf struct buf batch = stop_holding(s, oldest);
 
-	stop_holding(s, oldest);
-	oldest->dropped += held_count(&oldest->batch);
-	buf_deinit(&oldest->batch);
-	oldest->batch = (struct buf){};
+	oldest->dropped += held_count(&batch);
 	s->totals.evicted++;
 }
 
-static void open_speculation(struct speculator *s, struct speculation *speculation,
-			     const struct tcmd_record *record, int call_depth)
+static bool has_role(const struct tcmd_record *record, enum event_role role)
 {
-	if (s->holding_count == s->opts.max_open)
-		evict_oldest(s);
-	*speculation = (struct speculation){ .is_open = true,
-					     .is_holding = true,
-					     .first_sequence = s->sequence,
-					     .start_ts = record->ts,
-					     .gaps_before = s->gaps,
-					     .call_depth = call_depth };
-	TAILQ_INSERT_TAIL(&s->holding, speculation, link);
-	s->holding_count++;
-	s->totals.begun++;
+	return record->event && record->event->role == role;
 }
 
-static void hold(struct speculator *s, struct speculation *speculation,
-		 const struct tcmd_record *record)
+static uint64_t graph_function(const struct model_event *event, enum event_role role)
 {
-	size_t before = speculation->batch.len;
+	return has_role(event->record, role) ?
+		       record_unsigned(event->record, event->fields->of[ROLE_FUNCTION]) :
+		       0;
+}
 
-	if (!speculation->is_holding || speculation->dropped ||
-	    before + held_entry_bytes(record) > s->opts.max_bytes) {
-		s->totals.overflowed += speculation->is_holding && !speculation->dropped;
+/* NULL without memory. */
+static struct speculation *open_speculation(struct speculator *s, struct owner owner,
+					    const struct model_event *event)
+{
+	struct speculation *speculation = slab_alloc(&s->speculations);
+	struct holder *holder = speculation ? malloc(sizeof(*holder)) : NULL;
+
+	if (!holder)
+		return NULL;
+	if (s->holding_count == s->opts.max_open)
+		evict_oldest(s);
+	*holder = (struct holder){ .speculation = speculation, .first_sequence = s->sequence };
+	*speculation = (struct speculation){
+		.next = *owner.list,
+		.holder = holder,
+		.start_ts = event->machine->now,
+		.hidden_ts = model_follow(s->model, s->level) ? UNKNOWN_TIME : event->machine->now,
+		.function = graph_function(event, EVENT_ROLE_GRAPH_ENTRY),
+		.losses_before = owner.machine->losses,
+		.call_depth = (uint16_t)s->call_depth,
+		.level = s->level,
+		.is_in_call = s->call_depth >= 0,
+	};
+	TAILQ_INSERT_TAIL(&s->holding, holder, link);
+	s->holding_count++;
+	s->totals.begun++;
+	return *owner.list = speculation;
+}
+
+static struct tcmd_error *hold(struct speculator *s, struct speculation *speculation)
+{
+	struct buf *batch = speculation->holder ? &speculation->holder->batch : NULL;
+	size_t before = batch ? batch->len : 0;
+
+	speculation->is_exiting |= s->record->event && event_shows_exit(s->record->event);
+	if (!batch || speculation->dropped ||
+	    before + held_entry_bytes(s->record) > s->opts.max_bytes) {
+		s->totals.overflowed += batch && !speculation->dropped;
 		speculation->dropped++;
-		return;
+		return NULL;
 	}
-	held_add(&speculation->batch, s->sequence, record);
-	s->holding_bytes += speculation->batch.len - before;
+	held_add(batch, s->sequence, s->record);
+	s->holding_bytes += batch->len - before;
+	TRY(buf_error(batch));
 	while (s->holding_bytes / TOTAL_SIZES > s->opts.max_bytes)
 		evict_oldest(s);
+	return NULL;
 }
 
 static void add_loss_mark(const struct speculator *s, struct buf *batch,
@@ -137,25 +219,24 @@ static void add_loss_mark(const struct speculator *s, struct buf *batch,
 	held_add(batch, s->sequence, &mark);
 }
 
-/* @last, if not NULL, is kept even when the speculation is full. */
-static struct tcmd_error *commit(struct speculator *s, struct speculation *speculation,
-				 const struct tcmd_record *last)
+/* @last, if not NULL, is kept even when the speculation is full, and so are its stacks. */
+static struct tcmd_error *commit(struct speculator *s, struct owner owner,
+				 struct speculation *speculation, const struct tcmd_record *last)
 {
-	struct buf *batch = &speculation->batch;
-	struct tcmd_error *err = NULL;
+	cleanup_buf struct buf batch = stop_holding(s, speculation);
+	bool saw_loss = speculation->losses_before != owner.machine->losses;
 
-	stop_holding(s, speculation);
 	if (last && speculation->dropped)
-		add_loss_mark(s, batch, last, (int64_t)speculation->dropped);
-	else if (last && speculation->gaps_before != s->gaps && s->gap_cpu != last->cpu)
-		add_loss_mark(s, batch, last, TCMD_LOST_UNKNOWN);
-	if (last)
-		held_add(batch, s->sequence, last);
-	if (batch->len || batch->failed)
-		err = release_queue_add(&s->queue, batch);
+		add_loss_mark(s, &batch, last, (int64_t)speculation->dropped);
+	else if (last && saw_loss && owner.machine->loss_cpu != last->cpu)
+		add_loss_mark(s, &batch, last, TCMD_LOST_UNKNOWN);
+	if (last) {
+		held_add(&batch, s->sequence, last);
+		model_tag_event(s->model, s);
+	}
 	s->totals.committed++;
-	drop(s, speculation);
-	return err;
+	drop(s, owner, speculation);
+	return batch.len || batch.failed ? release_queue_add(&s->queue, &batch) : NULL;
 }
 
 static struct tcmd_error *let_through(struct speculator *s, const struct tcmd_record *record)
@@ -166,138 +247,204 @@ static struct tcmd_error *let_through(struct speculator *s, const struct tcmd_re
 	return release_queue_add(&s->queue, &batch);
 }
 
-static bool is_slow(const struct speculator *s, const struct speculation *speculation)
+static bool is_slow_at(const struct speculator *s, const struct speculation *speculation,
+		       uint64_t ts)
 {
-	return s->opts.commit_slower_ns && s->last_ts >= speculation->start_ts &&
-	       s->last_ts - speculation->start_ts >= s->opts.commit_slower_ns;
+	return s->opts.commit_slower_ns && ts >= speculation->start_ts &&
+	       ts - speculation->start_ts >= s->opts.commit_slower_ns;
 }
 
-static void abandon(struct speculator *s, struct speculation *speculation)
+/* Ask once, as it ends. Only the time before a gap counts. */
+static bool was_slow(struct speculator *s, struct owner owner,
+		     const struct speculation *speculation)
 {
-	if (speculation->is_open) {
-		s->totals.unfinished++;
-		drop(s, speculation);
-	}
+	uint64_t now = owner.task->machine->now;
+	bool is_hidden = speculation->hidden_ts != UNKNOWN_TIME;
+
+	if (is_slow_at(s, speculation, is_hidden ? speculation->hidden_ts : now))
+		return true;
+	s->totals.untimed += is_hidden && is_slow_at(s, speculation, now);
+	return false;
 }
 
-static bool has_role(const struct tcmd_record *record, enum event_role role)
+/*
+ * For one whose end will not be seen. If that is because of a gap or the end of the trace, it may
+ * be the slowest of all, unless it is a call that never returns.
+ */
+static struct tcmd_error *give_up(struct speculator *s, struct owner owner,
+				  struct speculation *speculation, bool trace_ends)
 {
-	return record->event && record->event->role == role;
+	bool may_be_slow = speculation->hidden_ts != UNKNOWN_TIME ||
+			   (trace_ends && speculation->level == CONTEXT_THREAD);
+
+	if (may_be_slow && !speculation->is_exiting && speculation->holder &&
+	    speculation->holder->batch.len && was_slow(s, owner, speculation))
+		return commit(s, owner, speculation, NULL);
+	s->totals.unfinished++;
+	drop(s, owner, speculation);
+	return NULL;
 }
 
-/* The calls that enter and leave an interrupt return in another context than they began in. */
-static enum context_level settle_level(struct task *task, const struct tcmd_record *record,
-				       int depth)
+static struct tcmd_error *give_up_from(struct speculator *s, struct owner owner, unsigned int level,
+				       bool trace_ends)
 {
-	enum context_level level = context_level_of(record->flags);
-
-	if (depth < 0 || depth >= TRACKED_DEPTH)
-		return level;
-
-	uint8_t entered = task->entry_levels[depth];
-	bool is_entry = has_role(record, EVENT_ROLE_GRAPH_ENTRY);
-
-	task->entry_levels[depth] = is_entry ? level + 1 : 0;
-	return is_entry || !entered ? level : entered - 1U;
-}
-
-static struct tcmd_error *step(struct speculator *s, struct task *task,
-			       const struct tcmd_record *record, struct trigger_hit hit)
-{
-	struct speculation *speculation = &task->contexts[settle_level(task, record, hit.depth)];
-	int call_depth = has_role(record, EVENT_ROLE_GRAPH_ENTRY) ? hit.depth : -1;
-	bool ends = hit.fired[TRIGGER_DISCARD], begins = hit.fired[TRIGGER_BEGIN];
-
-	if (speculation->is_open && hit.depth >= 0 && hit.depth <= speculation->call_depth) {
-		speculation->call_depth = -1;
-		ends |= call_depth < 0 && triggers_end_with_call(s->triggers);
-	}
-	/* A call made inside the one that began the speculation does not begin it anew. */
-	if (speculation->is_open && speculation->call_depth >= 0 && call_depth >= 0)
-		begins = false;
-
-	if (speculation->is_open &&
-	    (hit.fired[TRIGGER_COMMIT] || (ends && is_slow(s, speculation)))) {
-		TRY(commit(s, speculation, record));
-		task->awaits_stack = true;
-		if (begins)
-			open_speculation(s, speculation, record, call_depth);
-		return NULL;
-	}
-	if (speculation->is_open && ends) {
-		s->totals.discarded++;
-		drop(s, speculation);
-	}
-	if (begins) {
-		abandon(s, speculation);
-		open_speculation(s, speculation, record, call_depth);
-		task->awaits_stack = hit.fired[TRIGGER_COMMIT];
-		if (task->awaits_stack)
-			return commit(s, speculation, record);
-	}
-	if (speculation->is_open) {
-		hold(s, speculation, record);
-		speculation->is_exiting |= hit.is_exit;
-	}
-	return buf_error(&speculation->batch);
-}
-
-static bool is_idle(const struct task *task)
-{
-	for (int level = 0; level < CONTEXT_LEVELS; level++) {
-		if (task->contexts[level].is_open)
-			return false;
-	}
-	return !task->awaits_stack;
-}
-
-static struct tcmd_error *push_event(struct speculator *s, const struct tcmd_record *record)
-{
-	struct trigger_hit hit = triggers_test(s->triggers, record);
-	uint64_t key = task_key(hit.trace, record->pid, record->cpu);
-	struct map_entry *entry = map_find(&s->tasks, key);
-
-	if (!entry && !hit.fired[TRIGGER_BEGIN])
-		return NULL;
-	if (!entry && (entry = map_put(&s->tasks, key)))
-		entry->ptr = calloc(1, sizeof(struct task));
-	if (!entry || !entry->ptr)
-		return error_nomem();
-
-	struct task *task = entry->ptr;
-
-	if (task->awaits_stack && record_is_stack(record))
-		return let_through(s, record);
-	task->awaits_stack = false;
-	TRY(step(s, task, record, hit));
-
-	/* What interrupted this context has returned. */
-	for (int level = (int)context_level_of(record->flags) + 1; level < CONTEXT_LEVELS; level++)
-		abandon(s, &task->contexts[level]);
-	if (is_idle(task)) {
-		free(task);
-		map_remove(&s->tasks, entry);
+	for (struct speculation *each = first_of(owner), *next; each; each = next) {
+		next = each->next;
+		if (each->level >= level)
+			TRY(give_up(s, owner, each, trace_ends));
 	}
 	return NULL;
+}
+
+static void *begin_call(void *context, const struct span *span)
+{
+	static enum context_level levels[] = { CONTEXT_THREAD, CONTEXT_SOFTIRQ, CONTEXT_HARDIRQ,
+					       CONTEXT_NMI };
+	struct speculator *s = context;
+
+	if (span->kind != SPAN_CALL)
+		return NULL;
+	s->call_depth = (int)span->depth;
+	return &levels[s->level];
+}
+
+static void end_call(void *context, const struct span *span)
+{
+	struct speculator *s = context;
+	const enum context_level *level = span->cookie;
+	enum ending ending = span->interval.ending;
+
+	if (!level)
+		return;
+	/* The calls that enter and leave an interrupt return in another context than they began in. */
+	if (ending == ENDING_SEEN)
+		s->level = *level;
+	s->call_depth = -1;
+
+	struct speculation *speculation = find(owner_of(s, span->task, span->cpu), *level);
+
+	if (!speculation || !speculation->is_in_call || speculation->call_depth != span->depth)
+		return;
+	speculation->is_in_call = false;
+	speculation->has_returned = ending == ENDING_SEEN;
+	if (ending == ENDING_MISSING && triggers_end_with_call(s->triggers))
+		speculation->hidden_ts = MIN(speculation->hidden_ts, span->interval.end_ts);
+}
+
+static void lose_sight(void *context, const struct task *task, uint32_t cpu,
+		       enum context_level level, uint64_t ts)
+{
+	struct speculation *speculation = find(owner_of(context, task, cpu), level);
+
+	if (speculation)
+		speculation->hidden_ts = MIN(speculation->hidden_ts, ts);
+}
+
+/* A task's own last record may still commit, so push_event() sees to that task. */
+static void end_task(void *context, const struct task *task)
+{
+	struct speculator *s = context;
+
+	if (task->has_died && task->pid != s->record->pid)
+		s->error = error_first(
+			s->error, give_up_from(s, owner_of(s, task, 0), CONTEXT_THREAD, false));
+}
+
+/* Once a gap has cut the call that began it, any return of that function will do. */
+static bool call_returns(const struct speculation *speculation, const struct model_event *event)
+{
+	return speculation->has_returned ||
+	       (speculation->function && !speculation->is_in_call &&
+		speculation->function == graph_function(event, EVENT_ROLE_GRAPH_EXIT));
+}
+
+static struct tcmd_error *step(struct speculator *s, struct owner owner,
+			       const struct model_event *event, struct trigger_hit hit)
+{
+	struct speculation *speculation = find(owner, s->level);
+	bool begins = hit.fired[TRIGGER_BEGIN], is_kept = false;
+
+	if (speculation) {
+		bool ends = hit.fired[TRIGGER_DISCARD] || (triggers_end_with_call(s->triggers) &&
+							   call_returns(speculation, event));
+
+		/* A call made inside the one that began the speculation does not begin it anew. */
+		begins &= !speculation->is_in_call || !has_role(s->record, EVENT_ROLE_GRAPH_ENTRY);
+		is_kept = hit.fired[TRIGGER_COMMIT] || (ends && was_slow(s, owner, speculation));
+		if (is_kept) {
+			TRY(commit(s, owner, speculation, s->record));
+		} else if (ends) {
+			s->totals.discarded++;
+			drop(s, owner, speculation);
+		} else if (begins) {
+			TRY(give_up(s, owner, speculation, false));
+		} else {
+			return hold(s, speculation);
+		}
+	}
+	if (!begins)
+		return NULL;
+	if (!(speculation = open_speculation(s, owner, event)))
+		return error_nomem();
+	if (is_kept)
+		return NULL;
+	return hit.fired[TRIGGER_COMMIT] ? commit(s, owner, speculation, s->record) :
+					   hold(s, speculation);
+}
+
+static struct tcmd_error *push_event(struct speculator *s, const struct model_event *event)
+{
+	if (event->owner_tag)
+		return let_through(s, s->record);
+
+	struct trigger_hit hit = triggers_test(s->triggers, event);
+
+	if (hit.fired[TRIGGER_DISCARD])
+		model_follow_buffer(s->model);
+	if (hit.fired[TRIGGER_BEGIN] && !slab_reach(&s->tasks, event->task->id))
+		return error_nomem();
+
+	struct owner owner = owner_of(s, event->task, s->record->cpu);
+
+	if (!first_of(owner) && !hit.fired[TRIGGER_BEGIN])
+		return NULL;
+	TRY(step(s, owner, event, hit));
+	/* What interrupted this context has returned. */
+	return give_up_from(s, owner,
+			    event->task->has_died ? CONTEXT_THREAD :
+						    context_level_of(s->record->flags) + 1,
+			    false);
 }
 
 static struct tcmd_error *push(void *context, const struct tcmd_record *record)
 {
 	struct speculator *s = context;
 
+	s->record = record;
 	s->sequence++;
-	s->last_ts = record->ts;
+	s->level = context_level_of(record->flags);
+	s->call_depth = -1;
+
+	const struct model_event *event = model_feed(s->model, record);
+
+	if (!event || s->error)
+		return error_first(take_ptr(s->error), model_error(s->model));
+	if (!event->is_wanted)
+		return NULL;
 	if (record->kind == TCMD_RECORD_EVENT)
-		return push_event(s, record);
-	s->gaps++;
-	s->gap_cpu = record->cpu;
+		return push_event(s, event);
+
+	struct speculating_machine *machine = s->machines.items[event->machine->index];
+
+	machine->losses++;
+	machine->loss_cpu = record->cpu;
 	return let_through(s, record);
 }
 
 static const struct tcmd_record *pull(void *context)
 {
 	struct speculator *s = context;
-	const struct speculation *oldest = TAILQ_FIRST(&s->holding);
+	const struct holder *oldest = TAILQ_FIRST(&s->holding);
 
 	if (!s->queue.heap.count)
 		return NULL;
@@ -322,6 +469,11 @@ static void tell_totals(const struct tcmd_observer *observer, const struct total
 			       "speculation: %llu overflowed (--speculation-size), "
 			       "%llu evicted (--speculations), %llu hit by lost events",
 			       totals->overflowed, totals->evicted, totals->hit_by_loss);
+	if (totals->untimed)
+		notice_warning(
+			observer,
+			"speculation: %llu could not be timed, since the trace may lack their ends",
+			totals->untimed);
 	if (totals->early)
 		notice_warning(observer,
 			       "speculation: %llu records could not wait for an older speculation, "
@@ -329,28 +481,15 @@ static void tell_totals(const struct tcmd_observer *observer, const struct total
 			       totals->early);
 }
 
-/* A call that has not returned is the slowest of all, unless it is one that never does. */
-static bool is_hung(const struct speculator *s, const struct speculation *speculation)
-{
-	return speculation->batch.len && is_slow(s, speculation) && !speculation->is_exiting;
-}
-
 static struct tcmd_error *finish(void *context)
 {
 	struct speculator *s = context;
 
-	map_for_each(entry, &s->tasks) {
-		struct task *task = entry->ptr;
+	for (size_t id = 0; id < s->tasks.count; id++) {
+		const struct task *task = model_task(s->model, id);
 
-		if (!task)
-			continue;
-
-		struct speculation *thread = &task->contexts[CONTEXT_THREAD];
-
-		if (is_hung(s, thread))
-			TRY(commit(s, thread, NULL));
-		for (int level = 0; level < CONTEXT_LEVELS; level++)
-			abandon(s, &task->contexts[level]);
+		for (uint32_t cpu = 0; cpu < (task->pid ? 1 : task->machine->cpu_count); cpu++)
+			TRY(give_up_from(s, owner_of(s, task, cpu), CONTEXT_THREAD, true));
 	}
 	tell_totals(s->opts.observer, &s->totals);
 	return NULL;
@@ -360,17 +499,40 @@ static void destroy(void *context)
 {
 	struct speculator *s = context;
 
-	map_for_each(entry, &s->tasks) {
-		struct task *task = entry->ptr;
-
-		for (int level = 0; task && level < CONTEXT_LEVELS; level++)
-			buf_deinit(&task->contexts[level].batch);
-		free(task);
-	}
-	map_deinit(&s->tasks);
+	while (!TAILQ_EMPTY(&s->holding))
+		evict_oldest(s);
+	model_destroy(s->model);
+	vec_for_each(machine, &s->machines)
+		free(*machine);
+	vec_deinit(&s->machines);
+	slab_deinit(&s->tasks);
+	slab_deinit(&s->speculations);
 	release_queue_deinit(&s->queue);
 	triggers_destroy(s->triggers);
 	free(s);
+}
+
+static struct tcmd_error *create_model(struct speculator *s, struct tcmd_cursor *cursor)
+{
+	struct model_opts opts = {
+		{ s, .span = end_call, .span_begins = begin_call, .loses_sight = lose_sight,
+		  .task_ends = end_task },
+		.spans = SPAN_BIT(SPAN_CALL),
+		.tags = true,
+		.is_fed = true,
+	};
+	const struct machine *machine;
+
+	TRY(model_create(cursor, &opts, &s->model));
+	for (size_t i = 0; (machine = model_machine(s->model, i)); i++) {
+		struct speculating_machine **own = vec_add(&s->machines);
+
+		if (!own ||
+		    !(*own = calloc(1, sizeof(**own) +
+					       machine->cpu_count * sizeof(struct speculation *))))
+			return error_nomem();
+	}
+	return NULL;
 }
 
 static struct tcmd_error *check_opts(const struct tcmd_cursor *cursor,
@@ -399,15 +561,23 @@ struct tcmd_error *tcmd_cursor_speculate(struct tcmd_cursor *cursor,
 	TRY(OPTS_LOAD(&opts, given));
 	TRY(check_opts(cursor, &opts));
 
-	cleanup_free struct speculator *s = calloc(1, sizeof(*s));
+	struct speculator *s = calloc(1, sizeof(*s));
 
 	if (!s)
 		return error_nomem();
-	TRY(triggers_create(cursor, &opts, &s->triggers));
 	s->opts = opts;
 	s->opts.max_open = opts.max_open ?: DEFAULT_MAX_OPEN;
 	s->opts.max_bytes = opts.max_bytes ?: DEFAULT_MAX_BYTES;
 	TAILQ_INIT(&s->holding);
-	return cursor_set_stage(cursor,
-				&(struct cursor_stage){ take_ptr(s), push, pull, finish, destroy });
+	s->tasks = SLAB_OF(struct speculation *);
+	s->speculations = SLAB_OF(struct speculation);
+
+	struct tcmd_error *err =
+		triggers_create(cursor, &opts, &s->triggers) ?: create_model(s, cursor);
+
+	if (!err)
+		return cursor_set_stage(cursor,
+					&(struct cursor_stage){ s, push, pull, finish, destroy });
+	destroy(s);
+	return err;
 }

@@ -23,8 +23,6 @@ struct trace_triggers {
 	const struct tcmd_catalog *catalog;
 	struct filter_matcher *events[TRIGGER_KINDS]; /* NULL where there is no such trigger */
 	struct function_set entries[TRIGGER_KINDS], returns[TRIGGER_KINDS];
-	const struct tcmd_field *function_ip, *entry_func, *entry_depth, *exit_func, *exit_depth;
-	const struct tcmd_event *exits[3];
 };
 
 struct triggers {
@@ -215,21 +213,8 @@ static struct tcmd_error *find_traces(struct triggers *triggers, struct tcmd_cur
 	if (!triggers->traces)
 		return error_nomem();
 
-	for (size_t i = 0; i < triggers->catalogs.all.count; i++) {
-		const struct tcmd_catalog *catalog = triggers->catalogs.all.items[i];
-
-		triggers->traces[i] = (struct trace_triggers){
-			.catalog = catalog,
-			.function_ip = catalog_field(catalog, "function", "ip"),
-			.entry_func = catalog_field(catalog, "funcgraph_entry", "func"),
-			.entry_depth = catalog_field(catalog, "funcgraph_entry", "depth"),
-			.exit_func = catalog_field(catalog, "funcgraph_exit", "func"),
-			.exit_depth = catalog_field(catalog, "funcgraph_exit", "depth"),
-			.exits = { catalog_event_by_name(catalog, NULL, "sched_process_exit"),
-				   catalog_event_by_name(catalog, NULL, "sys_enter_exit"),
-				   catalog_event_by_name(catalog, NULL, "sys_enter_exit_group") },
-		};
-	}
+	for (size_t i = 0; i < triggers->catalogs.all.count; i++)
+		triggers->traces[i].catalog = triggers->catalogs.all.items[i];
 	return NULL;
 }
 
@@ -257,29 +242,23 @@ bool triggers_end_with_call(const struct triggers *triggers)
 	return triggers->end_with_call;
 }
 
-struct trigger_hit triggers_test(const struct triggers *triggers, const struct tcmd_record *record)
+struct trigger_hit triggers_test(const struct triggers *triggers, const struct model_event *event)
 {
-	struct trigger_hit hit = { .trace = catalog_list_index(&triggers->catalogs, record),
-				   .depth = -1 };
-	const struct trace_triggers *trace = &triggers->traces[hit.trace];
+	const struct tcmd_record *record = event->record;
+	const struct trace_triggers *trace =
+		&triggers->traces[catalog_list_index(&triggers->catalogs, record)];
 	enum event_role role = record->event ? record->event->role : EVENT_ROLE_NONE;
 	const struct function_set *functions = NULL;
-	uint64_t address = 0;
+	struct trigger_hit hit;
 
-	if (role == EVENT_ROLE_FUNCTION) {
+	if (role == EVENT_ROLE_FUNCTION || role == EVENT_ROLE_GRAPH_ENTRY)
 		functions = trace->entries;
-		address = record_unsigned(record, trace->function_ip);
-	} else if (role == EVENT_ROLE_GRAPH_ENTRY) {
-		functions = trace->entries;
-		address = record_unsigned(record, trace->entry_func);
-		hit.depth = (int)record_number(record, trace->entry_depth);
-	} else if (role == EVENT_ROLE_GRAPH_EXIT) {
+	else if (role == EVENT_ROLE_GRAPH_EXIT)
 		functions = trace->returns;
-		address = record_unsigned(record, trace->exit_func);
-		hit.depth = (int)record_number(record, trace->exit_depth);
-	}
-	for (size_t i = 0; record->event && i < ARRAY_SIZE(trace->exits); i++)
-		hit.is_exit |= record->event == trace->exits[i];
+
+	uint64_t address =
+		functions ? record_unsigned(record, event->fields->of[ROLE_FUNCTION]) : 0;
+
 	for (int kind = 0; kind < TRIGGER_KINDS; kind++)
 		hit.fired[kind] = (functions && function_set_has(&functions[kind], address)) ||
 				  (trace->events[kind] &&

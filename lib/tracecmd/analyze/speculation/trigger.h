@@ -6,6 +6,8 @@
 #include <tracereel/cursor.h>
 #include <tracereel/speculation.h>
 
+#include "model/model.h"
+
 enum trigger_kind {
 	TRIGGER_BEGIN,
 	TRIGGER_COMMIT,
@@ -16,9 +18,6 @@ enum trigger_kind {
 /* What one record means to speculation. */
 struct trigger_hit {
 	bool fired[TRIGGER_KINDS];
-	bool is_exit; /* its task is ending, and returns from nothing any more */
-	unsigned int trace; /* tells apart the kernels, whose pids may clash */
-	int depth; /* of a function_graph record, or -1 */
 };
 
 struct triggers;
@@ -27,7 +26,7 @@ struct tcmd_error *triggers_create(struct tcmd_cursor *cursor,
 				   const struct tcmd_speculation_opts *opts, struct triggers **ret);
 void triggers_destroy(struct triggers *triggers);
 
-struct trigger_hit triggers_test(const struct triggers *triggers, const struct tcmd_record *record);
+struct trigger_hit triggers_test(const struct triggers *triggers, const struct model_event *event);
 
 /* Whether a speculation that a function began ends when that call returns. */
 bool triggers_end_with_call(const struct triggers *triggers);
