@@ -104,9 +104,6 @@ class Part:
         """A name for the part that sorts a file's parts by time."""
         return f"{hashlib.sha256(os.fsencode(self.path)).hexdigest()[:16]}-{self.start or 0:0>20}"
 
-    def reader(self) -> _native.Reader:
-        return Part(self.path, piped=self.piped).open()._reader
-
     def open(self) -> Trace:
         path = copy_path(self.piped) if self.piped else self.path
         trace = Trace(path, self.filter, start=self.start, end=self.end, threads=self.threads)

@@ -14,6 +14,8 @@ from dataclasses import dataclass, replace
 from ._arguments import Selection, encoded, narrowed, timestamp
 from ._files import Machine, Part, host_of, text_of_path
 from ._result import ResultTable, machine_rows, run_analysis
+from ._trace import Trace
+from .errors import collected_warnings
 
 
 @dataclass(frozen=True)
@@ -32,9 +34,14 @@ class Pieces:
         return list(dict.fromkeys(m for part in self.parts for _, m in part.machines))
 
 
+def _opened(part: Part) -> Trace:
+    """The whole file. What opening it warns of is left to the step that reads its events."""
+    with collected_warnings():
+        return Part(part.path, piped=part.piped).open()
+
+
 def recording_ids(part: Part) -> set[str]:
-    with part.open() as trace:
-        return {row["recording"] for row in machine_rows([trace._reader]) if row["recording"]}
+    return {row["recording"] for row in _opened(part)._machine_rows if row["recording"]}
 
 
 def grouped(files: Iterable[tuple[Part, set[str]]]) -> list[Pieces]:
@@ -56,7 +63,7 @@ def grouped(files: Iterable[tuple[Part, set[str]]]) -> list[Pieces]:
 
 def identified(pieces: Pieces) -> Pieces:
     """The same, with each buffer's machine, and with times that count from the first piece."""
-    traces = [part.open() for part in pieces.parts]
+    traces = [_opened(part) for part in pieces.parts]
     readers = [trace._reader for trace in traces]
     machines: dict[str, Machine] = {}
     buffers: list[list[tuple[str, Machine]]] = [[] for _ in traces]
@@ -106,7 +113,7 @@ def is_task_column(name: str) -> bool:
 def model_table(pieces: Pieces, name: str, salvage: bool = False) -> ResultTable:
     """One of MODEL_TABLES, in which machines have their `modelled_as` names."""
     first = pieces.parts[0]
-    readers = [part.reader() for part in pieces.parts]
+    readers = [_opened(part)._reader for part in pieces.parts]
     everything = Selection(encoded(first.filter), threads=first.threads, salvage=salvage)
     selection = narrowed(everything, readers, None, None, first.start, first.end)
     return run_analysis(name, readers, selection, None, {}).main

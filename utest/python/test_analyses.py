@@ -110,6 +110,11 @@ def test_damage_is_raised_unless_it_is_salvaged():
     assert sql("SELECT 1 AS tasks ORDER BY tasks", path) == [(1,)]
 
 
+def test_a_recording_that_was_cut_short_is_warned_of_once():
+    shown = module("sql", "FROM tasks", FIXTURES / "golden/0.1-cut-short.dat")
+    assert shown.err.count("was cut short") == 1
+
+
 def test_pieces_give_the_answer_of_the_whole():
     path = Machine(2).scene().save(Path.cwd())
     Path("pieces").mkdir()
