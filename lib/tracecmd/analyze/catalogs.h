@@ -3,7 +3,6 @@
 #ifndef ANALYZE_CATALOGS_H
 #define ANALYZE_CATALOGS_H
 
-#include "analyze/span.h"
 #include "base/error.h"
 #include "base/vec.h"
 #include "cursor/reader.h"
@@ -45,23 +44,5 @@ static inline bool record_is_stack(const struct tcmd_record *record)
 
 /* The function that a frame of the user stack @stack lies in, or NULL. */
 const char *record_user_symbol(const struct tcmd_record *stack, uint64_t address);
-
-/* Tells apart the CPUs of all buffers. */
-static inline uint64_t stream_key(const struct tcmd_record *record)
-{
-	return (uint64_t)(uintptr_t)record->buffer << 14 ^ record->cpu;
-}
-
-/* A stack trace belongs to the last event of the same place: its buffer, CPU and context. */
-static inline uint64_t context_key(const struct tcmd_record *record)
-{
-	return stream_key(record) << 2 | context_level_of(record->flags);
-}
-
-/* Tells tasks apart, across kernels. Every CPU has an idle task of its own. */
-static inline uint64_t task_key(unsigned int trace, int32_t pid, uint32_t cpu)
-{
-	return (uint64_t)trace << 33 | (pid ? (uint32_t)pid : 1ULL << 32 | cpu);
-}
 
 #endif

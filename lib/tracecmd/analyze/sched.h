@@ -4,6 +4,7 @@
 #define ANALYZE_SCHED_H
 
 #include "analyze/catalogs.h"
+#include "event/span_edges.h"
 
 #define TASK_NAME_BYTES 32
 

@@ -99,7 +99,7 @@ static void push_fields(lua_State *lua, const struct script_event *event)
 
 static void push_span_edge(lua_State *lua, const struct script_event *event)
 {
-	static const char *const names[] = { [SPAN_START] = "start", [SPAN_END] = "end" };
+	static const char *const names[] = { [SPAN_EDGE_START] = "start", [SPAN_EDGE_END] = "end" };
 	struct route *route = event->route;
 
 	if (!route->knows_edge)

@@ -11,8 +11,8 @@
 #include <lua.h>
 
 #include "analyze/catalogs.h"
-#include "analyze/span.h"
 #include "base/map.h"
+#include "event/span_edges.h"
 #include "event/typed.h"
 #include "model/model.h"
 #include "print/message.h"

@@ -5,9 +5,9 @@
 #include <stdio.h>
 
 #include "analyze/catalogs.h"
-#include "analyze/span.h"
 #include "base/buf.h"
 #include "expr/match.h"
+#include "event/span_edges.h"
 #include "event/symbols.h"
 #include "private/parse.h"
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "analyze/span.h"
+#include "event/span_edges.h"
 
 #include <stdio.h>
 
@@ -51,15 +51,15 @@ enum span_edge span_edge_of(const struct tcmd_event *event)
 {
 	/* A file may hold the format of only one half of these pairs. */
 	if (str_has_prefix(event->name, "sys_enter") || tcmd_event_find_field(event, "__probe_ip"))
-		return SPAN_START;
+		return SPAN_EDGE_START;
 	if (str_has_prefix(event->name, "sys_exit") ||
 	    tcmd_event_find_field(event, "__probe_ret_ip"))
-		return SPAN_END;
+		return SPAN_EDGE_END;
 	if (span_end_of(event))
-		return SPAN_START;
+		return SPAN_EDGE_START;
 	for (size_t i = 0; i < ARRAY_SIZE(words); i++) {
 		if (partner(event, words[i].end, words[i].start))
-			return SPAN_END;
+			return SPAN_EDGE_END;
 	}
-	return SPAN_NONE;
+	return SPAN_EDGE_NONE;
 }

@@ -1,14 +1,14 @@
 /* SPDX-License-Identifier: MIT */
-/* Events that come in pairs, known by the kernel's habits of naming. */
-#ifndef ANALYZE_SPAN_H
-#define ANALYZE_SPAN_H
+/* Events that come in pairs, known by the kernel's habits of naming, with or without a role. */
+#ifndef EVENT_SPAN_EDGES_H
+#define EVENT_SPAN_EDGES_H
 
 #include "event/catalog.h"
 
 enum span_edge {
-	SPAN_NONE,
-	SPAN_START,
-	SPAN_END,
+	SPAN_EDGE_NONE,
+	SPAN_EDGE_START,
+	SPAN_EDGE_END,
 };
 
 /* Not cheap: ask once per event. */
