@@ -1,4 +1,4 @@
-"""The HTML timeline at a million events, and the memory that exporting takes."""
+"""The HTML timeline at a million events, and what exporting costs."""
 
 import statistics
 
@@ -20,9 +20,15 @@ ZOOM_IN = """viewerReady.then(viewer => Array.from({length: 60}, () => {
 def bench_export(bench):
     path = inputs.mixed(bench)
     formats = ("perfetto", "chrome", "html")
-    costs = [bench.time(TRACE_CMD, "export", "--format", f, "-o", "out", path) for f in formats]
+    costs, sizes = [], []
+    for name in formats:
+        costs.append(bench.time(TRACE_CMD, "export", "--format", name, "-o", "out", path))
+        sizes.append((bench.scratch / "out").stat().st_size)
     times = ", ".join(f"{name} {cost.wall:.1f} s" for name, cost in zip(formats, costs))
     bench.row("export, memory", max(c.memory for c in costs), "MB", at_most=100, detail=times)
+    report = bench.time(TRACE_CMD, "report", path)
+    bench.row("export to Perfetto, against our report", costs[0].wall / report.wall, at_most=2.5)
+    bench.row("export to Perfetto, size", sizes[0] / 1e6, "MB", at_most=130)
     with Browser() as page:
         page.open((bench.scratch / "out").rename(bench.scratch / "out.html"))
         frames = page.evaluate(ZOOM_IN)

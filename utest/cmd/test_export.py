@@ -1,23 +1,20 @@
 """export: what a known trace draws, in each format."""
 
-import codecs
-import collections
 import json
 import os
 import re
 from pathlib import Path
 
 import pytest
-from harness import FIXTURES, ours, run, shared_file, shared_traces
+from harness import ours, perfetto
 from harness.browser import Browser
 from harness.datfile import Trace
+from harness.pictures import IMPORT_ERRORS, PICTURES
+from harness.scenes import Scene
 
-HERE = Path(__file__).parent
 START = 5_000_000_000
 IDLE, APP, HELPER = ("swapper/0", 0), ("app", 10), ("helper", 11)
 OUTER, INNER, TIMER_ENTRY, TIMER_WORK = 0x82000000, 0x82000100, 0x82000200, 0x82000300
-
-Slice = collections.namedtuple("Slice", "group track name start end")
 
 
 def define(trace, system, name, *fields):
@@ -77,162 +74,91 @@ def story():
     return trace
 
 
-def parse_text_proto(text):
-    """protoc's text form, as nested dictionaries of lists."""
-    stack = [collections.defaultdict(list)]
-    for line in map(str.strip, text.splitlines()):
-        name, _, value = line.partition(": ")
-        if line == "}":
-            stack.pop()
-        elif not value:
-            stack.append(collections.defaultdict(list))
-            stack[-2][line.removesuffix(" {")].append(stack[-1])
-        elif value[0] == '"':
-            stack[-1][name].append(codecs.escape_decode(value[1:-1])[0].decode())
-        else:
-            stack[-1][name].append(value if value.isupper() else int(value))
-        assert not name.split()[0].isdigit(), f"a field that Perfetto does not define: {line}"
-    return stack[0]
-
-
-class Picture:
-    """What a viewer would draw. It checks that slices nest and that time runs forwards."""
-
-    def __init__(self):
-        self.slices, self.instants, self.counters, self.details = [], [], [], {}
-        self._open = collections.defaultdict(list)
-        self._latest = {}
-
-    def add(self, phase, track_id, place, ts, name, details):
-        assert ts >= self._latest.get(track_id, 0)
-        self._latest[track_id] = ts
-        if phase == "B":
-            self._open[track_id].append((name, ts))
-        elif phase == "E":
-            name, start = self._open[track_id].pop()
-            self.slices.append(Slice(*place, name, start - START, ts - START))
-        elif phase == "C":
-            self.counters.append((*place, ts - START, details["value"]))
-        else:
-            self.instants.append((*place, name, ts - START))
-        self.details.setdefault(name, {}).update(details)
-
-    def done(self):
-        assert not any(self._open.values())
-        return self
-
-
-def perfetto_picture(path, *flags):
-    ours("export", "--format", "perfetto", "-o", "out.pb", *flags, path)
-    with open("out.pb", "rb") as encoded:
-        decoded = run("protoc", "-I", HERE, "--decode=Trace", "perfetto.proto", stdin=encoded)
-    assert decoded.err == ""
-    phases = {"TYPE_SLICE_BEGIN": "B", "TYPE_SLICE_END": "E", "TYPE_COUNTER": "C"}
-    picture, tracks = Picture(), {}
-    for packet in parse_text_proto(decoded.out)["packet"]:
-        assert packet["trusted_packet_sequence_id"] == [1]
-        for track in packet["track_descriptor"]:
-            track["name"] = track["name"] or track["process"][0]["process_name"]
-            tracks[track["uuid"][0]] = track
-        for event in packet["track_event"]:
-            track = tracks[event["track_uuid"][0]]
-            phase = phases.get(event["type"][0], "i")
-            assert bool(track["counter"]) == (phase == "C")
-            details = {"value": event["counter_value"][0]} if phase == "C" else {}
-            for note in event["debug_annotations"]:
-                values = note["int_value"] + note["uint_value"] + note["string_value"]
-                details[note["name"][0]] = values[0]
-            place = (tracks[track["parent_uuid"][0]]["name"][0], track["name"][0])
-            name = "".join(event["name"])
-            picture.add(phase, track["uuid"][0], place, packet["timestamp"][0], name, details)
-    return picture.done()
-
-
-def chrome_picture(path, *flags):
-    text = ours("export", "--format", "chrome", "-o", "-", *flags, path).raw.decode()
-    picture, names = Picture(), {}
-    for event in json.loads(text, parse_float=lambda us: int(us.replace(".", "")))["traceEvents"]:
-        track = (event["pid"], event["tid"])
-        if event["ph"] == "M":
-            names.setdefault(track, {}).update(event["args"])
-            continue
-        track_name = event["name"] if event["ph"] == "C" else names[track]["name"]
-        place = (names[event["pid"], 0]["name"], track_name)
-        picture.add(
-            event["ph"], track, place, event["ts"], event.get("name"), event.get("args", {})
-        )
-    return picture.done()
-
-
-@pytest.fixture(params=[perfetto_picture, chrome_picture])
+@pytest.fixture(params=PICTURES)
 def picture_of(request):
     return request.param
 
 
+def since_start(slices):
+    return sorted((*each[:3], each.start - START, each.end - START) for each in slices)
+
+
 def test_each_kind_of_event_is_drawn(story, picture_of):
     picture = picture_of(story.write(Path("story.dat")))
-    assert sorted(picture.slices) == [
+    assert since_start(picture.slices) == [
         ("CPUs", "CPU 0", "app", 10, 70),
-        ("CPUs", "CPU 0", "helper", 70, 80),
+        ("CPUs", "CPU 0", "helper (end unknown)", 70, 80),
+        ("CPUs", "CPU 0 events", "sched_waking", 3, 3),
         ("CPUs", "CPU 0 irq", "irq 9 disk", 2, 4),
         ("app", "events", "frame", 21, 40),
+        ("app", "events", "other", 60, 60),
         ("app", "kernel calls", "inner", 52, 55),
         ("app", "kernel calls", "outer", 50, 58),
         ("app", "load", "load", 30, 71),
         ("app", "load", "load", 31, 72),
         ("app", "syscalls", "write", 20, 22),
-        ("app", "wake-ups", "wake-up", 3, 10),
+        ("app", "waits", "wake-up", 3, 10),
+        ("helper", "events", "plain </script> text", 80, 80),
     ]
-    assert picture.counters == [
-        ("CPUs", "CPU 0 idle state", 0, -1),
-        ("CPUs", "CPU 1 frequency", 1, 800000),
-        ("app", "queue", 32, -3),
+    assert sorted(picture.counts) == [
+        ("CPU 0 idle state", START, -1),
+        ("CPU 1 frequency", START + 1, 800000),
+        ("queue", START + 32, -3),
     ]
-    assert picture.instants == [
-        ("app", "events", "other", 60),
-        ("helper", "events", "plain </script> text", 80),
-    ]
-    assert picture.details["write"] == {"fd": 3, "ret": -4}
-    assert picture.details["other"]["n"] == -1
+    assert picture.details["write"] == {"fd": "3", "ret": "-4"}
+    assert picture.details["other"]["n"] == "-1"
     assert picture.details["other"]["list"] == "0x1, 0x2"
+    assert picture.errors == []
 
 
-def test_a_loss_is_marked_and_no_slice_spans_it(picture_of):
-    trace = Trace(cpus=1)
-    trace.switch(0, START, IDLE, APP)
-    trace.lose(0, 12)
-    trace.switch(0, START + 900, HELPER, IDLE)
-    picture = picture_of(trace.write(Path("lossy.dat")))
-    assert picture.slices == [("CPUs", "CPU 0", "app", 0, 0)]
-    assert picture.instants == [("CPUs", "CPU 0", "12 events lost", 900)]
+def test_fields_are_worded_as_in_a_report(picture_of):
+    trace = with_symbols(Trace(cpus=1))
+    fields = [("unsigned long", "site"), ("int", "mode"), ("int", "n"), ("char", "text[16]")]
+    words = '"site=%ps mode=%s n=%d %s", REC->site, __print_flags(REC->mode, "|", '
+    words += '{ 1, "READ" }, { 2, "WRITE" }), REC->n, REC->text'
+    for name, text in ("plain", "a"), ("confusing", "mode=b"):
+        event = trace.define("demo", name, fields, words)
+        trace.add(0, START, event, 10, site=INNER, mode=3, n=7, text=text)
+    details = picture_of(trace.write(Path("in.dat"))).details
+    assert details["plain"] == {"site": "inner", "mode": "READ|WRITE", "n": "7", "text": "a"}
+    assert details["confusing"]["mode"] == "3"
 
 
-def test_filters_and_windows_select_what_is_drawn(story, picture_of):
+def test_a_filter_keeps_whole_slices_and_a_window_clips_them(story, picture_of):
     path = story.write(Path("story.dat"))
-    picture = picture_of(path, "-F", "sched_switch", "--from", "5.000000005", "--to", "5.00000007")
-    assert [each.name for each in picture.slices] == ["app", "helper"]
-    assert picture.instants == picture.counters == []
-
-
-@pytest.mark.parametrize("name", shared_traces())
-def test_outside_traces_keep_every_switch(name):
-    path = shared_file(name)
-    if "wakeup-" in name:
-        assert "latency" in ours("export", "-o", "out.json", path, status=None).refusal()
-        return
-    switches = [
-        record
-        for record in map(json.loads, ours("report", "--format", "json", path).lines)
-        if record.get("event") == "sched_switch" and record["fields"]["next_pid"]
+    assert since_start(picture_of(path, "-F", "sys_exit_write", "-F", "sched_waking").slices) == [
+        ("CPUs", "CPU 0 events", "sched_waking", 3, 3),
+        ("app", "syscalls", "write", 20, 22),
+        ("app", "waits", "wake-up", 3, 10),
     ]
-    on_cpus = [each for each in chrome_picture(path).slices if re.fullmatch(r"CPU \d+", each.track)]
-    assert sorted(each.start + START for each in on_cpus) == sorted(s["ts"] for s in switches)
+    picture = picture_of(path, "--from", "5.000000053", "--to", "5.000000057")
+    assert since_start(picture.slices) == [
+        ("CPUs", "CPU 0", "app", 53, 57),
+        ("app", "kernel calls", "inner", 53, 55),
+        ("app", "kernel calls", "outer", 53, 57),
+        *[("app", "load", "load", 53, 57)] * 2,
+    ]
+    assert picture.details["inner"] == {"clipped": "start"}
 
 
-def test_both_formats_draw_a_real_recording_alike():
-    perfetto, chrome = (draw(FIXTURES / "demo.dat") for draw in (perfetto_picture, chrome_picture))
-    assert perfetto.slices == chrome.slices
-    assert {"CPU 0", "CPU 0 irq", "syscalls", "wake-ups"} <= {s.track for s in perfetto.slices}
+def test_chrome_json_has_processes_and_arrows_that_perfetto_follows(tmp_path):
+    scene = Scene()
+    scene.swap(0, 0, 1)
+    scene.at(1, "task_newtask", pid_=2, clone_flags=0)
+    scene.swap(2, 1, 2)
+    scene.at(3, "task_newtask", pid=2, pid_=3, clone_flags=0x10000)
+    scene.wake(4, 3, event="sched_wakeup_new", pid=2)
+    scene.swap(9, 2, 3)
+    scene.at(10, "step", pid=3)
+    ours("export", "-o", "out.json", scene.save(tmp_path))
+    assert perfetto.query(
+        "out.json",
+        "select tid, pid, p.name from thread t join process p using (upid) where t.name = 'task3'",
+        """select t.name, b.name, b.dur from flow join slice a on a.id = slice_out
+           join slice b on b.id = slice_in join thread_track k on k.id = a.track_id
+           join thread t using (utid)""",
+        IMPORT_ERRORS,
+    ) == [["3", "2", "task2"], ["task2", "wake-up", "5000"]]
 
 
 def folded(trace, *flags, status=0):
@@ -256,6 +182,7 @@ def test_folded_stacks_join_user_and_kernel_and_drop_the_sampling_timer(order):
         stacks = [(kernel, {"size": 4, "caller": [TIMER_WORK, TIMER_ENTRY, INNER, OUTER]})]
         for event, values in [*stacks, (user, {"caller": [0x401000]})][::order]:
             trace.add(0, ts, event, 10, **values)
+    trace.add(0, START + 20, define(trace, "demo", "other", "int n"), 11)
     trace.add(0, START + 20, kernel, 11, size=2, caller=[TIMER_WORK, TIMER_ENTRY])
     assert folded(trace).lines == [
         "app;0x401000;outer;inner 2",

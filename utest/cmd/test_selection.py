@@ -2,17 +2,18 @@
 
 import json
 import shutil
+from collections import Counter
 from pathlib import Path
 
 import pytest
 from harness import FIXTURES, ours
+from harness.pictures import chrome_events
 
 WINDOW = ("--from", "7.6", "--to", "8.3")
 COMMANDS = {
     "summary": ("summary", "--json", "--table", "types"),
     "hist": ("hist",),
     "replay": ("replay", "--speed", "max", "-R"),
-    "export": ("export", "--format", "chrome", "-o", "-"),
 }
 SELECTIONS = [
     WINDOW,
@@ -35,6 +36,16 @@ def test_a_selection_gives_what_the_same_cut_of_the_file_gives(command, selectio
     selected = ours(*COMMANDS[command], *selection).out
     assert selected == ours(*COMMANDS[command], cwd="cut").out
     assert selected != ours(*COMMANDS[command]).out
+
+
+@pytest.mark.parametrize("selection", SELECTIONS, ids=" ".join)
+def test_export_draws_only_a_part_of_what_it_draws_of_the_whole(selection):
+    def unclipped(*words):
+        events = chrome_events(*words)
+        marks = (e for e in events if e["ph"] in "Xi" and "clipped" not in e.get("args", {}))
+        return Counter((e["name"], e["ts"], e.get("dur")) for e in marks)
+
+    assert Counter() < unclipped(*selection) < unclipped()
 
 
 def test_a_script_sees_only_its_window():

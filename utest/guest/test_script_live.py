@@ -106,9 +106,9 @@ def test_every_pollfd_at_entry_and_return_live_and_from_a_file(guest):
         assert re.sub(r"-\d+ ", " ", out).splitlines() == wanted
     assert '[{"fd":10,"events":3,"revents":1},' in ours("report", "--format", "json", path).out
     exported = json.loads(ours("export", "--format", "chrome", "-o", "-", path).out)["traceEvents"]
-    begin, end = (mark for mark in exported if mark["ph"] != "M")
-    assert (begin["ph"], begin["name"], end["ph"]) == ("B", "poll", "E")
-    assert end["args"]["ufds"].startswith("[{fd=10, events=POLLIN|POLLPRI, revents=POLLIN}, ")
+    (call,) = (mark for mark in exported if mark["ph"] != "M")
+    assert (call["ph"], call["name"]) == ("X", "poll")
+    assert call["args"]["end_ufds"].startswith("[{fd=10, events=POLLIN|POLLPRI, revents=POLLIN}, ")
 
 
 def test_syscall_counts_by_task_each_tick(guest):

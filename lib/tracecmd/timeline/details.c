@@ -3,48 +3,156 @@
 
 #include <inttypes.h>
 
-#include "analyze/catalogs.h"
+#include "base/digits.h"
+#include "event/catalog.h"
 #include "event/typed.h"
+
+/* How a field is shown. */
+enum form {
+	FORM_NUMBER,
+	FORM_WORDS, /* a number that a report shows as flags, a symbol or the like */
+	FORM_OTHER,
+	FORM_NONE,
+};
+
+struct event_forms {
+	struct typed_event *typed; /* NULL for most */
+	bool has_words;
+	uint8_t of[]; /* by field */
+};
+
+void detail_list_deinit(struct detail_list *list)
+{
+	vec_deinit(&list->all);
+	buf_deinit(&list->text);
+}
 
 void details_deinit(struct details *details)
 {
-	map_for_each(entry, &details->types)
-		typed_event_destroy(entry->ptr);
-	map_deinit(&details->types);
+	map_for_each(entry, &details->forms) {
+		if (entry->ptr)
+			typed_event_destroy(((struct event_forms *)entry->ptr)->typed);
+		free(entry->ptr);
+	}
+	map_deinit(&details->forms);
 	message_decoder_deinit(&details->messages);
-	buf_deinit(&details->text);
-}
-
-static const struct typed_event *types_of(struct details *details, const struct tcmd_event *event)
-{
-	size_t known = details->types.count;
-	struct map_entry *entry = map_put(&details->types, (uintptr_t)event);
-
-	details->text.failed |= !entry;
-	if (entry && details->types.count > known)
-		entry->ptr = typed_event_create(event);
-	return entry ? entry->ptr : NULL;
-}
-
-void details_start(struct details *details, const struct tcmd_record *record)
-{
-	details->record = record;
-	details->typed = record ? types_of(details, record->event) : NULL;
-	details->next = record ? event_layout(record->event)->common_count : 0;
+	interned_deinit(&details->names);
+	detail_list_deinit(&details->list);
 }
 
 struct tcmd_error *details_error(const struct details *details)
 {
-	return buf_error(&details->text) ?: buf_error(&details->messages.text);
+	return buf_error(&details->list.text) ?: buf_error(&details->messages.text);
 }
 
-void details_add_frame(const struct tcmd_record *stack, uint64_t address, struct buf *out)
+static inline void push(struct details *details, struct detail detail)
+{
+	details->list.text.failed |= !vec_push(&details->list.all, detail);
+}
+
+/* Of the text that has been appended from @start on. */
+static void push_text(struct details *details, const char *name, size_t start)
+{
+	push(details,
+	     (struct detail){ name, true, (int64_t)start, details->list.text.len - start });
+}
+
+void details_add_number(struct details *details, const char *name, int64_t value)
+{
+	push(details, (struct detail){ name, .value = value });
+}
+
+void details_add_span(struct details *details, const char *name, struct field_span text)
+{
+	size_t start = details->list.text.len;
+
+	buf_add(&details->list.text, text.data, text.length);
+	push_text(details, name, start);
+}
+
+/* What follows "NAME=" in @text, if it has that once. */
+static struct field_span after_name(struct field_span text, const char *name)
+{
+	const char *end = text.data + text.length, *found = NULL;
+	size_t length = strlen(name);
+
+	for (const char *at = text.data; (at = memchr(at, '=', (size_t)(end - at))); at++) {
+		size_t before = (size_t)(at - text.data);
+
+		if (before < length || memcmp(at - length, name, length) ||
+		    (before > length && !strchr(" \"[(", *(at - length - 1))))
+			continue;
+		if (found)
+			return (struct field_span){ "", 0 };
+		found = at + 1;
+	}
+	return (struct field_span){ found ?: "", found ? (size_t)(end - found) : 0 };
+}
+
+/* Whether the print format has "NAME=%s" or "NAME=%pS", as a word of its own. */
+static bool is_worded(const struct tcmd_event *event, const struct tcmd_field *field)
+{
+	static const char *const conversions[] = { "%s", "%ps", "%pS", "%pf", "%pF" };
+	struct field_span rest =
+		after_name((struct field_span){ event->format, event->format_bytes }, field->name);
+
+	for (size_t i = 0; i < ARRAY_SIZE(conversions); i++) {
+		size_t length = strlen(conversions[i]);
+
+		if (rest.length > length && !memcmp(rest.data, conversions[i], length))
+			return strchr(" \"", rest.data[length]);
+	}
+	return false;
+}
+
+static const struct event_forms *forms_of(struct details *details, const struct tcmd_event *event)
+{
+	struct map_entry *entry = map_put(&details->forms, (uintptr_t)event);
+
+	if (likely(entry && entry->ptr))
+		return entry->ptr;
+
+	const struct event_layout *layout = event_layout(event);
+	struct event_forms *forms = entry ? calloc(1, sizeof(*forms) + layout->field_count) : NULL;
+
+	details->list.text.failed |= !forms;
+	if (!forms)
+		return NULL;
+	forms->typed = typed_event_create(event);
+	for (unsigned int i = layout->common_count; i < layout->field_count; i++) {
+		const struct tcmd_field *field = &layout->fields[i];
+
+		/* The event's name says which call it is. */
+		if (str_equal(field->name, "__syscall_nr"))
+			forms->of[i] = FORM_NONE;
+		else if (!field_is_number(field) || typed_event_captures(forms->typed, field))
+			forms->of[i] = FORM_OTHER;
+		else if (is_worded(event, field))
+			forms->of[i] = FORM_WORDS;
+		forms->has_words |= forms->of[i] == FORM_WORDS;
+	}
+	return entry->ptr = forms;
+}
+
+static void add_hex(struct buf *out, uint64_t value)
+{
+	char *at = buf_reserve(out, 2 + DIGITS_ROOM);
+
+	if (at)
+		buf_commit(out, digits_hex(stpcpy(at, "0x"), value, 1));
+}
+
+static void add_frame(const struct tcmd_record *stack, uint64_t address, struct buf *out)
 {
 	const char *name;
 	size_t length;
 
 	if (stack->event->role == EVENT_ROLE_USER_STACK) {
-		name = record_user_symbol(stack, address);
+		uint64_t process =
+			record_unsigned(stack, tcmd_event_find_field(stack->event, "tgid"));
+
+		name = tcmd_catalog_user_symbol(stack->event->catalog, (uint32_t)process, address,
+						NULL);
 		length = name ? strlen(name) : 0;
 	} else {
 		name = catalog_record_symbol(stack, address, &length);
@@ -52,12 +160,7 @@ void details_add_frame(const struct tcmd_record *stack, uint64_t address, struct
 	if (name)
 		buf_add(out, name, length);
 	else
-		buf_printf(out, "0x%" PRIx64, address);
-}
-
-static struct tcmd_value text_value(const char *data, size_t length)
-{
-	return (struct tcmd_value){ TCMD_TYPE_STRING, .data = data ?: "", .length = length };
+		add_hex(out, address);
 }
 
 static void add_elements(const struct tcmd_record *record, const struct tcmd_field *field,
@@ -70,67 +173,113 @@ static void add_elements(const struct tcmd_record *record, const struct tcmd_fie
 		if (i)
 			buf_add_str(out, ", ");
 		if (field->type == TCMD_TYPE_STACK)
-			details_add_frame(record, element.u, out);
+			add_frame(record, element.u, out);
 		else if (element.type == TCMD_TYPE_STRING)
 			buf_add(out, element.data, element.length);
 		else if (element.type == TCMD_TYPE_SIGNED)
 			buf_printf(out, "%" PRId64, element.i);
 		else
-			buf_printf(out, "0x%" PRIx64, element.u);
+			add_hex(out, element.u);
 	}
 }
 
-static struct tcmd_value value_of(struct details *details, const struct tcmd_field *field)
+static void add_other(struct details *details, const struct event_forms *forms,
+		      const struct tcmd_record *record, const struct tcmd_field *field,
+		      const char *name)
 {
-	const struct tcmd_record *record = details->record;
-	struct buf *text = &details->text;
+	struct buf *text = &details->list.text;
+	size_t start = text->len;
 	struct tcmd_value value;
 
+	if (field->type == TCMD_TYPE_STRING)
+		return details_add_span(details, name, message_field_text(field, record));
 	tcmd_field_read(field, record->data, record->size, &value);
-	text->len = 0;
-	if (value.type == TCMD_TYPE_STRING) {
-		struct field_span span = message_field_text(field, record);
-
-		return text_value(span.data, span.length);
-	}
-	if (typed_event_captures(details->typed, field)) {
-		typed_event_print_field(details->typed, field, record->data, record->size, text);
+	if (typed_event_captures(forms->typed, field)) {
+		typed_event_print_field(forms->typed, field, record->data, record->size, text);
 	} else if (value.type == TCMD_TYPE_BYTES) {
 		for (size_t i = 0; i < value.length; i++)
 			buf_printf(text, "%02x", (uint8_t)value.data[i]);
-	} else if (!field_is_number(field)) {
-		add_elements(record, field, text);
-	} else if (field->flags & FIELD_POINTER ||
-		   (value.type == TCMD_TYPE_UNSIGNED && value.u >> 53)) {
-		/* Addresses read better in hex, and a viewer's doubles would round them. */
-		buf_printf(text, "0x%" PRIx64, field_unsigned(field, record->data, record->size));
 	} else {
-		return value;
+		add_elements(record, field, text);
 	}
-	return text_value(text->data, text->len);
+	push_text(details, name, start);
 }
 
-bool details_next(struct details *details, struct detail *ret)
+static void add_number(struct details *details, const struct tcmd_record *record,
+		       const struct tcmd_field *field, const char *name)
 {
-	const struct tcmd_record *record = details->record;
+	int64_t value = field_number(field, record->data, record->size);
+	size_t start = details->list.text.len;
 
-	if (!record)
-		return false;
-	if (event_has_message(record->event)) {
-		struct field_span message = message_decode(&details->messages, record);
+	if (!(field->flags & FIELD_POINTER) &&
+	    (field->type != TCMD_TYPE_UNSIGNED || !((uint64_t)value >> 53)))
+		return details_add_number(details, name, value);
+	/* Addresses read better in hex, and a viewer's doubles would round them. */
+	add_hex(&details->list.text, field_unsigned(field, record->data, record->size));
+	push_text(details, name, start);
+}
 
-		*ret = (struct detail){ "message", text_value(message.data, message.length) };
-		details->record = NULL;
-		return true;
-	}
+static bool add_words(struct details *details, struct field_span body,
+		      const struct tcmd_field *field, const char *name)
+{
+	struct field_span words = after_name(body, field->name);
+	const char *space = memchr(words.data, ' ', words.length);
+
+	if (space)
+		words.length = (size_t)(space - words.data);
+	if (words.length)
+		details_add_span(details, name, words);
+	return words.length;
+}
+
+/* Return: NULL if @earlier has said the same, and another name if it has said something else. */
+static const char *name_after(struct details *details, const struct tcmd_record *record,
+			      const struct tcmd_field *field, const struct tcmd_record *earlier)
+{
+	const struct tcmd_field *same = tcmd_event_find_field(earlier->event, field->name);
+	cleanup_buf struct buf name = {};
+
+	if (!same)
+		return field->name;
+
+	struct field_span now = field_bytes(field, record->data, record->size);
+	struct field_span before = field_bytes(same, earlier->data, earlier->size);
+
+	if (now.length == before.length && !memcmp(now.data, before.data, now.length))
+		return NULL;
+	buf_printf(&name, "end_%s", field->name);
+
+	const char *kept = intern(&details->names, buf_str(&name), SIZE_MAX);
+
+	details->list.text.failed |= !kept || name.failed;
+	return kept;
+}
+
+void details_add_record(struct details *details, const struct tcmd_record *record,
+			const struct tcmd_record *earlier)
+{
+	if (!record || !record->event)
+		return;
+	if (event_has_message(record->event))
+		return details_add_span(details, "message",
+					message_decode(&details->messages, record));
 
 	const struct event_layout *layout = event_layout(record->event);
+	const struct event_forms *forms = forms_of(details, record->event);
+	struct field_span body = { "", 0 };
 
-	if (details->next >= layout->field_count)
-		return false;
+	if (forms && forms->has_words)
+		body = message_body(&details->messages, record);
+	for (unsigned int i = layout->common_count; forms && i < layout->field_count; i++) {
+		const struct tcmd_field *field = &layout->fields[i];
+		const char *name = field->name;
 
-	const struct tcmd_field *field = &layout->fields[details->next++];
-
-	*ret = (struct detail){ field->name, value_of(details, field) };
-	return true;
+		if (forms->of[i] == FORM_NONE ||
+		    (earlier && !(name = name_after(details, record, field, earlier))))
+			continue;
+		if (forms->of[i] == FORM_OTHER)
+			add_other(details, forms, record, field, name);
+		else if (forms->of[i] == FORM_NUMBER || !add_words(details, body, field, name))
+			add_number(details, record, field, name);
+	}
 }

@@ -1,37 +1,54 @@
 /* SPDX-License-Identifier: MIT */
-/* A record's fields as the numbers and texts that viewers show beside a mark. */
+/* The numbers and texts that viewers show beside a mark, most of them from records' fields. */
 #ifndef TIMELINE_DETAILS_H
 #define TIMELINE_DETAILS_H
 
-#include "base/map.h"
+#include "base/intern.h"
 #include "print/message.h"
 
 struct detail {
-	const char *name;
-	struct tcmd_value value; /* SIGNED, UNSIGNED or STRING */
+	const char *name; /* lasts as long as the export */
+	bool is_text;
+	int64_t value; /* the number, or where its list has the text */
+	size_t length;
 };
 
-/* All zeros is a new one. */
+struct detail_list {
+	VEC(struct detail) all;
+	struct buf text; /* its failure flag is the whole list's */
+};
+
+void detail_list_deinit(struct detail_list *list);
+
+static inline struct field_span detail_text(const struct detail_list *list,
+					    const struct detail *detail)
+{
+	return (struct field_span){ detail->length ? list->text.data + detail->value : "",
+				    detail->length };
+}
+
+/* Gathers a list. All zeros is a new one. */
 struct details {
-	const struct tcmd_record *record;
-	const struct typed_event *typed; /* of the record; NULL for most */
-	unsigned int next;
-	struct map types; /* by event */
+	struct detail_list list;
+	struct map forms; /* by event */
 	struct message_decoder messages;
-	struct buf text;
+	struct interned names;
 };
 
 void details_deinit(struct details *details);
 
-/* Start on @record, which has an event, or on nothing for NULL. */
-void details_start(struct details *details, const struct tcmd_record *record);
+void details_add_number(struct details *details, const char *name, int64_t value);
+void details_add_span(struct details *details, const char *name, struct field_span text);
 
-/* The next detail, valid until the next call; false after the last. */
-bool details_next(struct details *details, struct detail *ret);
+static inline void details_add_text(struct details *details, const char *name, const char *text)
+{
+	details_add_span(details, name, (struct field_span){ text, strlen(text) });
+}
+
+/* The fields of @record, less any that repeat those of @earlier. Either may be NULL. */
+void details_add_record(struct details *details, const struct tcmd_record *record,
+			const struct tcmd_record *earlier);
 
 struct tcmd_error *details_error(const struct details *details);
-
-/* Append the name of the function at @address in a stack record, or else the address. */
-void details_add_frame(const struct tcmd_record *stack, uint64_t address, struct buf *out);
 
 #endif

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Driving a cursor through a timeline into a file. */
+/* Driving a cursor through the model and a format into a file. */
 #include "analyze/catalogs.h"
 #include "base/io.h"
 #include "base/opts.h"
@@ -18,16 +18,19 @@ struct exporter {
 	int fd;
 	const char *what;
 	struct buf out;
-	struct timeline timeline;
+	struct export_format *format;
+	struct tcmd_error *write_error;
 	uint64_t first_ts, span; /* for progress */
 	struct tcmd_error *damage;
 };
 
 static void exporter_deinit(struct exporter *exporter)
 {
-	timeline_deinit(&exporter->timeline);
-	if (exporter->timeline.format)
-		exporter->timeline.format->destroy(exporter->timeline.format);
+	if (exporter->format) {
+		model_destroy(exporter->format->model);
+		exporter->format->destroy(exporter->format);
+	}
+	tcmd_error_destroy(exporter->write_error);
 	buf_deinit(&exporter->out);
 	tcmd_error_destroy(exporter->damage);
 }
@@ -75,27 +78,42 @@ static void survey(struct exporter *exporter)
 	exporter->span = last_ts > exporter->first_ts ? last_ts - exporter->first_ts : 1;
 }
 
-static struct tcmd_error *flush(struct exporter *exporter)
+/* After a failure the rest is thrown away. */
+static void flush(struct exporter *exporter)
 {
-	TRY(buf_error(&exporter->out));
-	TRY(io_write(exporter->fd, exporter->out.data, exporter->out.len, exporter->what));
-	exporter->out.len = 0;
-	return NULL;
+	struct buf *out = &exporter->out;
+
+	if (!exporter->write_error)
+		exporter->write_error =
+			buf_error(out) ?:
+					 io_write(exporter->fd, out->data, out->len, exporter->what);
+	out->len = 0;
+}
+
+static void drain(struct export_format *format)
+{
+	if (format->out->len >= WRITE_BYTES || format->out->failed)
+		flush(container_of(format->out, struct exporter, out));
 }
 
 static struct tcmd_error *add_records(struct exporter *exporter)
 {
+	struct export_format *format = exporter->format;
 	uint64_t count = 0;
 
-	for (const struct tcmd_record *record; (record = tcmd_cursor_next(exporter->cursor));) {
-		timeline_add(&exporter->timeline, record);
-		if (exporter->out.len >= WRITE_BYTES || exporter->out.failed)
-			TRY(flush(exporter));
+	for (const struct model_event *event; (event = model_next(format->model));) {
+		const struct tcmd_record *record = event->record;
+
+		format->event(format, event);
+		drain(format);
+		if (exporter->write_error)
+			return take_ptr(exporter->write_error);
 		if (++count % 65536 == 0 && record->ts - exporter->first_ts < exporter->span)
 			observer_progress(exporter->opts.observer, ACTIVITY,
 					  record->ts - exporter->first_ts, exporter->span);
 	}
 	observer_progress(exporter->opts.observer, ACTIVITY, exporter->span, exporter->span);
+	TRY(model_error(format->model));
 
 	struct tcmd_error *err = tcmd_cursor_error(exporter->cursor);
 	const struct tcmd_reader *reader;
@@ -112,15 +130,18 @@ static struct tcmd_error *run(struct exporter *exporter, const struct tcmd_expor
 {
 	TRY(OPTS_LOAD(&exporter->opts, opts));
 	TRY(refuse_latency_text(exporter->cursor));
-	TRY(create_format(exporter, &exporter->timeline.format));
+	TRY(create_format(exporter, &exporter->format));
 	survey(exporter);
+
+	struct export_format *format = exporter->format;
+
+	format->drain = drain;
+	TRY(model_create(exporter->cursor, &format->model_opts, &format->model));
 	TRY(add_records(exporter));
-	timeline_end_all(&exporter->timeline);
-	for (bool done = false; !done;) {
-		TRY(exporter->timeline.format->finish(exporter->timeline.format, &done));
-		TRY(flush(exporter));
-	}
-	return NULL;
+	TRY(format->finish(format));
+	TRY(model_error(format->model));
+	flush(exporter);
+	return take_ptr(exporter->write_error);
 }
 
 struct tcmd_error *tcmd_export_fd(struct tcmd_cursor *cursor, const struct tcmd_export_opts *opts,

@@ -1,58 +1,56 @@
 // SPDX-License-Identifier: MIT
 /*
- * Folded stacks: "task;outer;inner NUMBER", one line for each call path. Paths
- * share their beginnings in a tree, so memory follows their variety and not the
- * length of the trace.
+ * Folded stacks: "task;outer;inner NUMBER", one line for each call path. Paths share their
+ * beginnings in a tree, so memory follows their variety and not the length of the trace.
  */
 #include <inttypes.h>
 
-#include "analyze/call_tree.h"
-#include "timeline/details.h"
-#include "timeline/formats.h"
-#include "timeline/names.h"
 #include "base/quote.h"
+#include "base/vec.h"
+#include "timeline/formats.h"
+#include "timeline/samples.h"
 
 #define ROOT 0
-#define LINES_AT_ONCE 1024
 
 struct node {
+	const char *name; /* interned by the model */
 	uint32_t parent;
-	uint32_t name; /* an index into name_starts */
 	uint64_t samples;
-	uint64_t self_ns;
+	uint64_t own_ns;
+	uint64_t lone_ns; /* likewise, by exits that have no entries */
 };
 
+/* A call that has been entered, and has yet to return. */
 struct call {
 	uint32_t node;
-	uint64_t start_ts;
 	uint64_t children_ns;
 };
 
-struct stack {
-	bool is_taken;
-	VEC(uint32_t) names; /* outermost first */
+/* With a threshold the tracer writes only exits, so a call is seen before its caller. */
+struct lone_exit {
+	const char *name;
+	uint64_t start_ts, total_ns, own_ns;
+	size_t descendants; /* they come just before it */
+	uint32_t node;
 };
 
-/* What is under way on one track. */
-struct progress {
-	VEC(struct call) calls;
-	/* An event's two stacks come in either order, so each waits for the other. */
-	struct stack user, kernel;
-	uint32_t task_name;
-	bool in_timer; /* the latest event came from a timer, whose own frames are no sample's */
+struct task_calls {
+	const struct task *task;
+	VEC(struct call) open;
+	VEC(struct lone_exit) exits;
 };
 
 struct folded {
 	struct export_format format;
 	enum tcmd_export_weight weight;
-	bool has_calls, has_samples;
+	bool has_entries, has_calls, has_samples;
 	VEC(struct node) nodes;
 	struct map children; /* by parent and name */
-	struct map names;
-	VEC(size_t) name_starts; /* in name_text */
-	struct buf name_text, scratch;
-	VEC(struct progress) tracks;
-	size_t next_to_print;
+	struct map calls; /* by task, and for the idle tasks by CPU */
+	struct map samples;
+	struct arena arena;
+	const struct tcmd_event *exit_event;
+	struct role_fields exit_fields;
 };
 
 static struct folded *folded_of(struct export_format *format)
@@ -67,190 +65,197 @@ static bool check(struct folded *folded, bool succeeded)
 	return succeeded;
 }
 
-static uint32_t name_index(struct folded *folded, struct field_span name)
+static uint32_t child_of(struct folded *folded, uint32_t parent, const char *name)
 {
-	struct buf *text = &folded->name_text;
-	size_t start = text->len;
-	bool is_new;
-	uint32_t number = name_number(&folded->names, name, &is_new);
-
-	if (!check(folded, number && (!is_new || vec_push(&folded->name_starts, start))))
-		return 0;
-	if (is_new) {
-		quote_printable(text, name.data, name.length);
-		for (size_t i = start; i < text->len; i++)
-			text->data[i] = text->data[i] == ';' ? ':' : text->data[i];
-		buf_add_char(text, '\0');
-		check(folded, !text->failed);
-	}
-	return number - 1;
-}
-
-static uint32_t child_of(struct folded *folded, uint32_t parent, uint32_t name)
-{
-	struct map_entry *entry = map_put(&folded->children, (uint64_t)parent << 32 | name);
+	struct map_entry *entry = map_put(&folded->children, key_mix((uintptr_t)name, parent));
 
 	if (!check(folded, entry))
 		return ROOT;
-	if (!entry->value && check(folded, vec_push(&folded->nodes, (struct node){ parent, name })))
+	if (!entry->value && check(folded, vec_push(&folded->nodes, (struct node){ name, parent })))
 		entry->value = folded->nodes.count - 1;
 	return (uint32_t)entry->value;
 }
 
-static uint32_t task_name(struct folded *folded, const struct timeline_mark *mark)
+static uint32_t task_node(struct folded *folded, const struct task *task)
 {
-	const struct timeline_group *group = mark->track->group;
+	uint32_t above = format_has_machines(&folded->format) ?
+				 child_of(folded, ROOT, task->machine->name) :
+				 ROOT;
 
-	return name_index(folded, span_of(group->pid > 0 ? group->name : mark->record->comm));
+	return child_of(folded, above, model_intern(folded->format.model, task->name, SIZE_MAX));
 }
 
-static void enter(struct folded *folded, struct progress *progress,
-		  const struct timeline_mark *mark)
+static struct task_calls *calls_of(struct folded *folded, const struct span *span)
 {
-	size_t depth = progress->calls.count;
-	uint32_t caller = depth ? progress->calls.items[depth - 1].node :
-				  child_of(folded, ROOT, task_name(folded, mark));
-	struct call call = { child_of(folded, caller, name_index(folded, mark->name)), mark->ts };
+	uint64_t key = (uint64_t)span->task->id << 32 | (span->task->pid ? 0 : span->cpu);
+	struct map_entry *entry = map_put(&folded->calls, key);
 
-	check(folded, vec_push(&progress->calls, call));
-	folded->has_calls = true;
+	if (entry && !entry->ptr)
+		entry->ptr = arena_alloc(&folded->arena, sizeof(struct task_calls));
+
+	struct task_calls *calls = format_checked(&folded->format, entry ? entry->ptr : NULL);
+
+	if (calls)
+		calls->task = span->task;
+	return calls;
 }
 
-/* As a report shows it, by the tracer's own clock readings where the record has them. */
-static uint64_t duration_of(const struct call *call, const struct timeline_mark *end)
+static void *enter(void *context, const struct span *span)
 {
-	const struct tcmd_record *exit = end->record;
-	const struct tcmd_field *called = tcmd_event_find_field(exit->event, "calltime");
-	const struct tcmd_field *returned = tcmd_event_find_field(exit->event, "rettime");
+	struct folded *folded = context;
+	struct task_calls *calls = span->kind == SPAN_CALL ? calls_of(folded, span) : NULL;
 
-	if (!called || !returned)
-		return end->ts - call->start_ts;
+	if (!calls)
+		return NULL;
 
-	uint64_t from = field_unsigned(called, exit->data, exit->size);
-	uint64_t to = field_unsigned(returned, exit->data, exit->size);
+	size_t depth = calls->open.count;
+	uint32_t caller = depth ? calls->open.items[depth - 1].node : task_node(folded, span->task);
+	struct call call = { child_of(folded, caller,
+				      model_span_name(folded->format.model, span)) };
 
+	folded->has_entries = true;
+	return check(folded, vec_push(&calls->open, call)) ? calls : NULL;
+}
+
+/* In the window. A whole call's is as a report shows it, by the tracer's own clock readings. */
+static uint64_t duration_of(struct folded *folded, const struct span *span)
+{
+	struct window part = model_clip(folded->format.model, &span->interval);
+	const struct tcmd_field *const *fields = folded->exit_fields.of;
+
+	if (folded->exit_event != span->last->event) {
+		folded->exit_event = span->last->event;
+		event_role_fields(folded->exit_event, &folded->exit_fields);
+	}
+
+	uint64_t from = record_unsigned(span->last, fields[ROLE_START_TIME]);
+	uint64_t to = record_unsigned(span->last, fields[ROLE_END_TIME]);
+
+	if (!from || part.to_ts - part.from_ts < interval_length(&span->interval))
+		return part.to_ts - part.from_ts;
 	return to - MIN(from, to);
 }
 
-static void leave(struct folded *folded, struct progress *progress,
-		  const struct timeline_mark *mark)
+static uint64_t own_time(const struct span *span, uint64_t total_ns, uint64_t children_ns)
 {
-	if (!progress->calls.count)
-		return;
+	return span->interval.is_wanted && span->interval.passes ? total_ns - children_ns : 0;
+}
 
-	const struct call *call = &progress->calls.items[--progress->calls.count];
+static void leave(struct folded *folded, struct task_calls *calls, const struct span *span)
+{
+	const struct call *call = &calls->open.items[--calls->open.count];
 	/* A call whose return was not recorded has no known time of its own. */
-	uint64_t total_ns = MAX(mark->record ? duration_of(call, mark) : 0, call->children_ns);
+	uint64_t total_ns =
+		MAX(span_is_whole(span) ? duration_of(folded, span) : 0, call->children_ns);
 
-	folded->nodes.items[call->node].self_ns += total_ns - call->children_ns;
-	if (progress->calls.count)
-		progress->calls.items[progress->calls.count - 1].children_ns += total_ns;
+	folded->nodes.items[call->node].own_ns += own_time(span, total_ns, call->children_ns);
+	if (calls->open.count)
+		calls->open.items[calls->open.count - 1].children_ns += total_ns;
 }
 
-static void count_sample(struct folded *folded, struct progress *progress)
+static void count_exits(struct folded *folded, struct task_calls *calls)
 {
-	if (progress->user.names.count || progress->kernel.names.count) {
-		uint32_t node = child_of(folded, ROOT, progress->task_name);
+	struct lone_exit *all = calls->exits.items;
+	uint32_t top = calls->exits.count ? task_node(folded, calls->task) : ROOT;
 
-		vec_for_each(name, &progress->user.names)
-			node = child_of(folded, node, *name);
-		vec_for_each(name, &progress->kernel.names)
-			node = child_of(folded, node, *name);
-		folded->nodes.items[node].samples++;
-		folded->has_samples = true;
+	/* Callers come first this way round, and leave their node with their children. */
+	for (size_t i = calls->exits.count; i--;) {
+		uint32_t node = child_of(folded, all[i].node ?: top, all[i].name);
+
+		folded->nodes.items[node].lone_ns += all[i].own_ns;
+		for (size_t end = i; end > i - all[i].descendants;
+		     end -= all[end - 1].descendants + 1)
+			all[end - 1].node = node;
 	}
-	progress->user.names.count = progress->kernel.names.count = 0;
-	progress->user.is_taken = progress->kernel.is_taken = false;
+	calls->exits.count = 0;
 }
 
-static bool is_interrupt_entry(const char *function)
+static void leave_alone(struct folded *folded, const struct span *span)
 {
-	return strstr(function, "apic_timer_interrupt") ||
-	       str_has_prefix(function, "el1h_64_irq") || str_has_prefix(function, "el0t_64_irq");
-}
+	struct task_calls *calls = calls_of(folded, span);
 
-static void take_stack(struct folded *folded, struct progress *progress, struct stack *stack,
-		       const struct timeline_mark *mark)
-{
-	struct call_chain chain;
-
-	if (stack->is_taken) {
-		count_sample(folded, progress);
-		progress->in_timer = false;
-	}
-	stack->is_taken = true;
-	progress->task_name = task_name(folded, mark);
-	call_chain_read(&chain, mark->record);
-	while (chain.count--) {
-		folded->scratch.len = 0;
-		details_add_frame(mark->record, chain.frames[chain.count], &folded->scratch);
-
-		const char *name = buf_str(&folded->scratch);
-
-		if (progress->in_timer && is_interrupt_entry(name))
-			break;
-		check(folded, !folded->scratch.failed &&
-				      vec_push(&stack->names, name_index(folded, span_of(name))));
-	}
-}
-
-static void add_instant(struct folded *folded, struct progress *progress,
-			const struct timeline_mark *mark)
-{
-	const struct tcmd_event *event = mark->record->event;
-
-	if (record_is_stack(mark->record)) {
-		take_stack(folded, progress,
-			   event->role == EVENT_ROLE_USER_STACK ? &progress->user :
-								  &progress->kernel,
-			   mark);
+	if (!calls)
 		return;
-	}
-	count_sample(folded, progress);
-	progress->in_timer = event && str_equal(event->name, "hrtimer_expire_entry");
+
+	const struct lone_exit *all = calls->exits.items;
+	struct lone_exit call = { model_span_name(folded->format.model, span),
+				  span->interval.start_ts };
+	size_t end = calls->exits.count;
+	uint64_t children_ns = 0;
+
+	for (; end && all[end - 1].start_ts >= call.start_ts; end -= all[end - 1].descendants + 1)
+		children_ns += all[end - 1].total_ns;
+	call.descendants = calls->exits.count - end;
+	call.total_ns = MAX(duration_of(folded, span), children_ns);
+	call.own_ns = own_time(span, call.total_ns, children_ns);
+	if (check(folded, vec_push(&calls->exits, call)) && !span->depth)
+		count_exits(folded, calls);
 }
 
-static void add_mark(struct export_format *format, const struct timeline_mark *mark)
+static void take_span(void *context, const struct span *span)
+{
+	struct folded *folded = context;
+
+	if (span->kind != SPAN_CALL)
+		return;
+	folded->has_calls |= span->has_start && span->interval.is_wanted && span->interval.passes;
+	if (span->cookie)
+		leave(folded, span->cookie, span);
+	/* Among entries, this is a call from before the trace, whose first callees are unknown. */
+	else if (span->has_start && !folded->has_entries && span->last)
+		leave_alone(folded, span);
+}
+
+static void take_stack(void *context, void *tag, const struct stack *stack)
+{
+	struct folded *folded = context;
+	struct model *model = folded->format.model;
+	const struct sample *sample = tag;
+	unsigned int first = sample_first_frame(model, sample, stack);
+
+	if (first == stack->count)
+		return;
+
+	uint32_t node = task_node(folded, sample->task);
+
+	for (unsigned int i = stack->count; i > first; i--)
+		node = child_of(folded, node, model_frame_name(model, stack, i - 1));
+	folded->nodes.items[node].samples++;
+	folded->has_samples = true;
+}
+
+static void take_event(struct export_format *format, const struct model_event *event)
 {
 	struct folded *folded = folded_of(format);
 
-	if (format->out->failed)
+	if (!event->is_wanted || !event->task || event->role == EVENT_ROLE_KERNEL_STACK ||
+	    event->role == EVENT_ROLE_USER_STACK)
 		return;
 
-	struct progress *progress = &folded->tracks.items[mark->track->id];
+	struct sample *sample = sample_slot(&folded->samples, &folded->arena, event);
 
-	if (mark->kind == MARK_INSTANT)
-		add_instant(folded, progress, mark);
-	else if (mark->track->kind == TRACK_CALLS && mark->kind == MARK_BEGIN)
-		enter(folded, progress, mark);
-	else if (mark->track->kind == TRACK_CALLS)
-		leave(folded, progress, mark);
-}
-
-static void add_group(struct export_format *format, const struct timeline_group *group)
-{
-	/* A task's name is taken when a path begins. */
-}
-
-static void add_track(struct export_format *format, const struct timeline_track *track)
-{
-	check(folded_of(format), vec_add(&folded_of(format)->tracks));
+	if (check(folded, sample))
+		model_tag_event(format->model, sample);
 }
 
 static void print_path(struct folded *folded, const struct node *node)
 {
+	struct buf *out = folded->format.out;
+
 	if (node->parent != ROOT) {
 		print_path(folded, &folded->nodes.items[node->parent]);
-		buf_add_char(folded->format.out, ';');
+		buf_add_char(out, ';');
 	}
-	buf_add_str(folded->format.out,
-		    folded->name_text.data + folded->name_starts.items[node->name]);
+
+	size_t start = out->len;
+
+	quote_printable(out, node->name, strlen(node->name));
+	for (size_t i = start; i < out->len; i++)
+		out->data[i] = out->data[i] == ';' ? ':' : out->data[i];
 }
 
 static struct tcmd_error *settle_weight(struct folded *folded)
 {
-	vec_for_each(progress, &folded->tracks)
-		count_sample(folded, progress);
 	if (folded->weight == TCMD_EXPORT_WEIGHT_AUTO && !folded->has_calls && !folded->has_samples)
 		return error_new(NOT_FOUND,
 				 "the trace has neither stacks nor calls to fold; "
@@ -266,26 +271,26 @@ static struct tcmd_error *settle_weight(struct folded *folded)
 	return buf_error(folded->format.out);
 }
 
-static struct tcmd_error *finish(struct export_format *format, bool *ret_done)
+static struct tcmd_error *finish(struct export_format *format)
 {
 	struct folded *folded = folded_of(format);
-	size_t end = folded->next_to_print + LINES_AT_ONCE;
 
-	if (folded->next_to_print == ROOT)
-		TRY(settle_weight(folded));
-	while (++folded->next_to_print < folded->nodes.count) {
-		const struct node *node = &folded->nodes.items[folded->next_to_print];
-		uint64_t weight =
-			folded->weight == TCMD_EXPORT_WEIGHT_TIME ? node->self_ns : node->samples;
+	map_for_each(entry, &folded->calls) {
+		if (entry->ptr && !folded->has_entries)
+			count_exits(folded, entry->ptr);
+	}
+	TRY(settle_weight(folded));
+	for (size_t i = ROOT + 1; i < folded->nodes.count; i++) {
+		const struct node *node = &folded->nodes.items[i];
+		uint64_t ns = folded->has_entries ? node->own_ns : node->lone_ns;
+		uint64_t weight = folded->weight == TCMD_EXPORT_WEIGHT_TIME ? ns : node->samples;
 
 		if (weight) {
 			print_path(folded, node);
 			buf_printf(format->out, " %" PRIu64 "\n", weight);
+			format->drain(format);
 		}
-		if (folded->next_to_print == end)
-			return NULL;
 	}
-	*ret_done = true;
 	return NULL;
 }
 
@@ -293,18 +298,19 @@ static void destroy(struct export_format *format)
 {
 	struct folded *folded = folded_of(format);
 
-	vec_for_each(progress, &folded->tracks) {
-		vec_deinit(&progress->calls);
-		vec_deinit(&progress->user.names);
-		vec_deinit(&progress->kernel.names);
+	map_for_each(entry, &folded->calls) {
+		struct task_calls *calls = entry->ptr;
+
+		if (calls) {
+			vec_deinit(&calls->open);
+			vec_deinit(&calls->exits);
+		}
 	}
-	vec_deinit(&folded->tracks);
 	vec_deinit(&folded->nodes);
-	vec_deinit(&folded->name_starts);
 	map_deinit(&folded->children);
-	map_deinit(&folded->names);
-	buf_deinit(&folded->name_text);
-	buf_deinit(&folded->scratch);
+	map_deinit(&folded->calls);
+	map_deinit(&folded->samples);
+	arena_deinit(&folded->arena);
 	free(folded);
 }
 
@@ -316,8 +322,17 @@ struct export_format *export_folded_create(struct buf *out, enum tcmd_export_wei
 		free(folded);
 		return NULL;
 	}
-	folded->format =
-		(struct export_format){ add_group, add_track, add_mark, finish, destroy, out };
+	folded->format = (struct export_format){
+		.event = take_event, .finish = finish, .destroy = destroy, .out = out
+	};
+	folded->format.model_opts = (struct model_opts){
+		.observer = { .context = folded,
+			      .span = take_span,
+			      .span_begins = enter,
+			      .stack = take_stack },
+		.spans = SPAN_BIT(SPAN_CALL),
+		.stacks = true,
+	};
 	folded->weight = weight;
 	return &folded->format;
 }

@@ -12,32 +12,33 @@
 #endif
 
 #include "base/embed.h"
-#include "timeline/details.h"
-#include "timeline/formats.h"
+#include "base/digits.h"
 #include "timeline/names.h"
+#include "timeline/timeline.h"
 #include "base/varint.h"
 #include "base/quote.h"
 
 #define BLOCK_BYTES (2 * MIB)
 /* Markers can all differ. Past this many names, the table starts afresh. */
 #define MAX_NAMES 100000
+/* In place of a pid. */
+#define CPU_GROUP (-1)
 
 EMBED_TEXT(export_viewer_html, "lib/tracecmd/timeline/viewer.html");
 EMBED_TEXT(export_viewer_data_js, "lib/tracecmd/timeline/viewer-data.js");
 EMBED_TEXT(export_viewer_js, "lib/tracecmd/timeline/viewer.js");
 
 struct html {
-	struct export_format format;
-	struct details details;
+	struct timeline timeline;
 	struct map names;
 	struct buf block, text;
 	bool has_marks;
 	uint64_t previous_ts;
 };
 
-static struct html *html_of(struct export_format *format)
+static struct html *html_of(struct timeline *timeline)
 {
-	return container_of(format, struct html, format);
+	return container_of(timeline, struct html, timeline);
 }
 
 static void add_base64(struct buf *out, const uint8_t *data, size_t bytes)
@@ -61,7 +62,7 @@ static void add_base64(struct buf *out, const uint8_t *data, size_t bytes)
 
 static void flush_block(struct html *html)
 {
-	struct buf *out = html->format.out;
+	struct buf *out = html->timeline.format.out;
 	const uint8_t *data = (const uint8_t *)html->block.data;
 	size_t bytes = html->block.len;
 	const char *encoding = "plain";
@@ -95,22 +96,41 @@ static void add_signed(struct html *html, int64_t value)
 	buf_add_varint(&html->block, (uint64_t)value << 1 ^ (uint64_t)(value >> 63));
 }
 
-static void describe_group(struct export_format *format, const struct timeline_group *group)
+/* Tracks are shown in groups: one for each task, and one for each machine's CPUs. */
+static uint64_t group_of(const struct machine *machine, const struct task *task)
 {
-	struct html *html = html_of(format);
-
-	buf_add_char(&html->block, 'G');
-	buf_add_varint(&html->block, group->id);
-	add_signed(html, group->pid);
-	add_text(html, span_of(group->name));
+	return task ? 2 * (uint64_t)task->id + 1 : 2 * (uint64_t)machine->index;
 }
 
-static void describe_track(struct export_format *format, const struct timeline_track *track)
+static void end_operation(struct html *html)
 {
-	struct html *html = html_of(format);
+	if (html->block.len >= BLOCK_BYTES)
+		flush_block(html);
+}
+
+static void describe_group(struct timeline *timeline, const struct machine *machine,
+			   const struct task *task)
+{
+	struct html *html = html_of(timeline);
+
+	buf_add_char(&html->block, 'G');
+	buf_add_varint(&html->block, group_of(machine, task));
+	add_signed(html, task ? task->pid : CPU_GROUP);
+	add_text(html, span_of(timeline_owner_name(timeline, machine, task)));
+	end_operation(html);
+}
+
+static void describe_task(struct timeline *timeline, const struct task *task)
+{
+	describe_group(timeline, task->machine, task);
+}
+
+static void describe_track(struct timeline *timeline, const struct track *track)
+{
+	struct html *html = html_of(timeline);
 
 	buf_add_char(&html->block, 'T');
-	buf_add_varint(&html->block, track->group->id);
+	buf_add_varint(&html->block, group_of(track->machine, track->task));
 	buf_add_varint(&html->block, track->kind);
 	buf_add_varint(&html->block, track->rank);
 	add_text(html, span_of(track->name));
@@ -134,19 +154,21 @@ static uint32_t declare_name(struct html *html, struct field_span name)
 	return number;
 }
 
-static void add_details(struct html *html, const struct tcmd_record *record)
+static void add_details(struct html *html, const struct detail_list *details)
 {
-	struct detail detail;
+	struct buf *text = &html->text;
+	char *at;
 
-	for (details_start(&html->details, record); details_next(&html->details, &detail);) {
-		buf_printf(&html->text, "%s=", detail.name);
-		if (detail.value.type == TCMD_TYPE_STRING)
-			quote_printable(&html->text, detail.value.data, detail.value.length);
-		else
-			buf_printf(&html->text, "%" PRId64, detail.value.i);
-		buf_add_char(&html->text, '\n');
+	vec_for_each(detail, &details->all) {
+		buf_add_str(text, detail->name);
+		buf_add_char(text, '=');
+		if (detail->is_text)
+			quote_printable(text, detail_text(details, detail).data, detail->length);
+		else if ((at = buf_reserve(text, DIGITS_ROOM + 1)))
+			buf_commit(text, digits_signed(at, detail->value));
+		buf_add_char(text, '\n');
 	}
-	buf_move_sized(&html->block, &html->text);
+	buf_move_sized(&html->block, text);
 }
 
 /* Times count from the first mark: a script's numbers cannot hold wall-clock nanoseconds. */
@@ -159,51 +181,50 @@ static void set_origin(struct html *html, uint64_t ts)
 	html->has_marks = true;
 }
 
-static void add_mark(struct export_format *format, const struct timeline_mark *mark)
+static void add_mark(struct timeline *timeline, const struct mark *mark)
 {
 	static const char letters[] = {
-		[MARK_BEGIN] = 'B',
-		[MARK_END] = 'E',
-		[MARK_INSTANT] = 'I',
-		[MARK_COUNTER] = 'C',
+		[MARK_SLICE] = 'S', [MARK_INSTANT] = 'I', [MARK_COUNTER] = 'C'
 	};
-	struct html *html = html_of(format);
-	bool named = mark->kind == MARK_BEGIN || mark->kind == MARK_INSTANT;
-	uint32_t name = named ? declare_name(html, mark->name) : 0;
+	struct html *html = html_of(timeline);
+	uint32_t name = mark->kind == MARK_COUNTER ? 0 : declare_name(html, mark->name);
 
 	if (!html->has_marks)
-		set_origin(html, mark->ts);
+		set_origin(html, mark->end_ts);
 	buf_add_char(&html->block, letters[mark->kind]);
-	buf_add_varint(&html->block, mark->track->id);
-	add_signed(html, (int64_t)(mark->ts - html->previous_ts));
-	html->previous_ts = mark->ts;
-	if (named)
-		buf_add_varint(&html->block, name);
-	/* The task that a CPU's slice stands for, to draw it on that task's row too. */
-	if (mark->kind == MARK_BEGIN && mark->track->kind == TRACK_CPU)
-		buf_add_varint(&html->block, mark->track->open.items[mark->track->open.count - 1]);
-	if (mark->kind == MARK_COUNTER)
+	buf_add_varint(&html->block, mark->track.id - 1);
+	add_signed(html, (int64_t)(mark->end_ts - html->previous_ts));
+	html->previous_ts = mark->end_ts;
+	if (mark->kind == MARK_COUNTER) {
 		add_signed(html, mark->value);
-	else
-		add_details(html, mark->details);
-	if (html->block.len >= BLOCK_BYTES)
-		flush_block(html);
+		return end_operation(html);
+	}
+	buf_add_varint(&html->block, name);
+	add_details(html, mark->details);
+	if (mark->kind == MARK_SLICE)
+		buf_add_varint(&html->block, mark->end_ts - mark->ts);
+	/* A run is drawn on its task's row too. */
+	if (mark->runner)
+		buf_add_varint(&html->block, group_of(mark->track.machine, mark->runner));
+	end_operation(html);
 }
 
-static struct tcmd_error *finish(struct export_format *format, bool *ret_done)
+static void finish(struct timeline *timeline)
 {
-	flush_block(html_of(format));
-	buf_printf(format->out, "<script>\n%s\n%s</script>\n", export_viewer_data_js,
+	const struct machine *machine;
+
+	for (size_t i = 0; (machine = model_machine(timeline->format.model, i)); i++)
+		describe_group(timeline, machine, NULL);
+	flush_block(html_of(timeline));
+	buf_printf(timeline->format.out, "<script>\n%s\n%s</script>\n", export_viewer_data_js,
 		   export_viewer_js);
-	*ret_done = true;
-	return details_error(&html_of(format)->details);
 }
 
 static void destroy(struct export_format *format)
 {
-	struct html *html = html_of(format);
+	struct html *html = html_of(timeline_of(format));
 
-	details_deinit(&html->details);
+	timeline_deinit(&html->timeline);
 	map_deinit(&html->names);
 	buf_deinit(&html->block);
 	buf_deinit(&html->text);
@@ -212,16 +233,18 @@ static void destroy(struct export_format *format)
 
 struct export_format *export_html_create(struct buf *out, const struct tcmd_reader *reader)
 {
+	static const struct timeline_encoder encoder = { describe_track, add_mark, describe_task,
+							 finish };
 	struct html *html = calloc(1, sizeof(*html));
 
 	if (!html)
 		return NULL;
-	html->format = (struct export_format){ describe_group, describe_track, add_mark,
-					       finish,	       destroy,	       out };
+	timeline_init(&html->timeline, &encoder, out);
+	html->timeline.format.destroy = destroy;
 	buf_add_str(out, export_viewer_html);
 	buf_add_char(&html->block, 'H');
 	add_text(html, span_of(basename(tcmd_reader_path(reader) ?: "trace")));
 	add_text(html, span_of(tcmd_reader_uname(reader) ?: ""));
 	buf_add_varint(&html->block, tcmd_reader_ts_is_ns(reader));
-	return &html->format;
+	return &html->timeline.format;
 }

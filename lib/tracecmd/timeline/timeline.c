@@ -1,266 +1,196 @@
 // SPDX-License-Identifier: MIT
-/* The groups and tracks of a timeline, and the slices open on them. */
+/* The tracks of a timeline, and the order in which marks reach a format. */
 #include "timeline/timeline.h"
 
 #include <stdio.h>
-#include <xxhash.h>
 
-/* Unended slices pile up where a trace has entries without exits. */
-#define MAX_DEPTH 1024
-
-static const char *const kind_names[TRACK_KINDS] = {
+const char *const track_kind_names[TRACK_KINDS] = {
 	[TRACK_CPU] = "",
+	[TRACK_GAPS] = "gaps",
 	[TRACK_IRQ] = "irq",
 	[TRACK_FREQUENCY] = "frequency",
 	[TRACK_IDLE] = "idle state",
 	[TRACK_EVENTS] = "events",
-	[TRACK_WAKEUP] = "wake-ups",
+	[TRACK_STATES] = "waits",
 	[TRACK_SYSCALLS] = "syscalls",
+	[TRACK_WORK] = "work",
 	[TRACK_CALLS] = "kernel calls",
 };
 
+struct held_slice {
+	struct held_slice *next; /* one that ended earlier */
+	struct mark mark;
+	struct detail_list details;
+	char name[];
+};
+
+static void drop_first(struct map_entry *held)
+{
+	struct held_slice *slice = held->ptr;
+
+	held->ptr = slice->next;
+	detail_list_deinit(&slice->details);
+	free(slice);
+}
+
 void timeline_deinit(struct timeline *timeline)
 {
-	vec_for_each(track, &timeline->tracks) {
-		vec_deinit(&(*track)->open);
-		free(*track);
+	map_for_each(held, &timeline->held) {
+		while (held->ptr)
+			drop_first(held);
 	}
-	vec_for_each(group, &timeline->groups)
-		free(*group);
-	map_for_each(rule, &timeline->rules)
-		free(rule->ptr);
-	vec_deinit(&timeline->tracks);
-	vec_deinit(&timeline->groups);
-	map_deinit(&timeline->groups_by_key);
-	map_deinit(&timeline->tracks_by_key);
-	map_deinit(&timeline->rules);
-	map_deinit(&timeline->async_open);
-	map_deinit(&timeline->async_spare);
+	details_deinit(&timeline->details);
+	buf_deinit(&timeline->name);
+	slab_deinit(&timeline->tasks);
+	map_deinit(&timeline->tracks);
+	map_deinit(&timeline->spare_lanes);
+	map_deinit(&timeline->samples);
+	map_deinit(&timeline->held);
+	arena_deinit(&timeline->arena);
 }
 
-void timeline_fail(struct timeline *timeline)
+struct task_tracks *timeline_show(struct timeline *timeline, const struct task *task)
 {
-	timeline->format->out->failed = true;
+	struct task_tracks *tracks =
+		format_checked(&timeline->format, slab_reach(&timeline->tasks, task->id));
+
+	if (tracks)
+		tracks->is_shown = true;
+	return tracks;
 }
 
-static void name_group(struct timeline *timeline, struct timeline_group *group,
-		       struct field_span comm)
+const struct task *task_leader(const struct task *task)
 {
-	const char *buffer = tcmd_buffer_name(group->buffer);
+	bool is_other = task->tgid && task->tgid != task->pid;
 
-	snprintf(group->comm, sizeof(group->comm), "%.*s", (int)comm.length, comm.data);
-	snprintf(group->name, sizeof(group->name), "%.64s%s%s", buffer, *buffer ? ": " : "",
-		 group->comm);
-	timeline->format->group(timeline->format, group);
+	return (is_other ? model_find_task(task->machine, task->tgid) : NULL) ?: task;
 }
 
-static struct timeline_group *new_group(struct timeline *timeline, const struct tcmd_buffer *buffer,
-					int32_t pid)
+void timeline_open_track(struct timeline *timeline, struct track *track, struct field_span name)
 {
-	struct timeline_group *group = calloc(1, sizeof(*group));
+	char *copy =
+		format_checked(&timeline->format, arena_alloc(&timeline->arena, name.length + 1));
 
-	if (!group || !vec_push(&timeline->groups, group)) {
-		free(group);
-		return NULL;
-	}
-	group->id = timeline->groups.count - 1;
-	group->pid = pid;
-	group->buffer = buffer;
-	group->foreign = buffer != timeline->groups.items[0]->buffer;
-	return group;
+	if (!copy || (track->task && !timeline_show(timeline, track->task)))
+		return;
+	track->name = memcpy(copy, name.data, name.length);
+	track->id = ++timeline->track_count;
+	timeline->encoder->track(timeline, track);
 }
 
-struct timeline_group *timeline_group(struct timeline *timeline, const struct tcmd_record *record,
-				      int32_t pid, struct field_span comm)
+struct track timeline_cpu_track(struct timeline *timeline, const struct machine *machine,
+				uint32_t cpu, enum track_kind kind)
 {
-	uint64_t key = XXH3_64bits_withSeed(&pid, sizeof(pid), (uintptr_t)record->buffer);
-	struct map_entry *entry = map_put(&timeline->groups_by_key, key);
-	struct timeline_group *group = entry ? entry->ptr : NULL;
+	uint64_t key = ((uint64_t)machine->index * TRACK_KINDS + kind) << 32 | cpu;
+	struct map_entry *entry = map_put(&timeline->tracks, key);
+	char name[64];
 
-	comm.length = MIN(comm.length, sizeof(group->comm) - 1);
-	if (group) {
-		if (comm.length &&
-		    (group->comm[comm.length] || memcmp(group->comm, comm.data, comm.length)))
-			name_group(timeline, group, comm);
-		return group;
-	}
-	group = entry ? new_group(timeline, record->buffer, pid) : NULL;
-	if (!group) {
-		timeline_fail(timeline);
-		return NULL;
-	}
-	entry->ptr = group;
-	if (!comm.length)
-		comm = span_of(pid == TIMELINE_CPU_GROUP ? "CPUs" :
-			       pid == record->pid	 ? record->comm :
-							   "<...>");
-	name_group(timeline, group, comm);
-	return group;
+	if (likely(entry && entry->ptr))
+		return *(struct track *)entry->ptr;
+
+	struct track *track = entry ? arena_alloc(&timeline->arena, sizeof(*track)) : NULL;
+
+	if (!format_checked(&timeline->format, track))
+		return (struct track){};
+	*track = (struct track){ 0, kind, (cpu + 1) * TRACK_KINDS + kind, machine };
+	entry->ptr = track;
+	snprintf(name, sizeof(name), "CPU %u%s%s", cpu, kind == TRACK_CPU ? "" : " ",
+		 track_kind_names[kind]);
+	timeline_open_track(timeline, track,
+			    span_of(cpu == UNKNOWN_CPU ? track_kind_names[kind] : name));
+	return *track;
 }
 
-struct timeline_track *timeline_new_track(struct timeline *timeline, struct timeline_group *group,
-					  enum track_kind kind, uint32_t rank,
-					  struct field_span name)
+struct track timeline_task_track(struct timeline *timeline, const struct task *task, uint32_t cpu,
+				 enum track_kind kind)
 {
-	struct timeline_track *track = group ? calloc(1, sizeof(*track) + name.length + 1) : NULL;
+	if (task->pid <= 0)
+		return timeline_cpu_track(timeline, task->machine, cpu, kind);
 
-	if (!track || !vec_push(&timeline->tracks, track)) {
-		free(track);
-		timeline_fail(timeline);
-		return NULL;
+	struct task_tracks *tracks = timeline_show(timeline, task);
+	struct track track = { 0, kind, kind, task->machine, task, track_kind_names[kind] };
+
+	if (!tracks)
+		return track;
+	track.id = tracks->ids[kind - TRACK_EVENTS];
+	if (!track.id) {
+		track.id = tracks->ids[kind - TRACK_EVENTS] = ++timeline->track_count;
+		timeline->encoder->track(timeline, &track);
 	}
-	track->id = timeline->tracks.count - 1;
-	track->kind = kind;
-	track->rank = rank * TRACK_KINDS + kind;
-	track->group = group;
-	memcpy(track->name, name.data, name.length);
-	timeline->format->track(timeline->format, track);
 	return track;
 }
 
-uint64_t timeline_name_key(const struct timeline_group *group, struct field_span name)
+static void hold(struct timeline *timeline, const struct mark *mark)
 {
-	return XXH3_64bits_withSeed(name.data, name.length, group->id);
-}
+	struct map_entry *held = map_put(&timeline->held, mark->track.id);
+	struct held_slice *slice = held ? malloc(sizeof(*slice) + mark->name.length) : NULL;
 
-struct timeline_track *timeline_cpu_track(struct timeline *timeline,
-					  const struct tcmd_record *record, uint32_t cpu,
-					  enum track_kind kind)
-{
-	const uint32_t place[] = { cpu, kind };
-	uint64_t key = XXH3_64bits_withSeed(place, sizeof(place), (uintptr_t)record->buffer);
-	struct map_entry *entry = map_put(&timeline->tracks_by_key, key);
-
-	if (!entry) {
-		timeline_fail(timeline);
-		return NULL;
-	}
-	if (!entry->ptr) {
-		char name[TIMELINE_NAME_BYTES];
-
-		snprintf(name, sizeof(name), "CPU %u%s%s", cpu, kind == TRACK_CPU ? "" : " ",
-			 kind_names[kind]);
-		entry->ptr = timeline_new_track(
-			timeline, timeline_group(timeline, record, TIMELINE_CPU_GROUP, span_of("")),
-			kind, cpu, span_of(name));
-	}
-	return entry->ptr;
-}
-
-struct timeline_track *timeline_group_track(struct timeline *timeline, struct timeline_group *group,
-					    enum track_kind kind)
-{
-	if (group && !group->tracks[kind])
-		group->tracks[kind] =
-			timeline_new_track(timeline, group, kind, 0, span_of(kind_names[kind]));
-	return group ? group->tracks[kind] : NULL;
-}
-
-struct timeline_track *timeline_task_track(struct timeline *timeline,
-					   const struct tcmd_record *record, enum track_kind kind)
-{
-	if (record->pid <= 0)
-		return timeline_cpu_track(timeline, record, record->cpu, kind);
-	return timeline_group_track(
-		timeline, timeline_group(timeline, record, record->pid, span_of("")), kind);
-}
-
-static void put_mark(struct timeline *timeline, struct timeline_track *track,
-		     struct timeline_mark mark)
-{
-	/* A task that moves between CPUs whose clocks differ can seem to go back in time. */
-	mark.ts = track->ts = MAX(mark.ts, track->ts);
-	mark.track = track;
-	if (mark.record)
-		track->cpu = mark.record->cpu;
-	timeline->format->mark(timeline->format, &mark);
-}
-
-static struct timeline_mark mark_of(enum mark_kind kind, const struct timeline_track *track,
-				    const struct tcmd_record *record, struct field_span name)
-{
-	/* A call's fields repeat its name and times, for millions of slices. */
-	bool described = record->event && track->kind != TRACK_CALLS;
-
-	return (struct timeline_mark){ .kind = kind,
-				       .ts = record->ts,
-				       .name = name,
-				       .record = record,
-				       .details = described ? record : NULL };
-}
-
-static void end_down_to(struct timeline *timeline, struct timeline_track *track, size_t depth,
-			uint64_t ts)
-{
-	for (; track->open.count > depth; track->open.count--)
-		put_mark(timeline, track, (struct timeline_mark){ .kind = MARK_END, .ts = ts });
-}
-
-void timeline_begin(struct timeline *timeline, struct timeline_track *track,
-		    const struct tcmd_record *record, struct field_span name, uint64_t tag)
-{
-	if (!track)
+	if (!format_checked(&timeline->format, slice))
 		return;
-	if (track->open.count == MAX_DEPTH)
-		end_down_to(timeline, track, 0, record->ts);
-	if (vec_push(&track->open, tag))
-		put_mark(timeline, track, mark_of(MARK_BEGIN, track, record, name));
-	else
-		timeline_fail(timeline);
+	*slice = (struct held_slice){ held->ptr, *mark, timeline->details.list };
+	timeline->details.list = (struct detail_list){};
+	slice->mark.name.data = memcpy(slice->name, mark->name.data, mark->name.length);
+	slice->mark.details = &slice->details;
+	held->ptr = slice;
 }
 
-bool timeline_end(struct timeline *timeline, struct timeline_track *track,
-		  const struct tcmd_record *record, uint64_t tag)
+static void release(struct timeline *timeline, struct map_entry *held, uint64_t from_ts)
 {
-	size_t depth = track ? track->open.count : 0;
-
-	while (depth && track->open.items[depth - 1] != tag)
-		depth--;
-	if (!depth)
-		return false;
-	end_down_to(timeline, track, depth, record->ts);
-	track->open.count--;
-	put_mark(timeline, track, mark_of(MARK_END, track, record, span_of("")));
-	return true;
-}
-
-void timeline_clear(struct timeline *timeline, struct timeline_track *track,
-		    const struct tcmd_record *record)
-{
-	if (track)
-		end_down_to(timeline, track, 0, record->ts);
-}
-
-void timeline_cut(struct timeline *timeline, const struct tcmd_record *record)
-{
-	vec_for_each(each, &timeline->tracks) {
-		struct timeline_track *track = *each;
-
-		if (track->group->buffer == record->buffer && track->cpu == record->cpu)
-			end_down_to(timeline, track, 0, track->ts);
+	for (struct held_slice *slice; (slice = held->ptr) && slice->mark.ts >= from_ts;) {
+		timeline->encoder->mark(timeline, &slice->mark);
+		drop_first(held);
 	}
 }
 
-void timeline_end_all(struct timeline *timeline)
+void timeline_put(struct timeline *timeline, struct mark *mark, bool starts_with_outer)
 {
-	vec_for_each(track, &timeline->tracks)
-		end_down_to(timeline, *track, 0, timeline->last_ts);
+	struct detail_list *details = &timeline->details.list;
+	bool lasts = mark->kind == MARK_SLICE && mark->end_ts > mark->ts;
+	struct map_entry *held;
+
+	if (!mark->track.id || details->text.failed)
+		return;
+	mark->details = details;
+	if (lasts && timeline->encoder->slice_ends)
+		timeline->encoder->slice_ends(timeline, mark);
+	if (lasts && starts_with_outer)
+		return hold(timeline, mark);
+	timeline->encoder->mark(timeline, mark);
+	details->all.count = details->text.len = 0;
+	if (lasts && (held = map_find(&timeline->held, mark->track.id))) {
+		release(timeline, held, mark->ts);
+		if (!held->ptr)
+			map_remove(&timeline->held, held);
+	}
+	timeline->format.drain(&timeline->format);
 }
 
-void timeline_instant(struct timeline *timeline, struct timeline_track *track,
-		      const struct tcmd_record *record, struct field_span name)
+const char *timeline_owner_name(struct timeline *timeline, const struct machine *machine,
+				const struct task *task)
 {
-	if (track)
-		put_mark(timeline, track, mark_of(MARK_INSTANT, track, record, name));
+	const char *name = task ? task->name : "CPUs";
+
+	if (!format_has_machines(&timeline->format))
+		return name;
+	timeline->name.len = 0;
+	buf_printf(&timeline->name, "%s: %s", machine->name, name);
+	return buf_str(&timeline->name);
 }
 
-void timeline_count(struct timeline *timeline, struct timeline_track *track,
-		    const struct tcmd_record *record, int64_t value)
+struct tcmd_error *timeline_finish(struct export_format *format)
 {
-	if (track)
-		put_mark(timeline, track,
-			 (struct timeline_mark){ .kind = MARK_COUNTER,
-						 .ts = record->ts,
-						 .value = value,
-						 .record = record });
+	struct timeline *timeline = timeline_of(format);
+
+	map_for_each(held, &timeline->held)
+		release(timeline, held, 0);
+	for (size_t id = 0; id < timeline->tasks.count; id++) {
+		const struct task *task = model_task(format->model, id);
+
+		if (((struct task_tracks *)slab_at(&timeline->tasks, id))->is_shown &&
+		    task->pid > 0)
+			timeline->encoder->task(timeline, task);
+		format->drain(format);
+	}
+	timeline->encoder->finish(timeline);
+	return buf_error(&timeline->name) ?: details_error(&timeline->details);
 }

@@ -1,168 +1,158 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * The picture of a trace that all export formats share: groups of tracks, which
- * hold nested slices, instants or a counter. Records become marks on tracks
- * here, and a format only encodes the marks.
+ * The picture that the timeline formats share: tracks, which hold nested slices, instants or a
+ * counter. A track belongs to a task, or else to a machine's CPUs. What the model tells becomes
+ * marks on tracks here, and a format only encodes the marks.
  *
- * Each buffer has one group for its CPUs and one for each task. Slices that may
- * overlap without nesting, such as a system call and a marker written by it,
- * get separate tracks. Every slice that begins also ends.
+ * A slice is drawn when it ends, so marks are not in the order of their starts. Of two slices
+ * that start together on a track, the outer one is drawn first.
  */
 #ifndef TIMELINE_TIMELINE_H
 #define TIMELINE_TIMELINE_H
 
-#include <tracereel/cursor.h>
+#include "base/slab.h"
+#include "timeline/details.h"
+#include "timeline/formats.h"
+#include "timeline/samples.h"
 
-#include "base/buf.h"
-#include "base/map.h"
-#include "base/vec.h"
-#include "event/field.h"
-
-/* In the order of display. */
+/* In the order of display. viewer-data.js has some of these numbers. */
 enum track_kind {
-	TRACK_CPU, /* the running task; a slice's tag is the id of that task's group */
+	TRACK_CPU, /* the running task */
+	TRACK_GAPS,
 	TRACK_IRQ,
 	TRACK_FREQUENCY,
 	TRACK_IDLE,
-	TRACK_EVENTS, /* a task's markers and instants */
-	TRACK_WAKEUP,
+	/* A task has one of each of these. The idle tasks' are their CPUs'. */
+	TRACK_EVENTS, /* markers and instants */
+	TRACK_STATES,
 	TRACK_SYSCALLS,
-	TRACK_CALLS, /* function_graph */
-	TRACK_ASYNC,
+	TRACK_WORK,
+	TRACK_CALLS,
+	/* These have names of their own. */
+	TRACK_OVERLAPPING,
 	TRACK_COUNTER,
 	TRACK_KINDS,
 };
 
-#define TIMELINE_NAME_BYTES 128
-#define TIMELINE_CPU_GROUP (-1)
+#define TASK_TRACKS (TRACK_OVERLAPPING - TRACK_EVENTS)
 
-struct timeline_group {
-	uint32_t id; /* dense among groups, from 0 */
-	int32_t pid; /* or TIMELINE_CPU_GROUP */
-	const struct tcmd_buffer *buffer;
-	bool foreign; /* not of the first buffer seen, so its pid may be another group's too */
-	char comm[24];
-	char name[TIMELINE_NAME_BYTES];
-	struct timeline_track *tracks[TRACK_KINDS]; /* a task's, where it has just one */
-};
+extern const char *const track_kind_names[TRACK_KINDS];
 
-struct timeline_track {
-	uint32_t id; /* dense among tracks, from 0 */
+struct track {
+	uint32_t id; /* dense, from 1; 0 stands for none, for lack of memory */
 	enum track_kind kind;
-	uint32_t rank; /* sorts a group's tracks */
-	struct timeline_group *group;
-	VEC(uint64_t) open; /* a tag for each open slice, outermost first */
-	uint32_t cpu; /* of the latest mark */
-	uint64_t ts;
-	struct timeline_track *next_spare;
-	char name[];
+	uint32_t rank; /* sorts the tracks of one owner */
+	const struct machine *machine;
+	const struct task *task; /* NULL for the CPUs' */
+	const char *name;
 };
 
-static inline bool track_is_counter(const struct timeline_track *track)
+static inline bool track_is_counter(const struct track *track)
 {
 	return track->kind == TRACK_FREQUENCY || track->kind == TRACK_IDLE ||
 	       track->kind == TRACK_COUNTER;
 }
 
 enum mark_kind {
-	MARK_BEGIN,
-	MARK_END,
+	MARK_SLICE,
 	MARK_INSTANT,
 	MARK_COUNTER,
 };
 
-struct timeline_mark {
+struct mark {
 	enum mark_kind kind;
-	const struct timeline_track *track;
-	uint64_t ts; /* never before the track's previous mark */
-	struct field_span name; /* BEGIN and INSTANT; any bytes */
-	int64_t value; /* COUNTER */
-	const struct tcmd_record *details; /* the record whose fields describe it, or NULL */
-	const struct tcmd_record *record; /* the record that it stands for, or NULL */
+	struct track track;
+	uint64_t ts, end_ts;
+	struct field_span name; /* any bytes */
+	int64_t value; /* of a counter */
+	const struct task *runner; /* of a slice on a TRACK_CPU */
+	const struct wakeup *wakeup; /* of a wait that starts in the window */
+	const struct detail_list *details;
 };
 
-/* A format. It appends to @out, whose failure flag also carries its own lack of memory. */
-struct export_format {
-	/* Also called again when a task's name changes. */
-	void (*group)(struct export_format *format, const struct timeline_group *group);
-	void (*track)(struct export_format *format, const struct timeline_track *track);
-	void (*mark)(struct export_format *format, const struct timeline_mark *mark);
-	/* Append some more of the ending, and set *@ret_done after the last of it. */
-	struct tcmd_error *(*finish)(struct export_format *format, bool *ret_done);
-	void (*destroy)(struct export_format *format);
-	struct buf *out;
+struct timeline;
+
+struct timeline_encoder {
+	/* Before its first mark. */
+	void (*track)(struct timeline *timeline, const struct track *track);
+	void (*mark)(struct timeline *timeline, const struct mark *mark);
+	/* After all marks, when its last name is known: each task that was shown. */
+	void (*task)(struct timeline *timeline, const struct task *task);
+	void (*finish)(struct timeline *timeline);
+
+	/* The rest may be NULL. This comes before the slice's mark, and in the order of ends. */
+	void (*slice_ends)(struct timeline *timeline, const struct mark *mark);
+	/* For a format with forms of its own. Return: true if there is nothing left to draw. */
+	bool (*state)(struct timeline *timeline, const struct thread_state *state);
+	bool (*event)(struct timeline *timeline, const struct model_event *event);
+	void (*gap)(struct timeline *timeline, const struct gap *gap);
+	void (*sample)(struct timeline *timeline, const struct sample *sample,
+		       const struct stack *stack);
 };
 
-/* All zeros but for the format is an empty timeline. */
+struct task_tracks {
+	uint32_t ids[TASK_TRACKS]; /* by kind; 0 if not in use */
+	bool is_shown;
+	bool was_preempted; /* in a soft interrupt that has yet to end */
+};
+
 struct timeline {
-	struct export_format *format;
-	VEC(struct timeline_group *) groups;
-	VEC(struct timeline_track *) tracks;
-	struct map groups_by_key;
-	struct map tracks_by_key;
-	struct map rules; /* by event: see rules.c */
-	struct map async_open, async_spare; /* see atrace.c */
-	bool named_syscalls; /* seen, which makes the raw ones repeats */
-	uint64_t last_ts;
+	struct export_format format;
+	const struct timeline_encoder *encoder;
+	struct details details;
+	struct buf name;
+	struct slab tasks; /* of struct task_tracks, by id */
+	struct map tracks; /* all others */
+	struct map spare_lanes, samples; /* see draw.c */
+	struct map held; /* by track: slices that wait for an outer one */
+	struct arena arena;
+	uint32_t track_count;
+	bool is_lone_end; /* the present record ends a span whose start is not in the trace */
 };
+
+/* draw.c: what the model tells, as marks. */
+
+void timeline_init(struct timeline *timeline, const struct timeline_encoder *encoder,
+		   struct buf *out);
+
+/* Draws @state as a slice, whatever its kind. */
+void timeline_draw_state(struct timeline *timeline, const struct thread_state *state);
+
+/* timeline.c: the tracks, and the order of marks. */
 
 void timeline_deinit(struct timeline *timeline);
 
-/* Turn a record into marks. */
-void timeline_add(struct timeline *timeline, const struct tcmd_record *record);
+static inline struct timeline *timeline_of(struct export_format *format)
+{
+	return container_of(format, struct timeline, format);
+}
 
-/* End every open slice. */
-void timeline_end_all(struct timeline *timeline);
+/* Has @task described at the end. NULL without memory. */
+struct task_tracks *timeline_show(struct timeline *timeline, const struct task *task);
 
-/* The rest serves timeline_add(). Without memory these return NULL, which all of them accept. */
+/* The first task of @task's process if that is known and alive, or else @task. */
+const struct task *task_leader(const struct task *task);
 
-void timeline_fail(struct timeline *timeline);
+/* @cpu is UNKNOWN_CPU for a track of the whole machine. */
+struct track timeline_cpu_track(struct timeline *timeline, const struct machine *machine,
+				uint32_t cpu, enum track_kind kind);
+struct track timeline_task_track(struct timeline *timeline, const struct task *task, uint32_t cpu,
+				 enum track_kind kind);
 
-/* The group of @pid in the record's buffer. A @comm that is not empty renames it. */
-struct timeline_group *timeline_group(struct timeline *timeline, const struct tcmd_record *record,
-				      int32_t pid, struct field_span comm);
+/* Gives @track, which is otherwise filled in, its id and a lasting copy of @name. */
+void timeline_open_track(struct timeline *timeline, struct track *track, struct field_span name);
 
-struct timeline_track *timeline_cpu_track(struct timeline *timeline,
-					  const struct tcmd_record *record, uint32_t cpu,
-					  enum track_kind kind);
+/*
+ * Encodes @mark with the details that have been gathered, and clears those.
+ * @starts_with_outer: a slice that encloses it has the same start, and may yet be drawn.
+ */
+void timeline_put(struct timeline *timeline, struct mark *mark, bool starts_with_outer);
 
-struct timeline_track *timeline_group_track(struct timeline *timeline, struct timeline_group *group,
-					    enum track_kind kind);
+/* The name to show for a task, or for NULL the CPUs, of @machine. Valid until the next mark. */
+const char *timeline_owner_name(struct timeline *timeline, const struct machine *machine,
+				const struct task *task);
 
-/* A track of the task that made the record. The idle tasks' are their CPUs'. */
-struct timeline_track *timeline_task_track(struct timeline *timeline,
-					   const struct tcmd_record *record, enum track_kind kind);
-
-struct timeline_track *timeline_new_track(struct timeline *timeline, struct timeline_group *group,
-					  enum track_kind kind, uint32_t rank,
-					  struct field_span name);
-
-/* A hash of @name that is a key in tracks_by_key and the async maps. */
-uint64_t timeline_name_key(const struct timeline_group *group, struct field_span name);
-
-void timeline_begin(struct timeline *timeline, struct timeline_track *track,
-		    const struct tcmd_record *record, struct field_span name, uint64_t tag);
-
-/* End the innermost slice with @tag, and any inside it. False if there is none. */
-bool timeline_end(struct timeline *timeline, struct timeline_track *track,
-		  const struct tcmd_record *record, uint64_t tag);
-
-/* End all of a track's slices at the time of @record, which does not describe them. */
-void timeline_clear(struct timeline *timeline, struct timeline_track *track,
-		    const struct tcmd_record *record);
-
-/* End the slices that events lost on the record's CPU may have ended. */
-void timeline_cut(struct timeline *timeline, const struct tcmd_record *record);
-
-void timeline_instant(struct timeline *timeline, struct timeline_track *track,
-		      const struct tcmd_record *record, struct field_span name);
-
-void timeline_count(struct timeline *timeline, struct timeline_track *track,
-		    const struct tcmd_record *record, int64_t value);
-
-/* Draw a marker in atrace's notation, such as "B|12|draw". False if @text is none. */
-bool timeline_add_atrace(struct timeline *timeline, const struct tcmd_record *record,
-			 struct field_span text);
+struct tcmd_error *timeline_finish(struct export_format *format);
 
 static inline struct field_span span_of(const char *text)
 {

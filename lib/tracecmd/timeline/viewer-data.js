@@ -2,18 +2,18 @@
 "use strict";
 
 // The values of enum track_kind that the page treats specially.
-const KIND = { cpu: 0, frequency: 2, idle: 3, wakeup: 5, counter: 9 };
+const KIND = { cpu: 0, frequency: 3, idle: 4, counter: 11 };
 const CPU_GROUP = -1;
 const utf8 = new TextDecoder();
 
-// Items that do not overlap, in time order. An instant ends where it starts.
+// Items in time order that do not overlap, once the trace is loaded. An instant ends where it starts.
 class Row {
 	constructor() {
 		this.length = 0;
 		this.cells = new Float64Array(4 * Row.WIDTH);
 	}
 
-	// The label is a name's index or a counter's value; details are places in Trace.blocks.
+	// The label is a name's index or a counter's value; the details are a place in Trace.blocks.
 	push(start, end, label, details) {
 		if (this.length * Row.WIDTH === this.cells.length) {
 			const cells = new Float64Array(2 * this.cells.length);
@@ -27,16 +27,36 @@ class Row {
 		this.cells[at + 3] = details;
 	}
 
-	// Ends the latest item.
-	close(end, details = 0) {
-		this.cells[this.length * Row.WIDTH - 4] = end;
-		this.cells[this.length * Row.WIDTH - 1] = details;
+	setEnd(i, end) { this.cells[i * Row.WIDTH + 1] = end; }
+
+	// The same items by their starts, and of two that start together the longer first.
+	sorted() {
+		const compare = (a, b) => this.start(a) - this.start(b) || this.end(b) - this.end(a);
+		let i = 1;
+		while (i < this.length && compare(i - 1, i) <= 0) i++;
+		if (i >= this.length) return this;
+		const row = new Row();
+		for (const at of Array.from({ length: this.length }, (_, n) => n).sort(compare)) row.copy(this, at);
+		return row;
+	}
+
+	copy(from, i) { this.push(from.start(i), from.end(i), from.label(i), from.details(i)); }
+
+	// Spreads sorted items over as few rows as keep them apart, each below those that enclose it.
+	stacked() {
+		const rows = [], ends = [];
+		for (let i = 0; i < this.length; i++) {
+			while (ends.length && ends.at(-1) <= this.start(i)) ends.pop();
+			(rows[ends.length] ??= new Row()).copy(this, i);
+			ends.push(this.end(i));
+		}
+		return rows;
 	}
 
 	start(i) { return this.cells[i * Row.WIDTH]; }
 	end(i) { return this.cells[i * Row.WIDTH + 1]; }
 	label(i) { return this.cells[i * Row.WIDTH + 2]; }
-	details(i) { return [this.cells[i * Row.WIDTH + 3], this.cells[i * Row.WIDTH + 4]]; }
+	details(i) { return this.cells[i * Row.WIDTH + 3]; }
 
 	// The first item, from `low` on, that ends at or after `time`.
 	seek(time, low = 0) {
@@ -49,7 +69,7 @@ class Row {
 		return low;
 	}
 }
-Row.WIDTH = 5;
+Row.WIDTH = 4;
 
 class Trace {
 	constructor() {
@@ -76,7 +96,7 @@ class Trace {
 			element.remove();
 			trace.read(bytes);
 		}
-		for (const track of trace.tracks) if (track.isCounter) track.rows[0]?.close(trace.last);
+		trace.settle();
 		return trace;
 	}
 
@@ -128,55 +148,65 @@ class Trace {
 		}
 	}
 
+	group() {
+		return (this.groups[this.number()] ??= { tracks: [], running: new Row(), busy: 0, marks: 0 });
+	}
+
 	readGroup() {
-		const group = (this.groups[this.number()] ??= { tracks: [], running: new Row(), busy: 0, marks: 0 });
+		const group = this.group();
 		group.pid = this.signed();
 		group.name = this.text();
 	}
 
 	readTrack() {
-		const group = this.groups[this.number()];
+		const group = this.group();
 		const track = { group, kind: this.number(), rank: this.number(), name: this.text() };
 		track.isCounter = [KIND.frequency, KIND.idle, KIND.counter].includes(track.kind);
-		Object.assign(track, { rows: [], instants: new Row(), depth: 0, least: 0, most: 0 });
+		Object.assign(track, { items: new Row(), instants: new Row(), least: 0, most: 0 });
 		track.nameIndex = this.names.push(track.name) - 1;
 		this.tracks.push(track);
 		group.tracks.push(track);
 	}
 
+	// A mark's time is that of its end.
 	readMark(letter) {
 		const track = this.tracks[this.number()];
 		const now = (this.now += this.signed());
-		this.first = Math.min(this.first, now);
-		this.last = Math.max(this.last, now);
+		let start = now;
 		track.group.marks++;
-		if (letter !== "E") this.marks++;
+		this.marks++;
 
-		if (letter === "I") {
-			track.instants.push(now, now, this.nameIndex[this.number()], this.skipDetails());
-		} else if (letter === "B") {
-			const name = this.nameIndex[this.number()];
-			if (track.kind === KIND.cpu) track.task = this.groups[this.number()];
-			(track.rows[track.depth++] ??= new Row()).push(now, now, name, this.skipDetails());
-		} else if (letter === "E") {
-			const row = track.rows[--track.depth];
-			row.close(now, this.skipDetails());
-			if (track.kind === KIND.cpu) this.addRun(track, row, row.length - 1);
-		} else {
+		if (letter === "C") {
 			const value = this.signed();
-			track.rows[0]?.close(now);
-			(track.rows[0] ??= new Row()).push(now, now, value, 0);
+			track.items.push(now, now, value, 0);
 			track.least = Math.min(track.least, value);
 			track.most = Math.max(track.most, value);
+		} else {
+			const name = this.nameIndex[this.number()], details = this.skipDetails();
+			if (letter === "S") start -= this.number();
+			(letter === "S" ? track.items : track.instants).push(start, now, name, details);
+			if (track.kind === KIND.cpu) {
+				// A run is repeated on its task's row, named after the CPU.
+				const task = this.group();
+				task.running.push(start, now, track.nameIndex, details);
+				task.busy += now - start;
+			}
 		}
+		this.first = Math.min(this.first, start);
+		this.last = Math.max(this.last, now);
 	}
 
-	// Repeats a CPU's slice on its task's row, named after the CPU.
-	addRun(track, row, i) {
-		const { running } = track.task;
-		const start = Math.max(row.start(i), running.length ? running.end(running.length - 1) : -Infinity);
-		if (start > row.end(i)) return;
-		running.push(start, row.end(i), track.nameIndex, row.details(i)[0]);
-		track.task.busy += row.end(i) - start;
+	// Slices arrive as they end, and a clock may step back.
+	settle() {
+		this.groups = this.groups.filter(Boolean);
+		for (const group of this.groups) group.running = group.running.sorted();
+		for (const track of this.tracks) {
+			const items = track.items.sorted();
+			track.instants = track.instants.sorted();
+			track.items = null;
+			for (let i = 0; track.isCounter && i < items.length; i++)
+				items.setEnd(i, i + 1 < items.length ? items.start(i + 1) : this.last);
+			track.rows = track.isCounter ? [items] : items.stacked();
+		}
 	}
 }

@@ -203,7 +203,7 @@ class Viewer {
 	describe({ lane, row, i }) {
 		const name = lane.track?.isCounter ? `${lane.track.name} = ${row.label(i)}` : this.trace.names[row.label(i)];
 		const length = lane.instants ? "" : ` for ${this.duration(row.end(i) - row.start(i))}`;
-		const details = row.details(i).map((place) => this.trace.detailsAt(place)).join("");
+		const details = this.trace.detailsAt(row.details(i));
 		return `${name}\nat ${this.timestamp(row.start(i))}${length}\n${details}`.trimEnd();
 	}
 

@@ -1,0 +1,35 @@
+// SPDX-License-Identifier: MIT
+#include "timeline/samples.h"
+
+struct sample *sample_slot(struct map *slots, struct arena *arena, const struct model_event *event)
+{
+	const struct tcmd_record *record = event->record;
+	uint64_t place = (uint64_t)record->cpu * CONTEXT_LEVELS + context_level_of(record->flags);
+	struct map_entry *entry = map_put(slots, key_mix((uintptr_t)record->buffer, place));
+
+	if (entry && !entry->ptr)
+		entry->ptr = arena_alloc(arena, sizeof(struct sample));
+
+	struct sample *sample = entry ? entry->ptr : NULL;
+
+	if (sample)
+		*sample = (struct sample){ event->task, record->ts, record->cpu,
+					   event_is_timer(event) };
+	return sample;
+}
+
+static bool is_interrupt_entry(const char *function)
+{
+	return strstr(function, "apic_timer_interrupt") ||
+	       str_has_prefix(function, "el1h_64_irq") || str_has_prefix(function, "el0t_64_irq");
+}
+
+unsigned int sample_first_frame(struct model *model, const struct sample *sample,
+				const struct stack *stack)
+{
+	for (unsigned int i = stack->kernel_count; sample->is_from_timer && i; i--) {
+		if (is_interrupt_entry(model_frame_name(model, stack, i - 1)))
+			return i;
+	}
+	return 0;
+}

@@ -1,0 +1,45 @@
+/* SPDX-License-Identifier: MIT */
+/* Stacks as samples: the event that each belongs to, and which of its frames count. */
+#ifndef TIMELINE_SAMPLES_H
+#define TIMELINE_SAMPLES_H
+
+#include "base/arena.h"
+#include "base/map.h"
+#include "event/event.h"
+#include "model/model.h"
+
+struct sample {
+	const struct task *task;
+	uint64_t ts;
+	uint32_t cpu;
+	bool is_from_timer; /* and so starts with that timer's own frames */
+};
+
+static inline bool event_is_timer(const struct model_event *event)
+{
+	const struct tcmd_event *type = event->record->event;
+
+	return type && type->role == EVENT_ROLE_TIMER_ENTRY &&
+	       str_equal(type->name, "hrtimer_expire_entry");
+}
+
+/* Whether a stack of @event shows what a timer interrupted, as the profile probe's does. */
+static inline bool event_is_sampler(const struct model_event *event)
+{
+	const struct tcmd_event *type = event->record->event;
+
+	return event_is_timer(event) ||
+	       (type && *type->name == 'p' && str_equal(type->name, "profile"));
+}
+
+/*
+ * A tag for model_tag_event(), which describes @event until the next of the same buffer, CPU and
+ * context level. It is kept in @slots and @arena. NULL without memory.
+ */
+struct sample *sample_slot(struct map *slots, struct arena *arena, const struct model_event *event);
+
+/* The index of the innermost frame that is not the sampling timer's own. */
+unsigned int sample_first_frame(struct model *model, const struct sample *sample,
+				const struct stack *stack);
+
+#endif
