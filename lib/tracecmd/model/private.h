@@ -296,7 +296,7 @@ struct thread *thread_find(const struct machine_state *machine, int32_t pid, uin
 struct thread *thread_get(struct model *model, int32_t pid);
 void thread_forget(struct model *model, struct thread *thread);
 /* Takes the name that a field of the present record gives @thread, if there is that field. */
-void thread_take_name(struct model *model, struct thread *thread, enum role_field field);
+void thread_take_name(struct model *model, struct thread *thread, enum role_field which);
 void thread_rename(struct model *model, struct thread *thread, const char *name);
 /* Calls @visit, which may forget the thread, for each of the machine's. */
 void threads_visit(struct model *model, void (*visit)(struct model *, struct thread *));

@@ -8,6 +8,6 @@
 
 /** tcmd_cursor_speculate - make @cursor speculate; call it once, before the first record */
 struct tcmd_error *tcmd_cursor_speculate(struct tcmd_cursor *cursor,
-					 const struct tcmd_speculation_opts *opts);
+					 const struct tcmd_speculation_opts *given);
 
 #endif
