@@ -50,14 +50,6 @@ struct tcmd_error *refuse_latency_text(const struct tcmd_cursor *cursor)
 	return NULL;
 }
 
-const struct tcmd_field *catalog_field(const struct tcmd_catalog *catalog, const char *event,
-				       const char *name)
-{
-	const struct tcmd_event *found = catalog_event_by_name(catalog, NULL, event);
-
-	return found ? tcmd_event_find_field(found, name) : NULL;
-}
-
 const char *record_user_symbol(const struct tcmd_record *stack, uint64_t address)
 {
 	uint64_t process = record_unsigned(stack, tcmd_event_find_field(stack->event, "tgid"));

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* What every analysis needs: the kernels behind a cursor, and fields that may be absent. */
+/* The kernels behind a cursor, and what their traces hold. */
 #ifndef ANALYZE_CATALOGS_H
 #define ANALYZE_CATALOGS_H
 
@@ -31,16 +31,6 @@ bool holds_latency_text(const struct tcmd_reader *reader);
 
 /* An error if that is so for an input of @cursor, whose answer would be empty. */
 struct tcmd_error *refuse_latency_text(const struct tcmd_cursor *cursor);
-
-/* The field @name of the event @event, or NULL. */
-const struct tcmd_field *catalog_field(const struct tcmd_catalog *catalog, const char *event,
-				       const char *name);
-
-static inline bool record_is_stack(const struct tcmd_record *record)
-{
-	return record->event && (record->event->role == EVENT_ROLE_KERNEL_STACK ||
-				 record->event->role == EVENT_ROLE_USER_STACK);
-}
 
 /* The function that a frame of the user stack @stack lies in, or NULL. */
 const char *record_user_symbol(const struct tcmd_record *stack, uint64_t address);
