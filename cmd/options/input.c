@@ -136,6 +136,22 @@ static struct tcmd_error *apply_rule(struct tcmd_filter **filter, const struct i
 	return tcmd_filter_add(*filter, rule->text, rule->exclude);
 }
 
+char *input_chosen_tasks(const struct input_args *args)
+{
+	char *list = NULL;
+
+	vec_for_each(rule, &args->rules) {
+		if (rule->kind == RULE_EXPRESSION)
+			continue;
+
+		cleanup_free char *earlier = list;
+
+		if (asprintf(&list, "%s,%s", earlier ?: "", rule->text) < 0)
+			return NULL;
+	}
+	return list;
+}
+
 static struct tcmd_error *build_filters(struct input_args *args)
 {
 	struct tcmd_error *err = NULL;

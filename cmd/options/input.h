@@ -50,6 +50,9 @@ struct tcmd_error *input_open(struct input_args *args, const struct cli_words *o
 /* Opens the files anew, with their timestamps and the time window moved on by @shift_ns. */
 struct tcmd_error *input_shift(struct input_args *args, uint64_t shift_ns);
 
+/* What --pid and --comm name, with commas between, for the caller to free; NULL if nothing. */
+char *input_chosen_tasks(const struct input_args *args);
+
 void input_args_deinit(struct input_args *args);
 
 #endif

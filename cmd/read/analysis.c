@@ -2,6 +2,7 @@
 /* The commands that read a whole trace and then answer: summary, latency and hist. */
 #include <unistd.h>
 
+#include "base/cleanup.h"
 #include "options/answer.h"
 #include "options/input.h"
 #include "private/cursor.h"
@@ -41,12 +42,15 @@ static const struct cli_option table_options[] = {
 static struct tcmd_error *summary(struct args *args, struct tcmd_cursor *cursor)
 {
 	static const char *const listings[] = { "thread_states", "spans", "gaps" };
+	cleanup_free char *tasks = input_chosen_tasks(&args->input);
 	const char *analysis = "summary";
 
 	for (size_t i = 0; args->answer.table && i < ARRAY_SIZE(listings); i++) {
 		if (str_equal(args->answer.table, listings[i]))
 			analysis = listings[i];
 	}
+	if (str_equal(analysis, "summary"))
+		answer_pass(&args->answer, "tasks", tasks);
 	return answer_write(&args->answer, cursor, analysis, STDOUT_FILENO);
 }
 

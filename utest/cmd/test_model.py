@@ -3,12 +3,13 @@
 import csv
 import io
 import re
+from pathlib import Path
 
 import pytest
 from harness import FIXTURES, ours, shared_file
 from harness.datfile import UNAME
 from harness.many_tasks import many_tasks, peak_megabytes
-from harness.scenes import HARDIRQ, SOFTIRQ, START, Scene, address, answer, seconds, table
+from harness.scenes import HARDIRQ, SOFTIRQ, START, Scene, address, answer, records, seconds, table
 
 MS = 10**6
 TIMES = ("run_time", "runnable_time", "sleep_time", "blocked_time")
@@ -72,8 +73,75 @@ def test_a_window_clips_and_knows_who_was_running(day):
 
 
 def test_choosing_a_task_changes_none_of_its_times(day):
-    task = task_named(answer("summary", "--pid", 1, day), "task1")
+    (task,) = answer("summary", "--pid", 1, day)["tasks"]
     assert microseconds(task) == [90, 35, 300, 80]
+    quiet = ["--from", seconds(START + 100_000), "--to", seconds(START + 120_000)]
+    (task,) = answer("summary", "--comm", "task1", *quiet, day)["tasks"]
+    assert microseconds(task) == [0, 0, 0, 20]
+
+
+def test_latency_chooses_a_task_by_its_last_name():
+    rows = answer("latency", case("request"))["wakeup"]["tasks"]
+    chosen = answer("latency", "--comm", "backend", case("request"))["wakeup"]["tasks"]
+    assert chosen == [row for row in rows if row["comm"] == "backend"] != []
+
+
+def test_a_window_knows_what_only_much_later_events_show(tmp_path):
+    scene = Scene()
+    scene.swap(0, 0, 1)
+    scene.at(1, "sys_enter_openat", pid=2, cpu=1)
+    scene.swap(4_000_000, 2, 3, state=0, cpu=1)
+    scene.swap(4_000_001, 3, 2, cpu=1)
+    scene.at(5_000_001, "sys_exit_openat", pid=2, cpu=1)
+    scene.at(6_000_000, "step", pid=4)
+    window = ["--from", 101, "--to", 102, scene.save(tmp_path)]
+    assert task_named(answer("summary", *window), "task1")["run_time"] is None
+    assert durations(window[-1], *window[:-1]) == {"openat": 1_000_000}
+
+
+def test_a_task_that_logs_on_after_its_switch_was_not_switched_out(tmp_path):
+    scene = Scene()
+    scene.swap(0, 1, 2)
+    scene.at(1000, "step", pid=1)
+    scene.swap(2000, 1, 0)
+    scene.wake(2001, 3, pid=0)
+    summary = answer("summary", scene.save(tmp_path))
+    assert task_named(summary, "task2")["run_time"] is None
+    assert (task_named(summary, "task1")["sleep_time"] or 0) <= 1000
+
+
+def test_a_request_that_was_merged_away_lends_its_task_to_no_other(tmp_path):
+    scene = Scene()
+    scene.at(0, "block_rq_insert", sector=8)
+    scene.at(100, "block_rq_insert", sector=8, pid=2)
+    scene.at(101, "block_rq_issue", sector=8, pid=3)
+    scene.at(150, "block_rq_complete", sector=8, pid=3)
+    assert [task["pid"] for task in answer("latency", scene.save(tmp_path))["block"]["tasks"]] == [
+        2
+    ]
+
+
+def test_windows_and_pieces_of_a_trace_whose_clock_steps():
+    path = case("clock-step")
+    before = ["--from", 1798601043, "--to", 1798601044, path]
+    assert answer("summary", *before)["events"] == len(records(*before))
+    assert answer("summary", "--from", 1798597445, "--to", 1798597446, path)["events"] > 0
+    ours("split", "-i", path, "-o", "piece", "-r", "-e", 2000)
+    pieces = sorted(Path().glob("piece.*"))
+    assert "steps back between" in ours("summary", *pieces, status=1).refusal()
+    ours("merge", "-o", "whole.dat", *pieces)
+    assert answer("summary", "whole.dat")["duration"] == answer("summary", path)["duration"]
+
+
+def test_a_merge_that_is_repeated_keeps_the_trace_that_it_first_replaced(tmp_path):
+    for host in ("a1", "a2", "a3"):
+        scene = on_host(host)
+        scene.at(0, "step")
+        scene.write(tmp_path / f"{host}.dat")
+    first = Path("a1.dat").read_bytes()
+    for _ in range(3):
+        ours("merge", "-o", "a1.dat", "a2.dat", "a3.dat")
+    assert Path("a1.dat.old").read_bytes() == first
 
 
 def test_the_culprit_of_a_slow_request_has_its_time_in_the_window():

@@ -119,6 +119,27 @@ def test_nothing_crosses_a_missing_piece(tmp_path, seed):
     assert {row["kind"] for row in answer("summary", first, *rest)["breaks"]} == {"missing piece"}
 
 
+@pytest.mark.parametrize("cut", [["--pid", 22], ["-F", "sched_switch: next_pid != 23"]], ids=str)
+def test_a_piece_with_only_some_switches_makes_nothing_false(tmp_path, cut):
+    machine = Machine(1)
+    path = machine.scene().save(tmp_path)
+    ours("split", "-i", path, "-o", "piece", *cut)
+    assert (assert_nothing_false(machine, "piece") > 0) == (cut[0] == "--pid")
+    ours("convert", "-i", path, "-o", "whole")
+    assert without_inputs(answer("summary", "whole", "piece")) == without_inputs(
+        answer("summary", path)
+    )
+
+
+def test_a_piece_with_only_some_cpus_knows_runs_but_no_sleeps(tmp_path):
+    path = Machine(1).scene().save(tmp_path)
+    for cpus in ("0", "1,2"):
+        ours("split", "-i", path, "-o", cpus, "--cpu", cpus)
+    states = {row["state"] for row in table("thread_states", "0")}
+    assert states == {"running", "runnable", "unknown"}
+    assert without_inputs(answer("summary", "0", "1,2")) == without_inputs(answer("summary", path))
+
+
 @pytest.mark.parametrize("seed", range(12))
 def test_lost_events_make_answers_unknown_but_never_false(tmp_path, seed):
     machine, rng = Machine(seed), random.Random(seed)

@@ -385,6 +385,7 @@ static struct tcmd_error *count_hits(const struct analysis_run *run)
 		{ &hist, .span = end_call, .span_begins = begin_call, .stack = take_stack },
 		SPAN_BIT(SPAN_CALL),
 		.stacks = true,
+		.stops_early = true,
 	};
 	const struct chain *chain;
 
@@ -407,5 +408,6 @@ const struct analysis hist_analysis = {
 	"hist",
 	.options = (const char *const[]){ "merge_tasks", NULL },
 	.tables = (const struct table_def *const[]){ &entries_table, &callers_table, NULL },
+	.takes_latency_text = true,
 	.run = count_hits,
 };

@@ -7,18 +7,40 @@
 #include "base/list.h"
 #include "cursor/cursor.h"
 
-bool task_is_listed(const char *list, const struct task *task)
-{
-	cleanup_free char *copy = list ? strdup(list) : NULL;
-	char pid[16];
+enum verdict {
+	UNJUDGED,
+	CHOSEN,
+	NOT_CHOSEN,
+};
 
-	snprintf(pid, sizeof(pid), "%d", task->pid);
-	for (char *rest = copy, *item; rest && (item = list_next(&rest, ",\n"));) {
-		if (str_equal(item, pid) || str_is_item(task->name, item) ||
-		    str_equal(item, humanize_task(task->name, task->pid).text))
+static bool is_listed(char *list, int32_t pid, const char *name)
+{
+	char number[16];
+
+	snprintf(number, sizeof(number), "%d", pid);
+	for (char *item; (item = list_next(&list, ",\n"));) {
+		if (str_equal(item, number) || str_is_item(name, item) ||
+		    str_equal(item, humanize_task(name, pid).text))
 			return true;
 	}
-	return !list;
+	return false;
+}
+
+bool task_choice_judge(struct task_choice *choice, struct model *model, const struct task *task)
+{
+	uint64_t *verdict = slab_reach(&choice->verdicts, task->id);
+
+	if (verdict && *verdict != UNJUDGED)
+		return *verdict == CHOSEN;
+
+	cleanup_free char *list = strdup(choice->list);
+
+	if (!verdict || !list) {
+		model_fail(model);
+		return false;
+	}
+	*verdict = is_listed(list, task->pid, model_report_name(model, task)) ? CHOSEN : NOT_CHOSEN;
+	return *verdict == CHOSEN;
 }
 
 static void add_shell_word(struct buf *out, const char *word)

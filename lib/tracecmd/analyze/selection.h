@@ -4,10 +4,30 @@
 #define ANALYZE_SELECTION_H
 
 #include "base/buf.h"
+#include "base/slab.h"
 #include "model/model.h"
 
-/* Whether @list, of pids and names with commas between, has @task. NULL has all. */
-bool task_is_listed(const char *list, const struct task *task);
+/* Tasks chosen by pid, or by the name that a report gives them. Start from TASK_CHOICE(). */
+struct task_choice {
+	const char *list; /* with commas between; NULL for all */
+	struct slab verdicts; /* by task id */
+};
+
+#define TASK_CHOICE(list) ((struct task_choice){ list, SLAB_OF(uint64_t) })
+
+bool task_choice_judge(struct task_choice *choice, struct model *model, const struct task *task);
+
+/* Ask first while the task lives. */
+static inline bool task_choice_has(struct task_choice *choice, struct model *model,
+				   const struct task *task)
+{
+	return !choice->list || task_choice_judge(choice, model, task);
+}
+
+static inline void task_choice_deinit(struct task_choice *choice)
+{
+	slab_deinit(&choice->verdicts);
+}
 
 /*
  * Appends "trace-cmd report" with what shows @window of @machine, on the @cpu_count CPUs that

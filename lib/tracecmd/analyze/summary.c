@@ -3,6 +3,7 @@
 #include "analyze/analysis.h"
 #include "analyze/catalogs.h"
 #include "analyze/group_by.h"
+#include "analyze/selection.h"
 #include "analyze/summary_tables.h"
 #include "analyze/task_times.h"
 #include "cursor/cursor.h"
@@ -44,6 +45,7 @@ struct summary {
 	struct model *model;
 	struct group_by tallies, types, cpus;
 	struct slab times;
+	struct task_choice tasks;
 	struct losses losses;
 	uint64_t events, first_ts, last_ts;
 	/* Since the latest step of the clock, and the time before it. */
@@ -57,6 +59,7 @@ static void summary_deinit(struct summary *summary)
 	group_by_deinit(&summary->types);
 	group_by_deinit(&summary->cpus);
 	slab_deinit(&summary->times);
+	task_choice_deinit(&summary->tasks);
 }
 
 static void *checked(struct summary *summary, void *object)
@@ -114,7 +117,8 @@ static void count_record(struct summary *summary, const struct model_event *even
 
 	if (tally)
 		tally->events++;
-	task_times_add_event(&summary->times, summary->model, event->task);
+	if (task_choice_has(&summary->tasks, summary->model, event->task))
+		task_times_add_event(&summary->times, summary->model, event->task);
 	summary->events++;
 	summary->low_ts = MIN(summary->low_ts, record->ts);
 	summary->high_ts = MAX(summary->high_ts, record->ts);
@@ -124,7 +128,8 @@ static void take_state(void *context, const struct thread_state *state)
 {
 	struct summary *summary = context;
 
-	task_times_add_state(&summary->times, summary->model, state);
+	if (task_choice_has(&summary->tasks, summary->model, state->task))
+		task_times_add_state(&summary->times, summary->model, state);
 }
 
 static void end_stretch(struct summary *summary)
@@ -358,7 +363,8 @@ static void add_tasks(struct summary *summary)
 	for (size_t id = 0; id < summary->times.count; id++) {
 		const struct task_times *times = slab_at(&summary->times, id);
 
-		if (times->task && (times->events || !cursor_filters(summary->cursor)))
+		if (times->task &&
+		    (times->events || summary->tasks.list || !cursor_filters(summary->cursor)))
 			all[count++] = times;
 	}
 	qsort(all, count, sizeof(void *), compare_tasks);
@@ -380,6 +386,7 @@ static struct tcmd_error *summarise(const struct analysis_run *run)
 		.types = GROUP_BY(struct type_group),
 		.cpus = GROUP_BY(struct cpu_group),
 		.times = SLAB_OF(struct task_times),
+		.tasks = TASK_CHOICE(analysis_option(run, "tasks")),
 		.first_ts = UNKNOWN_NUMBER,
 		.last_ts = UNKNOWN_NUMBER,
 		.low_ts = UINT64_MAX,
@@ -403,6 +410,7 @@ static struct tcmd_error *summarise(const struct analysis_run *run)
 
 const struct analysis summary_analysis = {
 	"summary",
+	.options = (const char *const[]){ "tasks=", NULL },
 	.tables = (const struct table_def *const[]){ &summary_machines, &summary_totals,
 						     &summary_breaks, &summary_types, &summary_cpus,
 						     &summary_tasks, NULL },

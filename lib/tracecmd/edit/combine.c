@@ -5,6 +5,7 @@
  * names cannot be, so each recording keeps its own as an origin.
  */
 #include "edit/history.h"
+#include "edit/input.h"
 #include "edit/recording.h"
 #include "event/probe_origin.h"
 #include "trace-dat/page/codec.h"
@@ -280,6 +281,14 @@ static struct tcmd_error *start_meta(struct combiner *combiner, const struct rec
 
 	struct dat_meta *meta = combiner->out->meta;
 
+	/* The same inputs give the same bytes, so a merge that is repeated displaces no file. */
+	memset(meta->recording_id, 0, DAT_ID_BYTES);
+	for (size_t i = 0; i < count; i++) {
+		edit_mix_into_id(meta->recording_id, recordings[i].draft.meta->recording_id,
+				 DAT_ID_BYTES);
+		edit_mix_into_id(meta->recording_id, &recordings[i].offset_ns, sizeof(int64_t));
+		edit_derive_id(meta->recording_id, recordings[i].name ?: "");
+	}
 	meta->big_endian = first->big_endian;
 	meta->user_long_bytes = first->user_long_bytes;
 	meta->long_bytes = first->long_bytes;

@@ -39,7 +39,7 @@ static struct tcmd_error *prepare(struct dat_file *file, const struct tcmd_obser
 				 dat_file_build_index(file, names_summarise, catalog, observer);
 }
 
-static void mix_into_id(uint8_t id[DAT_ID_BYTES], const void *data, size_t size)
+void edit_mix_into_id(uint8_t id[DAT_ID_BYTES], const void *data, size_t size)
 {
 	XXH128_hash_t hash = XXH3_128bits_withSeed(data, size, XXH3_64bits(id, DAT_ID_BYTES));
 
@@ -49,7 +49,7 @@ static void mix_into_id(uint8_t id[DAT_ID_BYTES], const void *data, size_t size)
 
 void edit_derive_id(uint8_t id[DAT_ID_BYTES], const char *reason)
 {
-	mix_into_id(id, reason, strlen(reason));
+	edit_mix_into_id(id, reason, strlen(reason));
 }
 
 static struct tcmd_error *hash_contents(const struct dat_file *file, uint8_t id[DAT_ID_BYTES])
@@ -62,18 +62,18 @@ static struct tcmd_error *hash_contents(const struct dat_file *file, uint8_t id[
 
 	for (int i = 0; i < DAT_TEXT_COUNT; i++) {
 		TRY(dat_meta_peek_text(meta, i, &scratch, &text));
-		mix_into_id(id, text.data, text.size);
+		edit_mix_into_id(id, text.data, text.size);
 	}
 	for (size_t i = 0; i < meta->format_count; i++)
-		mix_into_id(id, meta->formats[i].text.data, meta->formats[i].text.size);
+		edit_mix_into_id(id, meta->formats[i].text.data, meta->formats[i].text.size);
 	for (size_t i = 0; i < meta->option_count; i++)
-		mix_into_id(id, meta->options[i].data.data, meta->options[i].data.size);
+		edit_mix_into_id(id, meta->options[i].data.data, meta->options[i].data.size);
 	for (const struct dat_stream *stream = streams; count--; stream++) {
 		buf_printf(&sums, "%s/%u:", meta->buffers[stream->buffer].name, stream->cpu);
 		for (size_t i = 0; i < stream->chunk_count; i++)
 			buf_add_uint(&sums, stream->chunks[i].sum, 8, false);
 	}
-	mix_into_id(id, sums.data, sums.len);
+	edit_mix_into_id(id, sums.data, sums.len);
 	return buf_error(&sums);
 }
 

@@ -16,6 +16,7 @@ struct tcmd_error *edit_open(const char *path, const struct tcmd_observer *obser
 
 /* Make @id that of a different recording, in a way that only @reason decides. */
 void edit_derive_id(uint8_t id[DAT_ID_BYTES], const char *reason);
+void edit_mix_into_id(uint8_t id[DAT_ID_BYTES], const void *data, size_t size);
 
 /* @verb is what cannot be done to text. */
 struct tcmd_error *edit_refuse_latency(const struct dat_file *file, const char *verb);

@@ -4,6 +4,7 @@
 #include "base/opts.h"
 #include "cursor/reader.h"
 #include "edit/carried_names.h"
+#include "edit/coverage.h"
 #include "edit/cuts.h"
 #include "edit/draft.h"
 #include "edit/history.h"
@@ -31,6 +32,7 @@ struct split {
 	uint32_t *new_buffers; /* by the input's buffer */
 	size_t *scopes; /* by the output's buffer */
 	struct carried_names *carried; /* by scope */
+	bool has_cpu[DAT_MAX_CPUS]; /* of the piece that is being written */
 	struct buf loss_lists; /* of the piece being written */
 	uint64_t events_done;
 	uint64_t events;
@@ -181,6 +183,7 @@ static struct tcmd_error *watch_chunk(void *context, const struct dat_packed *ch
 {
 	struct split *split = context;
 
+	split->has_cpu[chunk->cpu] = true;
 	return carried_names_watch(&split->carried[split->scopes[chunk->buffer]], chunk,
 				   &split->reader->clock);
 }
@@ -264,12 +267,14 @@ static struct tcmd_error *write_piece(struct split *split, size_t index, const c
 	repacker_watch(repacker, watch_chunk, split);
 	repacker_expect(repacker, split->events_done, split->events);
 	split->loss_lists.len = 0;
+	memset(split->has_cpu, 0, sizeof(split->has_cpu));
 	for (size_t i = 0; i < split->cuts.stream_count; i++)
 		TRY(write_strand(split, &split->strands[i], index, repacker));
 	TRY(repacker_flush(repacker));
 	split->events_done += piece->events;
 	TRY(draft_init_shared(&draft, split->draft.meta, &split->draft.origins));
 	TRY(losses_store(draft.meta, &split->loss_lists));
+	TRY(coverage_note(split->reader, &split->opts, split->has_cpu, draft.meta));
 	TRY(name_tasks(split, piece->last_ts, &draft));
 	return repacker_finish(repacker, draft.meta);
 }

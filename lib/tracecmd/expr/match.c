@@ -258,3 +258,12 @@ bool filter_may_pass(const struct filter_matcher *matcher, unsigned int event_id
 	       (!matcher->has_including_rule || tests.include != OP_FALSE ||
 		matcher->included_comms.comms.count);
 }
+
+bool filter_must_pass(const struct filter_matcher *matcher, unsigned int event_id)
+{
+	struct event_tests tests =
+		tests_of(matcher, catalog_event_by_id(matcher->program.catalog, event_id));
+
+	return tests.exclude == OP_FALSE && !matcher->excluded_comms.comms.count &&
+	       (!matcher->has_including_rule || tests.include == OP_TRUE);
+}

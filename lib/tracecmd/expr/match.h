@@ -67,4 +67,7 @@ enum filter_verdict filter_match(const struct filter_matcher *matcher,
 /* False if no record with this event id can pass: chunks of only such ids may be skipped. */
 bool filter_may_pass(const struct filter_matcher *matcher, unsigned int event_id);
 
+/* Whether every record with this event id passes. */
+bool filter_must_pass(const struct filter_matcher *matcher, unsigned int event_id);
+
 #endif

@@ -135,7 +135,7 @@ static void step_clock(struct model *model, uint64_t ts)
 	memset(machine->end_ts, 0, sizeof(machine->end_ts));
 	threads_visit(model, restart_thread);
 	/* As for a cursor, a window that has opened stays open. */
-	if (gap.from_ts >= model->window.from_ts)
+	if (gap.from_ts >= model->window.from_ts && gap.from_ts <= model->window.to_ts)
 		model->window.from_ts = MIN(model->window.from_ts, ts);
 	if (!machine->has_stepped)
 		notice_warning(reader->opts.observer,

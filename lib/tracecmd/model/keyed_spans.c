@@ -176,7 +176,12 @@ void keyed_take_request(struct model *model)
 		request = add(model, key, SPAN_BLOCK);
 	if (!request)
 		return;
-	if (role == EVENT_ROLE_BLOCK_ISSUE)
+	/* One that was made here before, and never issued, was merged into another. */
+	if (role == EVENT_ROLE_BLOCK_MAKE && !request->is_open) {
+		if (request->made_by == model->rule)
+			request->task = model->event.task;
+		request->made_by = request->made_by ?: model->rule;
+	} else if (role == EVENT_ROLE_BLOCK_ISSUE)
 		issue(model, key, request);
 	else if (role == EVENT_ROLE_BLOCK_COMPLETE)
 		complete(model, key, request);

@@ -4,6 +4,8 @@
 
 #include "model/private.h"
 
+#define FLAG_IRQS_OFF 0x01
+
 static void tell_end(const struct model *model, const struct task *task)
 {
 	const struct model_observer *observer = &model->opts.observer;
@@ -25,6 +27,21 @@ static void die(struct model *model, struct thread *thread, bool was_seen)
 	tell_end(model, task);
 }
 
+/* A switch runs with interrupts off, in the name of the task that leaves. */
+static bool may_be_within_switch(const struct model *model)
+{
+	const struct tcmd_record *record = model->event.record;
+	enum event_role role = record->event ? record->event->role : EVENT_ROLE_NONE;
+	enum context_level level = context_level_of(record->flags);
+
+	if (role == EVENT_ROLE_KERNEL_STACK || role == EVENT_ROLE_USER_STACK)
+		return true;
+	/* Another buffer may repeat the switch itself. */
+	if (role == EVENT_ROLE_SWITCH)
+		return model->event.role == EVENT_ROLE_NONE;
+	return (record->flags & FLAG_IRQS_OFF) && level != CONTEXT_HARDIRQ;
+}
+
 void lifetimes_find_maker(struct model *model)
 {
 	const struct tcmd_record *record = model->event.record;
@@ -35,7 +52,7 @@ void lifetimes_find_maker(struct model *model)
 		cpu->confirmed_ts = model_now(model);
 		cpu->leaving = NULL;
 	} else if (cpu->leaving && cpu->leaving->pid == record->pid &&
-		   model->event.role != EVENT_ROLE_SWITCH) {
+		   may_be_within_switch(model)) {
 		model->event.task = cpu->leaving;
 		model->thread = cpu->leaving->has_died ?
 					NULL :

@@ -5,7 +5,7 @@
 #include "model/private.h"
 #include "private/cursor.h"
 #include "trace-dat/meta/options.h"
-#include "trace-dat/meta/traced_pids.h"
+#include "trace-dat/meta/coverage.h"
 
 /* One CPU's records in one piece of a recording. */
 struct stretch {
@@ -183,6 +183,15 @@ static uint64_t time_of(const struct stretch *stretch, enum reader_edge edge)
 					 stream->chunks[stream->chunk_count - 1].summary->max_ts);
 }
 
+static uint64_t latest_time_of(const struct stretch *stretch)
+{
+	uint64_t raw_ts = 0;
+
+	for (size_t i = 0; i < stretch->stream->chunk_count; i++)
+		raw_ts = MAX(raw_ts, stretch->stream->chunks[i].summary->max_ts);
+	return reader_correct_ts(stretch->source->buffer, stretch->stream->cpu, raw_ts);
+}
+
 /* @later starts no earlier than @earlier, on the same CPU. */
 static struct tcmd_error *join(struct model *model, const struct stretch *earlier,
 			       const struct stretch *later)
@@ -198,7 +207,18 @@ static struct tcmd_error *join(struct model *model, const struct stretch *earlie
 			return error_nomem();
 		source->repeated[later->stream->cpu] = earlier->end_ordinal - later->first_ordinal;
 	}
-	if (later->first_ordinal <= earlier->end_ordinal)
+	if (later->first_ordinal < earlier->end_ordinal) {
+		source->machine->has_overlaps |= earlier->is_filtered || later->is_filtered;
+		return NULL;
+	}
+	/* The cursor would put the later piece first. */
+	if (time_of(later, READER_FIRST) + CLOCK_STEP_NS <= latest_time_of(earlier))
+		return error_new(UNSUPPORTED,
+				 "the clock steps back between %s and %s; 'trace-cmd merge' joins "
+				 "the pieces in order",
+				 tcmd_reader_path(earlier->source->buffer->reader),
+				 tcmd_reader_path(source->buffer->reader));
+	if (later->first_ordinal == earlier->end_ordinal)
 		return NULL;
 	TRY(plan_gap(source, GAP_MISSING_PIECE, later->stream->cpu, time_of(earlier, READER_LAST),
 		     time_of(later, READER_FIRST)));
@@ -252,19 +272,79 @@ static int compare_edges(const void *a, const void *b)
 	return x->ts != y->ts ? (x->ts < y->ts ? 1 : -1) : x->begins - y->begins;
 }
 
+static bool is_filtered(struct source *source)
+{
+	size_t count;
+	const struct dat_stream *streams = reader_streams(source->buffer->reader, &count);
+	struct stretch stretch;
+
+	for (size_t i = 0; i < count; i++) {
+		if (measure(source, &streams[i], &stretch) && stretch.is_filtered)
+			return true;
+	}
+	return false;
+}
+
+/* A merge of pieces that complete each other keeps their blobs, but has no records missing. */
+static const struct dat_span *kept_pids(const struct machine_state *machine)
+{
+	const struct dat_span *blob = NULL;
+
+	vec_for_each(source, &machine->sources) {
+		blob = dat_meta_blob((*source)->buffer->reader->meta, DAT_KEPT_PIDS_TAG);
+		if (!blob || !is_filtered(*source))
+			return NULL;
+	}
+	return blob;
+}
+
 static struct tcmd_error *load_traced_pids(struct machine_state *machine)
 {
 	const struct dat_span *blob =
-		dat_meta_blob(machine->machine.catalog->meta, DAT_TRACED_PIDS_TAG);
+		kept_pids(machine) ?:
+			dat_meta_blob(machine->machine.catalog->meta, DAT_TRACED_PIDS_TAG);
 	char *at, *end;
 
 	if (!blob)
 		return NULL;
+	machine->lacks_tasks = true;
 	machine->traces_children = strtoul(blob->data, &at, 10);
 	for (unsigned long pid; (pid = strtoul(at, &end, 10), end != at); at = end) {
 		if (!map_put(&machine->traced_pids, pid))
 			return error_nomem();
 	}
+	return NULL;
+}
+
+static void add_omitted(char *omitted, uint32_t cpu_count, const struct dat_meta *meta)
+{
+	const struct dat_span *blob = dat_meta_blob(meta, DAT_OMITTED_CPUS_TAG);
+
+	for (size_t cpu = 0; blob && cpu < MIN(blob->size, cpu_count); cpu++)
+		omitted[cpu] |= !!blob->data[cpu];
+}
+
+/* A CPU that one piece omits may be in another. */
+static struct tcmd_error *find_omitted_cpus(struct machine_state *machine)
+{
+	uint32_t cpu_count = machine->machine.cpu_count;
+	cleanup_free char *omitted = calloc(cpu_count + 1, 1);
+
+	if (!omitted)
+		return error_nomem();
+	vec_for_each(source, &machine->sources) {
+		add_omitted(omitted, cpu_count, (*source)->buffer->reader->meta);
+		add_omitted(omitted, cpu_count, (*source)->buffer->catalog->meta);
+	}
+	vec_for_each(source, &machine->sources) {
+		size_t count;
+		const struct dat_stream *streams =
+			reader_streams((*source)->buffer->reader, &count);
+
+		for (size_t i = 0; i < count; i++)
+			omitted[streams[i].cpu] &= streams[i].buffer != (*source)->buffer->index;
+	}
+	machine->lacks_cpus = memchr(omitted, 1, cpu_count);
 	return NULL;
 }
 
@@ -275,6 +355,7 @@ static struct tcmd_error *set_up(struct model *model, struct machine_state *mach
 	if (!machine->cpus)
 		return error_nomem();
 	TRY(load_traced_pids(machine));
+	TRY(find_omitted_cpus(machine));
 	vec_for_each(each, &machine->sources) {
 		struct source *source = *each;
 

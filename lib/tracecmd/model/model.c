@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: MIT
 /* A record's way through the model. */
+#include <xxhash.h>
+
 #include "cursor/cursor.h"
 #include "model/private.h"
 
-/* How far past the window the model reads on, to see how things end. */
+/* How far past the window a model that stops early reads on, for the last stacks. */
 #define LOOK_AHEAD_NS NS_PER_S
 
 static uint32_t topics_of(enum event_role role)
@@ -190,6 +192,23 @@ static void take_event(struct model *model)
 		take_by_role(model);
 }
 
+/* The copies of a record that two filtered pieces hold come one after the other. */
+static bool repeats_last_record(struct model *model)
+{
+	const struct tcmd_record *record = model->event.record;
+	struct cpu_stream *stream = model->stream;
+
+	if (record->kind != TCMD_RECORD_EVENT)
+		return false;
+
+	uint64_t sum = XXH3_64bits_withSeed(record->data, record->size, record->raw_ts);
+	bool repeats = sum == stream->last_sum && model->source != stream->last_source;
+
+	stream->last_sum = sum;
+	stream->last_source = model->source;
+	return repeats;
+}
+
 const struct model_event *model_feed(struct model *model, const struct tcmd_record *record)
 {
 	struct source *source = model->source;
@@ -205,6 +224,8 @@ const struct model_event *model_feed(struct model *model, const struct tcmd_reco
 
 	if (unlikely(source->repeated) && record->ordinal < source->repeated[record->cpu])
 		return &model->event;
+	if (unlikely(source->machine->has_overlaps) && repeats_last_record(model))
+		return &model->event;
 	if (unlikely(record->kind != TCMD_RECORD_EVENT)) {
 		gaps_take_mark(model);
 		model->event.is_wanted = record->kind != RECORD_KIND_LOSS_AHEAD &&
@@ -218,20 +239,13 @@ const struct model_event *model_feed(struct model *model, const struct tcmd_reco
 	return likely(!model->failed) ? &model->event : NULL;
 }
 
-/* Whether the trace has gone on long enough after the window to show how its states end. */
+/* Where the clock steps back, the window may lie after a machine's first records. */
 static bool has_seen_enough(const struct model *model, const struct tcmd_record *record)
 {
-	uint64_t to_ts = model->window.to_ts;
-
-	if (record->kind != TCMD_RECORD_EVENT || record->ts - to_ts < LOOK_AHEAD_NS)
+	if (!model->opts.stops_early || record->kind != TCMD_RECORD_EVENT ||
+	    record->ts - model->window.to_ts < LOOK_AHEAD_NS)
 		return false;
-	vec_for_each(each, &model->machines) {
-		const struct machine_state *machine = *each;
-
-		if (machine->machine.has_switches && machine->switch_ts <= to_ts)
-			return false;
-	}
-	return true;
+	return model->machine && model->machine->first_ts <= model->window.to_ts;
 }
 
 const struct model_event *model_next(struct model *model)

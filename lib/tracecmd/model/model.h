@@ -68,6 +68,7 @@ struct model_opts {
 		spans; /* the SPAN_BIT()s to follow; 0: all, if the observer has a call for spans */
 	bool stacks; /* join stacks to their events; memory grows with the distinct ones */
 	bool tags; /* without keeping stacks, fill in owner_tag and call tag_expires */
+	bool stops_early; /* only what ends within the window matters, so the rest is not read */
 	bool keeps_records; /* fill in span.first */
 	bool is_fed; /* by model_feed(), from a cursor's stage; everything is then wanted */
 };
@@ -148,7 +149,7 @@ struct machine *model_machine_of(const struct model *model, const struct tcmd_bu
 /* The task that has @pid now, or NULL if none is known. */
 struct task *model_find_task(const struct machine *machine, int32_t pid);
 
-/* The name that a report would give @task, a living one of the present record's machine. */
+/* The name that a report would give @task now, or else its latest. */
 const char *model_report_name(const struct model *model, const struct task *task);
 
 /* The run that is going on, up to now. Return: false if it is not known. */

@@ -107,6 +107,7 @@ struct cpu {
 	struct task *leaving; /* events go on in its name for a moment after a switch */
 	uint64_t confirmed_ts; /* when the current thread was last seen here */
 	uint64_t earliest_ts; /* see thread_state */
+	uint64_t idle_ts; /* when it last went idle */
 	uint64_t interrupt_time, interrupt_since;
 	bool is_in_interrupt;
 };
@@ -125,6 +126,8 @@ struct stack_owner {
 struct cpu_stream {
 	uint64_t last_ts;
 	uint8_t owner_levels; /* a bit for each of the owners that there is */
+	const struct source *last_source;
+	uint64_t last_sum; /* of its last record, where pieces overlap */
 	bool has_events;
 	bool in_loss; /* until its next event */
 	uint32_t planned_gaps; /* that are in force */
@@ -155,8 +158,10 @@ struct machine_state {
 	VEC(struct machine_buffer *) buffers;
 	struct map pid_pages; /* of threads */
 	struct task *idle;
-	struct map traced_pids; /* empty if all tasks were recorded */
-	bool traces_children;
+	struct map traced_pids;
+	bool lacks_tasks, traces_children; /* only those were recorded; and their children */
+	bool lacks_cpus;
+	bool has_overlaps; /* filtered pieces may hold the same records */
 	struct thread *watched; /* all that a gap would take something from, and some more */
 	size_t forgotten; /* how many of those are dead */
 	struct map keyed_spans;
@@ -369,6 +374,7 @@ struct keyed_span {
 	bool is_open; /* a block request is known before it is issued */
 	bool is_pinned; /* only its own CPU can end it */
 	bool is_global;
+	const struct rule *made_by; /* the event that first showed a request */
 	bool is_requeued, is_partly_done;
 	uint32_t sectors; /* that are yet to complete */
 	uint32_t in_doubt; /* how many requests with its key are in flight, if several were */

@@ -315,8 +315,10 @@ void spans_switch(struct model *model, struct thread *prev, struct thread *next)
 
 	if (unlikely(prev->spans && spans_innermost(prev, SPAN_IRQ)))
 		spans_cut(model, prev, TOPICS_INTERRUPT, ENDING_MISSING, now);
-	for (enum span_kind kind = SPAN_SYSCALL; machine->gap_count && kind < SPAN_BLOCK; kind++) {
-		if (in_gap(machine, TOPIC_OF(kind), UNKNOWN_CPU))
+	for (enum span_kind kind = SPAN_SYSCALL;
+	     (machine->gap_count || machine->lacks_cpus) && kind < SPAN_BLOCK; kind++) {
+		if ((machine->lacks_cpus && prev->task->pid) ||
+		    in_gap(machine, TOPIC_OF(kind), UNKNOWN_CPU))
 			spans_cut(model, prev, TOPIC_OF(kind), ENDING_GAP, now);
 	}
 	if (prev->followed && prev->task->pid && in_gap(machine, TOPIC_FOLLOWED, UNKNOWN_CPU))

@@ -32,7 +32,7 @@ static void add_recorded(struct frames *frames, const struct model *model)
 		frames->all[frames->count++] = (uint64_t)field_element(field, span, i);
 }
 
-static const struct stack *store(struct model *model, uint64_t key, struct stack head,
+static const struct stack *store(struct model *model, uint64_t key, const struct stack *head,
 				 const struct frames *frames)
 {
 	struct map_entry *entry = model_checked(model, map_put(&model->stacks, key));
@@ -42,16 +42,16 @@ static const struct stack *store(struct model *model, uint64_t key, struct stack
 		return entry ? entry->ptr : NULL;
 
 	struct stack *stack =
-		model_checked(model, arena_alloc(&model->arena, sizeof(head) + bytes));
+		model_checked(model, arena_alloc(&model->arena, sizeof(*head) + bytes));
 
 	if (!stack)
 		return NULL;
-	*stack = head;
+	*stack = *head;
 	stack->raw_ts = model->event.record->raw_ts;
 	memcpy(stack->frames, frames->all, bytes);
-	for (unsigned int i = 0; i < head.kernel_count; i++)
+	for (unsigned int i = 0; i < head->kernel_count; i++)
 		stack->depends_on_time |=
-			symbols_depend_on_time(catalog_symbols(head.catalog), frames->all[i]);
+			symbols_depend_on_time(catalog_symbols(head->catalog), frames->all[i]);
 	return entry->ptr = stack;
 }
 
@@ -72,14 +72,14 @@ static const struct stack *join(struct model *model, const struct stack *known)
 
 	uint64_t seed = key_mix(key_mix((uintptr_t)head.catalog, head.process), head.kernel_count);
 	uint64_t key = XXH3_64bits_withSeed(frames.all, frames.count * sizeof(*frames.all), seed);
-	const struct stack *stack = store(model, key, head, &frames);
+	const struct stack *stack = store(model, key, &head, &frames);
 
 	if (likely(!stack || !stack->depends_on_time))
 		return stack;
 	for (unsigned int i = 0; i < head.kernel_count; i++)
 		key = key_mix(key,
 			      (uintptr_t)model_function_name(model, head.catalog, frames.all[i]));
-	return store(model, key, head, &frames);
+	return store(model, key, &head, &frames);
 }
 
 void stacks_take(struct model *model)

@@ -30,12 +30,23 @@ static struct thread_state describe(const struct model *model, const struct thre
 	};
 }
 
+/* On a CPU that the trace lacks. A wait that its own CPU ends, having been busy, is believed. */
+static bool may_have_run_unseen(const struct model *model, const struct thread_state *state)
+{
+	if (state->kind == STATE_RUNNING || !state->task->pid)
+		return false;
+	return state->kind != STATE_RUNNABLE || state->next_cpu == UNKNOWN_CPU ||
+	       state->next_cpu != state->cpu ||
+	       model->machine->cpus[state->cpu].idle_ts >= state->interval.start_ts;
+}
+
 static void tell(const struct model *model, struct thread_state *state)
 {
 	const struct model_observer *observer = &model->opts.observer;
 	struct interval *interval = &state->interval;
 
-	if (unlikely(state->task->is_untraced)) {
+	if (unlikely(state->task->is_untraced) ||
+	    (unlikely(model->machine->lacks_cpus) && may_have_run_unseen(model, state))) {
 		state->kind = STATE_UNKNOWN;
 		state->letter = 0;
 		state->wakeup = NULL;
@@ -258,6 +269,8 @@ void states_switch(struct model *model, struct thread *prev, struct thread *next
 	spans_switch(model, prev, next);
 	switch_out(model, prev);
 	switch_in(model, next);
+	if (!next->task->pid)
+		model->cpu->idle_ts = model_now(model);
 }
 
 static uint32_t target_cpu(const struct model *model)

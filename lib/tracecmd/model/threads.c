@@ -52,8 +52,8 @@ static struct task *new_task(struct model *model, int32_t pid)
 		.first_ts = model_now(model),
 		.id = (uint32_t)model->tasks.count - 1,
 		.pid = pid,
-		.is_untraced = machine->traced_pids.count &&
-			       !map_find(&machine->traced_pids, (uint32_t)pid),
+		.is_untraced =
+			machine->lacks_tasks && !map_find(&machine->traced_pids, (uint32_t)pid),
 	};
 	if (!pid)
 		machine->idle = task;
@@ -187,6 +187,9 @@ void thread_take_name(struct model *model, struct thread *thread, enum role_fiel
 
 const char *model_report_name(const struct model *model, const struct task *task)
 {
+	if (model->is_finished || task->has_died || task->machine != &model->machine->machine)
+		return task->name;
+
 	const char *name = tcmd_cursor_comm(model->cursor, model->source->buffer, task->pid);
 
 	return str_equal(name, "<...>") ? task->name : name;

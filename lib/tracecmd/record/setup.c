@@ -20,7 +20,7 @@
 #include "record/speculating_sink.h"
 #include "record/threads.h"
 #include "record/timing.h"
-#include "record/traced_pids.h"
+#include "record/coverage.h"
 #include "trace-dat/meta/options.h"
 #include "tracefs/pids.h"
 
@@ -265,7 +265,7 @@ static struct tcmd_error *prepare_kernel(struct tcmd_recorder *recorder)
 		TRY(session_trace_command(recorder->session, recorder->workload.pid));
 	TRY(dat_meta_create(&recorder->meta));
 	TRY(session_capture(recorder->session, recorder->meta));
-	TRY(traced_pids_capture(recorder->session, recorder->meta));
+	TRY(coverage_capture(recorder->session, recorder->meta));
 	TRY(probes_rewrite_formats(recorder->probes, recorder->meta));
 	TRY(crash_trace_capture(recorder->session, recorder->meta));
 	TRY(annotate(recorder));

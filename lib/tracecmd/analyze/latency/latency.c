@@ -18,6 +18,7 @@ struct latency_group {
 struct tally {
 	bool is_wanted;
 	bool has_others; /* of tasks that were not asked for */
+	bool has_unselected; /* outside the window, the CPUs or the filter */
 	uint64_t left_out; /* for crossing a gap */
 	struct distribution times;
 	struct group_by tasks, sources;
@@ -25,7 +26,7 @@ struct tally {
 
 struct latency {
 	struct model *model;
-	const char *tasks;
+	struct task_choice tasks;
 	struct tally tallies[LATENCY_KINDS];
 	struct tally *by_span[SPAN_KINDS]; /* NULL for those not wanted */
 	struct worst_waits worst;
@@ -49,6 +50,7 @@ static void latency_deinit(struct latency *latency)
 		free_groups(&tally->sources);
 	}
 	worst_waits_deinit(&latency->worst);
+	task_choice_deinit(&latency->tasks);
 	model_destroy(latency->model);
 }
 
@@ -66,9 +68,11 @@ static void add_to_group(struct latency *latency, struct group_by *groups, const
 static bool count(struct latency *latency, struct tally *tally, const struct interval *interval,
 		  const struct task *task, uint64_t time)
 {
-	if (!model_counts(latency->model, interval))
+	if (!model_counts(latency->model, interval)) {
+		tally->has_unselected |= interval->ending == ENDING_SEEN;
 		return false;
-	if (unlikely(latency->tasks) && !task_is_listed(latency->tasks, task)) {
+	}
+	if (!task_choice_has(&latency->tasks, latency->model, task)) {
 		tally->has_others = true;
 		return false;
 	}
@@ -204,7 +208,9 @@ static void add_kind(struct latency *latency, const struct analysis_run *run, si
 	distribution_fill(&tally->times, row + TOTAL_FIGURES);
 	row[TOTAL_LEFT_OUT].number = tally->left_out;
 	row[TOTAL_INDEX].number = index;
-	row[TOTAL_UNMATCHED].text = tally->has_others ? table_text(rows, latency->tasks) : NULL;
+	row[TOTAL_UNMATCHED].text = tally->has_others	  ? table_text(rows, latency->tasks.list) :
+				    tally->has_unselected ? "the selected events" :
+							    NULL;
 	add_groups(latency, &tally->tasks, result_table(run->result, &latency_tasks));
 	add_groups(latency, &tally->sources, result_table(run->result, &latency_sources));
 	add_histogram(&tally->times, result_table(run->result, &latency_histogram));
@@ -215,9 +221,11 @@ static void add_kind(struct latency *latency, const struct analysis_run *run, si
 static struct tcmd_error *measure(const struct analysis_run *run)
 {
 	__attribute__((cleanup(latency_deinit))) struct latency latency = {
-		.tasks = analysis_option(run, "tasks"), .worst.limit = DEFAULT_WORST
+		.tasks = TASK_CHOICE(analysis_option(run, "tasks")), .worst.limit = DEFAULT_WORST
 	};
-	struct model_opts opts = { { &latency, .span = take_span }, SPAN_BIT(SPAN_IRQ) };
+	struct model_opts opts = { { &latency, .span = take_span },
+				   SPAN_BIT(SPAN_IRQ),
+				   .stops_early = true };
 
 	TRY(choose_kinds(&latency, analysis_option(run, "kind")));
 	TRY(analysis_count_option(run, "worst", MAX_WORST, &latency.worst.limit));

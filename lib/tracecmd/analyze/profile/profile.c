@@ -323,6 +323,7 @@ static struct tcmd_error *make_profile(const struct analysis_run *run)
 		{ &profile, .state = take_state, .span = take_span, .stack = take_stack },
 		SPAN_BIT(SPAN_SYSCALL) | SPAN_BIT(SPAN_CALL) | SPAN_BIT(SPAN_PAIR),
 		.stacks = true,
+		.stops_early = true,
 	};
 
 	TRY(analysis_model(run, &opts, &profile.model));
@@ -347,5 +348,6 @@ const struct analysis profile_analysis = {
 	.options = (const char *const[]){ "hook=", "global_irqs", "by_comm", NULL },
 	.tables = (const struct table_def *const[]){ &profile_owners, &profile_entries,
 						     &profile_callers, &profile_totals, NULL },
+	.takes_latency_text = true,
 	.run = make_profile,
 };

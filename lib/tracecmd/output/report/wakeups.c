@@ -16,7 +16,7 @@ static void take_state(void *context, const struct thread_state *state)
 
 struct tcmd_error *wakeups_open(struct wakeups *wakeups, struct tcmd_cursor *cursor)
 {
-	struct model_opts opts = { { wakeups, .state = take_state } };
+	struct model_opts opts = { { wakeups, .state = take_state }, .stops_early = true };
 
 	return model_create(cursor, &opts, &wakeups->model);
 }
