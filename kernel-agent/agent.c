@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* The agent's birth and death. */
+/* Creating, starting and destroying the agent. */
 #include <errno.h>
 #include <stdlib.h>
 #include <sys/eventfd.h>

@@ -81,7 +81,7 @@ static void serve(struct kagent *agent, struct kagent_cpu_queue *queue)
 
 	if (!queue->in_round || agent->ticket > queue->round_ticket) {
 		kagent_reader_begin(reader, agent->ticket > queue->ticket ||
-						    queue->teases == TEASES_BEFORE_READ);
+						    queue->empty_wakeups == TEASES_BEFORE_READ);
 		queue->round_ticket = agent->ticket;
 		queue->round_is_last = agent->stopping;
 	}
@@ -130,9 +130,9 @@ static enum next_step visit(struct kagent *agent, struct kagent_cpu_queue *queue
 	}
 	if (wanted) {
 		serve(agent, queue);
-		queue->teases = readable && !reader->round_bytes ?
-					queue->teases % TEASES_BEFORE_READ + 1 :
-					0;
+		queue->empty_wakeups = readable && !reader->round_bytes ?
+					       queue->empty_wakeups % TEASES_BEFORE_READ + 1 :
+					       0;
 	}
 	if (queue->ended)
 		return STEP_DONE;

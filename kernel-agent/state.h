@@ -29,7 +29,7 @@ struct kagent_cpu_queue {
 	bool in_round; /* the source has more to give */
 	uint64_t round_ticket; /* the flush that the round serves */
 	bool round_is_last;
-	unsigned int teases; /* fruitless wake-ups in a row */
+	unsigned int empty_wakeups; /* fruitless wake-ups in a row */
 
 	/* Under the agent's lock. */
 	struct kagent_block *first, *last; /* waiting for a consumer */

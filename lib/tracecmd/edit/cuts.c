@@ -32,7 +32,7 @@ struct track {
 	struct dat_builder pages; /* only to count them */
 };
 
-struct planner {
+struct cutter {
 	const struct tcmd_split_opts *opts;
 	struct cuts *cuts;
 	struct track *tracks; /* by stream */
@@ -51,31 +51,31 @@ void cuts_deinit(struct cuts *cuts)
 	vec_deinit(&cuts->pieces);
 }
 
-static void planner_deinit(struct planner *planner)
+static void cutter_deinit(struct cutter *cutter)
 {
-	for (size_t i = 0; planner->tracks && i < planner->cuts->stream_count; i++)
-		dat_builder_deinit(&planner->tracks[i].pages);
-	free(planner->tracks);
-	free((void *)planner->by_cpu);
+	for (size_t i = 0; cutter->tracks && i < cutter->cuts->stream_count; i++)
+		dat_builder_deinit(&cutter->tracks[i].pages);
+	free(cutter->tracks);
+	free((void *)cutter->by_cpu);
 }
 
-static struct tcmd_error *planner_init(struct planner *planner, const struct tcmd_reader *reader)
+static struct tcmd_error *cutter_init(struct cutter *cutter, const struct tcmd_reader *reader)
 {
 	const struct dat_meta *meta = reader_meta(reader);
-	struct cuts *cuts = planner->cuts;
+	struct cuts *cuts = cutter->cuts;
 	const struct dat_stream *streams = reader_streams(reader, &cuts->stream_count);
 
-	planner->cpu_count = meta->cpu_count;
+	cutter->cpu_count = meta->cpu_count;
 	cuts->steps = calloc(cuts->stream_count + 1, sizeof(*cuts->steps));
-	planner->tracks = calloc(cuts->stream_count + 1, sizeof(*planner->tracks));
-	planner->by_cpu = calloc(meta->buffer_count * meta->cpu_count, sizeof(struct track *));
-	if (!cuts->steps || !planner->tracks || !planner->by_cpu)
+	cutter->tracks = calloc(cuts->stream_count + 1, sizeof(*cutter->tracks));
+	cutter->by_cpu = calloc(meta->buffer_count * meta->cpu_count, sizeof(struct track *));
+	if (!cuts->steps || !cutter->tracks || !cutter->by_cpu)
 		return error_nomem();
 	for (size_t i = 0; i < cuts->stream_count; i++) {
-		planner->tracks[i].steps = &cuts->steps[i];
-		dat_builder_init(&planner->tracks[i].pages, &streams[i].format);
-		planner->by_cpu[(size_t)streams[i].buffer * meta->cpu_count + streams[i].cpu] =
-			&planner->tracks[i];
+		cutter->tracks[i].steps = &cuts->steps[i];
+		dat_builder_init(&cutter->tracks[i].pages, &streams[i].format);
+		cutter->by_cpu[(size_t)streams[i].buffer * meta->cpu_count + streams[i].cpu] =
+			&cutter->tracks[i];
 	}
 	return NULL;
 }
@@ -86,15 +86,14 @@ static void add_step(struct track *track, unsigned int kind, uint64_t count)
 		buf_add_varint(track->steps, count << STEP_BITS | kind);
 }
 
-static void move_to(const struct planner *planner, struct track *track, size_t piece,
+static void move_to(const struct cutter *cutter, struct track *track, size_t piece,
 		    uint64_t position)
 {
 	add_step(track, COPIER_COPY, track->run);
 	track->run = 0;
 	for (; track->piece < piece; track->piece++)
 		add_step(track, STEP_NEXT_PIECE, 1);
-	add_step(track,
-		 planner->sparse && track->touched ? COPIER_SKIP_KEEPING_LOSSES : COPIER_SKIP,
+	add_step(track, cutter->sparse && track->touched ? COPIER_SKIP_KEEPING_LOSSES : COPIER_SKIP,
 		 position - track->position);
 	track->position = position;
 	track->touched = true;
@@ -121,12 +120,12 @@ static bool is_full(const struct tcmd_split_opts *opts, const struct gauge *gaug
 }
 
 /* Return: false if @record is past the limit, and there is to be no further piece. */
-static bool admit(const struct planner *planner, struct gauge *gauge, uint64_t ts)
+static bool admit(const struct cutter *cutter, struct gauge *gauge, uint64_t ts)
 {
 	if (!gauge->events)
-		gauge->start_ts = planner->from_ts ?: ts;
-	if (is_full(planner->opts, gauge, ts)) {
-		gauge->closed = !planner->opts->repeat;
+		gauge->start_ts = cutter->from_ts ?: ts;
+	if (is_full(cutter->opts, gauge, ts)) {
+		gauge->closed = !cutter->opts->repeat;
 		if (gauge->closed)
 			return false;
 		*gauge = (struct gauge){ .piece = gauge->piece + (gauge->events > 0),
@@ -136,36 +135,36 @@ static bool admit(const struct planner *planner, struct gauge *gauge, uint64_t t
 	return true;
 }
 
-static struct tcmd_error *plan_record(struct planner *planner, const struct tcmd_record *record)
+static struct tcmd_error *assign_record(struct cutter *cutter, const struct tcmd_record *record)
 {
-	const struct tcmd_split_opts *opts = planner->opts;
+	const struct tcmd_split_opts *opts = cutter->opts;
 	struct track *track =
-		planner->by_cpu[(size_t)record->buffer->index * planner->cpu_count + record->cpu];
-	struct gauge *gauge = opts->per_cpu ? &track->gauge : &planner->gauge;
+		cutter->by_cpu[(size_t)record->buffer->index * cutter->cpu_count + record->cpu];
+	struct gauge *gauge = opts->per_cpu ? &track->gauge : &cutter->gauge;
 
 	if (gauge->closed || record->kind == TCMD_RECORD_DAMAGE)
 		return NULL;
 	if (record->kind == TCMD_RECORD_LOSS) {
 		if (!track->touched)
-			move_to(planner, track, gauge->piece, record->ordinal);
+			move_to(cutter, track, gauge->piece, record->ordinal);
 		track->losses_end = record->ordinal + 1;
 		return NULL;
 	}
 	if (opts->max_pages)
 		TRY(count_pages(track, record));
-	if (!admit(planner, gauge, record->ts))
+	if (!admit(cutter, gauge, record->ts))
 		return NULL;
 	if (record->ordinal < track->position)
 		return error_new(UNSUPPORTED, "the records of CPU %u come out of order",
 				 record->cpu);
 	if (record->ordinal > track->position || gauge->piece != track->piece || !track->touched)
-		move_to(planner, track, gauge->piece, record->ordinal);
+		move_to(cutter, track, gauge->piece, record->ordinal);
 	track->position++;
 	track->run++;
-	if (gauge->piece == planner->cuts->pieces.count && !vec_add(&planner->cuts->pieces))
+	if (gauge->piece == cutter->cuts->pieces.count && !vec_add(&cutter->cuts->pieces))
 		return error_nomem();
 
-	struct cut_piece *piece = &planner->cuts->pieces.items[gauge->piece];
+	struct cut_piece *piece = &cutter->cuts->pieces.items[gauge->piece];
 
 	piece->events++;
 	piece->last_ts = MAX(piece->last_ts, record->ts);
@@ -183,15 +182,15 @@ static struct tcmd_error *speculate(struct tcmd_cursor *cursor,
 	return tcmd_cursor_speculate(cursor, &opts);
 }
 
-static struct tcmd_error *open_cursor(struct planner *planner, struct tcmd_reader *reader,
+static struct tcmd_error *open_cursor(struct cutter *cutter, struct tcmd_reader *reader,
 				      struct tcmd_cursor **ret)
 {
-	const struct tcmd_split_opts *opts = planner->opts;
+	const struct tcmd_split_opts *opts = cutter->opts;
 	struct tcmd_cursor_opts selection = { .size = sizeof(selection),
 					      .filter = opts->filter,
 					      .cpus = opts->cpus,
 					      .buffers = opts->buffers,
-					      .gaps = planner->sparse };
+					      .gaps = cutter->sparse };
 
 	if (opts->from)
 		TRY(tcmd_parse_time(&reader, 1, opts->from, &selection.from_ts));
@@ -200,15 +199,15 @@ static struct tcmd_error *open_cursor(struct planner *planner, struct tcmd_reade
 	if (selection.to_ts && selection.to_ts < selection.from_ts)
 		return error_new(INVALID, "the end %s is before the start %s", opts->to,
 				 opts->from);
-	planner->from_ts = selection.from_ts;
+	cutter->from_ts = selection.from_ts;
 	TRY(tcmd_cursor_open(reader, &selection, ret));
 	return opts->speculation ? speculate(*ret, opts->speculation) : NULL;
 }
 
-struct tcmd_error *cuts_plan(struct tcmd_reader *reader, const struct tcmd_split_opts *opts,
-			     struct cuts *ret)
+struct tcmd_error *cuts_choose(struct tcmd_reader *reader, const struct tcmd_split_opts *opts,
+			       struct cuts *ret)
 {
-	__attribute__((cleanup(planner_deinit))) struct planner planner = {
+	__attribute__((cleanup(cutter_deinit))) struct cutter cutter = {
 		.opts = opts,
 		.cuts = ret,
 		.sparse = opts->filter || opts->speculation,
@@ -217,15 +216,15 @@ struct tcmd_error *cuts_plan(struct tcmd_reader *reader, const struct tcmd_split
 	const struct tcmd_record *record;
 
 	*ret = (struct cuts){};
-	TRY(planner_init(&planner, reader));
-	TRY(open_cursor(&planner, reader, &cursor));
-	while (!planner.gauge.closed && (record = tcmd_cursor_next(cursor)))
-		TRY(plan_record(&planner, record));
-	if (!planner.gauge.closed)
+	TRY(cutter_init(&cutter, reader));
+	TRY(open_cursor(&cutter, reader, &cursor));
+	while (!cutter.gauge.closed && (record = tcmd_cursor_next(cursor)))
+		TRY(assign_record(&cutter, record));
+	if (!cutter.gauge.closed)
 		TRY(tcmd_cursor_error(cursor));
-	for (struct track *track = planner.tracks; track < planner.tracks + ret->stream_count;
+	for (struct track *track = cutter.tracks; track < cutter.tracks + ret->stream_count;
 	     track++) {
-		move_to(&planner, track, track->piece, MAX(track->position, track->losses_end));
+		move_to(&cutter, track, track->piece, MAX(track->position, track->losses_end));
 		TRY(buf_error(track->steps));
 	}
 	return NULL;

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * The plan of a split. One pass of a cursor decides which records go to which
+ * Where a split cuts. One pass of a cursor decides which records go to which
  * piece, and leaves each CPU a list of steps, a few bytes for each run.
  */
 #ifndef EDIT_CUTS_H
@@ -23,8 +23,8 @@ struct cuts {
 };
 
 /* On failure too, @ret is to be deinitialised. */
-struct tcmd_error *cuts_plan(struct tcmd_reader *reader, const struct tcmd_split_opts *opts,
-			     struct cuts *ret);
+struct tcmd_error *cuts_choose(struct tcmd_reader *reader, const struct tcmd_split_opts *opts,
+			       struct cuts *ret);
 void cuts_deinit(struct cuts *cuts);
 
 /* Do the steps of the next piece, and consume them. Call it once for each piece. */

@@ -90,7 +90,7 @@ static struct tcmd_error *keep_as_it_is(struct recording *recording)
 	return dat_meta_add_option_text(recording->draft.meta, DAT_OPT_OFFSET, offset);
 }
 
-static struct tcmd_error *plan(struct merge *merge)
+static struct tcmd_error *prepare(struct merge *merge)
 {
 	struct recording *recordings = merge->recordings.items;
 	size_t count = merge->recordings.count;
@@ -198,6 +198,6 @@ struct tcmd_error *tcmd_merge(const char *const *inputs, size_t count, const cha
 	TRY(edit_output_set_inputs(&merge.output, output, inputs, count));
 	for (size_t i = 0; i < count; i++)
 		TRY(add_input(&merge, inputs[i], i));
-	TRY(plan(&merge));
+	TRY(prepare(&merge));
 	return write_output(&merge, output);
 }

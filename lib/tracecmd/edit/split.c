@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Writes the pieces that cuts.c plans. */
+/* Writes the pieces that cuts.c chooses. */
 
 #include "base/opts.h"
 #include "cursor/reader.h"
@@ -14,7 +14,7 @@
 
 #define DROPPED UINT32_MAX
 
-struct strand {
+struct cpu_steps {
 	struct cpu_copier copier;
 	struct bytes steps;
 	loss_list losses; /* empty unless the pieces must list them */
@@ -26,7 +26,7 @@ struct split {
 	struct edit_output output;
 	struct tcmd_reader *reader;
 	struct cuts cuts;
-	struct strand *strands; /* by stream */
+	struct cpu_steps *cpus; /* by stream */
 
 	struct draft draft; /* what every piece starts from */
 	uint32_t *new_buffers; /* by the input's buffer */
@@ -40,14 +40,14 @@ struct split {
 
 static void split_deinit(struct split *split)
 {
-	for (size_t i = 0; split->strands && i < split->cuts.stream_count; i++) {
-		cpu_copier_rest(&split->strands[i].copier);
-		vec_deinit(&split->strands[i].losses);
+	for (size_t i = 0; split->cpus && i < split->cuts.stream_count; i++) {
+		cpu_copier_rest(&split->cpus[i].copier);
+		vec_deinit(&split->cpus[i].losses);
 	}
 	buf_deinit(&split->loss_lists);
 	for (size_t i = 0; split->carried && i < draft_scope_count(&split->draft); i++)
 		carried_names_deinit(&split->carried[i]);
-	free(split->strands);
+	free(split->cpus);
 	free(split->carried);
 	free(split->new_buffers);
 	free(split->scopes);
@@ -150,7 +150,7 @@ static struct tcmd_error *choose_buffers(struct split *split, const struct dat_m
 	return remember_order(input, meta);
 }
 
-static struct tcmd_error *prepare_strands(struct split *split)
+static struct tcmd_error *prepare_cpus(struct split *split)
 {
 	const struct dat_meta *input = reader_meta(split->reader);
 	/* Copied chunks may hold half-empty pages, which the page count did not allow for. */
@@ -158,9 +158,9 @@ static struct tcmd_error *prepare_strands(struct split *split)
 	size_t count;
 	const struct dat_stream *streams = reader_streams(split->reader, &count);
 
-	split->strands = calloc(count + 1, sizeof(*split->strands));
+	split->cpus = calloc(count + 1, sizeof(*split->cpus));
 	split->carried = calloc(draft_scope_count(&split->draft), sizeof(*split->carried));
-	if (!split->strands || !split->carried)
+	if (!split->cpus || !split->carried)
 		return error_nomem();
 	for (size_t i = 0; i < draft_scope_count(&split->draft); i++)
 		TRY(carried_names_take(&split->carried[i], draft_scope(&split->draft, i)));
@@ -170,9 +170,9 @@ static struct tcmd_error *prepare_strands(struct split *split)
 		size_t scope =
 			draft_scope_of(&split->draft, input->buffers[streams[i].buffer].name);
 
-		cpu_copier_init(&split->strands[i].copier, reader_file(split->reader), &streams[i],
+		cpu_copier_init(&split->cpus[i].copier, reader_file(split->reader), &streams[i],
 				&rewrite);
-		split->strands[i].steps = bytes_over(steps->data, steps->len, false, "the plan");
+		split->cpus[i].steps = bytes_over(steps->data, steps->len, false, "the cuts");
 		TRY(carried_names_learn(&split->carried[scope], &streams[i],
 					&split->reader->clock));
 	}
@@ -189,56 +189,57 @@ static struct tcmd_error *watch_chunk(void *context, const struct dat_packed *ch
 }
 
 /* A filter moves loss marks, and an input that lists its losses was filtered before. */
-static struct tcmd_error *find_losses(const struct split *split, struct strand *strand,
+static struct tcmd_error *find_losses(const struct split *split, struct cpu_steps *cpu_steps,
 				      struct repacker *repacker)
 {
-	const struct cpu_copier *copier = &strand->copier;
+	const struct cpu_copier *copier = &cpu_steps->copier;
 
 	if (!split->opts.filter && !split->opts.speculation &&
 	    !losses_are_listed(copier->file, copier->stream))
 		return NULL;
-	return losses_read(copier->file, copier->stream, repacker_codec(repacker), &strand->losses);
+	return losses_read(copier->file, copier->stream, repacker_codec(repacker),
+			   &cpu_steps->losses);
 }
 
-/* Lists the losses whose marks the strand has just put into the piece. */
-static void list_losses(struct split *split, struct strand *strand)
+/* Lists the losses whose marks the cpu_steps has just put into the piece. */
+static void list_losses(struct split *split, struct cpu_steps *cpu_steps)
 {
-	const struct cpu_copier *copier = &strand->copier;
-	const struct loss *losses = strand->losses.items;
+	const struct cpu_copier *copier = &cpu_steps->copier;
+	const struct loss *losses = cpu_steps->losses.items;
 	uint64_t end = cpu_copier_at_end(copier) ? UINT64_MAX : copier->reached;
 	uint32_t buffer = split->new_buffers[copier->stream->buffer];
-	size_t first = strand->losses_done;
+	size_t first = cpu_steps->losses_done;
 
-	for (; strand->losses_done < strand->losses.count; strand->losses_done++) {
-		uint64_t owner = loss_owner(&losses[strand->losses_done]);
+	for (; cpu_steps->losses_done < cpu_steps->losses.count; cpu_steps->losses_done++) {
+		uint64_t owner = loss_owner(&losses[cpu_steps->losses_done]);
 
 		if (owner >= end)
 			break;
 		if (owner < copier->skipped_to)
-			first = strand->losses_done + 1;
+			first = cpu_steps->losses_done + 1;
 	}
-	if (first < strand->losses_done)
+	if (first < cpu_steps->losses_done)
 		losses_encode(&split->loss_lists, split->draft.meta->buffers[buffer].name,
-			      copier->stream->cpu, &losses[first], strand->losses_done - first);
+			      copier->stream->cpu, &losses[first], cpu_steps->losses_done - first);
 }
 
-static struct tcmd_error *write_strand(struct split *split, struct strand *strand, size_t piece,
-				       struct repacker *repacker)
+static struct tcmd_error *write_cpu(struct split *split, struct cpu_steps *cpu_steps, size_t piece,
+				    struct repacker *repacker)
 {
-	const struct dat_stream *stream = strand->copier.stream;
+	const struct dat_stream *stream = cpu_steps->copier.stream;
 	const struct tcmd_split_opts *opts = &split->opts;
 
 	if (split->new_buffers[stream->buffer] == DROPPED)
 		return NULL;
 	TRY(repacker_select(repacker, split->new_buffers[stream->buffer], stream->cpu));
 	if (!piece)
-		TRY(find_losses(split, strand, repacker));
-	TRY(cuts_follow(&strand->steps, &strand->copier, repacker));
+		TRY(find_losses(split, cpu_steps, repacker));
+	TRY(cuts_follow(&cpu_steps->steps, &cpu_steps->copier, repacker));
 	/* A CPU that lost all its events has no record to bring its marks along. */
 	if (!piece && !opts->cpus && !opts->from && !opts->to && !edit_count_records(stream))
-		TRY(cpu_copier_move(&strand->copier, 0, COPIER_COPY, repacker));
-	cpu_copier_rest(&strand->copier);
-	list_losses(split, strand);
+		TRY(cpu_copier_move(&cpu_steps->copier, 0, COPIER_COPY, repacker));
+	cpu_copier_rest(&cpu_steps->copier);
+	list_losses(split, cpu_steps);
 	return NULL;
 }
 
@@ -269,7 +270,7 @@ static struct tcmd_error *write_piece(struct split *split, size_t index, const c
 	split->loss_lists.len = 0;
 	memset(split->has_cpu, 0, sizeof(split->has_cpu));
 	for (size_t i = 0; i < split->cuts.stream_count; i++)
-		TRY(write_strand(split, &split->strands[i], index, repacker));
+		TRY(write_cpu(split, &split->cpus[i], index, repacker));
 	TRY(repacker_flush(repacker));
 	split->events_done += piece->events;
 	TRY(draft_init_shared(&draft, split->draft.meta, &split->draft.origins));
@@ -373,10 +374,10 @@ struct tcmd_error *tcmd_split(const char *input, const char *output,
 		TRY(check_stem(output));
 	TRY(open_input(&split, input));
 	TRY(choose_buffers(&split, reader_meta(split.reader)));
-	TRY(cuts_plan(split.reader, &split.opts, &split.cuts));
+	TRY(cuts_choose(split.reader, &split.opts, &split.cuts));
 	if (!split.cuts.pieces.count)
 		return nothing_selected(split.reader);
-	TRY(prepare_strands(&split));
+	TRY(prepare_cpus(&split));
 	TRY(write_pieces(&split, input, output));
 	if (ret_pieces)
 		*ret_pieces = split.cuts.pieces.count;

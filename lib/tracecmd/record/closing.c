@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* What is known only when tracing is over: statistics, latency text and the command's fate. */
+/* What is known only when tracing is over: statistics, latency text and the command's exit status. */
 #include <sys/wait.h>
 
 #include "base/io.h"

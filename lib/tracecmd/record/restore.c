@@ -182,8 +182,8 @@ static struct tcmd_error *forget_this_boot(const char *const *paths, size_t coun
 }
 
 /* Upstream's names are OUTPUT.cpuN, and OUTPUT.INSTANCE.cpuN. */
-static struct tcmd_error *find_place(const char *path, uint32_t position, struct dat_meta *meta,
-				     struct cpu_source *ret)
+static struct tcmd_error *find_source(const char *path, uint32_t position, struct dat_meta *meta,
+				      struct cpu_source *ret)
 {
 	const char *name = basename(path), *suffix = strrchr(name, '.');
 	const char *instance = strstr(name, TRACE_SUFFIX);
@@ -245,15 +245,16 @@ static struct tcmd_error *copy_pages(const char *path, struct dat_pages pages,
 }
 
 static struct tcmd_error *place_files(const char *const *paths, size_t count, struct dat_meta *meta,
-				      struct cpu_source *places)
+				      struct cpu_source *sources)
 {
 	for (size_t i = 0; i < count; i++) {
-		TRY(find_place(paths[i], (uint32_t)i, meta, &places[i]));
-		meta->cpu_count = MAX(meta->cpu_count, places[i].cpu + 1);
+		TRY(find_source(paths[i], (uint32_t)i, meta, &sources[i]));
+		meta->cpu_count = MAX(meta->cpu_count, sources[i].cpu + 1);
 		for (size_t j = 0; j < i; j++)
-			if (places[j].buffer == places[i].buffer && places[j].cpu == places[i].cpu)
+			if (sources[j].buffer == sources[i].buffer &&
+			    sources[j].cpu == sources[i].cpu)
 				return error_new(INVALID, "%s and %s are both CPU %u", paths[j],
-						 paths[i], places[i].cpu);
+						 paths[i], sources[i].cpu);
 	}
 	return NULL;
 }
@@ -261,7 +262,7 @@ static struct tcmd_error *place_files(const char *const *paths, size_t count, st
 struct tcmd_error *tcmd_restore(const char *const *cpu_files, size_t count, const char *path,
 				const struct tcmd_restore_opts *given)
 {
-	cleanup_free struct cpu_source *places = calloc(count + 1, sizeof(*places));
+	cleanup_free struct cpu_source *sources = calloc(count + 1, sizeof(*sources));
 	cleanup_free const char **inputs = calloc(count + 1, sizeof(*inputs));
 	cleanup_with(repacker_destroy) struct repacker *repacker = NULL;
 	cleanup_dat_meta struct dat_meta *meta = NULL;
@@ -269,7 +270,7 @@ struct tcmd_error *tcmd_restore(const char *const *cpu_files, size_t count, cons
 	struct edit_output output;
 	struct haul haul = {};
 
-	if (!places || !inputs)
+	if (!sources || !inputs)
 		return error_nomem();
 	TRY(OPTS_LOAD(&opts, given));
 	TRY(edit_output_load(opts.output, NULL, &output));
@@ -286,12 +287,13 @@ struct tcmd_error *tcmd_restore(const char *const *cpu_files, size_t count, cons
 	dat_meta_new_id(meta);
 	dat_meta_remove_options(meta, DAT_OPT_CPUSTAT);
 	edit_remove_instances(meta);
-	TRY(place_files(cpu_files, count, meta, places));
+	TRY(place_files(cpu_files, count, meta, sources));
 	TRY(repacker_create(path, &output, meta, &repacker));
 	for (size_t i = 0; i < count; i++) {
-		struct dat_pages pages = { .format = dat_meta_page_format(meta, places[i].buffer) };
+		struct dat_pages pages = { .format =
+						   dat_meta_page_format(meta, sources[i].buffer) };
 
-		TRY(repacker_select(repacker, places[i].buffer, places[i].cpu));
+		TRY(repacker_select(repacker, sources[i].buffer, sources[i].cpu));
 		TRY(copy_pages(cpu_files[i], pages, output.observer, repacker, &haul));
 	}
 	/* In the wrong byte order, the length in a page's header reads as zero. */

@@ -47,16 +47,6 @@ static struct tcmd_error *gather_triggers(struct session *session, struct target
 	return NULL;
 }
 
-struct tcmd_error *target_switch(struct session *session, struct target *target, bool on)
-{
-	const char *path = instance_path(target->instance, "tracing_on");
-
-	if (!target->switch_saved)
-		TRY(change_remember(session->journal, path));
-	target->switch_saved = true;
-	return ftrace_write(path, on ? "1" : "0");
-}
-
 static struct tcmd_error *create_instance(struct session *session, struct target *target)
 {
 	const char *instance = target->instance;

@@ -15,7 +15,7 @@
 static struct tcmd_error *reset_values(const char *instance)
 {
 	static const char *const defaults[][2] = {
-		/* The tracer goes first: emptying its filters would set it loose on every function. */
+		/* The tracer goes first: emptying its filters would make it trace every function. */
 		{ "current_tracer", "nop" },	     { "trace_clock", "local" },
 		{ "max_graph_depth", "0" },	     { "tracing_max_latency", "0" },
 		{ "options/stacktrace", "0" },	     { "options/userstacktrace", "0" },

@@ -242,10 +242,11 @@ static HOT void add_body(struct layout *layout, const struct line *line, struct 
 		wakeups_print_one(line->wakeup_ns, out);
 }
 
-static void dress(const struct layout *layout, struct buf *out, size_t start, const char *colour)
+static void escape_and_colour(const struct layout *layout, struct buf *out, size_t start,
+			      const char *colour)
 {
 	if (layout->opts.terminal || layout->opts.colour)
-		terminal_dress(out, start, layout->opts.colour ? colour : NULL, false);
+		terminal_escape(out, start, layout->opts.colour ? colour : NULL, false);
 }
 
 /* The prefix goes on the notice, and the line after it has none: scripts expect that. */
@@ -260,28 +261,28 @@ static void add_prefix_and_loss(const struct layout *layout, const struct line *
 		buf_printf(out, "CPU:%u [%" PRId64 " EVENTS DROPPED]", record->cpu, record->lost);
 	else if (record->lost)
 		buf_printf(out, "CPU:%u [EVENTS DROPPED]", record->cpu);
-	dress(layout, out, start, record->lost ? COLOUR_WARNING : NULL);
+	escape_and_colour(layout, out, start, record->lost ? COLOUR_WARNING : NULL);
 	if (record->lost)
 		buf_add_char(out, '\n');
 }
 
-static __attribute__((noinline)) void add_dressed(struct layout *layout, const struct line *line,
-						  struct buf *out)
+static __attribute__((noinline)) void add_for_terminal(struct layout *layout,
+						       const struct line *line, struct buf *out)
 {
 	char head[HEAD_BYTES];
 	size_t start = out->len;
 
 	buf_add(out, head, (size_t)(put_who(layout, line, head) - head));
-	dress(layout, out, start, COLOUR_TASK);
+	escape_and_colour(layout, out, start, COLOUR_TASK);
 	start = out->len;
 	buf_add(out, head, (size_t)(put_when(layout, line, head) - head));
-	dress(layout, out, start, COLOUR_TIME);
+	escape_and_colour(layout, out, start, COLOUR_TIME);
 	start = out->len;
 	buf_add(out, line->event->label, line->event->label_length);
-	dress(layout, out, start, COLOUR_EVENT);
+	escape_and_colour(layout, out, start, COLOUR_EVENT);
 	start = out->len;
 	add_body(layout, line, out);
-	terminal_dress(out, start, NULL, line->event->multiline);
+	terminal_escape(out, start, NULL, line->event->multiline);
 }
 
 void layout_line(struct layout *layout, const struct line *line, struct buf *out)
@@ -289,7 +290,7 @@ void layout_line(struct layout *layout, const struct line *line, struct buf *out
 	if (unlikely(line->buffer->prefix_length || line->record.lost))
 		add_prefix_and_loss(layout, line, out);
 	if (unlikely(layout->opts.terminal || layout->opts.colour)) {
-		add_dressed(layout, line, out);
+		add_for_terminal(layout, line, out);
 	} else {
 		char *at = buf_reserve(out, HEAD_BYTES + line->event->label_length);
 

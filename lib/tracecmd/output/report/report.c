@@ -244,7 +244,7 @@ static struct tcmd_error *run(struct report *report, int fd)
 		add_cpu_counts(report, &text);
 	TRY(add_latency_texts(report, &text));
 	if (opts->terminal)
-		terminal_dress(&text, 0, NULL, true);
+		terminal_escape(&text, 0, NULL, true);
 
 	report->sequence = (struct sequence){ .style = &report->style, .cursor = cursor };
 	report->settles_all = opts->ts_diff || opts->ts_check || opts->wakeup_latency;

@@ -5,7 +5,7 @@
 
 #define COLOUR_OFF "\033[0m"
 
-void terminal_dress(struct buf *out, size_t start, const char *colour, bool keep_newlines)
+void terminal_escape(struct buf *out, size_t start, const char *colour, bool keep_newlines)
 {
 	quote_controls(out, start, keep_newlines);
 	if (!colour || start == out->len || !buf_reserve(out, strlen(colour)))

@@ -14,6 +14,6 @@
  * Rewrites @out from @start on: control characters other than tabs, and bytes that are not UTF-8,
  * become C escapes; newlines too unless @keep_newlines. A @colour that is not NULL wraps it all.
  */
-void terminal_dress(struct buf *out, size_t start, const char *colour, bool keep_newlines);
+void terminal_escape(struct buf *out, size_t start, const char *colour, bool keep_newlines);
 
 #endif
