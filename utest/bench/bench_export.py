@@ -27,7 +27,7 @@ def bench_export(bench):
     times = ", ".join(f"{name} {cost.wall:.1f} s" for name, cost in zip(formats, costs))
     bench.row("export, memory", max(c.memory for c in costs), "MB", at_most=100, detail=times)
     report = bench.time(TRACE_CMD, "report", path)
-    bench.row("export to Perfetto, against our report", costs[0].wall / report.wall, at_most=2.5)
+    bench.row("export to Perfetto, CPU against our report", costs[0].cpu / report.cpu, at_most=2.5)
     bench.row("export to Perfetto, size", sizes[0] / 1e6, "MB", at_most=130)
     with Browser() as page:
         page.open((bench.scratch / "out").rename(bench.scratch / "out.html"))

@@ -278,7 +278,7 @@ def test_perfetto_groups_threads_and_knows_their_wakers(tmp_path):
 
 
 STATES = {"Running": "running", "R": "runnable", "R+": "runnable", "D": "blocked", "DK": "blocked"}
-QUICK = ["cases/rt-hog.dat", "public/i686-4.13-sched-4cpu.dat"]
+QUICK = ["cases/rt-hog.dat", "public/arm64-idle-tiny.dat"]
 SLOW = [pytest.param(name, marks=pytest.mark.long) for name in shared_traces() if name not in QUICK]
 
 
@@ -294,6 +294,8 @@ def test_perfetto_has_every_switch_and_our_states(name):
         "out.pb",
         "select 'switch', ts, tid from sched join thread using (utid)",
         "select 'state', tid, ts, dur, state from thread_state join thread using (utid)",
+        """select 'waker', t.tid, ts, w.tid from thread_state join thread t using (utid)
+           join thread w on w.utid = waker_utid where state = 'R'""",
         f"select 'error', * from ({IMPORT_ERRORS})",
     ):
         rows[kind].append(row)
@@ -310,18 +312,26 @@ def test_perfetto_has_every_switch_and_our_states(name):
 
     theirs = {(int(t), int(ts), int(d), STATES.get(s, "sleeping")) for t, ts, d, s in rows["state"]}
     switched = {line["ts"] for line in switches}
+    # A wait with an unknown end is a slice, and so does not end the sleep before it.
+    waits = [row for row in states if row["state"] == "runnable" and row["ending"] == "seen"]
+    woken = {(row["pid"], row["ts"]) for row in waits}
     assert not {
         (row["pid"], row["ts"], row["duration"], row["state"])
         for row in states
         if row["state"] != "unknown" and row["ending"] == "seen" and row["duration"]
         if row["state"] != "running" or row["ts"] in switched
+        if row["state"] in ("running", "runnable") or (row["pid"], row["end_ts"]) in woken
     }.difference(theirs)
+    assert not {
+        (row["pid"], row["ts"], row["waker_pid"])
+        for row in states
+        if row["state"] == "runnable" and row["ending"] == "seen" and row["waker_pid"]
+    }.difference(tuple(map(int, row)) for row in rows["waker"])
 
 
 @pytest.mark.long
 @pytest.mark.native
-@pytest.mark.parametrize("die", [True, False], ids=["dead", "asleep"])
 @pytest.mark.parametrize("form", ["perfetto", "chrome", "html", "folded"])
-def test_very_many_tasks_take_little_memory(form, die):
-    words = ("export", "--format", form, "-o", "-", many_tasks(die))
+def test_very_many_tasks_take_little_memory(form):
+    words = ("export", "--format", form, "-o", "-", many_tasks())
     assert peak_megabytes(*words, status=int(form == "folded")) * 2**20 < 150e6

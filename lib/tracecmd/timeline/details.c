@@ -18,7 +18,10 @@ enum form {
 struct event_forms {
 	struct typed_event *typed; /* NULL for most */
 	bool has_words;
-	uint8_t of[]; /* by field */
+	struct {
+		enum form form;
+		const char *name; /* interned, so that events share it */
+	} of[]; /* by field */
 };
 
 void detail_list_deinit(struct detail_list *list)
@@ -113,7 +116,8 @@ static const struct event_forms *forms_of(struct details *details, const struct 
 		return entry->ptr;
 
 	const struct event_layout *layout = event_layout(event);
-	struct event_forms *forms = entry ? calloc(1, sizeof(*forms) + layout->field_count) : NULL;
+	struct event_forms *forms =
+		entry ? calloc(1, sizeof(*forms) + layout->field_count * sizeof(*forms->of)) : NULL;
 
 	details->list.text.failed |= !forms;
 	if (!forms)
@@ -122,14 +126,15 @@ static const struct event_forms *forms_of(struct details *details, const struct 
 	for (unsigned int i = layout->common_count; i < layout->field_count; i++) {
 		const struct tcmd_field *field = &layout->fields[i];
 
+		forms->of[i].name = intern(&details->names, field->name, SIZE_MAX) ?: field->name;
 		/* The event's name says which call it is. */
 		if (str_equal(field->name, "__syscall_nr"))
-			forms->of[i] = FORM_NONE;
+			forms->of[i].form = FORM_NONE;
 		else if (!field_is_number(field) || typed_event_captures(forms->typed, field))
-			forms->of[i] = FORM_OTHER;
+			forms->of[i].form = FORM_OTHER;
 		else if (is_worded(event, field))
-			forms->of[i] = FORM_WORDS;
-		forms->has_words |= forms->of[i] == FORM_WORDS;
+			forms->of[i].form = FORM_WORDS;
+		forms->has_words |= forms->of[i].form == FORM_WORDS;
 	}
 	return entry->ptr = forms;
 }
@@ -234,13 +239,14 @@ static bool add_words(struct details *details, struct field_span body,
 
 /* Return: NULL if @earlier has said the same, and another name if it has said something else. */
 static const char *name_after(struct details *details, const struct tcmd_record *record,
-			      const struct tcmd_field *field, const struct tcmd_record *earlier)
+			      const struct tcmd_field *field, const char *usual,
+			      const struct tcmd_record *earlier)
 {
 	const struct tcmd_field *same = tcmd_event_find_field(earlier->event, field->name);
 	cleanup_buf struct buf name = {};
 
 	if (!same)
-		return field->name;
+		return usual;
 
 	struct field_span now = field_bytes(field, record->data, record->size);
 	struct field_span before = field_bytes(same, earlier->data, earlier->size);
@@ -272,14 +278,14 @@ void details_add_record(struct details *details, const struct tcmd_record *recor
 		body = message_body(&details->messages, record);
 	for (unsigned int i = layout->common_count; forms && i < layout->field_count; i++) {
 		const struct tcmd_field *field = &layout->fields[i];
-		const char *name = field->name;
+		const char *name = forms->of[i].name;
 
-		if (forms->of[i] == FORM_NONE ||
-		    (earlier && !(name = name_after(details, record, field, earlier))))
+		if (forms->of[i].form == FORM_NONE ||
+		    (earlier && !(name = name_after(details, record, field, name, earlier))))
 			continue;
-		if (forms->of[i] == FORM_OTHER)
+		if (forms->of[i].form == FORM_OTHER)
 			add_other(details, forms, record, field, name);
-		else if (forms->of[i] == FORM_NUMBER || !add_words(details, body, field, name))
+		else if (forms->of[i].form == FORM_NUMBER || !add_words(details, body, field, name))
 			add_number(details, record, field, name);
 	}
 }

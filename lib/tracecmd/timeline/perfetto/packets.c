@@ -7,7 +7,7 @@
 #include "event/catalog.h"
 
 /* Texts can all differ. Past this many, a table forgets them, and sends them anew. */
-#define MAX_ENTRIES 65536
+#define MAX_ENTRIES 131072
 
 enum {
 	SEQUENCE_STATE_CLEARED = 1,
@@ -66,17 +66,18 @@ static void add_reading(struct buf *out, unsigned int clock)
 
 	protobuf_number(out, READING_CLOCK_ID, clock);
 	protobuf_number(out, READING_TIMESTAMP, 0);
-	protobuf_number(out, READING_IS_INCREMENTAL, clock == CLOCK_INCREMENTAL);
+	protobuf_number(out, READING_IS_INCREMENTAL, clock >= CLOCK_INCREMENTAL);
 	protobuf_close(out, reading);
 }
 
-static void start_incremental_clock(struct buf *out, const struct sequence *sequence)
+static void start_clocks(struct buf *out, const struct sequence *sequence)
 {
 	size_t packet = packet_open(out, sequence);
 	size_t fields = protobuf_open(out, PACKET_CLOCK_SNAPSHOT);
 
 	add_reading(out, CLOCK_ABSOLUTE);
-	add_reading(out, CLOCK_INCREMENTAL);
+	for (unsigned int i = 0; i < INCREMENTAL_CLOCKS; i++)
+		add_reading(out, CLOCK_INCREMENTAL + i);
 	protobuf_close(out, fields);
 	fields = protobuf_open(out, PACKET_DEFAULTS);
 	protobuf_number(out, PACKET_CLOCK_ID, CLOCK_INCREMENTAL);
@@ -106,7 +107,7 @@ struct sequence *sequence_start(struct perfetto *perfetto, const struct machine 
 	add_system(format->out, machine);
 	protobuf_close(format->out, packet);
 	if (!machine->index)
-		start_incremental_clock(format->out, sequence);
+		start_clocks(format->out, sequence);
 	return sequence;
 }
 

@@ -38,13 +38,17 @@ enum table {
 	TABLES,
 };
 
-/* Perfetto's default clock, and one of a sequence's own, on which each time adds to the last. */
+/*
+ * Perfetto's default clock, and the first of a sequence's own, on which each time adds to the last.
+ * Those take fewer bytes but only rise, so there are several, for the starts of slices.
+ */
 #define CLOCK_ABSOLUTE 6
 #define CLOCK_INCREMENTAL 64
+#define INCREMENTAL_CLOCKS 6
 
 struct sequence {
 	const struct machine *machine; /* NULL until its first packet */
-	uint64_t last_ts; /* on the incremental clock, which only the first machine uses */
+	uint64_t last_ts[INCREMENTAL_CLOCKS]; /* only the first machine uses them */
 	struct map numbers[TABLES];
 	uint64_t counts[TABLES];
 	struct cpu_events *cpus; /* see sched.c */
@@ -91,14 +95,19 @@ static inline size_t packet_open(struct buf *out, const struct sequence *sequenc
 
 static inline void packet_add_time(struct buf *out, struct sequence *sequence, uint64_t ts)
 {
-	if (!sequence->machine->index && ts >= sequence->last_ts) {
-		protobuf_number(out, PACKET_TIMESTAMP, ts - sequence->last_ts);
-		sequence->last_ts = ts;
+	if (sequence->machine->index)
+		return protobuf_number(out, PACKET_TIMESTAMP, ts);
+	for (unsigned int i = 0; i < INCREMENTAL_CLOCKS; i++) {
+		if (ts < sequence->last_ts[i])
+			continue;
+		protobuf_number(out, PACKET_TIMESTAMP, ts - sequence->last_ts[i]);
+		if (i)
+			protobuf_number(out, PACKET_CLOCK_ID, CLOCK_INCREMENTAL + i);
+		sequence->last_ts[i] = ts;
 		return;
 	}
 	protobuf_number(out, PACKET_TIMESTAMP, ts);
-	if (!sequence->machine->index)
-		protobuf_number(out, PACKET_CLOCK_ID, CLOCK_ABSOLUTE);
+	protobuf_number(out, PACKET_CLOCK_ID, CLOCK_ABSOLUTE);
 }
 
 /* Adds the entries that have been made since the last call. */

@@ -13,8 +13,11 @@
 #define MAX_CPUS 1024
 /* The stand-in for CPU 0. Above the kernel's PID_MAX_LIMIT, so it is no task's. */
 #define FIRST_UNKNOWN_PID 10000000
+/* Perfetto would call a task without a priority a real-time one. */
+#define DEFAULT_PRIO 120
 #define STATE_ASLEEP 0x1
 #define STATE_DEAD 0x10
+#define STATE_PREEMPTED 0x100 /* since Linux 4.14 */
 #define FLAG_HARDIRQ 0x08
 #define FLAG_SOFTIRQ 0x10
 
@@ -49,7 +52,7 @@ enum column {
 	COLUMN_NEXT_PID,
 	COLUMN_NEXT_PRIO,
 	COLUMN_NEXT_NAME,
-	COLUMN_WAKING_TIME,
+	COLUMN_WAKING_TIME, /* likewise; may be negative */
 	COLUMN_WAKING_PID,
 	COLUMN_WAKING_CPU,
 	COLUMN_WAKING_PRIO,
@@ -66,6 +69,7 @@ struct run {
 	uint64_t end_ts;
 	uint64_t end_state; /* as the kernel has it */
 	enum ending ending;
+	bool stays_runnable;
 };
 
 struct cpu_events {
@@ -78,7 +82,9 @@ struct cpu_events {
 	struct run last; /* its end is sent with the start of the next */
 	bool has_switched;
 	uint64_t switch_ts;
-	int next_prio; /* by the switch at that time */
+	int32_t next_pid; /* by the switch at that time; -1 if that was not asked for */
+	int next_prio;
+	uint64_t event_ts; /* of the latest event of that task there */
 };
 
 /* NULL if Perfetto has no such CPU. */
@@ -158,14 +164,18 @@ static const char *name_of(const struct task *task)
 	return !task ? "<unknown>" : (task->pid ? task->name : "swapper");
 }
 
+static uint64_t prio_of(const struct run *run)
+{
+	return (uint64_t)(run->task && run->prio != UNKNOWN_PRIO ? run->prio : DEFAULT_PRIO);
+}
+
 static void add_task(struct buf *bundle, unsigned int field, const struct run *run, uint32_t cpu)
 {
 	const struct task *task = run->task;
 
 	protobuf_str(bundle, field, name_of(task));
 	protobuf_number(bundle, field + 1, (uint64_t)pid_of(task, cpu));
-	if (task && run->prio != UNKNOWN_PRIO)
-		protobuf_number(bundle, field + 2, (uint64_t)run->prio);
+	protobuf_number(bundle, field + 2, prio_of(run));
 }
 
 static uint64_t name_index(struct perfetto *perfetto, struct cpu_events *events,
@@ -192,8 +202,7 @@ static void add_compact_switch(struct perfetto *perfetto, const struct machine *
 	buf_add_varint(&columns[COLUMN_TIME], prev->end_ts - events->column_ts);
 	buf_add_varint(&columns[COLUMN_PREV_STATE], prev->task ? prev->end_state : STATE_DEAD);
 	buf_add_varint(&columns[COLUMN_NEXT_PID], (uint64_t)pid_of(next->task, cpu));
-	buf_add_varint(&columns[COLUMN_NEXT_PRIO],
-		       (uint64_t)(next->prio == UNKNOWN_PRIO ? 0 : next->prio));
+	buf_add_varint(&columns[COLUMN_NEXT_PRIO], prio_of(next));
 	buf_add_varint(&columns[COLUMN_NEXT_NAME], name_index(perfetto, events, next->task));
 	events->column_ts = prev->end_ts;
 	if (columns[COLUMN_TIME].len >= BUNDLE_BYTES / COLUMNS)
@@ -234,6 +243,7 @@ static bool take_run(struct perfetto *perfetto, const struct thread_state *state
 			   part.to_ts < state->interval.end_ts ? ENDING_MISSING :
 								 state->interval.ending };
 
+	run.stays_runnable = state->letter == 'R';
 	if (!cpu)
 		return false;
 	/* No switch began the run that a CPU starts with, and Perfetto is to count them rightly. */
@@ -284,6 +294,21 @@ static void add_compact_waking(struct perfetto *perfetto, struct cpu_events *eve
 		send_bundle(perfetto, wait->task->machine, wakeup->cpu);
 }
 
+/* Whether the switches that are sent for @cpu give the waker, where that is a task. */
+static bool shows_waker(const struct cpu_events *cpu, const struct wakeup *wakeup)
+{
+	if (!cpu->has_sent_switch || cpu->first_sent_ts >= wakeup->ts)
+		return false;
+	if (wakeup->context != CONTEXT_THREAD)
+		return true;
+	if (cpu->last.task == wakeup->waker && wakeup->ts < cpu->last.end_ts)
+		return cpu->sent_ts < wakeup->ts;
+	/* The run that is going on has yet to be sent, and another event has confirmed it. */
+	return cpu->last.ending == ENDING_SEEN && cpu->last.end_ts == cpu->switch_ts &&
+	       cpu->switch_ts < wakeup->ts && cpu->next_pid == wakeup->waker->pid &&
+	       cpu->event_ts > wakeup->ts;
+}
+
 static bool add_waking(struct perfetto *perfetto, const struct thread_state *wait)
 {
 	const struct wakeup *wakeup = wait->wakeup;
@@ -293,11 +318,7 @@ static bool add_waking(struct perfetto *perfetto, const struct thread_state *wai
 	if (!cpu || !timeline_show(&perfetto->timeline, wakeup->waker) ||
 	    !timeline_show(&perfetto->timeline, wait->task))
 		return false;
-	if (wakeup->context != CONTEXT_THREAD && cpu->has_sent_switch &&
-	    cpu->first_sent_ts < wakeup->ts && wait->cpu != UNKNOWN_CPU) {
-		/* Times in a column only rise. */
-		if (wakeup->ts < cpu->column_waking_ts)
-			send_bundle(perfetto, machine, wakeup->cpu);
+	if (wait->cpu != UNKNOWN_CPU && shows_waker(cpu, wakeup)) {
 		add_compact_waking(perfetto, cpu, wait);
 		return true;
 	}
@@ -305,7 +326,8 @@ static bool add_waking(struct perfetto *perfetto, const struct thread_state *wai
 	struct buf *bundle = &cpu->bundle;
 	size_t event = open_event(bundle, wakeup->ts, wakeup->waker->pid);
 
-	protobuf_number(bundle, FTRACE_COMMON_FLAGS, flags_of(wakeup));
+	if (flags_of(wakeup))
+		protobuf_number(bundle, FTRACE_COMMON_FLAGS, flags_of(wakeup));
 
 	size_t fields = protobuf_open(bundle, FTRACE_WAKING);
 
@@ -345,8 +367,9 @@ bool perfetto_take_state(struct timeline *timeline, const struct thread_state *s
 	/* A sleep whose wake-up was not recorded is what Perfetto makes of the switch too. */
 	if (state->kind == STATE_UNKNOWN)
 		return state->letter || state->interval.start_ts == state->task->first_ts;
+	/* No switch in the window begins these. A sleep would be blank anyway. */
 	if (state->interval.start_ts < model_window(timeline->format.model).from_ts)
-		return false;
+		return state->kind == STATE_SLEEPING;
 	return state->kind != STATE_RUNNABLE || !state->wakeup || take_wait(perfetto, state);
 }
 
@@ -365,9 +388,15 @@ static void take_switch(struct perfetto *perfetto, const struct model_event *eve
 	sequence_of(perfetto, event->machine)->has_switches |= event->is_wanted;
 	cpu->has_switched = true;
 	cpu->switch_ts = event->machine->now;
+	cpu->next_pid =
+		event->is_wanted ? (int32_t)record_number(record, fields[ROLE_NEXT_PID]) : -1;
 	cpu->next_prio = (int16_t)record_number(record, fields[ROLE_NEXT_PRIO]);
-	if (cpu->last.ending == ENDING_SEEN && cpu->last.end_ts == cpu->switch_ts)
-		cpu->last.end_state = record_unsigned(record, fields[ROLE_STATE]);
+	if (cpu->last.ending != ENDING_SEEN || cpu->last.end_ts != cpu->switch_ts)
+		return;
+	cpu->last.end_state = record_unsigned(record, fields[ROLE_STATE]);
+	/* The bit for a preemption moved often in older kernels, and Perfetto may misread it. */
+	if (cpu->last.stays_runnable && cpu->last.end_state != STATE_PREEMPTED)
+		cpu->last.end_state = 0;
 }
 
 static bool add_power(struct perfetto *perfetto, const struct model_event *event,
@@ -423,7 +452,10 @@ static bool list_wakeup(struct perfetto *perfetto, const struct model_event *eve
 bool perfetto_take_event(struct timeline *timeline, const struct model_event *event)
 {
 	struct perfetto *perfetto = perfetto_of(timeline);
+	struct cpu_events *cpu = cpu_of(perfetto, event->machine, event->record->cpu);
 
+	if (cpu && event->is_wanted && cpu->next_pid == event->record->pid)
+		cpu->event_ts = event->machine->now;
 	switch (event->role) {
 	case EVENT_ROLE_SWITCH:
 		take_switch(perfetto, event);
