@@ -342,6 +342,20 @@ def test_attach_maps_threads_and_puts_the_guest_on_the_hosts_clock():
     assert ours("merge", "-o", "both.dat", "host.dat", "guest.dat").err == ""
 
 
+def test_attach_numbers_cpus_whose_apic_ids_have_gaps():
+    """Two sockets of three cores each."""
+    host, guest = Trace(clock="x86-tsc"), Trace(clock="x86-tsc", cpus=6)
+    entry = host.define("kvm", "kvm_entry", [("u32", "vcpu_id")], '"vcpu %u", REC->vcpu_id')
+    for turn, vcpu in enumerate((6, 0, 4, 1, 5, 2)):
+        host.add(0, 10**9 + turn, entry, pid=500 + vcpu, vcpu_id=vcpu)
+    guest.marker(5, 10**9, "inside")
+    files = host.write(Path("host.dat")), guest.write(Path("guest.dat"))
+    assert "has only 6" in ours("attach", *files, 500, 506, status=2).refusal()
+    ours("attach", *files, *range(500, 507))
+    stored = re.findall(r"(\d+) \[guest cpu", ours("dump", "--options", "host.dat").out)
+    assert stored == ["500", "501", "502", "504", "505", "506"]
+
+
 @pytest.mark.usefixtures("host_and_guest")
 @pytest.mark.parametrize(
     ("words", "said"),

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Gives two traces the options that an agent would have given a host and its guest. */
 #include "base/io.h"
+#include "base/map.h"
 #include "base/opts.h"
 #include "cursor/reader.h"
 #include "edit/convert.h"
@@ -70,6 +71,40 @@ static bool is_candidate(const struct tcmd_attach_opts *opts, int32_t pid)
 	return false;
 }
 
+static int compare_keys(const void *a, const void *b)
+{
+	const struct map_entry *first = a, *second = b;
+
+	return (first->key > second->key) - (first->key < second->key);
+}
+
+/*
+ * KVM names a CPU by its APIC id. The ids rise with the guest's own numbers, but have gaps where
+ * the count of cores or threads is no power of two. Then only the full set tells which is which.
+ */
+static struct tcmd_error *number_vcpus(const struct map *threads, struct dat_guest *guest)
+{
+	cleanup_free struct map_entry *sorted = calloc(threads->count, sizeof(*sorted));
+	size_t count = 0;
+
+	if (!sorted)
+		return error_nomem();
+	for (const struct map_entry *each = NULL; (each = map_next(threads, each));)
+		sorted[count++] = *each;
+	qsort(sorted, count, sizeof(*sorted), compare_keys);
+	memset(guest->pids, 0xff, guest->cpu_count * sizeof(*guest->pids));
+	for (size_t i = 0; i < count; i++) {
+		uint64_t cpu = count == guest->cpu_count && !sorted[0].key ? i : sorted[i].key;
+
+		if (cpu >= guest->cpu_count)
+			return error_new(INVALID,
+					 "thread %d runs CPU %u of a guest that has only %u",
+					 (int)sorted[i].value, (unsigned int)cpu, guest->cpu_count);
+		guest->pids[cpu] = (int32_t)sorted[i].value;
+	}
+	return NULL;
+}
+
 static struct tcmd_error *find_vcpus(const struct side *host, const struct tcmd_attach_opts *opts,
 				     struct dat_guest *guest)
 {
@@ -77,32 +112,31 @@ static struct tcmd_error *find_vcpus(const struct side *host, const struct tcmd_
 		catalog_event_by_name(reader_catalog(host->reader), "kvm", "kvm_entry");
 	const struct tcmd_field *vcpu = entry ? tcmd_event_find_field(entry, "vcpu_id") : NULL;
 	cleanup_with(tcmd_cursor_close) struct tcmd_cursor *cursor = NULL;
+	cleanup_map struct map threads = {}; /* by vcpu_id */
 	const struct tcmd_record *record;
-	uint32_t found = 0;
 
 	if (!vcpu)
 		return error_new(NOT_FOUND, "%s lacks the event kvm_entry", host->path);
-	memset(guest->pids, 0xff, guest->cpu_count * sizeof(*guest->pids));
 	TRY(tcmd_cursor_open(host->reader, NULL, &cursor));
 	while ((record = tcmd_cursor_next(cursor))) {
 		if (record->event_id != entry->id || !is_candidate(opts, record->pid))
 			continue;
 
-		uint64_t cpu = field_unsigned(vcpu, record->data, record->size);
+		struct map_entry *thread = map_put(
+			&threads, (uint32_t)field_unsigned(vcpu, record->data, record->size));
 
-		if (cpu >= guest->cpu_count)
-			return error_new(INVALID,
-					 "thread %d runs CPU %u of a guest that has only %u",
-					 record->pid, (unsigned int)cpu, guest->cpu_count);
-		found += guest->pids[cpu] < 0;
-		guest->pids[cpu] = record->pid;
+		if (!thread)
+			return error_nomem();
+		thread->value = record->pid;
 	}
 	TRY(tcmd_cursor_error(cursor));
-	if (!found)
+	if (!threads.count)
 		return error_new(NOT_FOUND, "none of the threads enters a guest in %s", host->path);
-	if (found < guest->cpu_count)
-		notice_warning(opts->observer, "only %u of the guest's %u CPUs have a thread in %s",
-			       found, guest->cpu_count, host->path);
+	TRY(number_vcpus(&threads, guest));
+	if (threads.count < guest->cpu_count)
+		notice_warning(opts->observer,
+			       "only %zu of the guest's %u CPUs have a thread in %s", threads.count,
+			       guest->cpu_count, host->path);
 	return NULL;
 }
 

@@ -78,8 +78,52 @@ struct net_vm net_vm_find(const char *name, uint32_t cid)
 	return (struct net_vm){};
 }
 
+static int compare_versions(const void *a, const void *b)
+{
+	return strverscmp(*(char *const *)a, *(char *const *)b);
+}
+
+/*
+ * KVM names a CPU by its APIC id. The ids rise with the guest's own numbers, but have gaps where
+ * the count of cores or threads is no power of two.
+ */
+static void list_kvm_cpus(const struct net_vm *vm, glob_t *found)
+{
+	char pattern[PATH_BYTES];
+
+	snprintf(pattern, sizeof(pattern), KVM_DEBUG_DIR "/%d-*/vcpu*", vm->pid);
+	if (!glob(pattern, GLOB_NOSORT, NULL, found))
+		qsort((void *)found->gl_pathv, found->gl_pathc, sizeof(*found->gl_pathv),
+		      compare_versions);
+}
+
+static bool read_kvm_number(const glob_t *kvm_cpus, uint32_t cpu, const char *file, int64_t *ret)
+{
+	cleanup_buf struct buf text = {};
+	char path[PATH_BYTES];
+
+	if (cpu >= kvm_cpus->gl_pathc)
+		return false;
+	snprintf(path, sizeof(path), "%s/%s", kvm_cpus->gl_pathv[cpu], file);
+	if (!*read_text(path, &text))
+		return false;
+	*ret = strtoll(text.data, NULL, 10);
+	return true;
+}
+
+static void find_threads_in_kvm(const struct net_vm *vm, uint32_t cpus, int32_t *pids)
+{
+	cleanup_glob glob_t kvm_cpus = {};
+	int64_t pid;
+
+	list_kvm_cpus(vm, &kvm_cpus);
+	for (uint32_t cpu = 0; cpu < cpus; cpu++)
+		if (read_kvm_number(&kvm_cpus, cpu, "pid", &pid) && pid > 0)
+			pids[cpu] = (int32_t)pid;
+}
+
 /* With debug-threads=on, which libvirt sets, QEMU names them "CPU 0/KVM" and so on. */
-static void find_cpu_threads(const struct net_vm *vm, uint32_t cpus, int32_t *pids)
+static void find_threads_by_name(const struct net_vm *vm, uint32_t cpus, int32_t *pids)
 {
 	cleanup_glob glob_t found = {};
 	cleanup_buf struct buf text = {};
@@ -110,32 +154,24 @@ struct tcmd_error *net_vm_describe(const struct net_vm *vm, const char *label, u
 		return error_nomem();
 	for (uint32_t cpu = 0; cpu < cpus; cpu++)
 		pids[cpu] = -1;
-	if (vm->pid)
-		find_cpu_threads(vm, cpus, pids);
+	if (vm->pid) {
+		find_threads_by_name(vm, cpus, pids);
+		find_threads_in_kvm(vm, cpus, pids);
+	}
 	return dat_meta_add_guest(meta, &(struct dat_guest){ label, trace_id, cpus, pids });
-}
-
-static bool read_kvm_number(const struct net_vm *vm, uint32_t cpu, const char *file, int64_t *ret)
-{
-	cleanup_glob glob_t found = {};
-	cleanup_buf struct buf text = {};
-	char pattern[PATH_BYTES];
-
-	snprintf(pattern, sizeof(pattern), KVM_DEBUG_DIR "/%d-*/vcpu%u/%s", vm->pid, cpu, file);
-	if (glob(pattern, 0, NULL, &found) || !*read_text(found.gl_pathv[0], &text))
-		return false;
-	*ret = strtoll(text.data, NULL, 10);
-	return true;
 }
 
 bool net_vm_read_tsc(const struct net_vm *vm, uint32_t cpu, struct dat_shift_sample *sample)
 {
+	cleanup_glob glob_t kvm_cpus = {};
 	int64_t offset, ratio = 1, fraction_bits = 0;
 
-	if (!vm->pid || !read_kvm_number(vm, cpu, "tsc-offset", &offset))
+	if (vm->pid)
+		list_kvm_cpus(vm, &kvm_cpus);
+	if (!read_kvm_number(&kvm_cpus, cpu, "tsc-offset", &offset))
 		return false;
-	read_kvm_number(vm, cpu, "tsc-scaling-ratio", &ratio);
-	read_kvm_number(vm, cpu, "tsc-scaling-ratio-frac-bits", &fraction_bits);
+	read_kvm_number(&kvm_cpus, cpu, "tsc-scaling-ratio", &ratio);
+	read_kvm_number(&kvm_cpus, cpu, "tsc-scaling-ratio-frac-bits", &fraction_bits);
 
 	/* A ratio of one is stored as such, since readers multiply in 64 bits. */
 	bool unscaled =
