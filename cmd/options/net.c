@@ -62,6 +62,8 @@ const struct cli_option net_record_options[] = {
 	  CLI_INT(struct net_args, sync_interval_ms, INT_MIN, INT_MAX), .rare = true },
 	{ 0, "no-fifos", NULL, "use sockets even if a guest has FIFOs",
 	  CLI_FLAG(struct net_args, no_fifos), .rare = true },
+	{ 0, "nofifos", NULL, "the same, as stock spells it", CLI_FLAG(struct net_args, no_fifos),
+	  .rare = true },
 	{},
 };
 

@@ -72,7 +72,8 @@ static struct tcmd_error *take_recorder_options(struct net_trace_req *asked,
 			TRY(take_number(asked, &at, &order->rt_priority));
 		else if (str_equal(word, "--tsync-interval"))
 			at++;
-		else if (!str_equal(word, "-q") && !str_equal(word, "--no-fifos"))
+		else if (!str_equal(word, "-q") && !str_equal(word, "--no-fifos") &&
+			 !str_equal(word, "--nofifos"))
 			asked->words.items[kept++] = word;
 	}
 	asked->words.count = kept;
