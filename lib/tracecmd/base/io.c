@@ -93,12 +93,15 @@ struct tcmd_error *io_pread(int fd, void *data, size_t bytes, uint64_t offset, c
 struct tcmd_error *io_read_all(int fd, size_t max_bytes, const char *what, struct buf *out)
 {
 	for (size_t start = out->len; out->len - start <= max_bytes;) {
-		char *at = buf_reserve(out, READ_STEP_BYTES);
+		/* A small file's second read only finds the end, and is not worth a larger buffer. */
+		bool small = out->len > start && out->len - start < READ_STEP_BYTES / 2;
+		size_t step_bytes = small ? READ_STEP_BYTES / 2 : READ_STEP_BYTES;
+		char *at = buf_reserve(out, step_bytes);
 
 		if (!at)
 			return error_nomem();
 
-		ssize_t count = read(fd, at, READ_STEP_BYTES);
+		ssize_t count = read(fd, at, step_bytes);
 
 		if (count == 0)
 			return NULL;
