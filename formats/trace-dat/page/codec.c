@@ -11,8 +11,9 @@
 
 #define PAGES_LEVEL 1
 #define METADATA_LEVEL 1
-#define DRAFT_LEVEL (-5)
+#define DRAFT_LEVEL (-1)
 #define DRAFT_WORTHWHILE_RATIO 16
+#define TINY_FRAME_BYTES KIB
 #define MAX_DRAFTS_BETWEEN_TRIALS 63
 #define MAX_EXPANSION 256
 #define FREE_EXPANSION_BYTES (16 * MIB)
@@ -84,6 +85,9 @@ struct tcmd_error *dat_compress(struct dat_codec *codec, const void *data, size_
  * On most pages every level that gains anything costs several times as much as writing
  * them whole, and the lowest level stores them. But pages that repeat themselves are
  * quicker to compress than to write, so a trial now and then tells which these are.
+ *
+ * The default level adds only Huffman coding to DRAFT_LEVEL. Unless the frame is tiny, that is
+ * a tenth of the time for such pages, and worth paying so as not to pack them twice.
  */
 struct tcmd_error *dat_compress_draft(struct dat_codec *codec, const void *data, size_t size,
 				      struct buf *out)
@@ -94,8 +98,15 @@ struct tcmd_error *dat_compress_draft(struct dat_codec *codec, const void *data,
 		codec->drafts_to_store--;
 		return compress_at(codec, ZSTD_minCLevel(), true, data, size, out);
 	}
-	TRY(compress_at(codec, DRAFT_LEVEL, true, data, size, out));
-	if (out->len - start <= size / DRAFT_WORTHWHILE_RATIO) {
+	TRY(codec->spare_drafts ? dat_compress(codec, data, size, out) :
+				  compress_at(codec, DRAFT_LEVEL, true, data, size, out));
+
+	size_t frame_bytes = out->len - start;
+	bool repeats = frame_bytes <= size / DRAFT_WORTHWHILE_RATIO;
+
+	codec->spare_drafts =
+		repeats && frame_bytes > TINY_FRAME_BYTES && codec->level == PAGES_LEVEL;
+	if (repeats) {
 		codec->drafts_between_trials = 0;
 	} else {
 		codec->drafts_to_store = codec->drafts_between_trials;

@@ -14,6 +14,7 @@ struct dat_codec {
 	struct ZSTD_DCtx_s *decompressor;
 	unsigned int drafts_to_store; /* before compressing one is tried again */
 	unsigned int drafts_between_trials; /* doubles while the trials fail */
+	bool spare_drafts; /* the last chunk was about as quick to pack properly */
 	struct buf packed; /* scratch */
 	struct buf plain; /* scratch */
 	struct buf ids; /* the last summary's */
@@ -25,7 +26,7 @@ struct dat_codec {
 struct tcmd_error *dat_compress(struct dat_codec *codec, const void *data, size_t size,
 				struct buf *out);
 
-/* Append one zstd frame that takes as little time as can be, and is marked as a draft. */
+/* Append one zstd frame in as little time as can be. Unless that is the proper one, it is marked as a draft. */
 struct tcmd_error *dat_compress_draft(struct dat_codec *codec, const void *data, size_t size,
 				      struct buf *out);
 

@@ -97,11 +97,33 @@ static void pages_that_repeat_themselves_are_compressed_even_as_drafts(void **st
 	}
 }
 
+static void pages_that_nearly_repeat_themselves_are_packed_only_once(void **state)
+{
+	static char pages[DAT_CHUNK_BYTES];
+	uint64_t seed = 1;
+
+	for (size_t i = 0; i < sizeof(pages); i++)
+		pages[i] = (char)(i % 256 ? i % 96 : unit_random(&seed));
+	/* A level that the user chose may take any time. */
+	for (int level = 0; level <= 9; level += 9) {
+		cleanup_dat_codec struct dat_codec *codec = NULL;
+
+		assert_ok(dat_codec_create(level, &codec));
+		for (int round = 0; round < 3; round++) {
+			cleanup_buf struct buf frame = {};
+
+			assert_ok(dat_compress_draft(codec, pages, sizeof(pages), &frame));
+			assert_int_equal(dat_is_draft(frame.data, frame.len), level || !round);
+		}
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(drafts_leave_no_mark_on_the_finished_file),
 		cmocka_unit_test(pages_that_repeat_themselves_are_compressed_even_as_drafts),
+		cmocka_unit_test(pages_that_nearly_repeat_themselves_are_packed_only_once),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
