@@ -2,11 +2,13 @@
 /* Creating, starting and destroying the agent. */
 #include <errno.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/eventfd.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
 #include "base/pool.h"
+#include "base/util.h"
 #include "kernel-agent/state.h"
 
 #define SOURCES_PER_THREAD 8
@@ -100,6 +102,21 @@ static struct tcmd_error *open_drainers(struct kagent *agent)
 	return NULL;
 }
 
+/* Takes the page faults of one busy source now, before there is a workload to delay. */
+static struct tcmd_error *stock_blocks(struct kagent *agent)
+{
+	for (size_t bytes = 0; bytes < KAGENT_OWN_QUEUE_BYTES; bytes += agent->opts.batch_bytes) {
+		struct kagent_block *block = kagent_block_create(agent);
+
+		if (!block)
+			return error_nomem();
+		memset(block->pages, 0, agent->opts.batch_bytes);
+		block->next = agent->spare_blocks;
+		agent->spare_blocks = block;
+	}
+	return NULL;
+}
+
 static struct tcmd_error *start_thread(struct kagent *agent, struct kagent_drainer *drainer)
 {
 	struct sched_param priority = { .sched_priority = agent->opts.rt_priority };
@@ -146,6 +163,8 @@ struct tcmd_error *kagent_create(const struct kagent_source *sources, size_t cou
 		error = open_queues(agent, sources, count);
 	if (!error)
 		error = open_drainers(agent);
+	if (!error)
+		error = stock_blocks(agent);
 	for (size_t i = 0; i < agent->nr_drainers && !error; i++)
 		error = start_thread(agent, &agent->drainers[i]);
 	if (error) {

@@ -9,8 +9,6 @@
 #include "base/util.h"
 #include "kernel-agent/state.h"
 
-/* The kernel wakes a reader when half of its buffer, 1.4 MB by default, is full. */
-#define OWN_QUEUE_BYTES MIB
 #define SHARED_QUEUE_BYTES (16 * MIB)
 
 /* How long a batch has waited when it gets these urgencies. */
@@ -43,11 +41,22 @@ static bool wait_on(struct kagent *agent, pthread_cond_t *cond, int timeout_ms,
 	return timeout_ms && pthread_cond_timedwait(cond, &agent->lock, deadline) != ETIMEDOUT;
 }
 
+struct kagent_block *kagent_block_create(const struct kagent *agent)
+{
+	size_t unit = _Alignof(struct kagent_block);
+	struct kagent_block *block =
+		aligned_alloc(unit, sizeof(*block) + roundup(agent->opts.batch_bytes, unit));
+
+	if (block)
+		*block = (struct kagent_block){};
+	return block;
+}
+
 bool kagent_cpu_queue_has_room(const struct kagent *agent, const struct kagent_cpu_queue *queue)
 {
 	uint64_t block_bytes = agent->opts.batch_bytes;
 
-	return (queue->queued - queue->released) * block_bytes < OWN_QUEUE_BYTES ||
+	return (queue->queued - queue->released) * block_bytes < KAGENT_OWN_QUEUE_BYTES ||
 	       agent->unreleased * block_bytes < SHARED_QUEUE_BYTES;
 }
 

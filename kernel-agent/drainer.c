@@ -20,15 +20,11 @@
 static struct kagent_block *new_block(struct kagent *agent)
 {
 	struct kagent_block *block = agent->spare_blocks;
-	size_t unit = _Alignof(struct kagent_block);
 
-	if (block)
-		agent->spare_blocks = block->next;
-	else
-		block = aligned_alloc(unit,
-				      sizeof(*block) + roundup(agent->opts.batch_bytes, unit));
-	if (block)
-		block->bytes = 0;
+	if (!block)
+		return kagent_block_create(agent);
+	agent->spare_blocks = block->next;
+	block->bytes = 0;
 	return block;
 }
 

@@ -26,7 +26,7 @@
 #define BULK_PAGES 64
 
 /* More would save system calls, but each one past the last full page may be nearly empty. */
-#define PAGES_PER_READ 8
+#define PAGES_PER_READ 16
 
 struct tcmd_error *kagent_pipe_open(struct kagent_pipe *pipe, size_t wanted_bytes)
 {

@@ -9,6 +9,9 @@
 #include "kernel-agent/agent.h"
 #include "kernel-agent/reader.h"
 
+/* The kernel wakes a reader when half of its buffer, 1.4 MB by default, is full. */
+#define KAGENT_OWN_QUEUE_BYTES MIB
+
 struct kagent_drainer;
 
 /* The memory of one batch. */
@@ -80,6 +83,9 @@ struct kagent {
 
 /* A thread's work; @arg is its drainer. */
 void *kagent_drainer_run(void *arg);
+
+/* An empty block, or NULL if there is no memory. */
+struct kagent_block *kagent_block_create(const struct kagent *agent);
 
 /* These need the agent's lock. */
 bool kagent_cpu_queue_has_room(const struct kagent *agent, const struct kagent_cpu_queue *queue);
