@@ -11,7 +11,8 @@
 
 #define QUEUE_SLOTS 1024
 #define STACK_WAIT_NS (100 * NS_PER_MS)
-#define IDLE_WAIT_MS 100
+#define MIN_IDLE_WAIT_MS 100
+#define MAX_IDLE_WAIT_MS 60000
 
 /* Where the table that keeps the queued events alive is on Lua's stack. */
 #define ANCHORS 2
@@ -171,6 +172,19 @@ static void take(struct loop *loop, const struct model_event *event)
 		advance_to_ts(loop, record->ts);
 }
 
+/* Without an event only a queued one or a tick needs the script, and a stop ends any wait. */
+static unsigned int idle_wait_ms(const struct loop *loop)
+{
+	const struct tcmd_script *script = loop->script;
+
+	if (loop->head != loop->tail || script->next_tick <= script->now)
+		return MIN_IDLE_WAIT_MS;
+
+	uint64_t until_tick_ms = (script->next_tick - script->now) / NS_PER_MS + 1;
+
+	return (unsigned int)MIN(MAX(until_tick_ms, MIN_IDLE_WAIT_MS), MAX_IDLE_WAIT_MS);
+}
+
 /* While a live trace is quiet, its time is taken to pass as the wall clock's does. */
 static void await_record(struct loop *loop)
 {
@@ -182,7 +196,7 @@ static void await_record(struct loop *loop)
 
 	uint64_t quiet_from = clock_ns(CLOCK_MONOTONIC), now = UINT64_MAX;
 
-	while (!script->exited && !tcmd_cursor_wait(script->cursor, IDLE_WAIT_MS)) {
+	while (!script->exited && !tcmd_cursor_wait(script->cursor, idle_wait_ms(loop))) {
 		dispatch_all(loop);
 		now = MIN(now, script->now);
 		advance(loop, now + clock_ns(CLOCK_MONOTONIC) - quiet_from);
