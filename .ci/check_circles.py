@@ -22,12 +22,6 @@ RECURSIVE = {
     # A format's argument can be a format with arguments, as trace_seq_printf() makes one.
     files("lib/tracecmd/print", "eval program"),
 }
-# Moving the named call would cut each of these. Add none.
-TO_CUT = {
-    files("kernel-agent", "agent batch splicer"),  # kagent_note_error(), kagent_splicer_wake()
-    files("lib/tracecmd/record", "recorder run setup"),  # tcmd_recorder_request_stop(), _reader()
-}
-ALLOWED = RECURSIVE | TO_CUT
 
 # For each file, the files that it uses, and through which symbols.
 Uses = dict[str, dict[str, list[str]]]
@@ -75,14 +69,14 @@ def circles(uses: Uses) -> set[frozenset[str]]:
 def main(folder: str, *objects: str) -> int:
     uses = read_uses(Path(folder), list(objects))
     found = circles(uses)
-    for circle in sorted(found - ALLOWED, key=sorted):
+    for circle in sorted(found - RECURSIVE, key=sorted):
         print("these files use each other in a circle:")
         for source in sorted(circle):
             for other in sorted(circle & uses[source].keys()):
                 print(f"  {source} -> {other}: {' '.join(uses[source][other])}")
-    for circle in sorted(ALLOWED - found, key=sorted):
+    for circle in sorted(RECURSIVE - found, key=sorted):
         print(f"no longer a circle, so take it off the list: {' '.join(sorted(circle))}")
-    return int(found != ALLOWED)
+    return int(found != RECURSIVE)
 
 
 if __name__ == "__main__":

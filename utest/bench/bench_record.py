@@ -115,8 +115,8 @@ def saturate(bench, guest, peer_name, varied):
     peer, peer_lost = disturbance(guest, "stock record", LOOP, unread, RUNS if lost else 1)
     row(f"time added to a saturated CPU: {guest.kernel}, against {peer_name}", mine, peer, 1)
     bench.row(f"  events lost in {RUNS} runs", lost, "", at_most=peer_lost)
-    unfiltered, _ = disturbance(guest, "trace-cmd record --no-filter", LOOP, unread, 1)
-    row("  with our threads in the trace, as stock's are", unfiltered, peer, 1)
+    filtered, _ = disturbance(guest, "trace-cmd record -e sched_kthread_stop", LOOP, unread, 1)
+    row("  with another event, and so the kernel's pid filter", filtered, peer, None)
     if varied:
         loop = f"{LOOP} varied"
         unread = unread_seconds(guest, loop)

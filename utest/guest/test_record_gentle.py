@@ -79,15 +79,43 @@ def test_an_idle_recording_hardly_wakes_and_still_finds_a_new_cpu(machine):
     assert re.search(r"\[004\].*newcomer", ours("report", machine.fetch("trace.dat")).out)
 
 
-def test_an_idle_stream_hardly_wakes(machine):
+@pytest.mark.parametrize("command", [f"stream {QUIET}", "script idle.lua"])
+def test_an_idle_live_command_hardly_wakes(machine, command):
     done = machine.run(f"""{THREADS}
-        trace-cmd stream {QUIET} >shown 2>said & pid=$!
-        wait_for grep -q Ctrl said
-        sleep 2; before=$(sleeps $pid); sleep 4; echo $(($(sleeps $pid) - before))
-        echo after the pause >$T/trace_marker; wait_for grep -q pause shown
+        echo 'trace.on("sched_process_exec", function(ev) print(ev.filename) end)' >idle.lua
+        mkfifo never; pause() {{ read -rt $1 <>never || :; }}
+        trace-cmd {command} >shown 2>said & pid=$!
+        wait_for grep -qE 'Ctrl|bin/grep' said shown
+        pause 2; before=$(sleeps $pid); pause 4; echo $(($(sleeps $pid) - before))
+        /bin/echo after the pause >$T/trace_marker; wait_for grep -qE 'pause|bin/echo' shown
         kill $pid; wait $pid
     """)
     assert 0 < int(done.out) <= 4 * 15
+
+
+def test_the_recorder_drops_its_own_calls_without_a_filter_and_stays_idle(machine):
+    done = machine.run(f"""{RECORDING}{THREADS}
+        recording -e raw_syscalls
+        echo $(<$T/set_event_notrace_pid); (cd /proc/$pid/task; echo *)
+        taskset -c 0 syscall_loop 20000 >&2
+        sleep 1; before=$(sleeps $pid); sleep 4; echo $(($(sleeps $pid) - before))
+        cp trace.dat running.dat; kill $pid; wait $pid
+    """)
+    filtered, threads, wakes = done.lines[:3]
+    assert not filtered and 0 < int(wakes) <= 4 * 15
+    for trace in machine.fetch("running.dat"), machine.fetch("trace.dat"):
+        ours("verify", trace)
+        for report in ours("report", trace), stock("report", trace):
+            pids = set(re.findall(r"-(\d+) +\[\d+\]", report.out))
+            assert pids and not pids & set(threads.split())
+            assert len(re.findall(r"syscall_loop.* sys_enter: +NR 110 ", report.out)) == 20000
+
+
+def test_the_kernel_hides_the_recorder_from_all_but_plain_system_calls(machine):
+    others = ["-e sched_switch", "-T", "-R stacktrace:1", "-p function -l vfs_read", "-B b -e irq"]
+    for more in others:
+        record = f"trace-cmd record -q -e sys_enter_read {more} cat $T/set_event_notrace_pid"
+        assert machine.run(record).out.split(), more
 
 
 def test_an_offline_cpu_brings_no_old_events_or_losses(machine):

@@ -15,8 +15,9 @@ static void see_id(struct dat_codec *codec, uint16_t id)
 /*
  * Passes over the short records that come next, which are nearly all, and returns how many.
  * Time only rises along them, and far enough from the page's end their sizes need no check.
+ * It stops at an id not yet seen, and with @pid at the first record of another task.
  */
-static uint32_t skim(struct dat_codec *codec, struct dat_page *page)
+static uint32_t skim(const struct dat_codec *codec, const uint32_t *pid, struct dat_page *page)
 {
 	const ptrdiff_t longest = 4 + 4 * DAT_TYPE_SHORT_MAX;
 	const uint8_t *next = page->next;
@@ -29,10 +30,11 @@ static uint32_t skim(struct dat_codec *codec, struct dat_page *page)
 		uint32_t head = load_u32(next, page->big_endian);
 		size_t type = dat_head_type(head, page->big_endian);
 
-		if (type == DAT_TYPE_LONG || type > DAT_TYPE_SHORT_MAX)
+		if (type == DAT_TYPE_LONG || type > DAT_TYPE_SHORT_MAX ||
+		    !codec->seen_ids[load_u16(next + 4, page->big_endian)] ||
+		    (pid && load_u32(next + 4 + DAT_PID_OFFSET, page->big_endian) != *pid))
 			break;
 		ts += dat_head_delta(head, page->big_endian);
-		see_id(codec, load_u16(next + 4, page->big_endian));
 		next += 4 + 4 * type;
 	}
 	page->next = next;
@@ -40,8 +42,16 @@ static uint32_t skim(struct dat_codec *codec, struct dat_page *page)
 	return records;
 }
 
-static bool summarise_page(struct dat_codec *codec, const struct dat_page_format *format,
-			   bool big_endian, const void *data, struct dat_summary *summary)
+enum page_verdict {
+	PAGE_WHOLE,
+	PAGE_DAMAGED,
+	PAGE_SUSPECT, /* nothing was added to the summary but the ids of records that stay */
+};
+
+static enum page_verdict summarise_page(struct dat_codec *codec,
+					const struct dat_page_format *format, bool big_endian,
+					const struct dat_unwanted *unwanted, const void *data,
+					struct dat_summary *summary)
 {
 	uint64_t min_ts = summary->min_ts, max_ts = summary->max_ts;
 	uint32_t records = 0;
@@ -50,16 +60,20 @@ static bool summarise_page(struct dat_codec *codec, const struct dat_page_format
 
 	dat_page_open(&page, format, data);
 	page.big_endian = big_endian;
+	while (dat_page_next(&page, &record)) {
+		uint32_t pid = (uint32_t)dat_record_pid(&record, big_endian);
+
+		if (unwanted && unwanted->suspect_pids[(uint16_t)pid])
+			return PAGE_SUSPECT;
+		see_id(codec, dat_record_event_id(&record, big_endian));
+		min_ts = MIN(min_ts, record.ts);
+		records += 1 + skim(codec, unwanted ? &pid : NULL, &page);
+		max_ts = MAX(max_ts, page.ts);
+	}
 	if (page.lost) {
 		summary->loss_marks++;
 		summary->uncounted_marks += page.lost < 0;
 		summary->lost += page.lost > 0 ? (uint64_t)page.lost : 0;
-	}
-	while (dat_page_next(&page, &record)) {
-		see_id(codec, dat_record_event_id(&record, big_endian));
-		min_ts = MIN(min_ts, record.ts);
-		records += 1 + skim(codec, &page);
-		max_ts = MAX(max_ts, page.ts);
 	}
 	if (page.lost && !records) {
 		min_ts = MIN(min_ts, page.ts);
@@ -68,7 +82,30 @@ static bool summarise_page(struct dat_codec *codec, const struct dat_page_format
 	summary->min_ts = min_ts;
 	summary->max_ts = max_ts;
 	summary->records += records;
-	return !page.damaged;
+	return page.damaged ? PAGE_DAMAGED : PAGE_WHOLE;
+}
+
+/* The recorder runs one of these on every event, so each case gets a loop without calls. */
+static __attribute__((flatten, noinline)) enum page_verdict summarise_all(
+	struct dat_codec *codec, const struct dat_page_format *format, const void *data,
+	struct dat_summary *summary)
+{
+	return format->big_endian ? summarise_page(codec, format, true, NULL, data, summary) :
+				    summarise_page(codec, format, false, NULL, data, summary);
+}
+
+static __attribute__((flatten, noinline, nonnull)) enum page_verdict summarise_wanted(
+	struct dat_codec *codec, const struct dat_page_format *format,
+	const struct dat_unwanted *unwanted, void *data, struct dat_summary *summary)
+{
+	enum page_verdict verdict =
+		format->big_endian ? summarise_page(codec, format, true, unwanted, data, summary) :
+				     summarise_page(codec, format, false, unwanted, data, summary);
+
+	if (verdict != PAGE_SUSPECT)
+		return verdict;
+	dat_page_drop(format, data, unwanted->keeps, unwanted->context);
+	return summarise_all(codec, format, data, summary);
 }
 
 /* Also clears the set for the next chunk. */
@@ -80,9 +117,8 @@ static void list_seen_ids(struct dat_codec *codec)
 		buf_add_uint(&codec->ids, (uint64_t)(seen - codec->seen_ids), 2, false);
 }
 
-/* The recorder runs this on every event, so each byte order gets a loop without calls. */
-__attribute__((flatten)) bool dat_summarise(struct dat_codec *codec, const struct dat_pages *pages,
-					    struct dat_summary *ret)
+bool dat_summarise_without(struct dat_codec *codec, const struct dat_pages *pages,
+			   const struct dat_unwanted *unwanted, struct dat_summary *ret)
 {
 	bool whole = true;
 
@@ -92,11 +128,12 @@ __attribute__((flatten)) bool dat_summarise(struct dat_codec *codec, const struc
 				     .names = pages->names,
 				     .gaps = pages->gaps };
 	for (size_t at = 0; at < pages->size; at += pages->format.page_bytes) {
-		const char *page = (const char *)pages->data + at;
+		char *page = (char *)pages->data + at;
+		enum page_verdict verdict =
+			unwanted ? summarise_wanted(codec, &pages->format, unwanted, page, ret) :
+				   summarise_all(codec, &pages->format, page, ret);
 
-		whole &= pages->format.big_endian ?
-				 summarise_page(codec, &pages->format, true, page, ret) :
-				 summarise_page(codec, &pages->format, false, page, ret);
+		whole &= verdict == PAGE_WHOLE;
 	}
 	if (ret->min_ts > ret->max_ts)
 		ret->min_ts = ret->max_ts = load_u64(pages->data, pages->format.big_endian);
@@ -104,6 +141,11 @@ __attribute__((flatten)) bool dat_summarise(struct dat_codec *codec, const struc
 	ret->ids = (const uint8_t *)codec->ids.data;
 	ret->id_count = (uint32_t)(codec->ids.len / 2);
 	return whole;
+}
+
+bool dat_summarise(struct dat_codec *codec, const struct dat_pages *pages, struct dat_summary *ret)
+{
+	return dat_summarise_without(codec, pages, NULL, ret);
 }
 
 struct tcmd_error *dat_pack_view(struct dat_codec *codec, const struct dat_pages *pages, bool draft,

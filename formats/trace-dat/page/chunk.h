@@ -7,6 +7,7 @@
 #define TRACE_DAT_PAGE_CHUNK_H
 
 #include "trace-dat/meta/meta.h"
+#include "trace-dat/page/drop.h"
 
 enum dat_compression {
 	DAT_COMPRESSION_ZSTD,
@@ -91,7 +92,7 @@ struct tcmd_error *dat_pack(struct dat_codec *codec, const struct dat_pages *pag
  * then borrows from @codec, until its next use.
  *
  * A @draft is a valid chunk that is made in a fraction of the time, and may be as large
- * as its pages. The copy into the classic layout packs it properly.
+ * as its pages; it may also turn out a proper one. The copy into the classic layout packs it properly.
  */
 struct tcmd_error *dat_pack_view(struct dat_codec *codec, const struct dat_pages *pages, bool draft,
 				 struct dat_packed *view);
@@ -105,6 +106,18 @@ struct tcmd_error *dat_unpack(struct dat_codec *codec, const struct dat_packed *
  * Return: false if a page is damaged; the summary then covers what can be read.
  */
 bool dat_summarise(struct dat_codec *codec, const struct dat_pages *pages, struct dat_summary *ret);
+
+/* Records to drop, which are few and come from known tasks. */
+struct dat_unwanted {
+	/* By the low 16 bits of a pid. @keeps sees only the pages that have such a record. */
+	bool suspect_pids[UINT16_MAX + 1];
+	dat_keeps_fn *keeps;
+	const void *context;
+};
+
+/* The same, but drops the @unwanted records on its way. pages->data must be writable. */
+bool dat_summarise_without(struct dat_codec *codec, const struct dat_pages *pages,
+			   const struct dat_unwanted *unwanted, struct dat_summary *ret);
 
 /*
  * A machine-independent form for the wire or a spool, appended to @out.

@@ -173,4 +173,15 @@ static inline uint16_t dat_record_event_id(const struct dat_record *record, bool
 	return load_u16(record->data, big_endian);
 }
 
+/* Every event begins with its id, two bytes of flags and its task's pid. */
+#define DAT_PID_OFFSET 4
+
+/* Return: -1 if the record is too short to have one. */
+static inline int32_t dat_record_pid(const struct dat_record *record, bool big_endian)
+{
+	if (record->size < DAT_PID_OFFSET + sizeof(int32_t))
+		return -1;
+	return (int32_t)load_u32(record->data + DAT_PID_OFFSET, big_endian);
+}
+
 #endif

@@ -4,6 +4,7 @@
 
 #include "event/typed.h"
 #include "probe/state.h"
+#include "trace-dat/page/drop.h"
 
 struct record {
 	char *data;
@@ -180,10 +181,18 @@ enum {
 	AFTER_UNWANTED
 };
 
+struct scrubbing {
+	const struct probes *probes;
+	int *state;
+};
+
 /* Return: whether the record stays. */
-static bool scrub_record(const struct probes *probes, const struct dat_page_format *format,
-			 const struct dat_record *raw, int *state)
+static bool scrub_record(const void *context, const struct dat_page_format *format,
+			 const struct dat_record *raw)
 {
+	const struct scrubbing *scrubbing = context;
+	const struct probes *probes = scrubbing->probes;
+	int *state = scrubbing->state;
 	struct record record = { (char *)raw->data, raw->size };
 	uint16_t id = dat_record_event_id(raw, format->big_endian);
 	const struct map_entry *entry = map_find(&probes->by_id, id);
@@ -203,56 +212,11 @@ static bool scrub_record(const struct probes *probes, const struct dat_page_form
 	return true;
 }
 
-/* Writes at @to a time record that stands in for the event whose header is at @header. */
-static uint8_t *keep_time(uint8_t *to, const uint8_t *header, bool big_endian)
-{
-	uint32_t head = load_u32(header, big_endian);
-	uint32_t words[2] = { big_endian ? (head & DAT_DELTA_MASK) | (uint32_t)DAT_TYPE_TIME_EXTEND
-									     << DAT_DELTA_BITS :
-					   (head & ~31u) | DAT_TYPE_TIME_EXTEND };
-
-	return mempcpy(to, words, sizeof(words));
-}
-
-/* Moves up the rest of the page at @data, a count of lost events included, by @bytes to @to. */
-static void close_gap(const struct dat_page_format *format, uint8_t *data, uint8_t *to,
-		      size_t bytes)
-{
-	uint8_t *end = data + format->page_bytes;
-	uint8_t *low_half =
-		data + sizeof(uint64_t) + (format->big_endian ? format->long_bytes - 4 : 0);
-
-	memmove(to, to + bytes, (size_t)(end - to) - bytes);
-	memset(end - bytes, 0, bytes);
-	store_u32(low_half, load_u32(low_half, format->big_endian) - (uint32_t)bytes,
-		  format->big_endian);
-}
-
-static void scrub_page(const struct probes *probes, const struct dat_page_format *format,
-		       uint8_t *data, int *state)
-{
-	struct dat_page page;
-	struct dat_record record;
-	uint8_t *to = data;
-	const uint8_t *from = data; /* what lies between the two is a gap */
-
-	dat_page_open(&page, format, data);
-	while (dat_page_next(&page, &record)) {
-		const uint8_t *header = record.data - record.header_bytes;
-
-		if (scrub_record(probes, format, &record, state))
-			continue;
-		memmove(to, from, (size_t)(header - from));
-		to = keep_time(to + (header - from), header, format->big_endian);
-		from = page.next;
-	}
-	if (from != to)
-		close_gap(format, data, to, (size_t)(from - to));
-}
-
 void probes_scrub(const struct probes *probes, const struct dat_page_format *format, void *pages,
 		  size_t bytes, int *state)
 {
+	struct scrubbing scrubbing = { probes, state };
+
 	for (size_t at = 0; probes && probes->by_id.count && at < bytes; at += format->page_bytes)
-		scrub_page(probes, format, (uint8_t *)pages + at, state);
+		dat_page_drop(format, (uint8_t *)pages + at, scrub_record, &scrubbing);
 }

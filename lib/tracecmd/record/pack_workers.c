@@ -124,7 +124,8 @@ static struct tcmd_error *create_workers(struct pack_workers *pack_workers)
 			.pack_workers = pack_workers,
 			.packer = { .sink = opts->sink,
 				    .catalog = opts->catalog,
-				    .level = opts->level },
+				    .level = opts->level,
+				    .unwanted = opts->unwanted },
 		};
 		TRY(thread_start("tcmd-pack", work, worker, &worker->thread));
 		pack_workers->nr_workers++;

@@ -8,7 +8,7 @@
 
 #include "kernel-agent/agent.h"
 #include "record/pace.h"
-#include "trace-dat/page/page.h"
+#include "trace-dat/page/chunk.h"
 #include "trace-dat/write/sink.h"
 
 struct pack_workers;
@@ -33,6 +33,7 @@ struct pack_workers_opts {
 	struct dat_sink *sink; /* begun */
 	struct kagent_opts agent;
 	int level; /* zstd's */
+	const struct dat_unwanted *unwanted; /* or NULL; it may change until the start */
 	struct pace_opts pace; /* each pack_workers_flush() counts as a commit */
 
 	/* Sees each batch before the sink does, and may change it. */

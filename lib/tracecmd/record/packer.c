@@ -37,15 +37,24 @@ static bool teaches_names(const struct tcmd_catalog *catalog, const struct dat_s
 	return false;
 }
 
-/* @view borrows from the packer. */
-static struct tcmd_error *pack(struct packer *packer, const struct dat_pages *pages,
-			       struct dat_packed *view)
+/* These two fill in @view, which borrows from the packer. */
+static struct tcmd_error *summarise(struct packer *packer, const struct dat_pages *pages,
+				    struct dat_packed *view, bool *ret_emptied)
 {
 	if (!packer->codec)
 		TRY(dat_codec_create(packer->level, &packer->codec));
 
 	/* A page that we cannot follow is stored all the same; readers will name it. */
-	dat_summarise(packer->codec, pages, &view->summary);
+	bool whole = dat_summarise_without(packer->codec, pages, packer->unwanted, &view->summary);
+
+	*ret_emptied =
+		packer->unwanted && whole && !view->summary.records && !view->summary.loss_marks;
+	return NULL;
+}
+
+static struct tcmd_error *pack(struct packer *packer, const struct dat_pages *pages,
+			       struct dat_packed *view)
+{
 	packer->names.len = 0;
 	if (teaches_names(packer->catalog, &view->summary))
 		TRY(names_summarise((void *)packer->catalog, pages, &packer->names));
@@ -67,8 +76,14 @@ struct tcmd_error *packer_put(struct packer *packer, uint32_t buffer, uint32_t c
 		.size = bytes,
 	};
 
-	if (packed)
+	if (packed) {
+		bool emptied;
+
+		TRY(summarise(packer, &pages, packed, &emptied));
+		if (emptied)
+			return NULL;
 		TRY(pack(packer, &pages, packed));
+	}
 
 	struct dat_sink_chunk chunk = {
 		.buffer = buffer,

@@ -14,6 +14,7 @@ struct packer {
 	struct dat_sink *sink;
 	const struct tcmd_catalog *catalog;
 	int level;
+	const struct dat_unwanted *unwanted; /* or NULL; it needs writable pages, to be packed */
 	bool draft; /* see dat_pack_view(); it may change from one chunk to the next */
 
 	struct dat_codec *codec;

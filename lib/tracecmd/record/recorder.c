@@ -52,6 +52,7 @@ struct tcmd_error *tcmd_recorder_create(const struct tcmd_plan *plan,
 static struct tcmd_error *release_kernel(struct tcmd_recorder *recorder)
 {
 	pack_workers_destroy(take_ptr(recorder->pack_workers));
+	own_calls_destroy(take_ptr(recorder->own_calls));
 	probes_destroy(take_ptr(recorder->probes));
 	user_stacks_destroy(take_ptr(recorder->user_stacks));
 	vec_for_each(source, &recorder->sources)
@@ -160,26 +161,6 @@ void tcmd_recorder_wait(struct tcmd_recorder *recorder)
 {
 	if (recorder->started)
 		recorder_await(recorder, PHASE_DRAINING);
-}
-
-static void wake(int fd)
-{
-	int saved_errno = errno;
-
-	eventfd_write(fd, 1);
-	errno = saved_errno;
-}
-
-void tcmd_recorder_request_stop(struct tcmd_recorder *recorder)
-{
-	wake(recorder->stop_fd);
-}
-
-void tcmd_recorder_request_cut(struct tcmd_recorder *recorder)
-{
-	if (recorder->file)
-		file_sink_request_cut(recorder->file);
-	wake(recorder->commit_fd);
 }
 
 static struct tcmd_error *finish_output(struct tcmd_recorder *recorder)

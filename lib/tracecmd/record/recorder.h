@@ -10,6 +10,7 @@
 
 #include "base/pool.h"
 #include "base/vec.h"
+#include "record/own_calls.h"
 #include "record/pack_workers.h"
 #include "record/placement.h"
 #include "record/user_stacks.h"
@@ -31,6 +32,7 @@ struct tcmd_recorder {
 	struct tcmd_plan *plan; /* the caller's, with our additions */
 	struct probes *probes; /* NULL: the plan has none */
 	struct user_stacks *user_stacks; /* NULL: nothing asks for mappings */
+	struct own_calls *own_calls; /* NULL: hiding our threads is left to the kernel */
 	struct placement placement; /* of the thread that sets the recorder up */
 	struct workload workload;
 	pid_t command_pid; /* the workload's, even after its end */

@@ -9,6 +9,7 @@
 #include <sys/eventfd.h>
 #include <sys/wait.h>
 
+#include "private/record.h"
 #include "record/file_sink.h"
 #include "record/live_sink.h"
 #include "record/recorder.h"
@@ -38,6 +39,26 @@ enum recorder_phase recorder_await(struct tcmd_recorder *recorder, enum recorder
 	phase = recorder->phase;
 	pthread_mutex_unlock(&recorder->lock);
 	return phase;
+}
+
+static void wake(int fd)
+{
+	int saved_errno = errno;
+
+	eventfd_write(fd, 1);
+	errno = saved_errno;
+}
+
+void tcmd_recorder_request_stop(struct tcmd_recorder *recorder)
+{
+	wake(recorder->stop_fd);
+}
+
+void tcmd_recorder_request_cut(struct tcmd_recorder *recorder)
+{
+	if (recorder->file)
+		file_sink_request_cut(recorder->file);
+	wake(recorder->commit_fd);
 }
 
 /* Keeps @err, which may be NULL, if it is the first, and stops the recording. Thread-safe. */

@@ -298,7 +298,7 @@ static bool wants_user_stacks(const struct tcmd_plan *plan)
 
 static struct tcmd_error *watch_mappings(struct tcmd_recorder *recorder)
 {
-	struct tcmd_reader *reader = tcmd_recorder_reader(recorder);
+	struct tcmd_reader *reader = recorder->live ? live_sink_reader(recorder->live) : NULL;
 
 	if (!recorder->opts.proc_maps && !wants_user_stacks(recorder->plan))
 		return NULL;
@@ -339,6 +339,17 @@ static enum pace_drafts choose_drafts(const struct tcmd_recorder_opts *opts)
 						       PACE_DRAFTS_WHEN_BUSY;
 }
 
+/* Pages are walked anyway on their way to a file. Busy polling is itself a flood of calls. */
+static struct tcmd_error *choose_hiding(struct tcmd_recorder *recorder)
+{
+	WITH_ROOT_RIGHTS;
+
+	if (recorder->sink != recorder->file || recorder->opts.busy_poll ||
+	    !session_can_do_without_filter(recorder->session))
+		return NULL;
+	return own_calls_create(recorder->catalog, &recorder->own_calls);
+}
+
 static struct tcmd_error *create_pack_workers(struct tcmd_recorder *recorder)
 {
 	const struct tcmd_recorder_opts *opts = &recorder->opts;
@@ -351,6 +362,7 @@ static struct tcmd_error *create_pack_workers(struct tcmd_recorder *recorder)
 		.agent.rt_priority = opts->rt_priority,
 		.agent.busy_poll = opts->busy_poll,
 		.level = opts->compression_level,
+		.unwanted = recorder->own_calls ? &recorder->own_calls->unwanted : NULL,
 		.pace.drafts = choose_drafts(opts),
 		.pace.commit_ms = opts->commit_ms,
 		.pace.output = opts->output,
@@ -367,6 +379,7 @@ static struct tcmd_error *hide_threads(struct tcmd_recorder *recorder,
 				       const struct thread_list *callers)
 {
 	cleanup_thread_list struct thread_list ours = {};
+	cleanup_names struct names pids = {};
 
 	if (recorder->opts.source != TCMD_SOURCE_PLAN)
 		return NULL;
@@ -374,7 +387,9 @@ static struct tcmd_error *hide_threads(struct tcmd_recorder *recorder,
 
 	WITH_ROOT_RIGHTS;
 
-	return session_hide_threads(recorder->session, ours.ids.items, ours.ids.count);
+	TRY(session_pids_to_hide(recorder->session, ours.ids.items, ours.ids.count, &pids));
+	return recorder->own_calls ? own_calls_add_pids(recorder->own_calls, &pids) :
+				     session_hide_threads(recorder->session, &pids);
 }
 
 struct tcmd_error *recorder_set_up(struct tcmd_recorder *recorder, const struct tcmd_plan *plan)
@@ -391,6 +406,7 @@ struct tcmd_error *recorder_set_up(struct tcmd_recorder *recorder, const struct 
 	TRY(prepare_kernel(recorder));
 	TRY(begin_output(recorder));
 	TRY(watch_mappings(recorder));
+	TRY(choose_hiding(recorder));
 	TRY(create_pack_workers(recorder));
 	TRY(recorder_create_threads(recorder));
 	return hide_threads(recorder, &callers);

@@ -175,24 +175,9 @@ static struct tcmd_error *add_pids(struct session *session, const char *list,
 	return NULL;
 }
 
-struct tcmd_error *session_hide_threads(struct session *session, const pid_t *tids, size_t count)
+struct tcmd_error *session_hide_threads(struct session *session, const struct names *pids)
 {
-	const struct tcmd_plan *plan = session->plan;
-	cleanup_names struct names ours = {}, kernels = {};
-
-	if (plan->trace_recorder || plan->only_command || session->opts.mode != SESSION_RECORD)
-		return NULL;
-	for (size_t i = 0; i < count; i++)
-		TRY(names_addf(&ours, "%d", pids_own_thread(tids[i])));
-
-	cleanup_error struct tcmd_error *err = pids_translate(session->journal, &ours, &kernels);
-
-	if (!err)
-		return add_pids(session, "notrace_pid", &kernels);
-	notice_warning(session->opts.observer,
-		       "the recorder's own threads will be in the trace: %s",
-		       tcmd_error_message(err));
-	return NULL;
+	return add_pids(session, "notrace_pid", pids);
 }
 
 struct tcmd_error *session_trace_command(struct session *session, pid_t pid)

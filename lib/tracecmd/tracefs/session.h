@@ -24,6 +24,7 @@
 #include <sys/types.h>
 
 struct dat_meta;
+struct names;
 struct session;
 struct tcmd_error;
 struct tcmd_observer;
@@ -79,11 +80,24 @@ const struct session_buffer *session_buffer(const struct session *session, size_
 /* One more than the highest N of per_cpu/cpuN. */
 unsigned int session_nr_cpus(const struct session *session);
 
+/* Adds to @pids the kernel's pids for the recorder's threads, unless the plan asks for their events. */
+struct tcmd_error *session_pids_to_hide(struct session *session, const pid_t *tids, size_t count,
+					struct names *pids);
+
 /*
- * Keeps the recorder's threads out of the trace, unless the plan asks for them.
+ * Has the kernel keep @pids out of the trace.
  * Fork the command first: with -c, what a hidden thread forks is hidden too.
  */
-struct tcmd_error *session_hide_threads(struct session *session, const pid_t *tids, size_t count);
+struct tcmd_error *session_hide_threads(struct session *session, const struct names *pids);
+
+/*
+ * Whether dropping the recorder's system calls from the pages does all that session_hide_threads()
+ * would: nothing else is traced, and its events can neither fire a trigger nor wake it again.
+ */
+bool session_can_do_without_filter(const struct session *session);
+
+/* Whether @event, a "SYSTEM" or "SYSTEM:EVENT", is the entry to a system call or the return. */
+bool session_is_system_call(const char *event);
 
 /* Names the command's process, before it runs. Does nothing unless the plan has -F. */
 struct tcmd_error *session_trace_command(struct session *session, pid_t pid);
