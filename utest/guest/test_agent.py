@@ -207,7 +207,7 @@ def test_a_killed_recorder_frees_the_agent_and_a_killed_agent_fails_the_recorder
     assert marks(guest.fetch("both-127.0.0.1.dat")) == list(range(100))
 
 
-# No hypervisor runs here. These stand in for QEMU's process, its virtio-serial ports and
+# test_kvm.py's real guest has one CPU. These stand in for QEMU's process, its ports and
 # KVM's debugfs; the "guest" is this kernel, over the vsock loopback.
 PRETEND_GUEST = """
 modprobe vsock_loopback
@@ -268,9 +268,9 @@ def test_kvm_sync_stores_the_hypervisors_offset(guest, agent):
         f"""{PRETEND_GUEST}
         mount -t tmpfs kvm /sys/kernel/debug
         trap 'umount /sys/kernel/debug' EXIT
-        for cpu in 0 1; do
-            mkdir -p /sys/kernel/debug/kvm/$qemu-9/vcpu$cpu
-            echo -1000000 >/sys/kernel/debug/kvm/$qemu-9/vcpu$cpu/tsc-offset
+        for apic_id in 0 4; do
+            mkdir -p /sys/kernel/debug/kvm/$qemu-9/vcpu$apic_id
+            echo -1000000 >/sys/kernel/debug/kvm/$qemu-9/vcpu$apic_id/tsc-offset
         done
         serve {agent} agent; await_vsock
         trace-cmd record --verbose=debug -o both.dat -B host -C x86-tsc -e sched_process_exec \
