@@ -24,7 +24,7 @@ CORRECTIONS = {
     "Jiffies": [("jbd2_.*_stats", r"(wait|delay|running|locked|flushing|logging|time) \d+")],
     "Probe values": [
         ("open|enter", r"(how|a)=\{.*?\}"),
-        ("filp|open|openat", r'""|\(fault\)'),
+        ("filp|open|openat|opening", r'""|\(fault\)'),
     ],
     "Conversions": [("types", r"c='.*'")],
 }

@@ -20,6 +20,8 @@ STOCK = Path(os.environ.get("STOCK_TRACE_CMD", STOCK))
 PROGRAMS = BUILD / "programs"
 ZEROED_MALLOC = BUILD / "preload/zeroed_malloc.so"
 FIXTURES = ROOT / "utest/fixtures"
+# Made by utest/tools/record-fixtures.
+RECORDINGS = FIXTURES / "recordings"
 # Other people's recordings and the large ones, which are not part of the project.
 TRACES = Path(os.environ.get("TRACES", ROOT.parent / "shared/traces")).resolve()
 
@@ -30,14 +32,19 @@ def unavailable(reason):
 
 
 def shared_file(name):
-    """The path of e.g. "kernel/sched-6.12.dat", unpacked if need be. Skips if it is absent."""
-    if (TRACES / name).exists():
-        return TRACES / name
-    packed = TRACES / f"{name}.zst"
+    """The path of e.g. "kernel/sched-6.12.dat", unpacked if need be. Skips if it is absent.
+
+    Names in "recordings/" are the project's own, and never absent.
+    """
+    collection = FIXTURES if name.startswith(f"{RECORDINGS.name}/") else TRACES
+    if (collection / name).exists():
+        return collection / name
+    packed = collection / f"{name}.zst"
     if not packed.exists():
         pytest.skip(f"needs the outside trace {name}; set TRACES to its collection")
     unpacked = BUILD / "traces" / name
-    if not unpacked.exists():
+    # zstd gives its output the time of its input.
+    if not unpacked.exists() or int(unpacked.stat().st_mtime) != int(packed.stat().st_mtime):
         unpacked.parent.mkdir(parents=True, exist_ok=True)
         partial = unpacked.with_name(f"{unpacked.name}.{os.getpid()}")
         subprocess.run(["zstd", "-qdf", packed, "-o", partial], check=True)
@@ -45,15 +52,10 @@ def shared_file(name):
     return unpacked
 
 
-def shared_traces(*folders):
-    """Names for shared_file() of all traces in the folders, by default kernel and public.
-
-    Never empty, so that a test parametrized by it skips with a reason.
-    """
-    folders = folders or ("kernel", "public")
-    names = [
-        f"{folder}/{path.name.removesuffix('.zst')}"
-        for folder in folders
-        for path in sorted((TRACES / folder).glob("*.dat*"))
+def shared_traces():
+    """Names for shared_file() of the project's recordings, and of any outside ones."""
+    return [
+        f"{folder.name}/{path.name.removesuffix('.zst')}"
+        for folder in (RECORDINGS, TRACES / "kernel", TRACES / "public")
+        for path in sorted(folder.glob("*.dat*"))
     ]
-    return names or [f"{folders[0]}/any.dat"]
