@@ -13,8 +13,11 @@
 #include "event/symbols.h"
 #include "trace-dat/read/file.h"
 
-/* Symbols below this are offsets into the per-CPU area, which small numbers would hit. */
-#define LOWEST_ADDRESS (1u << 24)
+/*
+ * Symbols below this are offsets into the per-CPU area, which small numbers would hit.
+ * On s390 the kernel's code begins here.
+ */
+#define LOWEST_ADDRESS (1u << 20)
 
 struct search {
 	struct tcmd_catalog *catalog;
