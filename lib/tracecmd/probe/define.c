@@ -2,12 +2,15 @@
 #include "probe/define.h"
 
 #include <stdio.h>
+#include <sys/utsname.h>
 #include <xxhash.h>
 
 #include "base/error.h"
+#include "tracefs/ftrace.h"
 
 #define MAX_SLEEPING_CALLS 512 /* of one function, past which returns are missed */
 #define MAX_THREADS 8192 /* whose arguments can be carried to their returns */
+#define CARRIED_VARIABLE "__arg_%s_%zu"
 
 /*
  * The kernel refuses an array from user space, but reads a plain one from there
@@ -16,11 +19,12 @@
 #if defined(__x86_64__) || defined(__i386__) || defined(__aarch64__) || defined(__arm__) || \
 	defined(__powerpc__) || defined(__riscv)
 #define WORDS_PER_FIELD 64u
-#define ROOM_BYTES 2816u
+#define MAX_WORDS UINT16_MAX
 #else
 #define WORDS_PER_FIELD 1u
-#define ROOM_BYTES 512u
+#define MAX_WORDS 64u /* an event has at most 128 fields */
 #endif
+#define ROOM_BYTES 2816u
 
 /* How the event that is being defined names the values that its fetches start from. */
 struct origin {
@@ -30,9 +34,21 @@ struct origin {
 	bool guarded;
 };
 
-uint32_t define_room_bytes(void)
+/* No word may reach past an element, as the next page need not exist. */
+static uint32_t capture_word_bytes(const struct fetch *fetch)
 {
-	return ROOM_BYTES;
+	return MIN(fetch->element_bytes & -fetch->element_bytes, sizeof(uint64_t));
+}
+
+uint32_t define_room_bytes(const struct fetches *fetches)
+{
+	uint32_t room = ROOM_BYTES;
+
+	vec_for_each(fetch, &fetches->list) {
+		if (fetch->kind == FETCH_CAPTURE)
+			room = MIN(room, MAX_WORDS * capture_word_bytes(fetch));
+	}
+	return room;
 }
 
 /* In an aligned structure, such a word lies in the same page as the member that it overlaps. */
@@ -85,8 +101,7 @@ static void write_guard(const struct origin *origin, const struct fetch *fetch, 
 
 static void write_capture(const struct origin *origin, const struct fetch *fetch, struct buf *out)
 {
-	/* No word may reach past an element, as the next page need not exist. */
-	uint32_t word_bytes = MIN(fetch->element_bytes & -fetch->element_bytes, sizeof(uint64_t));
+	uint32_t word_bytes = capture_word_bytes(fetch);
 	uint32_t words = fetch->window_bytes / word_bytes;
 	char type[24];
 
@@ -199,7 +214,7 @@ static void carry_parameter(struct saved_args *saved_args, const struct site *si
 	char separator = saved_args->action.len ? ',' : ':';
 	char variable[64];
 
-	snprintf(variable, sizeof(variable), "__arg_%s_%zu", saved_args->name, index);
+	snprintf(variable, sizeof(variable), CARRIED_VARIABLE, saved_args->name, index);
 	buf_printf(&saved_args->synthetic, " u64 a%zu;", index);
 	buf_printf(&saved_args->keep, "%c%s=", separator, variable);
 	if (site->provider == PROVIDER_SYSCALL)
@@ -211,6 +226,69 @@ static void carry_parameter(struct saved_args *saved_args, const struct site *si
 	buf_printf(&saved_args->action, ",$%s_r", variable);
 }
 
+static void carry_parameters(struct saved_args *saved_args, const struct site *site,
+			     const struct probe_event *event)
+{
+	buf_printf(&saved_args->synthetic, "s:%s", saved_args->name);
+	buf_add_str(&saved_args->keep, "hist:keys=common_pid");
+	buf_add_str(&saved_args->recall, "hist:keys=common_pid");
+	for (size_t i = 0; i < site->parameters.count; i++) {
+		if (uses_parameter(event, i))
+			carry_parameter(saved_args, site, i);
+	}
+}
+
+/*
+ * An event probe got only the first byte of a field of type "char *" until Linux 6.1.178,
+ * 6.12.97 and a release not later than 7.3. Debian 12 gives the last number in the version only.
+ */
+static bool kernel_may_cut_pointers(void)
+{
+	unsigned int major = 0, minor = 0, patch = 0;
+	struct utsname machine;
+
+	if (uname(&machine))
+		return true;
+
+	const char *debian = strstr(machine.version, "Debian ");
+
+	/* NOLINTNEXTLINE(cert-err34-c) */
+	sscanf(debian ? debian + strlen("Debian ") : machine.release, "%u.%u.%u", &major, &minor,
+	       &patch);
+	if (major == 6)
+		return !(minor == 1 && patch >= 178) && !(minor == 12 && patch >= 97);
+	return major < 7 || (major == 7 && minor < 3);
+}
+
+static bool entry_needs_carrier(const struct site *site, const struct probe_event *event)
+{
+	for (size_t i = 0; site->provider == PROVIDER_SYSCALL && i < site->parameters.count; i++) {
+		if (uses_parameter(event, i) &&
+		    strstr(site->parameters.items[i].spelling, "char *"))
+			return kernel_may_cut_pointers() && ftrace_exists("synthetic_events") &&
+			       ftrace_exists("events/ftrace/print/hist");
+	}
+	return false;
+}
+
+/* A histogram reads the whole pointer, and hands it to a synthetic event at once. */
+static struct tcmd_error *add_entry_carrier(struct tcmd_plan *plan, const struct site *site,
+					    const struct probe_event *event,
+					    struct saved_args *saved_args)
+{
+	carry_parameters(saved_args, site, event);
+	buf_printf(&saved_args->entry, "syscalls:sys_enter_%s", site->name);
+	buf_printf(&saved_args->keep, ":size=%d:onmatch(syscalls.sys_enter_%s).trace(%s",
+		   MAX_THREADS, site->name, saved_args->name);
+	for (size_t i = 0; i < site->parameters.count; i++) {
+		if (uses_parameter(event, i))
+			buf_printf(&saved_args->keep, ",$" CARRIED_VARIABLE, saved_args->name, i);
+	}
+	buf_add_char(&saved_args->keep, ')');
+	TRY(add_line(plan, &saved_args->synthetic));
+	return plan_add_trigger(plan, buf_str(&saved_args->entry), buf_str(&saved_args->keep));
+}
+
 static struct tcmd_error *add_carrier(struct tcmd_plan *plan, const struct site *site,
 				      const struct probe_event *event,
 				      struct saved_args *saved_args)
@@ -219,6 +297,8 @@ static struct tcmd_error *add_carrier(struct tcmd_plan *plan, const struct site 
 
 	snprintf(saved_args->name, sizeof(saved_args->name), "%.16s_%08x", event->system,
 		 (uint32_t)XXH3_64bits(event->name, strlen(event->name)));
+	if (!event->fetches.at_return)
+		return add_entry_carrier(plan, site, event, saved_args);
 	if (syscall) {
 		buf_printf(&saved_args->entry, "syscalls:sys_enter_%s", site->name);
 		buf_printf(&saved_args->exit, "syscalls:sys_exit_%s", site->name);
@@ -229,13 +309,7 @@ static struct tcmd_error *add_carrier(struct tcmd_plan *plan, const struct site 
 		write_head(site, event, "_out", true, &saved_args->exit_probe);
 		buf_add_str(&saved_args->exit_probe, " ret=$retval:u64");
 	}
-	buf_printf(&saved_args->synthetic, "s:%s", saved_args->name);
-	buf_add_str(&saved_args->keep, "hist:keys=common_pid");
-	buf_add_str(&saved_args->recall, "hist:keys=common_pid");
-	for (size_t i = 0; i < site->parameters.count; i++) {
-		if (uses_parameter(event, i))
-			carry_parameter(saved_args, site, i);
-	}
+	carry_parameters(saved_args, site, event);
 	buf_add_str(&saved_args->synthetic, syscall ? " long ret" : " u64 ret");
 
 	const char *entry = buf_str(&saved_args->entry);
@@ -263,6 +337,7 @@ struct tcmd_error *define_event(struct tcmd_plan *plan, const struct site *site,
 
 	for (size_t i = 0; event->fetches.at_return && i < site->parameters.count; i++)
 		origin.carried |= uses_parameter(event, i);
+	origin.carried |= !event->fetches.at_return && entry_needs_carrier(site, event);
 	origin.result = origin.carried || site->provider == PROVIDER_SYSCALL ? "$ret" : "$retval";
 	if (origin.carried) {
 		TRY(add_carrier(plan, site, event, &saved_args));

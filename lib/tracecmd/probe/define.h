@@ -7,7 +7,7 @@
 #include "probe/state.h"
 
 /* How many bytes of memory one event can copy. */
-uint32_t define_room_bytes(void);
+uint32_t define_room_bytes(const struct fetches *fetches);
 
 /*
  * Adds to @plan what creates @event at @site. Its triggers go to the current buffer.

@@ -245,7 +245,7 @@ static struct tcmd_error *gather_fetches(const struct probe_spec *spec, struct f
 							     !is_glob(spec->function))));
 	if (fetches->at_return && fetches->site->has_result)
 		TRY(fetches_need(fetches, "ret", &index));
-	return fetches_size_windows(fetches, define_room_bytes());
+	return fetches_size_windows(fetches, define_room_bytes(fetches));
 }
 
 static struct tcmd_error *enable(struct expansion *expansion, const struct probe_event *event,

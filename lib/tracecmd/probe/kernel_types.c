@@ -8,7 +8,7 @@
 
 struct ctypes {
 	struct btf_set set;
-	struct tcmd_error *missing; /* why the set is empty */
+	struct tcmd_error *missing; /* why the set has integers at most */
 	bool tried_kernel, tried_modules;
 };
 
@@ -16,8 +16,11 @@ static bool find(struct ctypes *types, const char *name, enum btf_space space, s
 {
 	struct btf_set *set = &types->set;
 
-	if (!types->tried_kernel)
+	if (!types->tried_kernel) {
 		types->missing = btf_set_add_running(set, BTF_VMLINUX) ?: btf_set_index(set);
+		if (!set->files.count)
+			tcmd_error_destroy(btf_set_add_integers(set) ?: btf_set_index(set));
+	}
 	types->tried_kernel = true;
 	if (btf_set_find(set, space, name, strlen(name), ret))
 		return true;

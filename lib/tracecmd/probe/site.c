@@ -27,6 +27,8 @@ static const char *const argument_registers[UNTYPED_PARAMETERS] = {
 	"%r0", "%r1", "%r2", "%r3", "$stack0", "$stack1",
 #elif defined(__i386__)
 	"$stack1", "$stack2", "$stack3", "$stack4", "$stack5", "$stack6",
+#elif defined(__s390x__)
+	"%r2", "%r3", "%r4", "%r5", "%r6", "$stack20",
 #elif defined(__riscv)
 	"%a0", "%a1", "%a2", "%a3", "%a4", "%a5",
 #else
@@ -104,7 +106,8 @@ static struct tcmd_error *add_field(struct search *search, const struct tcmd_fie
 	if (field_is_number(field) &&
 	    !ctypes_try(search->finder->types, descriptor ? "int" : field->c_type,
 			&parameter->type))
-		ctypes_try(search->finder->types, sized, &parameter->type);
+		ctypes_try(search->finder->types, field->flags & FIELD_POINTER ? "void *" : sized,
+			   &parameter->type);
 	return NULL;
 }
 

@@ -67,6 +67,43 @@ struct tcmd_error *btf_set_add_data(struct btf_set *set, const void *data, size_
 	return btf ? add_parsed(set, btf, "") : error_new(INVALID, "its BTF cannot be parsed");
 }
 
+struct tcmd_error *btf_set_add_integers(struct btf_set *set)
+{
+	static const struct {
+		size_t bytes;
+		int encoding;
+		const char *names[4];
+	} integers[] = {
+		{ 1, 0, { "char" } },
+		{ 1, BTF_INT_BOOL, { "_Bool", "bool" } },
+		{ 1, BTF_INT_SIGNED, { "signed char", "__s8", "s8" } },
+		{ 1, 0, { "unsigned char", "__u8", "u8" } },
+		{ 2, BTF_INT_SIGNED, { "short", "__s16", "s16" } },
+		{ 2, 0, { "unsigned short", "__u16", "u16", "umode_t" } },
+		{ 4, BTF_INT_SIGNED, { "int", "__s32", "s32", "pid_t" } },
+		{ 4, 0, { "unsigned int", "__u32", "u32" } },
+		{ 8, BTF_INT_SIGNED, { "long long", "__s64", "s64", "loff_t" } },
+		{ 8, 0, { "unsigned long long", "__u64", "u64" } },
+		{ sizeof(long), BTF_INT_SIGNED, { "long", "__kernel_long_t", "ssize_t" } },
+		{ sizeof(long), 0, { "unsigned long", "__kernel_ulong_t", "size_t" } },
+	};
+	struct btf *btf = btf__new_empty();
+	bool failed = !btf;
+
+	for (size_t i = 0; i < ARRAY_SIZE(integers) && !failed; i++) {
+		const char *const *names = integers[i].names;
+		int id = btf__add_int(btf, names[0], integers[i].bytes, integers[i].encoding);
+
+		failed = id < 0;
+		for (size_t n = 1; n < ARRAY_SIZE(integers[i].names) && names[n] && !failed; n++)
+			failed = btf__add_typedef(btf, names[n], id) < 0;
+	}
+	if (!failed)
+		return add_parsed(set, btf, "");
+	btf__free(btf);
+	return error_nomem();
+}
+
 void btf_set_pointer_bytes(struct btf_set *set, unsigned int bytes)
 {
 	vec_for_each(file, &set->files)
@@ -165,6 +202,11 @@ static struct tcmd_error *add_file(struct btf_set *set, const char *path, const 
 }
 
 struct tcmd_error *btf_set_add_data(struct btf_set *set, const void *data, size_t size)
+{
+	return add_file(set, "", "");
+}
+
+struct tcmd_error *btf_set_add_integers(struct btf_set *set)
 {
 	return add_file(set, "", "");
 }

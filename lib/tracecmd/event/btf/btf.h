@@ -33,6 +33,9 @@ struct tcmd_error *btf_set_add_file(struct btf_set *set, const char *path);
 /* Raw BTF that needs no other. It is copied. */
 struct tcmd_error *btf_set_add_data(struct btf_set *set, const void *data, size_t size);
 
+/* For a running kernel without BTF: C's integer types, and the kernel's names for them. */
+struct tcmd_error *btf_set_add_integers(struct btf_set *set);
+
 /* For BTF of another machine, which does not state it. */
 void btf_set_pointer_bytes(struct btf_set *set, unsigned int bytes);
 
