@@ -137,6 +137,12 @@ def test_a_graph_result_is_shown_on_request():
     assert bodies("-O", "retval-hex") == [f"{plain} (ret=0xfffffffffffffffe)"]
     assert bodies("-O", "retval-hex", "-O", "retval-skip") == bodies()
 
+    ints = [(MARKER_IP, result, 0, 0, 1500) for result in (2**32 - 2, 2**32 - 4096, 2**33 - 2)]
+    one_type("ftrace", "funcgraph_exit", fields, ints).write(TRACE)
+    assert bodies("-O", "retval-dec") == [
+        f"{plain} (ret={result})" for result in (-2, 2**32 - 4096, 2**33 - 2)
+    ]
+
 
 @pytest.mark.parametrize(
     ("words", "message"),

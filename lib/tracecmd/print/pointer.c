@@ -9,7 +9,6 @@
 /* The traced kernel's values, whatever the host's are. */
 #define KERNEL_AF_INET 2
 #define KERNEL_AF_INET6 10
-#define MAX_ERRNO 4095
 
 static bool add_error_pointer(const struct spec *spec, uint64_t value, struct buf *out)
 {

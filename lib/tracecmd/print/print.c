@@ -68,6 +68,7 @@ struct tcmd_error *print_set_create(const struct tcmd_catalog *catalog,
 	TRY(facts_load(catalog, &set->facts));
 	set->settings = (struct rewrite_settings){
 		.function_indent = true,
+		.graph_retval = facts_setting(set->facts, FACT_GRAPH_RETVAL),
 		.bitmask_list = facts_setting(set->facts, FACT_BITMASK_LIST),
 	};
 	TRY(plugins_load(catalog, options, &set->plugins));

@@ -8,6 +8,8 @@
 #include "print/print.h"
 #include "print/spec.h"
 
+#define MAX_ERRNO 4095
+
 /*
  * Symbols and flag lists are slow to work out and recur, so each thread keeps the text of
  * recent ones. The key is a value and whatever turned it into text.
@@ -28,6 +30,7 @@ struct rewrite_settings {
 	bool function_offset;
 	bool graph_tail;
 	bool graph_depth;
+	bool graph_retval; /* the recording asked for results */
 	bool graph_retval_skip;
 	bool graph_retval_decimal;
 	bool graph_retval_hex;

@@ -88,6 +88,11 @@ static void add_duration(const struct event_printer *how, const void *exit, size
 	buf_commit(out, mempcpy(at, "|  ", 3));
 }
 
+static bool is_error(int64_t result)
+{
+	return result < 0 && result >= -MAX_ERRNO;
+}
+
 static void add_graph_notes(const struct event_printer *how, const struct print_run *run,
 			    const void *exit, size_t size, struct buf *out)
 {
@@ -98,16 +103,20 @@ static void add_graph_notes(const struct event_printer *how, const struct print_
 		buf_printf(out, " (%" PRId64 ")",
 			   (int64_t)event_printer_number(how, run, GRAPH_DEPTH));
 	if (!exit || !field || settings->graph_retval_skip ||
-	    !(settings->graph_retval_decimal || settings->graph_retval_hex))
+	    !(settings->graph_retval || settings->graph_retval_decimal ||
+	      settings->graph_retval_hex))
 		return;
 
 	uint64_t result = field_unsigned(field, exit, size);
+	int64_t number = field_sign_extend(result, field->element_bytes);
 
-	if (settings->graph_retval_hex)
-		buf_printf(out, " (ret=0x%" PRIx64 ")", result);
+	/* An int fills half of the register. The kernel's text reads its errors in the same way. */
+	if (result <= UINT32_MAX && is_error((int32_t)result))
+		number = (int32_t)result;
+	if (!settings->graph_retval_hex && (settings->graph_retval_decimal || is_error(number)))
+		buf_printf(out, " (ret=%" PRId64 ")", number);
 	else
-		buf_printf(out, " (ret=%" PRId64 ")",
-			   field_sign_extend(result, field->element_bytes));
+		buf_printf(out, " (ret=0x%" PRIx64 ")", result);
 }
 
 static inline void add_graph_function(const struct event_printer *how, const struct print_run *run,

@@ -120,10 +120,14 @@ static struct tcmd_error *add_probe_sources(const struct dat_meta *meta, struct 
 struct tcmd_error *capture_facts(const struct session *session, struct dat_meta *meta)
 {
 	cleanup_buf struct buf facts = {};
-	bool lists = true;
+	bool lists = true, results = false;
 
-	vec_for_each(target, &session->targets)
+	vec_for_each(target, &session->targets) {
 		lists &= option_is_on(target, "bitmask-list");
+		results |= option_is_on(target, "funcgraph-retval");
+	}
+	if (results)
+		buf_add_str(&facts, "variable " FACT_GRAPH_RETVAL " 1\n");
 	if (lists)
 		buf_add_str(&facts, "variable " FACT_BITMASK_LIST " 1\n");
 	if (ftrace_exists("tracing_thresh") && !ftrace_value_is("tracing_thresh", "0"))

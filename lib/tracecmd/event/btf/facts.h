@@ -38,6 +38,7 @@ enum fact_kind {
 /* Variables that are settings of the recording. They are stored only where they are not 0. */
 #define FACT_TRACING_THRESH "tracing_thresh"
 #define FACT_BITMASK_LIST "bitmask_list"
+#define FACT_GRAPH_RETVAL "funcgraph_retval"
 
 /* Starts a line "attached ID SYSTEM.EVENT": the event that the event probe ID is set on. */
 #define FACT_PROBE_SOURCE "attached"
