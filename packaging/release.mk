@@ -25,6 +25,11 @@ $(BUILD)/static/trace-cmd: $(CMD_OBJECTS) $(STATIC_LIB)
 	$(Q)$(CC) -static -s $(ALL_LDFLAGS) $^ $(shell $(PKG_CONFIG) --static --libs $(PACKAGES)) \
 		-lm $(LDLIBS) -o $@ 2>$@.log || { cat $@.log >&2; exit 1; }
 
+# Workloads for guests of other architectures, which have no libraries.
+$(BUILD)/static/%: $(BUILD)/obj/utest/programs/%.o $(STATIC_LIB)
+	$(call say,LD)
+	$(Q)$(CC) -static $(ALL_LDFLAGS) $^ -o $@
+
 cross_root = $(abspath $(BUILD)/cross/$*/sysroot)
 CROSS_MAKE = PKG_CONFIG_SYSROOT_DIR=$(cross_root) \
 	PKG_CONFIG_LIBDIR=$(cross_root)/usr/lib/$(TRIPLET_$*)/pkgconfig \
@@ -43,6 +48,9 @@ $(BUILD)/cross/%/sysroot/ready: | cross-setup
 
 cross-%: $(BUILD)/cross/%/sysroot/ready
 	+@$(CROSS_MAKE) static
+
+cross-guest-%: cross-%
+	+@$(CROSS_MAKE) $(addprefix $(BUILD)/cross/$*/static/,markers probed)
 
 test-cross-%: cross-% setup programs
 	@printf '#!/bin/sh\nexec %s %s "$$@"\n' $(QEMU_$*) $(abspath $(BUILD)/cross/$*/static/trace-cmd) \

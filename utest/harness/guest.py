@@ -1,5 +1,6 @@
 """A QEMU guest that stays up and runs one shell script after another."""
 
+import fcntl
 import itertools
 import os
 import select
@@ -18,7 +19,20 @@ from .process import Result, run
 HERE = Path(__file__).parent
 VMRUN = ROOT / "utest/tools/vmrun"
 BOOT_TIMEOUT_S = 600
+BUILD_TIMEOUT_S = 2 * 3600
 LIFETIME_S = 4 * 3600
+OTHER_ARCHITECTURES = {"arm64": "aarch64-linux-gnu-gcc", "s390x": "s390x-linux-gnu-gcc"}
+
+
+def cross_build(architecture):
+    """The folder with the static trace-cmd and the workloads for a guest of that architecture."""
+    if not shutil.which(OTHER_ARCHITECTURES[architecture]):
+        unavailable(f"needs a compiler for {architecture}; see .ci/setup")
+    with open(BUILD / f"cross-{architecture}.lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        words = ["make", "-C", ROOT, f"BUILD={os.path.relpath(BUILD, ROOT)}"]
+        run(*words, f"cross-guest-{architecture}", timeout=BUILD_TIMEOUT_S)
+    return BUILD / "cross" / architecture / "static"
 
 
 class GuestDied(AssertionError):
@@ -34,7 +48,8 @@ class Guest:
     under `set -m` if it is to get SIGINT. Decode on the host: emulation is slow.
 
     `append` adds to the kernel's command line, and `reboot` allows crash(). With `root`, a
-    debian_tree(), the programs are that tree's, and so is `stock`.
+    debian_tree(), the programs are that tree's, and so is `stock`. The kernels "arm64" and
+    "s390x" have bash, busybox, our static trace-cmd, `markers` and `probed`.
     """
 
     def __init__(self, kernel, cpus=2, clock="real", mem=2048, append="", reboot=False, root=None):
@@ -59,13 +74,19 @@ class Guest:
         self.stop()
         shutil.rmtree(self.share, ignore_errors=True)
 
-    def _boot(self):
+    def _gather_programs(self):
         tools = self.share / "bin"
         shutil.rmtree(tools, ignore_errors=True)
+        if self.kernel in OTHER_ARCHITECTURES:
+            shutil.copytree(cross_build(self.kernel), tools)
+            return
         shutil.copytree(PROGRAMS, tools) if PROGRAMS.exists() else tools.mkdir()
         subprocess.run(["objcopy", "--strip-debug", TRACE_CMD, tools / "trace-cmd"], check=True)
         if self._stock.exists():
             shutil.copy(self._stock, tools / "stock")
+
+    def _boot(self):
+        self._gather_programs()
         words = [VMRUN, *self._machine, "--timeout", LIFETIME_S, "--stdin"]
         words += ["--ro", ROOT, "--", "bash", HERE / "guest-server.sh", ROOT]
         self._process = subprocess.Popen(
@@ -77,7 +98,8 @@ class Guest:
             bufsize=0,
             start_new_session=True,
         )
-        self._await_reply(BOOT_TIMEOUT_S, "booting")
+        # The first boot of "extras" builds it.
+        self._await_reply(BUILD_TIMEOUT_S if self.kernel == "extras" else BOOT_TIMEOUT_S, "booting")
 
     def stop(self):
         """Cut the power. The next reset() boots afresh."""
