@@ -214,12 +214,15 @@ static struct tcmd_error *describe(const struct session *session, struct target 
 	    inventory_is_latency_tracer(asked_tracer))
 		return error_new(NOT_FOUND, "there is no %s trace: the present tracer is %s",
 				 asked_tracer, target->tracer);
+
+	const char *extracted_tracer = session->opts.mode == SESSION_EXTRACT ? target->tracer : "";
+
 	target->shown = (struct session_buffer){
 		.name = target->asked->name,
 		.dir = target->dir,
 		.clock = target->clock,
 		.tracer = target->tracer,
-		.latency = asked_tracer && inventory_is_latency_tracer(asked_tracer),
+		.latency = inventory_is_latency_tracer(asked_tracer ?: extracted_tracer),
 	};
 	if (target->busy_reason)
 		notice_warning(session->opts.observer,

@@ -149,11 +149,15 @@ struct tcmd_error *session_capture_names(struct session *session, struct dat_met
 }
 
 /* A worse case may replace the text while it is being read, which then is part of each. */
-static struct tcmd_error *refresh_latency(struct target *target, struct dat_meta *meta,
-					  bool *changed)
+static struct tcmd_error *refresh_latency(struct target *target, bool recording,
+					  struct dat_meta *meta, bool *changed)
 {
 	const char *worst_path = instance_path(target->instance, "tracing_max_latency");
 
+	/* irqsoff and its kin miss a section that ends while their text is being read. */
+	if (recording && target->shown.latency && !str_has_prefix(target->tracer, "wakeup") &&
+	    ftrace_value_is(instance_path(target->instance, "tracing_on"), "1"))
+		return NULL;
 	for (int tries = 0; target->shown.latency && tries < LATENCY_TRIES; tries++) {
 		cleanup_buf struct buf text = {};
 		cleanup_free char *worst = NULL;
@@ -227,7 +231,7 @@ struct tcmd_error *session_refresh(struct session *session, struct dat_meta *met
 		TRY(capture_late_function_types(session, meta));
 	*changed |= arrivals;
 	vec_for_each(target, &session->targets)
-		TRY(refresh_latency(target, meta, changed));
+		TRY(refresh_latency(target, session->opts.mode == SESSION_RECORD, meta, changed));
 	return formats_refresh(session, &enabled, arrivals, meta, changed);
 }
 
