@@ -78,6 +78,7 @@ test-cmd test-guest test-python: test-%: setup programs
 	@$(PYTEST) utest/$*
 
 test-long: setup
+	@.ci/setup long
 	+@$(SUBMAKE) programs
 	@$(PYTEST) -m long utest
 	+@$(SUBMAKE) fuzz
