@@ -3,15 +3,15 @@
 
 #include <string.h>
 
-/* Writes at @to a time record that stands in for the event whose header is at @header. */
-static uint8_t *keep_time(uint8_t *to, const uint8_t *header, bool big_endian)
-{
-	uint32_t delta = dat_head_delta(load_u32(header, big_endian), big_endian);
-	uint32_t type = DAT_TYPE_TIME_EXTEND;
+#define TIME_RECORD_BYTES 8
 
-	store_u32(to, big_endian ? type << DAT_DELTA_BITS | delta : delta << 5 | type, big_endian);
-	store_u32(to + 4, 0, big_endian);
-	return to + 8;
+/* Writes at @to a time record that stands in for events which took @delta in all. */
+static void keep_time(uint8_t *to, uint64_t delta, bool big_endian)
+{
+	uint32_t type = DAT_TYPE_TIME_EXTEND, low = delta & DAT_DELTA_MASK;
+
+	store_u32(to, big_endian ? type << DAT_DELTA_BITS | low : low << 5 | type, big_endian);
+	store_u32(to + 4, (uint32_t)(delta >> DAT_DELTA_BITS), big_endian);
 }
 
 /* Moves up the rest of the page at @data, a count of lost events included, by @bytes to @to. */
@@ -35,6 +35,7 @@ void dat_page_drop(const struct dat_page_format *format, void *data, dat_keeps_f
 	struct dat_record record;
 	uint8_t *to = data;
 	const uint8_t *from = data; /* what lies between the two is a gap */
+	uint64_t delta = 0; /* of the latest run of dropped records */
 
 	dat_page_open(&page, format, data);
 	while (dat_page_next(&page, &record)) {
@@ -42,8 +43,16 @@ void dat_page_drop(const struct dat_page_format *format, void *data, dat_keeps_f
 
 		if (keeps(context, format, &record))
 			continue;
-		memmove(to, from, (size_t)(header - from));
-		to = keep_time(to + (header - from), header, format->big_endian);
+
+		uint32_t head = load_u32(header, format->big_endian);
+
+		if (header != from) {
+			memmove(to, from, (size_t)(header - from));
+			to += header - from + TIME_RECORD_BYTES;
+			delta = 0;
+		}
+		delta += dat_head_delta(head, format->big_endian);
+		keep_time(to - TIME_RECORD_BYTES, delta, format->big_endian);
 		from = page.next;
 	}
 	if (from != to)
