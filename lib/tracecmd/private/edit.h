@@ -41,8 +41,8 @@ struct tcmd_attach_opts {
 };
 
 /** tcmd_attach - rewrite two traces so that they know each other as host and guest */
-struct tcmd_error *tcmd_attach(const char *host, const char *guest,
-			       const struct tcmd_attach_opts *opts);
+struct tcmd_error *tcmd_attach(const char *host_path, const char *guest_path,
+			       const struct tcmd_attach_opts *given);
 
 enum tcmd_dump_part {
 	TCMD_DUMP_SUMMARY = 1 << 0,

@@ -35,7 +35,7 @@ struct tcmd_link_opts {
 struct tcmd_link;
 
 /** tcmd_link_create - check the options and load the key; nothing is contacted yet */
-struct tcmd_error *tcmd_link_create(const struct tcmd_link_opts *opts, struct tcmd_link **ret);
+struct tcmd_error *tcmd_link_create(const struct tcmd_link_opts *given, struct tcmd_link **ret);
 void tcmd_link_destroy(struct tcmd_link *link);
 
 struct tcmd_remote_opts {
@@ -53,7 +53,8 @@ struct tcmd_remote_opts {
  * Its file is the recorder's output with "-NAME" before the suffix. Fails if the
  * plan has a setting that agents do not take.
  */
-struct tcmd_error *tcmd_link_add_agent(struct tcmd_link *link, const struct tcmd_remote_opts *opts);
+struct tcmd_error *tcmd_link_add_agent(struct tcmd_link *link,
+				       const struct tcmd_remote_opts *given);
 
 struct tcmd_send_opts {
 	size_t size;
@@ -66,7 +67,7 @@ struct tcmd_send_opts {
  * Of a damaged file it sends what survives, and returns TCMD_ERROR_CORRUPT.
  */
 struct tcmd_error *tcmd_link_send(struct tcmd_link *link, const char *path,
-				  const struct tcmd_send_opts *opts);
+				  const struct tcmd_send_opts *given);
 
 /* Where a listener or an agent waits, and for whom. */
 struct tcmd_server_opts {
@@ -147,6 +148,6 @@ struct tcmd_guest_fifos_opts {
 
 /** tcmd_guest_fifos_create - make the FIFOs through which the guest @name can send its pages */
 struct tcmd_error *tcmd_guest_fifos_create(const char *name,
-					   const struct tcmd_guest_fifos_opts *opts);
+					   const struct tcmd_guest_fifos_opts *given);
 
 #endif

@@ -31,9 +31,9 @@ struct tcmd_script_request {
 
 /**
  * tcmd_script_load - run the body of the script @path, which registers its handlers
- * @opts: may be NULL
+ * @given: may be NULL
  */
-struct tcmd_error *tcmd_script_load(const char *path, const struct tcmd_script_opts *opts,
+struct tcmd_error *tcmd_script_load(const char *path, const struct tcmd_script_opts *given,
 				    struct tcmd_script **ret);
 
 /** tcmd_script_destroy - free @script, which may be NULL, before the reader that it ran on */

@@ -18,7 +18,7 @@ void worst_waits_deinit(struct worst_waits *worst);
 
 /* Every run must be noted, wanted or not. */
 void worst_waits_note_run(struct worst_waits *worst, const struct thread_state *run);
-void worst_waits_consider(struct worst_waits *worst, const struct thread_state *wait);
+void worst_waits_consider(struct worst_waits *worst, const struct thread_state *state);
 
 void worst_waits_add_rows(const struct worst_waits *worst, const struct analysis_run *run);
 
