@@ -18,7 +18,8 @@
 
 /*
  * Old kernels refuse to splice past a page that was read in part, so the first
- * read may only finish that page. More than two would chase new events for ever.
+ * read may only finish that page. More than two in a row would chase new events for ever.
+ * A page that was left early for a large event looks like a tail, but the next one then does not.
  */
 #define TAILS_PER_FLUSH 2
 
@@ -165,8 +166,12 @@ static ssize_t read_ring_buffer(struct kagent_reader *reader, const struct kagen
 	if (!reader->tails_left)
 		return 0;
 	got = read(reader->fd, pages, MIN(room_bytes, reader->page_bytes));
-	if (got == (ssize_t)reader->page_bytes && is_tail(reader, pages))
+	if (got != (ssize_t)reader->page_bytes)
+		return got;
+	if (is_tail(reader, pages))
 		reader->tails_left--;
+	else if (reader->tails)
+		reader->tails_left = TAILS_PER_FLUSH;
 	return got;
 }
 

@@ -14,6 +14,7 @@
 #include "base/io.h"
 #include "base/pool.h"
 #include "kernel-agent/agent.h"
+#include "kernel-agent/reader.h"
 #include "record/threads.h"
 
 #define PAGE 4096
@@ -292,6 +293,29 @@ static void abort_frees_waiting_consumers(void **state)
 	rig_destroy(rig);
 }
 
+/* Large events leave every other page nearly empty. A mapped buffer cannot be spliced. */
+static void short_pages_amid_a_buffer_do_not_end_a_flush(void **state)
+{
+	static uint64_t pages[9][PAGE / sizeof(uint64_t)];
+	int fds[2];
+
+	assert_int_equal(pipe2(fds, O_NONBLOCK), 0);
+	for (size_t i = 0; i < 8; i++) {
+		pages[i][1] = i % 2 ? PAGE - 100 : 100;
+		assert_null(io_write(fds[1], pages[i], PAGE, "feed"));
+	}
+
+	struct kagent_reader reader = { .fd = fds[0],
+					.page_bytes = PAGE,
+					.long_bytes = sizeof(uint64_t),
+					.ring_buffer = true };
+
+	kagent_reader_begin(&reader, true);
+	assert_int_equal(kagent_reader_fill(&reader, NULL, pages, sizeof(pages)).bytes, 8 * PAGE);
+	close(fds[0]);
+	close(fds[1]);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -304,6 +328,7 @@ int main(void)
 		cmocka_unit_test(a_finished_flush_covers_all_earlier_pages),
 		cmocka_unit_test(a_broken_source_is_reported_and_the_others_go_on),
 		cmocka_unit_test(a_stalled_consumer_bounds_the_queue_and_is_told_to_hurry),
+		cmocka_unit_test(short_pages_amid_a_buffer_do_not_end_a_flush),
 		cmocka_unit_test(abort_frees_waiting_consumers),
 	};
 
