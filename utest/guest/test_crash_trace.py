@@ -78,10 +78,12 @@ def test_without_saved_metadata_kernel_7_names_the_modules_that_are_loaded_again
 
 
 @pytest.mark.long
-def test_without_saved_metadata_kernel_6_12_names_no_module():
-    with Guest("6.12", append=BUFFER, reboot=True) as guest:
+@pytest.mark.parametrize("addresses", ["", "nokaslr"])
+def test_without_saved_metadata_kernel_6_12_names_no_module(addresses):
+    with Guest("6.12", append=f"{BUFFER} {addresses}", reboot=True) as guest:
         guest.run(START.format(""))
         guest.crash()
+        assert "extract -B boot" in guest.run("trace-cmd clear -a", status=None).refusal()
         guest.run("modprobe loop; trace-cmd extract -B boot")
         trace = guest.fetch("trace.dat")
         assert named(trace) == {KERNEL} and len(functions(trace)) == 3

@@ -7,7 +7,10 @@
 #include "trace-dat/meta/move_symbols.h"
 #include "tracefs/ftrace.h"
 
-/* What kernels before 6.15 have in place of the addresses. It is 0 for the present boot. */
+/*
+ * What kernels before 6.15 have in place of the addresses. It is 0 for the present boot, and for
+ * an earlier one that had the same addresses.
+ */
 #define DELTA_LABEL "text delta:"
 
 static struct tcmd_error *read_info(const char *instance, struct buf *out)
@@ -41,6 +44,26 @@ static struct tcmd_error *count_events(const char *instance, uint64_t *count)
 	return NULL;
 }
 
+static bool reads(const char *instance, const char *file, const char *expected)
+{
+	cleanup_free char *value = NULL;
+	cleanup_error struct tcmd_error *err =
+		ftrace_read_value(instance_path(instance, "%s", file), &value);
+
+	return !err && str_equal(value, expected);
+}
+
+static bool is_of_earlier_boot(const char *instance, const char *info)
+{
+	if (!str_has_prefix(info, DELTA_LABEL))
+		return strstr(info, DAT_BOOT_KERNEL);
+
+	/* With nokaslr the only sign is that nothing has been set up that could have written it. */
+	return text_delta(info) ||
+	       (reads(instance, "tracing_on", "0") && reads(instance, "set_event", "") &&
+		reads(instance, "current_tracer", "nop"));
+}
+
 static uint64_t waiting_events(const char *instance)
 {
 	cleanup_buf struct buf info = {};
@@ -51,7 +74,7 @@ static uint64_t waiting_events(const char *instance)
 
 	cleanup_error struct tcmd_error *err = read_info(instance, &info);
 
-	if (!err && (strstr(buf_str(&info), DAT_BOOT_KERNEL) || text_delta(buf_str(&info))))
+	if (!err && is_of_earlier_boot(instance, buf_str(&info)))
 		err = count_events(instance, &count);
 	return count;
 }
@@ -79,7 +102,7 @@ struct tcmd_error *persistent_boot_info(const char *instance, uint64_t kernel_ba
 
 	uint64_t delta = (uint64_t)text_delta(buf_str(&info));
 
-	if (delta)
+	if (str_has_prefix(buf_str(&info), DELTA_LABEL))
 		buf_printf(out, "%" PRIx64 "\t" DAT_BOOT_KERNEL "\n",
 			   kernel_base ? kernel_base - delta : 0);
 	else
