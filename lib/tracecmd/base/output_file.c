@@ -180,7 +180,7 @@ bool output_may_be_public(const char *path, struct output_inputs inputs)
 
 const char *output_spool_folder(void)
 {
-	return secure_getenv("TMPDIR") ?: "/tmp";
+	return io_setting("TMPDIR") ?: "/tmp";
 }
 
 struct tcmd_error *output_create_spool(const char *what, int *ret_fd)

@@ -4,6 +4,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/io.h"
+
 #define LOG_LINE_BYTES 1024
 #define OUT_OF_DESCRIPTORS_PAUSE_NS (100 * NS_PER_MS)
 
@@ -57,7 +59,7 @@ static struct tcmd_error *choose_peers(struct net_server *server,
 		return NULL;
 	}
 
-	const char *list = secure_getenv(peers->variable);
+	const char *list = io_setting(peers->variable);
 
 	if (list && *list)
 		return error_wrap(net_allow_add(&server->allow, list, opts->vsock), "%s",

@@ -7,6 +7,7 @@
 
 #include "base/cleanup.h"
 #include "base/io.h"
+#include "base/output_file.h"
 #include "base/util.h"
 
 /* The kernel gives idle time in hundredths of a second. */
@@ -21,10 +22,11 @@
 /* Drafts take a quarter of the free space at most, so that they cost a long recording little. */
 static uint64_t room_for_drafts(const struct pace_opts *opts)
 {
-	cleanup_free char *output = strdup(opts->output);
+	cleanup_output_target struct output_target target = {};
+	cleanup_error struct tcmd_error *err = output_resolve(opts->output, &target);
 	struct statvfs disk;
 
-	if (!output || statvfs(opts->temp_dir ?: dirname(output), &disk))
+	if (err || statvfs(opts->temp_dir ?: dirname(target.path), &disk))
 		return 0;
 	return (uint64_t)disk.f_bavail * disk.f_frsize / 4;
 }

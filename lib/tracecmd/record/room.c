@@ -6,6 +6,7 @@
 
 #include "base/cleanup.h"
 #include "base/io.h"
+#include "base/output_file.h"
 #include "record/rights.h"
 
 /* For the statistics and task names that end the file. */
@@ -46,13 +47,12 @@ static uint64_t held_bytes(const struct session *session, bool snapshots)
 
 struct tcmd_error *room_check(const struct session *session, const struct tcmd_recorder_opts *opts)
 {
-	cleanup_free char *output = strdup(opts->output);
+	cleanup_output_target struct output_target target = {};
 	struct statvfs disk;
 
-	if (!output)
-		return error_nomem();
+	TRY(output_resolve(opts->output, &target));
 
-	const char *dir = opts->temp_dir ?: dirname(output);
+	const char *dir = opts->temp_dir ?: dirname(target.path);
 	uint64_t needed =
 		held_bytes(session, opts->source == TCMD_SOURCE_SNAPSHOTS) + CLOSING_BYTES;
 

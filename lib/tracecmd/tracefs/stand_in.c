@@ -35,7 +35,7 @@ static struct tcmd_error *fill(const char *dir)
 
 struct tcmd_error *stand_in_create(char **ret_dir)
 {
-	const char *parent = secure_getenv("TMPDIR") ?: "/tmp";
+	const char *parent = io_setting("TMPDIR") ?: "/tmp";
 	char *dir;
 
 	if (asprintf(&dir, "%s/tracereel-XXXXXX", parent) < 0)
