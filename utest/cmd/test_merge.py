@@ -24,6 +24,7 @@ from harness.edits import (
 
 def assert_joins_into(original, parts, rng):
     parts = rng.sample(parts, len(parts))
+    Path("joined.dat").unlink(missing_ok=True)
     assert ours("merge", "-o", "joined.dat", *parts).err == ""
     assert report("joined.dat") == report(original)
 

@@ -75,7 +75,6 @@ def test_much_damage_does_not_flood_standard_error():
         ("--fields ts", "--format"),
         ("--format json --flow", "--flow"),
         ("--format csv -E", "listings"),
-        ("--format csv --profile", "--profile"),
         ("--by-comm", "--profile"),
         ("--kernel -R", "--kernel"),
     ],

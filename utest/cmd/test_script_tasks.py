@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from harness import ours, shared_file
 from harness.many_tasks import ZOMBIE, ManyTasks, many_tasks, peak_megabytes
-from harness.scenes import HARDIRQ, Scene
+from harness.scenes import HARDIRQ, IRQS_OFF, Scene
 
 COUNT = """trace.on("step", function(ev)
   ev.self.steps = (ev.self.steps or 0) + 1
@@ -24,7 +24,7 @@ def test_the_next_owner_of_a_pid_has_its_own_storage_and_process(tmp_path):
     scene.at(1, "step", pid=2)
     scene.at(2, "step", pid=3, cpu=1)
     scene.swap(3, 2, 0, state=ZOMBIE)
-    scene.at(4, "step", pid=2)
+    scene.at(4, "step", pid=2, flags=IRQS_OFF)  # the rest of that switch
     scene.swap(5, 0, 2)
     scene.at(6, "step", pid=2)
     scene.at(7, "task_newtask", pid_=2, pid=3, cpu=1)

@@ -5,7 +5,7 @@ import json
 from .datfile import Trace
 from .process import ours
 
-HARDIRQ, SOFTIRQ = 0x08, 0x10
+IRQS_OFF, HARDIRQ, SOFTIRQ = 0x01, 0x08, 0x10
 START = 100 * 10**9
 FUNCTIONS = ["do_open", "lookup", "irq_enter", "handler", "schedule", "sleeper", "reader"]
 
