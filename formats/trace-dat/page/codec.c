@@ -5,12 +5,14 @@
 #include <stdlib.h>
 #include <xxhash.h>
 #include <zstd.h>
+#include <zstd_errors.h>
 #ifdef HAVE_ZLIB
 #include <zlib.h>
 #endif
 
 #define PAGES_LEVEL 1
 #define METADATA_LEVEL 1
+#define METADATA_MIN_MATCH 6 /* one less than the level's own: symbols take 1% less room */
 #define DRAFT_LEVEL (-1)
 #define DRAFT_WORTHWHILE_RATIO 16
 #define TINY_FRAME_BYTES KIB
@@ -42,11 +44,27 @@ void dat_codec_destroy(struct dat_codec *codec)
 	free(codec);
 }
 
+static size_t compress_metadata(void *frame, size_t room, const void *data, size_t size)
+{
+	ZSTD_CCtx *compressor = ZSTD_createCCtx();
+
+	if (!compressor)
+		return (size_t)-ZSTD_error_memory_allocation;
+	ZSTD_CCtx_setParameter(compressor, ZSTD_c_compressionLevel, METADATA_LEVEL);
+	if (size > 256 * KIB) /* below that, the level's own is shorter still */
+		ZSTD_CCtx_setParameter(compressor, ZSTD_c_minMatch, METADATA_MIN_MATCH);
+
+	size_t bytes = ZSTD_compress2(compressor, frame, room, data, size);
+
+	ZSTD_freeCCtx(compressor);
+	return bytes;
+}
+
 static size_t compress_frame(ZSTD_CCtx *compressor, int level, bool draft, void *frame, size_t room,
 			     const void *data, size_t size)
 {
 	if (!compressor)
-		return ZSTD_compress(frame, room, data, size, level);
+		return compress_metadata(frame, room, data, size);
 	if (!draft)
 		return ZSTD_compressCCtx(compressor, frame, room, data, size, level);
 	ZSTD_CCtx_reset(compressor, ZSTD_reset_session_and_parameters);
