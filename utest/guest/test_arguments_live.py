@@ -37,6 +37,7 @@ def test_a_recording_names_arguments_in_the_kernel_and_its_modules(guest):
         cat $T/trace >kernel.txt
         trace-cmd extract
         trace-cmd reset
+        grep -qx 0 $T/options/func-args
     """)
     shutil.copy(guest.fetch("trace.dat"), "calls.dat")
     shutil.copy(guest.fetch("kernel.txt"), "calls.kernel.txt")

@@ -97,7 +97,7 @@ def test_reset_k_spares_kinds_of_dynamic_event(guest):
 def test_reset_passes_over_optional_files_that_the_kernel_lacks(guest):
     script = """
         unshare -m bash -ec '
-            mount -t tmpfs bare $T
+            mount -t tmpfs bare $T; mkdir $T/per_cpu
             echo 0 >$T/tracing_on; echo function >$T/current_tracer; echo old >$T/trace
             trace-cmd reset -t -a
             cat $T/tracing_on $T/current_tracer $T/trace'

@@ -21,6 +21,7 @@ static struct tcmd_error *reset_values(const char *instance)
 		{ "options/stacktrace", "0" },	     { "options/userstacktrace", "0" },
 		{ "options/func_stack_trace", "0" }, { "options/function-trace", "1" },
 		{ "options/event-fork", "0" },	     { "options/function-fork", "0" },
+		{ "options/func-args", "0" },	     { "options/funcgraph-args", "0" },
 	};
 	cleanup_free char *all_cpus = NULL;
 	struct tcmd_error *err = NULL;
