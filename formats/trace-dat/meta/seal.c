@@ -85,6 +85,6 @@ struct tcmd_error *dat_emit_directory(const dat_extents *sections, bool big_endi
 
 bool dat_directory_next(struct bytes *in, struct dat_extent *ret)
 {
-	ret->buffer = 0;
+	*ret = (struct dat_extent){};
 	return bytes_u16(in, &ret->id) && parse_place(in, ret);
 }
