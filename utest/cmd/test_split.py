@@ -184,6 +184,15 @@ def test_buffers_can_change_places(whole):
     assert "owner: one" not in statistics
 
 
+def test_stocks_chunks_are_not_packed_again():
+    busy_trace(8000, trace=Trace(cpus=1)).write(Path("plain.dat"), version=6)
+    stock("convert", "-i", "plain.dat", "-o", "trace.dat", "--compression", "zstd")
+    ours("index", "trace.dat")
+    whole = chunks("trace.dat")
+    ours("split", "-o", "piece", whole[1]["to"], whole[4]["from"])
+    assert {chunk["sum"] for chunk in whole[2:4]} < {chunk["sum"] for chunk in chunks("piece")}
+
+
 def test_chunks_inside_a_cut_are_copied():
     busy_trace(8000, trace=Trace(cpus=1)).write(Path("stock.dat"))
     ours("convert", "-i", "stock.dat", "-o", "trace.dat", "--level", "9")

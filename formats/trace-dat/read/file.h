@@ -31,6 +31,8 @@ struct dat_storage {
 	/* For packing drafts when it is written: zstd's level, and how many threads may work. */
 	int level;
 	unsigned int threads;
+	/* Stock's frames look like drafts. So among copies, only an uncompressed one is packed. */
+	bool has_copied_chunks;
 };
 
 struct dat_chunk {

@@ -132,7 +132,9 @@ struct tcmd_error *dat_repack_drafts(struct dat_writer *writer, const struct dat
 	TRY(pool_create(threads - 1, "tcmd-repack", &repacking.pool));
 	vec_for_each(stream, &file->streams)
 		for (size_t i = 0; i < stream->chunk_count && !repacking.no_room; i++)
-			TRY(submit(&repacking, stream, i));
+			if (!storage->has_copied_chunks ||
+			    stream->chunks[i].packed_bytes >= stream->chunks[i].plain_bytes)
+				TRY(submit(&repacking, stream, i));
 	for (size_t i = 0; i < repacking.nr_jobs; i++)
 		TRY(collect(&repacking, &repacking.jobs[i]));
 	file->info.file_bytes = repacking.end;

@@ -335,6 +335,7 @@ struct tcmd_error *repacker_finish(struct repacker *repacker, const struct dat_m
 	TRY(repacker_flush(repacker));
 	TRY(scratch_meta(repacker, meta, &last));
 	TRY(dat_writer_finish(repacker->writer, last));
+	repacker->output.storage.has_copied_chunks = true;
 	TRY(dat_writer_export(repacker->writer, &repacker->output.storage, meta, repacker->file->fd,
 			      repacker->file->target.path));
 	return tcmd_file_commit(repacker->file);

@@ -160,6 +160,7 @@ static struct tcmd_error *store(struct net_output *output)
 	TRY(charge_for(output, dat_writer_bytes(output->writer) + unpacked_bytes));
 	if (output->lean)
 		TRY(dat_writer_recall(output->writer));
+	storage.has_copied_chunks = true;
 	return dat_writer_store(output->writer, &storage) ?: unloaded(output);
 }
 
