@@ -44,15 +44,6 @@ static struct tcmd_error *count_events(const char *instance, uint64_t *count)
 	return NULL;
 }
 
-static bool reads(const char *instance, const char *file, const char *expected)
-{
-	cleanup_free char *value = NULL;
-	cleanup_error struct tcmd_error *err =
-		ftrace_read_value(instance_path(instance, "%s", file), &value);
-
-	return !err && str_equal(value, expected);
-}
-
 static bool is_of_earlier_boot(const char *instance, const char *info)
 {
 	if (!str_has_prefix(info, DELTA_LABEL))
@@ -60,8 +51,9 @@ static bool is_of_earlier_boot(const char *instance, const char *info)
 
 	/* With nokaslr the only sign is that nothing has been set up that could have written it. */
 	return text_delta(info) ||
-	       (reads(instance, "tracing_on", "0") && reads(instance, "set_event", "") &&
-		reads(instance, "current_tracer", "nop"));
+	       (ftrace_value_is(instance_path(instance, "tracing_on"), "0") &&
+		ftrace_value_is(instance_path(instance, "set_event"), "") &&
+		ftrace_value_is(instance_path(instance, "current_tracer"), "nop"));
 }
 
 static uint64_t waiting_events(const char *instance)
