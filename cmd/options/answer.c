@@ -18,6 +18,12 @@ const struct cli_option answer_options[] = {
 	{},
 };
 
+const struct cli_option grouping_options[] = {
+	{ 0, "by", "thread|process|cgroup", "which tasks to add up (thread)",
+	  CLI_STRING(struct answer_args, by) },
+	{},
+};
+
 void answer_pass(struct answer_args *args, const char *name, const char *value)
 {
 	char *option = NULL;
@@ -41,6 +47,7 @@ struct tcmd_error *answer_write(struct answer_args *args, struct tcmd_cursor *cu
 					       (unsigned int)args->top };
 	struct tcmd_result *result = NULL;
 
+	answer_pass(args, "by", args->by);
 	if (args->failed || !vec_push(&args->options, NULL))
 		return tcmd_error_from_errno(ENOMEM, "%s", analysis);
 

@@ -16,7 +16,9 @@ static void add_flat_columns(struct tcmd_rows *rows, const struct tcmd_rows *fro
 
 		if (generation ? !(column->flags & COLUMN_KEY) : column->flags & COLUMN_TEXT_ONLY)
 			continue;
-		rows->flat[rows->flat_count++] = (struct flat_column){ column, generation, i };
+		if (result_has_column(rows->result, column))
+			rows->flat[rows->flat_count++] =
+				(struct flat_column){ column, generation, i };
 	}
 }
 
@@ -44,6 +46,15 @@ struct tcmd_error *result_create(const struct table_def *const *defs, struct tcm
 	}
 	*ret = result;
 	return NULL;
+}
+
+void result_set_grouping(struct tcmd_result *result, enum grouping by)
+{
+	result->by = by;
+	for (size_t i = 0; i < result->table_count; i++) {
+		result->tables[i].flat_count = 0;
+		add_flat_columns(&result->tables[i], &result->tables[i], 0);
+	}
 }
 
 void tcmd_result_destroy(struct tcmd_result *result)

@@ -28,6 +28,18 @@ enum column_flag {
 	COLUMN_PERCENT = 1 << 4, /* a real from 0 to 1 */
 	COLUMN_EVENT = 1 << 5, /* a name, which text shows after the system in the column before */
 	COLUMN_IF_ANY = 1 << 6, /* text leaves it out if all that it would show is empty or zero */
+	/* The result lacks it under that grouping. */
+	COLUMN_NOT_BY_THREAD = 1 << 7,
+	COLUMN_NOT_BY_PROCESS = 1 << 8,
+	COLUMN_NOT_BY_CGROUP = 1 << 9,
+};
+
+/* See analyze/task_groups.h. */
+enum grouping {
+	BY_THREAD,
+	BY_PROCESS,
+	BY_CGROUP,
+	GROUPINGS,
 };
 
 struct column {
@@ -105,6 +117,7 @@ struct tcmd_rows {
 struct tcmd_result {
 	bool is_ns;
 	bool has_machines; /* more than one */
+	enum grouping by;
 	bool failed; /* memory ran out */
 	struct text_pool texts;
 	size_t table_count;
@@ -115,6 +128,13 @@ DEFINE_CLEANUP(struct tcmd_result *, tcmd_result_destroy)
 
 /* @defs ends with NULL, and has parents before their children. */
 struct tcmd_error *result_create(const struct table_def *const *defs, struct tcmd_result **ret);
+
+void result_set_grouping(struct tcmd_result *result, enum grouping by);
+
+static inline bool result_has_column(const struct tcmd_result *result, const struct column *column)
+{
+	return !(column->flags & COLUMN_NOT_BY_THREAD << result->by);
+}
 
 struct tcmd_rows *result_table(struct tcmd_result *result, const struct table_def *def);
 

@@ -113,9 +113,13 @@ static struct thread *take_birth(struct model *model, int32_t pid)
 		thread->has_firm_name = false;
 	}
 	thread->births |= birth;
-	if (model_has(model, ROLE_FLAGS))
-		thread->task->tgid =
-			model_unsigned(model, ROLE_FLAGS) & CLONE_THREAD ? parent->tgid : pid;
+	if (model_has(model, ROLE_FLAGS)) {
+		uint64_t flags = model_unsigned(model, ROLE_FLAGS);
+
+		thread->task->tgid = flags & CLONE_THREAD ? parent->tgid : pid;
+		thread->task->ppid =
+			flags & (CLONE_THREAD | CLONE_PARENT) ? parent->ppid : parent->tgid;
+	}
 	return thread;
 }
 
@@ -197,4 +201,16 @@ void lifetimes_finish(struct model *model)
 	threads_visit(model, finish_thread);
 	if (model->machine->idle)
 		tell_end(model, model->machine->idle);
+}
+
+const char *model_process_name(const struct model *model, const struct task *task)
+{
+	if (!task->tgid)
+		return NULL;
+
+	const struct task *leader =
+		task->tgid == task->pid ? task : model_find_task(task->machine, task->tgid);
+	const struct source *source = machine_state_of(task->machine)->sources.items[0];
+
+	return leader ? leader->name : tcmd_cursor_comm(model->cursor, source->buffer, task->tgid);
 }

@@ -152,6 +152,9 @@ struct task *model_find_task(const struct machine *machine, int32_t pid);
 /* The name that a report would give @task now, or else its latest. */
 const char *model_report_name(const struct model *model, const struct task *task);
 
+/* The name of @task's process, which is that of its first thread. NULL if the process is unknown. */
+const char *model_process_name(const struct model *model, const struct task *task);
+
 /* The run that is going on, up to now. Return: false if it is not known. */
 bool model_running(const struct model *model, const struct machine *machine, uint32_t cpu,
 		   struct thread_state *ret);

@@ -23,6 +23,7 @@ struct machine {
 	const char *host; /* NULL if it was not recorded */
 	const struct tcmd_reader *reader; /* the first that holds it */
 	const struct tcmd_catalog *catalog; /* likewise */
+	const char *const *cgroups; /* see machine_cgroup() */
 	uint64_t now; /* of its latest record */
 	bool has_switches, has_wakeups; /* so far */
 };
@@ -36,11 +37,25 @@ struct task {
 	uint32_t id; /* dense, from 0: a key for side tables */
 	int32_t pid;
 	int32_t tgid; /* its process; 0 if unknown */
+	int32_t ppid; /* the parent of that process; 0 if unknown or none */
+	int32_t ns_pid; /* its pid in its own pid namespace; 0 if unknown */
+	uint32_t cgroup : 24; /* where it is now, by a number of its machine's; 0 if unknown */
 	bool was_born : 1; /* within the trace */
 	bool has_died : 1;
 	bool is_untraced : 1; /* the recording chose other tasks, and has it only where it met them */
 	bool misses_switches : 1; /* one was not recorded, though no loss explains it */
 };
+
+/* A cgroup's path, such as "/system.slice/cron.service"; NULL for the number 0. */
+static inline const char *machine_cgroup(const struct machine *machine, uint32_t number)
+{
+	return number ? machine->cgroups[number - 1] : NULL;
+}
+
+static inline const char *task_cgroup(const struct task *task)
+{
+	return machine_cgroup(task->machine, task->cgroup);
+}
 
 /* Innermost first: the kernel's frames, then the user's. Equal stacks have one address. */
 struct stack {

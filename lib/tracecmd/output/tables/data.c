@@ -90,7 +90,7 @@ static void add_cells(struct buf *out, const struct tcmd_rows *rows, size_t row)
 	for (size_t i = rows->def->shape == JSON_BY_KEY; i < rows->cell_count; i++) {
 		const struct column *column = &rows->def->columns[i];
 
-		if (column->flags & COLUMN_TEXT_ONLY)
+		if (column->flags & COLUMN_TEXT_ONLY || !result_has_column(rows->result, column))
 			continue;
 		if (column->object && (!i || !is_same_object(column, column - 1))) {
 			add_key(out, column->object);

@@ -79,8 +79,12 @@ static bool word_cell(struct grid *grid, const struct grid_column *at)
 
 static void word_heading(struct grid *grid, const struct grid_column *at)
 {
+	bool is_process = grid->rows->result->by == BY_PROCESS && at->column->flags & COLUMN_TASK &&
+			  at->column->flags & COLUMN_NOT_BY_CGROUP;
+	const char *heading = is_process ? "process" : at->column->heading;
+
 	grid->cell.len = 0;
-	for (const char *c = grid->is_flat ? at->column->name : at->column->heading; *c; c++)
+	for (const char *c = grid->is_flat ? at->column->name : heading; *c; c++)
 		buf_add_char(&grid->cell, (char)toupper((unsigned char)*c));
 }
 
@@ -106,6 +110,7 @@ static void choose_columns(struct grid *grid)
 			const struct column *column = &rows->def->columns[i];
 
 			if (column->heading && (column->type == TCMD_COLUMN_TEXT) == wants_text &&
+			    result_has_column(rows->result, column) &&
 			    (!(column->flags & COLUMN_MACHINE) || rows->result->has_machines))
 				add_column(grid, column, i);
 		}
