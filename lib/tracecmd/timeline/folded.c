@@ -7,8 +7,8 @@
 
 #include "base/quote.h"
 #include "base/vec.h"
+#include "model/samples.h"
 #include "timeline/formats.h"
-#include "timeline/samples.h"
 
 #define ROOT 0
 

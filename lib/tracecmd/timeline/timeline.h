@@ -11,9 +11,9 @@
 #define TIMELINE_TIMELINE_H
 
 #include "base/slab.h"
+#include "model/samples.h"
 #include "timeline/details.h"
 #include "timeline/formats.h"
-#include "timeline/samples.h"
 
 /* In the order of display. viewer-data.js has some of these numbers. */
 enum track_kind {

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "timeline/samples.h"
+#include "model/samples.h"
 
 struct sample *sample_slot(struct map *slots, struct arena *arena, const struct model_event *event)
 {

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* Stacks as samples: the event that each belongs to, and which of its frames count. */
-#ifndef TIMELINE_SAMPLES_H
-#define TIMELINE_SAMPLES_H
+#ifndef MODEL_SAMPLES_H
+#define MODEL_SAMPLES_H
 
 #include "base/arena.h"
 #include "base/map.h"
