@@ -5,7 +5,11 @@ CODE_DIRS := $(wildcard cmd formats kernel-agent lib python utest Documentation)
 FILES ?= $(sort $(shell find $(CODE_DIRS) -name '*.[ch]'))
 PYTHON_INCLUDE = $(shell $(PYENV)/bin/python -c 'import sysconfig; print(sysconfig.get_path("include"))')
 
-.PHONY: lint check-circles format tidy
+SCRIPTS = $(sort $(shell find lib -name '*.js' -not -name 'viewer*.js'))
+JSENV := build/jsenv
+PRETTIER = $(JSENV)/node_modules/.bin/prettier --use-tabs --tab-width 4 --print-width 100 --log-level warn
+
+.PHONY: lint lint-scripts check-circles format tidy
 
 lint: setup
 	@echo clang-format; clang-format --dry-run -Werror $(FILES)
@@ -13,8 +17,19 @@ lint: setup
 	$(PYENV)/bin/ruff check --no-cache .
 	$(PYENV)/bin/mypy --strict --cache-dir $(BUILD)/mypy --ignore-missing-imports python/tracecmd
 	$(PYENV)/bin/python .ci/check_includes.py
+	@$(MAKE) lint-scripts
 	@$(SUBMAKE) check-circles
 	@$(MAKE) tidy
+
+# ESLint looks for its own packages beside its configuration.
+lint-scripts:
+	@.ci/setup scripts
+	@echo prettier; $(PRETTIER) --check $(SCRIPTS) .ci/js/eslint.config.js
+	@cp .ci/js/eslint.config.js $(JSENV)
+	@echo eslint; $(JSENV)/node_modules/.bin/eslint -c $(JSENV)/eslint.config.js $(SCRIPTS) \
+		.ci/js/eslint.config.js
+	@echo tsc; $(if $(SCRIPTS),$(JSENV)/node_modules/.bin/tsc --noEmit --allowJs --checkJs --strict \
+		--target es2022 --module nodenext --moduleDetection force --skipLibCheck $(SCRIPTS))
 
 check-circles: $(LIB_OBJECTS) $(CMD_OBJECTS) \
 	       $(if $(filter 1,$(WITH_PYTHON)),$(call objects_of,$(call sources_in,python/native)))
@@ -23,6 +38,8 @@ check-circles: $(LIB_OBJECTS) $(CMD_OBJECTS) \
 format:
 	@clang-format -i $(FILES)
 	$(PYENV)/bin/ruff format --no-cache .
+	@.ci/setup scripts
+	@$(PRETTIER) --write $(SCRIPTS) .ci/js/eslint.config.js
 
 tidy:
 	@echo clang-tidy
