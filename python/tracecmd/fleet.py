@@ -259,5 +259,5 @@ class Fleet:
             self._run(_dataset.check, parts)
         for name in models:
             self._run(_dataset.write_model_partition, recordings, name, place)
-        for left_by_a_dead_worker in place.glob("*/*/.*.unfinished"):
+        for left_by_a_dead_worker in place.glob("*/*/.*.unfinished*"):
             left_by_a_dead_worker.unlink()
