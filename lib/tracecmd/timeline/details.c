@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "base/digits.h"
+#include "event/arguments.h"
 #include "event/catalog.h"
 #include "event/typed.h"
 
@@ -17,6 +18,7 @@ enum form {
 
 struct event_forms {
 	struct typed_event *typed; /* NULL for most */
+	const struct tcmd_field *registers; /* see arguments_field() */
 	bool has_words;
 	struct {
 		enum form form;
@@ -123,12 +125,13 @@ static const struct event_forms *forms_of(struct details *details, const struct 
 	if (!forms)
 		return NULL;
 	forms->typed = typed_event_create(event);
+	forms->registers = arguments_field(event);
 	for (unsigned int i = layout->common_count; i < layout->field_count; i++) {
 		const struct tcmd_field *field = &layout->fields[i];
 
 		forms->of[i].name = intern(&details->names, field->name, SIZE_MAX) ?: field->name;
-		/* The event's name says which call it is. */
-		if (str_equal(field->name, "__syscall_nr"))
+		/* The event's name says which call it is; registers are shown as arguments. */
+		if (str_equal(field->name, "__syscall_nr") || field == forms->registers)
 			forms->of[i].form = FORM_NONE;
 		else if (!field_is_number(field) || typed_event_captures(forms->typed, field))
 			forms->of[i].form = FORM_OTHER;
@@ -210,18 +213,54 @@ static void add_other(struct details *details, const struct event_forms *forms,
 	push_text(details, name, start);
 }
 
+/* Addresses read better in hex, and a viewer's doubles would round them. */
+static void add_integer(struct details *details, const char *name, int64_t value, bool in_hex)
+{
+	size_t start = details->list.text.len;
+
+	if (!in_hex)
+		return details_add_number(details, name, value);
+	add_hex(&details->list.text, (uint64_t)value);
+	push_text(details, name, start);
+}
+
 static void add_number(struct details *details, const struct tcmd_record *record,
 		       const struct tcmd_field *field, const char *name)
 {
 	int64_t value = field_number(field, record->data, record->size);
-	size_t start = details->list.text.len;
 
-	if (!(field->flags & FIELD_POINTER) &&
-	    (field->type != TCMD_TYPE_UNSIGNED || !((uint64_t)value >> 53)))
-		return details_add_number(details, name, value);
-	/* Addresses read better in hex, and a viewer's doubles would round them. */
-	add_hex(&details->list.text, field_unsigned(field, record->data, record->size));
-	push_text(details, name, start);
+	if (field->flags & FIELD_POINTER)
+		add_integer(details, name,
+			    (int64_t)field_unsigned(field, record->data, record->size), true);
+	else
+		add_integer(details, name, value,
+			    field->type == TCMD_TYPE_UNSIGNED && (uint64_t)value >> 53);
+}
+
+static const char *lasting_name(struct details *details, const char *name)
+{
+	const char *kept = intern(&details->names, name, SIZE_MAX);
+
+	details->list.text.failed |= !kept;
+	return kept ?: "";
+}
+
+void details_add_arguments(struct details *details, const struct tcmd_record *record)
+{
+	const struct event_forms *forms = record ? forms_of(details, record->event) : NULL;
+	struct arguments arguments;
+
+	if (likely(!forms || !arguments_are_recorded(forms->registers, record->size)))
+		return;
+	if (!arguments_decode(record->event, record->data, record->size, &arguments))
+		return add_other(details, forms, record, forms->registers, "args");
+	for (unsigned int i = 0; i < arguments.count; i++) {
+		const struct argument *argument = &arguments.items[i];
+
+		if (argument->known)
+			add_integer(details, lasting_name(details, argument->name), argument->value,
+				    !argument->is_signed && (uint64_t)argument->value >> 53);
+	}
 }
 
 static bool add_words(struct details *details, struct field_span body,
@@ -254,11 +293,8 @@ static const char *name_after(struct details *details, const struct tcmd_record 
 	if (now.length == before.length && !memcmp(now.data, before.data, now.length))
 		return NULL;
 	buf_printf(&name, "end_%s", field->name);
-
-	const char *kept = intern(&details->names, buf_str(&name), SIZE_MAX);
-
-	details->list.text.failed |= !kept || name.failed;
-	return kept;
+	details->list.text.failed |= name.failed;
+	return lasting_name(details, buf_str(&name));
 }
 
 void details_add_record(struct details *details, const struct tcmd_record *record,
@@ -288,4 +324,6 @@ void details_add_record(struct details *details, const struct tcmd_record *recor
 		else if (forms->of[i].form == FORM_NUMBER || !add_words(details, body, field, name))
 			add_number(details, record, field, name);
 	}
+	if (forms && forms->registers)
+		details_add_arguments(details, record);
 }

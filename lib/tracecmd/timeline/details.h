@@ -49,6 +49,9 @@ static inline void details_add_text(struct details *details, const char *name, c
 void details_add_record(struct details *details, const struct tcmd_record *record,
 			const struct tcmd_record *earlier);
 
+/* Of the function whose call @record, which may be NULL, shows. Its fields include them. */
+void details_add_arguments(struct details *details, const struct tcmd_record *record);
+
 struct tcmd_error *details_error(const struct details *details);
 
 #endif

@@ -141,8 +141,10 @@ static bool starts_with_outer(const struct timeline *timeline, const struct span
 static void draw_span(struct timeline *timeline, const struct span *span, struct track track,
 		      bool with_outer)
 {
-	/* These events' fields only repeat the name and the times. */
-	if (span->kind != SPAN_CALL && span->kind != SPAN_MARKER && span->kind != SPAN_ASYNC) {
+	/* The fields of calls and markers only repeat the name and the times. */
+	if (span->kind == SPAN_CALL) {
+		details_add_arguments(&timeline->details, span->first);
+	} else if (span->kind != SPAN_MARKER && span->kind != SPAN_ASYNC) {
 		details_add_record(&timeline->details, span->first, NULL);
 		details_add_record(&timeline->details, span->last, span->first);
 	}
