@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 from harness import FIXTURES, ours, perfetto, shared_file, shared_traces
+from harness.calls import POINTER, calls_trace
 from harness.datfile import UNAME
 from harness.many_tasks import many_tasks, peak_megabytes
 from harness.pictures import IMPORT_ERRORS, PICTURES, chrome_picture
@@ -36,6 +37,12 @@ def test_the_task_that_runs_through_a_window_is_drawn(picture_of):
     assert sum(picture.lengths("backend")) // MS == 296
     assert all(42_652_266_000 <= s.start <= s.end < 42_957_849_000 for s in picture.slices)
     assert picture.errors == []
+
+
+def test_calls_have_their_named_arguments(picture_of):
+    picture = picture_of(calls_trace().write(Path("t.dat")))
+    assert picture.details["do_open"] == {"dfd": "-100", "name": f"{POINTER:#x}", "mode": "420"}
+    assert picture.details["function"]["dfd"] == "-100"
 
 
 def test_a_reused_pid_is_another_task(picture_of):
@@ -332,6 +339,7 @@ def test_perfetto_has_every_switch_and_our_states(name):
 @pytest.mark.long
 @pytest.mark.native
 @pytest.mark.parametrize("form", ["perfetto", "chrome", "html", "folded"])
-def test_very_many_tasks_take_little_memory(form):
-    words = ("export", "--format", form, "-o", "-", many_tasks())
+@pytest.mark.parametrize("die", [True, False])
+def test_very_many_tasks_take_little_memory(form, die):
+    words = ("export", "--format", form, "-o", "-", many_tasks(die))
     assert peak_megabytes(*words, status=int(form == "folded")) * 2**20 < 150e6

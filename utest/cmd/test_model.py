@@ -457,5 +457,6 @@ def test_a_profile_ends_a_sleep_where_stock_starts_the_wait(tmp_path):
 @pytest.mark.long
 @pytest.mark.native
 @pytest.mark.parametrize("command", ["summary", "latency", "hist", "report --profile", "report -w"])
-def test_very_many_tasks_take_little_memory(command):
-    assert peak_megabytes(*command.split(), many_tasks()) * 2**20 < 150e6
+@pytest.mark.parametrize("die", [True, False])
+def test_very_many_tasks_take_little_memory(command, die):
+    assert peak_megabytes(*command.split(), many_tasks(die)) * 2**20 < 150e6

@@ -69,6 +69,7 @@ static struct machine_state *find_machine(struct model *model, const struct tcmd
 					     .host = host_of(model, buffer),
 					     .reader = buffer->reader,
 					     .catalog = buffer->catalog };
+	machine->model = model;
 	machine->clock = buffer->clock;
 	return machine;
 }
@@ -397,7 +398,7 @@ void machines_destroy(struct model *model)
 		vec_deinit(&machine->sources);
 		vec_deinit(&machine->buffers);
 		vec_deinit(&machine->edges);
-		map_deinit(&machine->pid_pages);
+		threads_deinit(machine);
 		map_deinit(&machine->traced_pids);
 		map_deinit(&machine->keyed_spans);
 		map_deinit(&machine->first_buffers);

@@ -180,6 +180,8 @@ static void take_event(struct model *model)
 	model->stream->last_ts = machine->machine.now;
 	model->stream->has_events = true;
 
+	if (unlikely(machine->new_threads >= MANY_THREADS))
+		threads_pack_dormant(model);
 	model->serial = model->serial + 1 ?: 1;
 	if (model->opts.stacks || model->opts.tags)
 		join_stacks(model);
@@ -273,7 +275,7 @@ void model_finish(struct model *model)
 		gaps_finish(model);
 		keyed_cut(model, UINT32_MAX, UNKNOWN_CPU, ENDING_TRACE, model_now(model));
 		lifetimes_finish(model);
-		map_deinit(&(*machine)->pid_pages);
+		threads_deinit(*machine);
 		memset((*machine)->cpus, 0, (*machine)->machine.cpu_count * sizeof(struct cpu));
 	}
 	slab_deinit(&model->threads);

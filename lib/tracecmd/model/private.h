@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * The inside of the model. Each file uses only those before it: names, threads, stacks, spans,
- * span events, keyed spans, pairs, markers, states, lifetimes, gaps, machines, and model.c.
+ * The inside of the model. Each file uses only those before it: names, dormant, threads, stacks,
+ * spans, span events, keyed spans, pairs, markers, states, lifetimes, gaps, machines, and model.c.
  */
 #ifndef MODEL_PRIVATE_H
 #define MODEL_PRIVATE_H
@@ -17,6 +17,9 @@
 #define TOPIC_SCHEDULER TOPIC_OF(SPAN_KINDS)
 #define TOPIC_FOLLOWED (TOPIC_SCHEDULER << 1) /* see model_follow() */
 #define TOPICS_INTERRUPT (TOPIC_OF(SPAN_IRQ) | TOPIC_OF(SPAN_SOFTIRQ) | TOPIC_OF(SPAN_TIMER))
+
+/* With fewer threads than this none is packed; with more, after each so many new ones. */
+#define MANY_THREADS 8192
 
 /* What to do with one type of event. */
 struct rule {
@@ -101,6 +104,18 @@ struct thread {
 	bool has_cut_calls : 1; /* so an exit without an entry may belong to one of them */
 };
 
+/* Pids are handed out in order, so a page of neighbours is mostly full. */
+#define PAGE_BITS 5
+#define PAGE_PIDS (1U << PAGE_BITS)
+
+struct pid_page {
+	struct thread *threads[PAGE_PIDS];
+	struct packed_threads *packed; /* in place of them all, while they are dormant */
+	struct pid_page *next_watched; /* see machine_state.watched_pages */
+	bool is_watched;
+	bool is_in_use; /* looked into since the last search for dormant ones */
+};
+
 struct cpu {
 	struct thread *current; /* NULL if unknown */
 	struct thread *idle;
@@ -152,6 +167,7 @@ struct gap_edge {
 
 struct machine_state {
 	struct machine machine;
+	struct model *model;
 	const char *clock;
 	struct cpu *cpus;
 	VEC(struct source *) sources;
@@ -163,7 +179,9 @@ struct machine_state {
 	bool lacks_cpus;
 	bool has_overlaps; /* filtered pieces may hold the same records */
 	struct thread *watched; /* all that a gap would take something from, and some more */
-	size_t forgotten; /* how many of those are dead */
+	size_t forgotten; /* how many of those are dead or packed */
+	struct pid_page *watched_pages; /* that such threads were packed in */
+	size_t new_threads; /* since the last search for dormant ones */
 	struct map keyed_spans;
 	struct map first_buffers; /* by event and CPU, where several buffers may repeat it */
 	VEC(struct gap_edge) edges; /* the next is the last */
@@ -290,21 +308,42 @@ static inline uint64_t cpu_interrupt_time(const struct cpu *cpu, uint64_t now)
 	return cpu->interrupt_time + (cpu->is_in_interrupt ? now - cpu->interrupt_since : 0);
 }
 
+/* One allocation. NULL without memory. */
+static inline struct tcmd_record *copy_record(const struct tcmd_record *record)
+{
+	struct tcmd_record *copy = malloc(sizeof(*copy) + record->size);
+
+	if (copy) {
+		*copy = *record;
+		copy->data = memcpy(copy + 1, record->data, record->size);
+	}
+	return copy;
+}
+
 /* The calls below act on model->machine. Those that return pointers note a lack of memory. */
 
 /* names.c */
 const char *function_name_at(struct model *model, const struct tcmd_catalog *catalog,
 			     uint64_t address, uint64_t raw_ts);
 
+/* dormant.c */
+/* Copies the threads and takes their spans. Return: false if they must stay as they are. */
+bool dormant_pack(struct model *model, struct pid_page *page);
+/* For a page of any machine. Return: false without memory. */
+bool dormant_unpack(struct model *model, struct pid_page *page);
+
 /* threads.c. @cpu matters only for pid 0. */
 struct thread *thread_find(const struct machine_state *machine, int32_t pid, uint32_t cpu);
 struct thread *thread_get(struct model *model, int32_t pid);
 void thread_forget(struct model *model, struct thread *thread);
+/* Packs those that have long been silent. Threads move, so this is for between two records. */
+void threads_pack_dormant(struct model *model);
 /* Takes the name that a field of the present record gives @thread, if there is that field. */
 void thread_take_name(struct model *model, struct thread *thread, enum role_field which);
 void thread_rename(struct model *model, struct thread *thread, const char *name);
 /* Calls @visit, which may forget the thread, for each of the machine's. */
 void threads_visit(struct model *model, void (*visit)(struct model *, struct thread *));
+void threads_deinit(struct machine_state *machine);
 /* Calls @cut for the watched threads, and watches on those that still have something to lose. */
 void threads_cut(struct model *model, void (*cut)(struct model *, struct thread *, void *),
 		 void *context);

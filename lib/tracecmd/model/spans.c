@@ -22,17 +22,6 @@ static bool has_marker(enum span_kind kind)
 	return kind == SPAN_MARKER || kind == SPAN_ASYNC;
 }
 
-static struct tcmd_record *copy_record(const struct tcmd_record *record)
-{
-	struct tcmd_record *copy = malloc(sizeof(*copy) + record->size);
-
-	if (copy) {
-		*copy = *record;
-		copy->data = memcpy(copy + 1, record->data, record->size);
-	}
-	return copy;
-}
-
 void span_fill(struct model *model, struct open_span *open, enum span_kind kind, uint64_t key)
 {
 	open->rule = model->rule;

@@ -2,13 +2,13 @@
 /* The tasks that are alive, by pid. */
 #include "model/private.h"
 
-/* Pids are handed out in order, so a page of neighbours is mostly full. */
-#define PAGE_BITS 5
-#define PAGE_PIDS (1U << PAGE_BITS)
-
-struct pid_page {
-	struct thread *threads[PAGE_PIDS];
-};
+static struct pid_page *open_page(struct model *model, struct pid_page *page)
+{
+	page->is_in_use = true;
+	if (unlikely(page->packed))
+		model->failed |= !dormant_unpack(model, page);
+	return page;
+}
 
 struct thread *thread_find(const struct machine_state *machine, int32_t pid, uint32_t cpu)
 {
@@ -16,7 +16,8 @@ struct thread *thread_find(const struct machine_state *machine, int32_t pid, uin
 		return cpu < machine->machine.cpu_count ? machine->cpus[cpu].idle : NULL;
 
 	const struct map_entry *entry = map_find(&machine->pid_pages, (uint32_t)pid >> PAGE_BITS);
-	const struct pid_page *page = entry ? entry->ptr : NULL;
+	const struct pid_page *page =
+		entry && entry->ptr ? open_page(machine->model, entry->ptr) : NULL;
 
 	return page ? page->threads[(uint32_t)pid % PAGE_PIDS] : NULL;
 }
@@ -32,7 +33,7 @@ static struct thread **slot_of(struct model *model, int32_t pid, uint32_t cpu)
 		entry->ptr = arena_alloc(&model->arena, sizeof(struct pid_page));
 	if (!entry || !entry->ptr)
 		return NULL;
-	return &((struct pid_page *)entry->ptr)->threads[(uint32_t)pid % PAGE_PIDS];
+	return &open_page(model, entry->ptr)->threads[(uint32_t)pid % PAGE_PIDS];
 }
 
 static struct task *new_task(struct model *model, int32_t pid)
@@ -82,6 +83,7 @@ struct thread *thread_get(struct model *model, int32_t pid)
 		.prio = UNKNOWN_PRIO,
 		.has_firm_name = !pid,
 	};
+	model->machine->new_threads++;
 	return *slot = thread;
 }
 
@@ -90,40 +92,99 @@ static bool is_forgotten(const struct thread *thread)
 	return !thread->task;
 }
 
+/* Return: false if no page is left whose threads may have to be watched. */
+static bool open_watched_page(struct model *model)
+{
+	struct pid_page *page = model->machine->watched_pages;
+
+	if (!page)
+		return false;
+	model->machine->watched_pages = page->next_watched;
+	open_page(model, page)->is_watched = false;
+	return true;
+}
+
 /* Keeps on the list those for which @cut, which may be NULL, leaves something to lose. */
 void threads_cut(struct model *model, void (*cut)(struct model *, struct thread *, void *),
 		 void *context)
 {
-	struct thread *thread = take_ptr(model->machine->watched);
+	struct machine_state *machine = model->machine;
+	struct thread *kept = NULL;
 
-	model->machine->forgotten = 0;
-	for (struct thread *next; thread; thread = next) {
-		next = thread->next_watched;
-		if (is_forgotten(thread)) {
-			slab_give_back(&model->threads, thread);
-			continue;
+	/* Threads join the list as they are unpacked, which an observer can cause too. */
+	do {
+		while (machine->watched) {
+			struct thread *thread = machine->watched;
+
+			machine->watched = thread->next_watched;
+			if (is_forgotten(thread)) {
+				slab_give_back(&model->threads, thread);
+				continue;
+			}
+			if (cut)
+				cut(model, thread, context);
+			thread->is_watched =
+				thread->spans || thread->followed || thread->kind != STATE_UNKNOWN;
+			if (thread->is_watched) {
+				thread->next_watched = kept;
+				kept = thread;
+			}
 		}
-		if (cut)
-			cut(model, thread, context);
-		thread->is_watched = false;
-		if (thread->spans || thread->followed || thread->kind != STATE_UNKNOWN)
-			thread_watch(model->machine, thread);
-	}
+	} while (cut && open_watched_page(model));
+	machine->watched = kept;
+	machine->forgotten = 0;
 }
 
-void thread_forget(struct model *model, struct thread *thread)
+static void release(struct model *model, struct thread *thread)
 {
-	*slot_of(model, thread->task->pid, thread->cpu) = NULL;
 	if (model->thread == thread)
 		model->thread = NULL;
 	if (!thread->is_watched)
 		return slab_give_back(&model->threads, thread);
 
-	/* The list has one link, so the dead leave it together, once they are worth a pass. */
+	/* The list has one link, so they leave it together, once they are worth a pass. */
 	thread->task = NULL;
 	thread->serial = 0;
 	if (++model->machine->forgotten > model->threads.count / 2)
 		threads_cut(model, NULL, NULL);
+}
+
+void thread_forget(struct model *model, struct thread *thread)
+{
+	*slot_of(model, thread->task->pid, thread->cpu) = NULL;
+	release(model, thread);
+}
+
+static void pack_page(struct model *model, struct pid_page *page)
+{
+	if (page->packed || !dormant_pack(model, page))
+		return;
+	for (unsigned int i = 0; i < PAGE_PIDS; i++) {
+		if (!page->threads[i])
+			continue;
+		if (page->threads[i]->is_watched && !page->is_watched) {
+			page->is_watched = true;
+			page->next_watched = model->machine->watched_pages;
+			model->machine->watched_pages = page;
+		}
+		release(model, take_ptr(page->threads[i]));
+	}
+}
+
+/* Only new threads bring this on, so old ones that wake at random are not packed over and over. */
+void threads_pack_dormant(struct model *model)
+{
+	model->machine->new_threads = 0;
+	if (model->threads.count < MANY_THREADS)
+		return;
+	map_for_each(entry, &model->machine->pid_pages) {
+		struct pid_page *page = entry->ptr;
+
+		if (page && page->is_in_use)
+			page->is_in_use = false;
+		else if (page)
+			pack_page(model, page);
+	}
 }
 
 void threads_visit(struct model *model, void (*visit)(struct model *, struct thread *))
@@ -133,15 +194,32 @@ void threads_visit(struct model *model, void (*visit)(struct model *, struct thr
 	map_for_each(entry, &machine->pid_pages) {
 		struct pid_page *page = entry->ptr;
 
-		for (unsigned int i = 0; page && i < PAGE_PIDS; i++) {
+		if (!page)
+			continue;
+
+		bool was_packed = page->packed;
+
+		open_page(model, page);
+		for (unsigned int i = 0; i < PAGE_PIDS; i++) {
 			if (page->threads[i])
 				visit(model, page->threads[i]);
 		}
+		if (was_packed)
+			pack_page(model, page);
 	}
 	for (uint32_t cpu = 0; cpu < machine->machine.cpu_count; cpu++) {
 		if (machine->cpus[cpu].idle)
 			visit(model, machine->cpus[cpu].idle);
 	}
+}
+
+void threads_deinit(struct machine_state *machine)
+{
+	map_for_each(entry, &machine->pid_pages) {
+		if (entry->ptr)
+			free(((struct pid_page *)entry->ptr)->packed);
+	}
+	map_deinit(&machine->pid_pages);
 }
 
 void thread_rename(struct model *model, struct thread *thread, const char *name)
