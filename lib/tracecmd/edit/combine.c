@@ -173,7 +173,7 @@ static struct tcmd_error *add_origin(struct combiner *combiner, struct recording
 	edit_remove_instances(origin);
 	dat_meta_remove_origins(origin);
 	dat_meta_remove_blob(origin, DAT_CHANGES_TAG);
-	TRY(edit_correct_module_times(origin, &corrections));
+	TRY(edit_correct_history(origin, &corrections));
 	dat_meta_clear_formats(origin);
 	for (size_t i = 0; i < from->format_count; i++)
 		if (split_format(&from->formats[i], &parts))

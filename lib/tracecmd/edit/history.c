@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "edit/history.h"
 
+#include "trace-dat/meta/identities.h"
 #include "trace-dat/meta/modules.h"
 
 /* During a recording entries are added, get an end and get symbols, so these numbers only grow. */
@@ -32,19 +33,53 @@ static struct tcmd_error *copy_blob(struct dat_meta *to, const struct dat_meta *
 	return dat_meta_set_blob(to, tag, blob->data, blob->size);
 }
 
+/* A long recording forgets tasks that ended, so no piece need know them all. */
+static struct tcmd_error *unite_identities(struct dat_meta *later, const struct dat_meta *earlier)
+{
+	const struct dat_span *own = dat_meta_blob(later, DAT_IDENTITIES_TAG);
+	const struct dat_span *other = dat_meta_blob(earlier, DAT_IDENTITIES_TAG);
+	cleanup_dat_identities struct dat_identities all = {};
+
+	if (!own || !other ||
+	    (own->size == other->size && !memcmp(own->data, other->data, own->size)))
+		return NULL;
+	TRY(dat_identities_load(&all, later));
+	dat_identities_sort(&all);
+
+	size_t own_count = all.entries.count, count = own_count;
+
+	TRY(dat_identities_load(&all, earlier));
+	for (size_t i = own_count; i < all.entries.count; i++) {
+		struct dat_identity *entries = all.entries.items;
+
+		if (!bsearch(&entries[i], entries, own_count, sizeof(*entries),
+			     dat_identities_compare))
+			entries[count++] = entries[i];
+	}
+	all.entries.count = count;
+	dat_identities_sort(&all);
+	return dat_identities_store(&all, later);
+}
+
 struct tcmd_error *edit_unite_history(struct dat_meta *into, const struct dat_meta *other)
 {
 	if (changes_progress(other) > changes_progress(into))
 		TRY(copy_blob(into, other, DAT_CHANGES_TAG));
 	if (modules_progress(other) > modules_progress(into))
 		TRY(copy_blob(into, other, DAT_MODULES_TAG));
-	return NULL;
+	return unite_identities(into, other);
 }
 
-struct tcmd_error *edit_share_module_history(struct dat_meta *to, const struct dat_meta *from)
+struct tcmd_error *edit_share_history(struct dat_meta *to, const struct dat_meta *from)
 {
-	dat_meta_remove_blob(to, DAT_MODULES_TAG);
-	return dat_meta_blob(from, DAT_MODULES_TAG) ? copy_blob(to, from, DAT_MODULES_TAG) : NULL;
+	static const char *const tags[] = { DAT_MODULES_TAG, DAT_IDENTITIES_TAG };
+
+	for (size_t i = 0; i < ARRAY_SIZE(tags); i++) {
+		dat_meta_remove_blob(to, tags[i]);
+		if (dat_meta_blob(from, tags[i]))
+			TRY(copy_blob(to, from, tags[i]));
+	}
+	return NULL;
 }
 
 /* 0 and DAT_TO_THE_END stand for no bound. A bound that an offset takes below zero stays there. */
@@ -78,11 +113,24 @@ struct tcmd_error *edit_copy_changes(const struct dat_meta *from, const char *fr
 	return blob.len ? dat_meta_set_blob(to, DAT_CHANGES_TAG, blob.data, blob.len) : NULL;
 }
 
-struct tcmd_error *edit_correct_module_times(struct dat_meta *meta, const struct dat_clock *clock)
+static struct tcmd_error *correct_identities(struct dat_meta *meta, const struct dat_clock *clock)
+{
+	cleanup_dat_identities struct dat_identities all = {};
+
+	TRY(dat_identities_load(&all, meta));
+	vec_for_each(entry, &all.entries) {
+		entry->from_ts = correct(clock, entry->from_ts);
+		entry->until_ts = correct(clock, entry->until_ts);
+	}
+	return dat_identities_store(&all, meta);
+}
+
+struct tcmd_error *edit_correct_history(struct dat_meta *meta, const struct dat_clock *clock)
 {
 	cleanup_buf struct buf blob = {};
 	struct dat_module_span span;
 
+	TRY(correct_identities(meta, clock));
 	for (size_t at = 0; dat_meta_next_module_span(meta, &at, &span);) {
 		span.from_ts = correct(clock, span.from_ts);
 		span.until_ts = correct(clock, span.until_ts);

@@ -254,7 +254,7 @@ static struct tcmd_error *name_tasks(struct split *split, uint64_t last_ts, stru
 	for (size_t i = 0; split->scopes[0] && i < ARRAY_SIZE(own); i++)
 		dat_meta_share_text(piece->meta, own[i], draft_scope(piece, split->scopes[0]));
 	if (split->scopes[0])
-		TRY(edit_share_module_history(piece->meta, draft_scope(piece, split->scopes[0])));
+		TRY(edit_share_history(piece->meta, draft_scope(piece, split->scopes[0])));
 	return draft_save(piece);
 }
 

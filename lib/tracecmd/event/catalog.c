@@ -7,6 +7,7 @@
 #include "base/util.h"
 #include "base/vec.h"
 #include "event/btf/source.h"
+#include "event/identities.h"
 #include "event/layout.h"
 #include "event/printk.h"
 #include "event/scan.h"
@@ -25,6 +26,7 @@ struct catalog_lazy {
 	/* Other threads may still be using these. */
 	VEC(const struct printk_table *) replaced_printk;
 	struct user_symbols *user_symbols;
+	struct identities *identities;
 	struct tcmd_error *error;
 	char names[]; /* of the events */
 };
@@ -144,6 +146,7 @@ static void lazy_destroy(struct catalog_lazy *lazy)
 		printk_destroy((struct printk_table *)*table);
 	vec_deinit(&lazy->replaced_printk);
 	user_symbols_destroy(lazy->user_symbols);
+	identities_destroy(lazy->identities);
 	tcmd_error_destroy(lazy->error);
 	pthread_mutex_destroy(&lazy->lock);
 	free(lazy);
@@ -203,6 +206,14 @@ static struct user_symbols *load_user_symbols(const struct tcmd_catalog *catalog
 	return table;
 }
 
+static struct identities *load_identities(const struct tcmd_catalog *catalog)
+{
+	struct identities *table = identities_create();
+
+	note_error(catalog, table ? identities_load(table, catalog->meta) : error_nomem());
+	return table;
+}
+
 #define LOAD_ONCE(catalog, member, load)                                                          \
 	({                                                                                        \
 		struct catalog_lazy *lazy = (catalog)->lazy;                                      \
@@ -229,6 +240,11 @@ const struct printk_table *catalog_printk(const struct tcmd_catalog *catalog)
 struct user_symbols *catalog_user_symbols(const struct tcmd_catalog *catalog)
 {
 	return LOAD_ONCE(catalog, user_symbols, load_user_symbols);
+}
+
+struct identities *catalog_identities(const struct tcmd_catalog *catalog)
+{
+	return LOAD_ONCE(catalog, identities, load_identities);
 }
 
 static struct tcmd_error *update_printk(const struct tcmd_catalog *catalog,
