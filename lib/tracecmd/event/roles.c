@@ -34,7 +34,7 @@ static const struct role_row {
 	{ "sched", "sched_wakeup", EVENT_ROLE_WAKEUP, { WAKEUP_FIELDS } },
 	{ "sched", "sched_wakeup_new", EVENT_ROLE_WAKEUP, { WAKEUP_FIELDS } },
 	{ "sched", "sched_migrate_task", EVENT_ROLE_MIGRATE,
-	  { TASK_FIELDS, [ROLE_CPU] = "dest_cpu" } },
+	  { TASK_FIELDS, [ROLE_CPU] = "dest_cpu", [ROLE_OLD_CPU] = "orig_cpu?" } },
 	{ "sched", "sched_process_fork", EVENT_ROLE_FORK,
 	  { [ROLE_PID] = "child_pid", [ROLE_COMM] = "child_comm?" } },
 	{ "sched", "sched_process_exec", EVENT_ROLE_EXEC,
@@ -61,7 +61,8 @@ static const struct role_row {
 	{ "ftrace", "bprint", EVENT_ROLE_BPRINT },
 	{ "ftrace", "bputs", EVENT_ROLE_BPUTS },
 
-	{ "raw_syscalls", "sys_enter", EVENT_ROLE_SYSCALL_ENTRY, { [ROLE_ID] = "id" } },
+	{ "raw_syscalls", "sys_enter", EVENT_ROLE_SYSCALL_ENTRY,
+	  { [ROLE_ID] = "id", [ROLE_ARGUMENTS] = "args?" } },
 	{ "raw_syscalls", "sys_exit", EVENT_ROLE_SYSCALL_EXIT,
 	  { [ROLE_ID] = "id", [ROLE_RESULT] = "ret?" } },
 	{ "syscalls", "sys_enter_*", EVENT_ROLE_SYSCALL_ENTRY, { [ROLE_ID] = "__syscall_nr|nr?" } },
@@ -80,6 +81,7 @@ static const struct role_row {
 	{ "ipi", "ipi_exit", EVENT_ROLE_IRQ_EXIT },
 	{ "irq", "softirq_entry", EVENT_ROLE_SOFTIRQ_ENTRY, { [ROLE_ID] = "vec" } },
 	{ "irq", "softirq_exit", EVENT_ROLE_SOFTIRQ_EXIT, { [ROLE_ID] = "vec" } },
+	{ "irq", "softirq_raise", EVENT_ROLE_SOFTIRQ_RAISE, { [ROLE_ID] = "vec" } },
 	{ "timer", "hrtimer_expire_entry", EVENT_ROLE_TIMER_ENTRY,
 	  { [ROLE_ID] = "hrtimer", [ROLE_FUNCTION] = "function?" } },
 	{ "timer", "hrtimer_expire_exit", EVENT_ROLE_TIMER_EXIT, { [ROLE_ID] = "hrtimer" } },
@@ -96,6 +98,11 @@ static const struct role_row {
 	{ "block", "block_rq_requeue", EVENT_ROLE_BLOCK_REQUEUE, { REQUEST_FIELDS } },
 	{ "block", "block_rq_complete", EVENT_ROLE_BLOCK_COMPLETE,
 	  { REQUEST_FIELDS, [ROLE_RESULT] = "error|errors?" } },
+
+	/* The scheduler has no events for these, so `record --for` probes its functions. */
+	{ "probe", "throttle_cfs_rq_entry", EVENT_ROLE_THROTTLE, { [ROLE_ID] = "cfs_rq|arg0" } },
+	{ "probe", "throttle_cfs_rq_work_entry", EVENT_ROLE_THROTTLE_TASK },
+	{ "probe", "unthrottle_cfs_rq_entry", EVENT_ROLE_UNTHROTTLE, { [ROLE_ID] = "cfs_rq|arg0" } },
 
 	{ "power", "cpu_frequency", EVENT_ROLE_CPU_FREQUENCY,
 	  { [ROLE_STATE] = "state", [ROLE_CPU] = "cpu_id" } },

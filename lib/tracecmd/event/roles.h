@@ -44,6 +44,10 @@ enum event_role {
 	EVENT_ROLE_BLOCK_COMPLETE,
 	EVENT_ROLE_CPU_FREQUENCY,
 	EVENT_ROLE_CPU_IDLE,
+	EVENT_ROLE_SOFTIRQ_RAISE,
+	EVENT_ROLE_THROTTLE, /* a cgroup has used up its CPU quota on one run queue */
+	EVENT_ROLE_THROTTLE_TASK, /* a task of such a cgroup takes itself off the CPU */
+	EVENT_ROLE_UNTHROTTLE,
 	EVENT_ROLES,
 };
 
@@ -70,6 +74,8 @@ enum role_field {
 	ROLE_END_TIME,
 	ROLE_SECTOR,
 	ROLE_SECTORS,
+	ROLE_OLD_CPU,
+	ROLE_ARGUMENTS, /* of a system call: an array */
 	ROLE_FIELDS,
 };
 
