@@ -51,6 +51,8 @@ static const struct cli_option options[] = {
 	{ 'F', NULL, NULL, "trace only the command", PLAN(ONLY_COMMAND) },
 	{ 'P', NULL, "PIDS", "trace only these tasks", PLAN(PID) },
 	{ 'c', NULL, NULL, "and their children", PLAN(CHILDREN) },
+	{ 0, "process", "PID|NAME", "trace only this process", PLAN(PROCESS) },
+	{ 0, "cgroup", "PATH", "trace only this cgroup and those below it", PLAN(CGROUP) },
 	{ 'b', NULL, "SIZE", "the kernel's buffer for each CPU", PLAN(BUFFER_SIZE) },
 	{ 'p', NULL, "TRACER", "also run this tracer", PLAN(TRACER) },
 	{ 'l', NULL, "FUNCTION", "trace only these functions", PLAN(FUNCTION), .rare = true },

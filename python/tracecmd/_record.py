@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from types import TracebackType
 
 from . import _native
@@ -81,6 +81,8 @@ def record(
     only_command: bool = False,
     pids: Numbers | None = None,
     children: bool = False,
+    processes: int | str | Iterable[int | str] = (),
+    cgroups: Names = (),
     tracer: str | None = None,
     functions: Names = (),
     graph_functions: Names = (),
@@ -95,8 +97,9 @@ def record(
     """Record while a `with` block runs and, given a command, until that ends too.
 
     `events` are names as for `record -e`, or a dict from those to filters. The rest are that
-    command's -F, -P, -c, -p, -l, -g, --probe, -T, -O, -C, -b, -B and --recorder-cpus. However the
-    block ends, the file is finished and the kernel is left as it was found.
+    command's -F, -P, -c, --process, --cgroup, -p, -l, -g, --probe, -T, -O, -C, -b, -B and
+    --recorder-cpus. However the block ends, the file is finished and the kernel is left as it
+    was found.
     """
     if isinstance(command, str | bytes):
         raise TypeError("the command is a list of words, not one string")
@@ -110,6 +113,8 @@ def record(
         "clock": clock,
         "buffer_size": None if buffer_size is None else str(buffer_size),
         "pid": comma_list(pids),
+        "process": map(str, several(processes)),
+        "cgroup": cgroups,
     }
     switches = {"only_command": only_command, "children": children, "stacks": stacks}
     settings: list[tuple[str, str | None]] = [

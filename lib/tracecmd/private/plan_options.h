@@ -29,7 +29,10 @@ enum plan_option_flag {
 	  "graph only what these functions call")                                                 \
 	X(NOTRACE, 'n', NULL, "FUNCTION", PLAN_RARE | PLAN_PEER, "never trace these functions")   \
 	X(ONLY_COMMAND, 'F', NULL, NULL, 0, "trace only the command")                             \
-	X(PID, 'P', NULL, "PID", PLAN_PEER, "trace only this task")                               \
+	X(PID, 'P', NULL, "PID", PLAN_PEER, "trace only this thread")                             \
+	X(PROCESS, 0, "process", "PID|NAME", PLAN_PEER,                                           \
+	  "trace only this process, and what it starts")                                          \
+	X(CGROUP, 0, "cgroup", "PATH", 0, "trace only this cgroup and those below it")            \
 	X(CHILDREN, 'c', NULL, NULL, PLAN_PEER, "with -F or -P, follow children too")             \
 	X(STACKS, 'T', NULL, NULL, PLAN_RARE | PLAN_PEER, "add a kernel stack to each event")     \
 	X(OPTION, 'O', NULL, "OPTION", PLAN_RARE | PLAN_PEER,                                     \

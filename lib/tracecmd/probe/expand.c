@@ -5,6 +5,7 @@
 
 #include "event/probe_origin.h"
 #include "tracefs/pids.h"
+#include "tracefs/tasks.h"
 #include "tracefs/ftrace.h"
 #include "tracefs/inventory.h"
 #include "probe/define.h"
@@ -80,6 +81,8 @@ static struct tcmd_error *open_instance(struct expansion *expansion)
 	if (home->clock)
 		TRY(tcmd_plan_add(plan, TCMD_PLAN_CLOCK, home->clock));
 	TRY(add_each(plan, TCMD_PLAN_PID, &home->pids));
+	TRY(add_each(plan, TCMD_PLAN_PROCESS, &home->processes));
+	TRY(add_each(plan, TCMD_PLAN_CGROUP, &home->cgroups));
 	return add_each(plan, TCMD_PLAN_EXCLUDED_PID, &home->excluded_pids);
 }
 
@@ -87,7 +90,7 @@ static struct tcmd_error *add_threads(struct tcmd_plan *plan, enum tcmd_plan_key
 {
 	cleanup_names struct names threads = {};
 
-	TRY(processes_list_threads(process, &threads));
+	TRY(tasks_of_process(process, &threads));
 	return add_each(plan, key, &threads);
 }
 
@@ -111,7 +114,8 @@ static struct tcmd_error *choose_buffer(struct expansion *expansion,
 					const struct process_test *test)
 {
 	struct tcmd_plan *plan = expansion->plan;
-	bool has_list = plan->only_command || plan->buffers[expansion->home].pids.count;
+	bool has_list =
+		plan->only_command || plan_buffer_chooses_tasks(&plan->buffers[expansion->home]);
 	bool follows = expansion->lasting ? process_test_is_set(test) : test->only && !has_list;
 
 	if (expansion->buffer)

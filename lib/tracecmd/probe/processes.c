@@ -1,19 +1,16 @@
 /* SPDX-License-Identifier: MIT */
 #include "probe/processes.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <pthread.h>
-#include <stdio.h>
 
 #include "base/io.h"
 #include "base/map.h"
 #include "tracefs/ftrace.h"
+#include "tracefs/tasks.h"
 
 /* Ids are used again, so answers are not kept for longer. */
 #define MEMORY_NS NS_PER_S
-
-DEFINE_CLEANUP(DIR *, closedir)
 
 struct processes {
 	pthread_mutex_t lock;
@@ -54,17 +51,11 @@ static void note(struct processes *processes, long thread, long process)
 
 static bool learn_running(struct processes *processes, pid_t thread)
 {
-	cleanup_buf struct buf status = {};
-	char path[32];
+	pid_t process = tasks_process_of(thread);
 
-	snprintf(path, sizeof(path), "/proc/%d/status", thread);
-
-	cleanup_error struct tcmd_error *err = io_read_file(path, MIB, &status);
-	const char *line = err ? NULL : strstr(buf_str(&status), "\nTgid:");
-
-	if (line)
-		note(processes, thread, strtol(line + strlen("\nTgid:"), NULL, 10));
-	return line;
+	if (process)
+		note(processes, thread, process);
+	return process;
 }
 
 static void learn_ended(struct processes *processes)
@@ -102,21 +93,4 @@ pid_t processes_find(struct processes *processes, pid_t thread)
 
 	pthread_mutex_unlock(&processes->lock);
 	return process;
-}
-
-struct tcmd_error *processes_list_threads(pid_t process, struct names *threads)
-{
-	char path[32];
-
-	snprintf(path, sizeof(path), "/proc/%d/task", process);
-
-	cleanup_with(closedir) DIR *dir = opendir(path);
-
-	if (!dir)
-		return error_new(INVALID, "there is no process %d", process);
-	for (const struct dirent *entry; (entry = readdir(dir));) {
-		if (entry->d_name[0] != '.')
-			TRY(names_add(threads, entry->d_name));
-	}
-	return NULL;
 }

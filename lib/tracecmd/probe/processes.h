@@ -6,7 +6,6 @@
 #include <sys/types.h>
 
 #include "base/error.h"
-#include "tracefs/names.h"
 
 struct processes;
 
@@ -16,8 +15,5 @@ void processes_destroy(struct processes *processes);
 
 /* Thread-safe. A thread that nothing is known of counts as a process. */
 pid_t processes_find(struct processes *processes, pid_t thread);
-
-/* Adds the ids of the threads that @process has now. */
-struct tcmd_error *processes_list_threads(pid_t process, struct names *threads);
 
 #endif

@@ -121,6 +121,7 @@ static struct tcmd_error *note_command(struct tcmd_recorder *recorder)
 static struct tcmd_error *save_mappings(struct tcmd_recorder *recorder)
 {
 	struct user_stacks *stacks = recorder->user_stacks;
+	cleanup_names struct names pids = {};
 	bool changed = false;
 
 	if (!stacks)
@@ -130,11 +131,9 @@ static struct tcmd_error *save_mappings(struct tcmd_recorder *recorder)
 		return NULL;
 	if (recorder->command_pid)
 		TRY(user_stacks_add_proc_maps(stacks, recorder->command_pid, recorder->meta));
-	for (size_t i = 0; i < recorder->plan->nr_buffers; i++) {
-		names_each(pid, &recorder->plan->buffers[i].pids)
-			TRY(user_stacks_add_proc_maps(stacks, (int)strtol(pid, NULL, 10),
-						      recorder->meta));
-	}
+	TRY(session_chosen_processes(recorder->session, &pids));
+	names_each(pid, &pids)
+		TRY(user_stacks_add_proc_maps(stacks, (int)strtol(pid, NULL, 10), recorder->meta));
 	return NULL;
 }
 

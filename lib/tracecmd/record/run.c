@@ -2,7 +2,7 @@
 /*
  * The two threads that steer a recording. The committer may wait long for a disk
  * or a peer, so another, the watcher, turns tracing off at the moment it should end,
- * and notes the moments at which modules come and go.
+ * and notes the moments at which modules come and go, and tasks enter a traced cgroup.
  */
 #include <poll.h>
 #include <signal.h>
@@ -116,22 +116,33 @@ static struct tcmd_error *look_at_modules(struct tcmd_recorder *recorder)
 	return NULL;
 }
 
+static struct tcmd_error *follow_cgroups(struct tcmd_recorder *recorder)
+{
+	WITH_ROOT_RIGHTS;
+
+	return session_follow_cgroups(recorder->session);
+}
+
 static void await_the_end(struct tcmd_recorder *recorder)
 {
 	struct pollfd news[] = {
 		{ .fd = recorder->stop_fd, .events = POLLIN },
 		{ .fd = recorder->workload_fd, .events = POLLIN },
 		{ .fd = session_modules_fd(recorder->session), .events = POLLIN },
+		{ .fd = session_cgroups_fd(recorder->session), .events = POLLIN },
 	};
 	bool polling = recorder->workload.pid && recorder->workload_fd < 0;
 
 	for (;;) {
-		bool any = poll(news, ARRAY_SIZE(news), polling ? REAP_POLL_MS : -1) > 0;
+		int cgroups_ms = session_cgroups_wait_ms(recorder->session);
+		bool any = poll(news, ARRAY_SIZE(news), polling ? REAP_POLL_MS : cgroups_ms) > 0;
 
 		if ((any && (news[0].revents || news[1].revents)) || (polling && reap(recorder)))
 			return;
-		if (any)
+		if (any && news[2].revents)
 			recorder_fail(recorder, look_at_modules(recorder));
+		if (cgroups_ms >= 0)
+			recorder_fail(recorder, follow_cgroups(recorder));
 	}
 }
 

@@ -7,7 +7,9 @@
 
 #include "tracefs/empty.h"
 #include "tracefs/inventory.h"
+#include "tracefs/pid_lists.h"
 #include "tracefs/pids.h"
+#include "tracefs/scope.h"
 #include "tracefs/setup.h"
 #include "tracefs/sql.h"
 
@@ -78,24 +80,27 @@ static struct tcmd_error *translate_pids(struct session *session, struct target 
 	const struct plan_buffer *asked = target->asked;
 
 	TRY(pids_translate_chosen(session->journal, session->opts.observer,
-				  asked->pids.count ? &asked->pids : &target->settings->pids,
-				  &target->pids));
+				  &target_task_settings(target)->pids, &target->pids));
 	return pids_translate(session->journal, &asked->excluded_pids, &target->excluded_pids);
 }
 
 static struct tcmd_error *set_pids(struct session *session, const struct target *target)
 {
 	const char *instance = target->instance;
-	bool children = session->plan->children, clean = session_starts_clean(session);
+	/* The kernel cannot follow new threads without following new processes. */
+	bool children = session->plan->children || target->scope;
+	bool clean = session_starts_clean(session);
 	const struct names *pids = &target->pids;
-	bool replaces = !session->plan->on_top && (pids->count || session->plan->only_command);
+	bool replaces = !session->plan->on_top &&
+			(pids->count || target->scope || session->plan->only_command);
 
 	if (clean || replaces)
 		TRY(change_clear_pids(session->journal, instance, "pid"));
 	if (clean)
 		TRY(change_clear_pids(session->journal, instance, "notrace_pid"));
 	if (children && !ftrace_exists(instance_path(instance, "options/event-fork")))
-		return error_new(UNSUPPORTED, "-c needs kernel 4.7 or later");
+		return error_new(UNSUPPORTED, "%s needs kernel 4.7 or later",
+				 target->scope ? "following a process or cgroup" : "-c");
 	if (children || clean) {
 		TRY(change_optional(session->journal, instance_path(instance, "options/event-fork"),
 				    children ? "1" : "0"));
@@ -104,29 +109,8 @@ static struct tcmd_error *set_pids(struct session *session, const struct target 
 				    children ? "1" : "0"));
 	}
 	TRY(target_add_pids(session, target, "notrace_pid", &target->excluded_pids));
-	return target_add_pids(session, target, "pid", pids);
-}
-
-struct tcmd_error *target_add_pids(struct session *session, const struct target *target,
-				   const char *list, const struct names *pids)
-{
-	const char *paths[] = { instance_path(target->instance, "set_event_%s", list),
-				instance_path(target->instance, "set_ftrace_%s", list) };
-	/* A write to the second makes the kernel visit every function, so it needs a reason. */
-	bool functions = session->opts.mode != SESSION_RECORD || session->plan->on_top ||
-			 target->asked->tracer || target->functions.count;
-	bool hiding = !str_equal(list, "pid") && pids != &target->excluded_pids;
-	cleanup_free char *text = names_join(pids, " ");
-
-	if (!text)
-		return error_nomem();
-	for (size_t i = 0; pids->count && i < (functions ? 2U : 1U); i++) {
-		if ((hiding || i == 1) && !ftrace_exists(paths[i]))
-			continue;
-		TRY(change_remember_list(session->journal, paths[i], hiding));
-		TRY(ftrace_append(paths[i], text));
-	}
-	return NULL;
+	TRY(target_add_pids(session, target, "pid", pids));
+	return target->scope ? scope_apply(session, target) : NULL;
 }
 
 static struct tcmd_error *set_sizes(struct session *session, const struct target *target)

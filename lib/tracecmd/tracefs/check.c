@@ -5,6 +5,7 @@
 #include "tracefs/inventory.h"
 #include "tracefs/module_patterns.h"
 #include "tracefs/pids.h"
+#include "tracefs/scope.h"
 #include "tracefs/setup.h"
 #include "tracefs/sql.h"
 
@@ -22,7 +23,7 @@ static struct tcmd_error *check_combinations(const struct session *session)
 	for (size_t i = 0; i < plan->nr_buffers; i++) {
 		const struct plan_buffer *buffer = &plan->buffers[i];
 
-		has_pids |= buffer->pids.count || buffer->excluded_pids.count;
+		has_pids |= plan_buffer_chooses_tasks(buffer) || buffer->excluded_pids.count;
 		if (buffer->negated && session->opts.mode != SESSION_SET)
 			return error_new(INVALID, "-v -B deletes a buffer, which only `set` does");
 		if (buffer->negated && buffer->configured)
@@ -248,6 +249,7 @@ static struct tcmd_error *check_target(struct checker *checker, struct target *t
 	if (target->asked->probes.count)
 		return error_new(UNSUPPORTED, "this command takes no probes");
 	TRY(check_settings(checker->session, target));
+	TRY(scope_create(checker->session, target));
 	vec_for_each(asked, &target->asked->events)
 		TRY(select_events(checker, target, asked));
 	TRY(sort_out_events(checker, target));
@@ -266,7 +268,7 @@ static struct tcmd_error *check_all(struct checker *checker)
 			TRY(ftrace_require_instance(session->plan->buffers[i].name, W_OK));
 	vec_for_each(target, &session->targets)
 		TRY(check_target(checker, target));
-	return NULL;
+	return scope_check_pids(session);
 }
 
 struct tcmd_error *session_check(struct session *session)

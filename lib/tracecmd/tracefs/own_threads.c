@@ -10,7 +10,9 @@
 
 static bool hides_recorder(const struct session *session)
 {
-	return !session->plan->trace_recorder && !session->plan->only_command &&
+	/* -F leaves it out anyway, but it may be in a cgroup that is traced too. */
+	return !session->plan->trace_recorder &&
+	       (!session->plan->only_command || session->follows_cgroups) &&
 	       session->opts.mode == SESSION_RECORD;
 }
 
@@ -56,7 +58,8 @@ static bool traces_only_system_calls(const struct target *target)
 			return false;
 	}
 	return !target->asked->tracer && !target->functions.count && !target->triggers.count &&
-	       !adds_stacks(target) && !target->pids.count && !target->excluded_pids.count;
+	       !adds_stacks(target) && !target->pids.count && !target->scope &&
+	       !target->excluded_pids.count;
 }
 
 /* Otherwise the calls with which we read a buffer would make it readable again. */

@@ -72,7 +72,7 @@ static struct tcmd_error *trace_own_waits(const char *instance, int pipe_fd)
 }
 
 static struct tcmd_error *ask_kernel(const char *instance, const struct names *pids,
-				     struct names *out)
+				     bool may_have_ended, struct names *out)
 {
 	cleanup_close int pipe_fd = -1;
 
@@ -88,15 +88,16 @@ static struct tcmd_error *ask_kernel(const char *instance, const struct names *p
 			waitid(P_PID, (id_t)pid, &unused, WEXITED | WNOHANG | WNOWAIT);
 			TRY(take_number(pipe_fd, " pid=", NULL, &global));
 		}
-		if (pid && !global)
+		if (!pid || global)
+			TRY(names_addf(out, "%ld", global));
+		else if (!may_have_ended)
 			return error_new(NOT_FOUND, "no task in it has the pid %ld", pid);
-		TRY(names_addf(out, "%ld", global));
 	}
 	return NULL;
 }
 
-struct tcmd_error *pids_translate(struct journal *journal, const struct names *pids,
-				  struct names *out)
+static struct tcmd_error *translate(struct journal *journal, const struct names *pids,
+				    bool may_have_ended, struct names *out)
 {
 	size_t before = journal_length(journal);
 	char instance[64];
@@ -105,11 +106,23 @@ struct tcmd_error *pids_translate(struct journal *journal, const struct names *p
 		return names_add_all(out, pids);
 	ftrace_name_scratch(instance, sizeof(instance), "pids");
 
-	struct tcmd_error *err =
-		change_create_instance(journal, instance) ?: ask_kernel(instance, pids, out);
+	struct tcmd_error *err = change_create_instance(journal, instance) ?:
+					 ask_kernel(instance, pids, may_have_ended, out);
 
 	return error_wrap(error_first(err, journal_undo(journal, before)),
 			  "cannot translate the pids of this pid namespace to the kernel's");
+}
+
+struct tcmd_error *pids_translate(struct journal *journal, const struct names *pids,
+				  struct names *out)
+{
+	return translate(journal, pids, false, out);
+}
+
+struct tcmd_error *pids_translate_running(struct journal *journal, const struct names *pids,
+					  struct names *out)
+{
+	return translate(journal, pids, true, out);
 }
 
 struct tcmd_error *pids_translate_chosen(struct journal *journal,

@@ -20,6 +20,10 @@ bool pids_need_translation(void);
 struct tcmd_error *pids_translate(struct journal *journal, const struct names *pids,
 				  struct names *out);
 
+/* The same, but tasks that have ended are left out. */
+struct tcmd_error *pids_translate_running(struct journal *journal, const struct names *pids,
+					  struct names *out);
+
 /* The same for tasks that the user chose, who is told what the trace will call them. */
 struct tcmd_error *pids_translate_chosen(struct journal *journal,
 					 const struct tcmd_observer *observer,

@@ -47,6 +47,8 @@ static void buffer_deinit(struct plan_buffer *buffer)
 	names_free(&buffer->options);
 	names_free(&buffer->pids);
 	names_free(&buffer->excluded_pids);
+	names_free(&buffer->processes);
+	names_free(&buffer->cgroups);
 	names_free(&buffer->sql);
 	names_free(&buffer->probes);
 }
@@ -202,6 +204,12 @@ static struct tcmd_error *set_in_buffer(struct tcmd_plan *plan, struct plan_buff
 		return add_pids(&buffer->pids, value);
 	case TCMD_PLAN_EXCLUDED_PID:
 		return add_pids(&buffer->excluded_pids, value);
+	case TCMD_PLAN_PROCESS:
+		if (!value[strspn(value, ",")])
+			return error_new(INVALID, "'%s' names no process", value);
+		return names_split(&buffer->processes, value, ",");
+	case TCMD_PLAN_CGROUP:
+		return names_add(&buffer->cgroups, value);
 	case TCMD_PLAN_SQL:
 		return names_add(&buffer->sql, value);
 	case TCMD_PLAN_PROBE:

@@ -25,6 +25,7 @@ struct plan_buffer {
 	VEC(struct plan_event) events;
 	const char *tracer, *clock, *cpumask, *module, *graph_depth;
 	struct names functions, notrace, graph_functions, options, pids, excluded_pids, sql, probes;
+	struct names processes, cgroups;
 	uint64_t size_kib, subbuf_kib; /* 0: not given */
 	bool function_stacks;
 };
@@ -66,6 +67,17 @@ struct tcmd_error *plan_copy(const struct tcmd_plan *plan, struct tcmd_plan **re
 
 /* Whether the plan enables no event, tracer, probe or trigger in any buffer. */
 bool plan_is_empty(const struct tcmd_plan *plan);
+
+static inline bool plan_buffer_has_scope(const struct plan_buffer *buffer)
+{
+	return buffer->processes.count || buffer->cgroups.count;
+}
+
+/* Whether @buffer is limited to some tasks by its own settings. */
+static inline bool plan_buffer_chooses_tasks(const struct plan_buffer *buffer)
+{
+	return buffer->pids.count || plan_buffer_has_scope(buffer);
+}
 
 /* Whether @buffer gets an event, tracer, probe or trigger. */
 bool plan_buffer_is_used(const struct plan_buffer *buffer);

@@ -5,7 +5,9 @@
 #include <sys/file.h>
 
 #include "tracefs/modules.h"
+#include "tracefs/pid_lists.h"
 #include "tracefs/pids.h"
+#include "tracefs/scope.h"
 #include "tracefs/setup.h"
 #include "tracefs/watch.h"
 
@@ -25,6 +27,7 @@ static void target_deinit(struct target *target)
 	names_free(&target->notrace);
 	names_free(&target->pids);
 	names_free(&target->excluded_pids);
+	scope_destroy(target->scope);
 	free(target->saved_latency);
 	free(target->instance);
 	free(target->busy_reason);
@@ -48,6 +51,7 @@ struct tcmd_error *session_close(struct session *session)
 
 	watch_destroy(session->watch);
 	modules_destroy(session->modules);
+	close_at_exit(&session->cgroup_notes_fd);
 	names_free(&session->known_events);
 	names_free(&session->traced_events);
 	names_free(&session->typed_modules);
@@ -133,6 +137,7 @@ struct tcmd_error *session_open(const struct tcmd_plan *plan, const struct sessi
 	if (!session)
 		return error_nomem();
 	session->opts = *opts;
+	session->cgroup_notes_fd = -1;
 	pthread_mutex_init(&session->lock, NULL);
 
 	struct tcmd_error *err = open_session(session, plan);
@@ -189,6 +194,21 @@ struct tcmd_error *session_trace_command(struct session *session, pid_t pid)
 	TRY(names_addf(&ours, "%d", pid));
 	TRY(pids_translate_chosen(session->journal, session->opts.observer, &ours, &kernels));
 	return add_pids(session, "pid", &kernels);
+}
+
+struct tcmd_error *session_chosen_processes(const struct session *session, struct names *pids)
+{
+	cleanup_names struct names all = {};
+
+	vec_for_each(target, &session->targets) {
+		TRY(names_add_all(&all, &target_task_settings(target)->pids));
+		if (target->scope)
+			TRY(names_add_all(&all, scope_processes(target->scope)));
+	}
+	names_each(pid, &all)
+		if (!names_has(pids, pid))
+			TRY(names_add(pids, pid));
+	return NULL;
 }
 
 static struct tcmd_error *switch_all(struct session *session, bool on)

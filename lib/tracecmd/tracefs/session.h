@@ -11,9 +11,9 @@
  *	session_refresh, session_capture_stats
  *	session_close		undo; close every per-CPU file first
  *
- * One thread at a time may use a session, but a second may call session_stop() and
- * session_look_at_modules() beside session_refresh(). session_apply() forks the guardian,
- * so call it before starting threads where possible.
+ * One thread at a time may use a session, but a second may call session_stop(),
+ * session_look_at_modules() and session_follow_cgroups() beside session_refresh().
+ * session_apply() forks the guardian, so call it before starting threads where possible.
  */
 #ifndef TRACEFS_SESSION_H
 #define TRACEFS_SESSION_H
@@ -101,6 +101,17 @@ bool session_is_system_call(const char *event);
 
 /* Names the command's process, before it runs. Does nothing unless the plan has -F. */
 struct tcmd_error *session_trace_command(struct session *session, pid_t pid);
+
+/* Adds the pids that -P gave and --process found. */
+struct tcmd_error *session_chosen_processes(const struct session *session, struct names *pids);
+
+/*
+ * Tasks that enter a traced cgroup from outside are traced from the next session_follow_cgroups().
+ * Call it when the descriptor is readable or the wait has passed. Either may be -1, for never.
+ */
+int session_cgroups_fd(const struct session *session);
+int session_cgroups_wait_ms(const struct session *session);
+struct tcmd_error *session_follow_cgroups(struct session *session);
 
 /*
  * Arms the triggers, which the kernel may refuse. This may empty the buffers and turn them on, so

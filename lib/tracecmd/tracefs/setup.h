@@ -38,6 +38,7 @@ struct target {
 	struct names enabled, disabled;
 	struct names functions, notrace; /* with the module added */
 	struct names pids, excluded_pids; /* as the kernel knows them */
+	struct scope *scope; /* NULL: it names no process or cgroup */
 	VEC(struct trigger) triggers;
 };
 
@@ -51,11 +52,20 @@ struct session {
 	struct map task_names; /* pid to owned string */
 	struct names known_events, traced_events; /* sorted: the kernel's, and all that were on */
 	struct names typed_modules; /* whose prototypes are stored; empty if none are needed */
+	bool follows_cgroups;
+	int cgroup_notes_fd; /* inotify's queue for them, or -1 */
+	uint64_t cgroups_due_ns;
 
 	pthread_mutex_t lock; /* while tracing: for these two, the journal and the switches */
 	struct watch *watch; /* NULL unless it records */
 	struct modules *modules; /* likewise, or if the kernel has none */
 };
+
+/* The settings that say which tasks @target traces. */
+static inline const struct plan_buffer *target_task_settings(const struct target *target)
+{
+	return plan_buffer_chooses_tasks(target->asked) ? target->asked : target->settings;
+}
 
 /* Whether the buffers are to be wiped first. */
 static inline bool session_starts_clean(const struct session *session)
@@ -89,10 +99,6 @@ bool target_holds_events(const struct session *session, const struct target *tar
 
 /* Sets @target's tracing_on, journalling only the first change. */
 struct tcmd_error *target_switch(struct session *session, struct target *target, bool on);
-
-/* Adds the kernel's @pids to the event and function lists called @list: "pid" or "notrace_pid". */
-struct tcmd_error *target_add_pids(struct session *session, const struct target *target,
-				   const char *list, const struct names *pids);
 
 /* Set the event filters, and then the event switches, of @target. */
 struct tcmd_error *target_set_filters(struct session *session, const struct target *target);

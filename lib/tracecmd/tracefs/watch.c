@@ -373,6 +373,24 @@ void watch_forget_writes(struct watch *watch)
 	}
 }
 
+struct tcmd_error *watch_accept_pids(struct watch *watch, const struct target *target)
+{
+	read_notes(watch);
+	vec_for_each(setting, &watch->settings) {
+		char *value;
+
+		if (setting->target != target || !(str_equal(setting->file, "set_event_pid") ||
+						   str_equal(setting->file, "set_ftrace_pid")))
+			continue;
+		TRY(ftrace_read_value(setting->path, &value));
+		free(setting->value);
+		setting->value = value;
+		setting->writes = 0;
+		setting->mid_write = false;
+	}
+	return NULL;
+}
+
 struct tcmd_error *watch_check(struct watch *watch)
 {
 	uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);

@@ -17,6 +17,9 @@ void watch_destroy(struct watch *watch);
 /* What has been written so far was the session's own doing. */
 void watch_forget_writes(struct watch *watch);
 
+/* Likewise what has been written to @target's lists of the tasks to trace. */
+struct tcmd_error *watch_accept_pids(struct watch *watch, const struct target *target);
+
 /* Compares the settings, and tells the observer of changes. Checks that come too soon do nothing. */
 struct tcmd_error *watch_check(struct watch *watch);
 

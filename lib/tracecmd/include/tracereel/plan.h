@@ -43,6 +43,8 @@ enum tcmd_plan_key {
 	TCMD_PLAN_PROBE, /* --probe SPEC */
 	TCMD_PLAN_TRIGGER_EVENT, /* names an event for triggers, and leaves it on or off as it is */
 	TCMD_PLAN_EXCLUDED_PID, /* PID[,PID]... that are never traced */
+	TCMD_PLAN_PROCESS, /* --process PID|NAME[,PID|NAME]... */
+	TCMD_PLAN_CGROUP, /* --cgroup PATH */
 
 	/* These apply to the whole plan. */
 	TCMD_PLAN_ONLY_COMMAND = 64, /* -F */
