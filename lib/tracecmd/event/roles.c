@@ -45,6 +45,8 @@ static const struct role_row {
 	/* Some kernels leave out the pid, which is then the record's own. */
 	{ "task", "task_rename", EVENT_ROLE_RENAME,
 	  { [ROLE_PID] = "pid?", [ROLE_COMM] = "newcomm", [ROLE_OLD_COMM] = "oldcomm?" } },
+	{ "cgroup", "cgroup_attach_task", EVENT_ROLE_CGROUP_MOVE,
+	  { [ROLE_PID] = "pid", [ROLE_ID] = "dst_root", [ROLE_NAME] = "dst_path" } },
 
 	{ "ftrace", "function", EVENT_ROLE_FUNCTION,
 	  { [ROLE_FUNCTION] = "ip", [ROLE_CALLER] = "parent_ip?" } },

@@ -26,6 +26,7 @@ enum event_role {
 	EVENT_ROLE_FORK,
 	EVENT_ROLE_EXEC,
 	EVENT_ROLE_RENAME,
+	EVENT_ROLE_CGROUP_MOVE,
 	EVENT_ROLE_TASK_EXIT, /* the task begins to exit, and runs on until its last switch */
 	EVENT_ROLE_TASK_FREE,
 	EVENT_ROLE_SYSCALL_ENTRY,
