@@ -7,7 +7,7 @@
 
 #define ANALYSES(X) \
 	X(summary)  \
-	X(latency) X(hist) X(profile) X(tasks) X(thread_states) X(spans) X(gaps) X(machines)
+	X(latency) X(why) X(hist) X(profile) X(tasks) X(thread_states) X(spans) X(gaps) X(machines)
 
 #define DECLARE(name) extern const struct analysis name##_analysis;
 #define ADDRESS(name) &name##_analysis,

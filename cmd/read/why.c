@@ -1,0 +1,62 @@
+// SPDX-License-Identifier: MIT
+#include <unistd.h>
+
+#include "options/answer.h"
+#include "options/input.h"
+
+struct args {
+	struct input_args input;
+	struct answer_args answer;
+	const char *span, *tasks, *worst;
+	bool all;
+};
+
+/* Hiding the other tasks' events, as report's --pid and --comm do, would hide the causes. */
+static const struct cli_option options[] = {
+	{ 0, "span", "NAME", "explain the slowest spans of this name",
+	  CLI_STRING(struct args, span) },
+	{ 0, "pid", "TASKS", "explain the time of these pids or task names",
+	  CLI_STRING(struct args, tasks) },
+	{ 0, "comm", "TASKS", "the same as --pid", CLI_STRING(struct args, tasks), .rare = true },
+	{ 0, "worst", "N", "how many to explain (3)", CLI_STRING(struct args, worst) },
+	{ 0, "all", NULL, "list the parts below 2% too", CLI_FLAG(struct args, all), .rare = true },
+	{ CLI_INCLUDE(answer_options, struct args, answer) },
+	{ CLI_INCLUDE(input_options, struct args, input) },
+	{},
+};
+
+static struct tcmd_error *explain(struct args *args, const struct cli_words *files)
+{
+	struct input_args *input = &args->input;
+	struct tcmd_cursor *cursor = NULL;
+	struct tcmd_error *err;
+
+	answer_pass(&args->answer, "span", args->span);
+	answer_pass(&args->answer, "tasks", args->tasks);
+	answer_pass(&args->answer, "worst", args->worst);
+	answer_pass(&args->answer, "all", args->all ? "" : NULL);
+	input->opts.gaps = true;
+	err = input_open(input, files, false);
+	err = err ?: tcmd_cursor_open_many(input->readers, input->count, &input->opts, &cursor);
+	err = err ?: answer_write(&args->answer, cursor, "why", STDOUT_FILENO);
+	tcmd_cursor_close(cursor);
+	return err;
+}
+
+static int run(const struct cli_command *command, int argc, char **argv)
+{
+	struct args args = {};
+	struct cli_words operands;
+	struct tcmd_error *err = cli_parse(command, argc, argv, &args, &operands);
+
+	err = err ?: explain(&args, &operands);
+	input_args_deinit(&args.input);
+	answer_args_deinit(&args.answer);
+	return cli_finish(err);
+}
+
+CLI_COMMAND(why, .name = "why", .group = CLI_GROUP_READ,
+	    .summary = "explain where the time went, down to its cause",
+	    .usage = "[OPTION]... [FILE]...",
+	    .example = "trace-cmd why --span request --worst 5 trace.dat", .options = options,
+	    .max_operands = CLI_ANY_OPERANDS, .run = run);
