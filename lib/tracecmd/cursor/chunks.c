@@ -51,6 +51,8 @@ static struct tcmd_error *read_chunk(struct chunk_queue *queue, size_t chunk, un
 
 	if (!pages)
 		return error_nomem();
+	if (queue->track && namer_hand_over(queue->track, chunk, pages))
+		return NULL;
 	if (!*codec)
 		TRY(dat_codec_create(0, codec));
 	TRY(dat_file_read(queue->reader->file, queue->source, chunk, *codec, pages));

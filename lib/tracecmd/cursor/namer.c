@@ -10,6 +10,8 @@
 
 /* Once it has read this many chunks of a CPU in a row, the namer has the pool read that many more. */
 #define BATCH_CHUNKS 16
+/* How much of what it unpacks ahead of the cursor is kept for that. */
+#define KEPT_BYTES (16 * MIB)
 
 struct chunk_sightings {
 	size_t size;
@@ -19,11 +21,15 @@ struct chunk_sightings {
 /* Stands for the sightings of a chunk that the namer has passed. */
 static struct chunk_sightings passed;
 
+/* Stands for the pages of a chunk that the cursor has come to. */
+static char taken;
+
 /* One stream of the file. */
 struct namer_track {
 	struct namer *namer;
 	const struct dat_stream *source;
 	_Atomic(struct chunk_sightings *) *offers; /* by chunk; NULL if the index has them all */
+	_Atomic(char *) *kept; /* likewise: pages that wait for the cursor */
 	size_t next_chunk;
 	size_t misses; /* how many chunks in a row the cursor has not offered */
 	size_t batch_end; /* the chunk after the last that the pool read for it */
@@ -58,6 +64,7 @@ struct namer {
 	unsigned int threads;
 	struct chunk_reader *readers; /* by worker, made on first use */
 	bool has_skipped_runs; /* it does not know which pids ran in some chunk */
+	atomic_size_t kept_bytes;
 	atomic_bool failed;
 };
 
@@ -81,7 +88,8 @@ static struct tcmd_error *add_track(struct namer *namer, const struct dat_stream
 	*track = (struct namer_track){ namer, source, .last_pid = -1 };
 	for (size_t i = 0; i < source->chunk_count && !track->offers; i++) {
 		if (must_read(namer, source->chunks[i].summary) &&
-		    !(track->offers = calloc(source->chunk_count, sizeof(*track->offers))))
+		    (!(track->kept = calloc(source->chunk_count, sizeof(*track->kept))) ||
+		     !(track->offers = calloc(source->chunk_count, sizeof(*track->offers)))))
 			return error_nomem();
 	}
 	return NULL;
@@ -128,9 +136,13 @@ void namer_destroy(struct namer *namer)
 	if (!namer)
 		return;
 	vec_for_each(track, &namer->tracks) {
-		for (size_t i = 0; track->offers && i < track->source->chunk_count; i++)
+		for (size_t i = 0; track->offers && i < track->source->chunk_count; i++) {
 			if (track->offers[i] != &passed)
 				free(track->offers[i]);
+			if (track->kept[i] != &taken)
+				free(track->kept[i]);
+		}
+		free(track->kept);
 		free(track->offers);
 		free(track->held);
 	}
@@ -205,6 +217,35 @@ void namer_offer(struct namer_track *track, size_t chunk, const void *pages)
 		free(offer);
 }
 
+bool namer_hand_over(struct namer_track *track, size_t chunk, void *pages)
+{
+	size_t bytes = track->source->chunks[chunk].plain_bytes;
+	char *kept = atomic_exchange(&track->kept[chunk], &taken);
+
+	if (!kept || kept == &taken)
+		return false;
+	memcpy(pages, kept, bytes);
+	free(kept);
+	track->namer->kept_bytes -= bytes;
+	return true;
+}
+
+static void keep_pages(struct namer_track *track, size_t chunk, const void *pages)
+{
+	size_t bytes = track->source->chunks[chunk].plain_bytes;
+	char *copy, *none = NULL;
+
+	if (track->kept[chunk] || track->namer->kept_bytes + bytes > KEPT_BYTES ||
+	    !(copy = malloc(bytes)))
+		return;
+	memcpy(copy, pages, bytes);
+	track->namer->kept_bytes += bytes;
+	if (!atomic_compare_exchange_strong(&track->kept[chunk], &none, copy)) {
+		track->namer->kept_bytes -= bytes;
+		free(copy);
+	}
+}
+
 static struct tcmd_error *read_chunk(struct namer_track *track, size_t chunk, unsigned int worker)
 {
 	struct chunk_reader *reader = &track->namer->readers[worker];
@@ -221,6 +262,7 @@ static struct tcmd_error *read_chunk(struct namer_track *track, size_t chunk, un
 	TRY(dat_file_read(track->namer->buffer->reader->file, track->source, chunk, reader->codec,
 			  pages));
 	namer_offer(track, chunk, pages);
+	keep_pages(track, chunk, pages);
 	return NULL;
 }
 
