@@ -14,6 +14,15 @@
 
 #define DEFAULT_COLUMNS "ts,cpu,pid,comm,buffer,system,event,fields"
 
+#define NAME_CACHE_BITS 10
+
+/* The cell of a name that never moves or changes: a task's, a buffer's or an event's. */
+struct cached_name {
+	const char *name;
+	uint8_t length;
+	char cell[39];
+};
+
 struct csv_encoder {
 	struct columns columns;
 	bool shows_notices; /* a column can tell a loss from an event */
@@ -21,6 +30,7 @@ struct csv_encoder {
 	struct json_encoder *json;
 	struct message_decoder messages;
 	struct buf cell; /* before quoting */
+	struct cached_name names[1U << NAME_CACHE_BITS];
 };
 
 struct tcmd_error *csv_encoder_create(const char *fields, struct csv_encoder **ret)
@@ -31,6 +41,7 @@ struct tcmd_error *csv_encoder_create(const char *fields, struct csv_encoder **r
 		return error_nomem();
 	TRY(columns_init(&encoder->columns, fields ?: DEFAULT_COLUMNS));
 	TRY(json_encoder_create(NULL, &encoder->json));
+	json_encoder_double_quotes(encoder->json);
 	vec_for_each(column, &encoder->columns.list)
 		encoder->shows_notices |=
 			column->kind == COLUMN_EVENT || column->kind == COLUMN_ALL_FIELDS;
@@ -57,7 +68,7 @@ static void add_string(struct buf *cell, const char *text)
 	csv_add_text(cell, text, strlen(text));
 }
 
-static void add_number(struct buf *cell, uint64_t value, bool is_signed)
+static inline void add_number(struct buf *cell, uint64_t value, bool is_signed)
 {
 	char *at = buf_reserve(cell, DIGITS_ROOM + 1);
 
@@ -126,41 +137,74 @@ static void add_field(struct csv_encoder *encoder, const struct column *column,
 	}
 }
 
-static void fill_cell(struct csv_encoder *encoder, const struct column *column,
-		      const struct tcmd_record *record)
+static inline void add_name(struct csv_encoder *encoder, struct buf *out, const char *name)
 {
-	struct buf *cell = &encoder->cell;
+	uint64_t hash = (uint64_t)(uintptr_t)name * 0x9e3779b97f4a7c15ULL;
+	struct cached_name *cached = &encoder->names[hash >> (64 - NAME_CACHE_BITS)];
+	char *at = buf_reserve(out, sizeof(cached->cell));
+	size_t start = out->len;
 
+	if (likely(at && cached->name == name)) {
+		memcpy(at, cached->cell, sizeof(cached->cell));
+		return buf_commit(out, at + cached->length);
+	}
+	add_string(&encoder->cell, name);
+	csv_flush_cell(&encoder->cell, out);
+	if (!out->failed && out->len - start <= sizeof(cached->cell)) {
+		*cached = (struct cached_name){ name, (uint8_t)(out->len - start) };
+		memcpy(cached->cell, out->data + start, cached->length);
+	}
+}
+
+static void add_all_fields(struct csv_encoder *encoder, const struct tcmd_record *record,
+			   struct buf *out)
+{
+	size_t start = out->len;
+
+	buf_add_char(out, '"');
+	json_encode_fields(encoder->json, record, out);
+	buf_add_char(out, '"');
+	if (unlikely(out->len - start == strlen("\"{}\""))) {
+		out->len = start;
+		buf_add_str(out, "{}");
+	}
+}
+
+static void add_cell(struct csv_encoder *encoder, const struct column *column,
+		     const struct tcmd_record *record, struct buf *out)
+{
 	switch (column->kind) {
 	case COLUMN_TS:
-		add_number(cell, record->ts, false);
+		add_number(out, record->ts, false);
 		break;
 	case COLUMN_CPU:
-		add_number(cell, record->cpu, false);
+		add_number(out, record->cpu, false);
 		break;
 	case COLUMN_PID:
-		add_number(cell, (uint64_t)record->pid, true);
+		add_number(out, (uint64_t)record->pid, true);
 		break;
 	case COLUMN_COMM:
-		add_string(cell, record->kind == TCMD_RECORD_EVENT ? record->comm : "");
+		add_name(encoder, out, record->kind == TCMD_RECORD_EVENT ? record->comm : "");
 		break;
 	case COLUMN_BUFFER:
-		add_string(cell, record->buffer->name);
+		add_name(encoder, out, record->buffer->name);
 		break;
 	case COLUMN_SYSTEM:
-		add_string(cell, record->event ? record->event->system : JSON_NOTICE_SYSTEM);
+		add_name(encoder, out, record->event ? record->event->system : JSON_NOTICE_SYSTEM);
 		break;
 	case COLUMN_EVENT:
-		add_string(cell, record->event ? record->event->name : json_notice_name(record));
+		add_name(encoder, out,
+			 record->event ? record->event->name : json_notice_name(record));
 		break;
 	case COLUMN_FILE:
-		add_string(cell, tcmd_reader_path(record->buffer->reader));
+		add_name(encoder, out, tcmd_reader_path(record->buffer->reader));
 		break;
 	case COLUMN_ALL_FIELDS:
-		json_encode_fields(encoder->json, record, cell);
+		add_all_fields(encoder, record, out);
 		break;
 	case COLUMN_FIELD:
 		add_field(encoder, column, record);
+		csv_flush_cell(&encoder->cell, out);
 		break;
 	}
 }
@@ -174,8 +218,7 @@ void csv_encode(struct csv_encoder *encoder, const struct tcmd_record *record, s
 	vec_for_each(column, &encoder->columns.list) {
 		if (column != encoder->columns.list.items)
 			buf_add_char(out, ',');
-		fill_cell(encoder, column, record);
-		csv_flush_cell(&encoder->cell, out);
+		add_cell(encoder, column, record, out);
 	}
 	/* Readers skip a blank line instead of taking it for one empty cell. */
 	buf_add_str(out, out->len == start ? "\"\"\n" : "\n");

@@ -5,30 +5,37 @@
 
 #include "base/quote.h"
 
+/* Doubles each '"' of @out from @start on. */
+static inline void csv_double_quotes(struct buf *out, size_t start)
+{
+	size_t count = 0;
+
+	for (size_t i = start; i < out->len; i++)
+		count += out->data[i] == '"';
+	if (!count || !buf_reserve(out, count))
+		return;
+
+	char *from = out->data + out->len, *to = from + count;
+
+	for (out->len += count; to > from;) {
+		if ((*--to = *--from) == '"')
+			*--to = '"';
+	}
+}
+
 /* Moves @cell to @out, quoted as RFC 4180 has it. Some spreadsheets also split at ';'. */
 static inline void csv_flush_cell(struct buf *cell, struct buf *out)
 {
-	const char *text = cell->data;
-	size_t length = cell->len, plain = 0;
-	char *at = buf_reserve(out, 2 * length + 3);
+	bool is_quoted = false;
 
-	for (;
-	     at && plain < length && text[plain] != ',' && text[plain] != ';' && text[plain] != '"';
-	     plain++)
-		at[plain] = text[plain];
-	if (at && plain == length) {
-		buf_commit(out, at + length);
-	} else if (at) {
-		*at++ = '"';
-		for (size_t i = 0; i < length; i++) {
-			char c = text[i];
-
-			at[0] = at[1] = c;
-			at += 1 + (c == '"');
-		}
-		*at++ = '"';
-		buf_commit(out, at);
+	for (size_t i = 0; i < cell->len && !is_quoted; i++)
+		is_quoted = cell->data[i] == ',' || cell->data[i] == ';' || cell->data[i] == '"';
+	if (is_quoted) {
+		csv_double_quotes(cell, 0);
+		buf_add_char(out, '"');
+		buf_add_char(cell, '"');
 	}
+	buf_add(out, cell->data, cell->len);
 	out->failed |= cell->failed;
 	cell->len = 0;
 }

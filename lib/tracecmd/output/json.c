@@ -10,6 +10,7 @@
 #include "event/printk.h"
 #include "event/symbols.h"
 #include "output/columns.h"
+#include "output/csv_cell.h"
 #include "base/digits.h"
 #include "output/json_value.h"
 #include "print/message.h"
@@ -19,12 +20,15 @@
 /* The line up to the task's name. */
 #define HEAD_BYTES (64 + 3 * DIGITS_ROOM)
 #define SYMBOL_CACHE_BITS 10
+/* A key no longer than this is copied in one fixed-size move. */
+#define KEY_COPY_BYTES 32
 
 #define put_literal(at, text) ((char *)mempcpy(at, text, sizeof(text) - 1))
 
 struct member {
 	const struct tcmd_field *field;
 	uint32_t key_at, key_bytes; /* in layout.text: "NAME": */
+	uint32_t number_end; /* in a record, of a plain number with a short key; else UINT32_MAX */
 	bool is_address;
 };
 
@@ -48,6 +52,7 @@ struct json_encoder {
 	struct columns columns;
 	bool all_fields;
 	bool name_files;
+	bool doubles_quotes;
 	struct map layouts; /* by the address of the event */
 	struct message_decoder messages;
 	struct cached_symbol symbols[1U << SYMBOL_CACHE_BITS];
@@ -88,6 +93,23 @@ void json_encoder_destroy(struct json_encoder *encoder)
 void json_encoder_name_files(struct json_encoder *encoder)
 {
 	encoder->name_files = true;
+}
+
+void json_encoder_double_quotes(struct json_encoder *encoder)
+{
+	encoder->doubles_quotes = true;
+}
+
+static void finish_text(const struct json_encoder *encoder, struct buf *out, size_t start)
+{
+	if (encoder->doubles_quotes)
+		csv_double_quotes(out, start);
+}
+
+static bool is_plain_number(const struct json_layout *layout, const struct tcmd_field *field)
+{
+	return field_is_number(field) && !(field->flags & (FIELD_COPY_STATUS | FIELD_USER_COPY)) &&
+	       !typed_event_captures(layout->typed, field);
 }
 
 /* Formats do not mark the addresses of code, but the kernel names them consistently. */
@@ -140,12 +162,17 @@ static void fill_layout(const struct json_encoder *encoder, const struct tcmd_ev
 			continue;
 		quote_json_str(&layout->text, member.field->name);
 		buf_add_char(&layout->text, ':');
+		finish_text(encoder, &layout->text, member.key_at);
 		member.key_bytes = (uint32_t)layout->text.len - member.key_at;
+		member.number_end = UINT32_MAX;
+		if (member.key_bytes <= KEY_COPY_BYTES && is_plain_number(layout, member.field))
+			member.number_end = member.field->offset + member.field->size;
 		member.is_address = holds_address(event, member.field);
 		layout->has_addresses |= member.is_address;
 		if (!vec_push(&layout->members, member))
 			layout->text.failed = true;
 	}
+	buf_fill(&layout->text, 0, KEY_COPY_BYTES);
 	if (encoder->all_fields || columns_have(&encoder->columns, ARGUMENTS_NAME))
 		layout->arguments = arguments_field(event);
 	layout->has_message = event_has_message(event) &&
@@ -176,21 +203,45 @@ static const struct json_layout *layout_for(struct json_encoder *encoder,
 	return NULL;
 }
 
+static inline void add_member(const struct json_encoder *encoder, const struct json_layout *layout,
+			      const struct member *member, const struct tcmd_record *record,
+			      struct buf *out)
+{
+	const char *key = layout->text.data + member->key_at;
+	const struct tcmd_field *field = member->field;
+	char *at = buf_reserve(out, KEY_COPY_BYTES + DIGITS_ROOM + 2);
+
+	if (likely(at && member->number_end <= record->size)) {
+		int64_t value = field_stored_number(field, record->data, record->size);
+
+		at = (char *)memcpy(at, key, KEY_COPY_BYTES) + member->key_bytes;
+		at = field->type == TCMD_TYPE_SIGNED ? digits_signed(at, value) :
+						       digits_unsigned(at, (uint64_t)value);
+		*at++ = ',';
+		return buf_commit(out, at);
+	}
+	buf_add(out, key, member->key_bytes);
+
+	size_t start = out->len;
+
+	json_add_value(layout->typed, field, record, out);
+	finish_text(encoder, out, start);
+	buf_add_char(out, ',');
+}
+
 static void add_fields(struct json_encoder *encoder, const struct json_layout *layout,
 		       const struct tcmd_record *record, struct buf *out)
 {
 	buf_add_char(out, '{');
-	vec_for_each(member, &layout->members) {
-		buf_add(out, layout->text.data + member->key_at, member->key_bytes);
-		json_add_value(layout->typed, member->field, record, out);
-		buf_add_char(out, ',');
-	}
-	if (unlikely(arguments_are_recorded(layout->arguments, record->size))) {
-		size_t before = out->len;
+	vec_for_each(member, &layout->members)
+		add_member(encoder, layout, member, record, out);
 
+	size_t rest = out->len;
+
+	if (unlikely(arguments_are_recorded(layout->arguments, record->size))) {
 		buf_add_str(out, "\"" ARGUMENTS_NAME "\":");
 		if (!json_add_arguments(record, out))
-			out->len = before;
+			out->len = rest;
 	}
 	if (layout->has_message) {
 		struct field_span text = message_decode(&encoder->messages, record);
@@ -199,6 +250,7 @@ static void add_fields(struct json_encoder *encoder, const struct json_layout *l
 		quote_json(out, text.data, text.length);
 		out->failed |= encoder->messages.text.failed;
 	}
+	finish_text(encoder, out, rest);
 	json_close_list(out, '}');
 }
 
@@ -302,11 +354,12 @@ void json_encode_fields(struct json_encoder *encoder, const struct tcmd_record *
 {
 	const struct json_layout *layout =
 		record->event ? layout_for(encoder, record->event, out) : NULL;
+	size_t start = out->len;
 
 	if (layout)
-		add_fields(encoder, layout, record, out);
-	else
-		add_notice_fields(record, out);
+		return add_fields(encoder, layout, record, out);
+	add_notice_fields(record, out);
+	finish_text(encoder, out, start);
 }
 
 void json_encode_value(struct json_encoder *encoder, const struct tcmd_field *field,

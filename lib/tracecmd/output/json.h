@@ -23,6 +23,9 @@ DEFINE_CLEANUP(struct json_encoder *, json_encoder_destroy)
 /* With several inputs: adds the member "file" to every line. */
 void json_encoder_name_files(struct json_encoder *encoder);
 
+/* For json_encode_fields(), whose text can then stand between the quotes of a CSV cell. */
+void json_encoder_double_quotes(struct json_encoder *encoder);
+
 /* Appends one line for an event or a loss. Lack of memory marks @out as failed. */
 void json_encode(struct json_encoder *encoder, const struct tcmd_record *record, struct buf *out);
 
