@@ -1,0 +1,26 @@
+"""`why`, against our own report and against itself on a longer trace."""
+
+from harness import TRACE_CMD
+from harness.workloads import mixed_trace
+
+from . import inputs
+
+MOST_MB = 150
+
+
+def bench_why(bench):
+    trace = inputs.mixed(bench)
+    report, why = (bench.time(TRACE_CMD, command, trace) for command in ("report", "why"))
+    detail = f"{why.wall:.3f} s against {report.wall:.3f} s"
+    bench.row("why, in times our own report", why.wall / report.wall, at_most=2, detail=detail)
+    bench.row("  its memory", why.memory, "MB", at_most=MOST_MB)
+
+
+def bench_growth(bench):
+    def cost(events):
+        trace = mixed_trace(events, symbols=inputs.SYMBOLS)
+        return bench.time(TRACE_CMD, "why", trace.write(bench.scratch / "why.dat", chunk_pages=32))
+
+    few, many = cost(3_250_000), cost(32_500_000)
+    bench.row("why of ten times the events: time", many.wall / few.wall, at_most=11)
+    bench.row("  its memory", many.memory, "MB", at_most=MOST_MB)
