@@ -26,14 +26,13 @@ class Story(Scene):
         self.define("sched", "sched_migrate_task", moves, '""')
         for name in ("throttle_cfs_rq", "unthrottle_cfs_rq"):
             self.define("probe", f"{name}_entry", [("u64", "cfs_rq")], '""')
-        self.define("raw_syscalls", "sys_enter", [("long", "id"), ("u64", "args[6]")], '""')
         self.option(UNAME, "Linux host 6.12.0 x86_64")
         self.swap(0, 0, VICTIM)
         self.swap(0, 0, CULPRIT, cpu=1)
         if marked:
             self.mark(0, "B|1|request")
-        if call is not None:
-            self.at(500, "sys_enter", id=call, args=[*args, 0, 0, 0, 0, 0, 0][:6])
+        self.define("raw_syscalls", "sys_enter", [("long", "id"), ("u64", "args[6]")], '""', 900)
+        self.at(500, "sys_enter", id=call, args=[*args, 0, 0, 0, 0, 0, 0][:6])
         self.swap(1000, VICTIM, BYSTANDER, state)
 
     def mark(self, us, text, pid=VICTIM, cpu=0):

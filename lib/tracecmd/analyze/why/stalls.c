@@ -81,12 +81,13 @@ enum stall stall_judge(struct stall_signs *signs, const struct stall_signs *wake
 		       const struct thread_state *state, const struct log_entry *entry,
 		       bool is_in_span)
 {
-	if (state->kind == STATE_RUNNING)
-		return STALL_NONE;
+	bool is_first = !signs->has_waited;
+
+	signs->has_waited = true;
 	if (state->kind == STATE_RUNNABLE) {
-		/* The first state of a task that had been idle, or is new. */
-		if (!signs->busy_since)
-			signs->busy_since = state->interval.start_ts;
+		/* It is new, or its sleep began before the trace. */
+		if (is_first && state->wakeup)
+			signs->busy_since = waker ? waker->busy_since : state->interval.start_ts;
 		return STALL_PLAIN;
 	}
 

@@ -12,6 +12,7 @@ struct stall_signs {
 	uint64_t busy_since;
 	const struct task *woken; /* the last that it woke or made, since it last slept */
 	const struct task *waker; /* the last that woke it */
+	bool has_waited;
 	bool may_lock; /* the arguments of its system call are those of a futex that is a lock */
 };
 
@@ -24,8 +25,8 @@ enum stall {
 void stall_signs_take_call(struct stall_signs *signs, const struct model_event *entry);
 
 /*
- * Judges the state that has just ended, and brings @signs up to date.
- * @waker: those of the task that woke it, if @entry puts it down to a task
+ * Judges the state off the CPU that has just ended, and brings @signs up to date.
+ * @waker: those of the task that woke it, if a task did
  * @is_in_span: a marker says that the task has work in hand
  */
 enum stall stall_judge(struct stall_signs *signs, const struct stall_signs *waker,

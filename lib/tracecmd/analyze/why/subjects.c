@@ -92,7 +92,9 @@ void subjects_take_state(struct subjects *subjects, const struct thread_state *s
 	if (subjects->kind != SUBJECT_STALL || state->kind == STATE_RUNNING || !state->task->pid ||
 	    !(watch = watch_of(subjects, state->task)))
 		return;
-	if (entry->cause == CAUSE_TASK)
+	if (entry->cause == CAUSE_TASK ||
+	    (entry->cause == CAUSE_QUEUE && state->wakeup && state->wakeup->waker->pid &&
+	     state->wakeup->context == CONTEXT_THREAD))
 		waker = watch_of(subjects, state->wakeup->waker);
 
 	bool is_in_span = model_open_span(state->task, state->cpu, SPAN_MARKER, &marker);
