@@ -24,6 +24,12 @@ const struct cli_option grouping_options[] = {
 	{},
 };
 
+const struct cli_option pair_options[] = {
+	{ 0, "pair", "START,KEY/END,KEY", "make spans of two events that share a key",
+	  CLI_LIST(struct answer_args, pairs), .rare = true },
+	{},
+};
+
 void answer_pass(struct answer_args *args, const char *name, const char *value)
 {
 	char *option = NULL;
@@ -48,6 +54,8 @@ struct tcmd_error *answer_write(struct answer_args *args, struct tcmd_cursor *cu
 	struct tcmd_result *result = NULL;
 
 	answer_pass(args, "by", args->by);
+	for (size_t i = 0; i < args->pairs.count; i++)
+		answer_pass(args, "pair", args->pairs.items[i]);
 	if (args->failed || !vec_push(&args->options, NULL))
 		return tcmd_error_from_errno(ENOMEM, "%s", analysis);
 
@@ -65,4 +73,5 @@ void answer_args_deinit(struct answer_args *args)
 	vec_for_each(option, &args->options)
 		free(*option);
 	vec_deinit(&args->options);
+	free((void *)args->pairs.items);
 }

@@ -11,6 +11,7 @@
 /* Start from all zeros. */
 struct answer_args {
 	const char *format, *table, *by;
+	struct cli_words pairs;
 	bool json;
 	int top;
 	VEC(char *) options; /* for the analysis */
@@ -22,6 +23,9 @@ extern const struct cli_option answer_options[];
 
 /* --by, for an analysis that has the option "by=". answer_write() passes it on. */
 extern const struct cli_option grouping_options[];
+
+/* --pair, likewise for "pair=". */
+extern const struct cli_option pair_options[];
 
 /* Passes NAME=VALUE on to the analysis, or for "" just NAME. A NULL @value passes nothing. */
 void answer_pass(struct answer_args *args, const char *name, const char *value);

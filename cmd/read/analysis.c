@@ -39,6 +39,12 @@ static const struct cli_option table_options[] = {
 	{},
 };
 
+static const struct cli_option summary_options[] = {
+	{ CLI_INCLUDE(pair_options, struct args, answer) },
+	{ .action = CLI_ACTION_INCLUDE, .table = table_options },
+	{},
+};
+
 static struct tcmd_error *summary(struct args *args, struct tcmd_cursor *cursor)
 {
 	static const char *const listings[] = { "thread_states", "spans", "gaps" };
@@ -49,6 +55,8 @@ static struct tcmd_error *summary(struct args *args, struct tcmd_cursor *cursor)
 		if (str_equal(args->answer.table, listings[i]))
 			analysis = listings[i];
 	}
+	if (args->answer.pairs.count && !str_equal(analysis, "spans"))
+		return cli_usage_error("--pair needs --table spans");
 	if (str_equal(analysis, "summary"))
 		answer_pass(&args->answer, "tasks", tasks);
 	return answer_write(&args->answer, cursor, analysis, STDOUT_FILENO);
@@ -61,17 +69,19 @@ static int run_summary(const struct cli_command *command, int argc, char **argv)
 
 CLI_COMMAND(summary, .name = "summary", .group = CLI_GROUP_READ,
 	    .summary = "show what a trace holds", .usage = "[OPTION]... [FILE]...",
-	    .example = "trace-cmd summary --top 5 trace.dat", .options = table_options,
+	    .example = "trace-cmd summary --top 5 trace.dat", .options = summary_options,
 	    .max_operands = CLI_ANY_OPERANDS, .run = run_summary);
 
 /* Hiding the other tasks' events, as report's --pid and --comm do, would hide the causes. */
 static const struct cli_option latency_options[] = {
-	{ 0, "kind", "KINDS", "some of wakeup,syscall,irq,softirq,block",
+	{ 0, "kind", "KINDS", "only these, as in wakeup,timer,syscall,function",
 	  CLI_STRING(struct args, kinds) },
 	{ 0, "pid", "TASKS", "measure only these pids or task names",
 	  CLI_STRING(struct args, tasks) },
 	{ 0, "comm", "TASKS", "the same as --pid", CLI_STRING(struct args, tasks), .rare = true },
-	{ 0, "worst", "N", "how many wake-ups to explain (3)", CLI_STRING(struct args, worst) },
+	{ 0, "worst", "N", "how many of each kind to explain (3)", CLI_STRING(struct args, worst) },
+	{ CLI_INCLUDE(grouping_options, struct args, answer) },
+	{ CLI_INCLUDE(pair_options, struct args, answer) },
 	{ .action = CLI_ACTION_INCLUDE, .table = table_options },
 	{},
 };

@@ -117,7 +117,8 @@ def test_a_latency_tracers_text_is_not_taken_for_an_empty_trace(tmp_path):
 
 def test_latency_can_be_narrowed_without_hiding_the_cause(delayed):
     narrowed = answer("latency", "--comm", "task1", "--kind", "wakeup", delayed)
-    assert list(narrowed) == ["v", "unit", "wakeup"] and narrowed["wakeup"]["count"] == 1
+    assert list(narrowed) == ["v", "unit", "findings", "wakeup", "report"]
+    assert narrowed["wakeup"]["count"] == 1
     assert narrowed["wakeup"]["worst"][0]["meanwhile"][0]["comm"] == "task2"
     assert "running: none of task9\n" in ours("latency", "--comm", "task9", delayed).out
     assert "'wakeup'" in ours("latency", "--kind", "wakup", delayed, status=2).refusal()

@@ -57,7 +57,7 @@ def test_a_script_sees_only_its_window():
 
 @pytest.mark.parametrize("count", [1, 5])
 def test_latency_explains_as_many_wake_ups_as_asked(count):
-    assert ours("latency", "--worst", count).out.count("trace-cmd report -i") == count
+    assert ours("latency", "--worst", count).out.count("woken by") == count
 
 
 def test_recover_stores_as_asked_and_verify_can_be_quiet():

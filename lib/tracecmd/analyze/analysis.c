@@ -48,3 +48,13 @@ struct tcmd_error *analysis_model(const struct analysis_run *run, const struct m
 	run->result->has_machines = model_machine(*ret, 1);
 	return NULL;
 }
+
+struct tcmd_error *analysis_add_pairs(const struct analysis_run *run, struct model *model)
+{
+	const char *pair;
+
+	model_add_stored_pairs(model);
+	for (size_t at = 0; (pair = analysis_next_option(run, "pair", &at));)
+		TRY(model_add_pair(model, pair));
+	return NULL;
+}

@@ -34,4 +34,7 @@ struct tcmd_error *analysis_count_option(const struct analysis_run *run, const c
 struct tcmd_error *analysis_model(const struct analysis_run *run, const struct model_opts *opts,
 				  struct model **ret);
 
+/* Gives @model the pairs that the traces name, and those of the option "pair=". */
+struct tcmd_error *analysis_add_pairs(const struct analysis_run *run, struct model *model);
+
 #endif

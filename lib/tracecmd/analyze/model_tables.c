@@ -92,6 +92,8 @@ static struct tcmd_error *list(const struct analysis_run *run, struct model_obse
 	cleanup_listing struct listing listing = {};
 
 	TRY(open_listing(run, observer, &listing));
+	if (observer.span)
+		TRY(analysis_add_pairs(run, listing.model));
 	TRY(model_run(listing.model));
 	if (listing.tasks.count)
 		table_revise(listing.rows, name_task, &listing);
@@ -219,6 +221,7 @@ static struct tcmd_error *list_spans(const struct analysis_run *run)
 
 const struct analysis spans_analysis = {
 	"spans",
+	.options = (const char *const[]){ "pair=", NULL },
 	.tables = (const struct table_def *const[]){ &spans_table, NULL },
 	.run = list_spans,
 };

@@ -12,6 +12,7 @@ const char *const context_level_names[] = { "thread", "softirq", "hardirq", "nmi
 #define TASK_FIELDS [ROLE_PID] = "pid", [ROLE_COMM] = "comm?", [ROLE_PRIO] = "prio?"
 #define WAKEUP_FIELDS TASK_FIELDS, [ROLE_CPU] = "target_cpu?", [ROLE_RESULT] = "success?"
 #define CALL_FIELDS [ROLE_FUNCTION] = "func", [ROLE_DEPTH] = "depth?"
+#define NOISE_FIELDS [ROLE_START_TIME] = "start", [ROLE_DURATION] = "duration"
 #define REQUEST_FIELDS                                                              \
 	[ROLE_ID] = "dev", [ROLE_SECTOR] = "sector", [ROLE_SECTORS] = "nr_sector?", \
 	[ROLE_NAME] = "rwbs?"
@@ -85,7 +86,9 @@ static const struct role_row {
 	{ "irq", "softirq_exit", EVENT_ROLE_SOFTIRQ_EXIT, { [ROLE_ID] = "vec" } },
 	{ "irq", "softirq_raise", EVENT_ROLE_SOFTIRQ_RAISE, { [ROLE_ID] = "vec" } },
 	{ "timer", "hrtimer_expire_entry", EVENT_ROLE_TIMER_ENTRY,
-	  { [ROLE_ID] = "hrtimer", [ROLE_FUNCTION] = "function?" } },
+	  { [ROLE_ID] = "hrtimer", [ROLE_FUNCTION] = "function?", [ROLE_START_TIME] = "now?" } },
+	{ "timer", "hrtimer_start", EVENT_ROLE_TIMER_START,
+	  { [ROLE_ID] = "hrtimer", [ROLE_END_TIME] = "expires" } },
 	{ "timer", "hrtimer_expire_exit", EVENT_ROLE_TIMER_EXIT, { [ROLE_ID] = "hrtimer" } },
 	{ "timer", "timer_expire_entry", EVENT_ROLE_TIMER_ENTRY,
 	  { [ROLE_ID] = "timer", [ROLE_FUNCTION] = "function?" } },
@@ -105,6 +108,15 @@ static const struct role_row {
 	{ "probe", "throttle_cfs_rq_entry", EVENT_ROLE_THROTTLE, { [ROLE_ID] = "cfs_rq|arg0" } },
 	{ "probe", "throttle_cfs_rq_work_entry", EVENT_ROLE_THROTTLE_TASK },
 	{ "probe", "unthrottle_cfs_rq_entry", EVENT_ROLE_UNTHROTTLE, { [ROLE_ID] = "cfs_rq|arg0" } },
+
+	{ "ftrace", "timerlat", EVENT_ROLE_TIMERLAT,
+	  { [ROLE_ID] = "seqnum", [ROLE_STATE] = "context", [ROLE_DURATION] = "timer_latency" } },
+	{ "osnoise", "thread_noise", EVENT_ROLE_NOISE,
+	  { NOISE_FIELDS, [ROLE_PID] = "pid", [ROLE_COMM] = "comm" } },
+	{ "osnoise", "irq_noise", EVENT_ROLE_NOISE, { NOISE_FIELDS, [ROLE_NAME] = "desc" } },
+	{ "osnoise", "softirq_noise", EVENT_ROLE_NOISE, { NOISE_FIELDS, [ROLE_ID] = "vector" } },
+	{ "osnoise", "nmi_noise", EVENT_ROLE_NOISE, { NOISE_FIELDS } },
+	{ "osnoise", "sample_threshold", EVENT_ROLE_NOISE_SAMPLE, { NOISE_FIELDS } },
 
 	{ "power", "cpu_frequency", EVENT_ROLE_CPU_FREQUENCY,
 	  { [ROLE_STATE] = "state", [ROLE_CPU] = "cpu_id" } },

@@ -49,6 +49,10 @@ enum event_role {
 	EVENT_ROLE_THROTTLE, /* a cgroup has used up its CPU quota on one run queue */
 	EVENT_ROLE_THROTTLE_TASK, /* a task of such a cgroup takes itself off the CPU */
 	EVENT_ROLE_UNTHROTTLE,
+	EVENT_ROLE_TIMER_START, /* a high-resolution timer is armed */
+	EVENT_ROLE_TIMERLAT, /* that tracer's interrupt or thread tells how late it is */
+	EVENT_ROLE_NOISE, /* a task or an interrupt has disturbed timerlat's or osnoise's thread */
+	EVENT_ROLE_NOISE_SAMPLE, /* osnoise's thread has been kept from running */
 	EVENT_ROLES,
 };
 
@@ -73,6 +77,7 @@ enum role_field {
 	ROLE_RESULT,
 	ROLE_START_TIME,
 	ROLE_END_TIME,
+	ROLE_DURATION,
 	ROLE_SECTOR,
 	ROLE_SECTORS,
 	ROLE_OLD_CPU,

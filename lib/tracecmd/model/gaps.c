@@ -41,6 +41,8 @@ static void cut_all(struct model *model, struct cut cut)
 
 	threads_cut(model, cut_thread, &cut);
 	keyed_cut(model, cut.topics, cut.cpu, ENDING_GAP, cut.ts);
+	if (cut.topics & TOPIC_OF(SPAN_TIMER))
+		timers_cut(model);
 	for (uint32_t cpu = 0; cpu < machine->machine.cpu_count; cpu++) {
 		if (cut.cpu != UNKNOWN_CPU && cut.cpu != cpu)
 			continue;

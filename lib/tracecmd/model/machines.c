@@ -402,6 +402,7 @@ void machines_destroy(struct model *model)
 		map_deinit(&machine->traced_pids);
 		map_deinit(&machine->keyed_spans);
 		map_deinit(&machine->first_buffers);
+		timers_forget(machine);
 	}
 	vec_deinit(&model->machines);
 	map_deinit(&model->machine_names);

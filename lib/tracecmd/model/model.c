@@ -26,6 +26,7 @@ static uint32_t topics_of(enum event_role role)
 		return TOPIC_OF(SPAN_SOFTIRQ);
 	case EVENT_ROLE_TIMER_ENTRY:
 	case EVENT_ROLE_TIMER_EXIT:
+	case EVENT_ROLE_TIMER_START ... EVENT_ROLE_NOISE_SAMPLE:
 		return TOPIC_OF(SPAN_TIMER);
 	case EVENT_ROLE_WORK_START:
 	case EVENT_ROLE_WORK_END:
@@ -190,8 +191,11 @@ static void take_event(struct model *model)
 		return;
 	if (unlikely(model->rule->is_in_pair))
 		pairs_take(model);
-	if (model->rule->is_followed)
-		take_by_role(model);
+	if (!model->rule->is_followed)
+		return;
+	take_by_role(model);
+	if (model->opts.observer.timer)
+		timers_take(model);
 }
 
 /* The copies of a record that two filtered pieces hold come one after the other. */
@@ -295,6 +299,8 @@ static uint32_t followed_spans(const struct model_opts *opts)
 	const struct model_observer *observer = &opts->observer;
 	uint32_t bits = opts->spans ?: observer->span || observer->span_begins ? SPAN_BITS_ALL : 0;
 
+	if (observer->timer)
+		bits |= SPAN_BIT(SPAN_SYSCALL);
 	/* Own times and a wait's time in interrupts need these, and few are open at once. */
 	return bits ? bits | TOPICS_INTERRUPT : 0;
 }

@@ -57,6 +57,10 @@ struct model_observer {
 	void (*task_renamed)(void *context, const struct task *task, const char *old_name);
 	/* After its last state and span: at its death, or else at the end of the trace. */
 	void (*task_ends)(void *context, const struct task *task);
+	/* After the state that it ends with. */
+	void (*timer)(void *context, const struct timer_wait *wait);
+	/* Only for an observer of timers. */
+	void (*noise)(void *context, const struct noise *noise);
 };
 
 #define SPAN_BIT(kind) (1U << (kind))
@@ -96,6 +100,9 @@ void model_finish(struct model *model);
  * It fails only if it suits none of the traces.
  */
 struct tcmd_error *model_add_pair(struct model *model, const char *hook);
+
+/* Adds those that the traces were recorded with, and warns of any that does not suit. */
+void model_add_stored_pairs(struct model *model);
 
 /* Runs the model to its end, for an observer that needs no events. Return: model_error(). */
 struct tcmd_error *model_run(struct model *model);

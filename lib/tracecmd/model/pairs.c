@@ -3,9 +3,11 @@
 #include <xxhash.h>
 
 #include "base/list.h"
+#include "cursor/cursor.h"
 #include "cursor/reader.h"
 #include "model/private.h"
 #include "private/parse.h"
+#include "trace-dat/meta/options.h"
 
 static struct tcmd_error *find_field(const struct tcmd_event *event, const char *name,
 				     const struct tcmd_field **ret)
@@ -83,6 +85,25 @@ struct tcmd_error *model_add_pair(struct model *model, const char *hook)
 		}
 	}
 	return suits ? NULL : error_wrap(take_ptr(err), "hook '%s'", hook);
+}
+
+void model_add_stored_pairs(struct model *model)
+{
+	for (size_t r = 0; r < model->cursor->reader_count; r++) {
+		const struct tcmd_reader *reader = model->cursor->readers[r];
+
+		for (size_t i = 0; i < reader->meta->option_count; i++) {
+			const struct dat_option *option = &reader->meta->options[i];
+			cleanup_error struct tcmd_error *err =
+				option->id == DAT_OPT_HOOK ?
+					model_add_pair(model, option->data.data) :
+					NULL;
+
+			if (err)
+				notice_warning(reader->opts.observer, "%s",
+					       tcmd_error_message(err));
+		}
+	}
 }
 
 bool pairs_have(const struct model *model, const struct tcmd_event *event)

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * The inside of the model. Each file uses only those before it: names, dormant, threads, stacks,
- * spans, span events, keyed spans, pairs, markers, states, lifetimes, gaps, machines, and model.c.
+ * spans, span events, keyed spans, pairs, markers, timers, states, lifetimes, gaps, machines, and
+ * model.c.
  */
 #ifndef MODEL_PRIVATE_H
 #define MODEL_PRIVATE_H
@@ -183,6 +184,7 @@ struct machine_state {
 	struct pid_page *watched_pages; /* that such threads were packed in */
 	size_t new_threads; /* since the last search for dormant ones */
 	struct map keyed_spans;
+	struct timers *timers; /* NULL until one is armed */
 	struct map first_buffers; /* by event and CPU, where several buffers may repeat it */
 	VEC(struct gap_edge) edges; /* the next is the last */
 	uint32_t gap_count; /* of all its buffers */
@@ -433,6 +435,14 @@ void pairs_take(struct model *model);
 
 /* markers.c */
 void markers_take(struct model *model);
+
+/* timers.c */
+void timers_take(struct model *model);
+/* @state is a wait for a CPU, and the machine has timers. */
+void timers_end_wait(const struct model *model, const struct thread_state *state);
+/* After a gap, no timer is known to be armed. */
+void timers_cut(struct model *model);
+void timers_forget(struct machine_state *machine);
 
 /* states.c */
 /* The present record shows that @thread is on its CPU. */

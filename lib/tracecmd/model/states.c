@@ -51,11 +51,13 @@ static void tell(const struct model *model, struct thread_state *state)
 		state->letter = 0;
 		state->wakeup = NULL;
 	}
-	if (!observer->state ||
-	    (state->kind == STATE_UNKNOWN && interval->start_ts == interval->end_ts))
+	if (state->kind == STATE_UNKNOWN && interval->start_ts == interval->end_ts)
 		return;
 	interval->is_wanted = model_wants(model, interval->start_ts, interval->end_ts, state->cpu);
-	observer->state(observer->context, state);
+	if (observer->state)
+		observer->state(observer->context, state);
+	if (model->machine->timers && state->kind == STATE_RUNNABLE)
+		timers_end_wait(model, state);
 }
 
 /* Reports @state, which describe() made and the caller has added to, and leaves the next unknown. */

@@ -197,6 +197,30 @@ static inline uint64_t interval_length(const struct interval *interval)
 	return interval->end_ts - interval->start_ts;
 }
 
+/* From a timer's due time to the task that it woke running. */
+struct timer_wait {
+	struct interval interval;
+	struct task *task;
+	const char *name; /* the timer's function, "timerlat" or "osnoise"; interned */
+	uint64_t fired_ts, woken_ts; /* they divide the interval; either may be UNKNOWN_TIME */
+	uint64_t before_ts, told_ts; /* the records that show it lie between these */
+	uint32_t cpu, queue_cpu, ran_cpu; /* where the timer fired, the task waited, and it ran */
+	int prio; /* may be UNKNOWN_PRIO */
+	bool has_no_timer; /* the thread of osnoise spins, and was kept from running */
+	struct task *interrupted; /* by the timer; may be NULL */
+	const char *interrupted_call; /* that it had been in since the due time, or NULL */
+};
+
+/* Something that held a CPU, by the word of timerlat or osnoise. */
+struct noise {
+	struct machine *machine;
+	uint32_t cpu;
+	enum context_level level;
+	int32_t pid; /* of a task */
+	const char *name;
+	uint64_t start_ts, end_ts;
+};
+
 enum gap_kind {
 	GAP_LOSS,
 	GAP_DAMAGE,

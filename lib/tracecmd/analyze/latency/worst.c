@@ -1,202 +1,139 @@
 // SPDX-License-Identifier: MIT
 #include "analyze/latency/worst.h"
 
-#include "analyze/group_by.h"
-#include "analyze/latency/tables.h"
-#include "analyze/selection.h"
+/* Others wait for a real-time task by design, so its own late timer is the graver matter. */
+#define REALTIME_WEIGHT 10
 
-/* How many runs back a CPU can say what it ran. */
-#define HISTORY_RUNS 1024
-#define MAX_CULPRITS 5
-
-/* Tasks change their names, so each has the one that it had then. */
-struct named_task {
-	const struct task *task;
-	const char *name;
-};
-
-struct run {
-	struct named_task who;
-	struct window when;
-	int prio;
-};
-
-struct history {
-	uint64_t count;
-	struct run runs[HISTORY_RUNS]; /* a ring */
-};
-
-struct culprit {
-	uint64_t key; /* its task's id */
-	struct named_task who;
-	int prio;
-	uint64_t time;
-};
-
-struct wait {
-	struct thread_state state;
-	struct wakeup wakeup;
-	const char *name, *waker_name;
-	struct culprit culprits[MAX_CULPRITS];
-	unsigned int culprit_count;
-};
-
-void worst_waits_deinit(struct worst_waits *worst)
+static uint64_t weigh(const struct latency *latency)
 {
-	map_for_each(entry, &worst->histories)
-		free(entry->ptr);
-	map_deinit(&worst->histories);
-	vec_deinit(&worst->waits);
+	const struct timer_wait *timer = latency->timer;
+
+	if (timer && timer->prio != UNKNOWN_PRIO && prio_is_realtime(timer->prio))
+		return MIN(latency->time, UINT64_MAX / REALTIME_WEIGHT) * REALTIME_WEIGHT;
+	return latency->time;
 }
 
-static uint64_t history_key(const struct thread_state *state)
+static void blame_part(struct cpu_history *history, struct incident *incident,
+		       enum timer_part which, uint32_t cpu, struct window when)
 {
-	return (uint64_t)state->task->machine->index << 32 | state->cpu;
-}
+	struct incident_part *part = &incident->parts[which];
+	struct blame_query query = { incident->task, cpu, when, incident->kind == LATENCY_WAKEUP };
 
-static struct run run_of(const struct thread_state *state)
-{
-	return (struct run){ { state->task, state->task->name },
-			     { state->earliest_ts, state->interval.end_ts },
-			     state->prio };
-}
-
-void worst_waits_note_run(struct worst_waits *worst, const struct thread_state *run)
-{
-	struct map_entry *entry = map_find(&worst->histories, history_key(run));
-
-	if (unlikely(!entry)) {
-		entry = map_put(&worst->histories, history_key(run));
-		if (entry)
-			entry->ptr = calloc(1, sizeof(struct history));
-	}
-	if (!entry || !entry->ptr)
-		return model_fail(worst->model);
-
-	struct history *history = entry->ptr;
-
-	history->runs[history->count++ % HISTORY_RUNS] = run_of(run);
-}
-
-/* Runs come latest first. Return: false once they are too early to matter. */
-static bool blame(struct worst_waits *worst, struct group_by *culprits, const struct wait *wait,
-		  struct run run)
-{
-	const struct interval *interval = &wait->state.interval;
-	uint64_t from_ts = MAX(run.when.from_ts, interval->start_ts);
-	uint64_t to_ts = MIN(run.when.to_ts, interval->end_ts), key = run.who.task->id;
-
-	if (from_ts >= to_ts || run.who.task == wait->state.task)
-		return run.when.to_ts > interval->start_ts && run.when.from_ts <= interval->end_ts;
-
-	struct culprit *culprit = group_by_get(culprits, &key);
-
-	if (!culprit) {
-		model_fail(worst->model);
-		return false;
-	}
-	if (!culprit->time)
-		*culprit = (struct culprit){ key, run.who, run.prio };
-	culprit->time += to_ts - from_ts;
-	return true;
-}
-
-static int compare_culprits(const void *a, const void *b)
-{
-	return descending(((const struct culprit *)a)->time, ((const struct culprit *)b)->time);
-}
-
-static void find_culprits(struct worst_waits *worst, struct wait *wait)
-{
-	__attribute__((cleanup(group_by_deinit))) struct group_by culprits =
-		GROUP_BY(struct culprit);
-	const struct map_entry *entry = map_find(&worst->histories, history_key(&wait->state));
-	const struct history *history = entry ? entry->ptr : NULL;
-	struct thread_state now;
-
-	if (model_running(worst->model, wait->state.task->machine, wait->state.cpu, &now))
-		blame(worst, &culprits, wait, run_of(&now));
-	for (uint64_t back = 1; history && back <= MIN(history->count, HISTORY_RUNS); back++) {
-		if (!blame(worst, &culprits, wait,
-			   history->runs[(history->count - back) % HISTORY_RUNS]))
-			break;
-	}
-
-	cleanup_free struct culprit **sorted = (void *)group_by_sorted(&culprits, compare_culprits);
-
-	if (!sorted)
-		return model_fail(worst->model);
-	for (; wait->culprit_count < MAX_CULPRITS && sorted[wait->culprit_count];
-	     wait->culprit_count++)
-		wait->culprits[wait->culprit_count] = *sorted[wait->culprit_count];
-}
-
-void worst_waits_consider(struct worst_waits *worst, const struct thread_state *state)
-{
-	size_t rank = worst->waits.count;
-
-	while (rank && interval_length(&worst->waits.items[rank - 1].state.interval) <
-			       interval_length(&state->interval))
-		rank--;
-	if (rank >= worst->limit)
+	part->cpu = cpu;
+	if (when.from_ts == UNKNOWN_TIME || when.to_ts == UNKNOWN_TIME)
 		return;
-	if (worst->waits.count < worst->limit && !vec_add(&worst->waits))
-		return model_fail(worst->model);
-
-	struct wait *wait = &worst->waits.items[rank];
-
-	memmove(wait + 1, wait, (worst->waits.count - 1 - rank) * sizeof(*wait));
-	*wait = (struct wait){ *state, *state->wakeup, state->task->name,
-			       state->wakeup->waker->name };
-	wait->state.wakeup = NULL;
-	if (state->cpu == UNKNOWN_CPU)
-		wait->state.cpu = state->next_cpu;
-	find_culprits(worst, wait);
+	part->time = when.to_ts - when.from_ts;
+	cpu_history_blame(history, &query, &part->culprits);
 }
 
-static void add_wait(const struct worst_waits *worst, const struct analysis_run *run, size_t rank)
+static void describe_wait(struct cpu_history *history, const struct thread_state *state,
+			  struct incident *incident)
 {
-	struct tcmd_rows *rows = result_table(run->result, &latency_worst);
-	const struct wait *wait = &worst->waits.items[rank];
-	const struct thread_state *state = &wait->state;
-	const uint32_t cpus[] = { state->cpu, state->next_cpu, wait->wakeup.cpu };
-	union tcmd_cell *row = table_add(rows);
-	cleanup_buf struct buf command = {};
+	incident->prio = state->prio;
+	incident->wait.state = *state;
+	incident->wait.state.wakeup = NULL;
+	incident->wait.wakeup = *state->wakeup;
+	incident->wait.waker_name = state->wakeup->waker->name;
+	blame_part(history, incident, PART_QUEUE, incident->cpu, incident->when);
+}
 
-	add_report_command(&command, worst->model, run->cursor, state->task->machine,
-			   (struct window){ state->interval.start_ts, state->interval.end_ts },
-			   cpus, ARRAY_SIZE(cpus));
-	row[WORST_RANK].number = rank + 1;
-	table_set_task(rows, row + WORST_TASK, state->task);
-	row[WORST_TASK + TASK_COMM].text = table_text(rows, wait->name);
-	row[WORST_PRIO].integer = state->prio;
-	row[WORST_LATENCY].number = interval_length(&state->interval);
-	row[WORST_WOKEN_TS].number = state->interval.start_ts;
-	row[WORST_RAN_TS].number = state->interval.end_ts;
-	row[WORST_CPU].number = state->cpu;
-	row[WORST_RAN_CPU].number = state->next_cpu;
-	row[WORST_INTERRUPT_TIME].number = state->interrupt_time;
-	row[WORST_WAKER_PID].integer = wait->wakeup.waker->pid;
-	row[WORST_WAKER_COMM].text = table_text(rows, wait->waker_name);
-	row[WORST_WAKER_CPU].number = wait->wakeup.cpu;
-	row[WORST_WAKER_CONTEXT].text = context_level_names[wait->wakeup.context];
-	row[WORST_REPORT].text = table_text(rows, buf_str(&command));
+/* The task that the timer interrupted is known even where its run is not. */
+static void add_interrupted(struct incident_part *part, const struct task *task)
+{
+	struct culprits *culprits = &part->culprits;
+	uint64_t explained = 0;
 
-	rows = result_table(run->result, &latency_meanwhile);
-	for (unsigned int i = 0; i < wait->culprit_count; i++) {
-		const struct culprit *culprit = &wait->culprits[i];
+	for (unsigned int i = 0; i < culprits->count; i++) {
+		if (culprits->items[i].pid == task->pid)
+			return;
+		explained += culprits->items[i].time;
+	}
+	if (explained >= part->time / 2)
+		return;
+	culprits->count = MIN(culprits->count + 1, MAX_CULPRITS);
+	memmove(culprits->items + 1, culprits->items,
+		(culprits->count - 1) * sizeof(*culprits->items));
+	*culprits->items =
+		(struct culprit){ task->name, "task", task->pid, UNKNOWN_PRIO, UNKNOWN_TIME };
+}
 
-		row = table_add(rows);
-		row[MEANWHILE_PID].integer = culprit->who.task->pid;
-		row[MEANWHILE_COMM].text = table_text(rows, culprit->who.name);
-		row[MEANWHILE_PRIO].integer =
-			culprit->prio == UNKNOWN_PRIO ? UNKNOWN_INTEGER : culprit->prio;
-		row[MEANWHILE_TIME].number = culprit->time;
+static void describe_timer(struct cpu_history *history, const struct timer_wait *timer,
+			   struct incident *incident)
+{
+	struct window when = incident->when;
+	/* The last part begins where the last known one ends. */
+	uint64_t queued_ts = timer->woken_ts != UNKNOWN_TIME ? timer->woken_ts :
+			     timer->has_no_timer	     ? when.from_ts :
+							       timer->fired_ts;
+
+	incident->timer = *timer;
+	incident->prio = timer->prio;
+	blame_part(history, incident, PART_INTERRUPT, timer->cpu,
+		   (struct window){ when.from_ts, timer->fired_ts });
+	blame_part(history, incident, PART_HANDLER, timer->cpu,
+		   (struct window){ timer->fired_ts, timer->woken_ts });
+	blame_part(history, incident, PART_QUEUE, timer->queue_cpu,
+		   (struct window){ queued_ts, when.to_ts });
+	if (timer->interrupted && timer->interrupted != timer->task)
+		add_interrupted(&incident->parts[PART_INTERRUPT], timer->interrupted);
+}
+
+void incident_describe(struct cpu_history *history, const struct latency *latency,
+		       struct incident *ret)
+{
+	*ret = (struct incident){
+		.kind = latency->kind,
+		.when = { latency->interval->start_ts, latency->interval->end_ts },
+		.time = latency->time,
+		.weight = weigh(latency),
+		.prio = UNKNOWN_PRIO,
+		.task = latency->task,
+		.task_name = latency->task->name,
+		.source = latency_source(history->model, latency),
+		.cpu = latency->cpu,
+	};
+	for (enum timer_part part = 0; part < PARTS; part++)
+		ret->parts[part].time = UNKNOWN_TIME;
+	if (latency->wait) {
+		describe_wait(history, latency->wait, ret);
+	} else if (latency->timer) {
+		describe_timer(history, latency->timer, ret);
+	} else {
+		ret->span.off_cpu_time = latency->span->off_cpu_time;
+		ret->span.end_cpu = latency->span->last ? latency->span->last->cpu : ret->cpu;
 	}
 }
 
-void worst_waits_add_rows(const struct worst_waits *worst, const struct analysis_run *run)
+void worst_list_deinit(struct worst_list *worst)
 {
-	for (size_t rank = 0; rank < worst->waits.count; rank++)
-		add_wait(worst, run, rank);
+	vec_for_each(incident, &worst->incidents)
+		free(*incident);
+	vec_deinit(&worst->incidents);
+}
+
+void worst_list_consider(struct worst_list *worst, struct cpu_history *history,
+			 const struct latency *latency)
+{
+	size_t rank = worst->incidents.count;
+	uint64_t weight = weigh(latency);
+
+	while (rank && worst->incidents.items[rank - 1]->weight < weight)
+		rank--;
+	if (likely(rank >= worst->limit))
+		return;
+	if (worst->incidents.count < worst->limit) {
+		struct incident *room = malloc(sizeof(*room));
+
+		if (!room || !vec_push(&worst->incidents, room)) {
+			free(room);
+			return model_fail(history->model);
+		}
+	}
+
+	struct incident **all = worst->incidents.items, *incident = all[worst->incidents.count - 1];
+
+	memmove(all + rank + 1, all + rank,
+		(worst->incidents.count - 1 - rank) * sizeof(struct incident *));
+	all[rank] = incident;
+	incident_describe(history, latency, incident);
 }

@@ -1,25 +1,59 @@
 /* SPDX-License-Identifier: MIT */
-/* The longest waits for a CPU, and what that CPU did instead. */
+/* The worst latencies of one kind, each with what is known of its cause. */
 #ifndef ANALYZE_LATENCY_WORST_H
 #define ANALYZE_LATENCY_WORST_H
 
-#include "analyze/analysis.h"
-#include "base/map.h"
+#include "analyze/latency/cpu_history.h"
+#include "analyze/latency/kinds.h"
+#include "base/vec.h"
 
-/* Start from all zeros, but for the first two. */
-struct worst_waits {
-	struct model *model;
-	unsigned int limit;
-	VEC(struct wait) waits; /* the longest first */
-	struct map histories; /* by machine and CPU */
+enum timer_part {
+	PART_INTERRUPT, /* from the due time until the interrupt came */
+	PART_HANDLER, /* from there to the wake-up */
+	PART_QUEUE, /* from there to running; all of a wake-up's latency */
+	PARTS,
 };
 
-void worst_waits_deinit(struct worst_waits *worst);
+struct incident {
+	enum latency_kind kind;
+	struct window when;
+	uint64_t time;
+	uint64_t weight; /* by which it ranks */
+	int prio; /* of a task that waited; else UNKNOWN_PRIO */
+	const struct task *task;
+	const char *task_name, *source; /* as they were then; the second may be NULL */
+	uint32_t cpu;
+	struct incident_part {
+		uint64_t time; /* may be UNKNOWN_TIME */
+		uint32_t cpu;
+		struct culprits culprits;
+	} parts[PARTS]; /* of a wake-up or a timer */
+	union {
+		struct {
+			struct thread_state state;
+			struct wakeup wakeup;
+			const char *waker_name;
+		} wait;
+		struct timer_wait timer;
+		struct {
+			uint64_t off_cpu_time;
+			uint32_t end_cpu;
+		} span;
+	};
+};
 
-/* Every run must be noted, wanted or not. */
-void worst_waits_note_run(struct worst_waits *worst, const struct thread_state *run);
-void worst_waits_consider(struct worst_waits *worst, const struct thread_state *state);
+/* Fills in @ret at the moment when @latency ends. */
+void incident_describe(struct cpu_history *history, const struct latency *latency,
+		       struct incident *ret);
 
-void worst_waits_add_rows(const struct worst_waits *worst, const struct analysis_run *run);
+/* Start from all zeros, but for the limit. */
+struct worst_list {
+	unsigned int limit;
+	VEC(struct incident *) incidents; /* the heaviest first */
+};
+
+void worst_list_deinit(struct worst_list *worst);
+void worst_list_consider(struct worst_list *worst, struct cpu_history *history,
+			 const struct latency *latency);
 
 #endif

@@ -286,21 +286,7 @@ static struct tcmd_error *add_hooks(struct profile *profile, const struct analys
 	/* A trace need not have these events. */
 	tcmd_error_destroy(model_add_pair(profile->model,
 					  profile->has_global_irqs ? RAISE_HOOK "g" : RAISE_HOOK));
-	for (size_t r = 0; r < run->cursor->reader_count; r++) {
-		const struct tcmd_reader *reader = run->cursor->readers[r];
-
-		for (size_t i = 0; i < reader->meta->option_count; i++) {
-			const struct dat_option *option = &reader->meta->options[i];
-			cleanup_error struct tcmd_error *err =
-				option->id == DAT_OPT_HOOK ?
-					model_add_pair(profile->model, option->data.data) :
-					NULL;
-
-			if (err)
-				notice_warning(reader->opts.observer, "%s",
-					       tcmd_error_message(err));
-		}
-	}
+	model_add_stored_pairs(profile->model);
 	for (size_t at = 0; (hook = analysis_next_option(run, "hook", &at));)
 		TRY(model_add_pair(profile->model, hook));
 	return NULL;

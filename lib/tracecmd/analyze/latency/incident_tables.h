@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: MIT */
+/* The tables that tell of single latencies: the worst of each kind, and their causes. */
+#ifndef ANALYZE_LATENCY_INCIDENT_TABLES_H
+#define ANALYZE_LATENCY_INCIDENT_TABLES_H
+
+#include "analyze/table.h"
+
+extern const struct table_def latency_findings, latency_worst, latency_meanwhile, latency_latest,
+	latency_parts, latency_culprits, latency_longest, latency_moment;
+
+/* clang-format off */
+enum { FINDING_KIND, FINDING_TASK, FINDING_PRIO = FINDING_TASK + TASK_CELLS, FINDING_NAME,
+       FINDING_LATENCY, FINDING_TS, FINDING_END_TS, FINDING_CPU, FINDING_CAUSE, FINDING_REPORT };
+/* The rows of all three rankings begin alike. */
+enum { RANKED_RANK, RANKED_TASK, RANKED_CELLS = RANKED_TASK + TASK_CELLS };
+enum { WORST_PRIO = RANKED_CELLS, WORST_LATENCY, WORST_WOKEN_TS, WORST_RAN_TS, WORST_CPU,
+       WORST_RAN_CPU, WORST_INTERRUPT_TIME, WORST_WAKER_PID, WORST_WAKER_COMM, WORST_WAKER_CPU,
+       WORST_WAKER_CONTEXT, WORST_REPORT };
+enum { MEANWHILE_PID, MEANWHILE_COMM, MEANWHILE_PRIO, MEANWHILE_TIME };
+enum { LATEST_PRIO = RANKED_CELLS, LATEST_NAME, LATEST_LATENCY, LATEST_DUE_TS, LATEST_RAN_TS,
+       LATEST_REPORT, LATEST_HAS_TIMER };
+enum { PART_NAME, PART_TIME, PART_CPU, PART_TITLE, PART_IS_BLANK };
+enum { CULPRIT_TYPE, CULPRIT_PID, CULPRIT_NAME, CULPRIT_PRIO, CULPRIT_CALL, CULPRIT_TIME };
+enum { LONGEST_NAME = RANKED_CELLS, LONGEST_LATENCY, LONGEST_TS, LONGEST_END_TS, LONGEST_CPU,
+       LONGEST_OFF_CPU_TIME, LONGEST_REPORT };
+/* clang-format on */
+
+#endif
