@@ -41,6 +41,7 @@ enum cli_exit {
 	CLI_EXIT_USAGE = 2, /* TCMD_ERROR_INVALID: a bad flag, value or filter */
 	CLI_EXIT_DAMAGED = 3, /* TCMD_ERROR_CORRUPT: any output holds what survived */
 	CLI_EXIT_LOST = 4, /* events were lost, and the user asked to fail on that */
+	CLI_EXIT_LIMIT = 5, /* a figure passed the limit that the user set */
 };
 
 /* Words borrowed from the command line, with a NULL after the last. */

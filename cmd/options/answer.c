@@ -46,24 +46,36 @@ static enum tcmd_report_format format_of(const struct answer_args *args)
 	return args->format && str_equal(args->format, "csv") ? TCMD_REPORT_CSV : TCMD_REPORT_TEXT;
 }
 
-struct tcmd_error *answer_write(struct answer_args *args, struct tcmd_cursor *cursor,
-				const char *analysis, int fd)
+struct tcmd_error *answer_passed(struct answer_args *args, const char *const **ret)
 {
-	struct tcmd_result_write_opts opts = { sizeof(opts), args->table, format_of(args),
-					       (unsigned int)args->top };
-	struct tcmd_result *result = NULL;
-
 	answer_pass(args, "by", args->by);
 	for (size_t i = 0; i < args->pairs.count; i++)
 		answer_pass(args, "pair", args->pairs.items[i]);
 	if (args->failed || !vec_push(&args->options, NULL))
-		return tcmd_error_from_errno(ENOMEM, "%s", analysis);
-
-	struct tcmd_error *err =
-		tcmd_analyze(cursor, analysis, (const char *const *)args->options.items, &result);
-
+		return tcmd_error_from_errno(ENOMEM, "cannot read the options");
 	args->options.count--;
-	err = err ?: tcmd_result_write(result, &opts, fd);
+	*ret = (const char *const *)args->options.items;
+	return NULL;
+}
+
+struct tcmd_error *answer_write_result(const struct answer_args *args,
+				       const struct tcmd_result *result, int fd)
+{
+	struct tcmd_result_write_opts opts = { sizeof(opts), args->table, format_of(args),
+					       (unsigned int)args->top };
+
+	return tcmd_result_write(result, &opts, fd);
+}
+
+struct tcmd_error *answer_write(struct answer_args *args, struct tcmd_cursor *cursor,
+				const char *analysis, int fd)
+{
+	struct tcmd_result *result = NULL;
+	const char *const *options = NULL;
+	struct tcmd_error *err = answer_passed(args, &options);
+
+	err = err ?: tcmd_analyze(cursor, analysis, options, &result);
+	err = err ?: answer_write_result(args, result, fd);
 	tcmd_result_destroy(result);
 	return err ?: tcmd_cursor_error(cursor);
 }

@@ -30,6 +30,12 @@ extern const struct cli_option pair_options[];
 /* Passes NAME=VALUE on to the analysis, or for "" just NAME. A NULL @value passes nothing. */
 void answer_pass(struct answer_args *args, const char *name, const char *value);
 
+/* All that is passed, ending with NULL. Ask once. */
+struct tcmd_error *answer_passed(struct answer_args *args, const char *const **ret);
+
+struct tcmd_error *answer_write_result(const struct answer_args *args,
+				       const struct tcmd_result *result, int fd);
+
 /* Return: a failure, or else tcmd_cursor_error(), since damage still leaves an answer. */
 struct tcmd_error *answer_write(struct answer_args *args, struct tcmd_cursor *cursor,
 				const char *analysis, int fd);

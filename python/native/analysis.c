@@ -94,7 +94,40 @@ static struct tcmd_error *analyze(struct tcmd_reader **readers, size_t count,
 	return err;
 }
 
-/* Gives the result and, if damage was passed over, what was said of it. */
+static struct tcmd_cursor_opts opts_of(const struct choice *choice, const char *cpus)
+{
+	return (struct tcmd_cursor_opts){
+		.size = sizeof(struct tcmd_cursor_opts),
+		.filter = choice->filter,
+		.cpus = cpus,
+		.from_ts = choice->from_ts,
+		.to_ts = choice->to_ts,
+		.threads = choice->threads,
+	};
+}
+
+/* Takes both. Gives the result and, if damage was passed over, what was said of it. */
+static PyObject *result_and_damage(struct tcmd_result *result, struct tcmd_error *err)
+{
+	if (err && (!result || tcmd_error_kind(err) != TCMD_ERROR_CORRUPT)) {
+		tcmd_result_destroy(result);
+		return raise_error(err);
+	}
+
+	cleanup_object PyObject *damage = optional_text(err ? tcmd_error_message(err) : NULL);
+	cleanup_object PyObject *object = damage ? object_create(RESULT) : NULL;
+	struct shared_result *shared = object ? malloc(sizeof(*shared)) : NULL;
+
+	tcmd_error_destroy(err);
+	if (!shared) {
+		tcmd_result_destroy(result);
+		return object ? PyErr_NoMemory() : NULL;
+	}
+	*shared = (struct shared_result){ 1, result };
+	((struct result_object *)object)->shared = shared;
+	return Py_BuildValue("OO", object, damage);
+}
+
 PyObject *native_analyze(PyObject *module, PyObject *args)
 {
 	cleanup_choice struct choice choice = {};
@@ -108,36 +141,66 @@ PyObject *native_analyze(PyObject *module, PyObject *args)
 		return NULL;
 
 	cleanup_free struct tcmd_reader **readers = readers_of(tuple, &count);
-	cleanup_object PyObject *object = readers ? object_create(RESULT) : NULL;
-	const struct tcmd_cursor_opts opts = {
-		.size = sizeof(opts),
-		.filter = choice.filter,
-		.cpus = cpus,
-		.from_ts = choice.from_ts,
-		.to_ts = choice.to_ts,
-		.threads = choice.threads,
-	};
+	const struct tcmd_cursor_opts opts = opts_of(&choice, cpus);
+	struct tcmd_result *result = NULL;
 
-	if (!object)
+	if (!readers)
 		return NULL;
 
-	struct shared_result *shared = calloc(1, sizeof(*shared));
-
-	if (!shared)
-		return PyErr_NoMemory();
-	shared->references = 1;
-	((struct result_object *)object)->shared = shared;
-
 	struct tcmd_error *err =
-		WITHOUT_GIL(analyze(readers, count, &opts, name, options, &shared->result));
+		WITHOUT_GIL(analyze(readers, count, &opts, name, options, &result));
 
-	if (err && (!shared->result || tcmd_error_kind(err) != TCMD_ERROR_CORRUPT))
-		return raise_error(err);
+	return result_and_damage(result, err);
+}
 
-	PyObject *damage = optional_text(err ? tcmd_error_message(err) : NULL);
+struct diff_side {
+	struct tcmd_reader **readers;
+	size_t count;
+	struct tcmd_cursor_opts opts;
+};
 
-	tcmd_error_destroy(err);
-	return Py_BuildValue("ON", object, damage);
+static struct tcmd_error *diff(const struct diff_side sides[2], const char *const *options,
+			       struct tcmd_result **ret)
+{
+	struct tcmd_cursor *cursors[2] = {};
+	struct tcmd_error *err = NULL;
+
+	for (int i = 0; !err && i < 2; i++)
+		err = tcmd_cursor_open_many(sides[i].readers, sides[i].count, &sides[i].opts,
+					    &cursors[i]);
+	err = err ?: tcmd_diff(cursors[0], cursors[1], options, ret);
+	for (int i = 0; i < 2; i++) {
+		err = err ?: tcmd_cursor_error(cursors[i]);
+		tcmd_cursor_close(cursors[i]);
+	}
+	return err;
+}
+
+PyObject *native_diff(PyObject *module, PyObject *args)
+{
+	cleanup_choice struct choice first = {}, second = {};
+	cleanup_free const char **options = NULL;
+	struct tcmd_result *result = NULL;
+	PyObject *tuples[2];
+	size_t counts[2];
+	const char *cpus;
+
+	if (!PyArg_ParseTuple(args, "O!O&O!O&zO&", &PyTuple_Type, &tuples[0], choice_convert,
+			      &first, &PyTuple_Type, &tuples[1], choice_convert, &second, &cpus,
+			      strings_convert, &options))
+		return NULL;
+
+	cleanup_free struct tcmd_reader **before = readers_of(tuples[0], &counts[0]);
+	cleanup_free struct tcmd_reader **after = before ? readers_of(tuples[1], &counts[1]) : NULL;
+
+	if (!after)
+		return NULL;
+
+	const struct diff_side sides[] = { { before, counts[0], opts_of(&first, cpus) },
+					   { after, counts[1], opts_of(&second, cpus) } };
+	struct tcmd_error *err = WITHOUT_GIL(diff(sides, options, &result));
+
+	return result_and_damage(result, err);
 }
 
 static void result_dealloc(struct result_object *self)

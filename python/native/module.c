@@ -7,6 +7,7 @@ static PyMethodDef functions[] = {
 	{ "parse_time", native_parse_time, METH_VARARGS },
 	{ "analyses", native_analyses, METH_NOARGS },
 	{ "analyze", native_analyze, METH_VARARGS },
+	{ "diff", native_diff, METH_VARARGS },
 	{ "stream_schema", native_stream_schema, METH_O },
 	{ "record", native_record, METH_VARARGS },
 	{ "split", native_split, METH_VARARGS },

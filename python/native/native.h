@@ -152,6 +152,7 @@ PyObject *native_open(PyObject *module, PyObject *args);
 PyObject *native_parse_time(PyObject *module, PyObject *args);
 PyObject *native_analyses(PyObject *module, PyObject *unused);
 PyObject *native_analyze(PyObject *module, PyObject *args);
+PyObject *native_diff(PyObject *module, PyObject *args);
 PyObject *native_stream_schema(PyObject *module, PyObject *capsule);
 PyObject *native_record(PyObject *module, PyObject *args);
 PyObject *native_split(PyObject *module, PyObject *args);

@@ -8,7 +8,7 @@ tracecmd.fleet does the same over many files, on Dask.
 """
 
 from . import _native
-from ._analysis import analyses, analyze
+from ._analysis import analyses, analyze, diff
 from ._edit import index, merge, split
 from ._native import Event
 from ._record import Recording, record
@@ -47,6 +47,7 @@ __all__ = [
     "UsageError",
     "analyses",
     "analyze",
+    "diff",
     "index",
     "merge",
     "record",

@@ -6,9 +6,9 @@ import os
 from collections.abc import Iterable
 
 from . import _native
-from ._arguments import Names, Numbers, PathName, Selection, Time, counted, narrowed
+from ._arguments import Names, Numbers, PathName, Selection, Time, comma_list, counted, narrowed
 from ._files import find_traces
-from ._result import Option, Result, run_analysis
+from ._result import Option, Result, checked_result, option_words, run_analysis
 
 
 def analyses() -> list[str]:
@@ -41,3 +41,35 @@ def analyze(
     everything = Selection(threads=counted("threads", threads), salvage=salvage)
     selection = narrowed(everything, readers, filter, exclude, start, end)
     return run_analysis(name, readers, selection, cpus, options)
+
+
+def diff(
+    before: PathName | Iterable[PathName],
+    after: PathName | Iterable[PathName],
+    /,
+    filter: Names | None = None,
+    *,
+    exclude: Names | None = None,
+    start: Time | None = None,
+    end: Time | None = None,
+    cpus: Numbers | None = None,
+    salvage: bool = False,
+    threads: int = 0,
+    **options: Option,
+) -> Result:
+    """Rank what changed between two traces, as `trace-cmd diff` does.
+
+    before, after: each a file, or the pieces of one recording.
+    options: such as min_change="10%", or fail_on="wakeup.p99 > +20%", whose outcome is in the
+        table "checks".
+
+    The other arguments are as for analyze(), and apply to each trace by itself.
+    """
+    old, new = (
+        tuple(_native.open(os.fsencode(path)) for path in find_traces(files))
+        for files in (before, after)
+    )
+    everything = Selection(threads=counted("threads", threads), salvage=salvage)
+    first, second = (narrowed(everything, side, filter, exclude, start, end) for side in (old, new))
+    outcome = _native.diff(old, first, new, second, comma_list(cpus), tuple(option_words(options)))
+    return checked_result("diff", outcome, old + new, salvage)

@@ -75,12 +75,29 @@ class Result(Mapping[str, ResultTable]):
         return f"<tracecmd.Result {self.name}: {', '.join(self)}>"
 
 
-def _words(options: Mapping[str, Option]) -> Iterator[bytes]:
+def option_words(options: Mapping[str, Option]) -> Iterator[bytes]:
     for name, value in options.items():
         if value is True:
             yield os.fsencode(name)
         elif value is not False:
             yield from (os.fsencode(f"{name}={each}") for each in several(value))
+
+
+def checked_result(
+    name: str,
+    outcome: tuple[_native.Result, str | None],
+    readers: Sequence[_native.Reader],
+    salvage: bool,
+) -> Result:
+    """The result, after the readers' warnings. Damage raises, unless it is to be salvaged."""
+    result, damage = outcome
+    for reader in readers:
+        reader.deliver_warnings()
+    if damage is not None:
+        if not salvage:
+            raise DamagedFileError(damage)
+        warn(damage)
+    return Result(name, result)
 
 
 def run_analysis(
@@ -90,15 +107,9 @@ def run_analysis(
     cpus: Numbers | None,
     options: Mapping[str, Option],
 ) -> Result:
-    words = tuple(_words(options))
-    result, damage = _native.analyze(tuple(readers), selection, comma_list(cpus), name, words)
-    for reader in readers:
-        reader.deliver_warnings()
-    if damage is not None:
-        if not selection.salvage:
-            raise DamagedFileError(damage)
-        warn(damage)
-    return Result(name, result)
+    words = tuple(option_words(options))
+    outcome = _native.analyze(tuple(readers), selection, comma_list(cpus), name, words)
+    return checked_result(name, outcome, readers, selection.salvage)
 
 
 def machine_rows(readers: Sequence[_native.Reader]) -> list[dict[str, Any]]:

@@ -34,21 +34,6 @@ static struct tcmd_error *find_analysis(const char *name, const struct analysis 
 	return error_new(INVALID, "there is no analysis '%s'%s", name, tcmd_nearest_hint(&nearest));
 }
 
-static struct tcmd_error *check_option(const struct analysis *analysis, const char *option)
-{
-	size_t length = strcspn(option, "=");
-
-	for (const char *const *known = analysis->options; known && *known; known++) {
-		if (strcspn(*known, "=") != length || strncmp(*known, option, length) != 0)
-			continue;
-		if ((*known)[length] == option[length])
-			return NULL;
-		return error_new(INVALID, "the option '%.*s' of %s takes %s value", (int)length,
-				 option, analysis->name, option[length] ? "no" : "a");
-	}
-	return error_new(INVALID, "%s has no option '%.*s'", analysis->name, (int)length, option);
-}
-
 struct tcmd_error *tcmd_analyze(struct tcmd_cursor *cursor, const char *name,
 				const char *const *options, struct tcmd_result **ret)
 {
@@ -56,8 +41,7 @@ struct tcmd_error *tcmd_analyze(struct tcmd_cursor *cursor, const char *name,
 	const struct analysis *analysis;
 
 	TRY(find_analysis(name, &analysis));
-	for (const char *const *option = options; option && *option; option++)
-		TRY(check_option(analysis, *option));
+	TRY(analysis_check_options(analysis, options));
 	if (!analysis->takes_latency_text)
 		TRY(refuse_latency_text(cursor));
 	TRY(result_create(analysis->tables, &result));

@@ -1,6 +1,29 @@
 // SPDX-License-Identifier: MIT
 #include "analyze/analysis.h"
 
+static struct tcmd_error *check_option(const struct analysis *analysis, const char *option)
+{
+	size_t length = strcspn(option, "=");
+
+	for (const char *const *known = analysis->options; known && *known; known++) {
+		if (strcspn(*known, "=") != length || strncmp(*known, option, length) != 0)
+			continue;
+		if ((*known)[length] == option[length])
+			return NULL;
+		return error_new(INVALID, "the option '%.*s' of %s takes %s value", (int)length,
+				 option, analysis->name, option[length] ? "no" : "a");
+	}
+	return error_new(INVALID, "%s has no option '%.*s'", analysis->name, (int)length, option);
+}
+
+struct tcmd_error *analysis_check_options(const struct analysis *analysis,
+					  const char *const *options)
+{
+	for (const char *const *option = options; option && *option; option++)
+		TRY(check_option(analysis, *option));
+	return NULL;
+}
+
 const char *analysis_next_option(const struct analysis_run *run, const char *name, size_t *at)
 {
 	size_t length = strlen(name);

@@ -20,6 +20,10 @@ struct analysis {
 	struct tcmd_error *(*run)(const struct analysis_run *run);
 };
 
+/* Refuses any of @options, which may be NULL, that @analysis does not have. */
+struct tcmd_error *analysis_check_options(const struct analysis *analysis,
+					  const char *const *options);
+
 /* The last value of the option @name, "" for a flag, or NULL if it was not given. */
 const char *analysis_option(const struct analysis_run *run, const char *name);
 

@@ -33,23 +33,42 @@ static bool has_buckets(const struct distribution *distribution)
 	return distribution->count > EXACT_VALUES;
 }
 
+static uint64_t exact_value(const struct distribution *distribution, uint64_t index)
+{
+	if (distribution->values)
+		return distribution->values[index];
+	return index ? distribution->max : distribution->min;
+}
+
+/* The caller then takes the count past EXACT_VALUES. */
+static bool make_buckets(struct distribution *distribution)
+{
+	uint64_t *buckets = calloc(BUCKETS, sizeof(*buckets));
+
+	if (!buckets)
+		return false;
+	for (uint64_t i = 0; i < distribution->count; i++)
+		buckets[bucket_of(exact_value(distribution, i))]++;
+	free(distribution->values);
+	distribution->values = buckets;
+	return true;
+}
+
 /* The values have room for a power of two, so they are full when their count is one. */
 static bool make_room(struct distribution *distribution)
 {
 	size_t count = (size_t)distribution->count;
-	uint64_t *values = count == EXACT_VALUES ?
-				   calloc(BUCKETS, sizeof(*values)) :
-				   reallocarray(distribution->values, 2 * count, sizeof(*values));
+
+	if (count == EXACT_VALUES)
+		return make_buckets(distribution);
+
+	uint64_t *values = reallocarray(distribution->values, 2 * count, sizeof(*values));
 
 	if (!values)
 		return false;
 	if (count == 2) {
 		values[0] = distribution->min;
 		values[1] = distribution->max;
-	} else if (count == EXACT_VALUES) {
-		for (size_t i = 0; i < count; i++)
-			values[bucket_of(distribution->values[i])]++;
-		free(distribution->values);
 	}
 	distribution->values = values;
 	return true;
@@ -71,11 +90,24 @@ bool distribution_add(struct distribution *distribution, uint64_t value)
 	return true;
 }
 
-static uint64_t exact_value(const struct distribution *distribution, uint64_t index)
+bool distribution_merge(struct distribution *distribution, const struct distribution *more)
 {
-	if (distribution->values)
-		return distribution->values[index];
-	return index ? distribution->max : distribution->min;
+	if (!has_buckets(more)) {
+		for (uint64_t i = 0; i < more->count; i++) {
+			if (!distribution_add(distribution, exact_value(more, i)))
+				return false;
+		}
+		return true;
+	}
+	if (!has_buckets(distribution) && !make_buckets(distribution))
+		return false;
+	for (size_t i = 0; i < BUCKETS; i++)
+		distribution->values[i] += more->values[i];
+	distribution->min = distribution->count ? MIN(distribution->min, more->min) : more->min;
+	distribution->max = MAX(distribution->max, more->max);
+	distribution->count += more->count;
+	distribution->total += more->total;
+	return true;
 }
 
 static int compare_values(const void *a, const void *b)

@@ -16,6 +16,9 @@ void distribution_deinit(struct distribution *distribution);
 /* False without memory. */
 bool distribution_add(struct distribution *distribution, uint64_t value);
 
+/* Adds all the values of @more. False without memory. */
+bool distribution_merge(struct distribution *distribution, const struct distribution *more);
+
 /* The least value that @per_mille thousandths of all do not exceed. There must be some. */
 uint64_t distribution_percentile(struct distribution *distribution, unsigned int per_mille);
 

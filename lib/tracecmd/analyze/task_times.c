@@ -44,7 +44,7 @@ static uint64_t whole_time(const struct task_times *times)
  * Where a filter left out a task's switches, even a run that looks whole may hide some. A stray
  * miss, as when two CPUs' clocks differ a little, leaves far less unknown than that.
  */
-static bool is_doubtful(const struct task_times *times)
+bool task_times_is_doubtful(const struct task_times *times)
 {
 	return times->task->misses_switches && times->in[STATE_UNKNOWN] > whole_time(times) / 100;
 }
@@ -56,7 +56,7 @@ uint64_t task_times_known(const struct task_times *times, enum state_kind kind)
 
 	if (!machine->has_switches || (!times->task->pid && kind != STATE_RUNNING))
 		return UNKNOWN_NUMBER;
-	if (is_doubtful(times))
+	if (task_times_is_doubtful(times))
 		return kind == STATE_UNKNOWN ? whole_time(times) : UNKNOWN_NUMBER;
 	if (kind == STATE_UNKNOWN)
 		return unknown;

@@ -17,6 +17,9 @@ struct task_times {
 void task_times_add_state(struct slab *all, struct model *model, const struct thread_state *state);
 void task_times_add_event(struct slab *all, struct model *model, const struct task *task);
 
+/* Whether so many of its switches are missing that none of its times is known. */
+bool task_times_is_doubtful(const struct task_times *times);
+
 /* The time in @kind, or UNKNOWN_NUMBER. Ask once the model has finished. */
 uint64_t task_times_known(const struct task_times *times, enum state_kind kind);
 

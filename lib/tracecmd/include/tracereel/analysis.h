@@ -28,6 +28,15 @@ TCMD_API const char *tcmd_analysis_name(size_t index);
 TCMD_API struct tcmd_error *tcmd_analyze(struct tcmd_cursor *cursor, const char *name,
 					 const char *const *options, struct tcmd_result **ret);
 
+/**
+ * tcmd_diff - rank what changed from the rest of @before to the rest of @after
+ * @options: "fail_on=LIMIT", "min_change=PERCENT" and others, written as for tcmd_analyze()
+ *
+ * A limit that is passed is no failure here: the table "checks" tells of it.
+ */
+TCMD_API struct tcmd_error *tcmd_diff(struct tcmd_cursor *before, struct tcmd_cursor *after,
+				      const char *const *options, struct tcmd_result **ret);
+
 /** tcmd_result_destroy - free @result, which may be NULL, and its tables */
 TCMD_API void tcmd_result_destroy(struct tcmd_result *result);
 
