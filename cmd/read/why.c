@@ -21,6 +21,8 @@ static const struct cli_option options[] = {
 	{ 0, "worst", "N", "how many to explain (3)", CLI_STRING(struct args, worst) },
 	{ 0, "all", NULL, "list the parts below 2% too", CLI_FLAG(struct args, all), .rare = true },
 	{ CLI_INCLUDE(answer_options, struct args, answer) },
+	{ CLI_INCLUDE(grouping_options, struct args, answer) },
+	{ CLI_INCLUDE(pair_options, struct args, answer) },
 	{ CLI_INCLUDE(input_options, struct args, input) },
 	{},
 };

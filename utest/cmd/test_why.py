@@ -213,6 +213,19 @@ def test_a_span_that_another_task_ends_is_followed_back_from_there(tmp_path):
     assert blame(found) == {("task1", "running"): 30 * MS, ("task2", "running"): 20 * MS}
 
 
+def test_a_pair_of_events_makes_a_span(tmp_path):
+    story = Story(marked=False)
+    story.swap(1000, BYSTANDER, VICTIM, PREEMPTED)
+    story.at(1000, "step", n=5)
+    story.swap(1000, VICTIM, BYSTANDER)
+    story.waking(100_000, VICTIM, CULPRIT, cpu=1)
+    story.swap(100_500, BYSTANDER, VICTIM, PREEMPTED)
+    story.at(101_000, "done", n=5)
+    (found,) = findings(story.save(tmp_path), "--pair", "step,n/done,n")
+    assert (found["name"], found["duration"]) == ("step", 100 * MS)
+    assert blame(found)["task3", "running"] == 99 * MS
+
+
 def test_what_is_missing_is_unknown_and_a_note_says_what_to_record(tmp_path):
     def notes(trace, *words):
         return " ".join(note["record"] or "" for note in answer("why", trace, *words)["notes"])

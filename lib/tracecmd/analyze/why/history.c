@@ -25,6 +25,7 @@ void history_deinit(struct history *history)
 	vec_for_each(machine, &history->machines)
 		free(machine->cpus);
 	vec_deinit(&history->machines);
+	task_groups_deinit(&history->groups);
 	throttling_deinit(&history->throttling);
 	map_deinit(&history->calls);
 }
@@ -241,6 +242,7 @@ void history_take_state(struct history *history, const struct thread_state *stat
 		}
 		task->latest = add(history, ret, ret->previous);
 	}
+	task->group = 1 + task_group(&history->groups, state->task);
 	task->moved = NO_ENTRY;
 	task->until_ts = state->interval.end_ts;
 }

@@ -3,6 +3,7 @@
 #ifndef ANALYZE_WHY_HISTORY_H
 #define ANALYZE_WHY_HISTORY_H
 
+#include "analyze/task_groups.h"
 #include "analyze/why/interrupts.h"
 #include "analyze/why/throttling.h"
 #include "base/slab.h"
@@ -11,6 +12,7 @@ struct task_history {
 	uint32_t latest;
 	uint32_t moved; /* the part of its present wait that it spent on other CPUs' queues */
 	uint32_t moved_to; /* the CPU */
+	uint32_t group; /* 1 + the one that it was last in; 0 until it has had a state */
 	uint64_t until_ts; /* the end of its latest state; 0 if it has had none */
 	bool is_presumed_asleep; /* by its only entry, which its first state must bear out */
 };
@@ -36,6 +38,7 @@ struct history {
 	struct log log;
 	struct slab tasks;
 	VEC(struct machine_history) machines;
+	struct task_groups groups;
 	struct throttling throttling;
 	struct map calls; /* by stack */
 	struct task_history spare; /* stands in when memory has run out */

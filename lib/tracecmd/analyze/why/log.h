@@ -19,7 +19,7 @@ enum cause {
 	CAUSE_QUEUE, /* it waited for a CPU, which was one of the next three, or in an interrupt */
 	CAUSE_BUSY_CPU,
 	CAUSE_IDLE_CPU,
-	CAUSE_RECORDER, /* its threads, among which switches are not recorded */
+	CAUSE_RECORDER,
 	CAUSE_THROTTLED,
 	CAUSE_TIMER,
 	CAUSE_DISK,

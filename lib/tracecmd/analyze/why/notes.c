@@ -156,6 +156,10 @@ struct tcmd_error *notes_refuse(const struct subjects *subjects)
 	if (subjects->kind == SUBJECT_TASK)
 		return error_new(NOT_FOUND, "the trace, or the chosen part, shows no task '%s'",
 				 name.text);
+	if (!subjects->pattern)
+		return error_new(
+			NOT_FOUND,
+			"the trace, or the chosen part, has no whole pair of these events");
 	if (subjects->unfinished)
 		return error_new(NOT_FOUND, "no span '%s' has both its ends in the trace",
 				 name.text);

@@ -8,6 +8,7 @@
 
 struct filler {
 	struct model *model;
+	struct history *history;
 	struct tcmd_rows *steps, *causes;
 	uint64_t whole, least;
 	uint64_t step_count;
@@ -49,7 +50,8 @@ static unsigned int first_telling_frame(struct model *model, const struct stack 
 	for (unsigned int i = 0; i < stack->kernel_count; i++) {
 		const char *name = model_frame_name(model, stack, i);
 
-		if (str_equal(name, "__schedule") || str_equal(name, "schedule"))
+		if (str_equal(name, "__schedule") || str_equal(name, "schedule") ||
+		    (i == first && i && str_has_prefix(name, "schedule_")))
 			first = i + 1;
 	}
 	return first;
@@ -157,6 +159,7 @@ static void add_steps(struct filler *filler, const struct part *parent, struct p
 /* Hundreds of short compilers are one cause. */
 struct cause_group {
 	struct part part;
+	const struct part *first; /* of its leaves */
 	uint64_t task_count;
 };
 
@@ -168,7 +171,7 @@ static void join(struct cause_group *group, const struct part *leaf)
 	if (!group->task_count++) {
 		*sum = *leaf;
 		sum->key = key;
-		sum->next = (struct part *)leaf;
+		group->first = leaf;
 		return;
 	}
 	sum->time += leaf->time;
@@ -179,6 +182,38 @@ static void join(struct cause_group *group, const struct part *leaf)
 		sum->prio = UNKNOWN_PRIO;
 	if (window_length(leaf->longest) > window_length(sum->longest))
 		sum->longest = leaf->longest;
+}
+
+static uint32_t group_of(const struct filler *filler, const struct task *task)
+{
+	uint32_t known = history_of(filler->history, task)->group;
+
+	return known ? known - 1 : task_group(&filler->history->groups, task);
+}
+
+static void name_culprit(const struct filler *filler, union tcmd_cell *row,
+			 const struct cause_group *cause)
+{
+	const struct task_groups *groups = &filler->history->groups;
+	const struct task *task = part_task(&cause->part);
+	union tcmd_cell cells[GROUP_CELLS] = { [TASK_PID].integer = UNKNOWN_INTEGER };
+	cleanup_buf struct buf who = {};
+
+	row[CAUSE_ROW_TASKS].number = cause->task_count;
+	if (groups->by != BY_THREAD) {
+		table_set_group(filler->causes, cells, groups, group_of(filler, task));
+		row[PART_PID] = cells[TASK_PID];
+		row[PART_COMM] = cells[TASK_COMM];
+		row[CAUSE_ROW_CGROUP] = cells[GROUP_CGROUP];
+		buf_add_str(&who, humanize_group(filler->causes, cells).text);
+	} else if (cause->task_count > 1) {
+		row[PART_PID].integer = UNKNOWN_INTEGER;
+		buf_printf(&who, "%" PRIu64 " tasks called %s", cause->task_count,
+			   humanize_name(task->name).text);
+	} else {
+		buf_add_str(&who, humanize_task(task->name, task->pid).text);
+	}
+	row[CAUSE_ROW_WHO].text = table_text(filler->causes, buf_str(&who));
 }
 
 static void add_causes(struct filler *filler, struct explanation *explanation)
@@ -192,7 +227,9 @@ static void add_causes(struct filler *filler, struct explanation *explanation)
 	group_by_for_each(leaf, &explanation->leaves) {
 		struct label label = leaf->key;
 
-		if ((double)leaf->time < OWN_ROW_SHARE * (double)filler->whole)
+		if (filler->history->groups.by != BY_THREAD)
+			label.task = group_of(filler, part_task(leaf));
+		else if ((double)leaf->time < OWN_ROW_SHARE * (double)filler->whole)
 			label.task = (uintptr_t)model_intern(filler->model, part_task(leaf)->name,
 							     SIZE_MAX);
 
@@ -212,11 +249,9 @@ static void add_causes(struct filler *filler, struct explanation *explanation)
 		struct part *part = &sorted[place]->part;
 		union tcmd_cell *row = table_add(filler->causes);
 
-		part->key = part->next->key;
+		part->key = sorted[place]->first->key;
 		fill_part(filler, filler->causes, row, part);
-		if (sorted[place]->task_count > 1)
-			row[PART_PID].integer = UNKNOWN_INTEGER;
-		row[CAUSE_ROW_TASKS].number = sorted[place]->task_count;
+		name_culprit(filler, row, sorted[place]);
 		row[CAUSE_ROW_PLACE].number = place;
 		rest.time -= part->time;
 	}
@@ -234,7 +269,8 @@ void rows_add_finding(const struct analysis_run *run, struct subjects *subjects,
 {
 	static const char *const kinds[] = { "stall", "span", "task" };
 	struct tcmd_rows *rows = result_table(run->result, &why_findings);
-	struct filler filler = { subjects->history->model, result_table(run->result, &why_steps),
+	struct filler filler = { subjects->history->model, subjects->history,
+				 result_table(run->result, &why_steps),
 				 result_table(run->result, &why_causes),
 				 window_length(subject->when) };
 	union tcmd_cell *row = table_add(rows);

@@ -140,6 +140,8 @@ static bool has_name(struct subjects *subjects, const struct span *span)
 {
 	struct model *model = subjects->history->model;
 
+	if (!subjects->pattern)
+		return span->kind == SPAN_PAIR;
 	if (span->kind == SPAN_MARKER || span->kind == SPAN_ASYNC)
 		return fits(subjects->pattern, span->text ?: "");
 
@@ -194,7 +196,8 @@ void subjects_take_end(struct subjects *subjects, const struct task *task)
 	if (subjects->kind == SUBJECT_TASK) {
 		found.when = model_clip(model, &(struct interval){ task->first_ts, task->last_ts });
 		found.entry = history_of(subjects->history, task)->latest;
-	} else if (task->id < subjects->watches.count && !task_is_recorder(task)) {
+	} else if (task->id < subjects->watches.count && !task_is_recorder(task) &&
+		   !str_equal(task->name, "trace-cmd")) {
 		found = ((struct watch *)slab_at(&subjects->watches, task->id))->worst;
 	}
 	if (window_length(found.when) && (place = rank(subjects, window_length(found.when))))

@@ -28,7 +28,7 @@ static inline uint64_t window_length(struct window window)
 
 struct subjects {
 	enum subject_kind kind;
-	const char *pattern; /* of the spans' names */
+	const char *pattern; /* of the spans' names; NULL for those of pairs of events */
 	struct task_choice tasks;
 	size_t limit;
 	struct history *history;

@@ -296,12 +296,8 @@ static void add_cause(struct buf *out, const struct tcmd_rows *rows, size_t inde
 	buf_printf(out, "%*s%-6s %s (%.0f%%) ", MARGIN, "",
 		   place ? "" : "Cause:", duration(rows, row[PART_TIME]).text,
 		   100 * row[PART_SHARE].real);
-	if (row[PART_PID].integer != UNKNOWN_INTEGER)
-		buf_printf(out, "%s ",
-			   humanize_task(row[PART_COMM].text, row[PART_PID].integer).text);
-	else if (row[PART_COMM].text)
-		buf_printf(out, "%" PRIu64 " tasks called %s ", row[CAUSE_ROW_TASKS].number,
-			   humanize_name(row[PART_COMM].text).text);
+	if (row[CAUSE_ROW_WHO].text)
+		buf_printf(out, "%s ", row[CAUSE_ROW_WHO].text);
 	add_phrase(out, row, NULL);
 	buf_add_char(out, '\n');
 }
@@ -310,6 +306,9 @@ const struct table_def why_causes = {
 	"causes",
 	(const struct column[]){ PART_COLUMNS,
 				 { "tasks", TCMD_COLUMN_UNSIGNED },
+				 { "cgroup", TCMD_COLUMN_TEXT,
+				   .flags = COLUMN_NOT_BY_THREAD | COLUMN_NOT_BY_PROCESS },
+				 { "who", TCMD_COLUMN_TEXT, .flags = COLUMN_TEXT_ONLY },
 				 { "place", TCMD_COLUMN_UNSIGNED, .flags = COLUMN_TEXT_ONLY },
 				 {} },
 	.parent = &why_findings,

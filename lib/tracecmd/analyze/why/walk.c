@@ -148,7 +148,7 @@ static void walk_run(struct walk *walk, const struct piece *own, const struct lo
 static enum cause cause_of_holder(const struct task *holder, const struct log_entry *wait)
 {
 	if (holder->pid)
-		return CAUSE_BUSY_CPU;
+		return task_is_recorder(holder) ? CAUSE_RECORDER : CAUSE_BUSY_CPU;
 	return wait->was_preempted && wait->met_refill ? CAUSE_THROTTLED : CAUSE_IDLE_CPU;
 }
 
@@ -167,15 +167,16 @@ static void walk_queue(struct walk *walk, struct piece wait, uint32_t *at, struc
 		struct piece held = wait;
 		struct window when = { MAX(run.end_ts, rest.from_ts), rest.to_ts };
 
+		/* Switches among its threads may have been hidden. */
 		if (precedes_recorder && task_is_recorder(holder) && when.from_ts < when.to_ts) {
 			held.cause = CAUSE_RECORDER;
 			add_leaf(walk, &held, when);
 			rest.to_ts = when.from_ts;
 		}
 		precedes_recorder = task_is_recorder(holder);
-		held.other = holder->pid ? holder : NULL;
-		held.prio = run.prio;
 		held.cause = cause_of_holder(holder, wait.entry);
+		held.other = held.cause == CAUSE_BUSY_CPU ? holder : NULL;
+		held.prio = run.prio;
 		if (holder != wait.task &&
 		    take(walk, &rest, (struct window){ run.earliest_ts, run.end_ts }, &wait, &when))
 			walk_run(walk, &held, &run, when);

@@ -134,6 +134,9 @@ static struct tcmd_error *read_trace(struct why *why, const struct analysis_run 
 	if (has_spans)
 		opts.spans |= SPAN_BIT(SPAN_WORK) | SPAN_BIT(SPAN_CALL) | SPAN_BIT(SPAN_PAIR);
 	TRY(analysis_model(run, &opts, &why->model));
+	TRY(task_groups_init(&why->history.groups, run, why->model));
+	if (has_spans)
+		TRY(analysis_add_pairs(run, why->model));
 
 	/* A span counts, whole, in the window where it ends. */
 	struct window window = model_window(why->model);
@@ -161,9 +164,9 @@ static struct tcmd_error *answer(const struct analysis_run *run)
 
 	subjects->pattern = analysis_option(run, "span");
 	subjects->tasks = TASK_CHOICE(analysis_option(run, "tasks"));
-	subjects->kind = subjects->pattern    ? SUBJECT_SPAN :
-			 subjects->tasks.list ? SUBJECT_TASK :
-						SUBJECT_STALL;
+	subjects->kind = subjects->pattern || analysis_option(run, "pair") ? SUBJECT_SPAN :
+			 subjects->tasks.list				   ? SUBJECT_TASK :
+									     SUBJECT_STALL;
 	subjects->limit =
 		subjects->kind == SUBJECT_STALL ? STALLS_PER_SHOWN * worst + SPARE_STALLS : worst;
 	TRY(read_trace(why, run));
@@ -186,7 +189,8 @@ static struct tcmd_error *answer(const struct analysis_run *run)
 
 const struct analysis why_analysis = {
 	"why",
-	.options = (const char *const[]){ "span=", "tasks=", "worst=", "all", NULL },
+	.options =
+		(const char *const[]){ "span=", "tasks=", "worst=", "all", "pair=", "by=", NULL },
 	.tables = (const struct table_def *const[]){ &why_notes, &why_findings, &why_steps,
 						     &why_causes, NULL },
 	.run = answer,
