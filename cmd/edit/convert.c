@@ -1,18 +1,35 @@
 // SPDX-License-Identifier: MIT
+#include <stdlib.h>
+
 #include "options/storage.h"
 
 struct args {
 	const char *input;
 	const char *output;
 	struct storage_args storage;
+	bool redact;
+	struct cli_words keep;
 };
 
 static const struct cli_option options[] = {
 	{ 'i', "input", "FILE", "the trace to read (trace.dat)", CLI_STRING(struct args, input) },
 	{ 'o', "output", "FILE", "the trace to write", CLI_STRING(struct args, output) },
+	{ 0, "redact", NULL, "leave out private data", CLI_FLAG(struct args, redact) },
+	{ 0, "keep", "EVENT", "with --redact, keep the fields of these events",
+	  CLI_LIST(struct args, keep) },
 	{ CLI_INCLUDE(storage_options, struct args, storage) },
 	{},
 };
+
+static struct tcmd_error *convert(struct args *args)
+{
+	const struct tcmd_redact_opts opts = { .size = sizeof(opts),
+					       .output = storage_opts(&args->storage),
+					       .keep = (const char *const *)args->keep.items };
+
+	return args->redact ? tcmd_redact(args->input, args->output, &opts) :
+			      tcmd_convert(args->input, args->output, opts.output);
+}
 
 static int run(const struct cli_command *command, int argc, char **argv)
 {
@@ -23,12 +40,16 @@ static int run(const struct cli_command *command, int argc, char **argv)
 	err = err ?: take_file_operand(&operands, &args.output);
 	if (!err && !args.output)
 		err = cli_usage_error("name the output with -o");
-	return cli_finish(
-		err ?: tcmd_convert(args.input, args.output, storage_opts(&args.storage)));
+	if (!err && args.keep.count && !args.redact)
+		err = cli_usage_error("--keep needs --redact");
+	err = err ?: convert(&args);
+	free((void *)args.keep.items);
+	return cli_finish(err);
 }
 
 CLI_COMMAND(convert, .name = "convert", .group = CLI_GROUP_EDIT,
-	    .summary = "change a trace's version, compression or layout",
+	    .summary = "change a trace's version or compression, or redact it",
 	    .usage = "[OPTION]... -o OUTPUT",
-	    .example = "trace-cmd convert -i trace.dat -o old.dat --file-version 6",
+	    .example = "trace-cmd convert -i trace.dat -o old.dat --file-version 6\n"
+		       "trace-cmd convert --redact -i trace.dat -o shared.dat",
 	    .options = options, .max_operands = 1, .run = run);

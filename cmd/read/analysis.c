@@ -47,7 +47,7 @@ static const struct cli_option summary_options[] = {
 
 static struct tcmd_error *summary(struct args *args, struct tcmd_cursor *cursor)
 {
-	static const char *const listings[] = { "thread_states", "spans", "gaps" };
+	static const char *const listings[] = { "thread_states", "spans", "gaps", "private_data" };
 	cleanup_free char *tasks = input_chosen_tasks(&args->input);
 	const char *analysis = "summary";
 

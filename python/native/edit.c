@@ -83,6 +83,23 @@ PyObject *native_merge(PyObject *module, PyObject *args)
 	Py_RETURN_NONE;
 }
 
+PyObject *native_redact(PyObject *module, PyObject *args)
+{
+	cleanup_notices struct notices notices;
+	const struct tcmd_output_opts storage = output_opts(&notices);
+	cleanup_free const char **keep = NULL;
+	const char *input, *output;
+
+	if (!PyArg_ParseTuple(args, "yyO&", &input, &output, strings_convert, &keep))
+		return NULL;
+
+	const struct tcmd_redact_opts opts = { sizeof(opts), &storage, keep };
+
+	if (!notices_deliver(&notices, WITHOUT_GIL(tcmd_redact(input, output, &opts))))
+		return NULL;
+	Py_RETURN_NONE;
+}
+
 PyObject *native_index(PyObject *module, PyObject *args)
 {
 	cleanup_notices struct notices notices;

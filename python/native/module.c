@@ -12,6 +12,7 @@ static PyMethodDef functions[] = {
 	{ "record", native_record, METH_VARARGS },
 	{ "split", native_split, METH_VARARGS },
 	{ "merge", native_merge, METH_VARARGS },
+	{ "redact", native_redact, METH_VARARGS },
 	{ "index", native_index, METH_VARARGS },
 	{ "create_file", native_create_file, METH_VARARGS },
 	{ "create_folder", native_create_folder, METH_VARARGS },

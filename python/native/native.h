@@ -157,6 +157,7 @@ PyObject *native_stream_schema(PyObject *module, PyObject *capsule);
 PyObject *native_record(PyObject *module, PyObject *args);
 PyObject *native_split(PyObject *module, PyObject *args);
 PyObject *native_merge(PyObject *module, PyObject *args);
+PyObject *native_redact(PyObject *module, PyObject *args);
 PyObject *native_index(PyObject *module, PyObject *args);
 PyObject *native_create_file(PyObject *module, PyObject *args);
 PyObject *native_create_folder(PyObject *module, PyObject *args);

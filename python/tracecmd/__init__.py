@@ -9,7 +9,7 @@ tracecmd.fleet does the same over many files, on Dask.
 
 from . import _native
 from ._analysis import analyses, analyze, diff
-from ._edit import index, merge, split
+from ._edit import index, merge, redact, split
 from ._native import Event
 from ._record import Recording, record
 from ._result import Result, ResultTable
@@ -51,5 +51,6 @@ __all__ = [
     "index",
     "merge",
     "record",
+    "redact",
     "split",
 ]

@@ -83,6 +83,11 @@ def merge(
     )
 
 
+def redact(input: PathName, output: PathName, *, keep: Names = ()) -> None:
+    """Write a copy without private data, as `trace-cmd convert --redact` does."""
+    _native.redact(os.fsencode(input), os.fsencode(output), encoded(keep))
+
+
 def index(path: PathName) -> None:
     """Add an index to a version 7 file, which lets time windows skip the rest of it."""
     _native.index(os.fsencode(path))

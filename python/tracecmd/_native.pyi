@@ -164,6 +164,7 @@ def merge(
     names: tuple[bytes, ...] | None,
     /,
 ) -> None: ...
+def redact(input: bytes, output: bytes, keep: tuple[bytes, ...], /) -> None: ...
 def record(
     path: bytes,
     settings: tuple[tuple[str, str | None], ...],

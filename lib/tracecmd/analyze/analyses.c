@@ -7,7 +7,9 @@
 
 #define ANALYSES(X) \
 	X(summary)  \
-	X(latency) X(why) X(hist) X(profile) X(tasks) X(thread_states) X(spans) X(gaps) X(machines)
+	X(latency)  \
+	X(why)      \
+	X(hist) X(profile) X(tasks) X(thread_states) X(spans) X(gaps) X(machines) X(private_data)
 
 #define DECLARE(name) extern const struct analysis name##_analysis;
 #define ADDRESS(name) &name##_analysis,

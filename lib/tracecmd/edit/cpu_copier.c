@@ -105,7 +105,7 @@ static struct tcmd_error *catch_up(struct cpu_copier *copier, struct repacker *r
 	return NULL;
 }
 
-static struct tcmd_error *copy_record(struct cpu_copier *copier, const struct dat_record *record,
+static struct tcmd_error *copy_record(struct cpu_copier *copier, struct dat_record *record,
 				      struct repacker *repacker)
 {
 	bool big_endian = copier->stream->format.big_endian;
@@ -114,6 +114,8 @@ static struct tcmd_error *copy_record(struct cpu_copier *copier, const struct da
 	if (copier->rewrite.ids)
 		store_u16((void *)record->data,
 			  copier->rewrite.ids[dat_record_event_id(record, big_endian)], big_endian);
+	if (copier->rewrite.replace)
+		TRY(copier->rewrite.replace(copier->rewrite.context, record));
 	return repacker_add(repacker, new_time(copier, record->ts), record->data, record->size,
 			    copier->ordinals.next);
 }

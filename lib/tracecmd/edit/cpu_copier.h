@@ -18,6 +18,9 @@ struct lane_rewrite {
 	const uint16_t *ids; /* NULL, or the new event id for each old one */
 	bool repack; /* copy no chunk, even if nothing changes */
 	bool drop_marks; /* the caller writes the losses itself */
+	/* If set, with repack: may point each record at another payload. */
+	struct tcmd_error *(*replace)(void *context, struct dat_record *record);
+	void *context;
 };
 
 enum cpu_copier_mode {

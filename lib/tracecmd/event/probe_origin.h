@@ -15,6 +15,9 @@
 /* The system of the events that had to be made for a probe. */
 #define PROBE_SYSTEM "probe"
 
+/* The first probe that @event was recorded for; empty if none. */
+struct field_span probe_origin_of(const struct tcmd_event *event);
+
 /* Whether @event was recorded for the probe @spec, or for one that only adds to its description. */
 bool probe_origin_is(const struct tcmd_event *event, const char *spec);
 

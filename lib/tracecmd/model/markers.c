@@ -8,6 +8,8 @@
  *	I|PID|NAME, N|PID|TRACK|NAME		an instant
  *	C|PID|NAME|VALUE			a counter of the process
  */
+#include "model/markers.h"
+
 #include <stdio.h>
 #include <xxhash.h>
 
@@ -62,6 +64,15 @@ static bool parse(struct field_span text, struct marker *ret)
 	return take_number(&text, &ret->value);
 }
 
+struct marker marker_parse(struct field_span text)
+{
+	struct marker marker;
+
+	while (text.length && strchr("\r\n", text.data[text.length - 1]))
+		text.length--;
+	return parse(text, &marker) ? marker : (struct marker){ .name = text, .track = { "", 0 } };
+}
+
 static char *copy_names(struct model *model, const struct marker *marker)
 {
 	char *copy =
@@ -95,16 +106,12 @@ static void take_async(struct model *model, const struct marker *marker)
 
 void markers_take(struct model *model)
 {
-	struct field_span text = model_string(model, ROLE_NAME);
 	struct marker *marker = &model->marker;
 	struct open_span *open;
 
-	while (text.length && strchr("\r\n", text.data[text.length - 1]))
-		text.length--;
+	*marker = marker_parse(model_string(model, ROLE_NAME));
 	model->event.marker = marker;
-	if (!parse(text, marker)) {
-		*marker = (struct marker){ .name = text, .track = { "", 0 } };
-	} else if (strchr("SFGH", marker->type)) {
+	if (marker->type && strchr("SFGH", marker->type)) {
 		take_async(model, marker);
 	} else if (marker->type == 'B' && (open = spans_begin(model, SPAN_MARKER, 0))) {
 		open->marker = copy_names(model, marker);

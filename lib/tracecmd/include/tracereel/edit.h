@@ -36,6 +36,21 @@ struct tcmd_output_opts {
 TCMD_API struct tcmd_error *tcmd_convert(const char *input, const char *output,
 					 const struct tcmd_output_opts *opts);
 
+struct tcmd_redact_opts {
+	size_t size;
+	const struct tcmd_output_opts *output;
+	/* Events whose fields stay: globs for SYSTEM, EVENT or SYSTEM:EVENT, ending with NULL. */
+	const char *const *keep;
+};
+
+/**
+ * tcmd_redact - write a copy of @input without its private data
+ *
+ * Documentation/redaction.md says what remains. The analysis "private_data" lists what goes.
+ */
+TCMD_API struct tcmd_error *tcmd_redact(const char *input, const char *output,
+					const struct tcmd_redact_opts *opts);
+
 struct tcmd_split_opts {
 	size_t size;
 	const struct tcmd_output_opts *output;
