@@ -16,6 +16,8 @@ from harness.edits import (
     time_of,
     without_losses,
 )
+from harness.many_tasks import peak_megabytes
+from harness.workloads import mixed_trace
 
 
 @pytest.fixture
@@ -248,3 +250,11 @@ def test_latency_text_cannot_be_split():
     trace.buffers[""].latency = "# tracer: wakeup\n"
     trace.write(Path("trace.dat"))
     assert "latency text" in ours("split", status=1).refusal()
+
+
+@pytest.mark.native
+def test_pieces_that_are_read_together_keep_their_symbols_once():
+    path = mixed_trace(3000, symbols=50_000).write(Path("trace.dat"))
+    ours("split", "-r", "-e", 100, "-o", "piece", "-i", path)
+    alone = peak_megabytes("report", "--threads", 1, path)
+    assert peak_megabytes("report", "--threads", 1, *Path().glob("piece.*")) < alone + 15

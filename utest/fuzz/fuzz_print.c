@@ -22,7 +22,7 @@ static void print_in_style(const struct tcmd_catalog *catalog, const struct prin
 	struct print_set *set;
 	struct print_worker *worker;
 
-	if (print_set_create(catalog, options, &set) || print_worker_create(set, &worker))
+	if (print_set_create(catalog, options, &set) || print_worker_create(set, NULL, &worker))
 		abort();
 	print_body(worker, &input, &out);
 

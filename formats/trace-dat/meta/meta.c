@@ -69,14 +69,18 @@ void dat_meta_destroy(struct dat_meta *meta)
 	free(meta);
 }
 
+static struct dat_span system_of(const struct dat_format *format)
+{
+	return (struct dat_span){ format->system, strlen(format->system) };
+}
+
 static struct tcmd_error *share_format(struct dat_meta *meta, const struct dat_format *format)
 {
-	cleanup_free char *system = strdup(format->system);
-
-	if (!system || !dat_list_reserve(&meta->formats, meta->format_count, sizeof(*format)))
+	if (!dat_list_reserve(&meta->formats, meta->format_count, sizeof(*format)))
 		return error_nomem();
-	meta->formats[meta->format_count++] =
-		(struct dat_format){ take_ptr(system), dat_span_share(format->text) };
+	dat_span_share(system_of(format));
+	dat_span_share(format->text);
+	meta->formats[meta->format_count++] = *format;
 	return NULL;
 }
 
@@ -212,23 +216,25 @@ struct tcmd_error *dat_meta_add_format(struct dat_meta *meta, const char *system
 	if (meta->format_count == DAT_MAX_FORMATS)
 		return error_new(LIMIT, "more event formats than the limit of %u", DAT_MAX_FORMATS);
 
-	cleanup_free char *name = strdup(system);
-
-	if (!name || !dat_list_reserve(&meta->formats, meta->format_count, sizeof(*meta->formats)))
+	if (!dat_list_reserve(&meta->formats, meta->format_count, sizeof(*meta->formats)))
 		return error_nomem();
 
-	struct dat_span copy = dat_span_copy(text, size);
+	struct dat_span name = dat_span_copy(system, strlen(system)),
+			copy = dat_span_copy(text, size);
 
-	if (!copy.data)
+	if (!name.data || !copy.data) {
+		dat_span_free(name);
+		dat_span_free(copy);
 		return error_nomem();
-	meta->formats[meta->format_count++] = (struct dat_format){ take_ptr(name), copy };
+	}
+	meta->formats[meta->format_count++] = (struct dat_format){ name.data, copy };
 	return NULL;
 }
 
 void dat_meta_clear_formats(struct dat_meta *meta)
 {
 	for (size_t i = 0; i < meta->format_count; i++) {
-		free((void *)meta->formats[i].system);
+		dat_span_free(system_of(&meta->formats[i]));
 		dat_span_free(meta->formats[i].text);
 	}
 	free(take_ptr(meta->formats));

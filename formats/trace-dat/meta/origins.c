@@ -5,7 +5,6 @@
 #include <stdio.h>
 
 #include "base/buf.h"
-#include "base/map.h"
 #include "trace-dat/page/codec.h"
 #include "trace-dat/meta/lists.h"
 
@@ -33,34 +32,6 @@ static struct tcmd_error *make_base(const struct dat_meta *meta, struct dat_meta
 	return NULL;
 }
 
-static uint64_t sum_of(struct dat_span text)
-{
-	return dat_sum(text.data, text.size);
-}
-
-struct tcmd_error *dat_origin_share_formats(struct dat_meta *origin, const struct dat_meta *meta)
-{
-	cleanup_map struct map by_sum = {};
-
-	for (size_t i = 0; i < meta->format_count; i++) {
-		struct map_entry *entry = map_put(&by_sum, sum_of(meta->formats[i].text));
-
-		if (!entry)
-			return error_nomem();
-		entry->value = i;
-	}
-	for (size_t i = 0; i < origin->format_count; i++) {
-		struct dat_span *text = &origin->formats[i].text;
-		const struct map_entry *entry = map_find(&by_sum, sum_of(*text));
-
-		if (!entry || !dat_span_equal(*text, meta->formats[entry->value].text))
-			continue;
-		dat_span_free(*text);
-		*text = dat_span_share(meta->formats[entry->value].text);
-	}
-	return NULL;
-}
-
 static struct tcmd_error *load(const struct dat_meta *meta, struct dat_origins *origins)
 {
 	cleanup_dat_meta struct dat_meta *base = NULL;
@@ -78,7 +49,6 @@ static struct tcmd_error *load(const struct dat_meta *meta, struct dat_origins *
 		origins->count++;
 		if ((*origin)->big_endian != meta->big_endian)
 			return error_new(CORRUPT, "its byte order is not the file's");
-		TRY(dat_origin_share_formats(*origin, meta));
 	}
 	return NULL;
 }

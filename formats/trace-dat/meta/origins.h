@@ -23,9 +23,6 @@ void dat_origins_deinit(struct dat_origins *origins);
 
 struct tcmd_error *dat_origins_add_copy(struct dat_origins *origins, const struct dat_meta *origin);
 
-/* The merged file's @meta repeats the formats of every @origin: keep each text in memory once. */
-struct tcmd_error *dat_origin_share_formats(struct dat_meta *origin, const struct dat_meta *meta);
-
 /* Refuse origins that would unpack to far more than a file of @file_bytes accounts for. */
 struct tcmd_error *dat_origins_check_size(const struct dat_meta *meta, uint64_t file_bytes);
 

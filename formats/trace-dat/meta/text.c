@@ -2,14 +2,15 @@
 #include "trace-dat/meta/text.h"
 
 #include <pthread.h>
-#include <stdatomic.h>
 
 #include "base/cleanup.h"
 #include "base/large.h"
+#include "base/shared.h"
+#include "trace-dat/meta/lists.h"
 #include "trace-dat/page/codec.h"
 
 struct dat_text {
-	atomic_uint references;
+	struct shared shared;
 	pthread_mutex_t lock;
 
 	char *storage; /* NULL until there are plain bytes, which have DAT_TEXT_HEADROOM before them */
@@ -30,7 +31,7 @@ static struct dat_text *text_new(void)
 	struct dat_text *text = calloc(1, sizeof(*text));
 
 	if (text) {
-		atomic_init(&text->references, 1);
+		text->shared = SHARED_INIT;
 		pthread_mutex_init(&text->lock, NULL);
 	}
 	return text;
@@ -55,13 +56,49 @@ struct tcmd_error *dat_text_adopt(struct buf *storage, struct dat_text **ret)
 	return NULL;
 }
 
+static struct dat_text *text_in(struct shared *shared)
+{
+	return shared ? container_of(shared, struct dat_text, shared) : NULL;
+}
+
+static bool has_plain(struct shared *shared, const void *wanted)
+{
+	return dat_span_equal(text_in(shared)->plain, *(const struct dat_span *)wanted);
+}
+
 struct tcmd_error *dat_text_create(const void *data, size_t size, struct dat_text **ret)
 {
 	cleanup_buf struct buf storage = {};
+	uint64_t sum = dat_sum(data, size);
 
+	if ((*ret = text_in(shared_find(sum, has_plain, &(struct dat_span){ data, size }))))
+		return NULL;
 	buf_fill(&storage, 0, DAT_TEXT_HEADROOM);
 	buf_add(&storage, data, size);
-	return dat_text_adopt(&storage, ret);
+	TRY(dat_text_adopt(&storage, ret));
+	shared_offer(&(*ret)->shared, sum, has_plain);
+	return NULL;
+}
+
+static bool has_packed(struct shared *shared, const void *other)
+{
+	struct dat_text *text = text_in(shared);
+	const struct dat_text *wanted = other;
+
+	/* Another thread may hold it for long, or for good if this process was forked. */
+	if (pthread_mutex_trylock(&text->lock))
+		return false;
+
+	bool is_equal =
+		text->compression == wanted->compression &&
+		text->unpacked_bytes == wanted->unpacked_bytes &&
+		text->framing.length_bytes == wanted->framing.length_bytes &&
+		text->framing.big_endian == wanted->framing.big_endian &&
+		dat_span_equal((struct dat_span){ text->packed.data, text->packed.len },
+			       (struct dat_span){ wanted->packed.data, wanted->packed.len });
+
+	pthread_mutex_unlock(&text->lock);
+	return is_equal;
 }
 
 struct tcmd_error *dat_text_create_packed(struct dat_span packed, uint32_t plain_bytes,
@@ -79,6 +116,9 @@ struct tcmd_error *dat_text_create_packed(struct dat_span packed, uint32_t plain
 	text->unpacked_bytes = plain_bytes;
 	text->compression = compression;
 	text->framing = framing;
+	if ((*ret = text_in(shared_find(text->given_sum, has_packed, text))))
+		return NULL;
+	shared_offer(&text->shared, text->given_sum, has_packed);
 	*ret = take_ptr(text);
 	return NULL;
 }
@@ -86,13 +126,13 @@ struct tcmd_error *dat_text_create_packed(struct dat_span packed, uint32_t plain
 struct dat_text *dat_text_share(struct dat_text *text)
 {
 	if (text)
-		atomic_fetch_add(&text->references, 1);
+		shared_hold(&text->shared);
 	return text;
 }
 
 void dat_text_release(struct dat_text *text)
 {
-	if (!text || atomic_fetch_sub(&text->references, 1) > 1)
+	if (!text || !shared_drop(&text->shared))
 		return;
 	pthread_mutex_destroy(&text->lock);
 	buf_deinit(&text->packed);

@@ -93,7 +93,7 @@ struct tcmd_error *compat_graph_register(struct compat_file *file)
 	if (!graph)
 		return error_nomem();
 	TRY(print_set_create(file->catalog, &(struct print_options){}, &graph->set));
-	TRY(print_worker_create(graph->set, &graph->worker));
+	TRY(print_worker_create(graph->set, NULL, &graph->worker));
 	for (size_t i = 0; i < file->catalog->event_count; i++) {
 		const struct tcmd_event *event = &file->catalog->events[i];
 

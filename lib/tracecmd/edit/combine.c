@@ -179,7 +179,6 @@ static struct tcmd_error *add_origin(struct combiner *combiner, struct recording
 		if (split_format(&from->formats[i], &parts))
 			TRY(add_format_as(origin, from->formats[i].system, &parts,
 					  recording->new_ids[parts.id]));
-	TRY(dat_origin_share_formats(origin, combiner->out->meta));
 	return renumber_probes(origin, recording->new_ids);
 }
 

@@ -4,7 +4,9 @@
 #include <endian.h>
 #include <stdlib.h>
 
+#include "base/cleanup.h"
 #include "base/large.h"
+#include "base/shared.h"
 #include "event/scan.h"
 #include "trace-dat/meta/modules.h"
 
@@ -41,7 +43,10 @@ struct history {
 };
 
 struct symbol_table {
+	struct shared shared;
+	struct symbol_table *index; /* owns the entries and hints, if this one does not */
 	const char *text;
+	size_t text_bytes;
 	struct entry *entries; /* by address, then in the order of the text */
 	size_t count;
 	size_t capacity;
@@ -184,7 +189,9 @@ static struct symbol_table *index_text(const char *text, size_t length, bool of_
 
 	struct scan all = scan_of(text, length < UINT32_MAX ? length : UINT32_MAX);
 
+	table->shared = SHARED_INIT;
 	table->text = all.at;
+	table->text_bytes = length;
 	table->of_span = of_span;
 	table->capacity = scan_left(all) / 36 + 16;
 	table->entries = large_alloc(table->capacity * sizeof(*table->entries));
@@ -194,14 +201,46 @@ static struct symbol_table *index_text(const char *text, size_t length, bool of_
 	return NULL;
 }
 
+static bool indexes(struct shared *shared, const void *wanted)
+{
+	const struct symbol_table *table = container_of(shared, struct symbol_table, shared);
+	const struct dat_span *text = wanted;
+
+	return table->text == text->data && table->text_bytes == text->size;
+}
+
+/* Equal texts of several files have one address, and so get one index. */
+static struct symbol_table *get_index(const char *text, size_t length)
+{
+	struct shared *known =
+		shared_find((uintptr_t)text, indexes, &(struct dat_span){ text, length });
+
+	if (known)
+		return container_of(known, struct symbol_table, shared);
+
+	struct symbol_table *index = index_text(text, length, false);
+
+	if (!index || !(index->hints = calloc(1u << HINT_BITS, sizeof(*index->hints)))) {
+		free_table(index);
+		return NULL;
+	}
+	shared_offer(&index->shared, (uintptr_t)text, indexes);
+	return index;
+}
+
 struct symbol_table *symbols_create(const char *text, size_t length)
 {
-	struct symbol_table *table = index_text(text, length, false);
+	cleanup_free struct symbol_table *table = malloc(sizeof(*table));
+	struct symbol_table *index = table ? get_index(text, length) : NULL;
 
-	if (!table || (table->hints = calloc(1u << HINT_BITS, sizeof(*table->hints))))
-		return table;
-	free_table(table);
-	return NULL;
+	if (!index)
+		return NULL;
+	*table = (struct symbol_table){ .index = index,
+					.text = index->text,
+					.entries = index->entries,
+					.count = index->count,
+					.hints = index->hints };
+	return take_ptr(table);
 }
 
 /* Return: the next older one. */
@@ -222,7 +261,9 @@ void symbols_destroy(struct symbol_table *table)
 {
 	while (table && table->history)
 		table->history = free_history(table->history);
-	free_table(table);
+	if (table && shared_drop(&table->index->shared))
+		free_table(table->index);
+	free(table);
 }
 
 static const struct history *history_of(const struct symbol_table *table)

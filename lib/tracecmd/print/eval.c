@@ -199,13 +199,13 @@ static void add_from_table(const struct expr *expr, const struct print_run *run,
 	struct text_cache_entry *slot = text_cache_slot(run, (uintptr_t)expr, value);
 	size_t start = out->len;
 
-	if (text_cache_recall(slot, (uintptr_t)expr, value, out))
+	if (text_cache_recall(run, slot, (uintptr_t)expr, value, out))
 		return;
 	if (expr->kind == EXPR_FLAGS)
 		expr_flags_text(expr, run, value, out);
 	else
 		add_symbolic(expr, run, value, out);
-	text_cache_store(slot, (uintptr_t)expr, value, out, start);
+	text_cache_store(run, slot, (uintptr_t)expr, value, out, start);
 }
 
 void expr_text(const struct expr *expr, const struct print_run *run, struct buf *out)

@@ -31,7 +31,7 @@ static struct print_worker *worker_for(struct message_decoder *decoder,
 		return NULL;
 	printer->catalog = catalog;
 	tcmd_error_destroy(print_set_create(catalog, &options, &printer->set) ?:
-				   print_worker_create(printer->set, &printer->worker));
+				   print_worker_create(printer->set, NULL, &printer->worker));
 	return printer->worker;
 }
 

@@ -36,7 +36,7 @@ struct print_set {
 struct print_worker {
 	struct print_set *set;
 	struct print_run run;
-	struct text_cache_entry cache[1 << TEXT_CACHE_BITS];
+	struct text_cache_entry cache[]; /* none if it uses a sibling's */
 };
 
 DEFINE_CLEANUP(struct print_set *, print_set_destroy)
@@ -272,9 +272,11 @@ const char *print_set_check(struct print_set *set, const struct tcmd_event *even
 	return find_event_printer(set, event)->problem;
 }
 
-struct tcmd_error *print_worker_create(struct print_set *set, struct print_worker **ret)
+struct tcmd_error *print_worker_create(struct print_set *set, struct print_worker *sibling,
+				       struct print_worker **ret)
 {
-	struct print_worker *worker = calloc(1, sizeof(*worker));
+	struct print_worker *worker = calloc(
+		1, sizeof(*worker) + (sibling ? 0 : sizeof(*worker->cache) << TEXT_CACHE_BITS));
 
 	if (!worker)
 		return error_nomem();
@@ -284,7 +286,7 @@ struct tcmd_error *print_worker_create(struct print_set *set, struct print_worke
 		.kernel_style = set->kernel_style,
 		.wide_printk_numbers = kernel_widens_printk_numbers(set->catalog),
 		.settings = set->settings,
-		.cache = worker->cache,
+		.cache = sibling ? sibling->run.cache : worker->cache,
 		.guests = &set->guests,
 	};
 	*ret = worker;

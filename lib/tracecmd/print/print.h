@@ -89,8 +89,12 @@ struct print_input {
 	const void *exit_data; /* PRINT_ROLE_GRAPH_ENTRY: the folded exit's payload, or NULL */
 };
 
-/* One per thread and set; @set must outlive it. */
-struct tcmd_error *print_worker_create(struct print_set *set, struct print_worker **ret);
+/*
+ * One per thread and set; @set must outlive it. @sibling may be NULL, or another worker of the same
+ * thread, whose cache this one then uses.
+ */
+struct tcmd_error *print_worker_create(struct print_set *set, struct print_worker *sibling,
+				       struct print_worker **ret);
 void print_worker_destroy(struct print_worker *worker);
 
 /*

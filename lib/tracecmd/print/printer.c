@@ -45,7 +45,7 @@ static struct tcmd_error *choose_worker(struct tcmd_printer *printer,
 	if (!chosen->set)
 		TRY(print_set_create(catalog, &(struct print_options){}, &chosen->set));
 	if (!chosen->worker)
-		TRY(print_worker_create(chosen->set, &chosen->worker));
+		TRY(print_worker_create(chosen->set, NULL, &chosen->worker));
 	printer->worker = chosen->worker;
 	return NULL;
 }

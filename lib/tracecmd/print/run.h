@@ -19,8 +19,9 @@
 struct text_cache_entry {
 	uint64_t value;
 	uintptr_t source; /* never 0 */
+	const struct tcmd_catalog *catalog;
 	uint32_t length;
-	char text[108];
+	char text[100];
 };
 
 /* The settings of the built-in rewrites that -O changes. */
@@ -53,16 +54,18 @@ struct print_run {
 static inline struct text_cache_entry *text_cache_slot(const struct print_run *run,
 						       uintptr_t source, uint64_t value)
 {
-	uint64_t hash = (value ^ (uint64_t)source << 29) * 0x9e3779b97f4a7c15ULL;
+	uint64_t hash = (value ^ (uint64_t)(source + (uintptr_t)run->catalog) << 29) *
+			0x9e3779b97f4a7c15ULL;
 
 	return &run->cache[hash >> (64 - TEXT_CACHE_BITS)];
 }
 
 /* Appends the text if @slot has it. */
-static inline bool text_cache_recall(const struct text_cache_entry *slot, uintptr_t source,
+static inline bool text_cache_recall(const struct print_run *run,
+				     const struct text_cache_entry *slot, uintptr_t source,
 				     uint64_t value, struct buf *out)
 {
-	if (slot->source != source || slot->value != value)
+	if (slot->source != source || slot->value != value || slot->catalog != run->catalog)
 		return false;
 
 	char *at = buf_reserve(out, sizeof(slot->text));
@@ -78,8 +81,9 @@ static inline bool text_cache_recall(const struct text_cache_entry *slot, uintpt
 }
 
 /* Remembers what was appended since @start. */
-static inline void text_cache_store(struct text_cache_entry *slot, uintptr_t source, uint64_t value,
-				    const struct buf *out, size_t start)
+static inline void text_cache_store(const struct print_run *run, struct text_cache_entry *slot,
+				    uintptr_t source, uint64_t value, const struct buf *out,
+				    size_t start)
 {
 	size_t length = out->len - start;
 
@@ -87,6 +91,7 @@ static inline void text_cache_store(struct text_cache_entry *slot, uintptr_t sou
 		return;
 	slot->source = source;
 	slot->value = value;
+	slot->catalog = run->catalog;
 	slot->length = (uint32_t)length;
 	memcpy(slot->text, out->data + start, length);
 }

@@ -55,14 +55,14 @@ void print_symbol(const struct print_run *run, uint64_t address, enum symbol_for
 	size_t start = out->len;
 	struct symbol symbol;
 
-	if (likely(text_cache_recall(slot, source, address, out)))
+	if (likely(text_cache_recall(run, slot, source, address, out)))
 		return;
 	if (find_symbol(run, symbols, address, &symbol))
 		add_resolved(run, &symbol, address, form, out);
 	else
 		add_unresolved(address, form, out);
 	if (!symbols_depend_on_time(symbols, address))
-		text_cache_store(slot, source, address, out, start);
+		text_cache_store(run, slot, source, address, out, start);
 }
 
 void print_kernel_string(const struct print_run *run, uint64_t address, struct buf *out)

@@ -316,7 +316,8 @@ struct tcmd_error *layout_create(const struct style *style, struct layout **ret)
 	layout->opts = *style->opts;
 	layout->has_flags = layout->opts.latency_layout || layout->opts.flags_column;
 	for (size_t i = 0; i < style->kernel_count; i++) {
-		TRY(print_worker_create(style->kernels[i].printers, &layout->kernels[i].printer));
+		TRY(print_worker_create(style->kernels[i].printers, layout->kernels[0].printer,
+					&layout->kernels[i].printer));
 		layout->kernels[i].has_lazy_flag =
 			layout->has_flags && kernel_has_lazy_flag(style->kernels[i].catalog);
 	}
