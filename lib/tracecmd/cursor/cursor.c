@@ -76,7 +76,7 @@ static inline void release_current(struct tcmd_cursor *cursor)
 	}
 }
 
-static void decode_unknown(struct tcmd_record *record, bool big_endian)
+static inline void decode_usual_start(struct tcmd_record *record, bool big_endian)
 {
 	/* Every kernel starts its events with the same eight bytes. */
 	record->flags = ((const uint8_t *)record->data)[2];
@@ -85,33 +85,37 @@ static void decode_unknown(struct tcmd_record *record, bool big_endian)
 			      -1;
 }
 
-static inline void decode_event(struct tcmd_cursor *cursor, struct stream *stream)
+static __attribute__((noinline)) const struct task_name *look_up_name(struct tcmd_cursor *cursor,
+								      struct scope *scope,
+								      int32_t pid)
+{
+	if (cursor->feed && !tasks_find(scope->tasks, pid))
+		feed_learn_name(cursor->feed, scope, pid);
+	return tasks_name(scope->tasks, pid);
+}
+
+static inline __attribute__((always_inline)) void decode_event(struct tcmd_cursor *cursor,
+							       struct stream *stream)
 {
 	struct tcmd_record *record = &stream->head;
 	struct scope *scope = stream->scope;
 	const struct tcmd_event *event = catalog_event_by_id(scope->catalog, record->event_id);
 
 	record->event = event;
-	if (likely(event)) {
+	if (likely(!event || (event_layout(event)->has_usual_start && record->size >= 8))) {
+		decode_usual_start(record, stream->format.big_endian);
+	} else {
 		const struct event_layout *layout = event_layout(event);
 
 		record->pid = (int32_t)field_unsigned(layout->pid, record->data, record->size);
 		record->flags = (uint8_t)field_unsigned(layout->flags, record->data, record->size);
-	} else {
-		decode_unknown(record, stream->format.big_endian);
 	}
-
 	if (unlikely(stream->is_live))
 		namer_learn(stream->namer, record);
-
-	const struct task_name *name = tasks_find(scope->tasks, record->pid);
-
-	if (unlikely(!name)) {
-		if (cursor->feed)
-			feed_learn_name(cursor->feed, scope, record->pid);
-		name = tasks_name(scope->tasks, record->pid);
-	}
-	record->comm = name->text;
+	if (unlikely(!stream->table_name || stream->table_name->pid != record->pid ||
+		     stream->table_name == &tasks_unknown))
+		stream->table_name = look_up_name(cursor, scope, record->pid);
+	record->comm = stream->table_name->text;
 	if (likely(event))
 		tasks_learn(scope->tasks, event, record->data, record->size);
 }

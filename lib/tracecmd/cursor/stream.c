@@ -22,6 +22,7 @@ void stream_reset(struct stream *stream)
 	stream->page = (struct dat_page){};
 	stream->next_page = stream->pages_end = NULL;
 	stream->skipped = NULL;
+	stream->table_name = NULL;
 	stream->wanted_levels = 0;
 	stream->raw_key = stream->owner.until_ts = 0;
 }

@@ -55,6 +55,7 @@ struct stream {
 	struct scope *scope;
 	struct namer *namer;
 	uint64_t raw_key; /* the highest raw timestamp reached, by which tasks are named */
+	const struct task_name *table_name; /* for its last event's pid */
 	int32_t named_pid; /* the namer's last answer is about this pid */
 	struct owner_name owner;
 	bool picky; /* some records need not reach the merge */
@@ -115,7 +116,8 @@ static inline bool stream_head_is_due(const struct stream *stream)
 	return stream_has_begun(stream) || stream->head.event_id == stream->scope->early_id;
 }
 
-static inline void stream_take(struct stream *stream, const struct dat_record *record)
+static inline __attribute__((always_inline)) void stream_take(struct stream *stream,
+							      const struct dat_record *record)
 {
 	struct tcmd_record *head = &stream->head;
 
@@ -133,7 +135,7 @@ static inline void stream_take(struct stream *stream, const struct dat_record *r
 }
 
 /* Moves to the next head. Return: its key, or MERGE_KEY_NONE if there is none. */
-static inline uint64_t stream_advance(struct stream *stream)
+static inline __attribute__((always_inline, flatten)) uint64_t stream_advance(struct stream *stream)
 {
 	struct dat_record record;
 

@@ -20,6 +20,7 @@ struct event_layout {
 	unsigned int common_count;
 	/* Never NULL: one that the format lacks has size 0, and so reads as 0. */
 	const struct tcmd_field *pid, *flags, *preempt_count;
+	bool has_usual_start; /* the flags are byte 2, and the pid is bytes 4 to 7 */
 	/* Pairs of fields that name a task: see event/tasks.h. */
 	struct {
 		const struct tcmd_field *pid, *comm;

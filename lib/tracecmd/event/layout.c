@@ -322,6 +322,8 @@ static void note_known_fields(struct event_layout *layout, enum event_role role)
 {
 	layout->pid = number_field(layout, "common_pid");
 	layout->flags = number_field(layout, "common_flags");
+	layout->has_usual_start = layout->flags->offset == 2 && layout->flags->size == 1 &&
+				  layout->pid->offset == 4 && layout->pid->size == 4;
 	layout->preempt_count = number_field(layout, "common_preempt_count");
 	if (role == EVENT_ROLE_SWITCH) {
 		note_task(layout, "prev_pid", "prev_comm");
