@@ -22,8 +22,9 @@ def _numbers(value):
 
 
 def figures(path):
-    """The numbers that summary and latency give. Sorted, as names decide ties."""
-    return [_numbers(json.loads(ours(name, "--json", path).out)) for name in ("summary", "latency")]
+    """The numbers that the analyses give. Sorted, as names decide ties."""
+    answers = [ours(name, "--json", path, status=None) for name in ("summary", "latency", "why")]
+    return [(ran.status, _numbers(json.loads(ran.out or "null"))) for ran in answers]
 
 
 def private_data(path):

@@ -8,7 +8,7 @@
 #include "event/symbols.h"
 #include "trace-dat/meta/meta.h"
 
-/* Symbols below this are offsets into the per-CPU area. */
+/* Variables below this are offsets into the per-CPU area. */
 #define LOWEST_ADDRESS MIB
 /* A symbol's size is the distance to the next, which past this tells of the layout. */
 #define MAX_SYMBOL_BYTES (256 * KIB)
@@ -110,9 +110,8 @@ uint64_t relocation_move(struct relocation *relocation, const struct tcmd_record
 	const struct tcmd_catalog *catalog = record->event->catalog;
 	struct symbol symbol;
 	bool has_symbol =
-		address >= LOWEST_ADDRESS &&
 		symbols_find_at(catalog_symbols(catalog), address, record->raw_ts, &symbol) &&
-		symbol.address >= LOWEST_ADDRESS;
+		symbol.address >= (symbol_is_code(&symbol) ? 1 : LOWEST_ADDRESS);
 	uint64_t string = move_string(relocation, catalog, address, false);
 
 	if (string || !has_symbol)

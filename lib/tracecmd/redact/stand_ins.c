@@ -40,7 +40,8 @@ static bool matches(const char *pattern, struct field_span name)
 	return !*pattern && !scan_left(rest);
 }
 
-static bool is_kernel_thread(struct field_span name)
+/* The analyses know the recorder by its name. */
+static bool is_standard_thread(struct field_span name)
 {
 	static const char *const patterns[] = {
 		"<idle>",	"<...>",	"swapper",	 "swapper/#",	"kworker/#:#",
@@ -49,6 +50,8 @@ static bool is_kernel_thread(struct field_span name)
 		"rcub/#",	"rcuog/#",	"rcuop/#",	 "rcu_preempt", "rcu_sched",
 		"kthreadd",	"kswapd#",	"kcompactd#",	 "khugepaged",	"ksmd",
 		"khungtaskd",	"oom_reaper",	"osnoise/#",	 "timerlat/#",	"hwlatd",
+		"trace-cmd",	"trace-agent",	"tcmd-commit",	 "tcmd-finish", "tcmd-pack",
+		"tcmd-stacks",	"tcmd-tasks",	"tcmd-watch",
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(patterns); i++) {
@@ -77,7 +80,7 @@ static bool add_word(struct stand_ins *set, enum private_kind kind, struct field
 	set->failed |= !entry;
 	if (!entry)
 		return false;
-	if (!entry->value && is_kernel_thread(name))
+	if (!entry->value && is_standard_thread(name))
 		entry->value = UINT64_MAX;
 	if (!entry->value)
 		entry->value = (uint64_t)++set->name_counts[kind] << KIND_BITS | kind;

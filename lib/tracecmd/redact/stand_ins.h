@@ -19,8 +19,8 @@ struct stand_ins {
 void stand_ins_deinit(struct stand_ins *set);
 
 /*
- * Appends a word such as "task3", or nothing for an empty @name. The names that every kernel gives
- * its own threads stay. A path keeps its slashes, and each of its parts is replaced.
+ * Appends a word such as "task3", or nothing for an empty @name. The names of the kernel's standard
+ * threads and the recorder's stay. A path keeps its slashes, and each part is replaced.
  */
 void stand_in_name(struct stand_ins *set, enum private_kind kind, struct field_span name,
 		   struct buf *out);
