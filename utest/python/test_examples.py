@@ -116,4 +116,7 @@ def test_the_analyses_agree_with_plain_loops(trace, monkeypatch):
     assert shown.total() == wakeups["count"] and Counter(latencies) <= shown != Counter()
     assert ("wait4", "S") in [row[:2] for row in names["sleeps"].fetchall()]
     assert [row[-1] for row in names["slowest"].fetchall()] == calls != []
+    (slowest,) = names["why"]["findings"].rows()
+    assert names["causes"]["time"].sum() == slowest["duration"]
+    assert names["causes"]["comm"][0] == "gzip"
     assert Path("latency.png").read_bytes().startswith(b"\x89PNG")
