@@ -5,6 +5,7 @@ import csv
 import pytest
 from harness import ours
 from harness.datfile import UNAME
+from harness.many_tasks import many_tasks, peak_megabytes
 from harness.scenes import HARDIRQ, SOFTIRQ, START, Scene, answer
 from harness.why import blame, findings, path
 
@@ -201,6 +202,17 @@ def test_one_stall_is_listed_once(call, listed, tmp_path):
     assert [stall["pid"] for stall in stalls if stall["duration"] > 50 * MS] == [listed]
 
 
+def test_a_hang_may_outlast_the_trace_at_either_end(tmp_path):
+    story = Story(FLOCK, marked=False)
+    story.at(2000, "sys_enter", pid=BYSTANDER, id=READ)
+    story.at(2001, "sys_exit", pid=BYSTANDER, id=READ)
+    story.waking(50_000, MIDDLE, CULPRIT, cpu=1, target=2)
+    story.swap(50_000, 0, MIDDLE, cpu=2)
+    trace = story.save(tmp_path)
+    assert path(findings(trace)[0]) == [("task1", "flock", "unended")]
+    assert blame(findings(trace, "--pid", MIDDLE)[0]) == {("task3", "running"): 50 * MS}
+
+
 def test_a_span_that_another_task_ends_is_followed_back_from_there(tmp_path):
     scene = Scene(cpus=2)
     scene.swap(0, 0, 1)
@@ -253,3 +265,10 @@ def test_what_is_not_there_is_refused_with_what_is(tmp_path):
     assert "the markers include 'request'" in ours("why", "--span", "reqest", trace, status=1).err
     assert "no task '77'" in ours("why", "--pid", 77, trace, status=1).err
     assert "chosen" in ours("why", "--span", "request", "--pid", CULPRIT, trace, status=1).err
+
+
+@pytest.mark.long
+@pytest.mark.native
+@pytest.mark.parametrize("die", [True, False])
+def test_very_many_tasks_take_little_memory(die):
+    assert peak_megabytes("why", many_tasks(die)) * 2**20 < 150e6

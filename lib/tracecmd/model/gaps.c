@@ -194,3 +194,8 @@ void gaps_finish(struct model *model)
 			tell(model, gap);
 	}
 }
+
+bool model_lacks_cpus(const struct machine *machine)
+{
+	return machine_state_of(machine)->lacks_cpus;
+}

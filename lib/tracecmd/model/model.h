@@ -153,6 +153,9 @@ struct task *model_task(const struct model *model, size_t id);
 
 struct machine *model_machine_of(const struct model *model, const struct tcmd_buffer *buffer);
 
+/* Whether only some of its CPUs were recorded, so that a task may have run unseen. */
+bool model_lacks_cpus(const struct machine *machine);
+
 /* The task that has @pid now, or NULL if none is known. */
 struct task *model_find_task(const struct machine *machine, int32_t pid);
 

@@ -14,6 +14,7 @@ struct tcmd_error *history_init(struct history *history, struct model *model, st
 
 		if (!added || !(added->cpus = calloc(machine->cpu_count + 1, sizeof(*added->cpus))))
 			return error_nomem();
+		added->lacks_tasks = model_lacks_cpus(machine);
 	}
 	return NULL;
 }
@@ -155,6 +156,8 @@ static const char *call_of(struct history *history, const struct thread_state *s
 
 	if (model_open_span(state->task, state->cpu, SPAN_SYSCALL, &call))
 		return model_span_name(history->model, &call);
+	if (history->cut_task == state->task && state->interval.ending == ENDING_TRACE)
+		return history->cut_call;
 	return state->stack ? call_in_stack(history, state->stack) : NULL;
 }
 
@@ -216,7 +219,7 @@ void history_take_state(struct history *history, const struct thread_state *stat
 	struct task_history *task = history_of(history, state->task);
 
 	if (unlikely(task->is_presumed_asleep) && state->kind != STATE_RUNNABLE)
-		task->latest = NO_ENTRY;
+		*task = (struct task_history){};
 	task->is_presumed_asleep = false;
 	if (unlikely(state->task->is_untraced) && state->task->pid)
 		machine_of(history, state->task->machine)->lacks_tasks = true;
@@ -297,10 +300,13 @@ static void take_first_wakeup(struct history *history, const struct model_event 
 	if (woken->was_born) {
 		before.cause = CAUSE_BIRTH;
 		before.link = latest_of_task(history, event->task, wakeup.cpu);
+	} else if (model_lacks_cpus(event->machine)) {
+		return;
 	} else {
 		before.start_ts = machine_of(history, event->machine)->whole_since;
 		before.state = STATE_SLEEPING;
 		follow_wakeup(history, &wakeup, &before);
+		task->since_ts = before.start_ts;
 		task->is_presumed_asleep = true;
 	}
 	task->latest = add(history, &before, NO_ENTRY);
@@ -365,6 +371,12 @@ void history_take_interrupt(struct history *history, const struct span *span)
 	/* One that was preempted lies across other tasks' runs. */
 	if (!span->depth && !span->off_cpu_time)
 		cpu->interrupt = add(history, &entry, cpu->interrupt);
+}
+
+void history_take_cut_call(struct history *history, const struct span *call)
+{
+	history->cut_task = call->task;
+	history->cut_call = model_span_name(history->model, call);
 }
 
 void history_take_gap(struct history *history, const struct gap *gap)

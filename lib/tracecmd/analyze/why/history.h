@@ -13,6 +13,7 @@ struct task_history {
 	uint32_t moved; /* the part of its present wait that it spent on other CPUs' queues */
 	uint32_t moved_to; /* the CPU */
 	uint32_t group; /* 1 + the one that it was last in; 0 until it has had a state */
+	uint64_t since_ts; /* when a sleep before its first state is known from; else 0 */
 	uint64_t until_ts; /* the end of its latest state; 0 if it has had none */
 	bool is_presumed_asleep; /* by its only entry, which its first state must bear out */
 };
@@ -29,7 +30,8 @@ struct machine_history {
 	uint64_t roles; /* a bit for each that some event has had */
 	uint64_t whole_since; /* its first event, or the end of its latest gap */
 	uint64_t refill_ts; /* when some cgroup last got new CPU quota */
-	bool has_gaps, lacks_tasks;
+	bool has_gaps;
+	bool lacks_tasks; /* or CPUs */
 };
 
 struct history {
@@ -41,6 +43,9 @@ struct history {
 	struct task_groups groups;
 	struct throttling throttling;
 	struct map calls; /* by stack */
+	/* The model cuts a task's call just before its state. */
+	const struct task *cut_task;
+	const char *cut_call;
 	struct task_history spare; /* stands in when memory has run out */
 };
 
@@ -73,6 +78,7 @@ struct task_history *history_of(struct history *history, const struct task *task
 
 void history_take_event(struct history *history, const struct model_event *event);
 void history_take_interrupt(struct history *history, const struct span *span);
+void history_take_cut_call(struct history *history, const struct span *call);
 void history_take_gap(struct history *history, const struct gap *gap);
 
 /* @ret is what it has logged, or would have within the window. */

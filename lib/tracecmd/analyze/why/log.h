@@ -61,7 +61,7 @@ struct log_entry {
 };
 
 #define LOG_BLOCK_ENTRIES 1024
-#define LOG_MEMORY_BLOCKS 768 /* 48 MiB */
+#define LOG_MEMORY_BLOCKS 256 /* 16 MiB */
 #define LOG_CACHED_BLOCKS 64
 
 /* Start from all zeros. */

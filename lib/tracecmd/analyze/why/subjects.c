@@ -22,6 +22,7 @@ void subjects_init(struct subjects *subjects, struct history *history)
 {
 	subjects->history = history;
 	subjects->watches = SLAB_OF(struct watch);
+	subjects->watch_of = SLAB_OF(struct watch *);
 }
 
 void subjects_deinit(struct subjects *subjects)
@@ -32,6 +33,7 @@ void subjects_deinit(struct subjects *subjects)
 	map_deinit(&subjects->verdicts);
 	vec_deinit(&subjects->marker_names);
 	slab_deinit(&subjects->watches);
+	slab_deinit(&subjects->watch_of);
 }
 
 /* Counts one of @length. Return: its place among the worst, to be filled in; or NULL. */
@@ -58,11 +60,12 @@ static struct subject *rank(struct subjects *subjects, uint64_t length)
 
 static struct watch *watch_of(struct subjects *subjects, const struct task *task)
 {
-	struct watch *watch = slab_reach(&subjects->watches, task->id);
+	struct watch **watch = slab_reach(&subjects->watch_of, task->id);
 
-	if (!watch)
-		model_fail(subjects->history->model);
-	return watch;
+	if (watch && (*watch || (*watch = slab_alloc(&subjects->watches))))
+		return *watch;
+	model_fail(subjects->history->model);
+	return NULL;
 }
 
 void subjects_take_event(struct subjects *subjects, const struct model_event *event)
@@ -184,21 +187,33 @@ void subjects_take_span(struct subjects *subjects, const struct span *span)
 	subject->entry = history_end_of(subjects->history, span, &subject->task);
 }
 
+/* Ends the watch on @task. Return: its worst stall, or one of no length. */
+static struct subject take_worst_stall(struct subjects *subjects, const struct task *task)
+{
+	struct watch **watch =
+		task->id < subjects->watch_of.count ? slab_at(&subjects->watch_of, task->id) : NULL;
+	struct subject worst = {};
+
+	if (!watch || !*watch)
+		return worst;
+	if (!task_is_recorder(task) && !str_equal(task->name, "trace-cmd"))
+		worst = (*watch)->worst;
+	slab_give_back(&subjects->watches, take_ptr(*watch));
+	return worst;
+}
+
 void subjects_take_end(struct subjects *subjects, const struct task *task)
 {
 	struct model *model = subjects->history->model;
-	struct subject found = { task };
+	struct subject found = take_worst_stall(subjects, task);
 	struct subject *place;
 
-	if (!task->pid || subjects->kind == SUBJECT_SPAN ||
-	    !task_choice_has(&subjects->tasks, model, task))
-		return;
-	if (subjects->kind == SUBJECT_TASK) {
-		found.when = model_clip(model, &(struct interval){ task->first_ts, task->last_ts });
-		found.entry = history_of(subjects->history, task)->latest;
-	} else if (task->id < subjects->watches.count && !task_is_recorder(task) &&
-		   !str_equal(task->name, "trace-cmd")) {
-		found = ((struct watch *)slab_at(&subjects->watches, task->id))->worst;
+	if (subjects->kind == SUBJECT_TASK && task->pid &&
+	    task_choice_has(&subjects->tasks, model, task)) {
+		const struct task_history *known = history_of(subjects->history, task);
+		struct interval life = { known->since_ts ?: task->first_ts, task->last_ts };
+
+		found = (struct subject){ task, model_clip(model, &life), .entry = known->latest };
 	}
 	if (window_length(found.when) && (place = rank(subjects, window_length(found.when))))
 		*place = found;

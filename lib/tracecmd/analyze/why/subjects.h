@@ -38,7 +38,8 @@ struct subjects {
 	uint64_t unfinished, unselected; /* spans that have the name, but were left out */
 	struct map verdicts; /* on interned names */
 	VEC(const char *) marker_names; /* some, to suggest */
-	struct slab watches; /* for stalls, by task id */
+	struct slab watches,
+		watch_of; /* for stalls: one for each living task; pointers by task id */
 };
 
 void subjects_init(struct subjects *subjects, struct history *history);

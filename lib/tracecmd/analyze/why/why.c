@@ -43,6 +43,8 @@ static void take_span(void *context, const struct span *span)
 {
 	struct why *why = context;
 
+	if (span->kind == SPAN_SYSCALL && span->interval.ending == ENDING_TRACE)
+		history_take_cut_call(&why->history, span);
 	if (span_is_interrupt(span->kind))
 		history_take_interrupt(&why->history, span);
 	else
