@@ -14,6 +14,8 @@
 const struct cli_option print_options[] = {
 	{ 0, "format", "text|json|csv", "the form of the output", STRING(format) },
 	{ 0, "fields", "NAMES", "the fields for JSON or CSV", STRING(opts.fields), .rare = true },
+	{ 0, "calls", NULL, "one line for each system call, in place of the events",
+	  FLAG(opts.calls) },
 	{ 't', NULL, NULL, "show nanoseconds", FLAG(opts.nanoseconds) },
 	{ 'l', NULL, NULL, "latency layout, with flags", FLAG(opts.latency_layout) },
 	{ 0, "flags", NULL, "add the flags column", FLAG(opts.flags_column), .rare = true },
@@ -74,6 +76,14 @@ static const char *text_only_option(const struct print_args *args)
 	return NULL;
 }
 
+/* Options that shape the lines of events, of which --calls has none. */
+static const char *event_only_option(const struct print_args *args)
+{
+	if (args->opts.raw || args->raw_events.count)
+		return args->opts.raw ? "-R" : "-r";
+	return args->opts.fields ? "--fields" : text_only_option(args);
+}
+
 struct tcmd_error *print_args_settle(struct print_args *args)
 {
 	struct tcmd_report_opts *opts = &args->opts;
@@ -88,6 +98,8 @@ struct tcmd_error *print_args_settle(struct print_args *args)
 		opts->plugins =
 			args->no_plugins ? TCMD_REPORT_PLUGINS_NONE : TCMD_REPORT_PLUGINS_LOCAL;
 
+	if (opts->calls && event_only_option(args))
+		return cli_usage_error("%s does not go with --calls", event_only_option(args));
 	if (args->format && !str_equal(args->format, "text")) {
 		const char *misfit = text_only_option(args);
 

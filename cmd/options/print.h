@@ -25,7 +25,7 @@ struct tcmd_error *print_args_settle(struct print_args *args);
 /* Whether the cursor must be opened with gaps. */
 static inline bool print_args_show_gaps(const struct print_args *args)
 {
-	return args->opts.format != TCMD_REPORT_TEXT;
+	return args->opts.format != TCMD_REPORT_TEXT || args->opts.calls;
 }
 
 /* Applies --fail-on-loss after a report. Return: true, having said why, if the command fails. */

@@ -175,6 +175,8 @@ static struct tcmd_error *check_profile_options(const struct args *args)
 
 	if (!args->profile && (given->hooks.count || given->global_irqs || given->by_comm))
 		return cli_usage_error("-G, -H and --by-comm need --profile");
+	if (args->profile && args->print.opts.calls)
+		return cli_usage_error("--calls does not go with --profile");
 	return NULL;
 }
 

@@ -73,6 +73,7 @@ static const struct role_row {
 	  { [ROLE_ID] = "__syscall_nr|nr?", [ROLE_RESULT] = "ret?" } },
 	{ "probe", "sys_enter_*", EVENT_ROLE_SYSCALL_ENTRY },
 	{ "probe", "sys_exit_*", EVENT_ROLE_SYSCALL_EXIT, { [ROLE_RESULT] = "ret|retval?" } },
+	{ "probe", "sys_data_*", EVENT_ROLE_SYSCALL_DATA, { [ROLE_ID] = "user_addr?" } },
 
 	{ "irq", "irq_handler_entry", EVENT_ROLE_IRQ_ENTRY,
 	  { [ROLE_ID] = "irq", [ROLE_NAME] = "name?" } },

@@ -31,6 +31,7 @@ enum event_role {
 	EVENT_ROLE_TASK_FREE,
 	EVENT_ROLE_SYSCALL_ENTRY,
 	EVENT_ROLE_SYSCALL_EXIT,
+	EVENT_ROLE_SYSCALL_DATA, /* memory behind a call's arguments; see event/syscall_signatures.h */
 	EVENT_ROLE_IRQ_ENTRY,
 	EVENT_ROLE_IRQ_EXIT,
 	EVENT_ROLE_SOFTIRQ_ENTRY,

@@ -112,15 +112,23 @@ static void walk_field(const struct walk *walk, const struct typed_node *node, c
 	walk->visit(walk->context, &item);
 }
 
-static const struct typed_node *find_capture(const struct typed_event *typed,
-					     const struct tcmd_field *field)
+static const struct typed_node *find_node(const struct typed_event *typed,
+					  const struct tcmd_field *field)
 {
 	for (const struct typed_node *node = typed ? typed->fields : NULL; node;
 	     node = node->next) {
-		if (node->field == field && node->address)
+		if (node->field == field)
 			return node;
 	}
 	return NULL;
+}
+
+static const struct typed_node *find_capture(const struct typed_event *typed,
+					     const struct tcmd_field *field)
+{
+	const struct typed_node *node = find_node(typed, field);
+
+	return node && node->address ? node : NULL;
 }
 
 bool typed_event_captures(const struct typed_event *typed, const struct tcmd_field *field)
@@ -144,33 +152,14 @@ struct printer {
 	struct buf *out;
 };
 
-/* Return: false if no name applies, and then nothing is printed. */
-static bool print_names(const struct typed_node *node, uint64_t value, struct buf *out)
-{
-	const char *separator = "";
-	uint64_t left = low_bits(value, width_bits(node)), named = 0;
-
-	vec_for_each(name, &node->names) {
-		uint64_t mask = low_bits(name->mask, width_bits(node));
-
-		if (!mask || (mask & named) || (left & mask) != (name->value & mask))
-			continue;
-		buf_printf(out, "%s%s", separator, name->text);
-		separator = "|";
-		named |= mask;
-	}
-	if (named && (left & ~named))
-		buf_printf(out, "|0x%" PRIx64, left & ~named);
-	return named;
-}
-
 static void print_number(const struct printer *printer, const struct typed_item *item)
 {
 	enum typed_form form = item->node->form;
 	struct buf *out = printer->out;
 	struct symbol symbol;
 
-	if (print_names(item->node, item->u, out))
+	if (flag_names_print(item->node->names.items, item->node->names.count, item->u,
+			     width_bits(item->node), out))
 		return;
 	if (form == FORM_ADDRESS_RESULT)
 		form = flag_names_errno(-item->u) ? FORM_RESULT : FORM_HEX;
@@ -190,7 +179,7 @@ static void print_number(const struct printer *printer, const struct typed_item 
 		buf_printf(out, " (%s)", flag_names_errno(-item->u));
 }
 
-static void print_string(struct field_span string, struct buf *out)
+void typed_print_string(struct field_span string, struct buf *out)
 {
 	buf_add_char(out, '"');
 	for (size_t i = 0; i < string.length; i++) {
@@ -224,7 +213,7 @@ static void print_item(void *context, const struct typed_item *item)
 	if (item->kind == TYPED_ARRAY || item->kind == TYPED_STRUCT)
 		buf_add_char(out, item->kind == TYPED_ARRAY ? '[' : '{');
 	else if (item->kind == TYPED_STRING)
-		print_string(item->string, out);
+		typed_print_string(item->string, out);
 	else if (item->kind == TYPED_FLOAT)
 		buf_printf(out, "%g", item->f);
 	else if (item->kind == TYPED_NOTHING)
@@ -248,7 +237,7 @@ static void print_user_copy(const struct typed_node *node, const void *data, siz
 
 	if (copy->type == TCMD_TYPE_STRING)
 		bytes = field_span_to_nul(bytes);
-	print_string(bytes, out);
+	typed_print_string(bytes, out);
 	if (status == COPY_CUT)
 		buf_add_str(out, " (truncated)");
 }
@@ -266,7 +255,7 @@ static void print_field(const struct walk *walk, const struct typed_node *node, 
 	if (node->user_copy)
 		print_user_copy(node, data, size, out);
 	else if (node->form == FORM_ARRAY && node->child->form == FORM_BYTE)
-		print_string(field_bytes(node->field, data, size), out);
+		typed_print_string(field_bytes(node->field, data, size), out);
 	else
 		walk_field(walk, node, data, size);
 	if (status == COPY_UNCHECKED)
@@ -297,5 +286,5 @@ void typed_event_print_field(const struct typed_event *typed, const struct tcmd_
 	struct printer printer = { typed->event->catalog, out };
 	struct walk walk = { printer.catalog->swapped, print_item, &printer };
 
-	print_field(&walk, find_capture(typed, field), data, size, out);
+	print_field(&walk, find_node(typed, field), data, size, out);
 }

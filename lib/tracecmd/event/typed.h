@@ -29,7 +29,10 @@ void typed_event_print(const struct typed_event *typed, const void *data, size_t
 /* Whether @field holds captured memory. @typed may be NULL. */
 bool typed_event_captures(const struct typed_event *typed, const struct tcmd_field *field);
 
-/* Appends just the value of a @field that typed_event_captures(). */
+/* Appends a string or bytes in quotes, with C's escapes. */
+void typed_print_string(struct field_span string, struct buf *out);
+
+/* Appends just the value of a @field that the description has. */
 void typed_event_print_field(const struct typed_event *typed, const struct tcmd_field *field,
 			     const void *data, size_t size, struct buf *out);
 

@@ -4,6 +4,7 @@
 #define EVENT_TYPED_NODE_H
 
 #include "base/vec.h"
+#include "event/flag_names.h"
 #include "event/typed.h"
 
 /* Each is the character that introduces it in a description. */
@@ -24,12 +25,6 @@ enum typed_form {
 	FORM_POINTEE = '*', /* a whole field that holds one element */
 };
 
-/* It applies when (number & mask) == value. An enumerator's mask is all ones. */
-struct typed_name {
-	const char *text;
-	uint64_t value, mask;
-};
-
 struct typed_node {
 	enum typed_form form;
 	const char *name; /* of the member or field */
@@ -38,7 +33,7 @@ struct typed_node {
 	uint32_t offset; /* in its structure */
 	uint8_t shift, bits; /* of a bit field; bits is 0 otherwise */
 	bool flags; /* several of its names may apply at once */
-	VEC(struct typed_name) names;
+	VEC(struct flag_name) names; /* an enumerator's mask is all ones */
 	struct typed_node *child; /* the element, or the first member */
 	struct typed_node *next; /* the next member or field */
 

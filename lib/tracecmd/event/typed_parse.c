@@ -70,9 +70,9 @@ static bool parse_names(struct parser *parser, struct typed_node *node)
 	if (!node->flags && !skip(parser, '('))
 		return true;
 	do {
-		struct typed_name name;
+		struct flag_name name;
 
-		if (!parse_name(parser, '=', &name.text) || !parse_u64(parser, &name.value))
+		if (!parse_name(parser, '=', &name.name) || !parse_u64(parser, &name.value))
 			return false;
 		name.mask = node->flags ? name.value : UINT64_MAX;
 		if (skip(parser, '/') && !parse_u64(parser, &name.mask))

@@ -310,18 +310,6 @@ static inline uint64_t cpu_interrupt_time(const struct cpu *cpu, uint64_t now)
 	return cpu->interrupt_time + (cpu->is_in_interrupt ? now - cpu->interrupt_since : 0);
 }
 
-/* One allocation. NULL without memory. */
-static inline struct tcmd_record *copy_record(const struct tcmd_record *record)
-{
-	struct tcmd_record *copy = malloc(sizeof(*copy) + record->size);
-
-	if (copy) {
-		*copy = *record;
-		copy->data = memcpy(copy + 1, record->data, record->size);
-	}
-	return copy;
-}
-
 /* The calls below act on model->machine. Those that return pointers note a lack of memory. */
 
 /* names.c */

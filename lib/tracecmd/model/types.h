@@ -7,6 +7,8 @@
 #ifndef MODEL_TYPES_H
 #define MODEL_TYPES_H
 
+#include <stdlib.h>
+
 #include <tracereel/cursor.h>
 
 #include "event/roles.h"
@@ -220,6 +222,18 @@ struct noise {
 	const char *name;
 	uint64_t start_ts, end_ts;
 };
+
+/* One allocation. NULL without memory. */
+static inline struct tcmd_record *copy_record(const struct tcmd_record *record)
+{
+	struct tcmd_record *copy = malloc(sizeof(*copy) + record->size);
+
+	if (copy) {
+		*copy = *record;
+		copy->data = memcpy(copy + 1, record->data, record->size);
+	}
+	return copy;
+}
 
 enum gap_kind {
 	GAP_LOSS,

@@ -37,7 +37,8 @@ struct origin {
 /* No word may reach past an element, as the next page need not exist. */
 static uint32_t capture_word_bytes(const struct fetch *fetch)
 {
-	return MIN(fetch->element_bytes & -fetch->element_bytes, sizeof(uint64_t));
+	return fetch->word_bytes ?:
+		       MIN(fetch->element_bytes & -fetch->element_bytes, sizeof(uint64_t));
 }
 
 uint32_t define_room_bytes(const struct fetches *fetches)
@@ -122,6 +123,12 @@ static void write_capture(const struct origin *origin, const struct fetch *fetch
 	write_guard(origin, fetch, fetch->nr_loads,
 		    fetch->offset + fetch->window_bytes - MIN(fetch->window_bytes, sizeof(long)),
 		    out);
+	for (uint32_t i = 0; i < fetch->string_count; i++) {
+		buf_printf(out, " %s" HIDDEN_MARK "s%u=+u0(+u%u(", fetch->name, i,
+			   (fetch->first_string + i) * fetch->element_bytes);
+		write_value(origin, fetch, fetch->nr_loads, out);
+		buf_add_str(out, ")):ustring");
+	}
 }
 
 static void write_fetch(const struct origin *origin, const struct fetch *fetch, struct buf *out)
@@ -335,7 +342,9 @@ struct tcmd_error *define_event(struct tcmd_plan *plan, const struct site *site,
 	struct origin origin = { .site = site, .guarded = guarded };
 	cleanup_buf struct buf line = {};
 
-	for (size_t i = 0; event->fetches.at_return && i < site->parameters.count; i++)
+	/* A kernel whose paths need an argument at the return keeps it by itself. */
+	for (size_t i = 0; event->fetches.at_return && !site->data && i < site->parameters.count;
+	     i++)
 		origin.carried |= uses_parameter(event, i);
 	origin.carried |= !event->fetches.at_return && entry_needs_carrier(site, event);
 	origin.result = origin.carried || site->provider == PROVIDER_SYSCALL ? "$ret" : "$retval";

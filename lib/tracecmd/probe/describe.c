@@ -26,6 +26,8 @@ static const struct {
 	{ "*mprotect*", "prot", "prot" },
 	{ "*mmap", "flags", "mmap" },
 	{ "*mmap_pgoff", "flags", "mmap" },
+	{ "clone_args", "flags", "clone" },
+	{ "clone_args", "exit_signal", "signal" },
 	{ "*", "sig", "signal" },
 	{ "*", "si_signo", "signal" },
 };

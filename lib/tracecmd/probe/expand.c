@@ -12,6 +12,7 @@
 #include "probe/predicate.h"
 #include "probe/sampler.h"
 #include "probe/setuid.h"
+#include "probe/syscall_data.h"
 
 /* The kernel waits for all its CPUs each time that one is removed. */
 #define MAX_DEFINED_EVENTS 1024
@@ -29,6 +30,7 @@ struct expansion {
 	size_t home; /* the buffer that it was given to */
 	bool has_home_to_itself;
 	const char *buffer; /* the one that it goes to; NULL until it is chosen */
+	bool has_only_returns; /* its predicate tests the result */
 };
 
 void probes_destroy(struct probes *probes)
@@ -160,20 +162,22 @@ static void write_name(const struct site *site, bool at_return, unsigned int num
 		       struct buf *out)
 {
 	out->len = 0;
-	if (site->provider == PROVIDER_SYSCALL)
+	if (site->data)
+		buf_add_str(out, SYSCALL_DATA_PREFIX);
+	else if (site->provider == PROVIDER_SYSCALL)
 		buf_add_str(out, at_return ? "sys_exit_" : "sys_enter_");
 	for (size_t i = 0; site->name[i] && (native || i < MAX_STEM_LENGTH); i++)
 		buf_add_char(out, isalnum((unsigned char)site->name[i]) ? site->name[i] : '_');
 	if (number > 1)
 		buf_printf(out, "_%u", number);
-	if (site->provider == PROVIDER_KPROBE || site->provider == PROVIDER_UPROBE)
+	if (!site->data && (site->provider == PROVIDER_KPROBE || site->provider == PROVIDER_UPROBE))
 		buf_add_str(out, at_return ? "_return" : "_entry");
 }
 
 /* Whether the kernel's own event has all that is asked for. */
 static bool native_will_do(const struct probe_spec *spec, const struct fetches *fetches)
 {
-	if (spec->has_arguments ||
+	if (spec->has_arguments || fetches->site->data ||
 	    (spec->provider != PROVIDER_TRACEPOINT && spec->provider != PROVIDER_SYSCALL))
 		return false;
 	for (size_t i = 0; i < fetches->list.count; i++) {
@@ -244,9 +248,10 @@ static struct tcmd_error *gather_fetches(const struct probe_spec *spec, struct f
 			       argument + strspn(argument, " ")));
 	/* Strings need an event of our own, which is too slow to make for every system call. */
 	if (!spec->has_arguments && !fetches->at_return)
-		TRY(fetches_add_parameters(fetches, spec->provider == PROVIDER_KPROBE ||
-							    (spec->provider == PROVIDER_SYSCALL &&
-							     !is_glob(spec->function))));
+		TRY(fetches_add_parameters(fetches,
+					   spec->provider == PROVIDER_KPROBE ||
+						   (spec->provider == PROVIDER_SYSCALL &&
+						    !is_glob(spec->function) && !spec->classes)));
 	if (fetches->at_return && fetches->site->has_result)
 		TRY(fetches_need(fetches, "ret", &index));
 	return fetches_size_windows(fetches, define_room_bytes(fetches));
@@ -261,7 +266,7 @@ static struct tcmd_error *enable(struct expansion *expansion, const struct probe
 	TRY(tcmd_plan_add(expansion->plan, TCMD_PLAN_EVENT, buf_str(&name)));
 	if (filter->len)
 		TRY(tcmd_plan_add(expansion->plan, TCMD_PLAN_FILTER, buf_str(filter)));
-	if (!expansion->spec->stack)
+	if (!expansion->spec->stack || event->fetches.site->data)
 		return NULL;
 	buf_printf(&trigger, "stacktrace%s%s", filter->len ? " if " : "", buf_str(filter));
 	return tcmd_plan_add(expansion->plan, TCMD_PLAN_TRIGGER, buf_str(&trigger));
@@ -297,7 +302,8 @@ static struct tcmd_error *add_event(struct expansion *expansion, const struct si
 	if (!event->buffer && ++expansion->nr_defined > MAX_DEFINED_EVENTS)
 		return error_new(LIMIT, "more than %d probes match; -p function_graph traces more",
 				 MAX_DEFINED_EVENTS);
-	if (!event->buffer && !expansion->spec->has_arguments && !event->fetches.at_return)
+	if (!event->buffer && !site->data && !expansion->spec->has_arguments &&
+	    !event->fetches.at_return)
 		TRY(fetches_follow_user_copies(&event->fetches, buf_str(&predicate->filter),
 					       !expansion->lasting));
 	if (!event->buffer)
@@ -318,7 +324,12 @@ static struct tcmd_error *add_edge(struct expansion *expansion, const struct sit
 	struct fetches *fetches = &event->fetches;
 
 	*fetches = (struct fetches){ site, expansion->finder.types, at_return };
-	TRY(gather_fetches(spec, fetches));
+	TRY(site->data ? syscall_data_add_fetches(fetches, expansion->lasting) :
+			 gather_fetches(spec, fetches));
+	if (site->data && !fetches->list.count) {
+		expansion->probes->events.count--;
+		return NULL;
+	}
 
 	bool lacks_result = fetches->wants_result;
 
@@ -331,6 +342,7 @@ static struct tcmd_error *add_edge(struct expansion *expansion, const struct sit
 		return add_event(expansion, site, event, &predicate);
 
 	/* The entry cannot know how the call will end, so only the return is kept. */
+	expansion->has_only_returns = true;
 	fetches_deinit(fetches);
 	expansion->probes->events.count--;
 	return NULL;
@@ -340,6 +352,10 @@ static struct tcmd_error *add_site(void *context, const struct site *site)
 {
 	struct expansion *expansion = context;
 
+	if (site->data)
+		return expansion->has_only_returns ?
+			       NULL :
+			       add_edge(expansion, site, site->data == SITE_DATA_PATH);
 	if (expansion->spec->at_entry)
 		TRY(add_edge(expansion, site, false));
 	return expansion->spec->at_return ? add_edge(expansion, site, true) : NULL;
@@ -352,6 +368,7 @@ static struct tcmd_error *expand_one(struct expansion *expansion, const char *te
 	TRY(probe_spec_parse(text, &spec));
 	expansion->spec = &spec;
 	expansion->buffer = NULL;
+	expansion->has_only_returns = false;
 
 	struct tcmd_error *err = site_find(&expansion->finder, &spec, add_site, expansion);
 
@@ -369,6 +386,7 @@ static struct tcmd_error *expand_buffer(struct expansion *expansion, size_t inde
 	struct names texts = buffer->probes; /* the buffers may move, but these do not */
 
 	expansion->home = index;
+	expansion->finder.classes_found = expansion->finder.kinds_found = 0;
 	expansion->has_home_to_itself =
 		texts.count == 1 && !buffer->events.count && !buffer->tracer && !buffer->sql.count;
 	names_each(text, &texts)

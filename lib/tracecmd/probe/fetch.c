@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "base/cleanup.h"
+#include "event/syscall_signatures.h"
 #include "private/parse.h"
 #include "probe/describe.h"
 
@@ -223,13 +224,12 @@ static struct tcmd_error *evaluate(const struct site *site, const char *at, stru
 /* As in event/typed_node.h: a plain number, an address or errno, or a number or errno. */
 static char result_form(const struct site *site)
 {
-	static const char *const give_addresses[] = { "brk", "mmap", "mremap", "shmat" };
+	struct syscall_signature signature;
 
-	for (size_t i = 0; site->provider == PROVIDER_SYSCALL && i < ARRAY_SIZE(give_addresses);
-	     i++) {
-		if (str_equal(site->name, give_addresses[i]))
-			return 'a';
-	}
+	if (site->provider == PROVIDER_SYSCALL &&
+	    syscall_signature_find(site->name, ARCH_UNKNOWN, &signature) &&
+	    signature.returns_address)
+		return 'a';
 	return site->provider == PROVIDER_UPROBE ? 'i' : 'r';
 }
 

@@ -31,6 +31,12 @@ struct fetch {
 	uint32_t window_bytes; /* how much the kernel copies; see fetches_size_windows() */
 	uint32_t fixed_count;
 	int count; /* the index of the fetch that counts the elements, or FETCH_NO_COUNT */
+	uint32_t word_bytes; /* how much the kernel reads at once; 0: as suits the elements */
+	/*
+	 * Of a capture of pointers that end with NULL: which of their strings are read too. The field
+	 * then holds those, and the fetch before it has a bit for each that could not be read.
+	 */
+	uint32_t first_string, string_count;
 };
 
 /* Set the first three members, and zero the rest. */

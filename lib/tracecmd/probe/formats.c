@@ -49,6 +49,8 @@ static struct tcmd_error *find_layout(const struct tcmd_event *format, const str
 		return find_part(format, fetch->name, "", &layout->value);
 	TRY(find_part(format, fetch->name, HIDDEN_MARK "0", &layout->value));
 	TRY(find_part(format, fetch->name, "_addr", &layout->address));
+	if (fetch->string_count)
+		TRY(find_part(format, fetch->name, HIDDEN_MARK "s0", &layout->strings));
 	TRY(find_part(format, fetch->name, HIDDEN_MARK "a", &layout->first));
 	return find_part(format, fetch->name, HIDDEN_MARK "z", &layout->last);
 }

@@ -62,6 +62,11 @@ static void scrub_capture(const struct probe_event *event, size_t index, bool re
 	uint64_t readable = !first ? 0 :
 			    last   ? fetch->window_bytes :
 				     page_bytes - start % page_bytes;
+
+	/* A word that reaches into the next page is lost with it. */
+	if (fetch->word_bytes)
+		readable -= readable % fetch->word_bytes;
+
 	uint64_t room = fetch->window_bytes / fetch->element_bytes;
 	uint64_t count = MIN(MIN(wanted, room), readable / fetch->element_bytes);
 	uint32_t bytes = (uint32_t)count * fetch->element_bytes;
@@ -74,6 +79,51 @@ static void scrub_capture(const struct probe_event *event, size_t index, bool re
 	erase(record, layout->value.offset + bytes, fetch->window_bytes - bytes);
 	store(record, &layout->first, bytes << 16 | layout->value.offset);
 	store(record, &layout->last, status);
+}
+
+/*
+ * Turns a scrubbed capture of pointers into their strings, which lie one after the other. What
+ * follows the NULL, often the environment, is erased. Return: false if there are none to show.
+ */
+static bool scrub_string_list(const struct probe_event *event, size_t index,
+			      const struct record *record)
+{
+	const struct fetch *fetch = &event->fetches.list.items[index];
+	const struct fetch_layout *layout = &event->layouts[index];
+	uint32_t place = (uint32_t)field_unsigned(&layout->first, record->data, record->size);
+	struct field_span pointers =
+		field_clip(record->data, record->size, place & 0xffff, place >> 16);
+	size_t readable = pointers.length / fetch->element_bytes, count = 0;
+	struct tcmd_field string = layout->strings;
+	uint64_t unread = 0;
+
+	while (count < readable && field_load(pointers.data + count * fetch->element_bytes,
+					      fetch->element_bytes, false))
+		count++;
+
+	uint32_t start = field_unsigned(&string, record->data, record->size) & 0xffff, end = start;
+
+	for (uint32_t i = 0; i < fetch->string_count; i++, string.offset += string.size) {
+		uint32_t location = (uint32_t)field_unsigned(&string, record->data, record->size);
+
+		store(record, &string, 0);
+		if (fetch->first_string + i >= count)
+			continue;
+		if (location >> 16 && (location & 0xffff) == end)
+			end += location >> 16;
+		else
+			unread |= UINT64_C(1) << i;
+	}
+	erase(record, layout->value.offset, fetch->window_bytes);
+	erase(record, end, record->size);
+	store(record, &layout->first, (end - start) << 16 | start);
+	store(record, &layout->last,
+	      count < readable		    ? COPY_WHOLE :
+	      readable < fetch->fixed_count ? COPY_FAULT :
+					      COPY_CUT);
+	if (field_fits(&layout[-1].value, record->size))
+		memcpy(record->data + layout[-1].value.offset, &unread, sizeof(unread));
+	return !fetch->first_string || count > fetch->first_string;
 }
 
 /* Some kernels give an empty string no bytes, as they do one that they could not read. */
@@ -108,20 +158,26 @@ static void scrub_fetch(const struct probe_event *event, size_t index, bool chec
 	}
 }
 
-static void scrub_probe(const struct probe_event *event, const struct record *record)
+/* Return: whether the record stays. */
+static bool scrub_probe(const struct probe_event *event, const struct record *record)
 {
 	if (!event->control.size)
-		return;
+		return true;
 
 	bool checked = !take_guard(record, &event->control);
 	size_t room = field_unsigned(&event->room, record->data, record->size) & 0xffff;
+	bool stays = true;
 
-	for (size_t i = 0; i < event->fetches.list.count; i++)
+	for (size_t i = 0; i < event->fetches.list.count; i++) {
 		scrub_fetch(event, i, checked, record);
+		if (event->fetches.list.items[i].string_count)
+			stays = scrub_string_list(event, i, record);
+	}
 	/* It is the last string, and what follows it was never written. */
 	if (room > event->room.offset)
 		erase(record, room, record->size);
 	store(record, &event->room, 0);
+	return stays;
 }
 
 static bool is_interrupt_entry(const struct probes *probes, uint64_t address)
@@ -202,12 +258,11 @@ static bool scrub_record(const void *context, const struct dat_page_format *form
 		drop_timer_frames(probes, format, &record);
 	if (id == probes->kernel_stack_id || id == probes->user_stack_id)
 		return *state != AFTER_UNWANTED;
-	if (event && !is_from_wanted_process(probes, event, &record)) {
+	if (event &&
+	    !(is_from_wanted_process(probes, event, &record) && scrub_probe(event, &record))) {
 		*state = AFTER_UNWANTED;
 		return false;
 	}
-	if (event)
-		scrub_probe(event, &record);
 	*state = event && event->samples ? AFTER_SAMPLE : AFTER_OTHER;
 	return true;
 }

@@ -13,6 +13,7 @@
 #include "tracefs/ftrace.h"
 #include "tracefs/inventory.h"
 #include "probe/elf_symbols.h"
+#include "probe/syscall_data.h"
 
 #define SYSCALL_PREFIX "syscalls:sys_enter_"
 #define UNTYPED_PARAMETERS 6
@@ -44,6 +45,11 @@ struct search {
 	const char *pattern;
 	size_t matches;
 	struct tcmd_nearest nearest;
+
+	/* For a class of system calls. */
+	unsigned int classes_to_skip;
+	unsigned int kinds; /* of the parameters of those found, as bits */
+	const char *path_function;
 };
 
 static void site_deinit(struct site *site)
@@ -139,6 +145,38 @@ static struct tcmd_error *add_fields(struct search *search, const char *event, s
 	return NULL;
 }
 
+static bool is_in_class(struct search *search, const char *name)
+{
+	struct syscall_signature signature = {};
+	unsigned int wanted = search->spec->classes, skipped = search->classes_to_skip;
+
+	syscall_signature_find(name, ARCH_UNKNOWN, &signature);
+	if (wanted != PROBE_ALL_CLASSES && !(wanted & signature.classes))
+		return false;
+	search->matches++;
+	if (skipped == PROBE_ALL_CLASSES || (skipped & signature.classes))
+		return false;
+	for (unsigned int i = 0; i < signature.count; i++)
+		search->kinds |= 1u << signature.parameters[i].kind;
+	return true;
+}
+
+/* A listing has only the calls themselves. */
+static bool wants_data(const struct search *search)
+{
+	return search->spec->classes && search->spec->at_entry && search->finder->held;
+}
+
+static struct tcmd_error *report_event(struct search *search, struct site *site)
+{
+	TRY(search->found(search->context, site));
+	site->has_path_probe = search->path_function;
+	for (site->data = SITE_DATA_ENTRY; wants_data(search) && site->data <= SITE_DATA_ARGV_REST;
+	     site->data++)
+		TRY(search->found(search->context, site));
+	return NULL;
+}
+
 static struct tcmd_error *try_event(struct search *search, const char *event)
 {
 	bool syscall = search->spec->provider == PROVIDER_SYSCALL;
@@ -151,33 +189,23 @@ static struct tcmd_error *try_event(struct search *search, const char *event)
 		      fnmatch(search->spec->scope, system, 0))
 		return NULL;
 	site.name = event + (syscall ? strlen(SYSCALL_PREFIX) : strlen(system) + 1);
-	if (!matches(search, site.name))
+	if (search->spec->classes ? !is_in_class(search, site.name) : !matches(search, site.name))
 		return NULL;
 	site.scope = syscall ? "" : system;
 	site.has_result = syscall;
 	if (syscall)
 		ctypes_try(search->finder->types, "long", &site.result);
 	TRY(add_fields(search, event, &site));
-	return search->found(search->context, &site);
+	return report_event(search, &site);
 }
 
-/* The kernel has its own names for a few system calls. */
 static const char *kernel_name(const struct names *events, const char *name)
 {
-	static const char *const names[][2] = {
-		{ "stat", "newstat" },	     { "fstat", "newfstat" }, { "lstat", "newlstat" },
-		{ "fstatat", "newfstatat" }, { "uname", "newuname" }, { "sendfile", "sendfile64" },
-		{ "umount2", "umount" },     { "pread", "pread64" },  { "pwrite", "pwrite64" },
-		{ "prlimit", "prlimit64" },
-	};
+	const char *other = syscall_kernel_name(name);
 	char event[sizeof(SYSCALL_PREFIX) + SITE_NAME_BYTES];
 
-	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
-		snprintf(event, sizeof(event), SYSCALL_PREFIX "%s", names[i][1]);
-		if (str_equal(name, names[i][0]) && names_has(events, event))
-			return names[i][1];
-	}
-	return name;
+	snprintf(event, sizeof(event), SYSCALL_PREFIX "%s", other ?: name);
+	return other && names_has(events, event) ? other : name;
 }
 
 static struct tcmd_error *find_events(struct search *search)
@@ -250,6 +278,49 @@ static struct tcmd_error *report_function(struct search *search, const char *nam
 	else
 		TRY(add_untyped_parameters(&site));
 	return search->found(search->context, &site);
+}
+
+static struct tcmd_error *report_data_function(struct search *search, enum site_data data,
+					       const char *name, const char *target)
+{
+	cleanup_site struct site site = { .provider = PROVIDER_KPROBE,
+					  .scope = "",
+					  .name = data == SITE_DATA_PATH ? "path" : "peer",
+					  .target = target,
+					  .data = data };
+	struct ctype function;
+
+	if (!name || !(search->kinds & syscall_data_kinds(data)) ||
+	    !ctypes_function(search->finder->types, name, &function))
+		return NULL;
+	TRY(add_parameters(function, &site));
+	return search->found(search->context, &site);
+}
+
+static struct tcmd_error *find_classes(struct search *search)
+{
+	const struct probe_spec *spec = search->spec;
+	struct site_finder *finder = search->finder;
+	bool is_plain = spec->at_entry && spec->at_return && !spec->predicate && !spec->stack &&
+			!spec->user_stack;
+	cleanup_buf struct buf target = {};
+
+	search->classes_to_skip = is_plain ? finder->classes_found : 0;
+	if (wants_data(search) && spec->classes != SYSCALL_CLASS_NET)
+		search->path_function = syscall_data_find_path_function(finder->types, &target);
+	TRY(find_events(search));
+	if (!wants_data(search))
+		return NULL;
+	if (is_plain) {
+		search->kinds &= ~finder->kinds_found;
+		finder->kinds_found |= search->kinds;
+		finder->classes_found |= spec->classes;
+	}
+
+	const char *peer_function = syscall_data_find_peer_function(finder->types);
+
+	TRY(report_data_function(search, SITE_DATA_PATH, search->path_function, buf_str(&target)));
+	return report_data_function(search, SITE_DATA_PEER, peer_function, peer_function);
 }
 
 static struct tcmd_error *read_functions(struct names *functions)
@@ -381,6 +452,8 @@ struct tcmd_error *site_find(struct site_finder *finder, const struct probe_spec
 		TRY(find_functions(&search));
 	else if (spec->provider == PROVIDER_UPROBE)
 		TRY(find_user_functions(&search));
+	else if (spec->classes)
+		TRY(find_classes(&search));
 	else
 		TRY(find_events(&search));
 	if (search.matches)

@@ -26,6 +26,15 @@ struct site_parameter {
 	enum site_copy copy; /* what the kernel's own event copies from behind it */
 };
 
+/* Which event of probe/syscall_data.h a site is for. */
+enum site_data {
+	SITE_DATA_NONE,
+	SITE_DATA_ENTRY, /* at a system call's entry, as is the next */
+	SITE_DATA_ARGV_REST,
+	SITE_DATA_PATH, /* at the return of a kernel function */
+	SITE_DATA_PEER, /* at the entry of one */
+};
+
 struct site {
 	enum provider provider;
 	const char *scope; /* a tracepoint's system or a uprobe's file; else "" */
@@ -35,6 +44,8 @@ struct site {
 	bool typed; /* the parameters are all there are, and not just arg0, arg1... */
 	bool has_result;
 	struct ctype result;
+	enum site_data data;
+	bool has_path_probe; /* a SITE_DATA_PATH site comes after it */
 };
 
 /* Caches what is slow to read. All zero but for the first two at first. */
@@ -42,6 +53,8 @@ struct site_finder {
 	struct ctypes *types;
 	struct held_files *held; /* NULL if no probe will be set on what is found */
 	struct names events, functions;
+	/* What plain probes on classes have found in one buffer, and is not found again. */
+	unsigned int classes_found, kinds_found;
 };
 
 void site_finder_deinit(struct site_finder *finder);

@@ -5,6 +5,7 @@
 
 #include "base/cleanup.h"
 #include "base/util.h"
+#include "event/syscall_signatures.h"
 #include "private/parse.h"
 
 #define BLANKS " \t\n"
@@ -63,6 +64,34 @@ static struct tcmd_error *parse_rate(const char *unit, const char *amount, struc
 	return NULL;
 }
 
+/* Such as "%file,%net". */
+static struct tcmd_error *parse_classes(struct probe_spec *spec)
+{
+	static const struct {
+		const char *name;
+		unsigned int bits;
+	} classes[] = {
+		{ "%file", SYSCALL_CLASS_FILE },   { "%net", SYSCALL_CLASS_NET },
+		{ "%network", SYSCALL_CLASS_NET }, { "%process", SYSCALL_CLASS_PROCESS },
+		{ "%all", PROBE_ALL_CLASSES },
+	};
+	cleanup_names struct names words = {};
+
+	TRY(names_split(&words, spec->function, ","));
+	names_each(word, &words) {
+		size_t i = 0;
+
+		while (i < ARRAY_SIZE(classes) && !str_equal(word, classes[i].name))
+			i++;
+		if (i == ARRAY_SIZE(classes))
+			return error_new(INVALID,
+					 "'%s' is none of %%file, %%net, %%process and %%all",
+					 word);
+		spec->classes |= classes[i].bits;
+	}
+	return NULL;
+}
+
 static struct tcmd_error *parse_description(const char *text, struct probe_spec *spec)
 {
 	TRY(names_split(&spec->parts, text, ":"));
@@ -93,6 +122,8 @@ static struct tcmd_error *parse_description(const char *text, struct probe_spec 
 		if (count < 2 || count > 3)
 			return error_new(INVALID, "expected %s:FUNCTION[:entry|return]", part[0]);
 		spec->function = part[1];
+		if (spec->provider == PROVIDER_SYSCALL && *spec->function == '%')
+			TRY(parse_classes(spec));
 		return parse_edge(count == 3 ? part[2] : NULL, spec);
 	}
 }
@@ -156,6 +187,8 @@ struct tcmd_error *probe_spec_parse(const char *text, struct probe_spec *spec)
 
 	if (*at == '(')
 		TRY(parse_arguments(&at, spec));
+	if (spec->classes && spec->has_arguments)
+		return error_new(INVALID, "a class of system calls takes no list of arguments");
 	TRY(parse_clauses(at, spec));
 	if (spec->provider == PROVIDER_PROFILE && !spec->stack && !spec->user_stack)
 		spec->stack = spec->user_stack = true;

@@ -17,11 +17,14 @@ enum provider {
 
 extern const char *const provider_names[PROVIDER_COUNT];
 
+#define PROBE_ALL_CLASSES (~0u) /* the calls that are in none too */
+
 struct probe_spec {
 	char *text;
 	enum provider provider;
 	const char *scope; /* a tracepoint's system or a uprobe's file */
 	const char *function; /* a glob; for a tracepoint, of events */
+	unsigned int classes; /* of system calls, if the function names some: enum syscall_class */
 	bool at_entry, at_return;
 	bool edge_named; /* the description says which */
 	uint64_t period_ns; /* of a profile */

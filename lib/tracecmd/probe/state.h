@@ -19,7 +19,7 @@
  *
  * Each load of a fetch has a guard, NAME__g0, NAME__g1... A capture has two more,
  * NAME__a and NAME__z, at the ends of its window, which is the arrays NAME__0,
- * NAME__1... and lies near NAME_addr. Last come a guard that must fail, to show that
+ * NAME__1... and lies near NAME_addr; its strings, if it has any, are NAME__s0 and on. Last come a guard that must fail, to show that
  * this kernel behaves so, and a real string, so that there is some room left.
  */
 #define HIDDEN_MARK "__"
@@ -30,7 +30,7 @@
 struct fetch_layout {
 	struct tcmd_field value; /* of a capture, the first array */
 	struct tcmd_field guards[FETCH_MAX_LOADS];
-	struct tcmd_field address, first, last;
+	struct tcmd_field address, first, last, strings;
 };
 
 struct probe_event {

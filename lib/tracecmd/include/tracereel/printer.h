@@ -52,6 +52,9 @@ struct tcmd_report_opts {
 	bool flow; /* show function_graph calls with "->" and "<-" */
 	bool terminal; /* escape control bytes and name errno values */
 	bool colour;
+
+	/* A line for each system call in place of the events, in any format; needs gaps. */
+	TCMD_AFTER_PADDING bool calls;
 };
 
 /** tcmd_printer_create - a printer, to be destroyed before the readers of its records */

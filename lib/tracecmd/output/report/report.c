@@ -3,6 +3,7 @@
 #include <tracereel/report.h>
 
 #include "base/opts.h"
+#include "output/calls/calls.h"
 #include "output/csv.h"
 #include "output/report/pipeline.h"
 #include "output/report/sequence.h"
@@ -235,6 +236,8 @@ static struct tcmd_error *run(struct report *report, int fd)
 	bool is_text = opts->format == TCMD_REPORT_TEXT;
 	cleanup_buf struct buf text = {};
 
+	if (opts->calls)
+		return calls_report(cursor, opts, fd);
 	TRY(check_fields(report));
 	if (is_text) {
 		TRY(style_init(&report->style, cursor, opts));
