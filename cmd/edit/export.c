@@ -5,8 +5,10 @@
 
 #include <tracereel/export.h>
 
+#include "base/cleanup.h"
 #include "options/input.h"
 #include "options/storage.h"
+#include "options/weight.h"
 
 struct args {
 	struct input_args input;
@@ -16,11 +18,11 @@ struct args {
 };
 
 static const struct cli_option options[] = {
-	{ 0, "format", "perfetto|chrome|folded|html", "by default, as -o's name ends",
+	{ 0, "format", "perfetto|chrome|folded|html|svg", "by default, as -o's name ends",
 	  CLI_STRING(struct args, format) },
 	{ 'o', "output", "FILE", "where to write; - is standard output",
 	  CLI_STRING(struct args, output) },
-	{ 0, "weight", "time|samples", "what the folded format counts",
+	{ 0, "weight", WEIGHT_CHOICES, "what the folded and svg formats count",
 	  CLI_STRING(struct args, weight) },
 	{ CLI_INCLUDE(input_options, struct args, input) },
 	{},
@@ -38,6 +40,7 @@ static const struct format {
 	{ "chrome", ".json", TCMD_EXPORT_CHROME },
 	{ "folded", ".folded", TCMD_EXPORT_FOLDED },
 	{ "html", ".html", TCMD_EXPORT_HTML },
+	{ "svg", ".svg", TCMD_EXPORT_SVG },
 };
 
 static const struct format *choose_format(const struct args *args)
@@ -69,11 +72,13 @@ static int stem_length(const char *name)
 static struct tcmd_error *write_export(const struct args *args, const struct format *format,
 				       struct tcmd_cursor *cursor)
 {
-	struct tcmd_export_opts opts = { sizeof(opts), &cli_observer, format->id };
+	struct tcmd_export_opts opts = { sizeof(opts), &cli_observer, format->id,
+					 weight_named(args->weight) };
+	cleanup_free char *tasks = input_chosen_tasks(&args->input);
 
-	if (args->weight)
-		opts.weight = str_equal(args->weight, "time") ? TCMD_EXPORT_WEIGHT_TIME :
-								TCMD_EXPORT_WEIGHT_SAMPLES;
+	/* A filter would also pass the tasks that these switch with. */
+	if (opts.weight == TCMD_EXPORT_WEIGHT_OFFCPU)
+		opts.tasks = tasks;
 	if (args->output)
 		return tcmd_export(cursor, &opts, args->output);
 
@@ -97,7 +102,8 @@ static struct tcmd_error *export(struct args *args, const struct cli_words *oper
 	struct tcmd_cursor *cursor = NULL;
 
 	if (!format)
-		return cli_usage_error("choose with --format perfetto, chrome, folded or html");
+		return cli_usage_error(
+			"choose with --format perfetto, chrome, folded, html or svg");
 
 	struct tcmd_error *err = input_open(input, operands, false);
 

@@ -41,7 +41,7 @@ def test_every_command_refuses_an_unknown_flag_in_one_line():
         ("report --thraeds 2", "did you mean '--threads'?"),
         ("report --threads", "--threads: a value is missing"),
         ("report --threads many", "--threads: 'many' is not a whole number"),
-        ("export --format svg", "'svg' is not one of perfetto|chrome|folded|html"),
+        ("export --format png", "'png' is not one of perfetto|chrome|folded|html|svg"),
         ("version extra", "version does not expect 'extra'"),
         ("report --verbose=loud", "--verbose: 'loud' is not"),
     ],

@@ -14,7 +14,7 @@ struct sample *sample_slot(struct map *slots, struct arena *arena, const struct 
 
 	if (sample)
 		*sample = (struct sample){ event->task, record->ts, record->cpu,
-					   event_is_timer(event) };
+					   event_is_timer(event), event_is_sampler(event) };
 	return sample;
 }
 

@@ -13,6 +13,7 @@ struct sample {
 	uint64_t ts;
 	uint32_t cpu;
 	bool is_from_timer; /* and so starts with that timer's own frames */
+	bool is_periodic; /* see event_is_sampler() */
 };
 
 static inline bool event_is_timer(const struct model_event *event)

@@ -7,6 +7,7 @@
 #include "cursor/reader.h"
 #include "event/catalog.h"
 #include "private/cursor.h"
+#include "timeline/flame/graph.h"
 #include "timeline/formats.h"
 
 #define WRITE_BYTES (256 * KIB)
@@ -22,6 +23,8 @@ struct exporter {
 	struct tcmd_error *write_error;
 	uint64_t first_ts, span; /* for progress */
 	struct tcmd_error *damage;
+	struct flame_graph graph;
+	bool is_first_side; /* of a graph that the next run draws */
 };
 
 static void exporter_deinit(struct exporter *exporter)
@@ -32,6 +35,7 @@ static void exporter_deinit(struct exporter *exporter)
 	}
 	tcmd_error_destroy(exporter->write_error);
 	buf_deinit(&exporter->out);
+	flame_graph_deinit(&exporter->graph);
 	tcmd_error_destroy(exporter->damage);
 }
 
@@ -39,9 +43,13 @@ static struct tcmd_error *create_format(struct exporter *exporter, struct export
 {
 	const struct tcmd_export_opts *opts = &exporter->opts;
 
-	if (opts->weight != TCMD_EXPORT_WEIGHT_AUTO && opts->format != TCMD_EXPORT_FOLDED)
-		return error_new(INVALID, "a weight applies only to the folded format");
-	if (opts->weight > TCMD_EXPORT_WEIGHT_TIME)
+	if (opts->weight != TCMD_EXPORT_WEIGHT_AUTO && opts->format != TCMD_EXPORT_FOLDED &&
+	    opts->format != TCMD_EXPORT_SVG)
+		return error_new(INVALID, "a weight applies only to the folded and svg formats");
+	if (opts->tasks && opts->format != TCMD_EXPORT_FOLDED && opts->format != TCMD_EXPORT_SVG)
+		return error_new(INVALID,
+				 "a list of tasks applies only to the folded and svg formats");
+	if (opts->weight > TCMD_EXPORT_WEIGHT_OFFCPU)
 		return error_new(INVALID, "unknown weight %u", opts->weight);
 	switch (opts->format) {
 	case TCMD_EXPORT_PERFETTO:
@@ -51,7 +59,10 @@ static struct tcmd_error *create_format(struct exporter *exporter, struct export
 		*ret = export_chrome_create(&exporter->out);
 		break;
 	case TCMD_EXPORT_FOLDED:
-		*ret = export_folded_create(&exporter->out, opts->weight);
+		*ret = export_folded_create(&exporter->out, opts, NULL);
+		break;
+	case TCMD_EXPORT_SVG:
+		*ret = export_folded_create(&exporter->out, opts, &exporter->graph);
 		break;
 	case TCMD_EXPORT_HTML:
 		*ret = export_html_create(&exporter->out, tcmd_cursor_reader(exporter->cursor, 0));
@@ -139,6 +150,8 @@ static struct tcmd_error *run(struct exporter *exporter, const struct tcmd_expor
 	TRY(model_create(exporter->cursor, &format->model_opts, &format->model));
 	TRY(add_records(exporter));
 	TRY(format->finish(format));
+	if (exporter->graph.side_count && !exporter->is_first_side)
+		TRY(flame_graph_draw(&exporter->graph, &exporter->out));
 	TRY(model_error(format->model));
 	flush(exporter);
 	return take_ptr(exporter->write_error);
@@ -155,22 +168,31 @@ struct tcmd_error *tcmd_export_fd(struct tcmd_cursor *cursor, const struct tcmd_
 	return take_ptr(exporter.damage);
 }
 
-static struct tcmd_error *create_file(const struct tcmd_cursor *cursor, const char *path,
+static size_t count_readers(const struct tcmd_cursor *cursor)
+{
+	size_t count = 0;
+
+	while (cursor && tcmd_cursor_reader(cursor, count))
+		count++;
+	return count;
+}
+
+/* @other is a second cursor, or NULL. */
+static struct tcmd_error *create_file(const struct tcmd_cursor *cursor,
+				      const struct tcmd_cursor *other, const char *path,
 				      const struct tcmd_observer *observer, struct tcmd_file **ret)
 {
 	struct tcmd_file_opts opts = { .size = sizeof(opts), .observer = observer };
-	size_t count = 0;
-
-	while (tcmd_cursor_reader(cursor, count))
-		count++;
-
+	size_t own = count_readers(cursor), count = own + count_readers(other);
 	cleanup_free const char **inputs = calloc(count + 1, sizeof(*inputs));
 
 	if (!inputs)
 		return error_nomem();
 	/* A live reader has no path; one that leads nowhere makes the output private. */
 	for (size_t i = 0; i < count; i++)
-		inputs[i] = tcmd_reader_path(tcmd_cursor_reader(cursor, i)) ?: "";
+		inputs[i] =
+			tcmd_reader_path(i < own ? tcmd_cursor_reader(cursor, i) : tcmd_cursor_reader(other, i - own)) ?:
+				"";
 	opts.inputs = inputs;
 	opts.input_count = count;
 	return tcmd_file_create(path, &opts, ret);
@@ -183,10 +205,32 @@ struct tcmd_error *tcmd_export(struct tcmd_cursor *cursor, const struct tcmd_exp
 	cleanup_with(tcmd_file_close) struct tcmd_file *file = NULL;
 
 	TRY(OPTS_LOAD(&exporter.opts, opts));
-	TRY(create_file(cursor, path, exporter.opts.observer, &file));
+	TRY(create_file(cursor, NULL, path, exporter.opts.observer, &file));
 	exporter.fd = file->fd;
 	exporter.what = file->target.path;
 	TRY(run(&exporter, opts));
 	TRY(tcmd_file_commit(file));
 	return take_ptr(exporter.damage);
+}
+
+struct tcmd_error *tcmd_export_diff(struct tcmd_cursor *before, struct tcmd_cursor *after,
+				    const struct tcmd_export_opts *opts, const char *path)
+{
+	__attribute__((cleanup(exporter_deinit))) struct exporter first = { before,
+									    .is_first_side = true };
+	__attribute__((cleanup(exporter_deinit))) struct exporter second = { after };
+	cleanup_with(tcmd_file_close) struct tcmd_file *file = NULL;
+
+	TRY(OPTS_LOAD(&first.opts, opts));
+	if (first.opts.format != TCMD_EXPORT_SVG)
+		return error_new(INVALID, "only the svg format compares two traces");
+	TRY(create_file(before, after, path, first.opts.observer, &file));
+	first.fd = second.fd = file->fd;
+	first.what = second.what = file->target.path;
+	TRY(error_wrap(run(&first, opts), "the trace before"));
+	second.graph = first.graph;
+	first.graph = (struct flame_graph){};
+	TRY(run(&second, opts));
+	TRY(tcmd_file_commit(file));
+	return take_ptr(first.damage) ?: take_ptr(second.damage);
 }

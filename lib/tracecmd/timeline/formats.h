@@ -39,7 +39,12 @@ static inline bool format_has_machines(const struct export_format *format)
 /* These return NULL without memory. */
 struct export_format *export_perfetto_create(struct buf *out);
 struct export_format *export_chrome_create(struct buf *out);
-struct export_format *export_folded_create(struct buf *out, enum tcmd_export_weight weight);
+
+struct flame_graph;
+
+/* Unless @graph is NULL, the paths become its next side, and nothing is written. */
+struct export_format *export_folded_create(struct buf *out, const struct tcmd_export_opts *opts,
+					   struct flame_graph *graph);
 
 /* @reader gives the page its title and its unit of time. */
 struct export_format *export_html_create(struct buf *out, const struct tcmd_reader *reader);

@@ -16,13 +16,15 @@ enum tcmd_export_format {
 	TCMD_EXPORT_CHROME, /* the Trace Event Format, in JSON */
 	TCMD_EXPORT_FOLDED, /* one line per call path, for flame graphs */
 	TCMD_EXPORT_HTML, /* a self-contained page with a timeline */
+	TCMD_EXPORT_SVG, /* a self-contained flame graph */
 };
 
-/* What the numbers of TCMD_EXPORT_FOLDED measure. */
+/* What the numbers of TCMD_EXPORT_FOLDED and TCMD_EXPORT_SVG measure. */
 enum tcmd_export_weight {
 	TCMD_EXPORT_WEIGHT_AUTO, /* time if the trace has function_graph calls, else samples */
 	TCMD_EXPORT_WEIGHT_SAMPLES, /* recorded stacks */
 	TCMD_EXPORT_WEIGHT_TIME, /* nanoseconds in a function itself, from function_graph */
+	TCMD_EXPORT_WEIGHT_OFFCPU, /* nanoseconds off a CPU, by the stack with which a task left it */
 };
 
 struct tcmd_export_opts {
@@ -30,6 +32,8 @@ struct tcmd_export_opts {
 	const struct tcmd_observer *observer;
 	enum tcmd_export_format format;
 	enum tcmd_export_weight weight;
+	/* Weigh only these pids or names, with commas between. For OFFCPU they replace the filter. */
+	TCMD_AFTER_PADDING const char *tasks;
 };
 
 /**
@@ -47,6 +51,13 @@ TCMD_API struct tcmd_error *tcmd_export(struct tcmd_cursor *cursor,
 /** tcmd_export_fd - like tcmd_export(), writing to @fd */
 TCMD_API struct tcmd_error *tcmd_export_fd(struct tcmd_cursor *cursor,
 					   const struct tcmd_export_opts *opts, int fd);
+
+/**
+ * tcmd_export_diff - like tcmd_export(), a flame graph of what changed from @before to @after
+ * @opts: its format must be TCMD_EXPORT_SVG
+ */
+TCMD_API struct tcmd_error *tcmd_export_diff(struct tcmd_cursor *before, struct tcmd_cursor *after,
+					     const struct tcmd_export_opts *opts, const char *path);
 
 TCMD_END_DECLS
 
