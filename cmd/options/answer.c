@@ -15,6 +15,8 @@ const struct cli_option answer_options[] = {
 	  CLI_STRING(struct answer_args, table) },
 	{ 0, "top", "N", "rows in each table (10; in JSON and CSV, all)",
 	  CLI_INT(struct answer_args, top, 1, INT32_MAX) },
+	{ 0, "calendar", NULL, "show times as dates", CLI_FLAG(struct answer_args, calendar),
+	  .rare = true },
 	{},
 };
 
@@ -48,6 +50,9 @@ static enum tcmd_report_format format_of(const struct answer_args *args)
 
 struct tcmd_error *answer_passed(struct answer_args *args, const char *const **ret)
 {
+	if (args->calendar && format_of(args) != TCMD_REPORT_TEXT)
+		return cli_usage_error("--calendar does not go with JSON or CSV");
+	answer_pass(args, "calendar", args->calendar ? "" : NULL);
 	answer_pass(args, "by", args->by);
 	for (size_t i = 0; i < args->pairs.count; i++)
 		answer_pass(args, "pair", args->pairs.items[i]);

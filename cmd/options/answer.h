@@ -12,7 +12,7 @@
 struct answer_args {
 	const char *format, *table, *by;
 	struct cli_words pairs;
-	bool json;
+	bool json, calendar;
 	int top;
 	VEC(char *) options; /* for the analysis */
 	bool failed;

@@ -31,7 +31,9 @@ const struct cli_option print_options[] = {
 	{ 'O', NULL, "OPTION", "set [plugin:]option[=value]", LIST(plugin_options), .rare = true },
 	{ 0, "btf", "FILE", "take kernel types from a BTF file", LIST(btf_paths), .rare = true },
 	{ 'w', NULL, NULL, "show wake-up latencies", FLAG(opts.wakeup_latency), .rare = true },
-	{ 0, "ts-diff", NULL, "show the time since the line before", FLAG(opts.ts_diff) },
+	{ 0, "calendar", NULL, "show times as dates", FLAG(opts.calendar), .rare = true },
+	{ 0, "ts-diff", NULL, "show the time since the line before", FLAG(opts.ts_diff),
+	  .rare = true },
 	{ 0, "ts-check", NULL, "warn if time goes backwards", FLAG(opts.ts_check), .rare = true },
 	{ 0, "align-ts", NULL, "count time from the first event", FLAG(opts.align_ts),
 	  .rare = true },
@@ -98,6 +100,10 @@ struct tcmd_error *print_args_settle(struct print_args *args)
 		opts->plugins =
 			args->no_plugins ? TCMD_REPORT_PLUGINS_NONE : TCMD_REPORT_PLUGINS_LOCAL;
 
+	if (opts->calendar &&
+	    (opts->align_ts || (args->format && !str_equal(args->format, "text"))))
+		return cli_usage_error("--calendar does not go with %s",
+				       opts->align_ts ? "--align-ts" : "JSON or CSV");
 	if (opts->calls && event_only_option(args))
 		return cli_usage_error("%s does not go with --calls", event_only_option(args));
 	if (args->format && !str_equal(args->format, "text")) {

@@ -1,16 +1,18 @@
 // SPDX-License-Identifier: MIT
+#include <strings.h>
 #include <unistd.h>
 
 #include "base/cleanup.h"
 #include "options/answer.h"
 #include "options/input.h"
+#include "options/weight.h"
 
 #define SIDES 2
 
 struct args {
 	struct input_args input;
 	struct answer_args answer;
-	const char *tasks, *min_change;
+	const char *tasks, *min_change, *output, *weight;
 	struct cli_words limits;
 };
 
@@ -23,7 +25,12 @@ static const struct cli_option options[] = {
 	  CLI_STRING(struct args, tasks), .rare = true },
 	{ 0, "comm", "TASKS", "measure only the tasks of these names",
 	  CLI_STRING(struct args, tasks) },
+	{ 'o', "output", "FILE.svg", "draw a flame graph of what grew and shrank",
+	  CLI_STRING(struct args, output) },
+	{ 0, "weight", WEIGHT_CHOICES, "what that graph counts", CLI_STRING(struct args, weight),
+	  .rare = true },
 	{ 'i', "input", "FILE", "name the two traces without it", CLI_REFUSE },
+	{ 0, "calendar", NULL, "a comparison shows no times of day", CLI_REFUSE, .rare = true },
 	{ CLI_INCLUDE(pair_options, struct args, answer) },
 	{ CLI_INCLUDE(answer_options, struct args, answer) },
 	{ CLI_INCLUDE(input_options, struct args, input) },
@@ -56,6 +63,8 @@ static struct tcmd_error *compare(struct args *args, struct tcmd_cursor *cursors
 {
 	const char *const *words = NULL;
 
+	if (args->weight)
+		return cli_usage_error("--weight needs -o FILE.svg");
 	for (size_t i = 0; i < args->limits.count; i++)
 		answer_pass(&args->answer, "fail_on", args->limits.items[i]);
 	answer_pass(&args->answer, "min_change", args->min_change);
@@ -64,6 +73,22 @@ static struct tcmd_error *compare(struct args *args, struct tcmd_cursor *cursors
 	struct tcmd_error *err = answer_passed(&args->answer, &words);
 
 	return err ?: tcmd_diff(cursors[0], cursors[1], words, ret);
+}
+
+static struct tcmd_error *draw(const struct args *args, struct tcmd_cursor *cursors[SIDES])
+{
+	const struct answer_args *answer = &args->answer;
+	const char *ending = strrchr(args->output, '.');
+	struct tcmd_export_opts opts = { sizeof(opts), &cli_observer, TCMD_EXPORT_SVG,
+					 weight_named(args->weight), .tasks = args->tasks };
+
+	if (!str_equal(args->output, "-") && (!ending || strcasecmp(ending, ".svg") != 0))
+		return cli_usage_error("-o draws a flame graph, so its file must end in .svg");
+	if (args->limits.count || args->min_change || answer->pairs.count || answer->format ||
+	    answer->json || answer->table || answer->top)
+		return cli_usage_error("-o does not go with --fail-on, --min-change, --pair, "
+				       "--format, --json, --table or --top");
+	return tcmd_export_diff(cursors[0], cursors[1], &opts, args->output);
 }
 
 /* A limit that cannot be checked must not pass for one that holds. */
@@ -96,8 +121,9 @@ static int run(const struct cli_command *command, int argc, char **argv)
 
 	for (size_t i = 0; i < SIDES; i++)
 		err = err ?: open_side(command, argc, argv, i, &args[i], &cursors[i]);
-	err = err ?: compare(args, cursors, &result);
-	err = err ?: answer_write_result(&args->answer, result, STDOUT_FILENO);
+	err = err ?: args->output ? draw(args, cursors) : compare(args, cursors, &result);
+	if (result)
+		err = answer_write_result(&args->answer, result, STDOUT_FILENO);
 	for (size_t i = 0; i < SIDES; i++) {
 		err = err ?: tcmd_cursor_error(cursors[i]);
 		tcmd_cursor_close(cursors[i]);
@@ -106,7 +132,7 @@ static int run(const struct cli_command *command, int argc, char **argv)
 		free(args[i].limits.items);
 	}
 
-	int status = cli_finish(err) ?: status_of_limits(result);
+	int status = cli_finish(err) ?: result ? status_of_limits(result) : CLI_EXIT_OK;
 
 	tcmd_result_destroy(result);
 	return status;

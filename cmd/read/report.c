@@ -114,6 +114,8 @@ static struct tcmd_error *describe_files(struct args *args)
 	if (args->print.opts.format != TCMD_REPORT_TEXT)
 		return cli_usage_error("--format %s is for events, not for listings",
 				       args->print.format);
+	if (args->print.opts.calendar)
+		return cli_usage_error("--calendar is for events, not for listings");
 
 	int fd = open_output(args);
 
@@ -175,8 +177,9 @@ static struct tcmd_error *check_profile_options(const struct args *args)
 
 	if (!args->profile && (given->hooks.count || given->global_irqs || given->by_comm))
 		return cli_usage_error("-G, -H and --by-comm need --profile");
-	if (args->profile && args->print.opts.calls)
-		return cli_usage_error("--calls does not go with --profile");
+	if (args->profile && (args->print.opts.calls || args->print.opts.calendar))
+		return cli_usage_error("%s does not go with --profile",
+				       args->print.opts.calls ? "--calls" : "--calendar");
 	return NULL;
 }
 

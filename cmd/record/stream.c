@@ -61,6 +61,7 @@ static struct tcmd_error *stream(struct args *args, const struct cli_words *comm
 	args->print.opts.no_header = true;
 	args->recording.opts.speculation = speculation;
 	args->recording.opts.live = true;
+	args->recording.date |= args->print.opts.calendar;
 	err = err ?: recording_create(&args->recording, args->plan.plan, command);
 	return err ?: print_events(args);
 }

@@ -8,6 +8,7 @@
 #define TRACE_DAT_META_WALL_CLOCK_H
 
 #include "base/bytes.h"
+#include "trace-dat/meta/clock.h"
 #include "trace-dat/meta/meta.h"
 
 #define DAT_WALL_CLOCK_TAG "wall-clock"
@@ -27,6 +28,19 @@ static inline bool dat_meta_wall_clock(const struct dat_meta *meta, struct dat_w
 		return false;
 	ret->offset_ns = (int64_t)load_u64(blob->data, false);
 	ret->error_ns = load_u64(blob->data + sizeof(uint64_t), false);
+	return true;
+}
+
+/* What takes the times of @clock to the wall clock. A measurement beats the machine's own date. */
+static inline bool dat_wall_offset(const struct dat_meta *meta, const struct dat_clock *clock,
+				   uint64_t *ret)
+{
+	struct dat_wall_clock wall;
+
+	*ret = 0;
+	if (!dat_meta_wall_clock(meta, &wall))
+		return dat_meta_option(meta, DAT_OPT_DATE);
+	*ret = (uint64_t)wall.offset_ns - (uint64_t)clock->date_ns - (uint64_t)clock->offset_ns;
 	return true;
 }
 

@@ -48,7 +48,12 @@ struct tcmd_error *tcmd_analyze(struct tcmd_cursor *cursor, const char *name,
 		TRY(refuse_latency_text(cursor));
 	TRY(result_create(analysis->tables, &result));
 	result->is_ns = tcmd_reader_ts_is_ns(cursor->readers[0]);
-	TRY(analysis->run(&(struct analysis_run){ cursor, options, result }));
+
+	struct analysis_run run = { cursor, options, result };
+
+	if (analysis_option(&run, "calendar"))
+		TRY(calendar_open(cursor, &result->calendar));
+	TRY(analysis->run(&run));
 	if (result->failed)
 		return error_nomem();
 	if (cursor->errors.failure)

@@ -19,8 +19,11 @@ static struct tcmd_error *check_option(const struct analysis *analysis, const ch
 struct tcmd_error *analysis_check_options(const struct analysis *analysis,
 					  const char *const *options)
 {
-	for (const char *const *option = options; option && *option; option++)
-		TRY(check_option(analysis, *option));
+	for (const char *const *option = options; option && *option; option++) {
+		/* Every analysis has this one. */
+		if (!str_equal(*option, "calendar"))
+			TRY(check_option(analysis, *option));
+	}
 	return NULL;
 }
 

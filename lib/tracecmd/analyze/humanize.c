@@ -3,6 +3,8 @@
 
 #include <stdio.h>
 
+#include "analyze/table.h"
+
 struct human_text humanize_duration(uint64_t span, bool is_ns)
 {
 	static const char *const units[] = { "us", "ms", "s" };
@@ -30,6 +32,16 @@ struct human_text humanize_time(uint64_t ts, bool is_ns)
 			 ts % NS_PER_S);
 	else
 		snprintf(words.text, sizeof(words.text), "%" PRIu64, ts);
+	return words;
+}
+
+struct human_text humanize_moment(uint64_t ts, const struct tcmd_result *result)
+{
+	struct human_text words;
+
+	if (!result->calendar.is_on)
+		return humanize_time(ts, result->is_ns);
+	calendar_put(&result->calendar, words.text, ts, true);
 	return words;
 }
 

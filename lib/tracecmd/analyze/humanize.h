@@ -18,6 +18,11 @@ struct human_text humanize_duration(uint64_t span, bool is_ns);
 /* Seconds with nine decimals, as --from and --to take them; or ticks. */
 struct human_text humanize_time(uint64_t ts, bool is_ns);
 
+struct tcmd_result;
+
+/* The same for a reader of @result, who may have asked for dates. */
+struct human_text humanize_moment(uint64_t ts, const struct tcmd_result *result);
+
 /* A name that is safe for a terminal, cut to 64 bytes. */
 struct human_text humanize_name(const char *name);
 

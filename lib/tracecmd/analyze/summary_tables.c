@@ -86,8 +86,8 @@ static void add_totals(struct buf *out, const struct tcmd_rows *rows, size_t ind
 
 	if (events)
 		buf_printf(out, "Time:     %s to %s (%s)\n",
-			   humanize_time(row[TOTAL_FIRST_TS].number, is_ns).text,
-			   humanize_time(row[TOTAL_LAST_TS].number, is_ns).text,
+			   humanize_moment(row[TOTAL_FIRST_TS].number, rows->result).text,
+			   humanize_moment(row[TOTAL_LAST_TS].number, rows->result).text,
 			   humanize_duration(duration, is_ns).text);
 	buf_printf(out, "Events:   %" PRIu64, events);
 	if (duration && is_ns)
@@ -123,8 +123,8 @@ static void add_break(struct buf *out, const struct tcmd_rows *rows, size_t inde
 	const union tcmd_cell *row = table_row(rows, index);
 
 	buf_printf(out, "Break:    %s from %s to %s", row[BREAK_KIND].text,
-		   humanize_time(row[BREAK_FROM_TS].number, rows->result->is_ns).text,
-		   humanize_time(row[BREAK_TO_TS].number, rows->result->is_ns).text);
+		   humanize_moment(row[BREAK_FROM_TS].number, rows->result).text,
+		   humanize_moment(row[BREAK_TO_TS].number, rows->result).text);
 	if (row[BREAK_CPU].number != UNKNOWN_NUMBER)
 		buf_printf(out, " on CPU %" PRIu64, row[BREAK_CPU].number);
 	if (row[BREAK_BUFFER].text && *row[BREAK_BUFFER].text)

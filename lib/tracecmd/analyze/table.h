@@ -14,6 +14,7 @@
 #include "base/cleanup.h"
 #include "base/intern.h"
 #include "base/slab.h"
+#include "cursor/calendar.h"
 
 /* An unknown text is NULL, and an unknown real is NaN. */
 #define UNKNOWN_NUMBER UINT64_MAX
@@ -116,6 +117,7 @@ struct tcmd_rows {
 
 struct tcmd_result {
 	bool is_ns;
+	struct calendar calendar;
 	bool has_machines; /* more than one */
 	enum grouping by;
 	bool failed; /* memory ran out */

@@ -35,19 +35,6 @@ static const struct recording *host_of(const struct recording *recordings, size_
 	return guest;
 }
 
-/* What takes its times to the wall clock. A measurement beats the machine's own date. */
-static bool wall_offset(const struct recording *recording, uint64_t *ret)
-{
-	const struct dat_clock *clock = &recording->clock;
-	struct dat_wall_clock wall;
-
-	*ret = 0;
-	if (!dat_meta_wall_clock(recording->draft.meta, &wall))
-		return dat_meta_option(recording->draft.meta, DAT_OPT_DATE);
-	*ret = (uint64_t)wall.offset_ns - (uint64_t)clock->date_ns - (uint64_t)clock->offset_ns;
-	return true;
-}
-
 static bool share_host(const struct recording *a, const struct recording *b)
 {
 	return a == b || (a->clock.shift.cpu_count && b->clock.shift.cpu_count &&
@@ -66,7 +53,7 @@ static void align_clocks(struct recording *recordings, size_t count,
 
 		one_host &= share_host(host, host_of(recordings, count, recordings));
 		moved_by_hand |= recordings[i].given_offset_ns != 0;
-		if (!without_wall && !wall_offset(host, &offset))
+		if (!without_wall && !dat_wall_offset(host->draft.meta, &host->clock, &offset))
 			without_wall = host;
 	}
 	for (size_t i = 0; i < count; i++) {
@@ -74,7 +61,7 @@ static void align_clocks(struct recording *recordings, size_t count,
 
 		offset = 0;
 		if (!one_host && !without_wall)
-			wall_offset(host, &offset);
+			dat_wall_offset(host->draft.meta, &host->clock, &offset);
 		offset += (uint64_t)host->clock.date_ns - (uint64_t)recordings[i].clock.date_ns;
 		recordings[i].offset_ns = (int64_t)offset;
 	}

@@ -94,7 +94,7 @@ static void add_wait(struct buf *out, const struct tcmd_rows *rows, size_t index
 	buf_printf(out, "%s on CPU %" PRIu64 " at %s\n",
 		   humanize_task(row[WORST_WAKER_COMM].text, row[WORST_WAKER_PID].integer).text,
 		   row[WORST_WAKER_CPU].number,
-		   humanize_time(row[WORST_WOKEN_TS].number, rows->result->is_ns).text);
+		   humanize_moment(row[WORST_WOKEN_TS].number, rows->result).text);
 }
 
 static void close_wait(struct buf *out, const struct tcmd_rows *rows, size_t index)
@@ -163,7 +163,7 @@ static void add_timer(struct buf *out, const struct tcmd_rows *rows, size_t inde
 		   row[LATEST_HAS_TIMER].number ? " ran %s after its timer was due at %s\n" :
 						  " was kept from running for %s from %s\n",
 		   duration(rows, row[LATEST_LATENCY]).text,
-		   humanize_time(row[LATEST_DUE_TS].number, rows->result->is_ns).text);
+		   humanize_moment(row[LATEST_DUE_TS].number, rows->result).text);
 }
 
 static void close_timer(struct buf *out, const struct tcmd_rows *rows, size_t index)

@@ -55,6 +55,7 @@ struct tcmd_report_opts {
 
 	/* A line for each system call in place of the events, in any format; needs gaps. */
 	TCMD_AFTER_PADDING bool calls;
+	bool calendar; /* text shows local dates; the trace must have a wall clock */
 };
 
 /** tcmd_printer_create - a printer, to be destroyed before the readers of its records */

@@ -7,6 +7,7 @@
 #include "base/digits.h"
 #include "base/io.h"
 #include "base/vec.h"
+#include "cursor/calendar.h"
 #include "cursor/cursor.h"
 #include "output/calls/arguments.h"
 #include "output/csv_cell.h"
@@ -28,6 +29,7 @@ struct calls {
 	struct buf out, arguments, json, cell;
 	int fd;
 	struct tcmd_error *write_error;
+	struct calendar calendar;
 	uint64_t ts_base;
 	bool needs_ts_base;
 	bool has_calls, has_data;
@@ -93,6 +95,7 @@ static void add_head(struct calls *calls, const struct call_line *line)
 	const struct span *span = line->span;
 	struct buf *out = &calls->out;
 	size_t start = out->len, length = strlen(line->comm);
+	char date[CALENDAR_BYTES];
 
 	if (model_machine(calls->model, 1))
 		buf_printf(out, "%s: ", span->task->machine->name);
@@ -102,7 +105,13 @@ static void add_head(struct calls *calls, const struct call_line *line)
 	escape(calls, start, COLOUR_TASK);
 	buf_add_char(out, ' ');
 	start = out->len;
-	add_time(calls, line, line->ts, 5);
+	if (calls->calendar.is_on)
+		buf_add(out, date,
+			(size_t)(calendar_put(&calls->calendar, date, line->ts,
+					      calls->opts->nanoseconds) -
+				 date));
+	else
+		add_time(calls, line, line->ts, 5);
 	buf_add_char(out, ':');
 	if (calls->opts->colour)
 		escape(calls, start, COLOUR_TIME);
@@ -381,6 +390,8 @@ static struct tcmd_error *run(struct calls *calls)
 
 	if (opts->fields)
 		return error_new(INVALID, "a report of calls has no choice of fields");
+	if (opts->calendar)
+		TRY(calendar_open(cursor, &calls->calendar));
 	calls->needs_ts_base = opts->align_ts && !cursor->readers[0]->file;
 	if (opts->align_ts)
 		TRY(readers_edge(cursor->readers, cursor->reader_count, READER_FIRST,

@@ -125,11 +125,21 @@ static char *put_flags(const struct layout *layout, const struct line *line, cha
 	return at;
 }
 
+static __attribute__((noinline)) char *put_date(const struct layout *layout, uint64_t ts, char *at)
+{
+	*at++ = ' ';
+	at = calendar_put(&layout->style->calendar, at, ts, layout->opts.nanoseconds);
+	*at++ = ':';
+	return at;
+}
+
 static HOT char *put_time(struct layout *layout, const struct line *line, char *at)
 {
 	uint64_t ts = line->record.ts;
 
 	if (unlikely(!line->buffer->in_seconds)) {
+		if (layout->opts.calendar)
+			return put_date(layout, ts, at);
 		/* The count has no space of its own, and must not run into the flags. */
 		if (layout->has_flags && ts >= 100 * NS_PER_S)
 			*at++ = ' ';

@@ -236,6 +236,8 @@ static struct tcmd_error *run(struct report *report, int fd)
 	bool is_text = opts->format == TCMD_REPORT_TEXT;
 	cleanup_buf struct buf text = {};
 
+	if (opts->calendar && (!is_text || opts->align_ts))
+		return error_new(INVALID, "calendar time is for text whose times are not aligned");
 	if (opts->calls)
 		return calls_report(cursor, opts, fd);
 	TRY(check_fields(report));

@@ -110,7 +110,7 @@ static struct tcmd_error *init_buffer(struct style *style, const struct tcmd_cur
 	while (style->kernels[buffer->kernel_index].catalog != selected->scope->catalog)
 		buffer->kernel_index++;
 	buffer->kernel = &style->kernels[buffer->kernel_index];
-	buffer->in_seconds = reader->clock.in_seconds;
+	buffer->in_seconds = reader->clock.in_seconds && !style->calendar.is_on;
 	buffer->diff_in_us = !style->opts->nanoseconds && !reader->opts.ts_hz &&
 			     dat_meta_option(reader->meta, DAT_OPT_TRACECLOCK);
 	if (name_columns)
@@ -128,6 +128,8 @@ struct tcmd_error *style_init(struct style *style, const struct tcmd_cursor *cur
 
 	style->opts = opts;
 	style->selection = selection;
+	if (opts->calendar)
+		TRY(calendar_open(cursor, &style->calendar));
 	style->kernels = calloc(selection->scopes.count, sizeof(*style->kernels));
 	style->buffers = calloc(selection->buffers.count, sizeof(*style->buffers));
 	if (!style->kernels || !style->buffers)

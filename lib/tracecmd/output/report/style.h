@@ -8,6 +8,7 @@
 
 #include <tracereel/report.h>
 
+#include "cursor/calendar.h"
 #include "cursor/cursor.h"
 #include "print/print.h"
 
@@ -46,13 +47,14 @@ struct buffer_style {
 	size_t kernel_index;
 	char *prefix; /* names the input or instance; empty if there is just one */
 	size_t prefix_length;
-	bool in_seconds;
+	bool in_seconds; /* and not as a count or a date */
 	bool diff_in_us;
 };
 
 struct style {
 	const struct tcmd_report_opts *opts;
 	const struct selection *selection;
+	struct calendar calendar;
 	struct kernel_style *kernels; /* as the selection's scopes */
 	size_t kernel_count;
 	struct buffer_style *buffers; /* as its buffers */

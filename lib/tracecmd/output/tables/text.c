@@ -65,7 +65,7 @@ static bool word_cell(struct grid *grid, const struct grid_column *at)
 		buf_printf(out, "%" PRIu64, cell.number);
 		break;
 	case TCMD_COLUMN_TIME:
-		buf_add_str(out, humanize_time(cell.number, is_ns).text);
+		buf_add_str(out, humanize_moment(cell.number, grid->rows->result).text);
 		break;
 	case TCMD_COLUMN_DURATION:
 		buf_add_str(out, humanize_duration(cell.number, is_ns).text);
