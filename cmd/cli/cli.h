@@ -156,6 +156,9 @@ const struct cli_command *cli_find_command(const char *name);
 struct tcmd_error *cli_parse(const struct cli_command *command, int argc, char **argv, void *args,
 			     struct cli_words *operands);
 
+/* For a command with operands of its own: takes the words after "--". Return: the argc left. */
+int cli_cut_command(int argc, char **argv, struct cli_words *ret);
+
 /* Print and destroy @err, if any, flush standard output, and return the exit status. */
 int cli_finish(struct tcmd_error *err);
 

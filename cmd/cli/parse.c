@@ -212,3 +212,15 @@ struct tcmd_error *cli_parse(const struct cli_command *command, int argc, char *
 		*operands = words;
 	return NULL;
 }
+
+int cli_cut_command(int argc, char **argv, struct cli_words *ret)
+{
+	for (int i = 1; i < argc; i++) {
+		if (str_equal(argv[i], "--")) {
+			*ret = (struct cli_words){ argv + i + 1, (size_t)(argc - i - 1) };
+			argv[i] = NULL;
+			return i;
+		}
+	}
+	return argc;
+}

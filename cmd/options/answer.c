@@ -4,8 +4,6 @@
 #include <errno.h>
 #include <stdio.h>
 
-#include <tracereel/report.h>
-
 const struct cli_option answer_options[] = {
 	{ 0, "format", "text|json|csv", "how to write the answer",
 	  CLI_STRING(struct answer_args, format) },
@@ -41,7 +39,7 @@ void answer_pass(struct answer_args *args, const char *name, const char *value)
 		args->failed = true;
 }
 
-static enum tcmd_report_format format_of(const struct answer_args *args)
+enum tcmd_report_format answer_format(const struct answer_args *args)
 {
 	if (args->json || (args->format && str_equal(args->format, "json")))
 		return TCMD_REPORT_JSON;
@@ -66,7 +64,7 @@ struct tcmd_error *answer_passed(struct answer_args *args, const char *const **r
 struct tcmd_error *answer_write_result(const struct answer_args *args,
 				       const struct tcmd_result *result, int fd)
 {
-	struct tcmd_result_write_opts opts = { sizeof(opts), args->table, format_of(args),
+	struct tcmd_result_write_opts opts = { sizeof(opts), args->table, answer_format(args),
 					       (unsigned int)args->top };
 
 	return tcmd_result_write(result, &opts, fd);

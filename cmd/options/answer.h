@@ -4,6 +4,7 @@
 #define CMD_OPTIONS_ANSWER_H
 
 #include <tracereel/analysis.h>
+#include <tracereel/report.h>
 
 #include "base/vec.h"
 #include "cli/cli.h"
@@ -29,6 +30,8 @@ extern const struct cli_option pair_options[];
 
 /* Passes NAME=VALUE on to the analysis, or for "" just NAME. A NULL @value passes nothing. */
 void answer_pass(struct answer_args *args, const char *name, const char *value);
+
+enum tcmd_report_format answer_format(const struct answer_args *args);
 
 /* All that is passed, ending with NULL. Ask once. */
 struct tcmd_error *answer_passed(struct answer_args *args, const char *const **ret);

@@ -12,7 +12,7 @@
 struct args {
 	struct input_args input;
 	struct plan_args plan;
-	const char *user;
+	const char *user, *code;
 	bool fail_on_loss;
 	struct cli_words command;
 };
@@ -39,9 +39,20 @@ static struct tcmd_error *refuse_abbreviation(void *args, const struct cli_optio
 	return cli_usage_error("write this option in full");
 }
 
+static struct tcmd_error *set_code(void *context, const struct cli_option *option, const char *code)
+{
+	struct args *args = context;
+
+	if (args->code)
+		return cli_usage_error("give all the code in one");
+	args->code = code;
+	return NULL;
+}
+
 #define PLAN(key) CLI_CALL(add_to_plan), .tag = TCMD_PLAN_##key
 
 static const struct cli_option options[] = {
+	{ 'e', NULL, "CODE", "run this Lua code, and no file", CLI_CALL(set_code) },
 	{ 'i', "input", "FILE", "run on this trace instead of live", CLI_CALL(add_input) },
 	{ 0, "from", "TIME", "with -i: start at 12.5 (seconds) or +20ms",
 	  CLI_STRING(struct args, input.from) },
@@ -178,8 +189,13 @@ static int run_on_files(struct args *args, struct tcmd_script *script)
 
 static struct tcmd_error *check_args(const struct args *args, const struct cli_words *operands)
 {
-	if (!operands->count)
-		return cli_usage_error("name the Lua script to run");
+	if (!operands->count && !args->code)
+		return cli_usage_error("name the Lua script to run, or give its code with -e");
+	if (args->code && operands->count &&
+	    str_equal(strrchr(operands->items[0], '.') ?: "", ".lua"))
+		return cli_usage_error("-e gives Lua code, in place of a script such as %s; "
+				       "a script names its own events",
+				       operands->items[0]);
 	if (args->input.inputs.count && (args->plan.plan || args->user || args->command.count))
 		return cli_usage_error("-i reads a file, so it takes no command or tracing option");
 	if (!args->input.inputs.count && (args->input.from || args->input.to))
@@ -193,17 +209,11 @@ static struct tcmd_error *check_args(const struct args *args, const struct cli_w
  */
 static int cut_command(int argc, char **argv, struct cli_words *command)
 {
-	bool options_ended = false;
-
+	argc = cli_cut_command(argc, argv, command);
 	for (int i = 1; i < argc; i++) {
-		if (str_equal(argv[i], "--")) {
-			*command = (struct cli_words){ argv + i + 1, (size_t)(argc - i - 1) };
-			argv[i] = NULL;
-			return i;
-		}
-		if (!options_ended && str_equal(argv[i], "--args")) {
+		if (str_equal(argv[i], "--args")) {
 			argv[i][strlen("--")] = '\0';
-			options_ended = true;
+			break;
 		}
 	}
 	return argc;
@@ -222,9 +232,11 @@ static int run(const struct cli_command *command, int argc, char **argv)
 	if (!err) {
 		struct tcmd_script_opts opts = { .size = sizeof(opts),
 						 .observer = &cli_observer,
-						 .args = (const char *const *)operands.items + 1 };
+						 .args = (const char *const *)operands.items +
+							 !args.code,
+						 .code = args.code };
 
-		err = tcmd_script_load(operands.items[0], &opts, &script);
+		err = tcmd_script_load(args.code ? "-e" : operands.items[0], &opts, &script);
 	}
 	if (err || tcmd_script_exited(script, &script_status))
 		status = cli_finish(err);
@@ -242,7 +254,7 @@ static int run(const struct cli_command *command, int argc, char **argv)
 
 CLI_COMMAND(script, .name = "script", .group = CLI_GROUP_READ,
 	    .summary = "run a Lua script on a trace, or live",
-	    .usage = "[OPTION]... FILE.lua [ARGUMENT]... [-- COMMAND...]",
+	    .usage = "[OPTION]... FILE.lua|-e CODE [ARGUMENT]... [-- COMMAND...]",
 	    .example = "trace-cmd script syscalls.lua -i trace.dat\n"
 		       "trace-cmd script failing-opens.lua -F -- make",
 	    .options = options, .max_operands = CLI_ANY_OPERANDS, .run = run);

@@ -98,7 +98,8 @@ def _sql(options: argparse.Namespace) -> bool:
     # DuckDB makes the files of COPY ... TO, and those that it spills to, by itself.
     if not os.environ.get("TRACE_CMD_FILE_MODE"):
         os.umask(0o077)
-    run_query(options.query, _parts(options), options.format, sys.stdout)
+    form = "table" if options.format == "text" else options.format
+    run_query(options.query, _parts(options), form, sys.stdout)
     return True
 
 
@@ -124,7 +125,7 @@ def _options(words: list[str]) -> argparse.Namespace:
     sql = commands.add_parser("sql", help="run a DuckDB query, over the events and the model")
     sql.set_defaults(run=_sql)
     sql.add_argument("query")
-    sql.add_argument("--format", choices=["table", "csv", "json"], default="table")
+    sql.add_argument("--format", choices=["table", "text", "csv", "json"], default="table")
 
     for command in (parquet, sql):
         command.add_argument(
@@ -152,7 +153,9 @@ def main() -> int:
     try:
         return 0 if options.run(options) else 1
     except ModuleNotFoundError as error:
-        _complain(f"this needs the Python package '{error.name}'")
+        package = str(error.name).partition(".")[0]
+        install = f"{sys.executable} -m pip install {package}"
+        _complain(f"this needs the Python package '{package}'; install it with `{install}`")
     except (Error, OSError) as error:
         _complain(error)
         return 2 if isinstance(error, UsageError) else 1

@@ -9,7 +9,7 @@ import hashlib
 import io
 import os
 import uuid
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
@@ -21,8 +21,8 @@ import pyarrow.parquet
 
 from . import _native
 from ._files import ORIGIN_COLUMNS, Part, field_columns, text_of_path
-from ._recordings import Pieces, is_task_column, model_table
-from ._result import MODEL_TABLES
+from ._recordings import Pieces, analyzed, is_task_column, model_table
+from ._result import MODEL_TABLES, Option, ResultTable
 from ._table import Batch
 from ._trace import Format, Trace
 from .errors import DamagedFileError, NotFoundError, UsageError, collected_warnings
@@ -158,25 +158,54 @@ def rows(
             yield event, _conformed(batch, trace, part, with_origin(schemas[event]))
 
 
-def model_rows(pieces: Pieces, name: str) -> pyarrow.RecordBatchReader:
-    """A table of the model. Damage is a gap in it, and is reported by check()."""
-    with collected_warnings():
-        given = pyarrow.RecordBatchReader.from_stream(model_table(pieces, name, salvage=True))
-    schema = pyarrow.schema([*given.schema, ("host", pyarrow.string()), ("file", pyarrow.string())])
+def _placed(pieces: Pieces, table: ResultTable) -> pyarrow.RecordBatchReader:
+    """The table of one recording, with the columns that tell it from those of the others."""
+    given = pyarrow.RecordBatchReader.from_stream(table)
+    added = [(name, pyarrow.string()) for name in ORIGIN_COLUMNS if name not in given.schema.names]
+    schema = pyarrow.schema([*given.schema, *added])
     names = {machine.modelled_as: machine.name for machine in pieces.machines}
     hosts = {machine.modelled_as: machine.host for machine in pieces.machines}
     first_task = pyarrow.scalar(pieces.first_task, pyarrow.uint64())
+    has_tasks = table.name in MODEL_TABLES
 
     def completed(batch: pyarrow.RecordBatch) -> pyarrow.RecordBatch:
         have = dict(zip(batch.schema.names, batch.columns, strict=True))
-        for column in filter(is_task_column, batch.schema.names):
+        for column in filter(is_task_column, batch.schema.names if has_tasks else ()):
             have[column] = pyarrow.compute.add(batch[column], first_task)
-        have["machine"] = _lookup(batch["machine"], names)
-        have["host"] = _lookup(batch["machine"], hosts)
-        have["file"] = pyarrow.repeat(text_of_path(pieces.path), len(batch))
+        machines = have.get("machine", pyarrow.nulls(len(batch), pyarrow.string()))
+        have["machine"] = _lookup(machines, names)
+        have.setdefault("host", _lookup(machines, hosts))
+        have.setdefault("file", pyarrow.repeat(text_of_path(pieces.path), len(batch)))
         return pyarrow.RecordBatch.from_pydict(have, schema)
 
     return pyarrow.RecordBatchReader.from_batches(schema, map(completed, given))
+
+
+def model_rows(pieces: Pieces, name: str) -> pyarrow.RecordBatchReader:
+    """A table of the model. Damage is a gap in it, and is reported by check()."""
+    with collected_warnings():
+        return _placed(pieces, model_table(pieces, name, salvage=True))
+
+
+class Answer(NamedTuple):
+    tables: dict[str, pyarrow.Table]
+    ts_is_ns: bool
+    damage: str | None
+
+
+def answer(
+    pieces: Pieces, name: str, options: Mapping[str, Option], tables: list[str] | None
+) -> Answer:
+    """Some or all of the tables of an analysis, of what survives of one recording."""
+    try:
+        result, damage = analyzed(pieces, name, options), None
+    except DamagedFileError as error:
+        with collected_warnings():
+            result, damage = analyzed(pieces, name, options, salvage=True), str(error)
+    if missing := set(tables or ()) - set(result):
+        raise UsageError(f"{name} has no table {min(missing)!r}; there are: {', '.join(result)}")
+    placed = {table: _placed(pieces, result[table]).read_all() for table in tables or result}
+    return Answer(placed, result.ts_is_ns, damage)
 
 
 def model_schema(part: Part, name: str) -> pyarrow.Schema:

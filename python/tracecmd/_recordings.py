@@ -8,12 +8,12 @@ from __future__ import annotations
 
 import os
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 
 from ._arguments import Selection, encoded, narrowed, timestamp
 from ._files import Machine, Part, host_of, text_of_path
-from ._result import ResultTable, machine_rows, run_analysis
+from ._result import Option, Result, ResultTable, machine_rows, run_analysis
 from ._trace import Trace
 from .errors import collected_warnings
 
@@ -110,10 +110,17 @@ def is_task_column(name: str) -> bool:
     return name == "task" or name.endswith("_task")
 
 
-def model_table(pieces: Pieces, name: str, salvage: bool = False) -> ResultTable:
-    """One of MODEL_TABLES, in which machines have their `modelled_as` names."""
+def analyzed(
+    pieces: Pieces, name: str, options: Mapping[str, Option], salvage: bool = False
+) -> Result:
+    """An analysis, in which machines have their `modelled_as` names."""
     first = pieces.parts[0]
     readers = [_opened(part)._reader for part in pieces.parts]
     everything = Selection(encoded(first.filter), threads=first.threads, salvage=salvage)
     selection = narrowed(everything, readers, None, None, first.start, first.end)
-    return run_analysis(name, readers, selection, None, {}).main
+    return run_analysis(name, readers, selection, None, options)
+
+
+def model_table(pieces: Pieces, name: str, salvage: bool = False) -> ResultTable:
+    """One of MODEL_TABLES."""
+    return analyzed(pieces, name, {}, salvage).main

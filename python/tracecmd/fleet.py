@@ -29,6 +29,7 @@ from . import _dataset, _recordings
 from ._arguments import Names, PathName, Time, several
 from ._files import Part, find_traces, is_pipe
 from ._recordings import Pieces
+from ._result import Option
 from ._trace import Trace
 from .errors import DamagedFileError, Error, UsageError, collected_warnings, warn
 
@@ -68,6 +69,12 @@ def _apply(part: Part, function: Callable[[Trace], T]) -> T:
 
 def _frame(table: pyarrow.Table) -> pandas.DataFrame:
     return table.to_pandas(types_mapper=pandas.ArrowDtype)
+
+
+def _joined(tables: list[pyarrow.Table]) -> pandas.DataFrame:
+    """The rows of all. Where kernels differ on a column's type, it is widened as for events."""
+    schemas = _dataset.unify({"": table.schema} for table in tables)
+    return _frame(pyarrow.concat_tables(table.cast(schemas[""]) for table in tables))
 
 
 def _read_frame(
@@ -186,9 +193,12 @@ class Fleet:
                 self._fail(part.path, outcome.problem)
         return results
 
-    def _plan(self, events: list[str] | None) -> tuple[list[Pieces], list[Part], _dataset.Schemas]:
+    def _recordings(self) -> list[Pieces]:
         groups = _recordings.grouped(self._run(_recordings.recording_ids, self._files))
-        recordings = _recordings.numbered(r for _, r in self._run(_recordings.identified, groups))
+        return _recordings.numbered(r for _, r in self._run(_recordings.identified, groups))
+
+    def _plan(self, events: list[str] | None) -> tuple[list[Pieces], list[Part], _dataset.Schemas]:
+        recordings = self._recordings()
         files = [part for pieces in recordings for part in pieces.parts]
         surveys = [s for _, s in self._run(_dataset.survey, files, events, self._part_bytes)]
         if not surveys:
@@ -214,6 +224,41 @@ class Fleet:
         for part, value in self._run(_apply, parts, function):
             results.setdefault(part.path, []).append(value)
         return results
+
+    def analyze(
+        self, name: str, /, tables: Names | None = None, **options: Option
+    ) -> dict[str, pandas.DataFrame]:
+        """Run an analysis, such as "latency" or "top", on each recording by itself.
+
+        Gives its tables, or those named, with the rows of all and `host`, `file` and `machine`.
+        The options are as for tracecmd.analyze(). Times are nanoseconds, so if some recordings
+        have those, one whose clock counts ticks is a failure.
+        """
+        wanted = None if tables is None else several(tables)
+        plain = {key: v if isinstance(v, bool) else several(v) for key, v in options.items()}
+        answers = self._run(
+            partial(_dataset.answer, name=name, options=plain, tables=wanted), self._recordings()
+        )
+        if not answers:
+            raise Error(f"no file can be analyzed; the last failure: {self.failures[-1].message}")
+        has_ns = any(answer.ts_is_ns for _, answer in answers)
+        parts: dict[str, list[pyarrow.Table]] = {}
+        for pieces, answer in answers:
+            if answer.damage:
+                self._fail(pieces.path, answer.damage)
+            if answer.ts_is_ns != has_ns:
+                self._fail(pieces.path, "its clock counts ticks, and the others' nanoseconds")
+                continue
+            for table, rows in answer.tables.items():
+                parts.setdefault(table, []).append(rows)
+        return {table: _joined(each) for table, each in parts.items()}
+
+    def worst(self, kind: str = "wakeup", count: int = 10, **options: Option) -> pandas.DataFrame:
+        """The worst latencies of one kind on any host, each with the command that shows it."""
+        table = {"wakeup": "worst", "timer": "latest"}.get(kind.lower(), "longest")
+        rows = self.analyze("latency", table, kind=kind, worst=count, **options)[table]
+        rows = rows.sort_values("latency", ascending=False, kind="stable", ignore_index=True)
+        return rows.assign(rank=rows.index + 1).head(count)
 
     def table(self, event: str) -> dask.dataframe.DataFrame:
         """The event's rows from all the files, with the columns `host`, `file` and `machine` added.

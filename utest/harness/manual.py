@@ -14,7 +14,7 @@ PAGES = ROOT / "Documentation/man"
 # The commands that touch no kernel and no network, and so may run outside a guest.
 OFFLINE = set(
     "attach completion convert diff dump export help hist index keygen latency mem merge recover "
-    "replay report split summary verify version".split()
+    "replay report split sql summary verify version".split()
 )
 
 

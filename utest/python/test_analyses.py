@@ -181,3 +181,18 @@ def test_addresses_and_states_can_be_had_as_text():
     assert [row["ip_symbol"] for row in arrow_rows(calls)] == [name for name, _ in expected]
     with pytest.raises(tracecmd.NotFoundError, match="FIELD_symbol"):
         Trace(path).table("function", extra_columns="prev_state_letter")
+
+
+def test_diff_and_top_give_the_tables_of_their_commands():
+    limit = "wakeup.max > 1ns"
+    result = tracecmd.diff(DEMO, DEMO, fail_on=limit, start="+10ms", min_change="5%")
+    words = ["diff", DEMO, DEMO, "--from", "+10ms", "--min-change", "5%"]
+    expected = answer(*words)["figures"]
+    assert [pytest.approx(row) for row in result["figures"].rows()] == expected != []
+    assert [row["outcome"] for row in result["checks"].rows()] == ["failed"]
+    assert len(result.main) == 0 and result["totals"].rows()[0]["failed"]
+    with pytest.raises(tracecmd.UsageError, match="no option 'worst'"):
+        tracecmd.diff(DEMO, DEMO, worst=1)
+    top = analyze("top", DEMO, event="sched_switch", by=["next_comm", "cpu"], sum="next_prio")
+    words = ["top", DEMO, "-e", "sched_switch", "--by", "next_comm,cpu", "--sum", "next_prio"]
+    assert top.main.to_arrow().to_pylist() == answer(*words)["groups"]

@@ -15,6 +15,7 @@ import tracecmd
 from harness import datfile
 from harness.process import run, wait_for
 from harness.samples import damage_a_chunk
+from harness.scenes import Scene
 from tracecmd import Trace
 from tracecmd.fleet import Fleet
 
@@ -197,3 +198,40 @@ def test_with_no_cluster_it_runs_on_local_processes():
     assert query("out", "sched_switch", "host, next_pid", "seq") == [
         ("alpha", pid) for pid in switches(path)
     ]
+
+
+def waits(path, host, microseconds, **machine):
+    scene = Scene(**machine)
+    scene.option(datfile.UNAME, f"Linux {host} 6.12.0 x86_64")
+    for turn, wait in enumerate(microseconds):
+        scene.wake(1000 * turn, 1, pid=0)
+        scene.swap(1000 * turn + wait, 0, 1)
+        scene.swap(1000 * turn + 999, 1, 0)
+    Path(path).parent.mkdir(exist_ok=True)
+    return scene.write(Path(path))
+
+
+def test_analyses_are_mapped_over_a_folder(cluster):
+    for host, microseconds in {"a": [5, 70, 6], "b": [900, 800, 7], "c": [8, 850]}.items():
+        waits(f"in/{host}.dat", host, microseconds)
+    fleet = Fleet("in", cluster.client)
+    worst = fleet.worst("wakeup", 3)
+    assert worst[["rank", "host", "latency"]].values.tolist() == [
+        [1, "b", 900_000],
+        [2, "c", 850_000],
+        [3, "b", 800_000],
+    ]
+    assert str(Path("in/c.dat").absolute()) in worst["report"][1]
+    waits("in/ticks.dat", "d", [990], clock="x86-tsc")
+    Path("in/foreign.dat").write_text("not a trace")
+    fleet = Fleet("in", cluster.client)
+    with pytest.warns(tracecmd.TraceWarning):
+        groups = fleet.analyze("top", event="sched_wakeup", by="comm")["groups"]
+    assert groups[["host", "comm", "count"]].values.tolist() == [
+        ["a", "task1", 3],
+        ["b", "task1", 3],
+        ["c", "task1", 2],
+    ]
+    assert [Path(failure.path).stem for failure in fleet.failures] == ["foreign", "ticks"]
+    with pytest.warns(tracecmd.TraceWarning), pytest.raises(tracecmd.Error, match="no option 'x'"):
+        fleet.analyze("latency", x=1)

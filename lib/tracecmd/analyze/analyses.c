@@ -8,6 +8,7 @@
 #define ANALYSES(X) \
 	X(summary)  \
 	X(latency)  \
+	X(top)      \
 	X(why)      \
 	X(hist) X(profile) X(tasks) X(thread_states) X(spans) X(gaps) X(machines) X(private_data)
 

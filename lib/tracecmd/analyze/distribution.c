@@ -126,11 +126,12 @@ static void sort_values(struct distribution *distribution)
 		qsort(values, (size_t)distribution->count, sizeof(*values), compare_values);
 }
 
-uint64_t distribution_percentile(struct distribution *distribution, unsigned int per_mille)
+uint64_t distribution_at(struct distribution *distribution, uint64_t rank)
 {
-	uint64_t rank = MAX(howmany(distribution->count * per_mille, 1000), 1);
 	size_t bucket = 0;
 
+	if (rank == 1 || rank == distribution->count)
+		return rank == 1 ? distribution->min : distribution->max;
 	if (!has_buckets(distribution)) {
 		if (distribution->values)
 			sort_values(distribution);

@@ -19,8 +19,20 @@ bool distribution_add(struct distribution *distribution, uint64_t value);
 /* Adds all the values of @more. False without memory. */
 bool distribution_merge(struct distribution *distribution, const struct distribution *more);
 
+/* The value that has @rank, from 1 for the least to the count. */
+uint64_t distribution_at(struct distribution *distribution, uint64_t rank);
+
+static inline uint64_t distribution_rank(uint64_t count, unsigned int per_mille)
+{
+	return MAX(howmany(count * per_mille, 1000), 1);
+}
+
 /* The least value that @per_mille thousandths of all do not exceed. There must be some. */
-uint64_t distribution_percentile(struct distribution *distribution, unsigned int per_mille);
+static inline uint64_t distribution_percentile(struct distribution *distribution,
+					       unsigned int per_mille)
+{
+	return distribution_at(distribution, distribution_rank(distribution->count, per_mille));
+}
 
 #define HISTOGRAM_BUCKETS 65
 

@@ -57,6 +57,26 @@ void result_set_grouping(struct tcmd_result *result, enum grouping by)
 	}
 }
 
+void table_define(struct tcmd_rows *rows, const struct table_def *def)
+{
+	size_t count = 0;
+
+	while (def->columns[count].name)
+		count++;
+
+	size_t column_bytes = (count + 1) * sizeof(struct column);
+	struct table_def *copy = malloc(sizeof(*copy) + column_bytes);
+
+	rows->result->failed |= !copy;
+	if (!copy)
+		return;
+	*copy = *def;
+	copy->columns = memcpy(copy + 1, def->columns, column_bytes);
+	rows->def = rows->own_def = copy;
+	rows->cell_count = count;
+	result_set_grouping(rows->result, rows->result->by);
+}
+
 void tcmd_result_destroy(struct tcmd_result *result)
 {
 	if (!result)
@@ -64,6 +84,7 @@ void tcmd_result_destroy(struct tcmd_result *result)
 	for (size_t i = 0; i < result->table_count; i++) {
 		arena_deinit(&result->tables[i].packed);
 		slab_deinit(&result->tables[i].starts);
+		free(result->tables[i].own_def);
 	}
 	arena_deinit(&result->texts.texts);
 	free(result);

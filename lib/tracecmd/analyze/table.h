@@ -96,6 +96,7 @@ struct table_def {
 
 struct tcmd_rows {
 	const struct table_def *def;
+	struct table_def *own_def; /* see table_define() */
 	struct tcmd_result *result;
 	struct tcmd_rows *parent;
 	size_t cell_count;
@@ -120,6 +121,7 @@ struct tcmd_result {
 	struct calendar calendar;
 	bool has_machines; /* more than one */
 	enum grouping by;
+	bool continues; /* an earlier result in the same output, so CSV has no heading */
 	bool failed; /* memory ran out */
 	struct text_pool texts;
 	size_t table_count;
@@ -137,6 +139,12 @@ static inline bool result_has_column(const struct tcmd_result *result, const str
 {
 	return !(column->flags & COLUMN_NOT_BY_THREAD << result->by);
 }
+
+/*
+ * For columns that depend on the options: gives @rows, which has none yet, a copy of @def in place
+ * of its own. result_table() no longer finds it. A lack of memory is noted in the result.
+ */
+void table_define(struct tcmd_rows *rows, const struct table_def *def);
 
 struct tcmd_rows *result_table(struct tcmd_result *result, const struct table_def *def);
 

@@ -1,15 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Turns a rule's syntax tree into ops for one event. */
-#include "expr/program.h"
-
-enum operand_type {
-	OPERAND_ABSENT, /* the event lacks a field, so the test around it is false */
-	OPERAND_SIGNED,
-	OPERAND_UNSIGNED,
-	OPERAND_TEXT,
-	OPERAND_ARRAY,
-	OPERAND_CPUS,
-};
+#include "expr/value.h"
 
 /* The op is emitted only once its user knows that it is needed as it is. */
 struct operand {
@@ -322,4 +313,11 @@ uint32_t filter_bind(struct filter_binder *binder, const struct tcmd_event *even
 	if (!count)
 		return OP_TRUE;
 	return filter_emit(binder->program, bind_truth(binder, event, count - 1).op);
+}
+
+struct bound_value filter_bind_value(struct filter_binder *binder, const struct tcmd_event *event)
+{
+	struct operand root = bind_node(binder, event, (uint32_t)binder->rule->nodes.count - 1);
+
+	return (struct bound_value){ root.type, filter_emit(binder->program, root.op) };
 }

@@ -3,7 +3,7 @@
 
 #include "base/list.h"
 #include "expr/match.h"
-#include "expr/program.h"
+#include "expr/value.h"
 #include "event/tasks.h"
 #include "private/parse.h"
 
@@ -90,7 +90,11 @@ static bool gather_reports(const struct filter_rule *rule, const struct tcmd_cat
 	filter_program_init(&scratch, catalog);
 	filter_binder_init(&binder, &scratch, rule, reports);
 	for (size_t i = 0; i < catalog->event_count; i++) {
-		if (filter_rule_selects(rule, &catalog->events[i]))
+		if (!filter_rule_selects(rule, &catalog->events[i]))
+			continue;
+		if (rule->is_value)
+			filter_bind_value(&binder, &catalog->events[i]);
+		else
 			filter_bind(&binder, &catalog->events[i]);
 		scratch.ops.count = 0;
 	}

@@ -32,6 +32,15 @@ enum op_code {
 	OP_ADDRESS_TEXT, /* the function or constant string that the field points to */
 };
 
+enum operand_type {
+	OPERAND_ABSENT, /* the event lacks a field, so the test around it is false */
+	OPERAND_SIGNED,
+	OPERAND_UNSIGNED,
+	OPERAND_TEXT,
+	OPERAND_ARRAY,
+	OPERAND_CPUS,
+};
+
 /* Sorted. */
 struct pid_set {
 	VEC(int32_t) pids;

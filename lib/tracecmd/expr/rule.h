@@ -40,6 +40,7 @@ struct filter_rule {
 	unsigned int references;
 	enum rule_kind kind;
 	bool exclude;
+	bool is_value; /* its expression need be no test */
 	char *text;
 	VEC(struct event_pattern) events;
 	/* Operands precede their operator, so the root is last. Empty without an expression. */

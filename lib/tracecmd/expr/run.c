@@ -4,7 +4,7 @@
 
 #include <tracereel/event.h>
 
-#include "expr/program.h"
+#include "expr/value.h"
 #include "event/printk.h"
 #include "event/symbols.h"
 
@@ -80,7 +80,7 @@ static struct field_span address_text(const struct tcmd_catalog *catalog,
 	return (struct field_span){ "", 0 };
 }
 
-static struct field_span run_text(const struct filter_program *program, const struct filter_op *op,
+struct field_span filter_run_text(const struct filter_program *program, const struct filter_op *op,
 				  const struct tcmd_record *record)
 {
 	switch (op->code) {
@@ -117,12 +117,12 @@ static bool run_text_test(const struct filter_program *program, const struct fil
 			  const struct tcmd_record *record)
 {
 	const struct filter_op *right = &program->ops.items[op->right];
-	struct field_span a = run_text(program, &program->ops.items[op->left], record);
+	struct field_span a = filter_run_text(program, &program->ops.items[op->left], record);
 
 	if (op->operation != TOKEN_EQ && op->operation != TOKEN_NE)
 		return pattern_matches(right->node, a) != (op->operation == TOKEN_NOT_REGEX);
 
-	struct field_span b = run_text(program, right, record);
+	struct field_span b = filter_run_text(program, right, record);
 	bool equal = a.length == b.length && memcmp(a.data, b.data, a.length) == 0;
 
 	return equal == (op->operation == TOKEN_EQ);

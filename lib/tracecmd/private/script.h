@@ -19,6 +19,7 @@ struct tcmd_script_opts {
 	size_t size;
 	const struct tcmd_observer *observer; /* kept */
 	const char *const *args; /* the script's arguments, ending with NULL; may be NULL */
+	const char *code; /* if not NULL, the script itself, which the path then only names */
 };
 
 /* One call of trace.on(). Later releases may add members at the end. */

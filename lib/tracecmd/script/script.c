@@ -15,6 +15,7 @@ EMBED_TEXT(script_prelude, "lib/tracecmd/script/prelude.lua");
 struct load_request {
 	const char *path;
 	const char *const *args;
+	const char *code;
 };
 
 /* Whether @message begins with FILE:LINE of the running function @frame. */
@@ -108,7 +109,9 @@ static int load(lua_State *lua)
 	lua_call(lua, 1, 1);
 	script_of(lua)->hooks = luaL_ref(lua, LUA_REGISTRYINDEX);
 
-	if (luaL_loadfilex(lua, request->path, "t"))
+	if (request->code ? luaL_loadbufferx(lua, request->code, strlen(request->code),
+					     "=(command line)", "t") :
+			    luaL_loadfilex(lua, request->path, "t"))
 		return lua_error(lua);
 	lua_call(lua, push_arguments(lua, request), 0);
 	return 0;
@@ -136,7 +139,7 @@ struct tcmd_error *tcmd_script_load(const char *path, const struct tcmd_script_o
 		return error_nomem();
 	*(struct tcmd_script **)lua_getextraspace(script->lua) = script;
 	script->observer = opts.observer;
-	TRY(script_protect(script, load, &(struct load_request){ path, opts.args }));
+	TRY(script_protect(script, load, &(struct load_request){ path, opts.args, opts.code }));
 	*ret = take_ptr(script);
 	return NULL;
 }

@@ -23,9 +23,11 @@ void render_csv(struct render *render, const struct tcmd_rows *rows)
 	union tcmd_cell cells[MAX_COLUMNS];
 	struct buf *out = &render->out;
 
-	for (size_t i = 0; i < rows->flat_count; i++)
-		buf_printf(out, "%s%c", rows->flat[i].column->name,
-			   i + 1 < rows->flat_count ? ',' : '\n');
+	for (size_t i = 0; !render->result->continues && i < rows->flat_count; i++) {
+		csv_add_text(&text, rows->flat[i].column->name, strlen(rows->flat[i].column->name));
+		csv_flush_cell(&text, out);
+		buf_add_char(out, i + 1 < rows->flat_count ? ',' : '\n');
+	}
 	render_for_each_flat(row, render, rows) {
 		table_read_flat(rows, row, cells);
 		for (size_t i = 0; i < rows->flat_count; i++) {

@@ -108,8 +108,10 @@ static void choose_columns(struct grid *grid)
 	for (int wants_text = 0; !grid->is_flat && wants_text < 2; wants_text++) {
 		for (size_t i = 0; i < rows->cell_count; i++) {
 			const struct column *column = &rows->def->columns[i];
+			bool is_name =
+				column->type == TCMD_COLUMN_TEXT || column->flags & COLUMN_KEY;
 
-			if (column->heading && (column->type == TCMD_COLUMN_TEXT) == wants_text &&
+			if (column->heading && is_name == wants_text &&
 			    result_has_column(rows->result, column) &&
 			    (!(column->flags & COLUMN_MACHINE) || rows->result->has_machines))
 				add_column(grid, column, i);
