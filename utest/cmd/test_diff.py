@@ -38,7 +38,7 @@ def service(path, seed=0, rounds=300, wait=20, call=100, work=200, irq=10, jitte
             scene.at(after(300), "sys_exit", pid=client, id=74)
         for _ in range(more.get("steps", 1)):
             scene.at(after(1), "step", pid=client)
-        scene.swap(after(work), client, 0)
+        scene.swap(after(work), client, 0, more.get("state", 1))
         scene.wake(after(5), BYSTANDER, pid=0)
         scene.swap(after(20), 0, BYSTANDER)
         if turn in more.get("losses", ()):
@@ -80,6 +80,7 @@ def test_runs_of_one_workload_do_not_differ_whatever_their_lengths_and_pids(befo
         ({"wait": 200}, ("wakeup", "task1")),
         ({"work": 900}, ("running", "task1")),
         ({"stall": 200_000}, ("wakeup", "task1")),
+        ({"state": 2}, ("blocked", "task1")),
         ({"syncs": True}, ("syscall", "fsync")),
     ],
 )
@@ -89,6 +90,23 @@ def test_a_planted_regression_is_at_the_top(before, tmp_path, planted, top):
     assert found[0] == top
     assert "task2" not in [name for _, name in found]
     assert top not in regressions(after, before)
+
+
+def test_the_same_work_in_more_time_is_a_regression_and_more_work_is_not(tmp_path):
+    def computer(name, calls, work):
+        scene = Scene()
+        scene.swap(0, 0, CLIENT)
+        for turn in range(calls):
+            scene.at(turn * work + 1, "sys_enter", id=1)
+            scene.at(turn * work + 3, "sys_exit", id=1)
+        scene.swap(calls * work, CLIENT, 0)
+        return scene.write(tmp_path / name)
+
+    before = computer("before.dat", 100, 1000)
+    first = answer("diff", before, computer("slower.dat", 100, 2000))["changes"][0]
+    assert (first["kind"], first["metric"], first["is_regression"]) == ("running", "total", True)
+    assert (first["before"], first["after"]) == (100e6, 200e6)
+    assert answer("diff", before, computer("longer.dat", 200, 1000))["changes"] == []
 
 
 def test_it_ends_with_the_command_that_shows_the_worst(before, tmp_path):

@@ -90,7 +90,7 @@ static struct tcmd_error *parse_limit(const char *text, bool is_ns, struct check
 					 text, text);
 		check->limit_kind = LIMIT_FRACTION;
 		check->limit /= 100;
-	} else if (metric_is_duration(check->metric) && is_ns) {
+	} else if (metric_is_time(check->metric) && is_ns) {
 		if (!*unit && check->limit)
 			return error_new(INVALID, "'%s' needs a unit, such as us, ms or %%", text);
 		TRY(tcmd_parse_duration(number, 1, &ns));

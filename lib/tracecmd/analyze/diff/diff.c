@@ -202,7 +202,7 @@ static void end_note(struct diff *diff, struct buf *note)
 static void add_notes(struct diff *diff)
 {
 	const struct comparison *comparison = &diff->comparison;
-	const struct side *sides = comparison->sides;
+	struct side *sides = diff->comparison.sides;
 	cleanup_buf struct buf note = {};
 
 	buf_printf(&note,
@@ -216,6 +216,10 @@ static void add_notes(struct diff *diff)
 			"Most latencies moved together, by %+.0f%%, as when a machine is %s.\nOnly what stands out from that is listed.",
 			100 * (comparison->drift - 1),
 			comparison->drift > 1 ? "slower or busier" : "faster or less busy");
+	end_note(diff, &note);
+	if (!samples_compare(sides))
+		buf_add_str(&note,
+			    "Samples are not compared, as they were taken at different rates.");
 	end_note(diff, &note);
 	for (int i = 0; i < SIDES; i++) {
 		for (uint64_t kind = 0; kind < MEASURE_KINDS; kind++) {

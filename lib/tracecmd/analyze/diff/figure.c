@@ -4,10 +4,13 @@
 /* A normal variable lies beyond this many standard deviations once in 1,000 times. */
 #define CONFIDENCE_Z 3.29
 #define FEWEST_PARTS 4
+/* Late timers move the usual time between samples, but by less than this. */
+#define SAME_SAMPLING_RATIO 1.6
 /* A time asleep is unknown if the trace may hide more than this much of it. */
 #define MOST_UNSEEN 0.1
 
-const char *const metric_names[METRICS] = { "mean", "p50", "p90", "p99", "max", "rate", "share" };
+const char *const metric_names[METRICS] = { "mean", "p50",  "p90",   "p99",
+					    "max",  "rate", "share", "total" };
 
 /* One figure, as each part of a measure gives it. */
 struct parts {
@@ -158,6 +161,29 @@ static void compute_density(struct pair *pair, struct side sides[SIDES])
 		figure->noise = margin_of(parts) * unit;
 }
 
+static void compute_total(struct pair *pair, const struct side sides[SIDES])
+{
+	struct figure *total = &pair->figures[METRIC_TOTAL];
+
+	*total = pair->figures[METRIC_SHARE];
+	for (int i = 0; i < SIDES; i++)
+		total->value[i] = sides[i].spoilt_slices ?
+					  NAN :
+					  round(total->value[i] * (double)sides[i].length);
+	total->noise *= (double)sides[BEFORE].length;
+	total->value_count = pair->of[BEFORE] && pair->of[BEFORE]->calls ?
+				     (double)pair->of[BEFORE]->calls :
+				     total->value_count;
+}
+
+bool samples_compare(struct side sides[SIDES])
+{
+	double ratio = duration_metric(&sides[AFTER].sample_intervals, METRIC_P50) /
+		       duration_metric(&sides[BEFORE].sample_intervals, METRIC_P50);
+
+	return !(fmax(ratio, 1 / ratio) > SAME_SAMPLING_RATIO);
+}
+
 static bool compute_durations(struct pair *pair, const struct side *side, int index)
 {
 	static const double part_reaching[] = { 1, 0.5, 0.1, 0.01, 0 };
@@ -195,6 +221,9 @@ bool pair_compute(struct pair *pair, struct side sides[SIDES])
 		for (enum metric metric = 0; metric_is_duration(metric); metric++)
 			pair->figures[metric].noise = duration_noise(pair, metric);
 	}
-	compute_density(pair, sides);
+	if (pair->kind != MEASURE_SAMPLE || samples_compare(sides))
+		compute_density(pair, sides);
+	if (kind_is_state(pair->kind))
+		compute_total(pair, sides);
 	return true;
 }

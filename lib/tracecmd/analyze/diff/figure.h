@@ -14,6 +14,7 @@ enum metric {
 	METRIC_MAX,
 	METRIC_RATE, /* a second, or in 10^9 ticks */
 	METRIC_SHARE, /* of the trace's length; several tasks may make it more than 1 */
+	METRIC_TOTAL, /* the time in a state */
 	METRICS,
 };
 
@@ -24,10 +25,16 @@ static inline bool metric_is_duration(enum metric metric)
 	return metric <= METRIC_MAX;
 }
 
+/* The others are scaled for the trace's length. */
+static inline bool metric_is_time(enum metric metric)
+{
+	return metric_is_duration(metric) || metric == METRIC_TOTAL;
+}
+
 static inline bool kind_has_metric(uint64_t kind, enum metric metric)
 {
 	if (kind_is_state(kind))
-		return metric == METRIC_SHARE;
+		return metric == METRIC_SHARE || metric == METRIC_TOTAL;
 	return metric == METRIC_RATE || (kind_is_latency(kind) && metric_is_duration(metric));
 }
 
@@ -47,6 +54,9 @@ struct pair {
 	uint64_t count[SIDES]; /* how often it happened */
 	struct figure figures[METRICS];
 };
+
+/* Samples that were taken at different rates say nothing of each other. */
+bool samples_compare(struct side sides[SIDES]);
 
 /* Fills in all but @pair->of. False without memory. */
 bool pair_compute(struct pair *pair, struct side sides[SIDES]);

@@ -60,6 +60,7 @@ struct measure {
 	/* A latency's values, in order, of which each batch but the last has 2^batch_bits. */
 	VEC(struct distribution) batches;
 	uint8_t batch_bits;
+	uint64_t calls; /* of running: the system calls and marker spans of those tasks */
 	uint64_t unseen_time; /* that tasks may have slept before their first events */
 	bool is_unknown; /* the trace shows only some of it */
 	struct moment moment; /* the longest, or else the first */

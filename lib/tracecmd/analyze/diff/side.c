@@ -141,6 +141,14 @@ static void note_longest(struct measure *measure, const struct task *task, uint3
 		measure->moment = (struct moment){ task->machine, window, cpu };
 }
 
+static void count_call(struct side *side, const struct task *task)
+{
+	struct measure *running = measure_of(side, MEASURE_RUNNING, task_name(side, task));
+
+	if (running)
+		running->calls++;
+}
+
 static void take_latency(struct side *side, const struct latency *latency)
 {
 	const struct interval *interval = latency->interval;
@@ -158,6 +166,8 @@ static void take_latency(struct side *side, const struct latency *latency)
 	struct measure *both[] = { measure_of(side, latency->kind, NULL),
 				   measure_of(side, latency->kind, name) };
 
+	if (latency->kind == LATENCY_SYSCALL || latency->kind == LATENCY_MARKER)
+		count_call(side, task);
 	for (size_t i = 0; i < ARRAY_SIZE(both) && both[i]; i++) {
 		both[i]->count++;
 		both[i]->slices[slice]++;
@@ -306,6 +316,20 @@ static void take_event(struct side *side, const struct model_event *event)
 	}
 }
 
+/* With the scheduler's events, a state that no task was in is known to have taken no time. */
+static void note_known_states(struct side *side)
+{
+	bool has_switches = false, has_wakeups = false;
+	const struct machine *machine;
+
+	for (size_t i = 0; (machine = model_machine(side->model, i)); i++) {
+		has_switches |= machine->has_switches;
+		has_wakeups |= machine->has_wakeups;
+	}
+	for (uint64_t kind = MEASURE_RUNNING; kind <= MEASURE_BLOCKED; kind++)
+		side->has_kind[kind] = has_switches && (kind == MEASURE_RUNNING || has_wakeups);
+}
+
 struct tcmd_error *side_read(struct side *side, const struct analysis_run *run)
 {
 	struct tcmd_cursor *cursor = run->cursor;
@@ -336,6 +360,7 @@ struct tcmd_error *side_read(struct side *side, const struct analysis_run *run)
 		if (event->is_wanted)
 			take_event(side, event);
 	}
+	note_known_states(side);
 	return model_error(side->model);
 }
 

@@ -16,6 +16,9 @@
 #define DRIFT_POWER 2
 #define LARGEST_DRIFT_ALLOWANCE 4
 
+/* Counts of calls that differ by no more than this stand for the same work. */
+#define SAME_CALLS 0.05
+
 /* For what was absent on one side. */
 #define LARGEST_RATIO 100
 
@@ -76,7 +79,7 @@ static double least_ratio(const struct comparison *comparison, const struct pair
 	double drift = comparison->drift_for[pair->kind], least = 1 + comparison->min_change;
 
 	/* A slower machine makes durations longer, but may move a rate or a share either way. */
-	drift = !metric_is_duration(metric) ? fmax(drift, 1 / drift) : grew ? drift : 1 / drift;
+	drift = !metric_is_time(metric) ? fmax(drift, 1 / drift) : grew ? drift : 1 / drift;
 	if (drift > 1)
 		least *= fmin(pow(drift, DRIFT_POWER), LARGEST_DRIFT_ALLOWANCE);
 	if (fmax(figure->share[BEFORE], figure->share[AFTER]) < SMALL_SHARE)
@@ -93,7 +96,7 @@ static double sure_ratio(const struct figure *figure, enum metric metric)
 
 	if (metric == METRIC_MAX || !(fabs(after - before) > figure->noise))
 		return NAN;
-	if (!metric_is_duration(metric))
+	if (!metric_is_time(metric))
 		return (fmax(before, after) - figure->noise) / fmin(before, after);
 	return after > before ? after / (before + figure->noise) : (before - figure->noise) / after;
 }
@@ -107,6 +110,27 @@ static bool is_same_work(const struct comparison *comparison, const struct figur
 	return fmax(ratio, 1 / ratio) < 1 + comparison->min_change;
 }
 
+static bool is_worse_if_larger(const struct comparison *comparison, const struct pair *pair,
+			       enum metric metric)
+{
+	const struct figure *figure = &pair->figures[metric];
+
+	if (pair->kind == MEASURE_SLEEPING || pair->kind == MEASURE_EVENT)
+		return false;
+	return metric_is_time(metric) ||
+	       (!kind_is_delay(pair->kind) && figure->share[AFTER] >= SMALL_SHARE &&
+		!is_same_work(comparison, figure));
+}
+
+/* A task that only computes has the same share however long it takes, so its total must tell. */
+static bool makes_same_calls(const struct pair *pair)
+{
+	double before = pair->of[BEFORE] ? (double)pair->of[BEFORE]->calls : 0;
+	double after = pair->of[AFTER] ? (double)pair->of[AFTER]->calls : 0;
+
+	return before >= FEW_VALUES && fabs(after - before) <= SAME_CALLS * before;
+}
+
 static bool judge_figure(const struct comparison *comparison, const struct pair *pair,
 			 enum metric metric, struct change *ret)
 {
@@ -117,10 +141,13 @@ static bool judge_figure(const struct comparison *comparison, const struct pair 
 	bool grew = after > before;
 
 	if (isnan(after - before) || after == before ||
-	    (metric == METRIC_SHARE && share < SMALL_SHARE))
+	    (kind_is_state(pair->kind) && share < SMALL_SHARE) ||
+	    (metric == METRIC_TOTAL && !makes_same_calls(pair)))
 		return false;
 
-	bool is_gross = ratio >= GROSS_RATIO && share >= GROSS_SHARE;
+	/* A percentile may jump between two modes by chance. */
+	bool is_gross = ratio >= GROSS_RATIO && share >= GROSS_SHARE &&
+			(metric == METRIC_MEAN || metric >= METRIC_MAX);
 
 	if (!is_gross &&
 	    !(sure_ratio(figure, metric) >= least_ratio(comparison, pair, metric, grew)))
@@ -133,9 +160,7 @@ static bool judge_figure(const struct comparison *comparison, const struct pair 
 		ret->verdict = grew ? "slower" : "faster";
 	else
 		ret->verdict = grew ? "more" : metric == METRIC_RATE ? "fewer" : "less";
-	ret->is_regression = grew && pair->kind != MEASURE_SLEEPING &&
-			     pair->kind != MEASURE_EVENT &&
-			     (metric_is_duration(metric) || !is_same_work(comparison, figure));
+	ret->is_regression = grew && is_worse_if_larger(comparison, pair, metric);
 	return true;
 }
 
