@@ -8,6 +8,8 @@ WITH_ZLIB ?= 1
 WITH_LUA ?= 1
 WITH_OPENSSL ?= 1
 WITH_LIBBPF ?= 1
+WITH_LIBDW ?= 1
+WITH_LIBIBERTY ?= 1
 WITH_PYTHON ?= 1
 
 VERSION := $(shell sed -n 's/^\#define TCMD_VERSION "\(.*\)"/\1/p' lib/tracecmd/include/tracereel/base.h)
@@ -26,6 +28,10 @@ $(eval $(call optional_package,ZLIB,zlib))
 $(eval $(call optional_package,LUA,lua5.4))
 $(eval $(call optional_package,OPENSSL,openssl))
 $(eval $(call optional_package,LIBBPF,libbpf libelf))
+$(eval $(call optional_package,LIBDW,libdw libelf))
+# It has no pkg-config file.
+$(eval $(call optional_package,LIBIBERTY,))
+OTHER_LIBS := $(if $(filter 1,$(WITH_LIBIBERTY)),-liberty) -lm
 
 PACKAGE_CFLAGS := $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(PACKAGES) 2>/dev/null))
 PACKAGE_LIBS := $(shell $(PKG_CONFIG) --libs $(PACKAGES) 2>/dev/null)
@@ -38,7 +44,7 @@ ALL_CPPFLAGS = -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 $(FEATURES) \
 ALL_CFLAGS = -std=gnu11 -pthread -fPIC -fvisibility=hidden -fno-semantic-interposition \
 	-fdebug-prefix-map=$(CURDIR)=. $(WARNINGS) $(CFLAGS) $(SANITIZE)
 ALL_LDFLAGS = -pthread -Wl,--as-needed $(CFLAGS) $(SANITIZE) $(LDFLAGS)
-ALL_LIBS = $(PACKAGE_LIBS) -lm $(LDLIBS)
+ALL_LIBS = $(PACKAGE_LIBS) $(OTHER_LIBS) $(LDLIBS)
 
 sources_in = $(sort $(shell find $(wildcard $(1)) /dev/null -name '*.c'))
 objects_of = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))

@@ -23,7 +23,7 @@ static: $(BUILD)/static/trace-cmd
 $(BUILD)/static/trace-cmd: $(CMD_OBJECTS) $(STATIC_LIB)
 	$(call say,LD)
 	$(Q)$(CC) -static -s $(ALL_LDFLAGS) $^ $(shell $(PKG_CONFIG) --static --libs $(PACKAGES)) \
-		-lm $(LDLIBS) -o $@ 2>$@.log || { cat $@.log >&2; exit 1; }
+		$(OTHER_LIBS) $(LDLIBS) -o $@ 2>$@.log || { cat $@.log >&2; exit 1; }
 
 # Workloads for guests of other architectures, which have no libraries.
 $(BUILD)/static/%: $(BUILD)/obj/utest/programs/%.o $(STATIC_LIB)

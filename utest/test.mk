@@ -10,7 +10,7 @@ TSAN := -O1 -fsanitize=thread
 
 UNIT_SOURCES := $(wildcard utest/unit/*/test_*.c)
 UNITS := $(patsubst utest/%.c,$(BUILD)/%,$(UNIT_SOURCES))
-PROGRAMS := $(patsubst utest/%.c,$(BUILD)/%,$(wildcard utest/programs/*.c))
+PROGRAMS := $(patsubst utest/%.c,$(BUILD)/%,$(wildcard utest/programs/*.c)) $(BUILD)/programs/shop
 SUPPORT_LIB := $(BUILD)/lib/libsupport.a
 
 .PHONY: setup programs units run-units test test-unit test-asan test-asan-cmd test-tsan test-cmd test-guest \
@@ -18,6 +18,7 @@ SUPPORT_LIB := $(BUILD)/lib/libsupport.a
 
 $(BUILD)/obj/utest/%.o: INCLUDES := -Iutest
 $(BUILD)/obj/utest/programs/%.o: INCLUDES := -Iutest -fno-omit-frame-pointer
+$(BUILD)/obj/utest/programs/spin_chain.o: INCLUDES := -fomit-frame-pointer
 
 $(SUPPORT_LIB): $(call objects_of,$(call sources_in,utest/support))
 	$(call say,AR)
@@ -30,6 +31,11 @@ $(BUILD)/unit/%: $(BUILD)/obj/utest/unit/%.o $(SUPPORT_LIB) $(STATIC_LIB)
 $(BUILD)/programs/%: $(BUILD)/obj/utest/programs/%.o $(SUPPORT_LIB) $(STATIC_LIB)
 	$(call say,LD)
 	$(Q)$(CC) $(ALL_LDFLAGS) $^ $(ALL_LIBS) -lcmocka -o $@
+
+# The tests know where this level of optimisation puts the arguments of its probes.
+$(BUILD)/programs/shop: utest/programs/shop.cc
+	$(call say,CXX)
+	$(Q)$(CXX) -O2 -fno-omit-frame-pointer -fno-optimize-sibling-calls $< -o $@
 
 $(BUILD)/preload/%.so: utest/preload/%.c
 	$(call say,CC)

@@ -87,6 +87,8 @@ const struct cli_option input_options[] = {
 	{ 0, "from", "TIME", "start at 12.5 (seconds) or +20ms (into the trace)",
 	  CLI_STRING(struct input_args, from) },
 	{ 0, "to", "TIME", "end at that time", CLI_STRING(struct input_args, to) },
+	{ 0, "symbols-from", "DIR", "name stripped programs' frames from the files there",
+	  CLI_STRING(struct input_args, defaults.symbols_from), .rare = true },
 	{ 0, "ts-offset", "NS", "add to the times of the last -i", CLI_CALL(set_offset),
 	  .rare = true },
 	{ 0, "ts2secs", "HZ", "turn the ticks of the last -i into time", CLI_CALL(set_hz),

@@ -11,3 +11,16 @@ def few_symbols(guest):
     )
     yield
     guest.run("umount -nl /proc/kallsyms")
+
+
+@pytest.fixture
+def few_symbols_for_sampling(guest):
+    """The same, with the one that a profile needs."""
+    guest.run(
+        """
+        [ -s /tmp/timer ] || grep -m1 -B20 ' perf_swevent_hrtimer$' /proc/kallsyms >/tmp/timer
+        mount -n --bind /tmp/timer /proc/kallsyms
+        """
+    )
+    yield
+    guest.run("umount -nl /proc/kallsyms")

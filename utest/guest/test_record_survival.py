@@ -6,7 +6,7 @@ import re
 import pytest
 from harness import Guest, ours, stock
 from harness.ftrace import both_kernels
-from harness.recordings import FEW_SYMBOLS, RECORDING, marks
+from harness.recordings import FEW_SYMBOLS, RECORDING, SETUID, marks
 
 QUIET = "-e sched_process_exec"
 PROMISED_S = 2
@@ -244,13 +244,6 @@ def test_sigusr1_cuts_a_file_and_keep_removes_only_its_own(guest):
 
     assert names == ["trace.dat.4", "trace.dat.7", "trace.dat.8"]
     assert [len(marks(stock("report", path))) for path in files[1:]] == [7, 8, 9]
-
-
-SETUID = """
-    mkdir -p suid home secret; mount -t tmpfs -o mode=755 suid suid; trap 'umount -l suid' EXIT
-    cp $(which trace-cmd) suid; chmod 4755 suid/trace-cmd; chown 65534 home; chmod 700 secret
-    as_user() { setpriv --reuid 65534 --regid 65534 --clear-groups suid/trace-cmd "$@"; }
-"""
 
 
 def test_setuid_traces_but_opens_files_and_runs_commands_as_the_user(guest):

@@ -10,7 +10,7 @@ from .process import run
 PACKAGES = (
     *("trace-cmd", "libtracecmd-dev", "libtraceevent-dev", "libtracefs-dev"),
     *("libtraceevent1-plugin", "libzstd1", "libxxhash0", "zlib1g", "liblua5.4-0", "libssl3t64"),
-    *("libbpf1", "kmod", "procps", "iproute2", "mount"),
+    *("libbpf1", "libdw1t64", "kmod", "procps", "iproute2", "mount"),
 )
 
 

@@ -19,6 +19,13 @@ recording() {
 }
 """
 
+# Shell: `as_user ARG...` runs a setuid trace-cmd as a user who owns home and cannot enter secret.
+SETUID = """
+    mkdir -p suid home secret; mount -t tmpfs -o mode=755 suid suid; trap 'umount -l suid' EXIT
+    cp $(which trace-cmd) suid; chmod 4755 suid/trace-cmd; chown 65534 home; chmod 700 secret
+    as_user() { setpriv --reuid 65534 --regid 65534 --clear-groups suid/trace-cmd "$@"; }
+"""
+
 
 def marks(report):
     """The numbers of the markers that the program `markers` wrote, in the order of a report."""

@@ -4,6 +4,7 @@
 #include "base/opts.h"
 #include "base/util.h"
 #include "event/catalog.h"
+#include "event/elf/symbol_folder.h"
 #include "private/cursor.h"
 
 static struct tcmd_error *set_up_clock(struct tcmd_reader *reader)
@@ -74,6 +75,20 @@ struct tcmd_error *reader_from_meta(const struct dat_meta *meta,
 	return NULL;
 }
 
+static struct tcmd_error *name_user_frames(struct tcmd_reader *reader)
+{
+	const char *folder = take_ptr(reader->opts.symbols_from);
+
+	for (size_t i = 0; folder && i < MAX(reader->origins.count, 1); i++) {
+		struct user_symbols *table = catalog_user_symbols(
+			reader->origins.count ? reader->origin_catalogs[i] : reader->catalog);
+
+		TRY(table ? symbol_folder_apply(folder, table, reader->opts.observer) :
+			    error_nomem());
+	}
+	return NULL;
+}
+
 struct tcmd_error *reader_from_file(struct dat_file *file, const struct tcmd_reader_opts *opts,
 				    struct tcmd_reader **ret)
 {
@@ -87,6 +102,7 @@ struct tcmd_error *reader_from_file(struct dat_file *file, const struct tcmd_rea
 	reader->file = file;
 	TRY(OPTS_LOAD(&reader->opts, opts));
 	TRY(error_wrap(adopt_meta(reader, dat_file_meta(file)), "%s", info->path));
+	TRY(name_user_frames(reader));
 	if (info->cut_short)
 		notice_warning(reader->opts.observer,
 			       "%s: the recording was cut short, or is still going on; "

@@ -182,8 +182,8 @@ static void classify_array(const struct tcmd_event *event, const struct declarat
 	if (is_stack(event, decl)) {
 		field->type = TCMD_TYPE_STACK;
 		field->element_bytes = (uint8_t)long_bytes;
-		/* A kernel stack is as long as its record, whatever the format declares. */
-		if (event->role == EVENT_ROLE_KERNEL_STACK)
+		/* A stack event is as long as its record, whatever the format declares. */
+		if (!(field->flags & FIELD_DYNAMIC))
 			field->flags |= FIELD_TAIL;
 	} else if (field->flags & FIELD_DYNAMIC && is_text(decl) &&
 		   scan_left(decl->dimensions) > 2) {

@@ -213,6 +213,13 @@ static void print_kernel_stack(const struct event_printer *how, const struct pri
 	}
 }
 
+/* In another recorder's file, the address of the mark is just what lay on the stack. */
+static bool is_marked_cut(const struct event_printer *how, const struct print_run *run)
+{
+	return user_symbols_find(catalog_user_symbols(run->catalog),
+				 (uint32_t)event_printer_number(how, run, 1), USER_STACK_CUT, NULL);
+}
+
 static void print_user_stack(const struct event_printer *how, const struct print_run *run,
 			     struct buf *out)
 {
@@ -220,6 +227,10 @@ static void print_user_stack(const struct event_printer *how, const struct print
 
 	buf_add_str(out, "<user stack trace>");
 	for (size_t i = 0; read_frame(how, run, i, &address) && address; i++) {
+		if (address == USER_STACK_CUT && is_marked_cut(how, run)) {
+			buf_add_str(out, "\n => " USER_STACK_CUT_NAME);
+			break;
+		}
 		print_hex(out, "\n =>  <", address, 2 * run->catalog->long_bytes);
 		buf_add_char(out, '>');
 	}
@@ -239,7 +250,9 @@ static void print_named_user_stack(const struct event_printer *how, const struct
 	for (size_t i = 0; read_frame(how, run, i, &address) && address; i++) {
 		const char *name = user_symbols_find(symbols, process, address, &offset);
 
-		if (name)
+		if (name && address == USER_STACK_CUT)
+			buf_printf(out, "\n=> %s", name);
+		else if (name)
 			buf_printf(out, "\n=> %s+0x%" PRIx64 " (%" PRIx64 ")", name, offset,
 				   address);
 		else

@@ -7,10 +7,10 @@
 
 /**
  * tcmd_kernel_list_probes - name the probes that match a description
- * @pattern: PROVIDER:FUNCTION:NAME with globs, or the start of that; NULL for all
+ * @pattern: PROVIDER:FUNCTION:NAME with globs, or the start of that; a file's path; NULL for all
  * @found: gets a line such as "syscall:close:entry(unsigned int fd)"; its error ends the list
  *
- * It needs the rights to read tracefs. Thread-safe.
+ * It needs the rights to read tracefs, except for a file's probes. Thread-safe.
  *
  * Return: TCMD_ERROR_NOT_FOUND, with the nearest names, if nothing matches.
  */

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "probe/define.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 #include <sys/utsname.h>
 #include <xxhash.h>
@@ -32,6 +33,7 @@ struct origin {
 	const char *result;
 	bool carried; /* parameter N is $aN */
 	bool guarded;
+	const struct usdt_place *place; /* NULL but for a USDT probe */
 };
 
 /* No word may reach past an element, as the next page need not exist. */
@@ -60,7 +62,7 @@ static uint32_t rounddown_to_word(uint32_t offset)
 
 static bool reads_user_memory(const struct site *site)
 {
-	return site->provider == PROVIDER_SYSCALL || site->provider == PROVIDER_UPROBE;
+	return site->provider == PROVIDER_SYSCALL || provider_has_file(site->provider);
 }
 
 /* The value after the first @loads of @fetch. */
@@ -74,6 +76,8 @@ static void write_value(const struct origin *origin, const struct fetch *fetch, 
 		buf_add_str(out, origin->result);
 	else if (origin->carried)
 		buf_printf(out, "$a%d", fetch->parameter);
+	else if (origin->place)
+		buf_add_str(out, origin->place->arguments[fetch->parameter].source);
 	else
 		buf_add_str(out, origin->site->parameters.items[fetch->parameter].source);
 	buf_fill(out, ')', loads);
@@ -179,7 +183,7 @@ static void write_head(const struct site *site, const struct probe_event *event,
 	else if (site->provider == PROVIDER_TRACEPOINT)
 		buf_printf(out, "%s.%s", site->scope, site->name);
 	else if (site->provider == PROVIDER_PROFILE)
-		buf_add_str(out, "timer.hrtimer_expire_entry timer=$function:x64");
+		buf_add_str(out, "timer.hrtimer_expire_entry timer=$function:x64 now=$now:u64");
 	else
 		buf_add_str(out, site->target);
 }
@@ -335,6 +339,37 @@ static struct tcmd_error *add_carrier(struct tcmd_plan *plan, const struct site 
 	return plan_add_trigger(plan, buf_str(&saved_args->exit), buf_str(&saved_args->recall));
 }
 
+static void write_fetches(const struct origin *origin, const struct probe_event *event,
+			  struct buf *out)
+{
+	for (size_t i = 0; i < event->fetches.list.count; i++)
+		write_fetch(origin, &event->fetches.list.items[i], out);
+	if (origin->guarded && probe_event_has_guards(event))
+		buf_add_str(out,
+			    " " GUARD_CONTROL "=+0(+0(\\0)):string " GUARD_ROOM "=$comm:string");
+}
+
+/* The kernel counts the semaphore up in every process that maps the file, and down at the end. */
+static struct tcmd_error *define_usdt(struct tcmd_plan *plan, struct origin *origin,
+				      const struct probe_event *event)
+{
+	const struct site *site = origin->site;
+
+	for (size_t i = 0; i < site->nr_places; i++) {
+		cleanup_buf struct buf line = {};
+
+		origin->place = &site->places[i];
+		buf_printf(&line, "p:%s/%s %s:0x%" PRIx64, event->system, event->name, site->target,
+			   origin->place->offset);
+		if (origin->place->semaphore)
+			buf_printf(&line, "(0x%" PRIx64 ")", origin->place->semaphore);
+		write_fetches(origin, event, &line);
+		TRY(buf_error(&line));
+		TRY(i ? names_add(&plan->further_places, buf_str(&line)) : add_line(plan, &line));
+	}
+	return NULL;
+}
+
 struct tcmd_error *define_event(struct tcmd_plan *plan, const struct site *site,
 				const struct probe_event *event, bool guarded)
 {
@@ -342,6 +377,8 @@ struct tcmd_error *define_event(struct tcmd_plan *plan, const struct site *site,
 	struct origin origin = { .site = site, .guarded = guarded };
 	cleanup_buf struct buf line = {};
 
+	if (site->provider == PROVIDER_USDT)
+		return define_usdt(plan, &origin, event);
 	/* A kernel whose paths need an argument at the return keeps it by itself. */
 	for (size_t i = 0; event->fetches.at_return && !site->data && i < site->parameters.count;
 	     i++)
@@ -355,10 +392,6 @@ struct tcmd_error *define_event(struct tcmd_plan *plan, const struct site *site,
 	} else {
 		write_head(site, event, "", event->fetches.at_return, &line);
 	}
-	for (size_t i = 0; i < event->fetches.list.count; i++)
-		write_fetch(&origin, &event->fetches.list.items[i], &line);
-	if (guarded && probe_event_has_guards(event))
-		buf_add_str(&line,
-			    " " GUARD_CONTROL "=+0(+0(\\0)):string " GUARD_ROOM "=$comm:string");
+	write_fetches(&origin, event, &line);
 	return add_line(plan, &line);
 }

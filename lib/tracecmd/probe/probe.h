@@ -41,6 +41,10 @@ struct tcmd_error *probes_rewrite_formats(struct probes *probes, struct dat_meta
 void probes_scrub(const struct probes *probes, const struct dat_page_format *format, void *pages,
 		  size_t bytes, int *state);
 
+/* Return: 0 if no probe samples. */
+uint64_t probes_sample_period_ns(const struct probes *probes);
+
+/* Not where the recorder has timers of its own, for unwinding. */
 struct tcmd_error *probes_start_sampling(struct probes *probes, unsigned int nr_cpus);
 
 #endif

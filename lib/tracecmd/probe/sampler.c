@@ -42,6 +42,11 @@ struct tcmd_error *sampler_prepare(struct probes *probes, uint64_t period_ns, st
 	return buf_error(filter);
 }
 
+uint64_t probes_sample_period_ns(const struct probes *probes)
+{
+	return probes ? probes->sample_period_ns : 0;
+}
+
 struct tcmd_error *probes_start_sampling(struct probes *probes, unsigned int nr_cpus)
 {
 	if (!probes || !probes->sample_period_ns)

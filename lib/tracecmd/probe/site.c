@@ -1,18 +1,19 @@
 /* SPDX-License-Identifier: MIT */
 #include "probe/site.h"
 
-#include <dlfcn.h>
 #include <fnmatch.h>
 #include <inttypes.h>
 #include <stdio.h>
 
 #include "event/catalog.h"
+#include "event/elf/demangle.h"
+#include "event/elf/functions.h"
 #include "event/layout.h"
 #include "private/parse.h"
 #include "trace-dat/meta/meta.h"
 #include "tracefs/ftrace.h"
 #include "tracefs/inventory.h"
-#include "probe/elf_symbols.h"
+#include "probe/program.h"
 #include "probe/syscall_data.h"
 
 #define SYSCALL_PREFIX "syscalls:sys_enter_"
@@ -365,76 +366,116 @@ static struct tcmd_error *find_functions(struct search *search)
 	return NULL;
 }
 
-/* Adds each place where a shared library may lie, the C library's folder first. */
-static struct tcmd_error *add_library_dirs(struct names *dirs)
-{
-	Dl_info libc;
-	const char *slash =
-		dladdr(stdin, &libc) && libc.dli_fname ? strrchr(libc.dli_fname, '/') : NULL;
-
-	if (slash)
-		TRY(names_addf(dirs, "%.*s", (int)(slash - libc.dli_fname), libc.dli_fname));
-	return names_split(dirs, "/usr/local/lib:/usr/lib64:/lib64:/usr/lib:/lib", ":");
-}
-
-/* A bare name is a program on the PATH, or a library. */
-static struct tcmd_error *resolve_file(const char *name, char **ret)
-{
-	cleanup_names struct names dirs = {};
-
-	if (!strchr(name, '/'))
-		TRY(strstr(name, ".so") ?
-			    add_library_dirs(&dirs) :
-			    names_split(&dirs, getenv("PATH") ?: "/usr/bin:/bin", ":"));
-	names_each(dir, &dirs) {
-		cleanup_buf struct buf path = {};
-
-		buf_printf(&path, "%s/%s", dir, name);
-		if (!access(buf_str(&path), R_OK) && (*ret = realpath(buf_str(&path), NULL)))
-			return NULL;
-	}
-	if (access(name, R_OK) || !(*ret = realpath(name, NULL)))
-		return error_from_errno(errno, "%s", name);
-	return NULL;
-}
-
 static struct tcmd_error *report_user_function(struct search *search, const char *path,
-					       const struct elf_function *function)
+					       uint64_t offset, const char *name)
 {
 	cleanup_buf struct buf target = {};
 	cleanup_site struct site site = { .provider = PROVIDER_UPROBE,
 					  .scope = search->spec->scope,
-					  .name = function->name };
+					  .name = name };
 
-	if (function->indirect && is_glob(search->spec->function))
-		return NULL;
-	if (function->indirect)
-		return error_new(UNSUPPORTED, "%s only picks a version of itself when it is loaded",
-				 function->name);
-	buf_printf(&target, "%s:0x%" PRIx64, path, function->offset);
+	buf_printf(&target, "%s:0x%" PRIx64, path, offset);
 	site.target = buf_str(&target);
 	TRY(add_untyped_parameters(&site));
 	return search->found(search->context, &site);
 }
 
+/* A function has the name of its source, which may look like a glob, and the linker's. */
+static bool names_function(struct search *search, const struct elf_function *function,
+			   const char *name)
+{
+	if (str_equal(search->pattern, name) || str_equal(search->pattern, function->name)) {
+		search->matches++;
+		return true;
+	}
+	/* A cold part is jumped to, so a return probe would overwrite something else. */
+	if (is_glob(search->pattern) && (function->indirect || strstr(name, ".cold")))
+		return false;
+	return matches(search, name) ||
+	       (str_has_prefix(search->pattern, "_Z") && matches(search, function->name));
+}
+
 static struct tcmd_error *find_user_functions(struct search *search)
 {
-	cleanup_elf_symbols struct elf_symbols symbols = {};
-	cleanup_free char *path = NULL;
-	uint64_t probed = UINT64_MAX;
+	cleanup_elf_functions struct elf_functions functions = {};
+	cleanup_program struct program program = {};
+	cleanup_buf struct buf name = {};
+	uint64_t probed = UINT64_MAX, offset;
 
-	TRY(resolve_file(search->spec->scope, &path));
-	if (search->finder->held)
-		TRY(setuid_hold_file(search->finder->held, &path));
-	if (strpbrk(path, " \t\n#"))
-		return error_new(UNSUPPORTED, "the kernel takes no blank or '#' in the path %s",
-				 path);
-	TRY(elf_symbols_load(path, &symbols));
-	vec_for_each(function, &symbols.functions) {
-		if (function->offset == probed || !matches(search, function->name))
+	TRY(program_open(search->spec->scope, search->finder->held, &program));
+	TRY(elf_functions_load(&functions, &program.file, -1));
+	vec_for_each(function, &functions.list) {
+		if (!elf_file_offset(&program.file, function->address, &offset) || offset == probed)
 			continue;
-		probed = function->offset;
-		TRY(report_user_function(search, path, function));
+		name.len = 0;
+		demangle(function->name, &name);
+		if (!names_function(search, function, buf_str(&name)))
+			continue;
+		if (function->indirect)
+			return error_new(UNSUPPORTED,
+					 "%s only picks a version of itself when it is loaded",
+					 buf_str(&name));
+		probed = offset;
+		TRY(report_user_function(search, program.path, offset, buf_str(&name)));
+	}
+	return buf_error(&name);
+}
+
+static struct tcmd_error *add_usdt_parameter(struct search *search, unsigned int index,
+					     struct site *site)
+{
+	const struct usdt_argument *argument = &site->places->arguments[index];
+	struct site_parameter *parameter = vec_add(&site->parameters);
+	char type[16];
+
+	if (!parameter)
+		return error_nomem();
+	snprintf(parameter->name, sizeof(parameter->name), "arg%u", index);
+	for (size_t i = 0; i < site->nr_places; i++) {
+		if (!*site->places[i].arguments[index].source) {
+			strcpy(parameter->spelling, "unreadable ");
+			return NULL;
+		}
+	}
+	snprintf(type, sizeof(type), "__%c%u", argument->is_signed ? 's' : 'u',
+		 8 * argument->bytes);
+	snprintf(parameter->spelling, sizeof(parameter->spelling), "%s ", type + 2);
+	snprintf(parameter->source, sizeof(parameter->source), "%s", argument->source);
+	return ctypes_parse(search->finder->types, type, &parameter->type);
+}
+
+static struct tcmd_error *report_usdt(struct search *search, const char *path,
+				      const struct usdt_place *places, size_t count)
+{
+	cleanup_site struct site site = { .provider = PROVIDER_USDT,
+					  .scope = search->spec->scope,
+					  .name = places->name,
+					  .target = path,
+					  .typed = true,
+					  .places = places,
+					  .nr_places = count };
+
+	for (unsigned int i = 0; i < places->nr_arguments; i++)
+		TRY(add_usdt_parameter(search, i, &site));
+	return search->found(search->context, &site);
+}
+
+static struct tcmd_error *find_usdt(struct search *search)
+{
+	cleanup_usdt_places struct usdt_places places = {};
+	cleanup_program struct program program = {};
+
+	TRY(program_open(search->spec->scope, search->finder->held, &program));
+	TRY(error_wrap(usdt_places_load(&program.file, &places), "%s", search->spec->scope));
+	if (!places.list.count)
+		return error_new(NOT_FOUND, "%s has no USDT probes", search->spec->scope);
+	for (size_t first = 0, end = 0; first < places.list.count; first = end) {
+		const struct usdt_place *all = places.list.items;
+
+		while (end < places.list.count && usdt_places_share_event(&all[first], &all[end]))
+			end++;
+		if (matches(search, all[first].name))
+			TRY(report_usdt(search, program.path, &all[first], end - first));
 	}
 	return NULL;
 }
@@ -454,6 +495,8 @@ struct tcmd_error *site_find(struct site_finder *finder, const struct probe_spec
 		TRY(find_user_functions(&search));
 	else if (spec->classes)
 		TRY(find_classes(&search));
+	else if (spec->provider == PROVIDER_USDT)
+		TRY(find_usdt(&search));
 	else
 		TRY(find_events(&search));
 	if (search.matches)

@@ -7,6 +7,7 @@
 #include "probe/kernel_types.h"
 #include "probe/setuid.h"
 #include "probe/spec.h"
+#include "probe/usdt.h"
 
 #define SITE_NAME_BYTES 48
 
@@ -37,15 +38,17 @@ enum site_data {
 
 struct site {
 	enum provider provider;
-	const char *scope; /* a tracepoint's system or a uprobe's file; else "" */
+	const char *scope; /* a tracepoint's system or the file of a probe in a program; else "" */
 	const char *name;
-	const char *target; /* what a kprobe or uprobe is set on */
+	const char *target; /* what a kprobe or uprobe is set on; a USDT probe's file */
 	VEC(struct site_parameter) parameters;
 	bool typed; /* the parameters are all there are, and not just arg0, arg1... */
 	bool has_result;
 	struct ctype result;
 	enum site_data data;
 	bool has_path_probe; /* a SITE_DATA_PATH site comes after it */
+	const struct usdt_place *places; /* of a USDT probe, each with sources of its own */
+	size_t nr_places;
 };
 
 /* Caches what is slow to read. All zero but for the first two at first. */

@@ -3,6 +3,7 @@
 
 #include <fnmatch.h>
 
+#include "base/buf.h"
 #include "base/cleanup.h"
 #include "base/util.h"
 #include "event/syscall_signatures.h"
@@ -12,7 +13,7 @@
 #define MAX_SAMPLE_HZ 100000 /* the kernel stretches any shorter period */
 
 const char *const provider_names[PROVIDER_COUNT] = {
-	"tracepoint", "syscall", "kprobe", "uprobe", "profile",
+	"tracepoint", "syscall", "kprobe", "uprobe", "usdt", "profile",
 };
 
 void probe_spec_deinit(struct probe_spec *spec)
@@ -32,8 +33,8 @@ static struct tcmd_error *parse_provider(const char *name, enum provider *ret)
 		tcmd_nearest_offer(&nearest, provider_names[*ret]);
 	}
 	return error_new(INVALID,
-			 "'%s' is none of tracepoint, syscall, kprobe, uprobe and profile%s", name,
-			 tcmd_nearest_hint(&nearest));
+			 "'%s' is none of tracepoint, syscall, kprobe, uprobe, usdt and profile%s",
+			 name, tcmd_nearest_hint(&nearest));
 }
 
 static struct tcmd_error *parse_edge(const char *name, struct probe_spec *spec)
@@ -92,10 +93,52 @@ static struct tcmd_error *parse_classes(struct probe_spec *spec)
 	return NULL;
 }
 
-static struct tcmd_error *parse_description(const char *text, struct probe_spec *spec)
+/* Splits the description that @text begins with at single colons, and leaves *@text after it. */
+static struct tcmd_error *split_description(char **text, struct names *parts)
 {
-	TRY(names_split(&spec->parts, text, ":"));
+	cleanup_buf struct buf part = {};
+	bool quoted = false;
 
+	for (char *at = *text;; at++) {
+		bool ends = !*at || (!quoted && strchr(BLANKS "(", *at));
+		/* In a function of a program, as in app::run. */
+		bool joins = *at == ':' && at[1] == ':' && parts->count == 2 &&
+			     str_equal(parts->at[0], provider_names[PROVIDER_UPROBE]) && part.len;
+
+		if (*at == '"') {
+			quoted = !quoted;
+		} else if (joins) {
+			buf_add(&part, at++, 2);
+		} else if (!ends && (quoted || *at != ':')) {
+			buf_add_char(&part, *at);
+		} else if (part.len) {
+			TRY(names_add(parts, buf_str(&part)));
+			part.len = 0;
+		}
+		if (ends) {
+			*text = at;
+			return quoted ? error_new(INVALID, "a '\"' is not closed") :
+					buf_error(&part);
+		}
+	}
+}
+
+static struct tcmd_error *parse_usdt(struct probe_spec *spec)
+{
+	struct names *parts = &spec->parts;
+
+	if (parts->count < 3 || parts->count > 4)
+		return error_new(INVALID, "expected usdt:FILE:[PROVIDER:]NAME");
+	TRY(names_addf(parts, "%s:%s", parts->count == 4 ? parts->at[2] : "*",
+		       parts->at[parts->count - 1]));
+	spec->scope = parts->at[1];
+	spec->function = parts->at[parts->count - 1];
+	spec->at_entry = true;
+	return NULL;
+}
+
+static struct tcmd_error *parse_description(struct probe_spec *spec)
+{
 	char **part = spec->parts.at;
 	size_t count = spec->parts.count;
 
@@ -116,6 +159,8 @@ static struct tcmd_error *parse_description(const char *text, struct probe_spec 
 		spec->scope = part[1];
 		spec->function = part[2];
 		return parse_edge(count == 4 ? part[3] : NULL, spec);
+	case PROVIDER_USDT:
+		return parse_usdt(spec);
 	case PROVIDER_PROFILE:
 		return parse_rate(count == 3 ? part[1] : "", part[count - 1], spec);
 	default:
@@ -174,17 +219,15 @@ struct tcmd_error *probe_spec_parse(const char *text, struct probe_spec *spec)
 	text += strspn(text, BLANKS);
 	*spec = (struct probe_spec){ .text = strdup(text) };
 
-	size_t length = strcspn(text, BLANKS "(");
-	cleanup_free char *description = strndup(text, length);
+	char *at = spec->text;
 
-	if (!spec->text || !description)
+	if (!spec->text)
 		return error_nomem();
 	for (char *newline; (newline = strchr(spec->text, '\n'));)
 		*newline = ' ';
-	TRY(parse_description(description, spec));
-
-	char *at = spec->text + length + strspn(spec->text + length, BLANKS);
-
+	TRY(split_description(&at, &spec->parts));
+	TRY(parse_description(spec));
+	at += strspn(at, BLANKS);
 	if (*at == '(')
 		TRY(parse_arguments(&at, spec));
 	if (spec->classes && spec->has_arguments)

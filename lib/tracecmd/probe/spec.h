@@ -11,6 +11,7 @@ enum provider {
 	PROVIDER_SYSCALL,
 	PROVIDER_KPROBE,
 	PROVIDER_UPROBE,
+	PROVIDER_USDT,
 	PROVIDER_PROFILE,
 	PROVIDER_COUNT,
 };
@@ -22,8 +23,8 @@ extern const char *const provider_names[PROVIDER_COUNT];
 struct probe_spec {
 	char *text;
 	enum provider provider;
-	const char *scope; /* a tracepoint's system or a uprobe's file */
-	const char *function; /* a glob; for a tracepoint, of events */
+	const char *scope; /* a tracepoint's system or the file of a probe in a program */
+	const char *function; /* a glob; for a tracepoint, of events; for USDT, of PROVIDER:NAME */
 	unsigned int classes; /* of system calls, if the function names some: enum syscall_class */
 	bool at_entry, at_return;
 	bool edge_named; /* the description says which */
@@ -40,6 +41,11 @@ struct probe_spec {
 struct tcmd_error *probe_spec_parse(const char *text, struct probe_spec *spec);
 void probe_spec_deinit(struct probe_spec *spec);
 #define cleanup_probe_spec __attribute__((cleanup(probe_spec_deinit)))
+
+static inline bool provider_has_file(enum provider provider)
+{
+	return provider == PROVIDER_UPROBE || provider == PROVIDER_USDT;
+}
 
 static inline bool is_glob(const char *pattern)
 {

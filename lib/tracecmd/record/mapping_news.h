@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * The kernel's news of forks, execs and new code mappings, from a perf event on
- * each CPU that counts nothing. It catches processes too brief to find in /proc.
+ * each CPU. It catches processes too brief to find in /proc.
  */
 #ifndef RECORD_MAPPING_NEWS_H
 #define RECORD_MAPPING_NEWS_H
@@ -10,7 +10,12 @@
 
 struct mapping_news;
 
-struct tcmd_error *mapping_news_open(struct mapping_news **ret);
+/*
+ * In a pid namespace, @own_pids is given our pid for each new process, by the kernel's.
+ * It is borrowed, and NULL elsewhere. Each piece of news wakes @epoll_fd.
+ */
+struct tcmd_error *mapping_news_open(unsigned int nr_cpus, struct map *own_pids, int epoll_fd,
+				     struct mapping_news **ret);
 
 /* These accept NULL. */
 void mapping_news_close(struct mapping_news *news);

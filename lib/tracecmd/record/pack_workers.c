@@ -51,19 +51,33 @@ static void give_way(struct worker *worker, const struct kagent_batch *batch)
 						clock_ns(CLOCK_MONOTONIC));
 }
 
+static struct tcmd_error *put(struct worker *worker, struct pack_workers_source *source,
+			      const void *pages, size_t bytes)
+{
+	TRY(packer_put(&worker->packer, source->buffer, source->cpu, pages, bytes,
+		       &source->events));
+	source->page_bytes += bytes;
+	return NULL;
+}
+
 static struct tcmd_error *carry(struct worker *worker, const struct kagent_batch *batch)
 {
 	const struct pack_workers_opts *opts = &worker->pack_workers->opts;
 	struct pack_workers_source *source = &opts->sources[batch->source];
 	struct dat_page_format format = dat_meta_page_format(opts->catalog->meta, source->buffer);
+	__attribute__((cleanup(dat_builder_deinit))) struct dat_builder replacement;
+	size_t chunk_bytes = MAX(DAT_CHUNK_BYTES, format.page_bytes);
 
+	dat_builder_init(&replacement, &format);
 	if (!opts->sink->wants_pages)
 		give_way(worker, batch);
 	if (opts->inspect)
-		opts->inspect(opts->context, source, &format, batch->pages, batch->bytes);
-	TRY(packer_put(&worker->packer, source->buffer, source->cpu, batch->pages, batch->bytes,
-		       &source->events));
-	source->page_bytes += batch->bytes;
+		TRY(opts->inspect(opts->context, source, batch->pages, batch->bytes, &replacement));
+	if (!replacement.done_bytes)
+		TRY(put(worker, source, batch->pages, batch->bytes));
+	for (size_t at = 0; at < replacement.done_bytes; at += chunk_bytes)
+		TRY(put(worker, source, replacement.pages + at,
+			MIN(chunk_bytes, replacement.done_bytes - at)));
 	worker->pack_workers->batches++;
 	return NULL;
 }

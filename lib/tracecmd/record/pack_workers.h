@@ -8,6 +8,7 @@
 
 #include "kernel-agent/agent.h"
 #include "record/pace.h"
+#include "trace-dat/page/builder.h"
 #include "trace-dat/page/chunk.h"
 #include "trace-dat/write/sink.h"
 
@@ -36,9 +37,12 @@ struct pack_workers_opts {
 	const struct dat_unwanted *unwanted; /* or NULL; it may change until the start */
 	struct pace_opts pace; /* each pack_workers_flush() counts as a commit */
 
-	/* Sees each batch before the sink does, and may change it. */
-	void (*inspect)(void *context, struct pack_workers_source *source,
-			const struct dat_page_format *format, void *pages, size_t bytes);
+	/*
+	 * Sees each batch before the sink does, and may change it. Or else it may finish pages in
+	 * @replacement, which is empty and has the batch's format, to take the batch's place.
+	 */
+	struct tcmd_error *(*inspect)(void *context, struct pack_workers_source *source,
+				      void *pages, size_t bytes, struct dat_builder *replacement);
 	/* The sink has failed, and the pack workers are ending. */
 	void (*failed)(void *context);
 	void *context;

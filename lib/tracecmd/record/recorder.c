@@ -123,7 +123,10 @@ static struct tcmd_error *start_tracing(struct tcmd_recorder *recorder)
 
 	TRY(session_arm(recorder->session));
 	pack_workers_start(recorder->pack_workers);
-	TRY(probes_start_sampling(recorder->probes, session_nr_cpus(recorder->session)));
+	if (user_stacks_unwinds(recorder->user_stacks))
+		TRY(user_stacks_start_sampling(recorder->user_stacks));
+	else
+		TRY(probes_start_sampling(recorder->probes, session_nr_cpus(recorder->session)));
 	return session_start(recorder->session);
 }
 

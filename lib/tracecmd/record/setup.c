@@ -302,29 +302,32 @@ static struct tcmd_error *watch_mappings(struct tcmd_recorder *recorder)
 
 	if (!recorder->opts.proc_maps && !wants_user_stacks(recorder->plan))
 		return NULL;
-	if (pids_need_translation()) {
-		notice_warning(recorder->opts.observer,
-			       "user functions will have no names: in a pid namespace, the "
-			       "processes of the trace cannot be found in /proc");
-		return NULL;
-	}
 	recorder->command_pid = recorder->workload.pid;
 
-	WITH_ROOT_RIGHTS;
+	struct user_stacks_opts opts = {
+		.session = recorder->session,
+		.catalog = recorder->catalog,
+		.live = reader ? catalog_user_symbols(tcmd_reader_catalog(reader)) : NULL,
+		.observer = recorder->opts.observer,
+		.sample_period_ns = probes_sample_period_ns(recorder->probes),
+	};
 
-	return user_stacks_create(recorder->catalog,
-				  reader ? catalog_user_symbols(tcmd_reader_catalog(reader)) : NULL,
-				  recorder->opts.observer, &recorder->user_stacks);
+	allow_descriptors(3 * recorder->sources.count +
+			  user_stacks_descriptors(session_nr_cpus(recorder->session)));
+	return user_stacks_create(&opts, &recorder->user_stacks);
 }
 
-static void inspect(void *context, struct pack_workers_source *source,
-		    const struct dat_page_format *format, void *pages, size_t bytes)
+static struct tcmd_error *inspect(void *context, struct pack_workers_source *source, void *pages,
+				  size_t bytes, struct dat_builder *replacement)
 {
 	const struct tcmd_recorder *recorder = context;
 
-	probes_scrub(recorder->probes, format, pages, bytes, &source->inspector_state);
-	if (recorder->user_stacks)
-		user_stacks_inspect(recorder->user_stacks, format, pages, bytes);
+	probes_scrub(recorder->probes, &replacement->format, pages, bytes,
+		     &source->inspector_state);
+	if (!recorder->user_stacks)
+		return NULL;
+	return user_stacks_rewrite(recorder->user_stacks, source->buffer, source->cpu, pages, bytes,
+				   replacement);
 }
 
 /*

@@ -1,37 +1,55 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Naming the frames of user stacks while the processes that they belong to can
- * still be looked at. The answers are lines as event/user_symbols.h describes.
+ * Making user stacks true while their processes can still be looked at. The kernel follows
+ * frame pointers for up to eight frames, whatever they lead to. Here its stack is cut where it
+ * leaves the code, a profile's is replaced by an unwound one, and the frames get their names.
+ *
+ * A thread keeps up with the kernel's news of mappings and with the profile's samples.
+ * Every call is thread-safe, and is to be made without borrowed rights.
  */
 #ifndef RECORD_USER_STACKS_H
 #define RECORD_USER_STACKS_H
 
 #include "base/buf.h"
 #include "trace-dat/meta/meta.h"
+#include "trace-dat/page/builder.h"
 
+struct session;
 struct tcmd_catalog;
 struct user_stacks;
 struct user_symbols;
 
-/*
- * Notes the mappings of the processes that exist, and follows those that come.
- * @catalog is borrowed. So is @live, which may be NULL, and gets each answer at once.
- */
-struct tcmd_error *user_stacks_create(const struct tcmd_catalog *catalog, struct user_symbols *live,
-				      const struct tcmd_observer *observer,
+/* Everything is borrowed. */
+struct user_stacks_opts {
+	struct session *session;
+	const struct tcmd_catalog *catalog;
+	struct user_symbols *live; /* gets each name at once; may be NULL */
+	const struct tcmd_observer *observer;
+	uint64_t sample_period_ns; /* of the profile; 0: there is none */
+};
+
+/* How many descriptors it may have open, besides one for each buffer. */
+size_t user_stacks_descriptors(unsigned int nr_cpus);
+
+/* Notes the mappings of the processes that exist, and follows those that come. */
+struct tcmd_error *user_stacks_create(const struct user_stacks_opts *opts,
 				      struct user_stacks **ret);
 
-/* Accepts NULL. */
+/* These two accept NULL. */
 void user_stacks_destroy(struct user_stacks *stacks);
 
-/* Looks up the new addresses in the user_stack records of @pages. Thread-safe. */
-void user_stacks_inspect(struct user_stacks *stacks, const struct dat_page_format *format,
-			 const void *pages, size_t bytes);
+/* Whether it has the profile's timers, which user_stacks_start_sampling() then starts. */
+bool user_stacks_unwinds(const struct user_stacks *stacks);
+struct tcmd_error *user_stacks_start_sampling(struct user_stacks *stacks);
 
 /*
- * Catches up with the kernel's news of mappings, so call it about once a second. If there are
- * new answers, stores them all in @meta and sets *@changed. Safe beside user_stacks_inspect().
+ * Adds the records of @pages to @out, with each user_stack rewritten, and flushes it.
+ * If none needs it, @out stays empty. A CPU's pages must come in order.
  */
+struct tcmd_error *user_stacks_rewrite(struct user_stacks *stacks, uint32_t buffer, uint32_t cpu,
+				       const void *pages, size_t bytes, struct dat_builder *out);
+
+/* If there are new names, stores them all in @meta and sets *@changed. Call it now and then. */
 struct tcmd_error *user_stacks_save(struct user_stacks *stacks, struct dat_meta *meta,
 				    bool *changed);
 

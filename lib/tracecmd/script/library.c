@@ -10,8 +10,8 @@
 
 static bool names_probe(const char *name)
 {
-	static const char *const providers[] = { "tracepoint:", "syscall:", "kprobe:", "uprobe:",
-						 "profile:" };
+	static const char *const providers[] = { "tracepoint:", "syscall:", "kprobe:",
+						 "uprobe:",	"usdt:",    "profile:" };
 
 	for (size_t i = 0; i < ARRAY_SIZE(providers); i++) {
 		if (str_has_prefix(name, providers[i]))

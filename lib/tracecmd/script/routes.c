@@ -50,6 +50,9 @@ static bool same_place_selects(const char *spec, const struct tcmd_event *event)
 		return name_selects(name, event);
 	if (str_has_prefix(spec, "profile:"))
 		return name_selects(PROBE_SYSTEM ":profile", event);
+	/* Only the recorded description tells a USDT probe's event from any other. */
+	if (str_has_prefix(spec, "usdt:"))
+		return false;
 	/* An event's name does not tell its file. */
 	if (str_has_prefix(spec, "uprobe:") && strchr(name, ':'))
 		name = strchr(name, ':') + 1;

@@ -271,6 +271,9 @@ struct tcmd_error *session_set_up(struct session *session)
 		TRY(translate_pids(session, target));
 	names_each(line, &plan->dynamic_events)
 		TRY(create_dynamic_event(session, line));
+	/* They go with their events. */
+	names_each(line, &plan->further_places)
+		TRY(ftrace_append("dynamic_events", line));
 	vec_for_each(target, &session->targets)
 		TRY(explain(target, prepare(session, target)));
 	if (session_starts_clean(session))

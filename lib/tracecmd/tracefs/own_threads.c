@@ -37,6 +37,12 @@ struct tcmd_error *session_pids_to_hide(struct session *session, const pid_t *ti
 	return NULL;
 }
 
+struct tcmd_error *session_translate_pids(struct session *session, const struct names *ours,
+					  struct names *kernels)
+{
+	return pids_translate_each(session->journal, ours, kernels);
+}
+
 bool session_is_system_call(const char *event)
 {
 	if (str_has_prefix(event, "raw_"))

@@ -71,8 +71,14 @@ static struct tcmd_error *trace_own_waits(const char *instance, int pipe_fd)
 	return ftrace_write(event_path(instance, WAIT_EVENT, "enable"), "1");
 }
 
+enum if_ended {
+	ENDED_FAILS,
+	ENDED_IS_LEFT_OUT,
+	ENDED_IS_ZERO,
+};
+
 static struct tcmd_error *ask_kernel(const char *instance, const struct names *pids,
-				     bool may_have_ended, struct names *out)
+				     enum if_ended if_ended, struct names *out)
 {
 	cleanup_close int pipe_fd = -1;
 
@@ -88,16 +94,16 @@ static struct tcmd_error *ask_kernel(const char *instance, const struct names *p
 			waitid(P_PID, (id_t)pid, &unused, WEXITED | WNOHANG | WNOWAIT);
 			TRY(take_number(pipe_fd, " pid=", NULL, &global));
 		}
-		if (!pid || global)
+		if (!pid || global || if_ended == ENDED_IS_ZERO)
 			TRY(names_addf(out, "%ld", global));
-		else if (!may_have_ended)
+		else if (if_ended == ENDED_FAILS)
 			return error_new(NOT_FOUND, "no task in it has the pid %ld", pid);
 	}
 	return NULL;
 }
 
 static struct tcmd_error *translate(struct journal *journal, const struct names *pids,
-				    bool may_have_ended, struct names *out)
+				    enum if_ended if_ended, struct names *out)
 {
 	size_t before = journal_length(journal);
 	char instance[64];
@@ -107,7 +113,7 @@ static struct tcmd_error *translate(struct journal *journal, const struct names 
 	ftrace_name_scratch(instance, sizeof(instance), "pids");
 
 	struct tcmd_error *err = change_create_instance(journal, instance) ?:
-					 ask_kernel(instance, pids, may_have_ended, out);
+					 ask_kernel(instance, pids, if_ended, out);
 
 	return error_wrap(error_first(err, journal_undo(journal, before)),
 			  "cannot translate the pids of this pid namespace to the kernel's");
@@ -116,13 +122,19 @@ static struct tcmd_error *translate(struct journal *journal, const struct names 
 struct tcmd_error *pids_translate(struct journal *journal, const struct names *pids,
 				  struct names *out)
 {
-	return translate(journal, pids, false, out);
+	return translate(journal, pids, ENDED_FAILS, out);
 }
 
 struct tcmd_error *pids_translate_running(struct journal *journal, const struct names *pids,
 					  struct names *out)
 {
-	return translate(journal, pids, true, out);
+	return translate(journal, pids, ENDED_IS_LEFT_OUT, out);
+}
+
+struct tcmd_error *pids_translate_each(struct journal *journal, const struct names *pids,
+				       struct names *out)
+{
+	return translate(journal, pids, ENDED_IS_ZERO, out);
 }
 
 struct tcmd_error *pids_translate_chosen(struct journal *journal,

@@ -24,6 +24,10 @@ struct tcmd_error *pids_translate(struct journal *journal, const struct names *p
 struct tcmd_error *pids_translate_running(struct journal *journal, const struct names *pids,
 					  struct names *out);
 
+/* The same, but they give 0, so that the two lists stay in step. */
+struct tcmd_error *pids_translate_each(struct journal *journal, const struct names *pids,
+				       struct names *out);
+
 /* The same for tasks that the user chose, who is told what the trace will call them. */
 struct tcmd_error *pids_translate_chosen(struct journal *journal,
 					 const struct tcmd_observer *observer,

@@ -64,6 +64,7 @@ void tcmd_plan_destroy(struct tcmd_plan *plan)
 		free(setting->value);
 	vec_deinit(&plan->settings);
 	names_free(&plan->dynamic_events);
+	names_free(&plan->further_places);
 	free(plan);
 }
 
@@ -322,6 +323,7 @@ struct tcmd_error *plan_copy(const struct tcmd_plan *plan, struct tcmd_plan **re
 	TRY(tcmd_plan_create(&copy));
 	vec_for_each(setting, &plan->settings)
 		TRY(tcmd_plan_add(copy, setting->key, setting->value));
+	TRY(names_add_all(&copy->further_places, &plan->further_places));
 	*ret = take_ptr(copy);
 	return NULL;
 }

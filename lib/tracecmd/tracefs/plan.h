@@ -44,6 +44,7 @@ struct tcmd_plan {
 	bool negating;
 
 	struct names dynamic_events; /* created in this order, removed in reverse */
+	struct names further_places; /* lines that make one of those fire elsewhere too */
 	const char *cmdlines_size;
 	bool only_command, children, ignore_missing, keep, on_top, force, no_ftrace;
 	bool trace_recorder, all_formats;

@@ -84,6 +84,10 @@ unsigned int session_nr_cpus(const struct session *session);
 struct tcmd_error *session_pids_to_hide(struct session *session, const pid_t *tids, size_t count,
 					struct names *pids);
 
+/* Adds the kernel's pid for each of @ours, or 0 for a task that has ended. */
+struct tcmd_error *session_translate_pids(struct session *session, const struct names *ours,
+					  struct names *kernels);
+
 /*
  * Has the kernel keep @pids out of the trace.
  * Fork the command first: with -c, what a hidden thread forks is hidden too.

@@ -30,6 +30,8 @@ struct tcmd_reader_opts {
 	bool raw_ts; /* apply no correction at all */
 	bool no_date; /* leave out the offset that "record --date" stored */
 	bool no_index; /* read every chunk even if the file has an index */
+	/* A folder of programs and debug files that name user frames by build id; read at the open. */
+	TCMD_AFTER_PADDING const char *symbols_from;
 };
 
 /**
