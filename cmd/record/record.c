@@ -17,7 +17,7 @@ struct args {
 	struct plan_args plan;
 	struct net_args net;
 	struct speculation_args speculation;
-	struct cli_words hooks;
+	struct cli_words hooks, stop_on;
 	uint64_t commit_ns;
 	int keep;
 	bool profile, only_named, daemonize;
@@ -47,6 +47,10 @@ static const struct cli_option options[] = {
 	  CLI_CALL(set_rotation), .rare = true },
 	{ 0, "keep", "N", "keep only the newest N files", CLI_INT(struct args, keep, 1, INT32_MAX),
 	  .rare = true },
+	{ 0, "stop-on", "CONDITION", "save only the moments around 'timer > 200us' or an event",
+	  CLI_LIST(struct args, stop_on), .rare = true },
+	{ 0, "rearm", NULL, "after each breach, go on to the next file",
+	  CLI_FLAG(struct args, recording.opts.rearm), .rare = true },
 	{ 0, "sync-interval", "TIME", "how often the file is made whole and safe (1s)",
 	  CLI_DURATION(struct args, commit_ns, NS_PER_S), .rare = true },
 	{ CLI_INCLUDE(recording_options, struct args, recording) },
@@ -62,7 +66,7 @@ static const struct cli_option options[] = {
 	  CLI_FLAG(struct args, recording.opts.global_irqs), .rare = true },
 	{ 0, "by-comm", NULL, "with --profile, add up the tasks that share a name",
 	  CLI_FLAG(struct args, recording.opts.by_comm), .rare = true },
-	{ 'H', NULL, "HOOK", "trace a pair of events for 'report --profile'",
+	{ 'H', "pair", "HOOK", "trace a pair of events, to be read as spans",
 	  CLI_LIST(struct args, hooks), .rare = true },
 	{ CLI_INCLUDE(speculation_options, struct args, speculation) },
 	{ CLI_INCLUDE(net_record_options, struct args, net) },
@@ -79,6 +83,7 @@ static struct tcmd_error *settle_options(struct args *args)
 		return cli_usage_error("--by-comm needs --profile");
 	opts->profile = args->profile && !args->only_named;
 	opts->hooks = (const char *const *)args->hooks.items;
+	opts->stop_on = (const char *const *)args->stop_on.items;
 	opts->keep = (unsigned int)args->keep;
 	opts->commit_ms = (unsigned int)MIN(howmany(args->commit_ns, NS_PER_MS), INT32_MAX);
 	opts->speculation = speculation_opts(&args->speculation);
@@ -120,6 +125,7 @@ static int run(const struct cli_command *command, int argc, char **argv)
 	speculation_args_deinit(&args.speculation);
 	plan_args_deinit(&args.plan);
 	free((void *)args.hooks.items);
+	free((void *)args.stop_on.items);
 	return status;
 }
 

@@ -97,6 +97,27 @@ static void handle_signals(void)
 	handle(SIGXFSZ, SIG_IGN);
 }
 
+/* A live command's standard output is its result, so other news stays out of it. */
+static void TCMD_PRINTF(2, 3) say(const struct recording *recording, const char *format, ...)
+{
+	FILE *out = recording->to_stderr || recording->opts.live ? stderr : stdout;
+	va_list args;
+
+	if (recording->quiet)
+		return;
+	va_start(args, format);
+	vfprintf(out, format, args);
+	va_end(args);
+	/* A terminal that has hung up is no reason to call a finished recording a failure. */
+	if (fflush(out))
+		clearerr(out);
+}
+
+static void explain(void *recording, const char *text)
+{
+	say(recording, "%s", text);
+}
+
 struct tcmd_error *recording_create(struct recording *recording, const struct tcmd_plan *plan,
 				    const struct cli_words *command)
 {
@@ -114,6 +135,8 @@ struct tcmd_error *recording_create(struct recording *recording, const struct tc
 	opts->tsc2nsec = recording->tsc2nsec;
 	opts->ts_offset = recording->ts_offset;
 	opts->hide_process = true;
+	opts->explain = explain;
+	opts->explain_context = recording;
 	if (recording->exit_status && !opts->command)
 		return cli_usage_error("--exit-status needs a command to run");
 	if (recording->quiet)
@@ -125,22 +148,6 @@ struct tcmd_error *recording_create(struct recording *recording, const struct tc
 
 	signalled_recorder = recording->recorder;
 	return err;
-}
-
-/* A live command's standard output is its result, so other news stays out of it. */
-static void TCMD_PRINTF(2, 3) say(const struct recording *recording, const char *format, ...)
-{
-	FILE *out = recording->to_stderr || recording->opts.live ? stderr : stdout;
-	va_list args;
-
-	if (recording->quiet)
-		return;
-	va_start(args, format);
-	vfprintf(out, format, args);
-	va_end(args);
-	/* A terminal that has hung up is no reason to call a finished recording a failure. */
-	if (fflush(out))
-		clearerr(out);
 }
 
 struct tcmd_error *recording_start(struct recording *recording)

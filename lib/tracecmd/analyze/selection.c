@@ -43,7 +43,7 @@ bool task_choice_judge(struct task_choice *choice, struct model *model, const st
 	return *verdict == CHOSEN;
 }
 
-static void add_shell_word(struct buf *out, const char *word)
+void add_shell_word(struct buf *out, const char *word)
 {
 	static const char plain[] =
 		"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+./:,";
@@ -54,6 +54,21 @@ static void add_shell_word(struct buf *out, const char *word)
 	for (; *word; word++)
 		*word == '\'' ? buf_add_str(out, "'\\''") : buf_add_char(out, *word);
 	buf_add_char(out, '\'');
+}
+
+void add_report_selection(struct buf *out, bool is_ns, struct window window, const uint32_t *cpus,
+			  size_t cpu_count)
+{
+	for (size_t i = 0; i < cpu_count; i++) {
+		size_t first = 0;
+
+		while (cpus[first] != cpus[i])
+			first++;
+		if (first == i)
+			buf_printf(out, "%s%u", i ? "," : " --cpu ", cpus[i]);
+	}
+	buf_printf(out, " --from %s --to %s", humanize_time(window.from_ts, is_ns).text,
+		   humanize_time(window.to_ts, is_ns).text);
 }
 
 /* Times name the same moment only under the same corrections. */
@@ -103,14 +118,5 @@ void add_report_command(struct buf *out, const struct model *model, struct tcmd_
 		    (cursor->reader_count == 1 || touches(reader, window)))
 			add_input(out, reader);
 	}
-	for (size_t i = 0; i < cpu_count; i++) {
-		size_t first = 0;
-
-		while (cpus[first] != cpus[i])
-			first++;
-		if (first == i)
-			buf_printf(out, "%s%u", i ? "," : " --cpu ", cpus[i]);
-	}
-	buf_printf(out, " --from %s --to %s", humanize_time(window.from_ts, is_ns).text,
-		   humanize_time(window.to_ts, is_ns).text);
+	add_report_selection(out, is_ns, window, cpus, cpu_count);
 }

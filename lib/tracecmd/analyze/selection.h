@@ -37,4 +37,16 @@ void add_report_command(struct buf *out, const struct model *model, struct tcmd_
 			const struct machine *machine, struct window window, const uint32_t *cpus,
 			size_t cpu_count);
 
+/* Its options that choose the CPUs and the time, each after a blank. */
+void add_report_selection(struct buf *out, bool is_ns, struct window window, const uint32_t *cpus,
+			  size_t cpu_count);
+
+void add_shell_word(struct buf *out, const char *word);
+
+/* By the names that they give themselves. */
+static inline bool task_is_recorder(const struct task *task)
+{
+	return str_has_prefix(task->name, "tcmd-") || str_equal(task->name, "trace-agent");
+}
+
 #endif

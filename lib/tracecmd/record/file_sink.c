@@ -110,7 +110,7 @@ struct tcmd_error *file_sink_publish(struct dat_sink *base)
 	struct file_sink *sink = of(base);
 	struct tcmd_error *err = NULL;
 
-	if (sink->opts.rotate_bytes || sink->opts.rotate_ns)
+	if (sink->opts.is_series)
 		TRY(number_earlier_piece(sink));
 	if (sink->opts.temp_dir) {
 		sink->piece->scratch = false;
@@ -490,6 +490,23 @@ struct tcmd_error *file_sink_create(const struct file_sink_opts *opts, struct da
 void file_sink_request_cut(struct dat_sink *sink)
 {
 	of(sink)->cut_requested = true;
+}
+
+struct tcmd_error *file_sink_cut_now(struct dat_sink *base, const struct dat_meta *meta,
+				     const struct dat_meta *next_meta, struct buf *path)
+{
+	struct file_sink *sink = of(base);
+
+	TRY(collect(sink, sink->nr_retired >= MAX_RETIRED));
+	TRY(remember(sink, meta));
+	TRY(cut(sink));
+	numbered(sink, sink->last_number, path);
+	return commit(base, next_meta);
+}
+
+struct tcmd_error *file_sink_tend(struct dat_sink *base)
+{
+	return collect(of(base), false);
 }
 
 uint64_t file_sink_deadline_ns(const struct dat_sink *sink)

@@ -7,6 +7,7 @@
 #ifndef RECORD_FILE_SINK_H
 #define RECORD_FILE_SINK_H
 
+#include "base/buf.h"
 #include "record/piece.h"
 #include "trace-dat/write/sink.h"
 
@@ -18,6 +19,7 @@ struct file_sink_opts {
 	struct piece_finish finish;
 	uint64_t rotate_bytes, rotate_ns;
 	unsigned int keep;
+	bool is_series; /* pieces are cut as a matter of course, so an earlier trace joins them */
 
 	/* If set, called from chunk() when the file has outgrown a limit and wants a commit. */
 	void (*hurry)(void *context);
@@ -35,6 +37,16 @@ struct tcmd_error *file_sink_publish(struct dat_sink *base);
 
 /* Has the next commit cut the file. Safe in a signal handler. */
 void file_sink_request_cut(struct dat_sink *sink);
+
+/*
+ * For the thread that commits, in place of a commit. The file is cut with @meta as its metadata,
+ * and the next begins with @next_meta. @path gets the name of the one that was cut.
+ */
+struct tcmd_error *file_sink_cut_now(struct dat_sink *base, const struct dat_meta *meta,
+				     const struct dat_meta *next_meta, struct buf *path);
+
+/* Likewise: only sees to the pieces that have been completed. */
+struct tcmd_error *file_sink_tend(struct dat_sink *base);
 
 /* When the file will be old enough to cut, on CLOCK_MONOTONIC; UINT64_MAX for never. */
 uint64_t file_sink_deadline_ns(const struct dat_sink *sink);

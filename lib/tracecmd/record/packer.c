@@ -10,7 +10,7 @@ void packer_deinit(struct packer *packer)
 	buf_deinit(&packer->names);
 }
 
-static uint64_t count_events(const struct dat_pages *pages)
+uint64_t packer_count_events(const struct dat_pages *pages)
 {
 	uint64_t events = 0;
 
@@ -94,6 +94,6 @@ struct tcmd_error *packer_put(struct packer *packer, uint32_t buffer, uint32_t c
 	};
 
 	TRY(packer->sink->ops->chunk(packer->sink, &chunk));
-	*events += packed ? packed->summary.records : count_events(&pages);
+	*events += packed ? packed->summary.records : packer_count_events(&pages);
 	return NULL;
 }

@@ -27,4 +27,6 @@ void packer_deinit(struct packer *packer);
 struct tcmd_error *packer_put(struct packer *packer, uint32_t buffer, uint32_t cpu,
 			      const void *data, size_t bytes, uint64_t *events);
 
+uint64_t packer_count_events(const struct dat_pages *pages);
+
 #endif

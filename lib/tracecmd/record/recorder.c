@@ -11,6 +11,7 @@
 #include "net/link.h"
 #include "private/record.h"
 #include "private/speculation.h"
+#include "record/breach_sink.h"
 #include "record/file_sink.h"
 #include "record/live_sink.h"
 #include "record/rights.h"
@@ -77,6 +78,7 @@ void tcmd_recorder_destroy(struct tcmd_recorder *recorder)
 	tcmd_error_destroy(release_kernel(recorder));
 	if (recorder->sink)
 		recorder->sink->ops->destroy(recorder->sink);
+	conditions_deinit(&recorder->conditions);
 	placement_leave(&recorder->placement);
 	catalog_destroy(recorder->catalog);
 	dat_meta_destroy(recorder->first_meta);
@@ -176,6 +178,8 @@ static struct tcmd_error *finish_output(struct tcmd_recorder *recorder)
 	err = error_first(err, recorder->sink->ops->finish(recorder->sink, recorder->meta));
 	if (recorder->opts.speculation)
 		totals->events = speculating_sink_events(recorder->sink);
+	if (recorder->conditions.all.count)
+		breach_sink_totals(recorder->sink, totals);
 	if (recorder->file)
 		file_sink_totals(recorder->file, &totals->files, &totals->file_bytes);
 	return err;

@@ -8,6 +8,7 @@
 
 #include <tracereel/record.h>
 
+#include "analyze/latency/conditions.h"
 #include "base/pool.h"
 #include "base/vec.h"
 #include "record/own_calls.h"
@@ -49,6 +50,7 @@ struct tcmd_recorder {
 		*sink; /* what the pack workers feed; it owns the next two, or is one of them */
 	struct dat_sink *file;
 	struct dat_sink *live;
+	struct conditions conditions; /* if there are any, the sink is a breach sink */
 
 	int stop_fd, commit_fd; /* eventfds that wake the watcher and the committer */
 	pthread_t watcher, committer;

@@ -10,6 +10,7 @@
 #include <sys/wait.h>
 
 #include "private/record.h"
+#include "record/breach_sink.h"
 #include "record/file_sink.h"
 #include "record/live_sink.h"
 #include "record/recorder.h"
@@ -56,7 +57,9 @@ void tcmd_recorder_request_stop(struct tcmd_recorder *recorder)
 
 void tcmd_recorder_request_cut(struct tcmd_recorder *recorder)
 {
-	if (recorder->file)
+	if (recorder->conditions.all.count)
+		breach_sink_request_save(recorder->sink);
+	else if (recorder->file)
 		file_sink_request_cut(recorder->file);
 	wake(recorder->commit_fd);
 }
@@ -172,7 +175,7 @@ static void *watch(void *argument)
 
 static unsigned int round_ms(const struct tcmd_recorder *recorder, bool quiet)
 {
-	if (recorder->opts.live || recorder->opts.speculation)
+	if (recorder->opts.live || recorder->opts.speculation || recorder->conditions.all.count)
 		return MIN(recorder->opts.commit_ms, quiet ? QUIET_ROUND_MS : LIVE_ROUND_MS);
 	return recorder->opts.commit_ms;
 }
@@ -194,6 +197,17 @@ static struct tcmd_error *commit(struct tcmd_recorder *recorder)
 	if (recorder->user_stacks)
 		TRY(user_stacks_save(recorder->user_stacks, recorder->meta, &changed));
 	return recorder->sink->ops->commit(recorder->sink, changed ? recorder->meta : NULL);
+}
+
+/*
+ * A file gains by a commit even if a busy CPU is behind. A cursor would take it for a promise
+ * that nothing older is to come.
+ */
+static struct tcmd_error *commit_partly(struct tcmd_recorder *recorder)
+{
+	if (recorder->conditions.all.count)
+		return breach_sink_judge(recorder->sink);
+	return recorder->live ? NULL : commit(recorder);
 }
 
 /* Sleeps until @until_ns, a rotation or a request. Return: whether tracing goes on. */
@@ -226,12 +240,9 @@ static void *commit_regularly(void *argument)
 	     await_round(recorder, began_ns + period_ms * NS_PER_MS);) {
 		began_ns = clock_ns(CLOCK_MONOTONIC);
 
-		/*
-		 * A file gains by a commit even if a busy CPU is behind. A cursor would
-		 * take it for a promise that nothing older is to come.
-		 */
-		if (pack_workers_flush(recorder->pack_workers, flush_ms) || !recorder->live)
-			recorder_fail(recorder, commit(recorder));
+		bool is_flushed = pack_workers_flush(recorder->pack_workers, flush_ms);
+
+		recorder_fail(recorder, is_flushed ? commit(recorder) : commit_partly(recorder));
 
 		uint64_t earlier_batches = batches;
 
@@ -239,10 +250,8 @@ static void *commit_regularly(void *argument)
 		empty_rounds = batches == earlier_batches ? empty_rounds + 1 : 0;
 		period_ms = round_ms(recorder, empty_rounds >= QUIET_ROUNDS);
 	}
-	while (!pack_workers_wait(recorder->pack_workers, period_ms)) {
-		if (!recorder->live)
-			recorder_fail(recorder, commit(recorder));
-	}
+	while (!pack_workers_wait(recorder->pack_workers, period_ms))
+		recorder_fail(recorder, commit_partly(recorder));
 
 	recorder_fail(recorder, pack_workers_error(recorder->pack_workers));
 	recorder_end_command(recorder);

@@ -12,6 +12,8 @@
 #include "base/buf.h"
 #include "event/catalog.h"
 #include "net/link.h"
+#include "record/breach_sink.h"
+#include "record/condition_events.h"
 #include "record/crash_trace.h"
 #include "record/file_sink.h"
 #include "record/live_sink.h"
@@ -31,9 +33,16 @@ static bool writes_files(const struct tcmd_recorder_opts *opts)
 	return !opts->live && !net_link_has_destination(opts->link);
 }
 
+static bool has_any(const char *const *list)
+{
+	return list && *list;
+}
+
 /* The name of a setting that only a local file can honour, or NULL. */
 static const char *file_setting(const struct tcmd_recorder_opts *opts)
 {
+	if (has_any(opts->stop_on))
+		return "stopping on a breach";
 	if (opts->max_cpu_bytes)
 		return "a size limit per CPU";
 	if (opts->rotate_bytes || opts->rotate_ns || opts->keep)
@@ -43,6 +52,20 @@ static const char *file_setting(const struct tcmd_recorder_opts *opts)
 	if (opts->file_version == 6 || opts->uncompressed || opts->keep_linked)
 		return "a choice of file format";
 	return opts->temp_dir ? "a temporary directory" : NULL;
+}
+
+static struct tcmd_error *read_conditions(struct tcmd_recorder *recorder)
+{
+	const struct tcmd_recorder_opts *opts = &recorder->opts;
+
+	if (!has_any(opts->stop_on))
+		return opts->rearm ? error_new(INVALID, "--rearm needs --stop-on") : NULL;
+	if (opts->speculation || opts->rotate_bytes || opts->rotate_ns)
+		return error_new(INVALID, "--stop-on does not go with %s",
+				 opts->speculation ? "speculation" : "--rotate; see --rearm");
+	if (opts->link || opts->source != TCMD_SOURCE_PLAN)
+		return error_new(INVALID, "--stop-on is for a new recording of this machine alone");
+	return conditions_parse(&recorder->conditions, opts->stop_on);
 }
 
 static struct tcmd_error *check_opts(const struct tcmd_recorder_opts *opts)
@@ -96,7 +119,7 @@ static struct tcmd_error *create_file_sink(struct tcmd_recorder *recorder)
 		.observer = opts->observer,
 		.output = opts->output,
 		.temp_dir = opts->temp_dir,
-		.finish.max_cpu_bytes = opts->max_cpu_bytes,
+		.finish.max_cpu_bytes = has_any(opts->stop_on) ? 0 : opts->max_cpu_bytes,
 		.finish.used_symbols_only = opts->used_symbols_only,
 		.finish.storage.version = version,
 		.finish.storage.compression = plain ? DAT_COMPRESSION_NONE : DAT_COMPRESSION_ZSTD,
@@ -104,7 +127,8 @@ static struct tcmd_error *create_file_sink(struct tcmd_recorder *recorder)
 		.finish.storage.level = opts->compression_level,
 		.rotate_bytes = opts->rotate_bytes,
 		.rotate_ns = opts->rotate_ns,
-		.keep = opts->keep,
+		.keep = opts->keep || !opts->rearm ? opts->keep : BREACH_DEFAULT_KEEP,
+		.is_series = opts->rotate_bytes || opts->rotate_ns || opts->rearm,
 		.hurry = request_commit,
 		.context = recorder,
 	};
@@ -129,6 +153,10 @@ static struct tcmd_error *create_sink(struct tcmd_recorder *recorder)
 		TRY(net_link_open_sink(opts->link, opts->output, &recorder->sink));
 	if (opts->speculation)
 		return speculating_sink_create(opts, recorder->sink, &recorder->sink);
+	if (has_any(opts->stop_on))
+		return breach_sink_create(&(struct breach_sink_opts){ opts, &recorder->conditions,
+								      request_stop, recorder },
+					  recorder->file, &recorder->sink);
 	return NULL;
 }
 
@@ -150,6 +178,7 @@ static struct tcmd_error *complete_plan(struct tcmd_recorder *recorder)
 	const struct tcmd_recorder_opts *opts = &recorder->opts;
 	struct tcmd_plan *plan = recorder->plan;
 
+	TRY(plan_add_conditions(plan, &recorder->conditions, has_any(opts->hooks)));
 	TRY(plan_add_profile(plan, opts->profile, opts->hooks));
 	if (plan_is_empty(plan) && !plan->on_top && !opts->link)
 		return error_new(INVALID,
@@ -241,6 +270,9 @@ static struct tcmd_error *open_buffer(struct tcmd_recorder *recorder, size_t ind
 {
 	const struct session_buffer *buffer = session_buffer(recorder->session, index);
 
+	if (buffer->latency && recorder->conditions.all.count)
+		return error_new(INVALID, "the %s tracer gives no events for --stop-on",
+				 buffer->tracer);
 	if (buffer->latency && !recorder->file)
 		return error_new(
 			UNSUPPORTED,
@@ -400,6 +432,7 @@ struct tcmd_error *recorder_set_up(struct tcmd_recorder *recorder, const struct 
 	cleanup_thread_list struct thread_list callers = {};
 
 	TRY(check_opts(&recorder->opts));
+	TRY(read_conditions(recorder));
 	TRY(thread_list_read(NULL, &callers));
 	TRY(check_plan(recorder, plan));
 	TRY(spawn_command(recorder));

@@ -14,21 +14,11 @@ const char *incident_culprit_call(const struct incident *incident, enum timer_pa
 		       NULL;
 }
 
-static void add_wait_cause(struct buf *out, const struct incident *incident, bool is_ns)
+void incident_add_part(struct buf *out, const struct incident *incident, enum timer_part which,
+		       bool is_ns)
 {
 	static const char *const phrases[PARTS] = { "until the interrupt came on",
 						    "in the handler on", "waiting for" };
-	enum timer_part which = PARTS;
-
-	for (enum timer_part each = 0; each < PARTS; each++) {
-		uint64_t time = incident->parts[each].time;
-
-		if (time != UNKNOWN_TIME && (which == PARTS || time > incident->parts[which].time))
-			which = each;
-	}
-	if (which == PARTS)
-		return buf_add_str(out, incident->source);
-
 	const struct incident_part *part = &incident->parts[which];
 	const struct culprit *culprit = part->culprits.items;
 
@@ -48,6 +38,21 @@ static void add_wait_cause(struct buf *out, const struct incident *incident, boo
 		buf_printf(out, ", held by %s-%d", culprit->name, culprit->pid);
 	if (call)
 		buf_printf(out, " in %s", call);
+}
+
+static void add_wait_cause(struct buf *out, const struct incident *incident, bool is_ns)
+{
+	enum timer_part which = PARTS;
+
+	for (enum timer_part each = 0; each < PARTS; each++) {
+		uint64_t time = incident->parts[each].time;
+
+		if (time != UNKNOWN_TIME && (which == PARTS || time > incident->parts[which].time))
+			which = each;
+	}
+	if (which == PARTS)
+		return buf_add_str(out, incident->source);
+	incident_add_part(out, incident, which, is_ns);
 }
 
 void incident_add_cause(struct buf *out, const struct incident *incident, bool is_ns)

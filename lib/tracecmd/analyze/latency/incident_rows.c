@@ -5,39 +5,14 @@
 #include "analyze/latency/incident_tables.h"
 #include "analyze/selection.h"
 
-/* Return: how many CPUs show it, or 0 if it may take any. */
-static size_t list_cpus(const struct incident *incident, uint32_t cpus[3])
-{
-	cpus[0] = incident->cpu;
-	if (incident->kind == LATENCY_WAKEUP) {
-		cpus[1] = incident->wait.state.next_cpu;
-		cpus[2] = incident->wait.wakeup.cpu;
-		return 3;
-	}
-	if (incident->kind == LATENCY_TIMER) {
-		cpus[1] = incident->timer.cpu;
-		cpus[2] = incident->timer.ran_cpu;
-		return 3;
-	}
-	if (incident->kind == LATENCY_IRQ)
-		return 1;
-	return !incident->span.off_cpu_time && incident->span.end_cpu == incident->cpu;
-}
-
 static const char *report_command(const struct analysis_run *run, const struct model *model,
 				  struct tcmd_rows *rows, const struct incident *incident)
 {
 	cleanup_buf struct buf command = {};
-	struct window when = incident->when;
-	uint32_t cpus[3];
+	uint32_t cpus[INCIDENT_CPUS];
 
-	/* No event marks a due time, and what held the interrupt off began before it. */
-	if (incident->kind == LATENCY_TIMER) {
-		when.from_ts = MIN(when.from_ts, incident->timer.before_ts);
-		when.to_ts = MAX(when.to_ts, incident->timer.told_ts);
-	}
-	add_report_command(&command, model, run->cursor, incident->task->machine, when, cpus,
-			   list_cpus(incident, cpus));
+	add_report_command(&command, model, run->cursor, incident->task->machine,
+			   incident_moment(incident), cpus, incident_cpus(incident, cpus));
 	return table_text(rows, buf_str(&command));
 }
 

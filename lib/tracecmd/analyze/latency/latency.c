@@ -37,7 +37,7 @@ struct survey {
 	struct task_choice tasks;
 	struct task_groups groups;
 	struct tally tallies[LATENCY_KINDS];
-	struct cpu_history history;
+	struct occupancy occupancy;
 	struct slab open_calls;
 };
 
@@ -59,7 +59,7 @@ static void survey_deinit(struct survey *survey)
 		free_groups(&tally->sources);
 		worst_list_deinit(&tally->worst);
 	}
-	cpu_history_deinit(&survey->history);
+	occupancy_deinit(&survey->occupancy);
 	slab_deinit(&survey->open_calls);
 	task_groups_deinit(&survey->groups);
 	task_choice_deinit(&survey->tasks);
@@ -103,7 +103,7 @@ static void take(struct survey *survey, const struct latency *latency, uint64_t 
 		model_fail(survey->model);
 	add_to_group(survey, &tally->tasks, task_group(&survey->groups, latency->task),
 		     latency->time);
-	worst_list_consider(&tally->worst, &survey->history, latency);
+	worst_list_consider(&tally->worst, &survey->occupancy, latency);
 
 	const char *name = latency_source(survey->model, latency);
 	struct source_group *source =
@@ -120,7 +120,7 @@ static void take_state(void *context, const struct thread_state *state)
 	struct latency latency;
 
 	if (state->kind == STATE_RUNNING)
-		cpu_history_note_run(&survey->history, state);
+		occupancy_note_run(&survey->occupancy, state);
 	else if (latency_of_state(state, &latency))
 		take(survey, &latency, UNKNOWN_TIME);
 }
@@ -147,7 +147,7 @@ static void take_span(void *context, const struct span *span)
 	struct latency latency;
 
 	if (span_is_interrupt(span->kind) && survey->tallies[LATENCY_TIMER].is_wanted)
-		cpu_history_note_interrupt(&survey->history, span);
+		occupancy_note_interrupt(&survey->occupancy, span);
 	if (latency_of_span(span, &latency))
 		take(survey, &latency, self_time);
 }
@@ -161,7 +161,7 @@ static void take_timer(void *context, const struct timer_wait *timer)
 
 static void take_noise(void *context, const struct noise *noise)
 {
-	cpu_history_note_noise(&((struct survey *)context)->history, noise);
+	occupancy_note_noise(&((struct survey *)context)->occupancy, noise);
 }
 
 static struct tcmd_error *choose_kinds(struct survey *survey, const char *kinds)
@@ -322,7 +322,7 @@ static struct tcmd_error *measure(const struct analysis_run *run)
 	TRY(analysis_model(run, &opts, &survey.model));
 	TRY(analysis_add_pairs(run, survey.model));
 	TRY(task_groups_init(&survey.groups, run, survey.model));
-	survey.history.model = survey.model;
+	survey.occupancy.model = survey.model;
 	TRY(model_run(survey.model));
 	add_findings(&survey, run);
 	for (enum latency_kind kind = 0; kind < LATENCY_KINDS; kind++) {

@@ -30,6 +30,8 @@ static void add_total(struct buf *out, const struct tcmd_rows *rows, size_t inde
 		buf_printf(out, "none of %s", humanize_name(row[TOTAL_UNMATCHED].text).text);
 	else if (row[TOTAL_HAS_UNENDED].number && row[TOTAL_INDEX].number == LATENCY_PAIR)
 		buf_add_str(out, "none ended (if another task or an interrupt ends them, add ,g)");
+	else if (!rows->result->is_ns && row[TOTAL_INDEX].number == LATENCY_TIMER)
+		buf_add_str(out, "none (record with a clock that counts nanoseconds)");
 	else
 		buf_printf(out, "none (%s)", kind->advice);
 	if (left_out)

@@ -3,7 +3,7 @@
 #ifndef ANALYZE_LATENCY_WORST_H
 #define ANALYZE_LATENCY_WORST_H
 
-#include "analyze/latency/cpu_history.h"
+#include "analyze/latency/occupancy.h"
 #include "analyze/latency/kinds.h"
 #include "base/vec.h"
 
@@ -42,9 +42,19 @@ struct incident {
 	};
 };
 
+uint64_t latency_weight(const struct latency *latency);
+
 /* Fills in @ret at the moment when @latency ends. */
-void incident_describe(struct cpu_history *history, const struct latency *latency,
+void incident_describe(struct occupancy *occupancy, const struct latency *latency,
 		       struct incident *ret);
+
+#define INCIDENT_CPUS 3
+
+/* Return: how many CPUs show it, or 0 if it may take any. */
+size_t incident_cpus(const struct incident *incident, uint32_t cpus[INCIDENT_CPUS]);
+
+/* The times between which the records that show it lie. */
+struct window incident_moment(const struct incident *incident);
 
 /* Start from all zeros, but for the limit. */
 struct worst_list {
@@ -53,7 +63,7 @@ struct worst_list {
 };
 
 void worst_list_deinit(struct worst_list *worst);
-void worst_list_consider(struct worst_list *worst, struct cpu_history *history,
+void worst_list_consider(struct worst_list *worst, struct occupancy *occupancy,
 			 const struct latency *latency);
 
 #endif

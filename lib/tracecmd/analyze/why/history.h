@@ -3,6 +3,7 @@
 #ifndef ANALYZE_WHY_HISTORY_H
 #define ANALYZE_WHY_HISTORY_H
 
+#include "analyze/selection.h"
 #include "analyze/task_groups.h"
 #include "analyze/why/interrupts.h"
 #include "analyze/why/throttling.h"
@@ -66,12 +67,6 @@ static inline bool history_sends(const struct history *history, const struct mod
 
 	return context_level_of(event->record->flags) == CONTEXT_SOFTIRQ &&
 	       machine->cpus[event->record->cpu].signs.sender == event->task;
-}
-
-/* By the names that they give themselves. */
-static inline bool task_is_recorder(const struct task *task)
-{
-	return str_has_prefix(task->name, "tcmd-") || str_equal(task->name, "trace-agent");
 }
 
 struct task_history *history_of(struct history *history, const struct task *task);

@@ -97,6 +97,16 @@ struct tcmd_recorder_opts {
 	 */
 	TCMD_AFTER_PADDING const char *recorder_cpus;
 	bool by_comm; /* have `report --profile` add up the tasks that share a name */
+
+	/*
+	 * Conditions as for `record --stop-on`, ending in NULL. With any, only the newest
+	 * max_cpu_bytes are held, in memory, until a breach or the end has them written.
+	 */
+	const char *const *stop_on;
+	bool rearm; /* a breach cuts a file, and the recording goes on */
+	/* Gets some lines of text on the breaches in each file, or on there being none. */
+	void (*explain)(void *context, const char *text);
+	void *explain_context;
 };
 
 /* One CPU of one buffer. Callers index an array of these, so it never grows. */
@@ -123,6 +133,7 @@ struct tcmd_record_totals {
 	const struct tcmd_cpu_totals *cpus;
 	/* After losses, a buffer size for each CPU that had room for them all; 0 if unknown. */
 	TCMD_AFTER_PADDING uint64_t enough_buffer_bytes;
+	uint64_t breaches; /* of the conditions in stop_on */
 };
 
 /**

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "analyze/latency/cpu_history.h"
+#include "analyze/latency/occupancy.h"
 
 #include "analyze/group_by.h"
 
@@ -47,11 +47,11 @@ struct stays {
 
 static const char task_kind[] = "task";
 
-void cpu_history_deinit(struct cpu_history *history)
+void occupancy_deinit(struct occupancy *occupancy)
 {
-	map_for_each(entry, &history->cpus)
+	map_for_each(entry, &occupancy->cpus)
 		free(entry->ptr);
-	map_deinit(&history->cpus);
+	map_deinit(&occupancy->cpus);
 }
 
 static uint64_t ring_key(const struct machine *machine, uint32_t cpu, enum ring_id id)
@@ -59,14 +59,14 @@ static uint64_t ring_key(const struct machine *machine, uint32_t cpu, enum ring_
 	return ((uint64_t)machine->index << 32 | cpu) * RINGS + id;
 }
 
-static void note(struct cpu_history *history, uint64_t key, struct stay stay)
+static void note(struct occupancy *occupancy, uint64_t key, struct stay stay)
 {
-	struct map_entry *entry = map_find(&history->cpus, key);
+	struct map_entry *entry = map_find(&occupancy->cpus, key);
 
-	if (unlikely(!entry) && (entry = map_put(&history->cpus, key)))
+	if (unlikely(!entry) && (entry = map_put(&occupancy->cpus, key)))
 		entry->ptr = calloc(1, sizeof(struct ring));
 	if (!entry || !entry->ptr)
-		return model_fail(history->model);
+		return model_fail(occupancy->model);
 
 	struct ring *ring = entry->ptr;
 
@@ -82,9 +82,9 @@ static struct stay stay_of_run(const struct thread_state *run)
 			      (int16_t)run->prio };
 }
 
-void cpu_history_note_run(struct cpu_history *history, const struct thread_state *run)
+void occupancy_note_run(struct occupancy *occupancy, const struct thread_state *run)
 {
-	note(history, ring_key(run->task->machine, run->cpu, RING_RUNS), stay_of_run(run));
+	note(occupancy, ring_key(run->task->machine, run->cpu, RING_RUNS), stay_of_run(run));
 }
 
 static struct stay stay_of_interrupt(struct model *model, const struct span *span, uint64_t end_ts)
@@ -97,20 +97,20 @@ static struct stay stay_of_interrupt(struct model *model, const struct span *spa
 			      span->kind == SPAN_IRQ ? LEVEL_HARDIRQ : LEVEL_PREEMPTIBLE };
 }
 
-void cpu_history_note_interrupt(struct cpu_history *history, const struct span *span)
+void occupancy_note_interrupt(struct occupancy *occupancy, const struct span *span)
 {
 	if (!span_is_whole(span))
 		return;
 
-	struct stay stay = stay_of_interrupt(history->model, span, span->interval.end_ts);
+	struct stay stay = stay_of_interrupt(occupancy->model, span, span->interval.end_ts);
 
 	/* A timer's function runs in either kind of interrupt. */
 	if (context_level_of(span->last->flags) == CONTEXT_HARDIRQ)
 		stay.level = LEVEL_HARDIRQ;
-	note(history, ring_key(span->task->machine, span->cpu, RING_INTERRUPTS), stay);
+	note(occupancy, ring_key(span->task->machine, span->cpu, RING_INTERRUPTS), stay);
 }
 
-void cpu_history_note_noise(struct cpu_history *history, const struct noise *noise)
+void occupancy_note_noise(struct occupancy *occupancy, const struct noise *noise)
 {
 	static const char *const kinds[CONTEXT_LEVELS] = { task_kind, "softirq", "irq", "nmi" };
 	static const uint8_t levels[CONTEXT_LEVELS] = {
@@ -118,7 +118,7 @@ void cpu_history_note_noise(struct cpu_history *history, const struct noise *noi
 	};
 	bool is_task = noise->level == CONTEXT_THREAD;
 
-	note(history,
+	note(occupancy,
 	     ring_key(noise->machine, noise->cpu,
 		      is_task ? RING_NOISY_TASKS : RING_NOISY_INTERRUPTS),
 	     (struct stay){ { noise->start_ts, noise->end_ts },
@@ -129,21 +129,22 @@ void cpu_history_note_noise(struct cpu_history *history, const struct noise *noi
 			    levels[noise->level] });
 }
 
-static void gather(struct cpu_history *history, struct stays *stays, struct window when,
+static void gather(struct occupancy *occupancy, struct stays *stays, struct window when,
 		   struct stay stay)
 {
 	if (MAX(stay.when.from_ts, when.from_ts) >= MIN(stay.when.to_ts, when.to_ts))
 		return;
 	if (!vec_push(&stays->all, stay))
-		model_fail(history->model);
+		model_fail(occupancy->model);
 }
 
 /* Return: whether the CPU has that ring. */
-static bool gather_ring(struct cpu_history *history, struct stays *stays,
+static bool gather_ring(struct occupancy *occupancy, struct stays *stays,
 			const struct blame_query *query, enum ring_id id)
 {
 	const struct machine *machine = query->victim->machine;
-	const struct map_entry *entry = map_find(&history->cpus, ring_key(machine, query->cpu, id));
+	const struct map_entry *entry =
+		map_find(&occupancy->cpus, ring_key(machine, query->cpu, id));
 	const struct ring *ring = entry ? entry->ptr : NULL;
 
 	for (uint64_t back = 1; ring && back <= MIN(ring->count, RING_STAYS); back++) {
@@ -152,13 +153,13 @@ static bool gather_ring(struct cpu_history *history, struct stays *stays,
 		/* The second holds of what came before a step of the clock. */
 		if (stay->when.to_ts <= query->when.from_ts || stay->when.to_ts > machine->now)
 			break;
-		gather(history, stays, query->when, *stay);
+		gather(occupancy, stays, query->when, *stay);
 	}
 	return ring;
 }
 
 /* Another CPU may run the woken task while this one is still in its handler. */
-static void gather_open_interrupts(struct cpu_history *history, struct stays *stays,
+static void gather_open_interrupts(struct occupancy *occupancy, struct stays *stays,
 				   const struct blame_query *query, const struct task *task)
 {
 	bool in_hardirq = false;
@@ -168,31 +169,31 @@ static void gather_open_interrupts(struct cpu_history *history, struct stays *st
 		if (!model_open_span(task, query->cpu, kind, &span))
 			continue;
 
-		struct stay stay = stay_of_interrupt(history->model, &span, task->machine->now);
+		struct stay stay = stay_of_interrupt(occupancy->model, &span, task->machine->now);
 
 		in_hardirq |= kind == SPAN_IRQ;
 		if (kind == SPAN_TIMER && in_hardirq)
 			stay.level = LEVEL_HARDIRQ;
-		gather(history, stays, query->when, stay);
+		gather(occupancy, stays, query->when, stay);
 	}
 }
 
-static void gather_all(struct cpu_history *history, struct stays *stays,
+static void gather_all(struct occupancy *occupancy, struct stays *stays,
 		       const struct blame_query *query)
 {
 	struct thread_state run;
-	bool is_running = model_running(history->model, query->victim->machine, query->cpu, &run);
+	bool is_running = model_running(occupancy->model, query->victim->machine, query->cpu, &run);
 
 	if (is_running)
-		gather(history, stays, query->when, stay_of_run(&run));
-	if (!gather_ring(history, stays, query, RING_RUNS) && !is_running)
-		gather_ring(history, stays, query, RING_NOISY_TASKS);
+		gather(occupancy, stays, query->when, stay_of_run(&run));
+	if (!gather_ring(occupancy, stays, query, RING_RUNS) && !is_running)
+		gather_ring(occupancy, stays, query, RING_NOISY_TASKS);
 	if (query->only_tasks)
 		return;
 	if (is_running)
-		gather_open_interrupts(history, stays, query, run.task);
-	gather_ring(history, stays, query, RING_NOISY_INTERRUPTS);
-	gather_ring(history, stays, query, RING_INTERRUPTS);
+		gather_open_interrupts(occupancy, stays, query, run.task);
+	gather_ring(occupancy, stays, query, RING_NOISY_INTERRUPTS);
+	gather_ring(occupancy, stays, query, RING_INTERRUPTS);
 }
 
 static int compare_starts(const void *a, const void *b)
@@ -205,14 +206,14 @@ static int compare_starts(const void *a, const void *b)
 								  ascending(x->pid < 0, y->pid < 0);
 }
 
-static void charge(struct cpu_history *history, struct group_by *shares, const struct stay *stay,
+static void charge(struct occupancy *occupancy, struct group_by *shares, const struct stay *stay,
 		   uint64_t time)
 {
 	uint64_t key[2] = { (uint32_t)stay->pid, stay->pid < 0 ? (uintptr_t)stay->name : 0 };
 	struct share *share = group_by_get(shares, key);
 
 	if (!share)
-		return model_fail(history->model);
+		return model_fail(occupancy->model);
 	share->culprit = (struct culprit){ stay->name, stay->kind, stay->pid, stay->prio,
 					   share->culprit.time + time };
 }
@@ -221,7 +222,7 @@ static void charge(struct cpu_history *history, struct group_by *shares, const s
  * Each moment goes to one stay: that of the highest level, and of those the one that began last.
  * The @count stays are sorted by their starts. Those in progress are kept at the front.
  */
-static void share_out(struct cpu_history *history, struct group_by *shares, struct stay *stays,
+static void share_out(struct occupancy *occupancy, struct group_by *shares, struct stay *stays,
 		      size_t count, const struct blame_query *query)
 {
 	size_t active = 0, next = 0;
@@ -246,7 +247,7 @@ static void share_out(struct cpu_history *history, struct group_by *shares, stru
 			continue;
 		until_ts = MIN(until_ts, inmost->when.to_ts);
 		if (inmost->pid != query->victim->pid)
-			charge(history, shares, inmost, until_ts - ts);
+			charge(occupancy, shares, inmost, until_ts - ts);
 	}
 }
 
@@ -256,23 +257,23 @@ static int compare_shares(const void *a, const void *b)
 			  ((const struct share *)b)->culprit.time);
 }
 
-void cpu_history_blame(struct cpu_history *history, const struct blame_query *query,
-		       struct culprits *ret)
+void occupancy_blame(struct occupancy *occupancy, const struct blame_query *query,
+		     struct culprits *ret)
 {
 	__attribute__((cleanup(group_by_deinit))) struct group_by shares = GROUP_BY(struct share);
 	struct stays stays = {};
 
 	ret->count = 0;
-	gather_all(history, &stays, query);
+	gather_all(occupancy, &stays, query);
 	if (stays.all.count)
 		qsort(stays.all.items, stays.all.count, sizeof(struct stay), compare_starts);
-	share_out(history, &shares, stays.all.items, stays.all.count, query);
+	share_out(occupancy, &shares, stays.all.items, stays.all.count, query);
 	vec_deinit(&stays.all);
 
 	cleanup_free struct share **sorted = (void *)group_by_sorted(&shares, compare_shares);
 
 	if (!sorted)
-		return model_fail(history->model);
+		return model_fail(occupancy->model);
 	for (; ret->count < MAX_CULPRITS && sorted[ret->count]; ret->count++)
 		ret->items[ret->count] = sorted[ret->count]->culprit;
 }

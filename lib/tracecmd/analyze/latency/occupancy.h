@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* What each CPU has lately been doing, to say who held it during a wait. */
-#ifndef ANALYZE_LATENCY_CPU_HISTORY_H
-#define ANALYZE_LATENCY_CPU_HISTORY_H
+#ifndef ANALYZE_LATENCY_OCCUPANCY_H
+#define ANALYZE_LATENCY_OCCUPANCY_H
 
 #include "base/map.h"
 #include "model/model.h"
@@ -24,17 +24,17 @@ struct culprits {
 };
 
 /* Start from all zeros, but for the model. */
-struct cpu_history {
+struct occupancy {
 	struct model *model;
 	struct map cpus; /* by machine and CPU */
 };
 
-void cpu_history_deinit(struct cpu_history *history);
+void occupancy_deinit(struct occupancy *occupancy);
 
 /* All must be noted, wanted or not. Where no interrupts are, their time counts as their task's. */
-void cpu_history_note_run(struct cpu_history *history, const struct thread_state *run);
-void cpu_history_note_interrupt(struct cpu_history *history, const struct span *span);
-void cpu_history_note_noise(struct cpu_history *history, const struct noise *noise);
+void occupancy_note_run(struct occupancy *occupancy, const struct thread_state *run);
+void occupancy_note_interrupt(struct occupancy *occupancy, const struct span *span);
+void occupancy_note_noise(struct occupancy *occupancy, const struct noise *noise);
 
 struct blame_query {
 	const struct task *victim; /* which gives the machine, and is never blamed */
@@ -43,7 +43,7 @@ struct blame_query {
 	bool only_tasks; /* each with the interrupts within its runs */
 };
 
-void cpu_history_blame(struct cpu_history *history, const struct blame_query *query,
-		       struct culprits *ret);
+void occupancy_blame(struct occupancy *occupancy, const struct blame_query *query,
+		     struct culprits *ret);
 
 #endif
