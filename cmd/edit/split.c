@@ -14,7 +14,9 @@
 enum rule_kind {
 	RULE_EXPRESSION,
 	RULE_PIDS,
-	RULE_COMMS
+	RULE_COMMS,
+	RULE_PROCESS,
+	RULE_CGROUP,
 };
 
 struct args {
@@ -72,6 +74,10 @@ static struct tcmd_error *add_rule(void *context, const struct cli_option *optio
 		return err;
 	if (option->tag == RULE_EXPRESSION)
 		return tcmd_filter_add(args->filter, text, args->exclude);
+	if (option->tag == RULE_PROCESS)
+		return tcmd_filter_add_process(args->filter, text);
+	if (option->tag == RULE_CGROUP)
+		return tcmd_filter_add_cgroup(args->filter, text);
 	return (option->tag == RULE_PIDS ? tcmd_filter_add_pids :
 					   tcmd_filter_add_comms)(args->filter, text, false);
 }
@@ -140,6 +146,10 @@ static const struct cli_option options[] = {
 	{ 0, "pid", "PIDS", "keep only these tasks", CLI_CALL(add_rule), .tag = RULE_PIDS },
 	{ 0, "comm", "NAMES", "keep only the tasks of these names", CLI_CALL(add_rule),
 	  .tag = RULE_COMMS, .rare = true },
+	{ 0, "process", "PID|NAME", "keep only the threads of this process", CLI_CALL(add_rule),
+	  .tag = RULE_PROCESS },
+	{ 0, "cgroup", "PATH", "keep only the tasks in this cgroup and below it",
+	  CLI_CALL(add_rule), .tag = RULE_CGROUP },
 	{ 'C', "cpu", "LIST", "keep only these CPUs, as in 0,2-4", CLI_CALL(add_cpus) },
 	{ 'B', "buffer", "NAME", "keep this instance", CLI_CALL(add_buffer) },
 	{ 0, "top", NULL, "keep the top buffer", CLI_CALL(add_buffer), .rare = true },

@@ -15,6 +15,8 @@ enum {
 	RULE_EXPRESSION,
 	RULE_PIDS,
 	RULE_COMMS,
+	RULE_PROCESS,
+	RULE_CGROUP,
 };
 
 static struct tcmd_error *out_of_memory(void)
@@ -76,6 +78,10 @@ const struct cli_option input_options[] = {
 	{ 0, "pid", "PIDS", "show only these tasks", CLI_CALL(add_rule), .tag = RULE_PIDS },
 	{ 0, "comm", "NAMES", "show only the tasks of these names", CLI_CALL(add_rule),
 	  .tag = RULE_COMMS, .rare = true },
+	{ 0, "process", "PID|NAME", "show only the threads of this process", CLI_CALL(add_rule),
+	  .tag = RULE_PROCESS },
+	{ 0, "cgroup", "PATH", "show only the tasks in this cgroup and below it",
+	  CLI_CALL(add_rule), .tag = RULE_CGROUP },
 	{ 0, "cpu", "LIST", "show only these CPUs, as in 0,2-4",
 	  CLI_LIST(struct input_args, cpu_lists) },
 	{ 'B', "buffer", "NAME", "show only this instance; '' is the top buffer",
@@ -135,6 +141,10 @@ static struct tcmd_error *apply_rule(struct tcmd_filter **filter, const struct i
 		return tcmd_filter_add_pids(*filter, rule->text, false);
 	if (rule->kind == RULE_COMMS)
 		return tcmd_filter_add_comms(*filter, rule->text, false);
+	if (rule->kind == RULE_PROCESS)
+		return tcmd_filter_add_process(*filter, rule->text);
+	if (rule->kind == RULE_CGROUP)
+		return tcmd_filter_add_cgroup(*filter, rule->text);
 	return tcmd_filter_add(*filter, rule->text, rule->exclude);
 }
 
@@ -143,7 +153,7 @@ char *input_chosen_tasks(const struct input_args *args)
 	char *list = NULL;
 
 	vec_for_each(rule, &args->rules) {
-		if (rule->kind == RULE_EXPRESSION)
+		if (rule->kind != RULE_PIDS && rule->kind != RULE_COMMS)
 			continue;
 
 		cleanup_free char *earlier = list;

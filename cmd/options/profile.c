@@ -8,6 +8,7 @@ const struct cli_option profile_options[] = {
 	  CLI_LIST(struct profile_args, hooks), .rare = true },
 	{ 0, "by-comm", NULL, "profile tasks of one name together",
 	  CLI_FLAG(struct profile_args, by_comm), .rare = true },
+	{ CLI_INCLUDE(grouping_options, struct profile_args, answer) },
 	{},
 };
 

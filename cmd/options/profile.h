@@ -12,7 +12,7 @@ struct profile_args {
 	bool global_irqs, by_comm;
 };
 
-/* -G, -H and --by-comm */
+/* -G, -H, --by-comm and --by */
 extern const struct cli_option profile_options[];
 
 struct tcmd_error *profile_write(struct profile_args *args, struct tcmd_cursor *cursor, int fd);

@@ -40,6 +40,7 @@ static const struct cli_option table_options[] = {
 };
 
 static const struct cli_option summary_options[] = {
+	{ CLI_INCLUDE(grouping_options, struct args, answer) },
 	{ CLI_INCLUDE(pair_options, struct args, answer) },
 	{ .action = CLI_ACTION_INCLUDE, .table = table_options },
 	{},
@@ -57,6 +58,8 @@ static struct tcmd_error *summary(struct args *args, struct tcmd_cursor *cursor)
 	}
 	if (args->answer.pairs.count && !str_equal(analysis, "spans"))
 		return cli_usage_error("--pair needs --table spans");
+	if (args->answer.by && !str_equal(analysis, "summary"))
+		return cli_usage_error("--by does not apply to --table %s", analysis);
 	if (str_equal(analysis, "summary"))
 		answer_pass(&args->answer, "tasks", tasks);
 	return answer_write(&args->answer, cursor, analysis, STDOUT_FILENO);
@@ -107,6 +110,7 @@ CLI_COMMAND(latency, .name = "latency", .group = CLI_GROUP_READ,
 
 static const struct cli_option hist_options[] = {
 	{ 'P', NULL, NULL, "add up all tasks", CLI_FLAG(struct args, merge_tasks) },
+	{ CLI_INCLUDE(grouping_options, struct args, answer) },
 	{ .action = CLI_ACTION_INCLUDE, .table = table_options },
 	{},
 };

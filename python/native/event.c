@@ -12,6 +12,7 @@ struct event_object {
 	const struct tcmd_event *event; /* NULL if the file lacks its format */
 	const struct tcmd_buffer *buffer;
 	unsigned long long ts;
+	uint64_t raw_ts;
 	uint64_t offset;
 	int64_t lost;
 	unsigned int size;
@@ -35,6 +36,7 @@ PyObject *event_create(struct reader_object *reader, const struct tcmd_record *r
 		.event = record->event,
 		.buffer = record->buffer,
 		.ts = record->ts,
+		.raw_ts = record->raw_ts,
 		.offset = offset,
 		.lost = record->lost,
 		.size = record->size,
@@ -309,6 +311,42 @@ static PyObject *get_offset(PyObject *object, void *unused)
 	return offset ? PyLong_FromUnsignedLongLong(offset) : Py_NewRef(Py_None);
 }
 
+static struct tcmd_identity identity_of(PyObject *object)
+{
+	struct event_object *self = (struct event_object *)object;
+	struct tcmd_identity identity;
+
+	tcmd_buffer_identity(self->buffer, self->pid, self->raw_ts, &identity);
+	return identity;
+}
+
+static PyObject *pid_or_none(int32_t pid)
+{
+	return pid ? PyLong_FromLong(pid) : Py_NewRef(Py_None);
+}
+
+static PyObject *get_tgid(PyObject *object, void *unused)
+{
+	return pid_or_none(identity_of(object).tgid);
+}
+
+static PyObject *get_ppid(PyObject *object, void *unused)
+{
+	return pid_or_none(identity_of(object).ppid);
+}
+
+static PyObject *get_ns_pid(PyObject *object, void *unused)
+{
+	return pid_or_none(identity_of(object).ns_pid);
+}
+
+static PyObject *get_cgroup(PyObject *object, void *unused)
+{
+	const char *path = identity_of(object).cgroup;
+
+	return path ? string_of(path) : Py_NewRef(Py_None);
+}
+
 static PyObject *get_data(PyObject *object, void *unused)
 {
 	struct event_object *self = (struct event_object *)object;
@@ -368,6 +406,10 @@ static PyGetSetDef event_properties[] = {
 	{ "name", get_name },
 	{ "system", get_system },
 	{ "comm", get_comm, NULL, "The name of the running task." },
+	{ "tgid", get_tgid, NULL, "The task's process; None if unknown, as are the next three." },
+	{ "ppid", get_ppid, NULL, "That process's parent." },
+	{ "ns_pid", get_ns_pid, NULL, "The task's pid in its own pid namespace." },
+	{ "cgroup", get_cgroup, NULL, "The path of the task's cgroup." },
 	{ "buffer", get_buffer, NULL, "The instance's name; empty for the top buffer." },
 	{ "lost", get_lost, NULL, "Events lost on this CPU just before; None if not counted." },
 	{ "offset", get_offset, NULL,

@@ -38,14 +38,25 @@ Py_ssize_t event_index(const struct tcmd_event *event)
 	return (Py_ssize_t)index;
 }
 
-static struct tcmd_error *add_rules(struct choice *choice, const char **rules, bool exclude)
+static struct tcmd_error *add_included(struct tcmd_filter *filter, const char *rule)
+{
+	return tcmd_filter_add(filter, rule, false);
+}
+
+static struct tcmd_error *add_excluded(struct tcmd_filter *filter, const char *rule)
+{
+	return tcmd_filter_add(filter, rule, true);
+}
+
+static struct tcmd_error *add_rules(struct choice *choice, const char **rules,
+				    struct tcmd_error *(*add)(struct tcmd_filter *, const char *))
 {
 	struct tcmd_error *err = NULL;
 
 	if (rules && *rules && !choice->filter)
 		err = tcmd_filter_create(&choice->filter);
 	for (; !err && rules && *rules; rules++)
-		err = tcmd_filter_add(choice->filter, *rules, exclude);
+		err = add(choice->filter, *rules);
 	return err;
 }
 
@@ -53,16 +64,21 @@ int choice_convert(PyObject *tuple, void *ret)
 {
 	cleanup_free const char **include = NULL;
 	cleanup_free const char **exclude = NULL;
+	cleanup_free const char **processes = NULL;
+	cleanup_free const char **cgroups = NULL;
 	struct choice *choice = ret;
 
-	if (!PyArg_ParseTuple(tuple, "O&O&O&O&Ip", strings_convert, &include, strings_convert,
+	if (!PyArg_ParseTuple(tuple, "O&O&O&O&IpO&O&", strings_convert, &include, strings_convert,
 			      &exclude, u64_convert, &choice->from_ts, u64_convert, &choice->to_ts,
-			      &choice->threads, &choice->salvage))
+			      &choice->threads, &choice->salvage, strings_convert, &processes,
+			      strings_convert, &cgroups))
 		return 0;
 
-	struct tcmd_error *err =
-		add_rules(choice, include, false) ?: add_rules(choice, exclude, true);
+	struct tcmd_error *err = add_rules(choice, include, add_included);
 
+	err = err ?: add_rules(choice, exclude, add_excluded);
+	err = err ?: add_rules(choice, processes, tcmd_filter_add_process);
+	err = err ?: add_rules(choice, cgroups, tcmd_filter_add_cgroup);
 	return !err || raise_error(err);
 }
 

@@ -71,6 +71,8 @@ static PyObject *event_of(struct upstream_object *self, struct tep_record *from)
 	struct tcmd_reader *reader = self->reader->shared->reader;
 	struct tcmd_record record = {
 		.ts = from->ts,
+		.raw_ts =
+			UINT64_MAX, /* upstream does not give it, so who the task is stays unknown */
 		.lost = from->missed_events,
 		.data = from->data,
 		.size = (uint32_t)from->size,

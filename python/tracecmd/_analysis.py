@@ -6,7 +6,18 @@ import os
 from collections.abc import Iterable
 
 from . import _native
-from ._arguments import Names, Numbers, PathName, Selection, Time, comma_list, counted, narrowed
+from ._arguments import (
+    Names,
+    Numbers,
+    PathName,
+    Processes,
+    Selection,
+    Time,
+    comma_list,
+    counted,
+    limited,
+    narrowed,
+)
 from ._files import find_traces
 from ._result import Option, Result, checked_result, option_words, run_analysis
 
@@ -25,6 +36,8 @@ def analyze(
     exclude: Names | None = None,
     start: Time | None = None,
     end: Time | None = None,
+    processes: Processes | None = None,
+    cgroups: Names | None = None,
     cpus: Numbers | None = None,
     salvage: bool = False,
     threads: int = 0,
@@ -39,6 +52,7 @@ def analyze(
     """
     readers = [_native.open(os.fsencode(path)) for path in find_traces(files)]
     everything = Selection(threads=counted("threads", threads), salvage=salvage)
+    everything = limited(everything, processes, cgroups)
     selection = narrowed(everything, readers, filter, exclude, start, end)
     return run_analysis(name, readers, selection, cpus, options)
 
@@ -52,6 +66,8 @@ def diff(
     exclude: Names | None = None,
     start: Time | None = None,
     end: Time | None = None,
+    processes: Processes | None = None,
+    cgroups: Names | None = None,
     cpus: Numbers | None = None,
     salvage: bool = False,
     threads: int = 0,
@@ -70,6 +86,7 @@ def diff(
         for files in (before, after)
     )
     everything = Selection(threads=counted("threads", threads), salvage=salvage)
+    everything = limited(everything, processes, cgroups)
     first, second = (narrowed(everything, side, filter, exclude, start, end) for side in (old, new))
     outcome = _native.diff(old, first, new, second, comma_list(cpus), tuple(option_words(options)))
     return checked_result("diff", outcome, old + new, salvage)

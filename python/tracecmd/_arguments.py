@@ -13,6 +13,8 @@ from .errors import UsageError
 PathName: TypeAlias = "str | os.PathLike[str]"
 Names: TypeAlias = "str | Iterable[str]"
 Numbers: TypeAlias = "int | Iterable[int]"
+# Pids or names.
+Processes: TypeAlias = "int | str | Iterable[int | str]"
 # Nanoseconds, or text as `report --from` takes it: "12.5" or "+20ms".
 Time: TypeAlias = "int | str"
 
@@ -24,6 +26,8 @@ class Selection(NamedTuple):
     to_ts: int = 0
     threads: int = 0
     salvage: bool = False
+    processes: tuple[bytes, ...] = ()
+    cgroups: tuple[bytes, ...] = ()
 
 
 def several(value: object) -> list[Any]:
@@ -84,3 +88,11 @@ def narrowed(
         # To the library, an end of 0 is no end.
         to_ts=selection.to_ts if end is None else max(timestamp(readers, end), 1),
     )
+
+
+def limited(selection: Selection, processes: Processes | None, cgroups: Names | None) -> Selection:
+    """Likewise."""
+    if processes is not None:
+        names = (str(each) if hasattr(each, "__index__") else each for each in several(processes))
+        selection = selection._replace(processes=encoded(names))
+    return selection if cgroups is None else selection._replace(cgroups=encoded(cgroups))

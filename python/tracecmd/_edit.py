@@ -8,7 +8,18 @@ from collections.abc import Iterable
 from typing import Literal
 
 from . import _native
-from ._arguments import Names, Numbers, PathName, Selection, Time, comma_list, encoded, timestamp
+from ._arguments import (
+    Names,
+    Numbers,
+    PathName,
+    Processes,
+    Selection,
+    Time,
+    comma_list,
+    encoded,
+    limited,
+    timestamp,
+)
 from ._files import copy_path, is_pipe
 from .errors import UsageError
 
@@ -32,6 +43,8 @@ def split(
     exclude: Names | None = None,
     start: Time | None = None,
     end: Time | None = None,
+    processes: Processes | None = None,
+    cgroups: Names | None = None,
     cpus: Numbers | None = None,
     buffers: Names | None = None,
     every_ns: int = 0,
@@ -48,7 +61,7 @@ def split(
     pieces = _native.split(
         os.fsencode(input),
         os.fsencode(output),
-        Selection(encoded(filter), encoded(exclude)),
+        limited(Selection(encoded(filter), encoded(exclude)), processes, cgroups),
         _time_text(reader, start),
         _time_text(reader, end),
         comma_list(cpus),

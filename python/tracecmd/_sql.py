@@ -19,6 +19,8 @@ from ._text import csv_text, printable
 from ._trace import Trace
 from .errors import Error, NotFoundError
 
+_IDENTITY = ("tgid", "ppid", "ns_pid", "cgroup")
+
 
 def _literal(text: str) -> str:
     return "'" + text.encode(errors="replace").decode().replace("'", "''") + "'"
@@ -46,7 +48,7 @@ def _extra_columns(trace: Trace, key: str, words: set[str]) -> list[str]:
     fields = {field.name.lower() for field in trace.formats[key].fields}
     found = []
     for word in sorted(words - fields):
-        if word.endswith(("_symbol", "_letter")):
+        if word.endswith(("_symbol", "_letter")) or word.removeprefix("common_") in _IDENTITY:
             with contextlib.suppress(NotFoundError):
                 trace.table(key, extra_columns=word)
                 found.append(word)

@@ -13,11 +13,13 @@ from ._arguments import (
     Names,
     Numbers,
     PathName,
+    Processes,
     Selection,
     Time,
     comma_list,
     counted,
     encoded,
+    limited,
     narrowed,
     rules_for,
     several,
@@ -73,7 +75,8 @@ class Trace:
 
     filter, exclude: rules as for `report -F`, such as "sched_switch:next_pid>1".
     start, end: the first and last time wanted, as nanoseconds or as text such as "+1.5s".
-        These four are the defaults of events(), table(), tables(), batches() and analyze().
+    processes, cgroups: pids or names, and paths, as for `report --process` and `--cgroup`.
+        These six are the defaults of events(), table(), tables(), batches() and analyze().
     salvage: warn of damage, rather than raising DamagedFileError after the surviving events.
     threads: how many may unpack the file; by default one for each CPU, up to 8.
     """
@@ -86,6 +89,8 @@ class Trace:
         exclude: Names | None = None,
         start: Time | None = None,
         end: Time | None = None,
+        processes: Processes | None = None,
+        cgroups: Names | None = None,
         salvage: bool = False,
         threads: int = 0,
     ) -> None:
@@ -102,7 +107,9 @@ class Trace:
         self.buffers = metadata["buffers"]
         self._open_reader: _native.Reader | None = reader
         everything = Selection(threads=counted("threads", threads), salvage=salvage)
-        self._selection = narrowed(everything, [reader], filter, exclude, start, end)
+        self._selection = narrowed(
+            limited(everything, processes, cgroups), [reader], filter, exclude, start, end
+        )
 
     @property
     def _reader(self) -> _native.Reader:
@@ -183,7 +190,7 @@ class Trace:
 
     def losses(self) -> list[Loss]:
         """Where events were lost, within the trace's time window. This reads the file."""
-        selection = self._selection._replace(include=(), exclude=())
+        selection = self._selection._replace(include=(), exclude=(), processes=(), cgroups=())
         gaps = self._reader.cursor(selection, None, None, True)
         return [Loss(gap.ts, gap.cpu, gap.buffer, gap.lost) for gap in gaps]
 
@@ -207,11 +214,14 @@ class Trace:
         exclude: Names | None = None,
         start: Time | None = None,
         end: Time | None = None,
+        processes: Processes | None = None,
+        cgroups: Names | None = None,
         cpus: Numbers | None = None,
         buffers: Names | None = None,
     ) -> Iterator[Event]:
         """A fresh pass over the selected events."""
-        selection = narrowed(self._selection, [self._reader], filter, exclude, start, end)
+        tasks = limited(self._selection, processes, cgroups)
+        selection = narrowed(tasks, [self._reader], filter, exclude, start, end)
         names = None if buffers is None else encoded(buffers)
         return self._reader.cursor(selection, comma_list(cpus), names, False)
 
@@ -223,6 +233,8 @@ class Trace:
         exclude: Names | None = None,
         start: Time | None = None,
         end: Time | None = None,
+        processes: Processes | None = None,
+        cgroups: Names | None = None,
         batch_rows: int = 0,
         extra_columns: Names | None = None,
     ) -> Table:
@@ -230,7 +242,8 @@ class Trace:
 
         A rule may leave out the event, as in "next_pid > 1".
         extra_columns: "FIELD_symbol" names the address in a field, and "prev_state_letter" is
-            the state that a switch leaves a task in.
+            the state that a switch leaves a task in. "tgid", "ppid", "ns_pid" and "cgroup" say
+            who the task is.
 
         The model's "tasks", "thread_states", "spans" and "gaps" are tables too, computed at once.
         """
@@ -238,16 +251,25 @@ class Trace:
         if event in MODEL_TABLES and all(f.name != event for _, f in self._formats):
             if batch_rows or extra_columns:
                 raise UsageError(f"batch_rows and extra_columns are for events, not for {event}")
-            return self.analyze(event, filter, exclude=exclude, start=start, end=end).main
+            return self.analyze(
+                event,
+                filter,
+                exclude=exclude,
+                start=start,
+                end=end,
+                processes=processes,
+                cgroups=cgroups,
+            ).main
         index = reader.find_event(event)
         name, format = self._formats[index]
         filter, exclude = (
             rules_for(f"{format.system}/{format.name}", r) for r in (filter, exclude)
         )
-        selection = narrowed(self._selection, [reader], filter, exclude, start, end)
+        tasks = limited(self._selection, processes, cgroups)
+        selection = narrowed(tasks, [reader], filter, exclude, start, end)
         extras = encoded(extra_columns)
         stream = partial(reader.stream, index, selection, counted("batch_rows", batch_rows), extras)
-        if selection.include or selection.exclude or extras:
+        if any((selection.include, selection.exclude, tasks.processes, tasks.cgroups, extras)):
             stream()  # A bad rule or column is raised here, not wherever the table is read.
         return Table(name, stream, None if extras else partial(reader.schema, index), reader)
 
@@ -260,11 +282,14 @@ class Trace:
         exclude: Names | None = None,
         start: Time | None = None,
         end: Time | None = None,
+        processes: Processes | None = None,
+        cgroups: Names | None = None,
         cpus: Numbers | None = None,
         **options: Option,
     ) -> Result:
         """Run an analysis, such as "latency", with its options. See tracecmd.analyze()."""
-        selection = narrowed(self._selection, [self._reader], filter, exclude, start, end)
+        tasks = limited(self._selection, processes, cgroups)
+        selection = narrowed(tasks, [self._reader], filter, exclude, start, end)
         return run_analysis(name, [self._reader], selection, cpus, options)
 
     def batches(
@@ -275,12 +300,15 @@ class Trace:
         exclude: Names | None = None,
         start: Time | None = None,
         end: Time | None = None,
+        processes: Processes | None = None,
+        cgroups: Names | None = None,
         batch_rows: int = 0,
     ) -> Iterator[Batch]:
         """The rows of several event types, by default all, in one pass and in bounded memory."""
         reader, formats = self._reader, self._formats
         wanted = range(len(formats)) if events is None else map(reader.find_event, several(events))
-        selection = narrowed(self._selection, [reader], filter, exclude, start, end)
+        tasks = limited(self._selection, processes, cgroups)
+        selection = narrowed(tasks, [reader], filter, exclude, start, end)
         scan = reader.scan(tuple(wanted), selection, counted("batch_rows", batch_rows))
         return (Batch(formats[index][0], reader, index, batch) for index, batch in scan)
 
@@ -292,13 +320,23 @@ class Trace:
         exclude: Names | None = None,
         start: Time | None = None,
         end: Time | None = None,
+        processes: Processes | None = None,
+        cgroups: Names | None = None,
     ) -> dict[str, Table]:
         """The tables of the named event types, or of all that occur, read into memory at once."""
         names = None if events is None else several(events)
         reader = self._reader
         rows: dict[int, list[_native.Batch]] = defaultdict(list)
         rows.update((reader.find_event(name), []) for name in names or ())
-        for batch in self.batches(names, filter, exclude=exclude, start=start, end=end):
+        for batch in self.batches(
+            names,
+            filter,
+            exclude=exclude,
+            start=start,
+            end=end,
+            processes=processes,
+            cgroups=cgroups,
+        ):
             rows[batch._index].append(batch._batch)
         tables = (
             Table(

@@ -3,6 +3,8 @@
 
 from dataclasses import dataclass
 
+from .scenes import START, Scene
+
 TAG = "task-identities"
 
 
@@ -50,3 +52,45 @@ def encode(identities):
                 out += leb128(texts.index(text) + 1 if text else 0)
         last = each
     return out
+
+
+def store(trace, identities):
+    """Gives a datfile.Trace the blob, as a version 6 file carries it."""
+    blob = identities if isinstance(identities, bytes) else encode(identities)
+    head = trace.pack("H", 0x7E04) + TAG.encode() + b"\0" + trace.pack("Q", len(blob))
+    trace.option(0x7E06, head + blob)
+
+
+def service():
+    """A scene in which web (2, with the threads 3 and 4) runs beside cron (5).
+
+    The thread 4 is called cron too. At 250 us the process moves from /app/web to /app/idle. At
+    400 us the pid 5 passes to a thread of web, with no event to show it.
+    """
+    scene = Scene()
+    scene.comms |= {3: "worker", 4: "cron", 5: "cron"}
+    del scene.comms[2]
+    for us, prev, following in [(0, 0, 3), (100, 3, 4), (130, 4, 5), (200, 5, 0), (300, 0, 3)]:
+        if following:
+            scene.wake(us - 10, following, event="sched_waking", pid=prev)
+        scene.swap(us, prev, following)
+        if following:
+            scene.at(us + 1, "step", pid=following, n=us)
+    scene.swap(350, 3, 0)
+    scene.swap(410, 0, 5)
+    scene.at(411, "step", pid=5, n=410)
+    scene.swap(430, 5, 0)
+
+    moved, reused = START + 250_000, START + 400_000
+    web = [(2, 1, "web"), (3, 2, ""), (4, 3, "")]
+    identities = [
+        *(Identity(pid, 2, 1, inside, "/app/web", name) for pid, inside, name in web),
+        *(
+            Identity(pid, 2, 1, inside, "/app/idle", name, moved, continues=True)
+            for pid, inside, name in web
+        ),
+        Identity(5, 5, 1, 5, "/application", "cron"),
+        Identity(5, 2, 1, 0, "/app/idle", start=reused),
+    ]
+    store(scene, identities)
+    return scene

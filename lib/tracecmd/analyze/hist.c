@@ -2,7 +2,7 @@
 /* How often each task hit each event and function, and from where. The text is in stock's layout. */
 #include "analyze/analysis.h"
 #include "analyze/callers.h"
-#include "analyze/humanize.h"
+#include "analyze/task_groups.h"
 #include "event/event.h"
 
 #define MAX_PATH_FRAMES 128
@@ -18,7 +18,7 @@ struct label {
 
 struct entry {
 	struct {
-		uint32_t task, label;
+		uint32_t group, label;
 	} key;
 	uint64_t count : 63, has_stacks : 1;
 };
@@ -52,6 +52,7 @@ struct tracing_task {
 struct hist {
 	struct model *model;
 	bool merges_tasks;
+	struct task_groups groups;
 	uint64_t total;
 	struct group_by labels, entries, paths, chains, tracing_tasks;
 	struct map label_of_event;
@@ -64,6 +65,7 @@ struct hist {
 static void hist_deinit(struct hist *hist)
 {
 	model_destroy(hist->model);
+	task_groups_deinit(&hist->groups);
 	group_by_deinit(&hist->labels);
 	group_by_deinit(&hist->entries);
 	group_by_deinit(&hist->paths);
@@ -104,7 +106,8 @@ static struct entry *entry_of(struct hist *hist, const struct model_event *event
 		return NULL;
 	}
 	return get(hist, &hist->entries,
-		   &(struct entry){ { hist->merges_tasks ? ALL_TASKS : event->task->id,
+		   &(struct entry){ { hist->merges_tasks ? ALL_TASKS :
+							   task_group(&hist->groups, event->task),
 				      ((struct label *)known->ptr)->number } });
 }
 
@@ -271,7 +274,7 @@ static void add_chain(struct hist *hist, const struct chain *chain)
 }
 
 /* clang-format off */
-enum { ENTRY_RANK, ENTRY_TASK, ENTRY_EVENT = ENTRY_TASK + TASK_CELLS, ENTRY_FUNCTION, ENTRY_COUNT,
+enum { ENTRY_RANK, ENTRY_TASK, ENTRY_EVENT = ENTRY_TASK + GROUP_CELLS, ENTRY_FUNCTION, ENTRY_COUNT,
        ENTRY_SHARE };
 /* clang-format on */
 
@@ -284,8 +287,10 @@ static void add_entry_lines(struct buf *out, const struct tcmd_rows *rows, size_
 
 	quote_printable(&name, text, strlen(text));
 	buf_printf(out, "  %%%3.2f ", 100 * row[ENTRY_SHARE].real);
-	if (!task[TASK_COMM].text)
+	if (!task[TASK_MACHINE].text)
 		buf_add_str(out, "<all pids>");
+	else if (!task[TASK_COMM].text || rows->result->by == BY_CGROUP)
+		buf_printf(out, " %s", humanize_group(rows, task).text);
 	else
 		buf_printf(out, " (%" PRId64 ") %s", task[TASK_PID].integer,
 			   humanize_name(task[TASK_COMM].text).text);
@@ -303,7 +308,7 @@ static void close_entry(struct buf *out, const struct tcmd_rows *rows, size_t in
 static const struct table_def entries_table = {
 	"hits",
 	(const struct column[]){ { "rank", TCMD_COLUMN_UNSIGNED, .flags = COLUMN_KEY },
-				 TASK_COLUMNS,
+				 GROUP_COLUMNS,
 				 { "event", TCMD_COLUMN_TEXT },
 				 { "function", TCMD_COLUMN_TEXT },
 				 { "count", TCMD_COLUMN_UNSIGNED },
@@ -360,8 +365,7 @@ static void add_rows(struct hist *hist, struct tcmd_result *result)
 
 		row[ENTRY_RANK].number = rows->count;
 		if (!hist->merges_tasks)
-			table_set_task(rows, row + ENTRY_TASK,
-				       model_task(hist->model, entry->key.task));
+			table_set_group(rows, row + ENTRY_TASK, &hist->groups, entry->key.group);
 		row[ENTRY_EVENT].text = table_text(rows, key_pointer(label->key.event));
 		row[ENTRY_FUNCTION].text = table_text(rows, key_pointer(label->key.function));
 		row[ENTRY_COUNT].number = entry->count;
@@ -390,9 +394,14 @@ static struct tcmd_error *count_hits(const struct analysis_run *run)
 	const struct chain *chain;
 
 	TRY(analysis_model(run, &opts, &hist.model));
+	TRY(task_groups_init(&hist.groups, run, hist.model));
+	if (hist.merges_tasks && hist.groups.by != BY_THREAD)
+		return error_new(INVALID, "tasks cannot be added up both all together and by %s",
+				 grouping_names[hist.groups.by]);
 	hist.callers = CALLERS(hist.model);
 	for (const struct model_event *event; (event = model_next(hist.model));) {
-		if (event->is_wanted && event->task && event->record->event)
+		if (event->is_wanted && event->task && !event->task->is_left_out &&
+		    event->record->event)
 			take(&hist, event);
 		hist.call = NULL;
 		hist.ends_lone_call = false;
@@ -406,7 +415,7 @@ static struct tcmd_error *count_hits(const struct analysis_run *run)
 
 const struct analysis hist_analysis = {
 	"hist",
-	.options = (const char *const[]){ "merge_tasks", NULL },
+	.options = (const char *const[]){ "merge_tasks", "by=", NULL },
 	.tables = (const struct table_def *const[]){ &entries_table, &callers_table, NULL },
 	.takes_latency_text = true,
 	.run = count_hits,

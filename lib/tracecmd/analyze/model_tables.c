@@ -279,6 +279,9 @@ static const struct table_def tasks_table = {
 				 { "died", TCMD_COLUMN_BOOL },
 				 { "events", TCMD_COLUMN_UNSIGNED },
 				 TASK_TIME_COLUMNS,
+				 { "ppid", TCMD_COLUMN_INTEGER },
+				 { "ns_pid", TCMD_COLUMN_INTEGER },
+				 { "cgroup", TCMD_COLUMN_TEXT },
 				 {} },
 };
 
@@ -307,6 +310,10 @@ static void add_task(struct listing *listing, const struct task_times *times)
 	cell++->number = task->has_died && life.to_ts == task->last_ts;
 	cell++->number = times->events;
 	task_times_fill(times, cell);
+	cell += STATE_KINDS;
+	cell++->integer = task->ppid ?: UNKNOWN_INTEGER;
+	cell++->integer = task->ns_pid ?: UNKNOWN_INTEGER;
+	cell->text = table_text(listing->rows, task_cgroup(task));
 }
 
 static struct tcmd_error *list_tasks(const struct analysis_run *run)
@@ -316,7 +323,7 @@ static struct tcmd_error *list_tasks(const struct analysis_run *run)
 
 	TRY(open_listing(run, (struct model_observer){ .state = time_state }, &listing));
 	while ((event = model_next(listing.model))) {
-		if (event->is_wanted && event->task)
+		if (event->is_wanted && event->task && !event->task->is_left_out)
 			task_times_add_event(&listing.times, listing.model, event->task);
 	}
 	for (size_t id = 0; id < listing.times.count; id++) {

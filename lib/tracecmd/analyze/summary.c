@@ -44,7 +44,8 @@ struct summary {
 	struct tcmd_cursor *cursor;
 	struct model *model;
 	struct group_by tallies, types, cpus;
-	struct slab times;
+	struct task_groups groups;
+	struct slab times; /* by group */
 	struct task_choice tasks;
 	struct losses losses;
 	uint64_t events, first_ts, last_ts;
@@ -58,6 +59,7 @@ static void summary_deinit(struct summary *summary)
 	group_by_deinit(&summary->tallies);
 	group_by_deinit(&summary->types);
 	group_by_deinit(&summary->cpus);
+	task_groups_deinit(&summary->groups);
 	slab_deinit(&summary->times);
 	task_choice_deinit(&summary->tasks);
 }
@@ -99,6 +101,19 @@ static void count_loss(struct losses *losses, const struct tcmd_record *record)
 		losses->lost += (uint64_t)record->lost;
 }
 
+/* One member that misses switches puts the group's times in doubt. */
+static struct task_times *times_of(struct summary *summary, const struct task *task)
+{
+	struct slab *all = &summary->times;
+	uint32_t group = task_group(&summary->groups, task);
+	struct task_times *times =
+		group < all->count ? slab_at(all, group) : checked(summary, slab_reach(all, group));
+
+	if (times && (!times->task || task->misses_switches))
+		times->task = task;
+	return times;
+}
+
 static void count_record(struct summary *summary, const struct model_event *event)
 {
 	const struct tcmd_record *record = event->record;
@@ -117,8 +132,13 @@ static void count_record(struct summary *summary, const struct model_event *even
 
 	if (tally)
 		tally->events++;
-	if (task_choice_has(&summary->tasks, summary->model, event->task))
-		task_times_add_event(&summary->times, summary->model, event->task);
+	if (!event->task->is_left_out &&
+	    task_choice_has(&summary->tasks, summary->model, event->task)) {
+		struct task_times *times = times_of(summary, event->task);
+
+		if (times)
+			times->events++;
+	}
 	summary->events++;
 	summary->low_ts = MIN(summary->low_ts, record->ts);
 	summary->high_ts = MAX(summary->high_ts, record->ts);
@@ -128,8 +148,15 @@ static void take_state(void *context, const struct thread_state *state)
 {
 	struct summary *summary = context;
 
-	if (task_choice_has(&summary->tasks, summary->model, state->task))
-		task_times_add_state(&summary->times, summary->model, state);
+	if (!task_choice_has(&summary->tasks, summary->model, state->task) ||
+	    !state->interval.is_wanted)
+		return;
+
+	struct task_times *times = times_of(summary, state->task);
+	struct window part = model_clip(summary->model, &state->interval);
+
+	if (times)
+		times->in[state->kind] += part.to_ts - part.from_ts;
 }
 
 static void end_stretch(struct summary *summary)
@@ -339,41 +366,47 @@ static void add_cpus(struct summary *summary)
 	}
 }
 
-static int compare_tasks(const void *a, const void *b)
+static int compare_groups(const void *a, const void *b, void *times)
 {
-	const struct task_times *x = *(void *const *)a, *y = *(void *const *)b;
+	uint32_t first = *(const uint32_t *)a, second = *(const uint32_t *)b;
+	const struct task_times *x = slab_at(times, first), *y = slab_at(times, second);
 
 	/* Idling is not being busy, and one more than an unknown time is zero. */
 	return descending(x->task->pid != 0, y->task->pid != 0) ?:
 		       descending(task_times_known(x, STATE_RUNNING) + 1, task_times_known(y, STATE_RUNNING) + 1) ?:
 		       descending(x->events, y->events)				 ?:
 		       ascending((uint32_t)x->task->pid, (uint32_t)y->task->pid) ?:
-		       ascending(x->task->id, y->task->id);
+		       ascending(first, second);
 }
 
 static void add_tasks(struct summary *summary)
 {
 	struct tcmd_rows *rows = result_table(summary->result, &summary_tasks);
-	cleanup_free const struct task_times **all =
-		checked(summary, calloc(summary->times.count + 1, sizeof(void *)));
+	cleanup_free uint32_t *order =
+		checked(summary, calloc(summary->times.count + 1, sizeof(*order)));
 	size_t count = 0;
 
-	if (!all)
+	if (!order)
 		return;
-	for (size_t id = 0; id < summary->times.count; id++) {
-		const struct task_times *times = slab_at(&summary->times, id);
+	for (uint32_t group = 0; group < summary->times.count; group++) {
+		const struct task_times *times = slab_at(&summary->times, group);
 
 		if (times->task &&
 		    (times->events || summary->tasks.list || !cursor_filters(summary->cursor)))
-			all[count++] = times;
+			order[count++] = group;
 	}
-	qsort(all, count, sizeof(void *), compare_tasks);
+	qsort_r(order, count, sizeof(*order), compare_groups, &summary->times);
 	for (size_t i = 0; i < count; i++) {
+		const struct task_times *times = slab_at(&summary->times, order[i]);
 		union tcmd_cell *row = table_add(rows);
 
-		table_set_task(rows, row, all[i]->task);
-		set_events(summary, row + TASK_EVENTS, all[i]->events);
-		task_times_fill(all[i], row + TASK_TIMES);
+		table_set_group(rows, row, &summary->groups, order[i]);
+		set_events(summary, row + TASK_EVENTS, times->events);
+		task_times_fill(times, row + TASK_TIMES);
+		if (summary->groups.by == BY_THREAD)
+			table_set_identity(rows, row + TASK_IDENTITY, times->task);
+		else if (times->task->pid)
+			row[TASK_THREADS].number = task_group_size(&summary->groups, order[i]);
 	}
 }
 
@@ -394,6 +427,7 @@ static struct tcmd_error *summarise(const struct analysis_run *run)
 	struct model_opts opts = { { &summary, .state = take_state, .gap = take_gap } };
 
 	TRY(analysis_model(run, &opts, &summary.model));
+	TRY(task_groups_init(&summary.groups, run, summary.model));
 	for (const struct model_event *event; (event = model_next(summary.model));) {
 		if (event->is_wanted)
 			count_record(&summary, event);
@@ -410,7 +444,7 @@ static struct tcmd_error *summarise(const struct analysis_run *run)
 
 const struct analysis summary_analysis = {
 	"summary",
-	.options = (const char *const[]){ "tasks=", NULL },
+	.options = (const char *const[]){ "tasks=", "by=", NULL },
 	.tables = (const struct table_def *const[]){ &summary_machines, &summary_totals,
 						     &summary_breaks, &summary_types, &summary_cpus,
 						     &summary_tasks, NULL },

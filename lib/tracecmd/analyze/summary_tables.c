@@ -168,7 +168,13 @@ const struct table_def summary_cpus = {
 
 const struct table_def summary_tasks = {
 	"tasks",
-	(const struct column[]){ TASK_COLUMNS, EVENT_COLUMNS, TASK_TIME_COLUMNS, {} },
+	(const struct column[]){
+		GROUP_COLUMNS,
+		EVENT_COLUMNS,
+		TASK_TIME_COLUMNS,
+		{ "threads", TCMD_COLUMN_UNSIGNED, "THREADS", COLUMN_NOT_BY_THREAD },
+		IDENTITY_COLUMNS,
+		{} },
 	.is_main = true,
 	.is_ranked = true,
 };

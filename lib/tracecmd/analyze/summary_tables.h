@@ -3,7 +3,7 @@
 #ifndef ANALYZE_SUMMARY_TABLES_H
 #define ANALYZE_SUMMARY_TABLES_H
 
-#include "analyze/table.h"
+#include "analyze/task_groups.h"
 
 extern const struct table_def summary_machines, summary_totals, summary_breaks, summary_types,
 	summary_cpus, summary_tasks;
@@ -19,7 +19,8 @@ enum { TOTAL_FIRST_TS, TOTAL_LAST_TS, TOTAL_DURATION, TOTAL_EVENTS, TOTAL_LOST_B
 enum { BREAK_MACHINE, BREAK_KIND, BREAK_BUFFER, BREAK_CPU, BREAK_FROM_TS, BREAK_TO_TS };
 enum { TYPE_SYSTEM, TYPE_EVENT, TYPE_EVENTS };
 enum { CPU_MACHINE, CPU_BUFFER, CPU_EVENTS, CPU_NUMBER = CPU_EVENTS + EVENTS_CELLS, CPU_LOSSES };
-enum { TASK_EVENTS = TASK_CELLS, TASK_TIMES = TASK_EVENTS + EVENTS_CELLS };
+enum { TASK_EVENTS = GROUP_CELLS, TASK_TIMES = TASK_EVENTS + EVENTS_CELLS,
+       TASK_THREADS = TASK_TIMES + STATE_KINDS, TASK_IDENTITY };
 /* clang-format on */
 
 #endif

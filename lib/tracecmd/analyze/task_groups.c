@@ -18,6 +18,7 @@ struct group {
 	const char *name; /* of a process, in case its leader is never seen */
 	struct group *latest; /* in the first process of a pid: the one that has it now */
 	uint32_t number; /* from 1 */
+	uint32_t size;
 };
 
 struct tcmd_error *task_groups_init(struct task_groups *groups, const struct analysis_run *run,
@@ -85,6 +86,8 @@ uint32_t task_groups_find(struct task_groups *groups, const struct task *task)
 		*known = get_group(groups, task, which, 0);
 		if (*known && groups->by == BY_PROCESS && task->pid && task->tgid)
 			*known = join_process(groups, task, *known);
+		if (*known)
+			(*known)->size++;
 	}
 	if (known && *known)
 		return (*known)->number - 1;
@@ -104,6 +107,13 @@ const struct task *task_group_member(const struct task_groups *groups, uint32_t 
 	const struct group *group = group_at(groups, number);
 
 	return group ? group->member : model_task(groups->model, number);
+}
+
+uint32_t task_group_size(const struct task_groups *groups, uint32_t number)
+{
+	const struct group *group = group_at(groups, number);
+
+	return group ? group->size : 1;
 }
 
 void table_set_group(struct tcmd_rows *rows, union tcmd_cell *cells,
@@ -127,6 +137,14 @@ void table_set_group(struct tcmd_rows *rows, union tcmd_cell *cells,
 	}
 	cells[TASK_PID].integer = group->key.which;
 	cells[TASK_COMM].text = table_text(rows, group->leader ? group->leader->name : group->name);
+}
+
+void table_set_identity(struct tcmd_rows *rows, union tcmd_cell *cells, const struct task *task)
+{
+	cells++->integer = task->tgid ?: UNKNOWN_INTEGER;
+	cells++->integer = task->ppid ?: UNKNOWN_INTEGER;
+	cells++->integer = task->ns_pid ?: UNKNOWN_INTEGER;
+	cells->text = table_text(rows, task_cgroup(task));
 }
 
 struct human_text humanize_group(const struct tcmd_rows *rows, const union tcmd_cell *cells)

@@ -25,6 +25,15 @@
 	{ "cgroup", TCMD_COLUMN_TEXT, "CGROUP", COLUMN_NOT_BY_THREAD | COLUMN_NOT_BY_PROCESS }
 /* clang-format on */
 
+/* clang-format off */
+/* What table_set_identity() fills. Only a result by thread has them. */
+#define IDENTITY_COLUMNS                                                                   \
+	{ "tgid", TCMD_COLUMN_INTEGER, NULL, COLUMN_NOT_BY_PROCESS | COLUMN_NOT_BY_CGROUP },   \
+	{ "ppid", TCMD_COLUMN_INTEGER, NULL, COLUMN_NOT_BY_PROCESS | COLUMN_NOT_BY_CGROUP },   \
+	{ "ns_pid", TCMD_COLUMN_INTEGER, NULL, COLUMN_NOT_BY_PROCESS | COLUMN_NOT_BY_CGROUP }, \
+	{ "cgroup", TCMD_COLUMN_TEXT, NULL, COLUMN_NOT_BY_PROCESS | COLUMN_NOT_BY_CGROUP }
+/* clang-format on */
+
 enum {
 	GROUP_CGROUP = TASK_CELLS,
 	GROUP_CELLS,
@@ -57,11 +66,16 @@ static inline uint32_t task_group(struct task_groups *groups, const struct task 
 /* The first task that was found in @group. */
 const struct task *task_group_member(const struct task_groups *groups, uint32_t group);
 
+/* How many times a task has been found in @group after it was in none, or in another. */
+uint32_t task_group_size(const struct task_groups *groups, uint32_t group);
+
 /* Fills GROUP_CELLS cells. */
 void table_set_group(struct tcmd_rows *rows, union tcmd_cell *cells,
 		     const struct task_groups *groups, uint32_t group);
 
-/* What those cells name, for prose: COMM-PID, a path, or "unknown process" and the like. */
+void table_set_identity(struct tcmd_rows *rows, union tcmd_cell *cells, const struct task *task);
+
+/* What a group's cells name, for prose: COMM-PID, a path, or "unknown process" and the like. */
 struct human_text humanize_group(const struct tcmd_rows *rows, const union tcmd_cell *cells);
 
 extern const char *const grouping_names[GROUPINGS];

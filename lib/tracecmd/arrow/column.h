@@ -38,6 +38,7 @@ enum column_source {
 	SOURCE_MACHINE,
 	SOURCE_SYMBOL, /* the name of an address */
 	SOURCE_STATE_LETTER,
+	SOURCE_IDENTITY, /* the fact about the task that the column's name says */
 };
 
 struct column_spec {

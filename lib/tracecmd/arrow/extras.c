@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "arrow/extras.h"
 
+#include "cursor/seen_identities.h"
 #include "event/catalog.h"
 #include "event/roles.h"
 #include "event/symbols.h"
@@ -32,6 +33,19 @@ static struct tcmd_error *name_machines(struct extras *extras, struct tcmd_reade
 	return NULL;
 }
 
+static struct tcmd_error *find_identities(struct extras *extras, struct tcmd_reader *reader)
+{
+	const struct tcmd_buffer *buffer;
+
+	for (size_t i = 0; (buffer = tcmd_reader_buffer(reader, i)); i++) {
+		struct map_entry *entry = map_put(&extras->identities, (uintptr_t)buffer->name);
+
+		if (!entry || !(entry->ptr = buffer_identities(buffer)))
+			return error_nomem();
+	}
+	return NULL;
+}
+
 struct tcmd_error *extras_init(struct extras *extras, struct tcmd_reader *reader,
 			       const char *const *names)
 {
@@ -44,6 +58,8 @@ struct tcmd_error *extras_init(struct extras *extras, struct tcmd_reader *reader
 	for (size_t i = 0; i < count; i++) {
 		if (!(extras->names[i] = copy_text(extras, names[i])))
 			return error_nomem();
+		if (identity_fact_named(names[i]) < IDENTITY_FACTS)
+			TRY(find_identities(extras, reader));
 	}
 	return reader->origins.count ? name_machines(extras, reader) : NULL;
 }
@@ -51,6 +67,7 @@ struct tcmd_error *extras_init(struct extras *extras, struct tcmd_reader *reader
 void extras_deinit(struct extras *extras)
 {
 	map_deinit(&extras->machines);
+	map_deinit(&extras->identities);
 	arena_deinit(&extras->arena);
 }
 
@@ -73,6 +90,25 @@ static bool derive(const struct tcmd_event *event, const struct column_spec *fro
 	       str_equal(from->name, "prev_state");
 }
 
+static struct tcmd_error *add_fact(const struct tcmd_event *event, const char *name,
+				   struct column_spec *specs, size_t *count)
+{
+	for (size_t i = 0; i < *count; i++) {
+		if (str_equal(specs[i].name, name))
+			return error_new(
+				NOT_FOUND, "%s has a column '%s' already; ask for common_%s",
+				event->name, name, identity_fact_names[identity_fact_named(name)]);
+	}
+	specs[(*count)++] = (struct column_spec){
+		name,
+		.source = SOURCE_IDENTITY,
+		.layout = identity_fact_named(name) == FACT_CGROUP ? COLUMN_TEXT : COLUMN_NUMBER,
+		.number_bytes = sizeof(int32_t),
+		.is_signed = true,
+	};
+	return NULL;
+}
+
 struct tcmd_error *extras_specs(const struct tcmd_event *event, const char *const *names,
 				struct column_spec **ret, size_t *count_ret)
 {
@@ -84,13 +120,17 @@ struct tcmd_error *extras_specs(const struct tcmd_event *event, const char *cons
 		if (!specs)
 			return error_nomem();
 		*ret = specs;
+		if (identity_fact_named(*names) < IDENTITY_FACTS) {
+			TRY(add_fact(event, *names, specs, count_ret));
+			continue;
+		}
 		while (from < *count_ret &&
 		       !derive(event, &specs[from], *names, &specs[*count_ret]))
 			from++;
 		if (from == *count_ret)
 			return error_new(
 				NOT_FOUND,
-				"%s has no extra column '%s'; there is FIELD_symbol for a number, and prev_state_letter for a switch",
+				"%s has no extra column '%s'; there are tgid, ppid, ns_pid, cgroup, FIELD_symbol for a number, and prev_state_letter for a switch",
 				event->name, *names);
 		++*count_ret;
 	}
@@ -135,11 +175,33 @@ static struct field_span text_of(const struct column_spec *spec, const struct ro
 	return (struct field_span){ &letters->letter, 1 };
 }
 
+static void fill_fact(const struct extras *extras, struct column_data *column, size_t first_row,
+		      const struct row *const *rows, size_t count)
+{
+	enum identity_fact fact = identity_fact_named(column->spec.name);
+	struct identity task;
+
+	for (size_t i = 0; i < count; i++) {
+		identities_find(map_find(&extras->identities, (uintptr_t)rows[i]->buffer)->ptr,
+				rows[i]->pid, rows[i]->raw_ts, &task);
+		if (!identity_number(&task, fact))
+			column_add_null(column, first_row + i);
+		else if (fact == FACT_CGROUP)
+			column_add_text(column,
+					(struct field_span){ task.cgroup, strlen(task.cgroup) });
+		else
+			column_add_number(&column->values, (uint64_t)identity_number(&task, fact),
+					  column->spec.number_bytes);
+	}
+}
+
 void extras_fill(const struct extras *extras, struct column_data *column, size_t first_row,
 		 const struct row *const *rows, size_t count)
 {
 	struct letters letters = {};
 
+	if (column->spec.source == SOURCE_IDENTITY)
+		return fill_fact(extras, column, first_row, rows, count);
 	for (size_t i = 0; i < count; i++) {
 		struct field_span text = column->spec.source == SOURCE_MACHINE ?
 						 machine_of(extras, rows[i]) :

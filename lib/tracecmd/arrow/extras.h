@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* What a scan adds to the fields of its events: machines, and numbers as text. */
+/* What a scan adds to the fields of its events: machines, who tasks are, and numbers as text. */
 #ifndef ARROW_EXTRAS_H
 #define ARROW_EXTRAS_H
 
@@ -13,6 +13,7 @@ struct extras {
 	const char **names; /* of the columns asked for, ending with NULL; may be NULL */
 	struct map
 		machines; /* from the address of a buffer's name; empty unless the file is merged */
+	struct map identities; /* likewise; empty unless a column needs them */
 	struct arena arena;
 };
 

@@ -3,6 +3,7 @@
 
 #include "base/cpus.h"
 #include "base/error.h"
+#include "cursor/seen_identities.h"
 #include "expr/stacks.h"
 #include "private/parse.h"
 
@@ -177,6 +178,34 @@ static const char *name_of(void *context, const struct tcmd_record *record, int3
 		.text;
 }
 
+/* Only a filter that asks for them is worth a search of the events. */
+static struct tcmd_error *find_identities(struct scope *scope, const struct tcmd_buffer *buffer)
+{
+	if (!filter_needs_identities(scope->matcher))
+		return NULL;
+	scope->identities = buffer_identities(buffer);
+	return filter_matcher_use_identities(scope->matcher, scope->identities);
+}
+
+struct identities *scope_identities(const struct scope *scope)
+{
+	return scope->identities ?: catalog_identities(scope->catalog);
+}
+
+static struct tcmd_error *check_processes(struct selection *selection,
+					  const struct tcmd_filter *filter, bool *may_miss)
+{
+	size_t count = selection->scopes.count;
+	cleanup_free struct identities **tables = calloc(count + 1, sizeof(struct identities *));
+
+	if (!tables)
+		return error_nomem();
+	for (size_t i = 0; i < count; i++)
+		tables[i] = scope_identities(selection->scopes.items[i]);
+	return filter_check_processes(
+		filter, &(struct filter_traces){ selection->catalogs, tables, count }, may_miss);
+}
+
 static struct tcmd_error *set_filter(struct selection *selection, const struct tcmd_reader *reader,
 				     const struct tcmd_filter *filter)
 {
@@ -188,13 +217,20 @@ static struct tcmd_error *set_filter(struct selection *selection, const struct t
 		if (selected->buffer->reader != reader)
 			continue;
 		if (!selected->scope->matcher)
-			TRY(compile_filter(selected->scope, filter));
+			TRY(compile_filter(selected->scope, filter) ?:
+				    find_identities(selected->scope, selected->buffer));
+		selection->limits_tasks |= filter_limits_tasks(selected->scope->matcher);
 		filter_matcher_use_namer(selected->scope->matcher, &namer);
 		selected->passed_levels = calloc(reader->meta->cpu_count + 1, 1);
 		if (!selected->passed_levels)
 			return error_nomem();
 	}
 	return NULL;
+}
+
+static const struct tcmd_filter *filter_of(const struct tcmd_cursor_opts *opts, size_t reader)
+{
+	return (opts->reader_filters ? opts->reader_filters[reader] : NULL) ?: opts->filter;
 }
 
 struct tcmd_error *selection_init(struct selection *selection, struct tcmd_reader *const *readers,
@@ -214,12 +250,20 @@ struct tcmd_error *selection_init(struct selection *selection, struct tcmd_reade
 	if (opts->cpus)
 		TRY(choose_cpus(selection, opts->cpus));
 	for (size_t i = 0; i < count; i++) {
-		const struct tcmd_filter *filter =
-			opts->reader_filters ? opts->reader_filters[i] : NULL;
-
-		if (filter || opts->filter)
-			TRY(set_filter(selection, readers[i], filter ?: opts->filter));
+		if (filter_of(opts, i))
+			TRY(set_filter(selection, readers[i], filter_of(opts, i)));
 	}
+
+	bool may_miss = false;
+
+	for (size_t i = 0; selection->limits_tasks && i < count; i++) {
+		if (filter_of(opts, i))
+			TRY(check_processes(selection, filter_of(opts, i), &may_miss));
+	}
+	if (may_miss)
+		notice_warning(readers[0]->opts.observer,
+			       "processes and cgroups were not recorded, so a thread is left out "
+			       "unless the events show where it belongs");
 	return NULL;
 }
 

@@ -25,6 +25,7 @@ struct scope {
 	struct task_table *tasks;
 	VEC(struct namer *) namers; /* one for each clock */
 	struct filter_matcher *matcher; /* NULL without a filter */
+	struct identities *identities; /* NULL unless the filter needs them */
 	uint8_t *interest; /* enum interest by event id; NULL if every id is wanted */
 	uint32_t early_id; /* an event that is wanted before the window too, or NO_EVENT_ID */
 	bool teaches; /* the catalog has events that name tasks */
@@ -53,12 +54,16 @@ struct selection {
 	uint64_t to_ts;
 	uint8_t dropped_flags; /* of common_flags */
 	bool filters; /* whether selection_passes() can say no */
+	bool limits_tasks; /* a filter has processes or cgroups */
 };
 
 /* Start from zeros; call selection_deinit() whatever the result. */
 struct tcmd_error *selection_init(struct selection *selection, struct tcmd_reader *const *readers,
 				  size_t count, const struct tcmd_cursor_opts *opts);
 void selection_deinit(struct selection *selection);
+
+/* The best that is known. NULL without memory. */
+struct identities *scope_identities(const struct scope *scope);
 
 /* Stop ruling records out by their event id, as a stage must see them all. */
 void selection_want_all_ids(struct selection *selection);

@@ -2,6 +2,7 @@
 #include "cursor/wide.h"
 
 #include "cursor/cursor.h"
+#include "expr/match.h"
 
 static void set_streams(struct tcmd_cursor *cursor)
 {
@@ -70,4 +71,22 @@ bool cursor_filters(const struct tcmd_cursor *cursor)
 bool cursor_passes(const struct tcmd_cursor *cursor, const struct tcmd_record *record)
 {
 	return !cursor->selection.filters || selection_passes(&cursor->selection, record);
+}
+
+struct identities *cursor_identities(const struct tcmd_cursor *cursor,
+				     const struct tcmd_buffer *buffer)
+{
+	return scope_identities(selection_find_buffer(&cursor->selection, buffer)->scope);
+}
+
+bool cursor_keeps_task(const struct tcmd_cursor *cursor, const struct tcmd_record *record,
+		       int32_t pid)
+{
+	if (likely(!cursor->selection.limits_tasks))
+		return true;
+
+	const struct filter_matcher *matcher =
+		selection_find_buffer(&cursor->selection, record->buffer)->scope->matcher;
+
+	return !matcher || filter_keeps_task(matcher, pid, record->raw_ts, record);
 }

@@ -47,6 +47,14 @@ bool cursor_filters(const struct tcmd_cursor *cursor);
 /* Whether the filter passes an event. Ask about every one, in order. */
 bool cursor_passes(const struct tcmd_cursor *cursor, const struct tcmd_record *record);
 
+/* Who the tasks of @buffer are. NULL without memory. */
+struct identities *cursor_identities(const struct tcmd_cursor *cursor,
+				     const struct tcmd_buffer *buffer);
+
+/* Whether @pid is, at the time of @record, in the processes and cgroups that were chosen, if any. */
+bool cursor_keeps_task(const struct tcmd_cursor *cursor, const struct tcmd_record *record,
+		       int32_t pid);
+
 /* Whether the record's CPU is wanted, and @ts is in the window. */
 bool cursor_wants(const struct tcmd_cursor *cursor, const struct tcmd_record *record, uint64_t ts);
 

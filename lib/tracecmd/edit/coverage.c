@@ -3,6 +3,7 @@
 
 #include "base/buf.h"
 #include "event/catalog.h"
+#include "event/identities.h"
 #include "expr/match.h"
 #include "expr/rule.h"
 #include "trace-dat/meta/coverage.h"
@@ -43,13 +44,40 @@ static struct tcmd_error *keeps_some_switches(const struct tcmd_catalog *catalog
 static void add_chosen_pids(struct buf *out, const struct tcmd_filter *filter)
 {
 	vec_for_each(rule, &filter->rules) {
-		if ((*rule)->exclude)
+		if ((*rule)->exclude || filter_rule_limits(*rule))
 			return;
 	}
 	vec_for_each(rule, &filter->rules) {
 		vec_for_each(pid, &(*rule)->pids)
 			buf_printf(out, " %d", *pid);
 	}
+}
+
+/* A pid has all its switches if it was never outside the chosen processes and cgroups. */
+static struct tcmd_error *add_kept_tasks(struct buf *out, const struct tcmd_catalog *catalog,
+					 const struct tcmd_filter *filter)
+{
+	cleanup_with(filter_matcher_destroy) struct filter_matcher *matcher = NULL;
+	struct identity task, next;
+	bool is_kept = true;
+	size_t at = 0;
+
+	vec_for_each(rule, &filter->rules) {
+		if (!filter_rule_limits(*rule))
+			return NULL;
+	}
+	TRY(filter_compile(filter, catalog, &matcher));
+	for (identities_next(catalog_identities(catalog), &at, &task); task.pid; task = next) {
+		identities_next(catalog_identities(catalog), &at, &next);
+		is_kept &= task.from_ts == task.until_ts ||
+			   filter_keeps_task(matcher, task.pid, task.from_ts, NULL);
+		if (next.pid == task.pid)
+			continue;
+		if (is_kept)
+			buf_printf(out, " %d", task.pid);
+		is_kept = true;
+	}
+	return NULL;
 }
 
 struct tcmd_error *coverage_note(const struct tcmd_reader *input,
@@ -66,7 +94,9 @@ struct tcmd_error *coverage_note(const struct tcmd_reader *input,
 	if (!is_partial)
 		return NULL;
 	buf_add_char(&pids, '0');
-	if (!opts->speculation && !dat_meta_blob(piece, DAT_KEPT_PIDS_TAG))
+	if (!opts->speculation && !dat_meta_blob(piece, DAT_KEPT_PIDS_TAG)) {
 		add_chosen_pids(&pids, opts->filter);
+		TRY(add_kept_tasks(&pids, input->catalog, opts->filter));
+	}
 	return buf_error(&pids) ?: dat_meta_set_blob(piece, DAT_KEPT_PIDS_TAG, pids.data, pids.len);
 }

@@ -26,7 +26,7 @@ struct catalog_lazy {
 	/* Other threads may still be using these. */
 	VEC(const struct printk_table *) replaced_printk;
 	struct user_symbols *user_symbols;
-	struct identities *identities;
+	struct identities *identities, *seen_identities;
 	struct tcmd_error *error;
 	char names[]; /* of the events */
 };
@@ -147,6 +147,7 @@ static void lazy_destroy(struct catalog_lazy *lazy)
 	vec_deinit(&lazy->replaced_printk);
 	user_symbols_destroy(lazy->user_symbols);
 	identities_destroy(lazy->identities);
+	identities_destroy(lazy->seen_identities);
 	tcmd_error_destroy(lazy->error);
 	pthread_mutex_destroy(&lazy->lock);
 	free(lazy);
@@ -247,6 +248,26 @@ struct identities *catalog_identities(const struct tcmd_catalog *catalog)
 	return LOAD_ONCE(catalog, identities, load_identities);
 }
 
+struct identities *catalog_seen_identities(const struct tcmd_catalog *catalog,
+					   struct tcmd_error *(*fill)(const void *context,
+								      struct identities *table),
+					   const void *context)
+{
+	struct catalog_lazy *lazy = catalog->lazy;
+	struct identities *table = __atomic_load_n(&lazy->seen_identities, __ATOMIC_ACQUIRE);
+
+	if (likely(table))
+		return table;
+	pthread_mutex_lock(&lazy->lock);
+	if (!(table = lazy->seen_identities)) {
+		table = identities_create();
+		note_error(catalog, table ? fill(context, table) : error_nomem());
+		__atomic_store_n(&lazy->seen_identities, table, __ATOMIC_RELEASE);
+	}
+	pthread_mutex_unlock(&lazy->lock);
+	return table;
+}
+
 static struct tcmd_error *update_printk(const struct tcmd_catalog *catalog,
 					const struct dat_meta *later)
 {
@@ -276,6 +297,8 @@ struct tcmd_error *catalog_update(const struct tcmd_catalog *catalog, const stru
 	if (dat_meta_blob(later, DAT_MODULES_TAG) && catalog_symbols(catalog) != symbols_empty() &&
 	    !symbols_update_modules((struct symbol_table *)catalog_symbols(catalog), later))
 		return error_nomem();
+	if (identities_are_live(catalog_identities(catalog)))
+		TRY(identities_load(catalog_identities(catalog), later));
 	return update_printk(catalog, later);
 }
 

@@ -2,13 +2,27 @@
 #include "event/identities.h"
 
 #include <pthread.h>
+#include <xxhash.h>
 
 #include "base/error.h"
+
+const char *const identity_fact_names[IDENTITY_FACTS] = { "tgid", "ppid", "ns_pid", "cgroup" };
+
+enum identity_fact identity_fact_named(const char *name)
+{
+	enum identity_fact fact = 0;
+
+	name += str_has_prefix(name, "common_") ? strlen("common_") : 0;
+	while (fact < IDENTITY_FACTS && strcasecmp(name, identity_fact_names[fact]) != 0)
+		fact++;
+	return fact;
+}
 
 struct identities {
 	struct dat_identities list; /* sorted */
 	VEC(uint32_t) by_start; /* the indexes of the entries that have a start */
 	bool is_live;
+	uint64_t blob_sum; /* of what a live table last loaded */
 	pthread_mutex_t lock;
 };
 
@@ -72,6 +86,16 @@ static struct tcmd_error *arrange(struct identities *table)
 	struct dat_identity *entries = table->list.entries.items;
 
 	dat_identities_sort(&table->list);
+	/* What was learnt after a move held before it too. */
+	for (size_t i = table->list.entries.count; i-- > 1;) {
+		struct dat_identity *entry = &entries[i], *earlier = entry - 1;
+
+		if (!entry->continues || earlier->pid != entry->pid)
+			continue;
+		earlier->tgid = earlier->tgid ?: entry->tgid;
+		earlier->ns_pid = earlier->ns_pid ?: entry->ns_pid;
+		earlier->name = entry->name ? entry->name : earlier->name;
+	}
 	table->by_start.count = 0;
 	if (!vec_reserve(&table->by_start, table->list.entries.count + 1))
 		return error_nomem();
@@ -86,8 +110,14 @@ static struct tcmd_error *arrange(struct identities *table)
 
 struct tcmd_error *identities_load(struct identities *table, const struct dat_meta *meta)
 {
+	const struct dat_span *blob = dat_meta_blob(meta, DAT_IDENTITIES_TAG);
+	uint64_t sum = blob && table->is_live ? XXH3_64bits(blob->data, blob->size) : 0;
+
 	WITH_LOCK(table);
 
+	if (sum && sum == table->blob_sum)
+		return NULL;
+	table->blob_sum = sum;
 	table->list.entries.count = 0;
 
 	struct tcmd_error *err = dat_identities_load(&table->list, meta);

@@ -8,10 +8,10 @@
 #ifndef EVENT_IDENTITIES_H
 #define EVENT_IDENTITIES_H
 
+#include "event/catalog.h"
 #include "trace-dat/meta/identities.h"
 
 struct identities;
-struct tcmd_catalog;
 
 /* Each 0 and NULL is unknown. */
 struct identity {
@@ -22,8 +22,42 @@ struct identity {
 	bool replaces_task; /* another task is known to have had the pid before */
 };
 
+/* What filters, JSON and tables show of it. All but the cgroup are numbers. */
+enum identity_fact {
+	FACT_TGID,
+	FACT_PPID,
+	FACT_NS_PID,
+	FACT_CGROUP,
+	IDENTITY_FACTS,
+};
+
+extern const char *const identity_fact_names[IDENTITY_FACTS];
+
+/* "tgid", "TGID" and "common_tgid" are one fact. Return: IDENTITY_FACTS if @name is none. */
+enum identity_fact identity_fact_named(const char *name);
+
+/* 0 if the fact is unknown; for the cgroup, otherwise 1. */
+static inline int32_t identity_number(const struct identity *identity, enum identity_fact fact)
+{
+	int32_t numbers[] = { identity->tgid, identity->ppid, identity->ns_pid,
+			      !!identity->cgroup };
+
+	return numbers[fact];
+}
+
 /* What the recorder stored, which is loaded on first use. NULL without memory. */
 struct identities *catalog_identities(const struct tcmd_catalog *catalog);
+
+/* A second table, for a trace that stores none: the first call has @fill fill it. */
+struct identities *catalog_seen_identities(const struct tcmd_catalog *catalog,
+					   struct tcmd_error *(*fill)(const void *context,
+								      struct identities *table),
+					   const void *context);
+
+static inline bool catalog_stores_identities(const struct tcmd_catalog *catalog)
+{
+	return dat_meta_blob(catalog->meta, DAT_IDENTITIES_TAG);
+}
 
 /* An empty table. NULL without memory. */
 struct identities *identities_create(void);

@@ -6,6 +6,7 @@
 struct operand {
 	enum operand_type type;
 	struct filter_op op;
+	uint8_t facts; /* a bit for each fact of the task that must be known, or its test is false */
 };
 
 static const struct operand absent = { .type = OPERAND_ABSENT };
@@ -45,7 +46,8 @@ void filter_binder_init(struct filter_binder *binder, struct filter_program *pro
 	*binder = (struct filter_binder){ .program = program, .rule = rule, .reports = reports };
 	vec_for_each(node, &rule->nodes)
 		ambiguous |= node->kind == TOKEN_NAME &&
-			     (str_equal(node->text, "comm") || str_equal(node->text, "cpu"));
+			     (str_equal(node->text, "comm") || str_equal(node->text, "cpu") ||
+			      identity_fact_named(node->text) < IDENTITY_FACTS);
 
 	for (size_t i = 0; ambiguous && i < program->catalog->event_count; i++) {
 		const struct tcmd_event *event = &program->catalog->events[i];
@@ -53,6 +55,10 @@ void filter_binder_init(struct filter_binder *binder, struct filter_program *pro
 		if (filter_rule_selects(rule, event)) {
 			binder->has_comm_field |= tcmd_event_find_field(event, "comm") != NULL;
 			binder->has_cpu_field |= tcmd_event_find_field(event, "cpu") != NULL;
+			for (enum identity_fact fact = 0; fact < IDENTITY_FACTS; fact++)
+				binder->fact_fields |=
+					!!tcmd_event_find_field(event, identity_fact_names[fact])
+					<< fact;
 		}
 	}
 }
@@ -118,6 +124,19 @@ static struct operand bind_field(const struct tcmd_field *field)
 	return operand;
 }
 
+static struct operand bind_fact(struct filter_binder *binder, const char *name)
+{
+	enum identity_fact fact = identity_fact_named(name);
+
+	if (fact == IDENTITY_FACTS ||
+	    (binder->fact_fields >> fact & 1 && str_equal(name, identity_fact_names[fact])))
+		return absent;
+	binder->program->needs_identities = true;
+	if (fact == FACT_CGROUP)
+		return (struct operand){ OPERAND_TEXT, { OP_CGROUP }, 1 << fact };
+	return (struct operand){ OPERAND_SIGNED, { OP_TASK_NUMBER, .constant = fact }, 1 << fact };
+}
+
 static struct operand bind_name(struct filter_binder *binder, const struct tcmd_event *event,
 				const struct rule_node *node)
 {
@@ -133,6 +152,8 @@ static struct operand bind_name(struct filter_binder *binder, const struct tcmd_
 	else if (str_equal(name, "COMM") || str_equal(name, "common_comm") ||
 		 (str_equal(name, "comm") && !binder->has_comm_field))
 		operand = (struct operand){ OPERAND_TEXT, { OP_COMM } };
+	else
+		operand = bind_fact(binder, name);
 
 	if (operand.type != OPERAND_ABSENT && node->as_function && !read_as_text(binder, &operand))
 		return type_mismatch(binder, node, "this field holds no address");
@@ -231,7 +252,13 @@ static struct operand bind_truth(struct filter_binder *binder, const struct tcmd
 	}
 	if (is_constant(&operand))
 		return constant(operand.op.constant != 0);
-	return is_number(&operand) ? operand : constant(0);
+	if (!is_number(&operand))
+		return constant(0);
+
+	struct operand knows = { OPERAND_SIGNED, { OP_TASK_KNOWS, .constant = operand.facts } };
+
+	return operand.facts ? combine(binder, (struct filter_op){ OP_AND }, &knows, &operand) :
+			       operand;
 }
 
 static struct operand bind_logic(struct filter_binder *binder, const struct tcmd_event *event,
@@ -255,12 +282,9 @@ static struct operand bind_logic(struct filter_binder *binder, const struct tcmd
 	return combine(binder, (struct filter_op){ decisive ? OP_OR : OP_AND }, &left, &right);
 }
 
-static struct operand bind_binary(struct filter_binder *binder, const struct tcmd_event *event,
-				  const struct rule_node *node)
+static struct operand bind_operands(struct filter_binder *binder, const struct rule_node *node,
+				    struct operand left, struct operand right)
 {
-	struct operand left = bind_node(binder, event, node->left);
-	struct operand right = bind_node(binder, event, node->right);
-
 	if (left.type == OPERAND_ABSENT || right.type == OPERAND_ABSENT)
 		return absent;
 	if (right.type == OPERAND_CPUS)
@@ -270,6 +294,17 @@ static struct operand bind_binary(struct filter_binder *binder, const struct tcm
 	if (left.type == OPERAND_TEXT || right.type == OPERAND_TEXT)
 		return bind_text_test(binder, node, left, right);
 	return bind_numbers(binder, node, left, right);
+}
+
+static struct operand bind_binary(struct filter_binder *binder, const struct tcmd_event *event,
+				  const struct rule_node *node)
+{
+	struct operand left = bind_node(binder, event, node->left);
+	struct operand right = bind_node(binder, event, node->right);
+	struct operand result = bind_operands(binder, node, left, right);
+
+	result.facts = left.facts | right.facts;
+	return result;
 }
 
 static struct operand bind_node(struct filter_binder *binder, const struct tcmd_event *event,

@@ -60,6 +60,8 @@ static struct tcmd_error *unknown_field(const struct filter_rule *rule,
 
 	tcmd_nearest_offer(&nearest, "CPU");
 	tcmd_nearest_offer(&nearest, "COMM");
+	for (enum identity_fact fact = 0; fact < IDENTITY_FACTS; fact++)
+		tcmd_nearest_offer(&nearest, identity_fact_names[fact]);
 	for (size_t trace = 0; (event = next_event(traces, &trace, event));) {
 		if (!filter_rule_selects(rule, event))
 			continue;

@@ -5,6 +5,7 @@
 #include <tracereel/event.h>
 
 #include "base/list.h"
+#include "expr/processes.h"
 #include "expr/program.h"
 #include "event/tasks.h"
 
@@ -32,6 +33,7 @@ struct filter_matcher {
 	VEC(struct filter_rule *) rules; /* held, since ops point into them */
 	struct pid_set included_pids, excluded_pids;
 	struct comm_set included_comms, excluded_comms;
+	struct process_set processes;
 	struct pid_fields *pid_fields; /* by event index; NULL unless a rule chooses tasks */
 	struct filter_namer namer; /* may be all zeros */
 	bool has_including_rule;
@@ -52,6 +54,7 @@ void filter_matcher_destroy(struct filter_matcher *matcher)
 	vec_deinit(&matcher->included_comms.saved_pids);
 	vec_deinit(&matcher->excluded_comms.comms);
 	vec_deinit(&matcher->excluded_comms.saved_pids);
+	process_set_deinit(&matcher->processes);
 	free(matcher->pid_fields);
 	free(matcher->by_index);
 	free(matcher);
@@ -125,6 +128,8 @@ static struct tcmd_error *gather_tasks(struct filter_matcher *matcher,
 
 	if (!matcher->pid_fields)
 		TRY(find_pid_fields(matcher));
+	if (filter_rule_limits(rule))
+		return vec_push(&matcher->processes.rules, rule) ? NULL : error_nomem();
 	vec_for_each(pid, &rule->pids)
 		if (!vec_push(&set->pids, *pid))
 			return error_nomem();
@@ -161,7 +166,7 @@ static struct tcmd_error *compile_rules(struct filter_matcher *matcher,
 		if (!vec_push(&matcher->rules, rule))
 			return error_nomem();
 		filter_rule_hold(rule);
-		matcher->has_including_rule |= !rule->exclude;
+		matcher->has_including_rule |= !rule->exclude && !filter_rule_limits(rule);
 		if (rule->kind == RULE_EXPRESSION)
 			compile_expression(matcher, rule);
 		else
@@ -170,6 +175,23 @@ static struct tcmd_error *compile_rules(struct filter_matcher *matcher,
 	compile_pids(matcher, &matcher->included_pids, false);
 	compile_pids(matcher, &matcher->excluded_pids, true);
 	return matcher->program.failed ? error_nomem() : NULL;
+}
+
+bool filter_limits_tasks(const struct filter_matcher *matcher)
+{
+	return matcher->processes.rules.count;
+}
+
+bool filter_needs_identities(const struct filter_matcher *matcher)
+{
+	return filter_limits_tasks(matcher) || matcher->program.needs_identities;
+}
+
+struct tcmd_error *filter_matcher_use_identities(struct filter_matcher *matcher,
+						 struct identities *identities)
+{
+	matcher->program.identities = identities;
+	return process_set_bind(&matcher->processes, matcher->program.catalog, identities);
 }
 
 struct tcmd_error *filter_compile(const struct tcmd_filter *filter,
@@ -185,6 +207,8 @@ struct tcmd_error *filter_compile(const struct tcmd_filter *filter,
 	if (!matcher->by_index)
 		return error_nomem();
 	TRY(compile_rules(matcher, filter));
+	if (filter_needs_identities(matcher))
+		TRY(filter_matcher_use_identities(matcher, catalog_identities(catalog)));
 	*ret = take_ptr(matcher);
 	return NULL;
 }
@@ -222,6 +246,26 @@ static bool concerns(const struct filter_matcher *matcher, const struct comm_set
 	return false;
 }
 
+bool filter_keeps_task(const struct filter_matcher *matcher, int32_t pid, uint64_t raw_ts,
+		       const struct tcmd_record *record)
+{
+	return !filter_limits_tasks(matcher) ||
+	       process_set_has(&matcher->processes, pid, raw_ts, &matcher->namer, record);
+}
+
+static bool concerns_processes(const struct filter_matcher *matcher,
+			       const struct tcmd_record *record)
+{
+	for (size_t n = 0; record->event && n < ARRAY_SIZE(pid_names); n++) {
+		const struct tcmd_field *field = matcher->pid_fields[record->event->index].of[n];
+
+		if (field && filter_keeps_task(matcher, (int32_t)record_number(record, field),
+					       record->raw_ts, record))
+			return true;
+	}
+	return false;
+}
+
 static bool test_holds(const struct filter_matcher *matcher, uint32_t test,
 		       const struct tcmd_record *record)
 {
@@ -243,10 +287,12 @@ enum filter_verdict filter_match(const struct filter_matcher *matcher,
 	if (test_holds(matcher, tests.exclude, record) ||
 	    concerns(matcher, &matcher->excluded_comms, record))
 		return FILTER_EXCLUDED;
-	if (!matcher->has_including_rule || test_holds(matcher, tests.include, record) ||
-	    concerns(matcher, &matcher->included_comms, record))
-		return FILTER_PASS;
-	return FILTER_MISS;
+	if (matcher->has_including_rule && !test_holds(matcher, tests.include, record) &&
+	    !concerns(matcher, &matcher->included_comms, record))
+		return FILTER_MISS;
+	return likely(!filter_limits_tasks(matcher)) || concerns_processes(matcher, record) ?
+		       FILTER_PASS :
+		       FILTER_MISS;
 }
 
 bool filter_may_pass(const struct filter_matcher *matcher, unsigned int event_id)
@@ -265,5 +311,6 @@ bool filter_must_pass(const struct filter_matcher *matcher, unsigned int event_i
 		tests_of(matcher, catalog_event_by_id(matcher->program.catalog, event_id));
 
 	return tests.exclude == OP_FALSE && !matcher->excluded_comms.comms.count &&
+	       !filter_limits_tasks(matcher) &&
 	       (!matcher->has_including_rule || tests.include == OP_TRUE);
 }

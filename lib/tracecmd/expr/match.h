@@ -20,6 +20,7 @@
 
 struct tcmd_catalog;
 struct filter_matcher;
+struct identities;
 struct tcmd_record;
 
 enum filter_verdict {
@@ -53,6 +54,33 @@ struct tcmd_error *filter_check_with(const struct tcmd_filter *filter,
 /* Makes rules on task names ask @namer, which is copied. */
 void filter_matcher_use_namer(struct filter_matcher *matcher, const struct filter_namer *namer);
 
+struct filter_traces {
+	const struct tcmd_catalog *const *catalogs;
+	struct identities *const *identities; /* one for each catalog */
+	size_t count;
+};
+
+/*
+ * Refuses a process or cgroup that none of the traces has. Sets *@ret_may_miss if the filter has
+ * any, and a trace stores no identities.
+ */
+struct tcmd_error *filter_check_processes(const struct tcmd_filter *filter,
+					  const struct filter_traces *traces, bool *ret_may_miss);
+
+/* Whether a rule asks about a task's process, parent, cgroup or namespace pid. */
+bool filter_needs_identities(const struct filter_matcher *matcher);
+
+/* Makes those rules ask @identities, which must outlive the matcher, and not the catalog's. */
+struct tcmd_error *filter_matcher_use_identities(struct filter_matcher *matcher,
+						 struct identities *identities);
+
+/* Whether the filter is limited to some processes and cgroups. */
+bool filter_limits_tasks(const struct filter_matcher *matcher);
+
+/* Whether it is not, or @pid is in them at @raw_ts. @record may be NULL if there is no namer. */
+bool filter_keeps_task(const struct filter_matcher *matcher, int32_t pid, uint64_t raw_ts,
+		       const struct tcmd_record *record);
+
 /* Names that this trace lacks match nothing. @catalog must outlive the matcher. */
 struct tcmd_error *filter_compile(const struct tcmd_filter *filter,
 				  const struct tcmd_catalog *catalog, struct filter_matcher **ret);
@@ -60,7 +88,7 @@ struct tcmd_error *filter_compile(const struct tcmd_filter *filter,
 void filter_matcher_destroy(struct filter_matcher *matcher);
 DEFINE_CLEANUP(struct filter_matcher *, filter_matcher_destroy)
 
-/* Reads the record's event, data, size, cpu and comm. */
+/* Reads the record's event, data, size, cpu, pid, raw_ts and comm. */
 enum filter_verdict filter_match(const struct filter_matcher *matcher,
 				 const struct tcmd_record *record);
 

@@ -7,7 +7,7 @@
 #define EXPR_PROGRAM_H
 
 #include "expr/rule.h"
-#include "event/catalog.h"
+#include "event/identities.h"
 
 struct tcmd_record;
 
@@ -25,10 +25,13 @@ enum op_code {
 	OP_IN_CPUS, /* the number left is among the node's CPUs */
 	OP_MASK_TEST, /* the cpumask field against the node's CPUs */
 	OP_IN_PIDS,
+	OP_TASK_NUMBER, /* the constant says which fact */
+	OP_TASK_KNOWS, /* whether the facts whose bits the constant has are known */
 	/* These yield text. */
 	OP_STRING,
 	OP_FIELD_TEXT,
 	OP_COMM,
+	OP_CGROUP,
 	OP_ADDRESS_TEXT, /* the function or constant string that the field points to */
 };
 
@@ -68,6 +71,8 @@ enum {
 struct filter_program {
 	const struct tcmd_catalog *catalog;
 	VEC(struct filter_op) ops;
+	struct identities *identities;
+	bool needs_identities;
 	bool failed; /* memory ran out */
 };
 
@@ -86,6 +91,7 @@ struct filter_binder {
 	/* "comm" and "cpu" mean the record's own unless a selected event has such a field. */
 	bool has_comm_field;
 	bool has_cpu_field;
+	uint8_t fact_fields; /* likewise, a bit for each enum identity_fact */
 };
 
 void filter_program_init(struct filter_program *program, const struct tcmd_catalog *catalog);

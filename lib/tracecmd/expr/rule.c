@@ -5,6 +5,7 @@
 #include <tracereel/filter.h>
 
 #include "base/list.h"
+#include "expr/processes.h"
 #include "private/filter.h"
 #include "private/parse.h"
 
@@ -74,7 +75,10 @@ static struct tcmd_error *add_rule(struct tcmd_filter *filter, enum rule_kind ki
 	};
 	if (!rule->text)
 		return error_nomem();
-	TRY(kind == RULE_EXPRESSION ? filter_rule_parse(rule) : parse_task_list(rule));
+	if (filter_rule_limits(rule))
+		TRY(process_rule_parse(rule));
+	else
+		TRY(kind == RULE_EXPRESSION ? filter_rule_parse(rule) : parse_task_list(rule));
 	if (!vec_push(&filter->rules, rule))
 		return error_nomem();
 	rule = NULL;
@@ -111,4 +115,14 @@ struct tcmd_error *tcmd_filter_add_comms(struct tcmd_filter *filter, const char 
 					 bool exclude)
 {
 	return add_rule(filter, RULE_COMMS, comms, exclude);
+}
+
+struct tcmd_error *tcmd_filter_add_process(struct tcmd_filter *filter, const char *process)
+{
+	return add_rule(filter, RULE_PROCESS, process, false);
+}
+
+struct tcmd_error *tcmd_filter_add_cgroup(struct tcmd_filter *filter, const char *path)
+{
+	return add_rule(filter, RULE_CGROUP, path, false);
 }

@@ -34,6 +34,9 @@ enum rule_kind {
 	RULE_EXPRESSION,
 	RULE_PIDS,
 	RULE_COMMS,
+	/* These limit what the others pass. */
+	RULE_PROCESS,
+	RULE_CGROUP,
 };
 
 struct filter_rule {
@@ -47,7 +50,13 @@ struct filter_rule {
 	VEC(struct rule_node) nodes;
 	VEC(int32_t) pids;
 	VEC(char *) comms;
+	int32_t process; /* 0 if the text is its name */
 };
+
+static inline bool filter_rule_limits(const struct filter_rule *rule)
+{
+	return rule->kind == RULE_PROCESS || rule->kind == RULE_CGROUP;
+}
 
 struct tcmd_filter {
 	VEC(struct filter_rule *) rules;

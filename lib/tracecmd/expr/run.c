@@ -80,6 +80,41 @@ static struct field_span address_text(const struct tcmd_catalog *catalog,
 	return (struct field_span){ "", 0 };
 }
 
+static struct identity identity_of(const struct filter_program *program,
+				   const struct tcmd_record *record)
+{
+	struct identity identity;
+
+	identities_find(program->identities,
+			(int32_t)record_number(record, event_layout(record->event)->pid),
+			record->raw_ts, &identity);
+	return identity;
+}
+
+static struct field_span cgroup_of(const struct filter_program *program,
+				   const struct tcmd_record *record)
+{
+	const char *path = identity_of(program, record).cgroup ?: "";
+
+	return (struct field_span){ path, strlen(path) };
+}
+
+/* Not inlined, like pattern_matches(). */
+static __attribute__((noinline)) int64_t run_on_task(const struct filter_program *program,
+						     const struct filter_op *op,
+						     const struct tcmd_record *record)
+{
+	struct identity identity = identity_of(program, record);
+
+	if (op->code == OP_TASK_NUMBER)
+		return identity_number(&identity, (enum identity_fact)op->constant);
+	for (enum identity_fact fact = 0; fact < IDENTITY_FACTS; fact++) {
+		if (op->constant >> fact & 1 && !identity_number(&identity, fact))
+			return false;
+	}
+	return true;
+}
+
 struct field_span filter_run_text(const struct filter_program *program, const struct filter_op *op,
 				  const struct tcmd_record *record)
 {
@@ -90,6 +125,8 @@ struct field_span filter_run_text(const struct filter_program *program, const st
 		return field_string(op->field, record->data, record->size);
 	case OP_COMM:
 		return (struct field_span){ record->comm, strlen(record->comm) };
+	case OP_CGROUP:
+		return cgroup_of(program, record);
 	default:
 		return address_text(program->catalog, op->field, record);
 	}
@@ -198,6 +235,9 @@ int64_t filter_run(const struct filter_program *program, uint32_t index,
 	case OP_IN_PIDS:
 		return has_pid(op->set,
 			       (int32_t)field_number(op->field, record->data, record->size));
+	case OP_TASK_NUMBER:
+	case OP_TASK_KNOWS:
+		return run_on_task(program, op, record);
 	default:
 		return op->constant;
 	}

@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: MIT
 /* The scheduler's events: which tasks they speak of, and when a pid passes to another task. */
-#include <sched.h>
+#include <linux/sched.h>
 
+#include "cursor/reader.h"
+#include "event/identities.h"
 #include "model/private.h"
 
 #define FLAG_IRQS_OFF 0x01
@@ -91,6 +93,19 @@ static void take_switch(struct model *model)
 		die(model, prev, true);
 }
 
+/* What the recorder stored comes first. */
+static void inherit(struct task *task, const struct task *maker, uint64_t flags)
+{
+	if (!task->tgid)
+		task->tgid = flags & CLONE_THREAD ? maker->tgid : task->pid;
+	if (!task->ppid)
+		task->ppid = flags & (CLONE_THREAD | CLONE_PARENT) ? maker->ppid : maker->tgid;
+	if (!task->ns_pid && flags & CLONE_NEWPID)
+		task->ns_pid = 1;
+	if (!task->cgroup && !(flags & CLONE_INTO_CGROUP))
+		task->cgroup = maker->cgroup;
+}
+
 /* Up to three events show one birth. Any other shows that the pid's last owner is gone. */
 static struct thread *take_birth(struct model *model, int32_t pid)
 {
@@ -113,13 +128,16 @@ static struct thread *take_birth(struct model *model, int32_t pid)
 		thread->has_firm_name = false;
 	}
 	thread->births |= birth;
-	if (model_has(model, ROLE_FLAGS)) {
-		uint64_t flags = model_unsigned(model, ROLE_FLAGS);
+	if (model_has(model, ROLE_FLAGS))
+		inherit(thread->task, parent, model_unsigned(model, ROLE_FLAGS));
 
-		thread->task->tgid = flags & CLONE_THREAD ? parent->tgid : pid;
-		thread->task->ppid =
-			flags & (CLONE_THREAD | CLONE_PARENT) ? parent->ppid : parent->tgid;
-	}
+	struct task *leader =
+		thread->task->tgid && thread->task->tgid != pid ?
+			model_find_task(&model->machine->machine, thread->task->tgid) :
+			NULL;
+
+	if (leader)
+		leader->has_threads = true;
 	return thread;
 }
 
@@ -151,6 +169,73 @@ static void take_exec(struct model *model, struct thread *thread)
 		die(model, old, false);
 }
 
+static void follow_leader(struct model *model, struct thread *thread)
+{
+	if (thread->task->tgid == model->moved->pid)
+		thread->task->cgroup = model->moved->cgroup;
+}
+
+/* The event names a whole process by its first thread. Version 1 numbers its hierarchies from 1. */
+static void take_move(struct model *model, int32_t pid)
+{
+	if (model_number(model, ROLE_ID) ||
+	    catalog_stores_identities(model->source->buffer->catalog))
+		return;
+
+	struct thread *thread = thread_get(model, pid);
+
+	if (!thread)
+		return;
+	thread->task->cgroup = cgroup_number(model, model_string(model, ROLE_NAME));
+	model->moved = thread->task;
+	if (thread->task->has_threads)
+		threads_visit(model, follow_leader);
+}
+
+struct change {
+	int32_t pid;
+	uint64_t new_task_ts; /* raw, from when another task has the pid; or 0 */
+};
+
+struct changes {
+	struct model *model;
+	VEC(struct change) all;
+};
+
+static void note_change(void *context, const struct identity *identity)
+{
+	struct changes *changes = context;
+	struct change change = { identity->pid, identity->replaces_task ? identity->from_ts : 0 };
+
+	if (thread_find(changes->model->machine, identity->pid, 0) &&
+	    !vec_push(&changes->all, change))
+		model_fail(changes->model);
+}
+
+void lifetimes_take_identities(struct model *model)
+{
+	const struct tcmd_record *record = model->event.record;
+	struct source *source = model->source;
+	struct changes changes = { model };
+
+	source->identities = source->identities ?: cursor_identities(model->cursor, source->buffer);
+	source->next_identity_ts = identities_visit_starts(
+		source->identities, source->identified_ts, record->raw_ts, note_change, &changes);
+	source->identified_ts = record->raw_ts;
+	model->machine->identified_by = source;
+	vec_for_each(change, &changes.all) {
+		struct thread *thread = thread_find(model->machine, change->pid, 0);
+
+		if (thread && change->new_task_ts &&
+		    thread->task->first_ts <
+			    reader_correct_ts(source->buffer, record->cpu, change->new_task_ts))
+			die(model, thread, false);
+		else if (thread)
+			identity_refresh(model, thread->task);
+	}
+	vec_deinit(&changes.all);
+}
+
 void lifetimes_take(struct model *model)
 {
 	enum event_role role = model->event.role;
@@ -163,6 +248,8 @@ void lifetimes_take(struct model *model)
 		return;
 	if (role == EVENT_ROLE_WAKING || role == EVENT_ROLE_WAKEUP)
 		return take_wakeup(model, pid);
+	if (role == EVENT_ROLE_CGROUP_MOVE)
+		return take_move(model, pid);
 	if (role == EVENT_ROLE_FORK) {
 		take_birth(model, pid);
 		return;
@@ -210,7 +297,10 @@ const char *model_process_name(const struct model *model, const struct task *tas
 
 	const struct task *leader =
 		task->tgid == task->pid ? task : model_find_task(task->machine, task->tgid);
-	const struct source *source = machine_state_of(task->machine)->sources.items[0];
+	const struct source *source = machine_state_of(task->machine)->identified_by;
 
-	return leader ? leader->name : tcmd_cursor_comm(model->cursor, source->buffer, task->tgid);
+	if (leader)
+		return leader->name;
+	return identities_process_name(source->identities, task->tgid, source->identified_ts) ?:
+		       tcmd_cursor_comm(model->cursor, source->buffer, task->tgid);
 }

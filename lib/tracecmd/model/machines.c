@@ -400,6 +400,8 @@ void machines_destroy(struct model *model)
 		vec_deinit(&machine->edges);
 		threads_deinit(machine);
 		map_deinit(&machine->traced_pids);
+		vec_deinit(&machine->cgroups);
+		map_deinit(&machine->cgroup_numbers);
 		map_deinit(&machine->keyed_spans);
 		map_deinit(&machine->first_buffers);
 		timers_forget(machine);

@@ -181,6 +181,8 @@ static void take_event(struct model *model)
 	model->stream->last_ts = machine->machine.now;
 	model->stream->has_events = true;
 
+	if (unlikely(record->raw_ts >= source->next_identity_ts))
+		lifetimes_take_identities(model);
 	if (unlikely(machine->new_threads >= MANY_THREADS))
 		threads_pack_dormant(model);
 	model->serial = model->serial + 1 ?: 1;

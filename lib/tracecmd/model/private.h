@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * The inside of the model. Each file uses only those before it: names, dormant, threads, stacks,
- * spans, span events, keyed spans, pairs, markers, timers, states, lifetimes, gaps, machines, and
- * model.c.
+ * The inside of the model. Each file uses only those before it: names, identities, dormant,
+ * threads, stacks, spans, span events, keyed spans, pairs, markers, timers, states, lifetimes, gaps,
+ * machines, and model.c.
  */
 #ifndef MODEL_PRIVATE_H
 #define MODEL_PRIVATE_H
@@ -175,6 +175,9 @@ struct machine_state {
 	VEC(struct machine_buffer *) buffers;
 	struct map pid_pages; /* of threads */
 	struct task *idle;
+	VEC(const char *) cgroups; /* interned */
+	struct map cgroup_numbers; /* by those */
+	const struct source *identified_by; /* whose identities were last taken */
 	struct map traced_pids;
 	bool lacks_tasks, traces_children; /* only those were recorded; and their children */
 	bool lacks_cpus;
@@ -203,6 +206,8 @@ struct source {
 	struct machine_state *machine;
 	struct machine_buffer *machine_buffer;
 	struct rule **rules; /* by event index; shared by the sources of a catalog */
+	struct identities *identities; /* from its first event on */
+	uint64_t identified_ts, next_identity_ts; /* raw: no identity starts between the two */
 	uint64_t *repeated; /* by CPU: how many first records another piece has too; or NULL */
 };
 
@@ -228,6 +233,7 @@ struct model {
 	/* The present record. */
 	struct model_event event;
 	struct marker marker;
+	const struct task *moved; /* to another cgroup */
 	uint32_t serial;
 	struct source *source;
 	struct machine_state *machine;
@@ -350,6 +356,11 @@ static inline void thread_watch(struct machine_state *machine, struct thread *th
 /* From @ts on, a gap on @cpu, or for UNKNOWN_CPU on any, may hide what @thread does. */
 void thread_lose_sight(struct model *model, struct thread *thread, uint32_t cpu, uint64_t ts);
 
+/* identities.c */
+uint32_t cgroup_number(struct model *model, struct field_span path);
+/* Gives @task what is stored for its pid at the present record. */
+void identity_refresh(struct model *model, struct task *task);
+
 /* stacks.c */
 void stacks_take(struct model *model);
 
@@ -447,6 +458,8 @@ void states_end(struct model *model, struct thread *thread, enum ending ending, 
 /* Finds the present record's task. */
 void lifetimes_find_maker(struct model *model);
 void lifetimes_take(struct model *model);
+/* Applies the stored moves and births up to the present record. */
+void lifetimes_take_identities(struct model *model);
 /* Stops all that goes on, as the trace ends. */
 void lifetimes_finish(struct model *model);
 

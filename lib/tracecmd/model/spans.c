@@ -83,6 +83,7 @@ void span_announce(struct model *model, struct open_span *open, struct task *tas
 
 		span.outer_cookie = outer ? outer->cookie : NULL;
 		span.interval.is_wanted =
+			!task->is_left_out &&
 			model_wants(model, open->start_ts, open->start_ts, open->cpu);
 		open->cookie = observer->span_begins(observer->context, &span);
 	}
@@ -96,7 +97,8 @@ void span_report(struct model *model, struct open_span *open, struct span *span,
 
 	interval->ending = ending;
 	interval->end_ts = MAX(end_ts, interval->start_ts);
-	interval->is_wanted = model_wants(model, interval->start_ts, interval->end_ts, span->cpu);
+	interval->is_wanted = !span->task->is_left_out &&
+			      model_wants(model, interval->start_ts, interval->end_ts, span->cpu);
 	if (ending == ENDING_SEEN) {
 		interval->passes |= model->event.passes;
 		span->last = model->event.record;

@@ -53,7 +53,8 @@ static void tell(const struct model *model, struct thread_state *state)
 	}
 	if (state->kind == STATE_UNKNOWN && interval->start_ts == interval->end_ts)
 		return;
-	interval->is_wanted = model_wants(model, interval->start_ts, interval->end_ts, state->cpu);
+	interval->is_wanted = !state->task->is_left_out &&
+			      model_wants(model, interval->start_ts, interval->end_ts, state->cpu);
 	if (observer->state)
 		observer->state(observer->context, state);
 	if (model->machine->timers && state->kind == STATE_RUNNABLE)

@@ -58,6 +58,7 @@ static struct task *new_task(struct model *model, int32_t pid)
 	};
 	if (!pid)
 		machine->idle = task;
+	identity_refresh(model, task);
 	return task;
 }
 

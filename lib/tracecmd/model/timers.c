@@ -256,6 +256,7 @@ static void tell_wait(const struct model *model, struct timer_wait *wait)
 	struct interval *interval = &wait->interval;
 
 	interval->is_wanted =
+		!wait->task->is_left_out &&
 		model_wants(model, interval->start_ts, interval->end_ts, wait->queue_cpu);
 	if (observer->timer)
 		observer->timer(observer->context, wait);

@@ -45,6 +45,8 @@ struct task {
 	bool was_born : 1; /* within the trace */
 	bool has_died : 1;
 	bool is_untraced : 1; /* the recording chose other tasks, and has it only where it met them */
+	bool is_left_out : 1; /* now, by a choice of processes or cgroups; nothing of it is wanted */
+	bool has_threads : 1; /* it leads a process in which the birth of another was seen */
 	bool misses_switches : 1; /* one was not recorded, though no loss explains it */
 };
 
@@ -82,7 +84,7 @@ struct interval {
 	uint64_t start_ts;
 	uint64_t end_ts; /* if the end is unknown, the last moment when it surely went on */
 	enum ending ending;
-	bool is_wanted; /* it touches the cursor's window, on a chosen CPU */
+	bool is_wanted; /* it touches the cursor's window, on a chosen CPU; see is_left_out */
 	bool passes; /* the cursor's filter passes the event at one of its ends */
 };
 

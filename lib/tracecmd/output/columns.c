@@ -23,7 +23,7 @@ struct tcmd_error *columns_init(struct columns *columns, const char *text)
 		return error_nomem();
 
 	for (char *rest = columns->text, *title; (title = list_next(&rest, "," LIST_BLANKS));) {
-		struct column column = { COLUMN_TS, title, title };
+		struct column column = { COLUMN_TS, title, title, identity_fact_named(title) };
 
 		while (column.kind < COLUMN_FIELD && !str_equal(title, fixed_names[column.kind]))
 			column.kind++;
@@ -100,7 +100,7 @@ struct tcmd_error *csv_check_fields(const char *fields, const struct tcmd_catalo
 		return NULL;
 	TRY(columns_init(&columns, fields));
 	vec_for_each(column, &columns.list) {
-		if (column->kind == COLUMN_FIELD)
+		if (column->kind == COLUMN_FIELD && column->fact == IDENTITY_FACTS)
 			TRY(check_field(column->name, catalogs, count));
 	}
 	return NULL;

@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/vec.h"
+#include "event/identities.h"
 
 enum column_kind {
 	COLUMN_TS,
@@ -23,6 +24,7 @@ struct column {
 	enum column_kind kind;
 	const char *title; /* as the user wrote it */
 	const char *name; /* without the prefix "fields." */
+	enum identity_fact fact; /* for an event without such a field; or IDENTITY_FACTS */
 };
 
 struct columns {

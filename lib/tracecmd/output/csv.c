@@ -2,7 +2,7 @@
 #include "output/csv.h"
 
 #include "base/map.h"
-#include "cursor/reader.h"
+#include "cursor/seen_identities.h"
 #include "event/arguments.h"
 #include "output/columns.h"
 #include "output/csv_cell.h"
@@ -107,6 +107,17 @@ static const struct tcmd_field *field_at(struct csv_encoder *encoder,
 	return fields ? fields[index] : NULL;
 }
 
+static void add_fact(struct buf *cell, enum identity_fact fact, const struct tcmd_record *record)
+{
+	struct identity task;
+
+	identities_find(buffer_identities(record->buffer), record->pid, record->raw_ts, &task);
+	if (fact == FACT_CGROUP)
+		add_string(cell, task.cgroup ?: "");
+	else if (identity_number(&task, fact))
+		add_number(cell, (uint64_t)identity_number(&task, fact), true);
+}
+
 static void add_field(struct csv_encoder *encoder, const struct column *column,
 		      const struct tcmd_record *record)
 {
@@ -129,6 +140,8 @@ static void add_field(struct csv_encoder *encoder, const struct column *column,
 		csv_add_text(cell, text.data, text.length);
 	} else if (!field && str_equal(column->name, ARGUMENTS_NAME)) {
 		json_add_arguments(record, cell);
+	} else if (!field && column->fact < IDENTITY_FACTS) {
+		add_fact(cell, column->fact, record);
 	} else if (field && field->type == TCMD_TYPE_STRING) {
 		text = message_field_text(field, record);
 		csv_add_text(cell, text.data, text.length);

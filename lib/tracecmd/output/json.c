@@ -4,6 +4,7 @@
 
 #include "base/map.h"
 #include "cursor/reader.h"
+#include "cursor/seen_identities.h"
 #include "analyze/catalogs.h"
 #include "event/arguments.h"
 #include "event/catalog.h"
@@ -20,6 +21,7 @@
 /* The line up to the task's name. */
 #define HEAD_BYTES (64 + 3 * DIGITS_ROOM)
 #define SYMBOL_CACHE_BITS 10
+#define CACHED_IDENTITIES 256
 /* A key no longer than this is copied in one fixed-size move. */
 #define KEY_COPY_BYTES 32
 
@@ -48,10 +50,22 @@ struct cached_symbol {
 	struct field_span name;
 };
 
+/* A task's members, and the raw times between which they hold. */
+struct cached_identity {
+	const struct tcmd_catalog *catalog;
+	int32_t pid;
+	uint64_t from_ts, until_ts;
+	struct buf members;
+};
+
 struct json_encoder {
 	struct columns columns;
 	bool all_fields;
 	bool name_files;
+	bool wants_identities; /* even of a trace that stores none */
+	const struct tcmd_catalog *catalog; /* of the last record */
+	struct identities *identities; /* its; NULL if they are not shown */
+	struct cached_identity tasks[CACHED_IDENTITIES];
 	bool doubles_quotes;
 	struct map layouts; /* by the address of the event */
 	struct message_decoder messages;
@@ -68,6 +82,8 @@ struct tcmd_error *json_encoder_create(const char *fields, struct json_encoder *
 	TRY(columns_init(&encoder->columns, fields ?: "fields"));
 	encoder->all_fields = columns_have(&encoder->columns, "fields");
 	encoder->name_files = columns_have(&encoder->columns, "file");
+	vec_for_each(column, &encoder->columns.list)
+		encoder->wants_identities |= column->fact < IDENTITY_FACTS;
 	*ret = take_ptr(encoder);
 	return NULL;
 }
@@ -85,6 +101,8 @@ void json_encoder_destroy(struct json_encoder *encoder)
 		free(layout);
 	}
 	map_deinit(&encoder->layouts);
+	for (size_t i = 0; i < CACHED_IDENTITIES; i++)
+		buf_deinit(&encoder->tasks[i].members);
 	message_decoder_deinit(&encoder->messages);
 	columns_deinit(&encoder->columns);
 	free(encoder);
@@ -387,12 +405,60 @@ static void add_head(const struct tcmd_record *record, struct buf *out)
 	buf_commit(out, at);
 }
 
+static void word_identity(const struct identity *task, struct buf *out)
+{
+	for (enum identity_fact fact = 0; fact < IDENTITY_FACTS; fact++) {
+		buf_printf(out, ",\"%s\":", identity_fact_names[fact]);
+		if (!identity_number(task, fact))
+			buf_add_str(out, "null");
+		else if (fact == FACT_CGROUP)
+			quote_json_str(out, task->cgroup);
+		else
+			buf_printf(out, "%d", identity_number(task, fact));
+	}
+}
+
+static void add_identity(struct json_encoder *encoder, const struct tcmd_record *record,
+			 struct buf *out)
+{
+	struct cached_identity *cached = &encoder->tasks[(uint32_t)record->pid % CACHED_IDENTITIES];
+	struct identity task;
+
+	if (cached->catalog != encoder->catalog || cached->pid != record->pid ||
+	    record->raw_ts < cached->from_ts || record->raw_ts >= cached->until_ts) {
+		identities_find(encoder->identities, record->pid, record->raw_ts, &task);
+		/* The idle tasks are nobody, for good. What a live trace says may yet change. */
+		if (record->pid <= 0)
+			task.until_ts = UINT64_MAX;
+		else if (identities_are_live(encoder->identities))
+			task.until_ts = 0;
+		*cached = (struct cached_identity){ encoder->catalog, record->pid, task.from_ts,
+						    task.until_ts, cached->members };
+		cached->members.len = 0;
+		word_identity(&task, &cached->members);
+		out->failed |= cached->members.failed;
+	}
+	buf_add(out, cached->members.data, cached->members.len);
+}
+
+static void find_identities(struct json_encoder *encoder, const struct tcmd_buffer *buffer)
+{
+	bool are_shown = encoder->wants_identities || catalog_stores_identities(buffer->catalog);
+
+	encoder->catalog = buffer->catalog;
+	encoder->identities = are_shown ? buffer_identities(buffer) : NULL;
+}
+
 void json_encode(struct json_encoder *encoder, const struct tcmd_record *record, struct buf *out)
 {
 	const struct json_layout *layout =
 		record->event ? layout_for(encoder, record->event, out) : NULL;
 
 	add_head(record, out);
+	if (unlikely(record->buffer->catalog != encoder->catalog))
+		find_identities(encoder, record->buffer);
+	if (encoder->identities)
+		add_identity(encoder, record, out);
 	if (encoder->name_files) {
 		buf_add_str(out, ",\"file\":");
 		quote_json_str(out, tcmd_reader_path(record->buffer->reader));

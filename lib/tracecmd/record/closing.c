@@ -158,5 +158,6 @@ struct tcmd_error *recorder_capture_last(struct tcmd_recorder *recorder)
 {
 	struct tcmd_error *err = capture_from_kernel(recorder);
 
+	err = error_first(err, task_follower_finish(recorder->tasks, recorder->meta));
 	return error_first(err, save_mappings(recorder));
 }

@@ -509,6 +509,11 @@ struct tcmd_error *file_sink_tend(struct dat_sink *base)
 	return collect(of(base), false);
 }
 
+unsigned long file_sink_cuts(const struct dat_sink *sink)
+{
+	return of(sink)->last_number;
+}
+
 uint64_t file_sink_deadline_ns(const struct dat_sink *sink)
 {
 	return of(sink)->deadline_ns;

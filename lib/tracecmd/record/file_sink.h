@@ -48,6 +48,9 @@ struct tcmd_error *file_sink_cut_now(struct dat_sink *base, const struct dat_met
 /* Likewise: only sees to the pieces that have been completed. */
 struct tcmd_error *file_sink_tend(struct dat_sink *base);
 
+/* A number that changes with each cut. For the thread that commits. */
+unsigned long file_sink_cuts(const struct dat_sink *sink);
+
 /* When the file will be old enough to cut, on CLOCK_MONOTONIC; UINT64_MAX for never. */
 uint64_t file_sink_deadline_ns(const struct dat_sink *sink);
 

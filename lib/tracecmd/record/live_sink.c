@@ -9,6 +9,7 @@
 #include "cursor/reader.h"
 #include "cursor/source.h"
 #include "event/catalog.h"
+#include "event/identities.h"
 #include "event/tasks.h"
 #include "trace-dat/meta/meta.h"
 #include "tracefs/pids.h"
@@ -44,7 +45,14 @@ static struct tcmd_error *begin(struct dat_sink *base, const struct dat_meta *me
 	/* What the kernel saved before the start names the command after us, who forked it. */
 	TRY(dat_meta_set_text(sink->meta, DAT_TEXT_CMDLINES, "", 0));
 	TRY(tasks_create(NULL, &sink->names));
-	return reader_from_meta(sink->meta, &opts, &sink->reader);
+	TRY(reader_from_meta(sink->meta, &opts, &sink->reader));
+
+	struct identities *identities = catalog_identities(sink->reader->catalog);
+
+	if (!identities)
+		return error_nomem();
+	identities_make_live(identities);
+	return NULL;
 }
 
 static struct tcmd_error *add_chunk(struct dat_sink *base, const struct dat_sink_chunk *chunk)

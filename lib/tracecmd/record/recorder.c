@@ -54,6 +54,7 @@ static struct tcmd_error *release_kernel(struct tcmd_recorder *recorder)
 {
 	pack_workers_destroy(take_ptr(recorder->pack_workers));
 	own_calls_destroy(take_ptr(recorder->own_calls));
+	task_follower_destroy(take_ptr(recorder->tasks));
 	probes_destroy(take_ptr(recorder->probes));
 	user_stacks_destroy(take_ptr(recorder->user_stacks));
 	vec_for_each(source, &recorder->sources)

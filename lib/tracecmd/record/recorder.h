@@ -14,6 +14,7 @@
 #include "record/own_calls.h"
 #include "record/pack_workers.h"
 #include "record/placement.h"
+#include "record/task_follower.h"
 #include "record/user_stacks.h"
 #include "trace-dat/meta/meta.h"
 #include "tracefs/plan.h"
@@ -33,6 +34,8 @@ struct tcmd_recorder {
 	struct tcmd_plan *plan; /* the caller's, with our additions */
 	struct probes *probes; /* NULL: the plan has none */
 	struct user_stacks *user_stacks; /* NULL: nothing asks for mappings */
+	struct task_follower *tasks; /* NULL: who they are cannot be followed */
+	unsigned long cuts; /* of the file, as of the last commit */
 	struct own_calls *own_calls; /* NULL: hiding our threads is left to the kernel */
 	struct placement placement; /* of the thread that sets the recorder up */
 	struct workload workload;

@@ -20,6 +20,7 @@
 #define REAP_POLL_MS 10 /* where the kernel has no pidfd */
 #define TERMINATION_MS 1000
 #define LIVE_FLUSH_MS 5000
+#define LATE_EVENTS_NS (20 * NS_PER_S) /* longer than any takes to reach its sink */
 /* A live round wakes four threads, so rounds are longer after this many that found nothing. */
 #define QUIET_ROUNDS 10
 #define QUIET_ROUND_MS 333
@@ -189,11 +190,27 @@ static struct tcmd_error *refresh(struct tcmd_recorder *recorder, bool *changed)
 	return session_refresh(recorder->session, recorder->meta, changed);
 }
 
+/* A new piece, and a live cursor, have no use for the tasks that ended before their events. */
+static struct tcmd_error *save_tasks(struct tcmd_recorder *recorder, bool *changed)
+{
+	const struct tcmd_recorder_opts *opts = &recorder->opts;
+	unsigned long cuts = recorder->file ? file_sink_cuts(recorder->file) : 0;
+
+	/* Speculation may hold events back for any time. */
+	if (!opts->speculation && (recorder->live || cuts != recorder->cuts))
+		task_follower_forget(recorder->tasks, LATE_EVENTS_NS + opts->commit_ms * NS_PER_MS);
+	recorder->cuts = cuts;
+	return task_follower_save(recorder->tasks,
+				  !recorder->live && !opts->rotate_bytes && !opts->rotate_ns,
+				  recorder->meta, changed);
+}
+
 static struct tcmd_error *commit(struct tcmd_recorder *recorder)
 {
 	bool changed = false;
 
 	TRY(refresh(recorder, &changed));
+	TRY(save_tasks(recorder, &changed));
 	if (recorder->user_stacks)
 		TRY(user_stacks_save(recorder->user_stacks, recorder->meta, &changed));
 	return recorder->sink->ops->commit(recorder->sink, changed ? recorder->meta : NULL);
@@ -269,7 +286,7 @@ struct tcmd_error *recorder_create_threads(struct tcmd_recorder *recorder)
 	recorder->has_watcher = true;
 	TRY(thread_start("tcmd-commit", commit_regularly, recorder, &recorder->committer));
 	recorder->has_committer = true;
-	return NULL;
+	return task_follower_start(recorder->tasks);
 }
 
 void recorder_join_threads(struct tcmd_recorder *recorder)

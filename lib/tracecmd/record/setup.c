@@ -20,6 +20,7 @@
 #include "record/recorder.h"
 #include "record/rights.h"
 #include "record/speculating_sink.h"
+#include "record/task_news.h"
 #include "record/threads.h"
 #include "record/timing.h"
 #include "record/coverage.h"
@@ -311,6 +312,17 @@ static struct tcmd_error *prepare_kernel(struct tcmd_recorder *recorder)
 	return NULL;
 }
 
+/* What /proc shows after a trace was made need not have held during it. */
+static struct tcmd_error *follow_tasks(struct tcmd_recorder *recorder)
+{
+	if (recorder->opts.source != TCMD_SOURCE_PLAN)
+		return NULL;
+	allow_descriptors(3 * recorder->sources.count +
+			  TASK_NEWS_FDS_PER_CPU * session_nr_cpus(recorder->session));
+	TRY(task_follower_create(recorder->session, recorder->opts.observer, &recorder->tasks));
+	return task_follower_save(recorder->tasks, false, recorder->meta, &(bool){ false });
+}
+
 static struct tcmd_error *begin_output(struct tcmd_recorder *recorder)
 {
 	TRY(net_link_start(recorder->opts.link, recorder->opts.output, recorder->meta));
@@ -440,6 +452,7 @@ struct tcmd_error *recorder_set_up(struct tcmd_recorder *recorder, const struct 
 	TRY(placement_enter(&recorder->placement, recorder->opts.recorder_cpus));
 	TRY(create_sink(recorder));
 	TRY(prepare_kernel(recorder));
+	TRY(follow_tasks(recorder));
 	TRY(begin_output(recorder));
 	TRY(watch_mappings(recorder));
 	TRY(choose_hiding(recorder));

@@ -9,6 +9,9 @@ enum member {
 	MEMBER_CPU,
 	MEMBER_PID,
 	MEMBER_TGID,
+	MEMBER_PPID,
+	MEMBER_NS_PID,
+	MEMBER_CGROUP,
 	MEMBER_COMM,
 	MEMBER_NAME,
 	MEMBER_SYSTEM,
@@ -24,8 +27,9 @@ enum member {
 };
 
 static const char *const member_names[MEMBER_LIMIT] = {
-	NULL,	  "ts",	     "elapsed", "cpu",	"pid",	"tgid",	  "comm",  "name",   "system",
-	"buffer", "context", "span",	"text", "self", "fields", "stack", "ustack",
+	NULL,	  "ts",	    "elapsed", "cpu",	 "pid",	   "tgid",   "ppid",
+	"ns_pid", "cgroup", "comm",    "name",	 "system", "buffer", "context",
+	"span",	  "text",   "self",    "fields", "stack",  "ustack",
 };
 
 /* The userdata's user values. */
@@ -54,6 +58,9 @@ struct script_event *script_push_event(lua_State *lua, struct route *route,
 	script_push_storage(lua, source);
 	lua_setiuservalue(lua, -2, SLOT_SELF);
 	event->tgid = source->task->tgid;
+	event->ppid = source->task->ppid;
+	event->ns_pid = source->task->ns_pid;
+	event->cgroup = task_cgroup(source->task);
 	lua_rawgeti(lua, LUA_REGISTRYINDEX, script_of(lua)->event_metatable);
 	lua_setmetatable(lua, -2);
 	return event;
@@ -115,6 +122,18 @@ static void push_text(lua_State *lua, const struct tcmd_record *record)
 	lua_pushlstring(lua, text.data, text.length);
 }
 
+static void push_pid(lua_State *lua, int32_t pid)
+{
+	pid ? lua_pushinteger(lua, pid) : lua_pushnil(lua);
+}
+
+/* An event's own field of such a name comes first. */
+static bool yields_to_field(const struct script_event *event, enum member member)
+{
+	return member >= MEMBER_PPID && member <= MEMBER_CGROUP &&
+	       tcmd_event_find_field(event->record.event, member_names[member]);
+}
+
 static void push_member(lua_State *lua, const struct script_event *event, enum member member)
 {
 	const struct tcmd_record *record = &event->record;
@@ -129,7 +148,13 @@ static void push_member(lua_State *lua, const struct script_event *event, enum m
 	case MEMBER_PID:
 		return lua_pushinteger(lua, record->pid);
 	case MEMBER_TGID:
-		return event->tgid ? lua_pushinteger(lua, event->tgid) : lua_pushnil(lua);
+		return push_pid(lua, event->tgid);
+	case MEMBER_PPID:
+		return push_pid(lua, event->ppid);
+	case MEMBER_NS_PID:
+		return push_pid(lua, event->ns_pid);
+	case MEMBER_CGROUP:
+		return (void)lua_pushstring(lua, event->cgroup);
 	case MEMBER_COMM:
 		return (void)lua_pushstring(lua, record->comm);
 	case MEMBER_NAME:
@@ -160,7 +185,8 @@ static int get_member(lua_State *lua)
 	const struct script_event *event = lua_touserdata(lua, 1);
 
 	lua_pushvalue(lua, 2);
-	if (lua_rawget(lua, MEMBERS) == LUA_TNUMBER) {
+	if (lua_rawget(lua, MEMBERS) == LUA_TNUMBER &&
+	    !yields_to_field(event, (enum member)lua_tointeger(lua, -1))) {
 		push_member(lua, event, (enum member)lua_tointeger(lua, -1));
 	} else if (lua_getiuservalue(lua, 1, SLOT_FIELDS) != LUA_TNIL ||
 		   lua_type(lua, 2) != LUA_TSTRING ||

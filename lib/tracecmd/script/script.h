@@ -116,7 +116,8 @@ void script_inherit_process(const struct model_event *event);
 struct script_event {
 	struct tcmd_record record;
 	struct route *route;
-	int32_t tgid;
+	int32_t tgid, ppid, ns_pid;
+	const char *cgroup; /* lives as long as the model */
 	char payload[];
 };
 

@@ -65,6 +65,11 @@ struct tcmd_error *tasks_of_process(pid_t id, struct names *threads)
 	return take_ptr(err);
 }
 
+struct tcmd_error *tasks_list_processes(struct names *processes)
+{
+	return list_ids("/proc", processes);
+}
+
 pid_t tasks_process_of(pid_t thread)
 {
 	cleanup_buf struct buf status = {};
@@ -105,7 +110,7 @@ struct tcmd_error *tasks_find_processes(const char *wanted, struct names *proces
 		return process ? names_addf(processes, "%d", process) :
 				 error_new(NOT_FOUND, "there is no process %s", wanted);
 	}
-	TRY(list_ids("/proc", &all));
+	TRY(tasks_list_processes(&all));
 	names_each(word, &all) {
 		pid_t process = (pid_t)strtol(word, NULL, 10);
 

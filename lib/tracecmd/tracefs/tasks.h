@@ -13,6 +13,9 @@ bool tasks_proc_is_ours(void);
 /* Adds the threads that the process of the thread @id has now. NOT_FOUND if it has ended. */
 struct tcmd_error *tasks_of_process(pid_t id, struct names *threads);
 
+/* Adds the pid of every process. */
+struct tcmd_error *tasks_list_processes(struct names *processes);
+
 /* The process of a running @thread, or 0. */
 pid_t tasks_process_of(pid_t thread);
 

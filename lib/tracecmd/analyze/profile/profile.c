@@ -12,6 +12,7 @@
 static void profile_deinit(struct profile *profile)
 {
 	model_destroy(profile->model);
+	task_groups_deinit(&profile->groups);
 	group_by_deinit(&profile->owners);
 	group_by_deinit(&profile->labels);
 	group_by_deinit(&profile->entries);
@@ -76,7 +77,7 @@ static uint32_t other_owner(struct profile *profile, enum owner_kind kind,
 static uint32_t task_owner(struct profile *profile, const struct task *task)
 {
 	if (!profile->by_comm)
-		return task->id;
+		return task_group(&profile->groups, task);
 	return other_owner(profile, OWNER_GROUP, NULL,
 			   (uintptr_t)model_intern(profile->model,
 						   model_report_name(profile->model, task),
@@ -171,7 +172,9 @@ static void take_state(void *context, const struct thread_state *state)
 		add_time(profile,
 			 entry_of(profile, task_owner(profile, state->task),
 				  wakeup->is_first ? profile->first_wakeups : profile->wakeups,
-				  profile->by_comm ? 0 : (uint32_t)state->task->pid),
+				  profile->by_comm || profile->groups.by != BY_THREAD ?
+					  0 :
+					  (uint32_t)state->task->pid),
 			 wakeup_queued_ts(wakeup), interval->end_ts, state->stack);
 }
 
@@ -258,7 +261,8 @@ static void count_event(struct profile *profile, const struct model_event *event
 
 	if (rule && unlikely(!rule->is_settled))
 		settle_rule(profile, rule, record->event);
-	if (!rule || !rule->counted || !event->is_wanted || event->is_in_pair)
+	if (!rule || !rule->counted || !event->is_wanted || event->is_in_pair ||
+	    event->task->is_left_out)
 		return;
 
 	uint64_t value = record_unsigned(record, rule->value);
@@ -313,6 +317,9 @@ static struct tcmd_error *make_profile(const struct analysis_run *run)
 	};
 
 	TRY(analysis_model(run, &opts, &profile.model));
+	TRY(task_groups_init(&profile.groups, run, profile.model));
+	/* A recording may ask for by_comm, so the more particular wish comes first. */
+	profile.by_comm &= profile.groups.by == BY_THREAD;
 	TRY(add_hooks(&profile, run));
 	profile.callers = CALLERS(profile.model);
 	profile.switches = make_label(&profile, "sched_switch", VALUE_LETTER, true, RANK_SWITCH);
@@ -331,7 +338,7 @@ static struct tcmd_error *make_profile(const struct analysis_run *run)
 
 const struct analysis profile_analysis = {
 	"profile",
-	.options = (const char *const[]){ "hook=", "global_irqs", "by_comm", NULL },
+	.options = (const char *const[]){ "hook=", "global_irqs", "by_comm", "by=", NULL },
 	.tables = (const struct table_def *const[]){ &profile_owners, &profile_entries,
 						     &profile_callers, &profile_totals, NULL },
 	.takes_latency_text = true,

@@ -4,6 +4,7 @@
 #define ANALYZE_PROFILE_PROFILE_H
 
 #include "analyze/callers.h"
+#include "analyze/task_groups.h"
 
 /* In the order in which they are listed. */
 enum owner_kind {
@@ -22,7 +23,7 @@ struct owner {
 	uint32_t number;
 };
 
-/* An entry's owner is a task's id, or this and an owner's number. */
+/* An entry's owner is what task_group() gives, or this and an owner's number. */
 #define NOT_A_TASK (1U << 31)
 
 enum value_style {
@@ -86,6 +87,7 @@ struct rule {
 struct profile {
 	struct model *model;
 	bool by_comm, has_global_irqs;
+	struct task_groups groups;
 	struct group_by owners, labels, entries, chains, rules;
 	struct slab tallies;
 	struct map sleeps; /* by task id */

@@ -19,9 +19,12 @@ static uint64_t owner_rank(const struct profile *profile, uint32_t owner)
 {
 	const struct owner *other = other_owner(profile, owner);
 
-	if (!other)
+	if (!other) {
+		const struct task *task = task_group_member(&profile->groups, owner);
+
 		return (uint64_t)OWNER_TASK << 32 |
-		       (uint32_t)model_task(profile->model, owner)->pid;
+		       (uint32_t)(profile->groups.by == BY_PROCESS ? task->tgid : task->pid);
+	}
 	return (uint64_t)other->key.kind << 32 |
 	       (other->key.kind == OWNER_CPU ? other->key.which : 0);
 }
@@ -62,8 +65,10 @@ static void add_owner(const struct profile *profile, uint32_t owner, struct tcmd
 	union tcmd_cell *row = table_add(rows), *task = row + OWNER_TASK_CELLS;
 
 	row[OWNER_KIND].text = owner_kind_names[other ? other->key.kind : OWNER_TASK];
+	if (!other && profile->groups.by != BY_THREAD)
+		row[OWNER_KIND].text = grouping_names[profile->groups.by];
 	if (!other)
-		table_set_task(rows, task, model_task(profile->model, owner));
+		table_set_group(rows, task, &profile->groups, owner);
 	else if (other->key.kind == OWNER_GROUP)
 		task[TASK_COMM].text = table_text(rows, key_pointer(other->key.which));
 	else

@@ -9,7 +9,9 @@ static void add_owner(struct buf *out, const struct tcmd_rows *rows, size_t inde
 {
 	const union tcmd_cell *row = table_row(rows, index), *task = row + OWNER_TASK_CELLS;
 
-	if (task[TASK_PID].integer != UNKNOWN_INTEGER)
+	if (str_equal(row[OWNER_KIND].text, grouping_names[rows->result->by]))
+		buf_printf(out, "\n%s: %s", row[OWNER_KIND].text, humanize_group(rows, task).text);
+	else if (task[TASK_PID].integer != UNKNOWN_INTEGER)
 		buf_printf(out, "\ntask: %s",
 			   humanize_task(task[TASK_COMM].text, task[TASK_PID].integer).text);
 	else if (task[TASK_COMM].text)
@@ -25,12 +27,15 @@ static void add_owner(struct buf *out, const struct tcmd_rows *rows, size_t inde
 
 const struct table_def profile_owners = {
 	"owners",
-	(const struct column[]){ { "owner", TCMD_COLUMN_TEXT, .flags = COLUMN_KEY },
-				 { "machine", TCMD_COLUMN_TEXT, .flags = COLUMN_KEY },
-				 { "pid", TCMD_COLUMN_INTEGER, .flags = COLUMN_KEY },
-				 { "comm", TCMD_COLUMN_TEXT, .flags = COLUMN_KEY },
-				 { "cpu", TCMD_COLUMN_UNSIGNED, .flags = COLUMN_KEY },
-				 {} },
+	(const struct column[]){
+		{ "owner", TCMD_COLUMN_TEXT, .flags = COLUMN_KEY },
+		{ "machine", TCMD_COLUMN_TEXT, .flags = COLUMN_KEY },
+		{ "pid", TCMD_COLUMN_INTEGER, .flags = COLUMN_KEY | COLUMN_NOT_BY_CGROUP },
+		{ "comm", TCMD_COLUMN_TEXT, .flags = COLUMN_KEY | COLUMN_NOT_BY_CGROUP },
+		{ "cgroup", TCMD_COLUMN_TEXT,
+		  .flags = COLUMN_KEY | COLUMN_NOT_BY_THREAD | COLUMN_NOT_BY_PROCESS },
+		{ "cpu", TCMD_COLUMN_UNSIGNED, .flags = COLUMN_KEY },
+		{} },
 	.add_lines = add_owner,
 };
 

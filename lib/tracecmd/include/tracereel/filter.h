@@ -33,6 +33,17 @@ TCMD_API void tcmd_filter_destroy(struct tcmd_filter *filter);
 TCMD_API struct tcmd_error *tcmd_filter_add(struct tcmd_filter *filter, const char *rule,
 					    bool exclude);
 
+/**
+ * tcmd_filter_add_process - pass only the records that concern a process, given by pid or name
+ *
+ * The processes and cgroups that are added limit what the other rules pass.
+ */
+TCMD_API struct tcmd_error *tcmd_filter_add_process(struct tcmd_filter *filter,
+						    const char *process);
+
+/** tcmd_filter_add_cgroup - the same for the tasks in a cgroup and in all below it */
+TCMD_API struct tcmd_error *tcmd_filter_add_cgroup(struct tcmd_filter *filter, const char *path);
+
 TCMD_END_DECLS
 
 #endif

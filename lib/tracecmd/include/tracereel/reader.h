@@ -103,6 +103,22 @@ TCMD_API const struct tcmd_catalog *tcmd_buffer_catalog(const struct tcmd_buffer
 
 TCMD_API struct tcmd_reader *tcmd_buffer_reader(const struct tcmd_buffer *buffer);
 
+/* Who a task is. Each 0 and NULL is unknown. */
+struct tcmd_identity {
+	int32_t tgid; /* its process */
+	int32_t ppid; /* that process's parent */
+	int32_t ns_pid; /* its pid in its own pid namespace */
+	const char *cgroup; /* the path; lives as long as the reader */
+};
+
+/**
+ * tcmd_buffer_identity - who had @pid at @raw_ts, such as a record's, on the machine of @buffer
+ *
+ * If the recorder did not store that, the first call searches the file's events.
+ */
+TCMD_API void tcmd_buffer_identity(const struct tcmd_buffer *buffer, int32_t pid, uint64_t raw_ts,
+				   struct tcmd_identity *ret);
+
 /**
  * tcmd_index - add an index to the version 7 file at @path, so that cursors can skip chunks
  * @observer: may be NULL
