@@ -2,6 +2,7 @@
 #include "edit/history.h"
 
 #include "trace-dat/meta/identities.h"
+#include "trace-dat/meta/late_pids.h"
 #include "trace-dat/meta/modules.h"
 
 /* During a recording entries are added, get an end and get symbols, so these numbers only grow. */
@@ -61,18 +62,28 @@ static struct tcmd_error *unite_identities(struct dat_meta *later, const struct 
 	return dat_identities_store(&all, later);
 }
 
+static size_t late_pids_progress(const struct dat_meta *meta)
+{
+	const struct dat_span *blob = dat_meta_blob(meta, DAT_LATE_PIDS_TAG);
+
+	return blob ? blob->size : 0;
+}
+
 struct tcmd_error *edit_unite_history(struct dat_meta *into, const struct dat_meta *other)
 {
 	if (changes_progress(other) > changes_progress(into))
 		TRY(copy_blob(into, other, DAT_CHANGES_TAG));
 	if (modules_progress(other) > modules_progress(into))
 		TRY(copy_blob(into, other, DAT_MODULES_TAG));
+	if (late_pids_progress(other) > late_pids_progress(into))
+		TRY(copy_blob(into, other, DAT_LATE_PIDS_TAG));
 	return unite_identities(into, other);
 }
 
 struct tcmd_error *edit_share_history(struct dat_meta *to, const struct dat_meta *from)
 {
-	static const char *const tags[] = { DAT_MODULES_TAG, DAT_IDENTITIES_TAG };
+	static const char *const tags[] = { DAT_MODULES_TAG, DAT_IDENTITIES_TAG,
+					    DAT_LATE_PIDS_TAG };
 
 	for (size_t i = 0; i < ARRAY_SIZE(tags); i++) {
 		dat_meta_remove_blob(to, tags[i]);
@@ -125,12 +136,26 @@ static struct tcmd_error *correct_identities(struct dat_meta *meta, const struct
 	return dat_identities_store(&all, meta);
 }
 
+static struct tcmd_error *correct_late_pids(struct dat_meta *meta, const struct dat_clock *clock)
+{
+	cleanup_buf struct buf blob = {};
+	struct dat_late_pid late;
+
+	for (size_t at = 0; dat_meta_next_late_pid(meta, &at, &late);) {
+		late.from_ts = correct(clock, late.from_ts);
+		dat_late_pid_encode(&late, &blob);
+	}
+	TRY(buf_error(&blob));
+	return blob.len ? dat_meta_set_blob(meta, DAT_LATE_PIDS_TAG, blob.data, blob.len) : NULL;
+}
+
 struct tcmd_error *edit_correct_history(struct dat_meta *meta, const struct dat_clock *clock)
 {
 	cleanup_buf struct buf blob = {};
 	struct dat_module_span span;
 
 	TRY(correct_identities(meta, clock));
+	TRY(correct_late_pids(meta, clock));
 	for (size_t at = 0; dat_meta_next_module_span(meta, &at, &span);) {
 		span.from_ts = correct(clock, span.from_ts);
 		span.until_ts = correct(clock, span.until_ts);

@@ -13,14 +13,15 @@
 #include "redact/formats.h"
 #include "trace-dat/meta/coverage.h"
 #include "trace-dat/meta/identities.h"
+#include "trace-dat/meta/late_pids.h"
 #include "trace-dat/meta/options.h"
 #include "trace-dat/meta/origins.h"
 #include "trace-dat/meta/wall_clock.h"
 
 /* These hold only pids, CPUs and times. */
-#define HARMLESS_BLOBS                                                                            \
-	DAT_TRACED_PIDS_TAG " " DAT_KEPT_PIDS_TAG " " DAT_OMITTED_CPUS_TAG " " DAT_WALL_CLOCK_TAG \
-			    " carried-names profile-global profile-by-comm"
+#define HARMLESS_BLOBS                                                                           \
+	DAT_TRACED_PIDS_TAG " " DAT_LATE_PIDS_TAG " " DAT_KEPT_PIDS_TAG " " DAT_OMITTED_CPUS_TAG \
+			    " " DAT_WALL_CLOCK_TAG " carried-names profile-global profile-by-comm"
 /* Those that are redacted in their turn, or tell nothing of their own. */
 #define UNREMARKABLE_BLOBS                                                           \
 	FACTS_BLOB_TAG " " DAT_IDENTITIES_TAG " " DAT_CHANGES_TAG " " DAT_ORIGIN_TAG \

@@ -221,6 +221,7 @@ struct tcmd_error *session_refresh(struct session *session, struct dat_meta *met
 	struct tcmd_error *err = watch_check(session->watch);
 
 	err = err ?: refresh_modules(session, meta, &arrivals, changed);
+	err = err ?: session_save_late_pids(session, meta, changed);
 	err = err ?: watch_save(session->watch, meta, &enabled, changed);
 	pthread_mutex_unlock(&session->lock);
 	TRY(err);

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Following the tasks that enter a traced cgroup while a recording runs. */
+#include "trace-dat/meta/late_pids.h"
 #include "tracefs/scope.h"
 #include "tracefs/tasks.h"
 #include "tracefs/watch.h"
@@ -9,6 +10,8 @@
 #define MAX_INTERVAL_NS NS_PER_S
 /* Between those limits, looking takes this share of a CPU. */
 #define INTERVAL_PER_CPU_TIME 100
+/* Readers must work out for themselves that any more are traced. */
+#define MAX_LATE_PIDS 16384
 
 int session_cgroups_fd(const struct session *session)
 {
@@ -27,10 +30,21 @@ int session_cgroups_wait_ms(const struct session *session)
 
 static struct tcmd_error *follow(struct session *session, const struct target *target)
 {
-	cleanup_names struct names added = {};
+	cleanup_names struct names found = {};
+	struct dat_late_pid late;
+	bool wrote = false;
 
-	TRY(scope_update(session, target, &added));
-	return added.count ? watch_accept_pids(session->watch, target) : NULL;
+	TRY(scope_update(session, target, &found, &wrote));
+	if (wrote)
+		TRY(watch_accept_pids(session->watch, target));
+	if (found.count)
+		TRY(ftrace_read_clock(target->instance, &late.from_ts));
+	names_each(pid, &found) {
+		late.pid = (uint32_t)strtol(pid, NULL, 10);
+		if (session->late_pids.len / DAT_LATE_PID_BYTES < MAX_LATE_PIDS)
+			dat_late_pid_encode(&late, &session->late_pids);
+	}
+	return buf_error(&session->late_pids);
 }
 
 struct tcmd_error *session_follow_cgroups(struct session *session)
@@ -53,4 +67,16 @@ struct tcmd_error *session_follow_cgroups(struct session *session)
 	interval_ns = MAX(interval_ns, MIN_INTERVAL_NS);
 	session->cgroups_due_ns = clock_ns(CLOCK_MONOTONIC) + MIN(interval_ns, MAX_INTERVAL_NS);
 	return err;
+}
+
+struct tcmd_error *session_save_late_pids(const struct session *session, struct dat_meta *meta,
+					  bool *changed)
+{
+	const struct dat_span *saved = dat_meta_blob(meta, DAT_LATE_PIDS_TAG);
+
+	if (session->late_pids.len == (saved ? saved->size : 0))
+		return NULL;
+	*changed = true;
+	return dat_meta_set_blob(meta, DAT_LATE_PIDS_TAG, session->late_pids.data,
+				 session->late_pids.len);
 }

@@ -116,12 +116,13 @@ static struct tcmd_error *find_new(struct session *session, struct scope *scope,
  * meanwhile. So a look follows each write.
  */
 struct tcmd_error *scope_update(struct session *session, const struct target *target,
-				struct names *added)
+				struct names *found, bool *wrote)
 {
 	for (int round = 0; round < MAX_ROUNDS; round++) {
 		cleanup_names struct names pids = {}, listed = {}, missing = {};
 
 		TRY(find_new(session, target->scope, &pids));
+		TRY(names_add_all(found, &pids));
 		if (pids.count)
 			TRY(ftrace_read_lines(instance_path(target->instance, "set_event_pid"),
 					      &listed));
@@ -130,7 +131,7 @@ struct tcmd_error *scope_update(struct session *session, const struct target *ta
 		if (!missing.count)
 			break;
 		TRY(target_extend_pids(session, target, &missing));
-		TRY(names_add_all(added, &missing));
+		*wrote = true;
 	}
 	return NULL;
 }
@@ -142,7 +143,7 @@ struct tcmd_error *scope_apply(struct session *session, const struct target *tar
 	TRY(find_new(session, target->scope, &pids));
 	if (pids.count)
 		return target_add_pids(session, target, "pid", &pids) ?:
-			       scope_update(session, target, &pids);
+			       scope_update(session, target, &pids, &(bool){ false });
 	TRY(names_add(&pids, NO_TASK));
 	return error_wrap(target_add_pids(session, target, "pid", &pids),
 			  "there is no task to trace yet");

@@ -20,9 +20,12 @@ const struct names *scope_processes(const struct scope *scope);
 /* Limits @target, which must be following forks by now, to its scope. */
 struct tcmd_error *scope_apply(struct session *session, const struct target *target);
 
-/* Adds to the kernel's list the threads that it lacks, and puts their pids in @added too. */
+/*
+ * Adds to the kernel's list the threads that it lacks, and if there are any sets *@wrote. @found
+ * gets the pids of all that are new since the last look, even if the kernel had them.
+ */
 struct tcmd_error *scope_update(struct session *session, const struct target *target,
-				struct names *added);
+				struct names *found, bool *wrote);
 
 /* Warns of each process that -P takes only some threads of. */
 struct tcmd_error *scope_check_pids(const struct session *session);

@@ -51,6 +51,7 @@ struct tcmd_error *session_close(struct session *session)
 
 	watch_destroy(session->watch);
 	modules_destroy(session->modules);
+	buf_deinit(&session->late_pids);
 	close_at_exit(&session->cgroup_notes_fd);
 	names_free(&session->known_events);
 	names_free(&session->traced_events);

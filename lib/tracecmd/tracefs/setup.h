@@ -56,7 +56,8 @@ struct session {
 	int cgroup_notes_fd; /* inotify's queue for them, or -1 */
 	uint64_t cgroups_due_ns;
 
-	pthread_mutex_t lock; /* while tracing: for these two, the journal and the switches */
+	pthread_mutex_t lock; /* while tracing: for these three, the journal and the switches */
+	struct buf late_pids; /* the blob of that name */
 	struct watch *watch; /* NULL unless it records */
 	struct modules *modules; /* likewise, or if the kernel has none */
 };
@@ -93,6 +94,10 @@ struct tcmd_error *session_rehearse_triggers(struct session *session);
 struct tcmd_error *session_add_triggers(struct session *session);
 
 struct tcmd_error *target_add_trigger(struct target *target, const char *event, const char *text);
+
+/* With the lock held: stores the tasks that have come into the traced cgroups. */
+struct tcmd_error *session_save_late_pids(const struct session *session, struct dat_meta *meta,
+					  bool *changed);
 
 /* Whether @target's buffer has unread events, or may have. */
 bool target_holds_events(const struct session *session, const struct target *target);
