@@ -5,7 +5,7 @@ CODE_DIRS := $(wildcard cmd formats kernel-agent lib python utest Documentation)
 FILES ?= $(sort $(shell find $(CODE_DIRS) -name '*.[ch]'))
 PYTHON_INCLUDE = $(shell $(PYENV)/bin/python -c 'import sysconfig; print(sysconfig.get_path("include"))')
 
-SCRIPTS = $(sort $(shell find lib -name '*.js' -not -name 'viewer*.js'))
+SCRIPTS = $(sort $(shell find lib -name '*.js'))
 JSENV := build/jsenv
 PRETTIER = $(JSENV)/node_modules/.bin/prettier --use-tabs --tab-width 4 --print-width 100 --log-level warn
 

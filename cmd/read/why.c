@@ -3,11 +3,12 @@
 
 #include "options/answer.h"
 #include "options/input.h"
+#include "read/why_page.h"
 
 struct args {
 	struct input_args input;
 	struct answer_args answer;
-	const char *span, *tasks, *worst;
+	const char *span, *tasks, *worst, *page;
 	bool all;
 };
 
@@ -20,6 +21,8 @@ static const struct cli_option options[] = {
 	{ 0, "comm", "TASKS", "the same as --pid", CLI_STRING(struct args, tasks), .rare = true },
 	{ 0, "worst", "N", "how many to explain (3)", CLI_STRING(struct args, worst) },
 	{ 0, "all", NULL, "list the parts below 2% too", CLI_FLAG(struct args, all), .rare = true },
+	{ 'o', "output", "FILE.html", "also write a page with the timeline of the worst",
+	  CLI_STRING(struct args, page) },
 	{ CLI_INCLUDE(answer_options, struct args, answer) },
 	{ CLI_INCLUDE(grouping_options, struct args, answer) },
 	{ CLI_INCLUDE(pair_options, struct args, answer) },
@@ -31,16 +34,24 @@ static struct tcmd_error *explain(struct args *args, const struct cli_words *fil
 {
 	struct input_args *input = &args->input;
 	struct tcmd_cursor *cursor = NULL;
-	struct tcmd_error *err;
+	struct tcmd_result *result = NULL;
+	const char *const *passed = NULL;
+	struct tcmd_error *err = why_check_page(args->page);
 
 	answer_pass(&args->answer, "span", args->span);
 	answer_pass(&args->answer, "tasks", args->tasks);
-	answer_pass(&args->answer, "worst", args->worst);
+	answer_pass(&args->answer, "worst", args->worst ?: (args->page ? "1" : NULL));
 	answer_pass(&args->answer, "all", args->all ? "" : NULL);
 	input->opts.gaps = true;
-	err = input_open(input, files, false);
+	err = err ?: input_open(input, files, false);
 	err = err ?: tcmd_cursor_open_many(input->readers, input->count, &input->opts, &cursor);
-	err = err ?: answer_write(&args->answer, cursor, "why", STDOUT_FILENO);
+	err = err ?: answer_passed(&args->answer, &passed);
+	err = err ?: tcmd_analyze(cursor, "why", passed, &result);
+	err = err ?: answer_write_result(&args->answer, result, STDOUT_FILENO);
+	if (!err && args->page)
+		err = why_write_page(input, result, args->page);
+	err = err ?: tcmd_cursor_error(cursor);
+	tcmd_result_destroy(result);
 	tcmd_cursor_close(cursor);
 	return err;
 }

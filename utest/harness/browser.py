@@ -26,7 +26,7 @@ TIMEOUT_S = 180
 
 
 class Browser:
-    """One page. `requests` lists the addresses that it asked for."""
+    """One page. `requests` lists the addresses that it asked for, and `errors` what it threw."""
 
     def __init__(self, width=1280, height=720):
         program = shutil.which("chromium") or pytest.skip("needs chromium")
@@ -43,13 +43,14 @@ class Browser:
         self._ids = itertools.count(1)
         self._unread = b""
         self._session = {}
-        self.requests = []
+        self.requests, self.errors = [], []
         target = self.call("Target.createTarget", url="about:blank")
         self._session = self.call("Target.attachToTarget", **target, flatten=True)
         size = {"width": width, "height": height, "deviceScaleFactor": 1, "mobile": False}
         self.call("Emulation.setDeviceMetricsOverride", **size)
         self.call("Network.enable")
         self.call("Page.enable")
+        self.call("Runtime.enable")
 
     def __enter__(self):
         return self
@@ -71,6 +72,8 @@ class Browser:
             assert "error" not in message, message
             if message.get("method") == "Network.requestWillBeSent":
                 self.requests.append(message["params"]["request"]["url"])
+            if message.get("method") == "Runtime.exceptionThrown":
+                self.errors.append(message["params"]["exceptionDetails"])
             if is_awaited(message):
                 return message
 
@@ -84,8 +87,11 @@ class Browser:
         number = self._send(method, params)
         return self._receive(lambda message: message.get("id") == number)["result"]
 
-    def open(self, path):
-        self._send("Page.navigate", {"url": path.resolve().as_uri()})
+    def open(self, path, fragment=""):
+        self.visit(path.resolve().as_uri() + fragment)
+
+    def visit(self, url):
+        self._send("Page.navigate", {"url": url})
         self._receive(lambda message: message.get("method") == "Page.loadEventFired")
 
     def evaluate(self, script):

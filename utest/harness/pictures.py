@@ -5,6 +5,7 @@ import re
 import shutil
 from collections import defaultdict, namedtuple
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import pytest
 
@@ -15,6 +16,7 @@ from .process import ours, run
 # The owner is a task's name or "CPUs". An instant is a slice that ends where it starts.
 Slice = namedtuple("Slice", "owner track name start end")
 Count = namedtuple("Count", "name ts value")
+VIEWER = ROOT / "lib/tracecmd/timeline/viewer"
 IMPORT_ERRORS = "select name, value from stats where severity != 'info' and value > 0"
 
 
@@ -107,31 +109,41 @@ def chrome_picture(*words):
     return picture
 
 
+# Of the states it leaves out those that the other formats have no slices for.
 _READ_PAGE = """
-const page = require("fs").readFileSync("out.html", "utf8");
-const blocks = [...page.matchAll(/data-encoding="(\\w+)">([^<]*)/g)];
-globalThis.document = { querySelectorAll: () => blocks.map(([, encoding, textContent]) =>
-    ({ dataset: { encoding }, textContent, remove() {} })) };
-Trace.load().then((trace) => {
-    const items = [];
-    for (const track of trace.tracks) for (const row of [...track.rows, track.instants])
-        for (let i = 0; i < row.length; i++) {
-            if (i && row.start(i) < row.end(i - 1)) throw new Error(`overlap on ${track.name}`);
-            items.push([track.group.name, track.name, row.start(i), row.end(i),
-                track.isCounter ? row.label(i) : trace.names[row.label(i)],
-                trace.detailsAt(row.details(i))]);
-        }
-    console.log(JSON.stringify([String(trace.origin), items]));
-});
+import { readFileSync } from "node:fs";
+import { decode } from "#decode";
+import { eventOf, nameOf } from "#items";
+import { ROLE, STATE } from "#trace";
+
+const blocks = readFileSync(process.argv[1], "utf8").matchAll(/data-encoding="(\\w+)">([^<]*)/g);
+const trace = await decode(Array.from(blocks, ([, encoding, base64]) => ({ encoding, base64 })));
+const items = [];
+for (const row of trace.rows) for (let index = 0; index < row.length; index++) {
+    const { track } = row, state = row.state(index);
+    if (index && row.start(index) < row.end(index - 1)) throw new Error(`overlap on ${track.name}`);
+    const isWait = state === STATE.runnable && row.link(index);
+    if (track.role === ROLE.states ? !isWait : state === STATE.idle || trace.gaps.includes(row)) continue;
+    let label = trace.texts.get(row.label(index));
+    if (track.isCounter) label = track.values[row.label(index)];
+    else if (eventOf({ row, index }) >= 0) label = nameOf(trace, { row, index });
+    items.push([trace.nameOf(track.group).replace(/-\\d+$/, ""), isWait ? "waits" : track.name,
+        row.start(index), row.end(index), label, trace.texts.get(row.details(index))]);
+}
+console.log(JSON.stringify([String(trace.origin), items]));
 """
 
 
 def html_picture(*words):
-    """By the page's own script, which must find no two items on one row at once."""
+    """By the page's own script, which must find no two items on one row at once.
+
+    Events' fields are no details here, since the page has each event's line.
+    """
     ours("export", "-o", "out.html", *words)
-    script = (ROOT / "lib/tracecmd/timeline/viewer-data.js").read_text() + _READ_PAGE
     node = shutil.which("node") or pytest.skip("needs node")
-    origin, items = json.loads(run(node, "-e", script).out)
+    page = Path("out.html").absolute()
+    done = run(node, "--input-type=module", "-e", _READ_PAGE, page, cwd=VIEWER)
+    origin, items = json.loads(done.out)
     picture = Picture()
     for owner, track, start, end, label, details in items:
         start, end = start + int(origin), end + int(origin)

@@ -276,6 +276,7 @@ void chunks_rewind(struct chunks *chunks)
 			release_slot(queue);
 		queue->next_chunk = queue->planned = queue->slice_offset = 0;
 		queue->reached_ts = 0;
+		queue->reported_chunk = SIZE_MAX;
 	}
 }
 

@@ -14,7 +14,7 @@ void cursor_errors_add(struct cursor_errors *errors, const struct tcmd_observer 
 		errors->failure = error_first(errors->failure, err);
 		return;
 	}
-	if (errors->damage && errors->damage_count < MAX_DAMAGE_LINES)
+	if (errors->damage && !errors->is_quiet && errors->damage_count < MAX_DAMAGE_LINES)
 		notice_warning(observer, "%s", tcmd_error_message(errors->damage));
 	tcmd_error_destroy(errors->damage);
 	errors->damage = err;

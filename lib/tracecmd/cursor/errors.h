@@ -9,6 +9,7 @@ struct cursor_errors {
 	struct tcmd_error *failure;
 	struct tcmd_error *damage; /* the latest; earlier ones have gone to the observer */
 	uint64_t damage_count;
+	bool is_quiet; /* no damage goes to the observer */
 };
 
 /* Takes @err, which may be NULL. TCMD_ERROR_CORRUPT is damage, and all else a failure. */

@@ -144,7 +144,8 @@ static void draw_span(struct timeline *timeline, const struct span *span, struct
 	/* The fields of calls and markers only repeat the name and the times. */
 	if (span->kind == SPAN_CALL) {
 		details_add_arguments(&timeline->details, span->first);
-	} else if (span->kind != SPAN_MARKER && span->kind != SPAN_ASYNC) {
+	} else if (span->kind != SPAN_MARKER && span->kind != SPAN_ASYNC &&
+		   !timeline->encoder->lists_events) {
 		details_add_record(&timeline->details, span->first, NULL);
 		details_add_record(&timeline->details, span->last, span->first);
 	}
@@ -430,7 +431,8 @@ static void take_event(struct export_format *format, const struct model_event *e
 		return draw_marker(timeline, event);
 	if (role == EVENT_ROLE_CPU_FREQUENCY || role == EVENT_ROLE_CPU_IDLE)
 		return count_for_cpu(timeline, event);
-	details_add_record(&timeline->details, record, NULL);
+	if (!timeline->encoder->lists_events)
+		details_add_record(&timeline->details, record, NULL);
 	draw_instant(timeline, event,
 		     span_of(record->event ? record->event->name : "unknown event"));
 }

@@ -20,7 +20,6 @@ struct exporter {
 	const char *what;
 	struct buf out;
 	struct export_format *format;
-	struct tcmd_error *write_error;
 	uint64_t first_ts, span; /* for progress */
 	struct tcmd_error *damage;
 	struct flame_graph graph;
@@ -31,9 +30,9 @@ static void exporter_deinit(struct exporter *exporter)
 {
 	if (exporter->format) {
 		model_destroy(exporter->format->model);
+		tcmd_error_destroy(exporter->format->error);
 		exporter->format->destroy(exporter->format);
 	}
-	tcmd_error_destroy(exporter->write_error);
 	buf_deinit(&exporter->out);
 	flame_graph_deinit(&exporter->graph);
 	tcmd_error_destroy(exporter->damage);
@@ -51,6 +50,8 @@ static struct tcmd_error *create_format(struct exporter *exporter, struct export
 				 "a list of tasks applies only to the folded and svg formats");
 	if (opts->weight > TCMD_EXPORT_WEIGHT_OFFCPU)
 		return error_new(INVALID, "unknown weight %u", opts->weight);
+	if (opts->findings && opts->format != TCMD_EXPORT_HTML)
+		return error_new(INVALID, "findings apply only to the HTML format");
 	switch (opts->format) {
 	case TCMD_EXPORT_PERFETTO:
 		*ret = export_perfetto_create(&exporter->out);
@@ -65,8 +66,7 @@ static struct tcmd_error *create_format(struct exporter *exporter, struct export
 		*ret = export_folded_create(&exporter->out, opts, &exporter->graph);
 		break;
 	case TCMD_EXPORT_HTML:
-		*ret = export_html_create(&exporter->out, tcmd_cursor_reader(exporter->cursor, 0));
-		break;
+		return export_html_create(&exporter->out, exporter->cursor, opts->findings, ret);
 	default:
 		return error_new(INVALID, "unknown export format %u", opts->format);
 	}
@@ -94,8 +94,8 @@ static void flush(struct exporter *exporter)
 {
 	struct buf *out = &exporter->out;
 
-	if (!exporter->write_error)
-		exporter->write_error =
+	if (!exporter->format->error)
+		exporter->format->error =
 			buf_error(out) ?:
 					 io_write(exporter->fd, out->data, out->len, exporter->what);
 	out->len = 0;
@@ -117,8 +117,8 @@ static struct tcmd_error *add_records(struct exporter *exporter)
 
 		format->event(format, event);
 		drain(format);
-		if (exporter->write_error)
-			return take_ptr(exporter->write_error);
+		if (exporter->format->error)
+			return take_ptr(exporter->format->error);
 		if (++count % 65536 == 0 && record->ts - exporter->first_ts < exporter->span)
 			observer_progress(exporter->opts.observer, ACTIVITY,
 					  record->ts - exporter->first_ts, exporter->span);
@@ -154,7 +154,7 @@ static struct tcmd_error *run(struct exporter *exporter, const struct tcmd_expor
 		TRY(flame_graph_draw(&exporter->graph, &exporter->out));
 	TRY(model_error(format->model));
 	flush(exporter);
-	return take_ptr(exporter->write_error);
+	return take_ptr(exporter->format->error);
 }
 
 struct tcmd_error *tcmd_export_fd(struct tcmd_cursor *cursor, const struct tcmd_export_opts *opts,

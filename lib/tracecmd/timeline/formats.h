@@ -16,6 +16,7 @@ struct export_format {
 	struct tcmd_error *(*finish)(struct export_format *format);
 	void (*destroy)(struct export_format *format);
 	struct buf *out; /* its failure flag also carries the format's own lack of memory */
+	struct tcmd_error *error; /* the first failure, which stops the export */
 	struct model *model; /* made from model_opts, before the first record */
 	/*
 	 * Set with the model. One record, or the end of the trace, may end the states of any number
@@ -46,7 +47,9 @@ struct flame_graph;
 struct export_format *export_folded_create(struct buf *out, const struct tcmd_export_opts *opts,
 					   struct flame_graph *graph);
 
-/* @reader gives the page its title and its unit of time. */
-struct export_format *export_html_create(struct buf *out, const struct tcmd_reader *reader);
+/* It reads @cursor ahead, for its size and any @findings not given. Destroy *@ret on failure too. */
+struct tcmd_error *export_html_create(struct buf *out, struct tcmd_cursor *cursor,
+				      const struct tcmd_result *findings,
+				      struct export_format **ret);
 
 #endif

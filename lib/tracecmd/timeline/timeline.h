@@ -15,7 +15,7 @@
 #include "timeline/details.h"
 #include "timeline/formats.h"
 
-/* In the order of display. viewer-data.js has some of these numbers. */
+/* In the order of display. */
 enum track_kind {
 	TRACK_CPU, /* the running task */
 	TRACK_GAPS,
@@ -53,6 +53,13 @@ static inline bool track_is_counter(const struct track *track)
 	       track->kind == TRACK_COUNTER;
 }
 
+/* UNKNOWN_CPU for a task's track or a whole machine's. */
+static inline uint32_t track_cpu(const struct track *track)
+{
+	return track->task || track->kind >= TRACK_OVERLAPPING ? UNKNOWN_CPU :
+								 track->rank / TRACK_KINDS - 1;
+}
+
 enum mark_kind {
 	MARK_SLICE,
 	MARK_INSTANT,
@@ -88,6 +95,7 @@ struct timeline_encoder {
 	void (*gap)(struct timeline *timeline, const struct gap *gap);
 	void (*sample)(struct timeline *timeline, const struct sample *sample,
 		       const struct stack *stack);
+	bool lists_events; /* with their text, so marks need no fields */
 };
 
 struct task_tracks {

@@ -7,6 +7,7 @@
 #ifndef TRACEREEL_EXPORT_H
 #define TRACEREEL_EXPORT_H
 
+#include <tracereel/analysis.h>
 #include <tracereel/cursor.h>
 
 TCMD_BEGIN_DECLS
@@ -34,6 +35,8 @@ struct tcmd_export_opts {
 	enum tcmd_export_weight weight;
 	/* Weigh only these pids or names, with commas between. For OFFCPU they replace the filter. */
 	TCMD_AFTER_PADDING const char *tasks;
+	/* For HTML: a result of "why" or "latency" to list, in place of running those. */
+	TCMD_AFTER_PADDING const struct tcmd_result *findings;
 };
 
 /**
