@@ -48,7 +48,7 @@ enum tcmd_report_format answer_format(const struct answer_args *args)
 
 struct tcmd_error *answer_passed(struct answer_args *args, const char *const **ret)
 {
-	if (args->calendar && format_of(args) != TCMD_REPORT_TEXT)
+	if (args->calendar && answer_format(args) != TCMD_REPORT_TEXT)
 		return cli_usage_error("--calendar does not go with JSON or CSV");
 	answer_pass(args, "calendar", args->calendar ? "" : NULL);
 	answer_pass(args, "by", args->by);

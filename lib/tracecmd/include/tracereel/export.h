@@ -36,7 +36,7 @@ struct tcmd_export_opts {
 	/* Weigh only these pids or names, with commas between. For OFFCPU they replace the filter. */
 	TCMD_AFTER_PADDING const char *tasks;
 	/* For HTML: a result of "why" or "latency" to list, in place of running those. */
-	TCMD_AFTER_PADDING const struct tcmd_result *findings;
+	const struct tcmd_result *findings;
 };
 
 /**
