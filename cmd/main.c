@@ -26,7 +26,7 @@ int main(int argc, char **argv)
 
 	/* Programs probe for trace-cmd by running it bare and reading the banner. */
 	if (argc < 2) {
-		cli_print_commands();
+		cli_print_overview();
 		return cli_finish(NULL) ?: CLI_EXIT_USAGE;
 	}
 

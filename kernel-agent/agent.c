@@ -4,10 +4,10 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/eventfd.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include "base/pool.h"
+#include "base/resources.h"
 #include "base/util.h"
 #include "kernel-agent/state.h"
 
@@ -15,7 +15,6 @@
 #define DEFAULT_PAUSE_US 1000
 #define MIN_PAGE_BYTES 64
 #define MAX_PAGE_BYTES (64u << 20)
-#define SPARE_DESCRIPTORS 256
 
 static struct tcmd_error *settle_opts(struct kagent_opts *opts, const struct kagent_source *sources,
 				      size_t count)
@@ -46,18 +45,6 @@ static struct tcmd_error *settle_opts(struct kagent_opts *opts, const struct kag
 	return NULL;
 }
 
-/* A failure shows when the descriptors run out, and is reported there. */
-static void make_room_for_descriptors(size_t sources)
-{
-	rlim_t needed = (rlim_t)sources + SPARE_DESCRIPTORS;
-	struct rlimit limit;
-
-	if (getrlimit(RLIMIT_NOFILE, &limit) || limit.rlim_cur >= needed)
-		return;
-	limit.rlim_cur = needed < limit.rlim_max ? needed : limit.rlim_max;
-	setrlimit(RLIMIT_NOFILE, &limit);
-}
-
 static struct tcmd_error *open_queues(struct kagent *agent, const struct kagent_source *sources,
 				      size_t count)
 {
@@ -65,7 +52,7 @@ static struct tcmd_error *open_queues(struct kagent *agent, const struct kagent_
 	if (!agent->queues)
 		return error_nomem();
 
-	make_room_for_descriptors(count);
+	allow_descriptors(count);
 	for (size_t i = 0; i < count; i++) {
 		struct kagent_cpu_queue *queue = &agent->queues[agent->nr_queues++];
 

@@ -64,6 +64,8 @@ enum cli_action {
 	CLI_ACTION_INCLUDE,
 };
 
+struct cli_command;
+
 struct cli_option {
 	char letter; /* 0 for none */
 	const char *name; /* the long name, without dashes; NULL for none */
@@ -81,6 +83,7 @@ struct cli_option {
 	struct tcmd_error *(*call)(void *args, const struct cli_option *option, const char *value);
 	int tag; /* lets one function serve several options */
 	const struct cli_option *table;
+	void (*offer)(const struct cli_command *command); /* prints values to complete, a line each */
 	bool rare; /* left out of -h, which must fit a screen; --help shows it */
 	bool takes_next; /* an optional value may also be the next word, unless that starts with - */
 };
@@ -158,6 +161,9 @@ struct tcmd_error *cli_parse(const struct cli_command *command, int argc, char *
 
 /* For a command with operands of its own: takes the words after "--". Return: the argc left. */
 int cli_cut_command(int argc, char **argv, struct cli_words *ret);
+
+/* Adds to a list with commas between, which is NULL at first and the caller's to free. */
+struct tcmd_error *cli_append_item(char **list, const char *item);
 
 /* Print and destroy @err, if any, flush standard output, and return the exit status. */
 int cli_finish(struct tcmd_error *err);

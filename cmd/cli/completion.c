@@ -83,7 +83,7 @@ static void offer_argument(const struct cli_command *command, char **words, int 
 {
 	const struct cli_option *awaiting = NULL;
 	struct cli_option_list list;
-	bool options_ended = false;
+	bool options_ended = false, names_command = command->runs_command;
 
 	cli_list_options(command, &list);
 	for (int i = 0; i < count - 1 && !options_ended; i++) {
@@ -92,11 +92,17 @@ static void offer_argument(const struct cli_command *command, char **words, int 
 			continue;
 		options_ended = !awaiting && (str_equal(words[i], "--") ||
 					      (command->runs_command && words[i][0] != '-'));
+		names_command = options_ended ? str_equal(words[i], "--") && i == count - 2 && strstr(command->usage, "COMMAND") : names_command;
 		awaiting = awaiting ? NULL : awaiting_value(&list, words[i]);
 	}
 
 	bool is_option = !options_ended && words[count - 1][0] == '-';
 
+	if (awaiting && awaiting->offer) {
+		puts("WORD");
+		awaiting->offer(command);
+		return;
+	}
 	if (awaiting && (cli_needs_value(awaiting) || !is_option))
 		offer_value(command, awaiting->value);
 	else if (is_option || command->max_operands == 0)
@@ -106,7 +112,7 @@ static void offer_argument(const struct cli_command *command, char **words, int 
 	else if (str_equal(command->name, "completion"))
 		offer_value(command, command->usage);
 	else
-		puts(command->runs_command && !options_ended ? "COMMAND" : "FILE");
+		puts(names_command ? "COMMAND" : "FILE");
 }
 
 static int run_complete(const struct cli_command *command, int argc, char **argv)

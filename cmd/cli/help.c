@@ -7,6 +7,8 @@
 /* The release of upstream trace-cmd whose commands and text scripts can count on. */
 #define COMPATIBLE_VERSION "3.1.6"
 #define HELP_COLUMN 26
+#define GROUP_COLUMN 19
+#define SCREEN_WIDTH 80
 
 static const char *const group_titles[] = {
 	[CLI_GROUP_RECORD] = "Record",	   [CLI_GROUP_READ] = "Read a trace",
@@ -19,6 +21,45 @@ void cli_print_version(void)
 	printf("\ntrace-cmd version " COMPATIBLE_VERSION " (Tracereel %s)\n\n", tcmd_version());
 }
 
+/* Most people need no others. */
+static const char *const first_commands[] = { "record", "why", "latency", "report", "export" };
+
+static bool is_first(const struct cli_command *command)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(first_commands); i++) {
+		if (str_equal(first_commands[i], command->name))
+			return true;
+	}
+	return false;
+}
+
+static void print_summary(const struct cli_command *command)
+{
+	printf("  %-13s %s\n", command->name, command->summary);
+}
+
+void cli_print_overview(void)
+{
+	cli_print_version();
+	puts("usage: trace-cmd COMMAND [OPTION]...");
+	for (size_t i = 0; i < ARRAY_SIZE(first_commands); i++)
+		print_summary(cli_find_command(first_commands[i]));
+	puts("\nTo learn why a command is slow:  sudo trace-cmd why -- COMMAND\n");
+	for (size_t group = 0; group < ARRAY_SIZE(group_titles); group++) {
+		int width = printf("%-*s", GROUP_COLUMN, group_titles[group]);
+
+		cli_for_each_command(command) {
+			if (command->group != group || is_first(command))
+				continue;
+			if (width + (int)strlen(command->name) >= SCREEN_WIDTH)
+				width = printf("\n%*s", GROUP_COLUMN, "") - 1;
+			width += printf(" %s", command->name);
+		}
+		putchar('\n');
+	}
+	puts("\n'trace-cmd help' says what each does, and 'trace-cmd COMMAND -h' how.");
+}
+
 void cli_print_commands(void)
 {
 	cli_print_version();
@@ -27,7 +68,7 @@ void cli_print_commands(void)
 		printf("\n%s:\n", group_titles[group]);
 		cli_for_each_command(command) {
 			if (command->group == group)
-				printf("  %-13s %s\n", command->name, command->summary);
+				print_summary(command);
 		}
 	}
 	puts("\n'trace-cmd COMMAND -h' shows a command's options and an example.");

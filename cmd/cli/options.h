@@ -43,7 +43,10 @@ void cli_print_help(const struct cli_command *command, bool full);
 /* Print the version banner. */
 void cli_print_version(void);
 
-/* Print that, and the list of commands. */
+/* Print that, the commands that most people need, and the names of the rest. */
+void cli_print_overview(void);
+
+/* Print the banner, and every command with its summary. */
 void cli_print_commands(void);
 
 /* The error for a command that does not exist. */

@@ -111,6 +111,17 @@ static struct tcmd_error *append_word(struct cli_words *words, char *word)
 	return NULL;
 }
 
+struct tcmd_error *cli_append_item(char **list, const char *item)
+{
+	char *joined;
+
+	if (asprintf(&joined, "%s%s%s", *list ?: "", *list ? "," : "", item) < 0)
+		return tcmd_error_create(TCMD_ERROR_NOMEM, "out of memory");
+	free(*list);
+	*list = joined;
+	return NULL;
+}
+
 static struct tcmd_error *store_int(const struct cli_option *option, const char *value, int *ret)
 {
 	int64_t number;

@@ -74,8 +74,11 @@ static struct tcmd_error *write_export(const struct args *args, const struct for
 {
 	struct tcmd_export_opts opts = { sizeof(opts), &cli_observer, format->id,
 					 weight_named(args->weight) };
-	cleanup_free char *tasks = input_chosen_tasks(&args->input);
+	cleanup_free char *tasks = NULL;
+	struct tcmd_error *err = input_chosen_tasks(&args->input, &tasks);
 
+	if (err)
+		return err;
 	/* A filter would also pass the tasks that these switch with. */
 	if (opts.weight == TCMD_EXPORT_WEIGHT_OFFCPU)
 		opts.tasks = tasks;
@@ -87,9 +90,7 @@ static struct tcmd_error *write_export(const struct args *args, const struct for
 
 	input = input_is_stream(input) ? "trace" : basename(input);
 	snprintf(path, sizeof(path), "%.*s%s", stem_length(input), input, format->ending);
-
-	struct tcmd_error *err = tcmd_export(cursor, &opts, path);
-
+	err = tcmd_export(cursor, &opts, path);
 	if (!err)
 		cli_info("wrote %s", path);
 	return err;

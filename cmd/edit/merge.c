@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include <errno.h>
-#include <sys/resource.h>
 
 #include "base/cleanup.h"
+#include "base/resources.h"
 #include "options/storage.h"
 #include "private/parse.h"
 
@@ -16,6 +16,7 @@ struct args {
 
 static const struct cli_option options[] = {
 	{ 'o', "output", "FILE", "the trace to write", CLI_STRING(struct args, output) },
+	{ 'i', "input", "FILE", "name the traces without it", CLI_REFUSE },
 	{ 0, "align", "clock|start|none", "how different recordings line up (clock)",
 	  CLI_STRING(struct args, align) },
 	{ 0, "offset", "INPUT=TIME", "move an input, as in b.dat=-1.5ms",
@@ -52,17 +53,6 @@ static struct tcmd_error *parse_offset(const char *text, int64_t *ret)
 	return err;
 }
 
-/* Every input stays open, and a long rotation has more pieces than the usual soft limit. */
-static void allow_many_files(void)
-{
-	struct rlimit limit;
-
-	if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
-		limit.rlim_cur = limit.rlim_max;
-		setrlimit(RLIMIT_NOFILE, &limit);
-	}
-}
-
 static struct tcmd_error *merge(struct args *args, const struct cli_words *inputs)
 {
 	cleanup_free int64_t *offsets = calloc(inputs->count + 1, sizeof(*offsets));
@@ -88,7 +78,7 @@ static struct tcmd_error *merge(struct args *args, const struct cli_words *input
 				      "--name");
 		names[index] = value;
 	}
-	allow_many_files();
+	allow_descriptors(inputs->count);
 	return err   ?:
 		       tcmd_merge((const char *const *)inputs->items, inputs->count, args->output,
 				  &opts);

@@ -6,18 +6,10 @@
 
 #include "base/cleanup.h"
 #include "base/vec.h"
+#include "options/input.h"
 #include "options/speculation.h"
 #include "options/storage.h"
-#include "private/filter.h"
 #include "private/parse.h"
-
-enum rule_kind {
-	RULE_EXPRESSION,
-	RULE_PIDS,
-	RULE_COMMS,
-	RULE_PROCESS,
-	RULE_CGROUP,
-};
 
 struct args {
 	const char *input;
@@ -68,30 +60,13 @@ static struct tcmd_error *set_count(void *context, const struct cli_option *opti
 static struct tcmd_error *add_rule(void *context, const struct cli_option *option, const char *text)
 {
 	struct args *args = context;
-	struct tcmd_error *err = args->filter ? NULL : tcmd_filter_create(&args->filter);
 
-	if (err)
-		return err;
-	if (option->tag == RULE_EXPRESSION)
-		return tcmd_filter_add(args->filter, text, args->exclude);
-	if (option->tag == RULE_PROCESS)
-		return tcmd_filter_add_process(args->filter, text);
-	if (option->tag == RULE_CGROUP)
-		return tcmd_filter_add_cgroup(args->filter, text);
-	return (option->tag == RULE_PIDS ? tcmd_filter_add_pids :
-					   tcmd_filter_add_comms)(args->filter, text, false);
+	return input_apply_rule(&args->filter, &(struct input_rule){ option->tag, text, args->exclude });
 }
 
-static struct tcmd_error *add_cpus(void *context, const struct cli_option *option, const char *list)
+static struct tcmd_error *add_cpus(void *args, const struct cli_option *option, const char *list)
 {
-	struct args *args = context;
-	cleanup_free char *before = take_ptr(args->cpus);
-	char *joined;
-
-	if (asprintf(&joined, "%s%s%s", before ?: "", before ? "," : "", list) < 0)
-		return out_of_memory();
-	args->cpus = joined;
-	return NULL;
+	return cli_append_item(&((struct args *)args)->cpus, list);
 }
 
 static struct tcmd_error *add_buffer(void *context, const struct cli_option *option,
@@ -149,7 +124,7 @@ static const struct cli_option options[] = {
 	{ 0, "process", "PID|NAME", "keep only the threads of this process", CLI_CALL(add_rule),
 	  .tag = RULE_PROCESS },
 	{ 0, "cgroup", "PATH", "keep only the tasks in this cgroup and below it",
-	  CLI_CALL(add_rule), .tag = RULE_CGROUP },
+	  CLI_CALL(add_rule), .tag = RULE_CGROUP, .rare = true },
 	{ 'C', "cpu", "LIST", "keep only these CPUs, as in 0,2-4", CLI_CALL(add_cpus) },
 	{ 'B', "buffer", "NAME", "keep this instance", CLI_CALL(add_buffer) },
 	{ 0, "top", NULL, "keep the top buffer", CLI_CALL(add_buffer), .rare = true },
@@ -164,6 +139,10 @@ static const struct cli_option options[] = {
 
 static struct tcmd_error *take_times(struct tcmd_split_opts *opts, const struct cli_words *times)
 {
+	for (size_t i = 0; i < times->count; i++) {
+		if (strstr(times->items[i], ".dat"))
+			return cli_usage_error("split's operands are times; name the trace with -i %s", times->items[i]);
+	}
 	if ((times->count > 0 && opts->from) || (times->count > 1 && opts->to))
 		return cli_usage_error("a bound is given both as an option and as an operand");
 	if (times->count > 0)

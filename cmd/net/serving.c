@@ -4,9 +4,9 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
-#include <sys/resource.h>
 
 #include "base/cleanup.h"
+#include "base/resources.h"
 #include "cli/daemon.h"
 
 const struct cli_option serving_options[] = {
@@ -57,17 +57,6 @@ static void set_stop_handler(void (*handler)(int))
 		sigaction(SIGHUP, &action, NULL);
 }
 
-/* A stock peer takes a descriptor for each of its CPUs. */
-static void allow_all_descriptors(void)
-{
-	struct rlimit limit;
-
-	if (!getrlimit(RLIMIT_NOFILE, &limit)) {
-		limit.rlim_cur = limit.rlim_max;
-		setrlimit(RLIMIT_NOFILE, &limit);
-	}
-}
-
 struct tcmd_error *serving_run(const struct serving_args *args, const struct serving *serving)
 {
 	struct daemon daemon = { .pid_path = args->pid_file ?: serving->daemon_pid_file };
@@ -89,7 +78,8 @@ struct tcmd_error *serving_run(const struct serving_args *args, const struct ser
 	set_stop_handler(on_signal);
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
-	allow_all_descriptors();
+	/* A stock peer takes a descriptor for each of its CPUs. */
+	allow_descriptors(ALL_DESCRIPTORS);
 	if (args->daemon)
 		daemon_ready(&daemon);
 	if (log_fd >= 0)

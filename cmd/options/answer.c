@@ -4,13 +4,27 @@
 #include <errno.h>
 #include <stdio.h>
 
+#include "private/analysis.h"
+
+const char *const summary_listings[] = { "thread_states", "spans", "gaps", "private_data", NULL };
+
+static void offer_tables(const struct cli_command *command)
+{
+	const char *name;
+
+	for (size_t i = 0; (name = tcmd_analysis_table_name(command->name, i)); i++)
+		puts(name);
+	for (size_t i = 0; str_equal(command->name, "summary") && summary_listings[i]; i++)
+		puts(summary_listings[i]);
+}
+
 const struct cli_option answer_options[] = {
 	{ 0, "format", "text|json|csv", "how to write the answer",
 	  CLI_STRING(struct answer_args, format) },
 	{ 0, "json", NULL, "the same as --format json", CLI_FLAG(struct answer_args, json),
 	  .rare = true },
-	{ 0, "table", "NAME", "write just this table, with all its columns",
-	  CLI_STRING(struct answer_args, table) },
+	{ 0, "table", "TABLE", "write just this table, with all its columns",
+	  CLI_STRING(struct answer_args, table), .offer = offer_tables },
 	{ 0, "top", "N", "rows in each table (10; in JSON and CSV, all)",
 	  CLI_INT(struct answer_args, top, 1, INT32_MAX) },
 	{ 0, "calendar", NULL, "show times as dates", CLI_FLAG(struct answer_args, calendar),
@@ -21,6 +35,17 @@ const struct cli_option answer_options[] = {
 const struct cli_option grouping_options[] = {
 	{ 0, "by", "thread|process|cgroup", "which tasks to add up (thread)",
 	  CLI_STRING(struct answer_args, by) },
+	{},
+};
+
+static struct tcmd_error *add_tasks(void *args, const struct cli_option *option, const char *tasks)
+{
+	return cli_append_item(&((struct answer_args *)args)->tasks, tasks);
+}
+
+const struct cli_option measured_options[] = {
+	{ 0, "pid", "TASKS", "measure only these pids or task names", CLI_CALL(add_tasks) },
+	{ 0, "comm", "TASKS", "the same as --pid", CLI_CALL(add_tasks), .rare = true },
 	{},
 };
 
@@ -52,6 +77,7 @@ struct tcmd_error *answer_passed(struct answer_args *args, const char *const **r
 		return cli_usage_error("--calendar does not go with JSON or CSV");
 	answer_pass(args, "calendar", args->calendar ? "" : NULL);
 	answer_pass(args, "by", args->by);
+	answer_pass(args, "tasks", args->tasks);
 	for (size_t i = 0; i < args->pairs.count; i++)
 		answer_pass(args, "pair", args->pairs.items[i]);
 	if (args->failed || !vec_push(&args->options, NULL))
@@ -89,4 +115,5 @@ void answer_args_deinit(struct answer_args *args)
 		free(*option);
 	vec_deinit(&args->options);
 	free((void *)args->pairs.items);
+	free(args->tasks);
 }

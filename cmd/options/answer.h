@@ -13,17 +13,27 @@
 struct answer_args {
 	const char *format, *table, *by;
 	struct cli_words pairs;
+	char *tasks; /* with commas between */
 	bool json, calendar;
 	int top;
 	VEC(char *) options; /* for the analysis */
 	bool failed;
 };
 
+/* The analyses that `summary --table` reaches, ending with NULL. */
+extern const char *const summary_listings[];
+
 /* --format, --table and --top */
 extern const struct cli_option answer_options[];
 
 /* --by, for an analysis that has the option "by=". answer_write() passes it on. */
 extern const struct cli_option grouping_options[];
+
+/*
+ * --pid and --comm, likewise for "tasks=". Hiding the other tasks' events, as report's options of
+ * these names do, would hide the causes.
+ */
+extern const struct cli_option measured_options[];
 
 /* --pair, likewise for "pair=". */
 extern const struct cli_option pair_options[];

@@ -7,17 +7,10 @@
 #include <tracereel/filter.h>
 
 #include "base/cleanup.h"
+#include "base/resources.h"
 #include "private/cursor.h"
 #include "private/filter.h"
 #include "private/parse.h"
-
-enum {
-	RULE_EXPRESSION,
-	RULE_PIDS,
-	RULE_COMMS,
-	RULE_PROCESS,
-	RULE_CGROUP,
-};
 
 static struct tcmd_error *out_of_memory(void)
 {
@@ -44,6 +37,11 @@ static struct tcmd_error *add_rule(void *context, const struct cli_option *optio
 	};
 
 	return vec_push(&args->rules, rule) ? NULL : out_of_memory();
+}
+
+static struct tcmd_error *add_cpus(void *args, const struct cli_option *option, const char *list)
+{
+	return cli_append_item(&((struct input_args *)args)->cpus, list);
 }
 
 /* The options of the file named last, or the defaults if none has been named yet. */
@@ -81,9 +79,9 @@ const struct cli_option input_options[] = {
 	{ 0, "process", "PID|NAME", "show only the threads of this process", CLI_CALL(add_rule),
 	  .tag = RULE_PROCESS },
 	{ 0, "cgroup", "PATH", "show only the tasks in this cgroup and below it",
-	  CLI_CALL(add_rule), .tag = RULE_CGROUP },
+	  CLI_CALL(add_rule), .tag = RULE_CGROUP, .rare = true },
 	{ 0, "cpu", "LIST", "show only these CPUs, as in 0,2-4",
-	  CLI_LIST(struct input_args, cpu_lists) },
+	  CLI_CALL(add_cpus) },
 	{ 'B', "buffer", "NAME", "show only this instance; '' is the top buffer",
 	  CLI_LIST(struct input_args, buffers), .rare = true },
 	{ 'I', NULL, NULL, "hide events of hard interrupts", FLAG(opts.skip_hardirq),
@@ -131,7 +129,7 @@ static struct tcmd_error *open_readers(struct input_args *args)
 	return NULL;
 }
 
-static struct tcmd_error *apply_rule(struct tcmd_filter **filter, const struct input_rule *rule)
+struct tcmd_error *input_apply_rule(struct tcmd_filter **filter, const struct input_rule *rule)
 {
 	struct tcmd_error *err = *filter ? NULL : tcmd_filter_create(filter);
 
@@ -148,20 +146,36 @@ static struct tcmd_error *apply_rule(struct tcmd_filter **filter, const struct i
 	return tcmd_filter_add(*filter, rule->text, rule->exclude);
 }
 
-char *input_chosen_tasks(const struct input_args *args)
+struct tcmd_error *input_chosen_tasks(const struct input_args *args, char **ret)
 {
-	char *list = NULL;
+	struct tcmd_error *err = NULL;
 
 	vec_for_each(rule, &args->rules) {
-		if (rule->kind != RULE_PIDS && rule->kind != RULE_COMMS)
-			continue;
-
-		cleanup_free char *earlier = list;
-
-		if (asprintf(&list, "%s,%s", earlier ?: "", rule->text) < 0)
-			return NULL;
+		if (rule->kind == RULE_PIDS || rule->kind == RULE_COMMS)
+			err = err ?: cli_append_item(ret, rule->text);
 	}
-	return list;
+	return err;
+}
+
+struct tcmd_error *input_go_live(const struct input_args *args, struct tcmd_plan *plan)
+{
+	static const enum tcmd_plan_key keys[RULE_KINDS] = { [RULE_PIDS] = TCMD_PLAN_PID,
+							     [RULE_PROCESS] = TCMD_PLAN_PROCESS,
+							     [RULE_CGROUP] = TCMD_PLAN_CGROUP };
+	const struct tcmd_reader_opts *reading = &args->defaults;
+	bool needs_file = args->exclude || args->from || args->to || args->cpus ||
+			  args->buffers.count || args->threads || args->opts.skip_hardirq ||
+			  args->opts.skip_softirq || reading->ts_offset || reading->ts_hz ||
+			  reading->no_date || reading->raw_ts || reading->no_index || reading->symbols_from;
+	struct tcmd_error *err = NULL;
+
+	vec_for_each(rule, &args->rules) {
+		needs_file |= !keys[rule->kind];
+		if (!needs_file)
+			err = err ?: tcmd_plan_add(plan, keys[rule->kind], rule->text);
+	}
+	return needs_file && !err ? cli_usage_error("--filter, --comm, --cpu, --from, --to and their kin need a file; "
+					    "live, use --pid, --process or --cgroup") : err;
 }
 
 static struct tcmd_error *build_filters(struct input_args *args)
@@ -171,23 +185,9 @@ static struct tcmd_error *build_filters(struct input_args *args)
 	vec_for_each(rule, &args->rules)
 		for (size_t i = 0; !err && i < args->count; i++)
 			if (!rule->inputs_before || rule->inputs_before == i + 1)
-				err = apply_rule(&args->filters[i], rule);
+				err = input_apply_rule(&args->filters[i], rule);
 	args->opts.reader_filters = (const struct tcmd_filter *const *)args->filters;
 	return err;
-}
-
-static struct tcmd_error *join_cpu_lists(struct input_args *args)
-{
-	for (size_t i = 0; i < args->cpu_lists.count; i++) {
-		cleanup_free char *before = take_ptr(args->cpus);
-		char *joined;
-
-		if (asprintf(&joined, "%s%s%s", before ?: "", i ? "," : "",
-			     args->cpu_lists.items[i]) < 0)
-			return out_of_memory();
-		args->opts.cpus = args->cpus = joined;
-	}
-	return NULL;
 }
 
 static struct tcmd_error *parse_bound(const struct input_args *args, const char *option,
@@ -221,9 +221,10 @@ struct tcmd_error *input_open(struct input_args *args, const struct cli_words *o
 	args->opts.size = sizeof(args->opts);
 	args->opts.threads = (unsigned int)args->threads;
 	args->opts.buffers = (const char *const *)args->buffers.items;
+	args->opts.cpus = args->cpus;
+	allow_descriptors(args->count);
 
-	err = build_filters(args) ?: join_cpu_lists(args);
-	err = err ?: open_readers(args);
+	err = build_filters(args) ?: open_readers(args);
 	err = err ?: parse_bound(args, "--from", args->from, from_start, &args->opts.from_ts);
 	err = err ?: parse_bound(args, "--to", args->to, from_start, &args->opts.to_ts);
 	if (!err && args->to && !args->opts.to_ts)
@@ -248,7 +249,6 @@ void input_args_deinit(struct input_args *args)
 	free(args->readers);
 	free(args->filters);
 	free(args->cpus);
-	free(args->cpu_lists.items);
 	free(args->buffers.items);
 	vec_deinit(&args->inputs);
 	vec_deinit(&args->rules);

@@ -1,9 +1,10 @@
 /* SPDX-License-Identifier: MIT */
-/* Which traces to read, and which of their records: the options that report and replay share. */
+/* Which traces to read, and which of their records: the options that all readers share. */
 #ifndef CMD_OPTIONS_INPUT_H
 #define CMD_OPTIONS_INPUT_H
 
 #include <tracereel/cursor.h>
+#include <tracereel/plan.h>
 
 #include "base/vec.h"
 #include "cli/cli.h"
@@ -13,8 +14,18 @@ struct input {
 	struct tcmd_reader_opts opts;
 };
 
+/* The option that gave a rule. */
+enum input_rule_kind {
+	RULE_EXPRESSION,
+	RULE_PIDS,
+	RULE_COMMS,
+	RULE_PROCESS,
+	RULE_CGROUP,
+	RULE_KINDS,
+};
+
 struct input_rule {
-	int kind; /* the option that gave it */
+	enum input_rule_kind kind;
 	const char *text;
 	bool exclude;
 	size_t inputs_before; /* 0: for every input; else for the last of those */
@@ -27,7 +38,8 @@ struct input_args {
 	VEC(struct input_rule) rules;
 	bool exclude;
 	const char *from, *to;
-	struct cli_words cpu_lists, buffers;
+	char *cpus;
+	struct cli_words buffers;
 	int threads;
 
 	/* Set by input_open(), for tcmd_cursor_open_many(). */
@@ -35,7 +47,6 @@ struct input_args {
 	size_t count;
 	struct tcmd_cursor_opts opts;
 	struct tcmd_filter **filters;
-	char *cpus;
 };
 
 extern const struct cli_option input_options[];
@@ -50,8 +61,14 @@ struct tcmd_error *input_open(struct input_args *args, const struct cli_words *o
 /* Opens the files anew, with their timestamps and the time window moved on by @shift_ns. */
 struct tcmd_error *input_shift(struct input_args *args, uint64_t shift_ns);
 
-/* What --pid and --comm name, with commas between, for the caller to free; NULL if nothing. */
-char *input_chosen_tasks(const struct input_args *args);
+/* Appends what --pid and --comm name to *@ret, by cli_append_item(). */
+struct tcmd_error *input_chosen_tasks(const struct input_args *args, char **ret);
+
+/* Where there is no file: has @plan trace the tasks that were chosen, and refuses the other options. */
+struct tcmd_error *input_go_live(const struct input_args *args, struct tcmd_plan *plan);
+
+/* Creates *@filter if it is NULL. */
+struct tcmd_error *input_apply_rule(struct tcmd_filter **filter, const struct input_rule *rule);
 
 void input_args_deinit(struct input_args *args);
 

@@ -2,7 +2,7 @@
 #include "options/output.h"
 
 const struct cli_option output_options[] = {
-	{ 'o', NULL, "FILE", "the file to write (trace.dat)",
+	{ 'o', "output", "FILE", "the file to write (trace.dat)",
 	  CLI_STRING(struct output_args, path) },
 	{ 0, "file-version", "N", "6 or 7 (7)", CLI_INT(struct output_args, file_version, 6, 7),
 	  .rare = true },

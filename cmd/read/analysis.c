@@ -1,16 +1,17 @@
 // SPDX-License-Identifier: MIT
-/* The commands that read a whole trace and then answer: summary, latency and hist. */
+/* The commands that read a whole trace and then answer: summary, latency, hist and mem. */
+#include <stdio.h>
 #include <unistd.h>
 
-#include "base/cleanup.h"
 #include "options/answer.h"
 #include "options/input.h"
+#include "private/analysis.h"
 #include "private/cursor.h"
 
 struct args {
 	struct input_args input;
 	struct answer_args answer;
-	const char *kinds, *tasks, *worst;
+	const char *kinds, *worst;
 	bool merge_tasks;
 };
 
@@ -48,21 +49,21 @@ static const struct cli_option summary_options[] = {
 
 static struct tcmd_error *summary(struct args *args, struct tcmd_cursor *cursor)
 {
-	static const char *const listings[] = { "thread_states", "spans", "gaps", "private_data" };
-	cleanup_free char *tasks = input_chosen_tasks(&args->input);
 	const char *analysis = "summary";
 
-	for (size_t i = 0; args->answer.table && i < ARRAY_SIZE(listings); i++) {
-		if (str_equal(args->answer.table, listings[i]))
-			analysis = listings[i];
+	for (size_t i = 0; args->answer.table && summary_listings[i]; i++) {
+		if (str_equal(args->answer.table, summary_listings[i]))
+			analysis = summary_listings[i];
 	}
 	if (args->answer.pairs.count && !str_equal(analysis, "spans"))
 		return cli_usage_error("--pair needs --table spans");
 	if (args->answer.by && !str_equal(analysis, "summary"))
 		return cli_usage_error("--by does not apply to --table %s", analysis);
-	if (str_equal(analysis, "summary"))
-		answer_pass(&args->answer, "tasks", tasks);
-	return answer_write(&args->answer, cursor, analysis, STDOUT_FILENO);
+
+	struct tcmd_error *err = str_equal(analysis, "summary") ?
+		input_chosen_tasks(&args->input, &args->answer.tasks) : NULL;
+
+	return err ?: answer_write(&args->answer, cursor, analysis, STDOUT_FILENO);
 }
 
 static int run_summary(const struct cli_command *command, int argc, char **argv)
@@ -75,14 +76,17 @@ CLI_COMMAND(summary, .name = "summary", .group = CLI_GROUP_READ,
 	    .example = "trace-cmd summary --top 5 trace.dat", .options = summary_options,
 	    .max_operands = CLI_ANY_OPERANDS, .run = run_summary);
 
-/* Hiding the other tasks' events, as report's --pid and --comm do, would hide the causes. */
+static void offer_kinds(const struct cli_command *command)
+{
+	for (size_t i = 0; tcmd_latency_kind_name(i); i++)
+		puts(tcmd_latency_kind_name(i));
+}
+
 static const struct cli_option latency_options[] = {
 	{ 0, "kind", "KINDS", "only these, as in wakeup,timer,syscall,function",
-	  CLI_STRING(struct args, kinds) },
-	{ 0, "pid", "TASKS", "measure only these pids or task names",
-	  CLI_STRING(struct args, tasks) },
-	{ 0, "comm", "TASKS", "the same as --pid", CLI_STRING(struct args, tasks), .rare = true },
+	  CLI_STRING(struct args, kinds), .offer = offer_kinds },
 	{ 0, "worst", "N", "how many of each kind to explain (3)", CLI_STRING(struct args, worst) },
+	{ CLI_INCLUDE(measured_options, struct args, answer) },
 	{ CLI_INCLUDE(grouping_options, struct args, answer) },
 	{ CLI_INCLUDE(pair_options, struct args, answer) },
 	{ .action = CLI_ACTION_INCLUDE, .table = table_options },
@@ -92,7 +96,6 @@ static const struct cli_option latency_options[] = {
 static struct tcmd_error *latency(struct args *args, struct tcmd_cursor *cursor)
 {
 	answer_pass(&args->answer, "kind", args->kinds);
-	answer_pass(&args->answer, "tasks", args->tasks);
 	answer_pass(&args->answer, "worst", args->worst);
 	return answer_write(&args->answer, cursor, "latency", STDOUT_FILENO);
 }
@@ -135,3 +138,22 @@ CLI_COMMAND(hist, .name = "hist", .group = CLI_GROUP_READ,
 	    .summary = "show the most frequent events and their callers",
 	    .usage = "[OPTION]... [FILE]...", .example = "trace-cmd hist -P trace.dat",
 	    .options = hist_options, .max_operands = CLI_ANY_OPERANDS, .run = run_hist);
+
+static struct tcmd_error *mem(struct args *args, struct tcmd_cursor *cursor)
+{
+	struct tcmd_error *err = answer_write(&args->answer, cursor, "mem", STDOUT_FILENO);
+
+	if (tcmd_cursor_losses(cursor, NULL))
+		cli_warning("events were lost, so some frees and allocations are not counted");
+	return err;
+}
+
+static int run_mem(const struct cli_command *command, int argc, char **argv)
+{
+	return analyse(command, argc, argv, mem);
+}
+
+CLI_COMMAND(mem, .name = "mem", .group = CLI_GROUP_READ,
+	    .summary = "show kernel memory by allocating function", .usage = "[OPTION]... [FILE]...",
+	    .example = "trace-cmd mem kmem.dat", .options = table_options,
+	    .max_operands = CLI_ANY_OPERANDS, .run = run_mem);

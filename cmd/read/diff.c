@@ -12,7 +12,7 @@
 struct args {
 	struct input_args input;
 	struct answer_args answer;
-	const char *tasks, *min_change, *output, *weight;
+	const char *min_change, *output, *weight;
 	struct cli_words limits;
 };
 
@@ -21,16 +21,13 @@ static const struct cli_option options[] = {
 	  CLI_LIST(struct args, limits) },
 	{ 0, "min-change", "PERCENT", "list no smaller change (25%)",
 	  CLI_STRING(struct args, min_change) },
-	{ 0, "pid", "TASKS", "measure only these pids or task names",
-	  CLI_STRING(struct args, tasks), .rare = true },
-	{ 0, "comm", "TASKS", "measure only the tasks of these names",
-	  CLI_STRING(struct args, tasks) },
 	{ 'o', "output", "FILE.svg", "draw a flame graph of what grew and shrank",
 	  CLI_STRING(struct args, output) },
 	{ 0, "weight", WEIGHT_CHOICES, "what that graph counts", CLI_STRING(struct args, weight),
 	  .rare = true },
 	{ 'i', "input", "FILE", "name the two traces without it", CLI_REFUSE },
 	{ 0, "calendar", NULL, "a comparison shows no times of day", CLI_REFUSE, .rare = true },
+	{ CLI_INCLUDE(measured_options, struct args, answer) },
 	{ CLI_INCLUDE(pair_options, struct args, answer) },
 	{ CLI_INCLUDE(answer_options, struct args, answer) },
 	{ CLI_INCLUDE(input_options, struct args, input) },
@@ -68,7 +65,6 @@ static struct tcmd_error *compare(struct args *args, struct tcmd_cursor *cursors
 	for (size_t i = 0; i < args->limits.count; i++)
 		answer_pass(&args->answer, "fail_on", args->limits.items[i]);
 	answer_pass(&args->answer, "min_change", args->min_change);
-	answer_pass(&args->answer, "tasks", args->tasks);
 
 	struct tcmd_error *err = answer_passed(&args->answer, &words);
 
@@ -80,7 +76,7 @@ static struct tcmd_error *draw(const struct args *args, struct tcmd_cursor *curs
 	const struct answer_args *answer = &args->answer;
 	const char *ending = strrchr(args->output, '.');
 	struct tcmd_export_opts opts = { sizeof(opts), &cli_observer, TCMD_EXPORT_SVG,
-					 weight_named(args->weight), .tasks = args->tasks };
+					 weight_named(args->weight), .tasks = answer->tasks };
 
 	if (!str_equal(args->output, "-") && (!ending || strcasecmp(ending, ".svg") != 0))
 		return cli_usage_error("-o draws a flame graph, so its file must end in .svg");

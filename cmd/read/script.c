@@ -23,15 +23,6 @@ static struct tcmd_error *add_to_plan(void *args, const struct cli_option *optio
 	return plan_args_add(&((struct args *)args)->plan, option, value);
 }
 
-static struct tcmd_error *add_input(void *args, const struct cli_option *option, const char *path)
-{
-	struct input_args *input = &((struct args *)args)->input;
-
-	return vec_push(&input->inputs, (struct input){ .path = path }) ?
-		       NULL :
-		       tcmd_error_create(TCMD_ERROR_NOMEM, "out of memory");
-}
-
 /* cut_command() takes the option itself, so only an abbreviation gets here. */
 static struct tcmd_error *refuse_abbreviation(void *args, const struct cli_option *option,
 					      const char *value)
@@ -53,19 +44,13 @@ static struct tcmd_error *set_code(void *context, const struct cli_option *optio
 
 static const struct cli_option options[] = {
 	{ 'e', NULL, "CODE", "run this Lua code, and no file", CLI_CALL(set_code) },
-	{ 'i', "input", "FILE", "run on this trace instead of live", CLI_CALL(add_input) },
-	{ 0, "from", "TIME", "with -i: start at 12.5 (seconds) or +20ms",
-	  CLI_STRING(struct args, input.from) },
-	{ 0, "to", "TIME", "with -i: end at that time", CLI_STRING(struct args, input.to) },
 	{ 0, "args", NULL, "the words up to -- are the script's, dashes and all",
 	  CLI_CALL(refuse_abbreviation) },
 	{ 'F', NULL, NULL, "trace only the command", PLAN(ONLY_COMMAND) },
 	{ 'P', NULL, "PIDS", "trace only these tasks", PLAN(PID) },
 	{ 'c', NULL, NULL, "and their children", PLAN(CHILDREN) },
-	{ 0, "process", "PID|NAME", "trace only this process", PLAN(PROCESS) },
-	{ 0, "cgroup", "PATH", "trace only this cgroup and those below it", PLAN(CGROUP) },
-	{ 'b', NULL, "SIZE", "the kernel's buffer for each CPU", PLAN(BUFFER_SIZE) },
-	{ 'p', NULL, "TRACER", "also run this tracer", PLAN(TRACER) },
+	{ 'b', NULL, "SIZE", "the kernel's buffer for each CPU", PLAN(BUFFER_SIZE), .rare = true },
+	{ 'p', NULL, "TRACER", "also run this tracer", PLAN(TRACER), .rare = true },
 	{ 'l', NULL, "FUNCTION", "trace only these functions", PLAN(FUNCTION), .rare = true },
 	{ 'g', NULL, "FUNCTION", "graph only these and what they call", PLAN(GRAPH_FUNCTION),
 	  .rare = true },
@@ -74,6 +59,7 @@ static const struct cli_option options[] = {
 	  .rare = true },
 	{ 0, "fail-on-loss", NULL, "exit with 4 if events were lost",
 	  CLI_FLAG(struct args, fail_on_loss), .rare = true },
+	{ CLI_INCLUDE(input_options, struct args, input) },
 	{},
 };
 
@@ -157,6 +143,7 @@ static int run_live(struct args *args, struct tcmd_script *script)
 	struct tcmd_cursor *cursor = NULL;
 	struct tcmd_error *err = plan_args_finish(&args->plan);
 
+	err = err ?: input_go_live(&args->input, args->plan.plan);
 	err = err ?: plan_requests(args->plan.plan, script);
 	err = err ?: recording_create(&recording, args->plan.plan, &args->command);
 	err = err ?: tcmd_recorder_cursor(recording.recorder, &opts, &cursor);
@@ -198,8 +185,6 @@ static struct tcmd_error *check_args(const struct args *args, const struct cli_w
 				       operands->items[0]);
 	if (args->input.inputs.count && (args->plan.plan || args->user || args->command.count))
 		return cli_usage_error("-i reads a file, so it takes no command or tracing option");
-	if (!args->input.inputs.count && (args->input.from || args->input.to))
-		return cli_usage_error("--from and --to need -i");
 	return NULL;
 }
 
@@ -253,7 +238,7 @@ static int run(const struct cli_command *command, int argc, char **argv)
 }
 
 CLI_COMMAND(script, .name = "script", .group = CLI_GROUP_READ,
-	    .summary = "run a Lua script on a trace, or live",
+	    .summary = "run a Lua script on a trace (-i), or live",
 	    .usage = "[OPTION]... FILE.lua|-e CODE [ARGUMENT]... [-- COMMAND...]",
 	    .example = "trace-cmd script syscalls.lua -i trace.dat\n"
 		       "trace-cmd script failing-opens.lua -F -- make",

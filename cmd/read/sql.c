@@ -67,6 +67,9 @@ static const struct cli_option options[] = {
 	{ 0, "from", "TIME", "start at 12.5 (seconds) or +20ms (into the trace)",
 	  CLI_CALL(pass_on) },
 	{ 0, "to", "TIME", "end at that time", CLI_CALL(pass_on) },
+	{ 0, "pid", "PIDS", "write WHERE pid = ... in the query", CLI_REFUSE },
+	{ 0, "comm", "NAMES", "write WHERE comm = ... in the query", CLI_REFUSE },
+	{ 0, "cpu", "LIST", "write WHERE cpu = ... in the query", CLI_REFUSE },
 	{},
 };
 

@@ -71,6 +71,11 @@ static struct tcmd_error *add_to_plan(void *args, const struct cli_option *optio
 	return plan_args_add(&((struct args *)args)->plan, option, value);
 }
 
+static void offer_keys(const struct cli_command *command)
+{
+	puts("event\nthread\nprocess\ncgroup\ncomm\ncpu");
+}
+
 #define PLAN(key) CLI_CALL(add_to_plan), .tag = TCMD_PLAN_##key
 
 static const struct cli_option options[] = {
@@ -78,11 +83,11 @@ static const struct cli_option options[] = {
 	  CLI_CALL(add_event) },
 	{ 'f', NULL, "FILTER", "filter the event before it", CLI_CALL(add_filter), .rare = true },
 	{ 0, "by", "FIELDS", "group by these, or event, thread, process, cgroup",
-	  CLI_LIST(struct args, keys) },
+	  CLI_LIST(struct args, keys), .offer = offer_keys },
 	{ 0, "sum", "EXPR", "add this up, and rank by it", CLI_LIST(struct args, sums) },
 	{ 0, "hist", "EXPR", "draw its distribution", CLI_LIST(struct args, drawn) },
 	{ 0, "interval", "TIME", "live: how often to print (1s)",
-	  CLI_DURATION(struct args, interval_ns, NS_PER_S) },
+	  CLI_DURATION(struct args, interval_ns, NS_PER_S), .rare = true },
 	{ 0, "counts", "total|interval", "live: since when (total on a terminal)",
 	  CLI_STRING(struct args, counts), .rare = true },
 	{ 0, "probe", "SPEC", "live: count this probe's hits", CLI_LIST(struct args, probes),
@@ -171,16 +176,6 @@ static struct tcmd_error *plan_events(struct tcmd_plan *plan, const char *rule)
 	return err;
 }
 
-static bool has_file_options(const struct input_args *input)
-{
-	const struct tcmd_reader_opts *reading = &input->defaults;
-
-	return input->rules.count || input->exclude || input->from || input->to ||
-	       input->cpu_lists.count || input->buffers.count || input->threads ||
-	       input->opts.skip_hardirq || input->opts.skip_softirq || reading->ts_offset ||
-	       reading->ts_hz || reading->no_date || reading->raw_ts || reading->no_index;
-}
-
 static struct tcmd_error *make_plan(struct args *args)
 {
 	struct tcmd_error *err = plan_args_finish(&args->plan);
@@ -191,11 +186,9 @@ static struct tcmd_error *make_plan(struct args *args)
 		return cli_usage_error("name a trace to read, or with -e the events to count live");
 	if (args->events.count && args->probes.count)
 		return cli_usage_error("count either the events of -e or the hits of --probe");
-	if (has_file_options(&args->input))
-		return cli_usage_error("--filter, --pid, --cpu, --from and their kin need a file; "
-				       "live, use -f and -P");
 	if (args->interval_ns && args->interval_ns < SHORTEST_INTERVAL_NS)
 		return cli_usage_error("--interval must be 10ms or more");
+	err = input_go_live(&args->input, args->plan.plan);
 	vec_for_each(event, &args->events)
 		err = err ?: plan_events(args->plan.plan, *event);
 	for (size_t i = 0; i < args->probes.count; i++)

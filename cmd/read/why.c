@@ -3,26 +3,26 @@
 
 #include "options/answer.h"
 #include "options/input.h"
+#include "read/why_command.h"
 #include "read/why_page.h"
 
 struct args {
 	struct input_args input;
 	struct answer_args answer;
-	const char *span, *tasks, *worst, *page;
+	struct why_command_args command;
+	const char *span, *worst, *page;
 	bool all;
 };
 
-/* Hiding the other tasks' events, as report's --pid and --comm do, would hide the causes. */
 static const struct cli_option options[] = {
 	{ 0, "span", "NAME", "explain the slowest spans of this name",
 	  CLI_STRING(struct args, span) },
-	{ 0, "pid", "TASKS", "explain the time of these pids or task names",
-	  CLI_STRING(struct args, tasks) },
-	{ 0, "comm", "TASKS", "the same as --pid", CLI_STRING(struct args, tasks), .rare = true },
-	{ 0, "worst", "N", "how many to explain (3)", CLI_STRING(struct args, worst) },
+	{ CLI_INCLUDE(measured_options, struct args, answer) },
+	{ 0, "worst", "N", "how many to explain (3)", CLI_STRING(struct args, worst), .rare = true },
 	{ 0, "all", NULL, "list the parts below 2% too", CLI_FLAG(struct args, all), .rare = true },
 	{ 'o', "output", "FILE.html", "also write a page with the timeline of the worst",
 	  CLI_STRING(struct args, page) },
+	{ CLI_INCLUDE(why_command_options, struct args, command) },
 	{ CLI_INCLUDE(answer_options, struct args, answer) },
 	{ CLI_INCLUDE(grouping_options, struct args, answer) },
 	{ CLI_INCLUDE(pair_options, struct args, answer) },
@@ -36,14 +36,15 @@ static struct tcmd_error *explain(struct args *args, const struct cli_words *fil
 	struct tcmd_cursor *cursor = NULL;
 	struct tcmd_result *result = NULL;
 	const char *const *passed = NULL;
-	struct tcmd_error *err = why_check_page(args->page);
+	struct tcmd_error *err = input_open(input, files, false);
 
 	answer_pass(&args->answer, "span", args->span);
-	answer_pass(&args->answer, "tasks", args->tasks);
 	answer_pass(&args->answer, "worst", args->worst ?: (args->page ? "1" : NULL));
 	answer_pass(&args->answer, "all", args->all ? "" : NULL);
 	input->opts.gaps = true;
-	err = err ?: input_open(input, files, false);
+	if (!err && args->command.words.count && !args->span && !args->answer.tasks &&
+	    !args->answer.pairs.count && !input->rules.count)
+		err = why_choose_command(&args->command, input, &args->answer.tasks);
 	err = err ?: tcmd_cursor_open_many(input->readers, input->count, &input->opts, &cursor);
 	err = err ?: answer_passed(&args->answer, &passed);
 	err = err ?: tcmd_analyze(cursor, "why", passed, &result);
@@ -60,16 +61,23 @@ static int run(const struct cli_command *command, int argc, char **argv)
 {
 	struct args args = {};
 	struct cli_words operands;
-	struct tcmd_error *err = cli_parse(command, argc, argv, &args, &operands);
+	struct tcmd_error *err = cli_parse(
+		command, cli_cut_command(argc, argv, &args.command.words), argv, &args, &operands);
 
-	err = err ?: explain(&args, &operands);
+	err = err ?: why_check_page(args.page);
+
+	int status = cli_finish(err) ?: why_record(&args.command, &args.input, &args.answer.pairs, &operands);
+
+	status = status ?: cli_finish(explain(&args, &operands));
+	why_command_args_deinit(&args.command);
 	input_args_deinit(&args.input);
 	answer_args_deinit(&args.answer);
-	return cli_finish(err);
+	return status;
 }
 
 CLI_COMMAND(why, .name = "why", .group = CLI_GROUP_READ,
 	    .summary = "explain where the time went, down to its cause",
-	    .usage = "[OPTION]... [FILE]...",
-	    .example = "trace-cmd why --span request --worst 5 trace.dat", .options = options,
+	    .usage = "[OPTION]... [FILE]... [-- COMMAND...]",
+	    .example = "trace-cmd why -- make\n"
+ "trace-cmd why --span request --worst 5 trace.dat", .options = options,
 	    .max_operands = CLI_ANY_OPERANDS, .run = run);

@@ -16,7 +16,7 @@ struct args {
 };
 
 static const struct cli_option options[] = {
-	{ 'o', NULL, "FILE", "write the profile there", CLI_STRING(struct args, output) },
+	{ 'o', "output", "FILE", "write the profile there", CLI_STRING(struct args, output) },
 	{ 'S', NULL, NULL, "trace only the events and tracer named",
 	  CLI_FLAG(struct args, only_named) },
 	{ CLI_INCLUDE(profile_options, struct args, profile) },

@@ -132,6 +132,6 @@ static int run(const struct cli_command *command, int argc, char **argv)
 CLI_COMMAND(record, .name = "record", .group = CLI_GROUP_RECORD,
 	    .summary = "trace into a file, during a command or until Ctrl-C",
 	    .usage = "[OPTION]... [COMMAND [ARGUMENT]...]",
-	    .example = "trace-cmd record -e sched sleep 1\n"
+	    .example = "trace-cmd record --for why sleep 10\n"
 		       "trace-cmd record -p function_graph -g vfs_read -F cat /etc/hostname",
 	    .options = options, .max_operands = CLI_ANY_OPERANDS, .runs_command = true, .run = run);

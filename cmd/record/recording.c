@@ -97,6 +97,14 @@ static void handle_signals(void)
 	handle(SIGXFSZ, SIG_IGN);
 }
 
+void recording_restore_signals(void)
+{
+	handle(SIGINT, SIG_DFL);
+	handle(SIGTERM, SIG_DFL);
+	handle(SIGHUP, SIG_DFL);
+	handle(SIGPIPE, SIG_DFL);
+}
+
 /* A live command's standard output is its result, so other news stays out of it. */
 static void TCMD_PRINTF(2, 3) say(const struct recording *recording, const char *format, ...)
 {
@@ -261,6 +269,7 @@ int recording_end(struct recording *recording, struct tcmd_error *err)
 		say_size(recording, totals, err);
 		warn_of_losses(recording, totals);
 		status = exit_status(recording, totals);
+		recording->command_pid = totals->command_pid;
 	}
 	signalled_recorder = NULL;
 	stop_signals = 0;

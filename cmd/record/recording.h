@@ -27,6 +27,7 @@ struct recording {
 	struct tcmd_recorder *recorder;
 	bool detached; /* no terminal will stop it */
 	bool started;
+	int command_pid; /* in the trace; recording_end() sets it */
 };
 
 /* The flags of every command that traces while it runs: -q, -s, -r, --user, --date and so on. */
@@ -47,5 +48,8 @@ struct tcmd_error *recording_start(struct recording *recording);
  * destroys it. Consumes @err, which may be NULL. Returns the exit status.
  */
 int recording_end(struct recording *recording, struct tcmd_error *err);
+
+/* For a command that goes on after its recording: Ctrl-C ends it again. */
+void recording_restore_signals(void);
 
 #endif

@@ -34,6 +34,7 @@ static struct tcmd_error *add_setting(struct tcmd_plan *plan, const char *name, 
 		{ "pid", TCMD_PLAN_PID },
 		{ "probe", TCMD_PLAN_PROBE },
 		{ "process", TCMD_PLAN_PROCESS },
+		{ "purpose", TCMD_PLAN_PURPOSE },
 		{ "stacks", TCMD_PLAN_STACKS },
 		{ "tracer", TCMD_PLAN_TRACER },
 	};

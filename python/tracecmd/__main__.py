@@ -20,7 +20,7 @@ from . import _native
 from ._files import Part, find_traces, is_pipe
 from ._recordings import grouped, identified, numbered, recording_ids
 from ._text import printable
-from .errors import Error, FileFormatError, UsageError
+from .errors import DamagedFileError, Error, FileFormatError, UsageError
 
 
 def _complain(message: object) -> None:
@@ -158,7 +158,7 @@ def main() -> int:
         _complain(f"this needs the Python package '{package}'; install it with `{install}`")
     except (Error, OSError) as error:
         _complain(error)
-        return 2 if isinstance(error, UsageError) else 1
+        return {UsageError: 2, DamagedFileError: 3}.get(type(error), 1)
     return 1
 
 

@@ -77,6 +77,7 @@ def record(
     path: PathName = "trace.dat",
     events: Names | Mapping[str, str | None] = (),
     *,
+    purpose: Names = (),
     command: Sequence[PathName] | None = None,
     only_command: bool = False,
     pids: Numbers | None = None,
@@ -97,7 +98,7 @@ def record(
     """Record while a `with` block runs and, given a command, until that ends too.
 
     `events` are names as for `record -e`, or a dict from those to filters. The rest are that
-    command's -F, -P, -c, --process, --cgroup, -p, -l, -g, --probe, -T, -O, -C, -b, -B and
+    command's --for, -F, -P, -c, --process, --cgroup, -p, -l, -g, --probe, -T, -O, -C, -b, -B and
     --recorder-cpus. However the block ends, the file is finished and the kernel is left as it
     was found.
     """
@@ -105,6 +106,7 @@ def record(
         raise TypeError("the command is a list of words, not one string")
     values = {
         "buffer": instance,
+        "purpose": purpose,
         "tracer": tracer,
         "function": functions,
         "graph_function": graph_functions,

@@ -3,7 +3,6 @@
 
 #include <inttypes.h>
 #include <sys/stat.h>
-#include <sys/statvfs.h>
 #include <zstd.h>
 #include <zstd_errors.h>
 #ifdef HAVE_ZLIB
@@ -14,6 +13,7 @@
 #include "base/file_kind.h"
 #include "base/io.h"
 #include "base/output_file.h"
+#include "base/resources.h"
 #include "private/parse.h"
 
 #define LIMIT_VARIABLE "TRACE_CMD_UNPACK_LIMIT"
@@ -177,10 +177,7 @@ static struct tcmd_error *create_spool(struct unpacker *unpacker)
 		TRY(error_wrap(tcmd_parse_size(limit, KIB, &unpacker->limit_bytes),
 			       LIMIT_VARIABLE));
 	TRY(output_create_spool("it", &unpacker->spool_fd));
-	/* Some file systems in memory state no size. */
-	unpacker->room_bytes = fstatvfs(unpacker->spool_fd, &system) || !system.f_blocks ?
-				       UINT64_MAX :
-				       (uint64_t)system.f_bavail * system.f_frsize / 2;
+	unpacker->room_bytes = fstatvfs(unpacker->spool_fd, &system) ? UINT64_MAX : disk_free_bytes(&system) / 2;
 	return NULL;
 }
 

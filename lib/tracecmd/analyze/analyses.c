@@ -3,6 +3,7 @@
 #include "analyze/analysis.h"
 #include "analyze/catalogs.h"
 #include "cursor/cursor.h"
+#include "private/analysis.h"
 #include "private/parse.h"
 
 #define ANALYSES(X) \
@@ -10,6 +11,7 @@
 	X(latency)  \
 	X(top)      \
 	X(why)      \
+	X(mem)      \
 	X(hist) X(profile) X(tasks) X(thread_states) X(spans) X(gaps) X(machines) X(private_data)
 
 #define DECLARE(name) extern const struct analysis name##_analysis;
@@ -35,6 +37,20 @@ static struct tcmd_error *find_analysis(const char *name, const struct analysis 
 		tcmd_nearest_offer(&nearest, (*ret)->name);
 	}
 	return error_new(INVALID, "there is no analysis '%s'%s", name, tcmd_nearest_hint(&nearest));
+}
+
+const char *tcmd_analysis_table_name(const char *name, size_t index)
+{
+	extern const struct analysis diff_analysis;
+	const struct analysis *analysis = &diff_analysis;
+	cleanup_error struct tcmd_error *err =
+		str_equal(name, analysis->name) ? NULL : find_analysis(name, &analysis);
+
+	for (size_t i = 0; !err && analysis->tables[i]; i++) {
+		if (i == index)
+			return analysis->tables[i]->name;
+	}
+	return NULL;
 }
 
 struct tcmd_error *tcmd_analyze(struct tcmd_cursor *cursor, const char *name,

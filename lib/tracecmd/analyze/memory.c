@@ -1,13 +1,25 @@
 // SPDX-License-Identifier: MIT
+/* Kernel memory by the function that allocated it, from the kmem events. */
 #include <inttypes.h>
 #include <xxhash.h>
 
-#include "base/buf.h"
+#include "analyze/analysis.h"
+#include "base/controls.h"
 #include "base/map.h"
 #include "base/vec.h"
 #include "event/catalog.h"
 #include "private/cursor.h"
-#include "private/memory.h"
+
+struct amount {
+	uint64_t held; /* at the end of the trace */
+	uint64_t peak;
+	uint64_t total; /* over the whole trace, freed or not */
+};
+
+struct use {
+	char *function;
+	struct amount allocated, requested, wasted;
+};
 
 /* The fields of a kmem event. One that frees has only the pointer. */
 struct kmem_fields {
@@ -20,7 +32,7 @@ struct block {
 };
 
 struct ledger {
-	VEC(struct tcmd_memory_use) uses;
+	VEC(struct use) uses;
 	struct map uses_by_name; /* a hash of the function's name to 1 + its index */
 	struct map blocks; /* by address */
 	struct map fields; /* by event */
@@ -37,7 +49,7 @@ static void free_values(struct map *map)
 static void ledger_deinit(struct ledger *ledger)
 {
 	vec_for_each(use, &ledger->uses)
-		free((char *)use->function);
+		free(use->function);
 	vec_deinit(&ledger->uses);
 	map_deinit(&ledger->uses_by_name);
 	free_values(&ledger->blocks);
@@ -82,7 +94,7 @@ static struct tcmd_error *find_use(struct ledger *ledger, const struct tcmd_reco
 	if (!entry)
 		return error_nomem();
 	if (!entry->value) {
-		struct tcmd_memory_use *use = vec_add(&ledger->uses);
+		struct use *use = vec_add(&ledger->uses);
 
 		if (!use || !(use->function = buf_take(&ledger->name)))
 			return error_nomem();
@@ -92,7 +104,7 @@ static struct tcmd_error *find_use(struct ledger *ledger, const struct tcmd_reco
 	return NULL;
 }
 
-static void hold(struct tcmd_memory_bytes *bytes, uint64_t more)
+static void hold(struct amount *bytes, uint64_t more)
 {
 	bytes->held += more;
 	bytes->total += more;
@@ -107,7 +119,7 @@ static void release(struct ledger *ledger, uint64_t address)
 		return;
 
 	cleanup_free struct block *block = entry->ptr;
-	struct tcmd_memory_use *use = &ledger->uses.items[block->use];
+	struct use *use = &ledger->uses.items[block->use];
 
 	use->allocated.held -= block->allocated;
 	use->requested.held -= block->requested;
@@ -128,7 +140,7 @@ static struct tcmd_error *allocate(struct ledger *ledger, const struct tcmd_reco
 	block->allocated = MAX(field_unsigned(fields->allocated, record->data, record->size),
 			       block->requested);
 
-	struct tcmd_memory_use *use = &ledger->uses.items[block->use];
+	struct use *use = &ledger->uses.items[block->use];
 	struct map_entry *entry = map_put(&ledger->blocks, address);
 
 	if (!entry)
@@ -140,8 +152,9 @@ static struct tcmd_error *allocate(struct ledger *ledger, const struct tcmd_reco
 	return NULL;
 }
 
-static struct tcmd_error *account(struct ledger *ledger, const struct tcmd_record *record)
+static struct tcmd_error *account(struct ledger *ledger, const struct model_event *model_event)
 {
+	const struct tcmd_record *record = model_event->record;
 	const struct kmem_fields *fields = fields_of(ledger, record->event);
 
 	if (!fields)
@@ -149,42 +162,110 @@ static struct tcmd_error *account(struct ledger *ledger, const struct tcmd_recor
 	if (!fields->pointer)
 		return NULL;
 
-	uint64_t address = field_unsigned(fields->pointer, record->data, record->size);
+	/* Two machines have the same addresses. */
+	uint64_t pointer = field_unsigned(fields->pointer, record->data, record->size);
+	uint64_t address = key_mix(model_event->machine->index, pointer);
 
 	/* An address that is handed out again was freed, even if that went unrecorded. */
 	release(ledger, address);
-	if (address && fields->call_site && fields->requested && fields->allocated)
+	if (pointer && fields->call_site && fields->requested && fields->allocated)
 		return allocate(ledger, record, fields, address);
 	return NULL;
 }
 
 static int most_waste_first(const void *first, const void *second)
 {
-	const struct tcmd_memory_use *a = first, *b = second;
+	const struct use *a = first, *b = second;
 
 	if (a->wasted.held != b->wasted.held)
 		return a->wasted.held > b->wasted.held ? -1 : 1;
 	return strcmp(a->function, b->function);
 }
 
-struct tcmd_error *tcmd_memory_by_function(struct tcmd_cursor *cursor,
-					   void (*visit)(void *context,
-							 const struct tcmd_memory_use *use),
-					   void *context)
+enum {
+	FUNCTION,
+	WASTED,
+	ALLOCATED,
+	REQUESTED,
+	TOTAL_ALLOCATED,
+	TOTAL_REQUESTED,
+	PEAK_ALLOCATED,
+	PEAK_REQUESTED,
+	PEAK_WASTED,
+};
+
+/* The layout is stock's, which scripts cut into columns. */
+static void add_line(struct buf *out, const struct tcmd_rows *rows, size_t row)
+{
+	const union tcmd_cell *cell = table_row(rows, row);
+	cleanup_free char *function = controls_dup(cell[FUNCTION].text, false);
+
+	buf_printf(out, "%32s\t%" PRIu64 "\t%" PRIu64 "\t%" PRIu64 "\t\t%8" PRIu64 "   %8" PRIu64
+		   "\t\t%8" PRIu64 "   %8" PRIu64 "\t%" PRIu64 "\n",
+		   function ?: "?", cell[WASTED].number, cell[ALLOCATED].number, cell[REQUESTED].number,
+		   cell[TOTAL_ALLOCATED].number, cell[TOTAL_REQUESTED].number, cell[PEAK_ALLOCATED].number,
+		   cell[PEAK_REQUESTED].number, cell[PEAK_WASTED].number);
+}
+
+static const struct table_def functions_table = {
+	"functions",
+	(const struct column[]){ { "function", TCMD_COLUMN_TEXT },
+				 { "wasted", TCMD_COLUMN_UNSIGNED },
+				 { "allocated", TCMD_COLUMN_UNSIGNED },
+				 { "requested", TCMD_COLUMN_UNSIGNED },
+				 { "total_allocated", TCMD_COLUMN_UNSIGNED },
+				 { "total_requested", TCMD_COLUMN_UNSIGNED },
+				 { "peak_allocated", TCMD_COLUMN_UNSIGNED },
+				 { "peak_requested", TCMD_COLUMN_UNSIGNED },
+				 { "peak_wasted", TCMD_COLUMN_UNSIGNED },
+				 {} },
+	.is_main = true,
+	.is_ranked = true,
+	.shows_all = true,
+	.add_lines = add_line,
+	.title = "                Function            \tWaste\tAlloc\treq\t\t"
+		 "TotAlloc     TotReq\t\tMaxAlloc     MaxReq\tMaxWaste\n"
+		 "                --------            \t-----\t-----\t---\t\t"
+		 "--------     ------\t\t--------     ------\t--------",
+};
+
+static void add_row(struct tcmd_rows *rows, const struct use *use)
+{
+	union tcmd_cell *cell = table_add(rows);
+
+	cell[FUNCTION].text = table_text(rows, use->function);
+	cell[WASTED].number = use->wasted.held;
+	cell[ALLOCATED].number = use->allocated.held;
+	cell[REQUESTED].number = use->requested.held;
+	cell[TOTAL_ALLOCATED].number = use->allocated.total;
+	cell[TOTAL_REQUESTED].number = use->requested.total;
+	cell[PEAK_ALLOCATED].number = use->allocated.peak;
+	cell[PEAK_REQUESTED].number = use->requested.peak;
+	cell[PEAK_WASTED].number = use->wasted.peak;
+}
+
+static struct tcmd_error *account_all(const struct analysis_run *run)
 {
 	__attribute__((cleanup(ledger_deinit))) struct ledger ledger = {};
+	cleanup_with(model_destroy) struct model *model = NULL;
 
-	for (const struct tcmd_record *record; (record = tcmd_cursor_next(cursor));) {
-		if (record->event)
-			TRY(account(&ledger, record));
+	TRY(analysis_model(run, &(struct model_opts){}, &model));
+	for (const struct model_event *event; (event = model_next(model));) {
+		if (event->is_wanted && event->record->event)
+			TRY(account(&ledger, event));
 	}
+	TRY(model_error(model));
 	if (!ledger.uses.count)
-		return tcmd_cursor_error(cursor) ?:
-						   error_new(NOT_FOUND,
-							     "the trace has no allocations; record with -e kmem");
+		return tcmd_cursor_error(run->cursor) ?:
+			error_new(NOT_FOUND, "the trace has no allocations; record with -e kmem");
 	qsort(ledger.uses.items, ledger.uses.count, sizeof(*ledger.uses.items), most_waste_first);
 	vec_for_each(use, &ledger.uses)
-		visit(context, use);
-	return tcmd_cursor_error(cursor) ?:
-		       catalog_error(tcmd_reader_catalog(tcmd_cursor_reader(cursor, 0)));
+		add_row(run->result->tables, use);
+	return catalog_error(tcmd_reader_catalog(tcmd_cursor_reader(run->cursor, 0)));
 }
+
+const struct analysis mem_analysis = {
+	"mem",
+	.tables = (const struct table_def *const[]){ &functions_table, NULL },
+	.run = account_all,
+};

@@ -16,6 +16,7 @@ enum plan_option_flag {
 
 /* X(key after TCMD_PLAN_, letter or 0, long name or NULL, value's name or NULL, flags, help) */
 #define PLAN_OPTIONS(X)                                                                           \
+	X(PURPOSE, 0, "for", "why|latency|io|cpu", PLAN_PEER, "trace what that question needs")   \
 	X(EVENT, 'e', NULL, "EVENT", PLAN_PEER, "trace an event, a system, a glob or 'all'")      \
 	X(FILTER, 'f', NULL, "FILTER", PLAN_PEER, "filter the event before it")                   \
 	X(TRIGGER, 'R', NULL, "TRIGGER", PLAN_RARE | PLAN_PEER,                                   \
@@ -25,7 +26,7 @@ enum plan_option_flag {
 	  "skip events that the kernel lacks")                                                    \
 	X(TRACER, 'p', NULL, "TRACER", PLAN_PEER, "run a tracer, such as function_graph")         \
 	X(FUNCTION, 'l', NULL, "FUNCTION", PLAN_PEER, "trace only these functions")               \
-	X(GRAPH_FUNCTION, 'g', NULL, "FUNCTION", PLAN_PEER,                                       \
+	X(GRAPH_FUNCTION, 'g', NULL, "FUNCTION", PLAN_RARE | PLAN_PEER, \
 	  "graph only what these functions call")                                                 \
 	X(NOTRACE, 'n', NULL, "FUNCTION", PLAN_RARE | PLAN_PEER, "never trace these functions")   \
 	X(ONLY_COMMAND, 'F', NULL, NULL, 0, "trace only the command")                             \

@@ -5,6 +5,7 @@
 #include "base/opts.h"
 #include "private/kernel.h"
 #include "record/crash_trace.h"
+#include "record/event_sets.h"
 #include "tracefs/empty.h"
 #include "tracefs/inventory.h"
 #include "probe/probe.h"
@@ -39,7 +40,7 @@ struct tcmd_error *tcmd_kernel_apply(const struct tcmd_plan *plan,
 		opts.command = NULL;
 	if (!opts.command && (opts.user || opts.no_wait))
 		return error_new(INVALID, "--user and --fork need a command to run");
-	TRY(plan_copy(plan, &full));
+	TRY(plan_copy_for_purposes(plan, true, &full));
 	TRY(plan_add_profile(full, opts.profile, opts.hooks));
 	TRY(probes_expand(full, true, &probes));
 	TRY(session_open(

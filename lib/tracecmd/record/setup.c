@@ -4,17 +4,17 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <sys/eventfd.h>
-#include <sys/resource.h>
 #include <sys/syscall.h>
 
 #include <tracereel/reader.h>
 
 #include "base/buf.h"
+#include "base/resources.h"
 #include "event/catalog.h"
 #include "net/link.h"
 #include "record/breach_sink.h"
-#include "record/condition_events.h"
 #include "record/crash_trace.h"
+#include "record/event_sets.h"
 #include "record/file_sink.h"
 #include "record/live_sink.h"
 #include "record/recorder.h"
@@ -183,7 +183,7 @@ static struct tcmd_error *complete_plan(struct tcmd_recorder *recorder)
 	TRY(plan_add_profile(plan, opts->profile, opts->hooks));
 	if (plan_is_empty(plan) && !plan->on_top && !opts->link)
 		return error_new(INVALID,
-				 "nothing to trace: name an event (-e), a tracer (-p) or a probe");
+				 "nothing to trace: try --for why, or name an event (-e), a tracer (-p) or a probe");
 	return probes_expand(plan, false, &recorder->probes);
 }
 
@@ -200,7 +200,7 @@ static struct tcmd_error *check_plan(struct tcmd_recorder *recorder, const struc
 
 	WITH_ROOT_RIGHTS;
 
-	TRY(plan_copy(plan, &recorder->plan));
+	TRY(plan_copy_for_purposes(plan, false, &recorder->plan));
 	if (opts->source == TCMD_SOURCE_PLAN)
 		TRY(complete_plan(recorder));
 	return session_open(recorder->plan, &session, &recorder->session);
@@ -226,17 +226,6 @@ static struct tcmd_error *annotate(struct tcmd_recorder *recorder)
 	if (opts->by_comm)
 		TRY(dat_meta_set_blob(meta, "profile-by-comm", "1", 1));
 	return opts->global_irqs ? dat_meta_set_blob(meta, "profile-global", "1", 1) : NULL;
-}
-
-/* Each CPU of each buffer takes three descriptors, and machines have hundreds of CPUs. */
-static void allow_descriptors(size_t count)
-{
-	struct rlimit limit;
-
-	if (getrlimit(RLIMIT_NOFILE, &limit) || limit.rlim_cur >= 2 * count)
-		return;
-	limit.rlim_cur = MIN(limit.rlim_max, limit.rlim_cur + count);
-	setrlimit(RLIMIT_NOFILE, &limit);
 }
 
 static struct tcmd_error *open_source(struct tcmd_recorder *recorder, size_t index,
@@ -294,8 +283,10 @@ static struct tcmd_error *prepare_kernel(struct tcmd_recorder *recorder)
 	TRY(session_apply(recorder->session));
 	if (!session_nr_buffers(recorder->session))
 		return error_new(NOT_FOUND, "there is no buffer to read");
-	if (recorder->workload.pid)
+	if (recorder->workload.pid) {
 		TRY(session_trace_command(recorder->session, recorder->workload.pid));
+		recorder->totals.command_pid = session_traced_pid(recorder->session, recorder->workload.pid);
+	}
 	TRY(dat_meta_create(&recorder->meta));
 	TRY(session_capture(recorder->session, recorder->meta));
 	TRY(coverage_capture(recorder->session, recorder->meta));
@@ -306,6 +297,7 @@ static struct tcmd_error *prepare_kernel(struct tcmd_recorder *recorder)
 
 	size_t nr_buffers = session_nr_buffers(recorder->session);
 
+	/* Each CPU of each buffer takes three descriptors, and machines have hundreds of CPUs. */
 	allow_descriptors(3 * nr_buffers * session_nr_cpus(recorder->session));
 	for (size_t i = 0; i < nr_buffers; i++)
 		TRY(open_buffer(recorder, i));

@@ -65,6 +65,7 @@ void tcmd_plan_destroy(struct tcmd_plan *plan)
 	vec_deinit(&plan->settings);
 	names_free(&plan->dynamic_events);
 	names_free(&plan->further_places);
+	names_free(&plan->optional_probes);
 	free(plan);
 }
 
@@ -150,6 +151,26 @@ static struct tcmd_error *add_pids(struct names *list, const char *text)
 	return names_add_all(list, &pids);
 }
 
+static struct tcmd_error *add_purposes(struct plan_buffer *buffer, const char *text)
+{
+	static const char *const known[PURPOSES] = { "why", "latency", "io", "cpu" };
+	cleanup_names struct names words = {};
+	unsigned int purposes = 0;
+
+	TRY(names_split(&words, text, "," LIST_BLANKS));
+	names_each(word, &words) {
+		unsigned int purpose = 0;
+
+		while (purpose < PURPOSES && strcasecmp(word, known[purpose]) != 0)
+			purpose++;
+		purposes |= 1U << purpose;
+	}
+	if (!purposes || purposes >> PURPOSES)
+		return error_new(INVALID, "'%s' is not one of why, latency, io and cpu", text);
+	buffer->purposes |= purposes;
+	return NULL;
+}
+
 static struct tcmd_error *set_in_buffer(struct tcmd_plan *plan, struct plan_buffer *buffer,
 					enum tcmd_plan_key key, const char *value)
 {
@@ -162,6 +183,9 @@ static struct tcmd_error *set_in_buffer(struct tcmd_plan *plan, struct plan_buff
 						   .untouched = key == TCMD_PLAN_TRIGGER_EVENT }))
 			return error_nomem();
 		return NULL;
+	case TCMD_PLAN_PURPOSE:
+		return plan->negating ? error_new(INVALID, "it must come before -v") :
+					add_purposes(buffer, value);
 	case TCMD_PLAN_FILTER:
 	case TCMD_PLAN_TRIGGER:
 		return add_to_event(buffer, key, value);
@@ -316,21 +340,27 @@ void plan_drop_probes(struct tcmd_plan *plan)
 	plan->settings.count = kept;
 }
 
+struct tcmd_error *plan_append(struct tcmd_plan *plan, const struct tcmd_plan *from)
+{
+	vec_for_each(setting, &from->settings)
+		TRY(tcmd_plan_add(plan, setting->key, setting->value));
+	TRY(names_add_all(&plan->optional_probes, &from->optional_probes));
+	return names_add_all(&plan->further_places, &from->further_places);
+}
+
 struct tcmd_error *plan_copy(const struct tcmd_plan *plan, struct tcmd_plan **ret)
 {
 	cleanup_with(tcmd_plan_destroy) struct tcmd_plan *copy = NULL;
 
 	TRY(tcmd_plan_create(&copy));
-	vec_for_each(setting, &plan->settings)
-		TRY(tcmd_plan_add(copy, setting->key, setting->value));
-	TRY(names_add_all(&copy->further_places, &plan->further_places));
+	TRY(plan_append(copy, plan));
 	*ret = take_ptr(copy);
 	return NULL;
 }
 
 bool plan_buffer_is_used(const struct plan_buffer *buffer)
 {
-	return buffer->events.count || buffer->tracer || buffer->sql.count || buffer->probes.count;
+	return buffer->events.count || buffer->tracer || buffer->sql.count || buffer->probes.count || buffer->purposes;
 }
 
 bool plan_is_empty(const struct tcmd_plan *plan)

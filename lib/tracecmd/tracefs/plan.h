@@ -17,6 +17,14 @@ struct plan_event {
 	bool untouched; /* named only for its triggers: neither switched on nor off */
 };
 
+enum plan_purpose {
+	PURPOSE_WHY,
+	PURPOSE_LATENCY,
+	PURPOSE_IO,
+	PURPOSE_CPU,
+	PURPOSES,
+};
+
 /* Plain strings are borrowed from the plan's settings, and are NULL if not given. */
 struct plan_buffer {
 	const char *name; /* "" for the top buffer */
@@ -27,6 +35,7 @@ struct plan_buffer {
 	struct names functions, notrace, graph_functions, options, pids, excluded_pids, sql, probes;
 	struct names processes, cgroups;
 	uint64_t size_kib, subbuf_kib; /* 0: not given */
+	unsigned int purposes; /* a bit for each; record/event_sets.h turns them into events */
 	bool function_stacks;
 };
 
@@ -45,6 +54,7 @@ struct tcmd_plan {
 
 	struct names dynamic_events; /* created in this order, removed in reverse */
 	struct names further_places; /* lines that make one of those fire elsewhere too */
+	struct names optional_probes; /* those of the buffers' probes that may match nothing */
 	const char *cmdlines_size;
 	bool only_command, children, ignore_missing, keep, on_top, force, no_ftrace;
 	bool trace_recorder, all_formats;
@@ -62,6 +72,9 @@ struct tcmd_error *plan_add_profile(struct tcmd_plan *plan, bool standard,
 
 /* Forgets the probes, once they have been turned into other settings. */
 void plan_drop_probes(struct tcmd_plan *plan);
+
+/* Adds the settings of @from to @plan. */
+struct tcmd_error *plan_append(struct tcmd_plan *plan, const struct tcmd_plan *from);
 
 /* Replays the settings into a new plan, so change a plan only through the calls that add. */
 struct tcmd_error *plan_copy(const struct tcmd_plan *plan, struct tcmd_plan **ret);

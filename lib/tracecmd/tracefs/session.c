@@ -197,6 +197,15 @@ struct tcmd_error *session_trace_command(struct session *session, pid_t pid)
 	return add_pids(session, "pid", &kernels);
 }
 
+pid_t session_traced_pid(struct session *session, pid_t pid)
+{
+	cleanup_names struct names ours = {}, kernels = {};
+	cleanup_error struct tcmd_error *err =
+		names_addf(&ours, "%d", pid) ?: pids_translate(session->journal, &ours, &kernels);
+
+	return err ? 0 : (pid_t)strtol(kernels.at[0], NULL, 10);
+}
+
 struct tcmd_error *session_chosen_processes(const struct session *session, struct names *pids)
 {
 	cleanup_names struct names all = {};

@@ -106,6 +106,9 @@ bool session_is_system_call(const char *event);
 /* Names the command's process, before it runs. Does nothing unless the plan has -F. */
 struct tcmd_error *session_trace_command(struct session *session, pid_t pid);
 
+/* The pid that the trace has for our own @pid, or 0 if the kernel will not tell. */
+pid_t session_traced_pid(struct session *session, pid_t pid);
+
 /* Adds the pids that -P gave and --process found. */
 struct tcmd_error *session_chosen_processes(const struct session *session, struct names *pids);
 

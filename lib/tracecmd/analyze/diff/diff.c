@@ -268,7 +268,7 @@ static struct tcmd_error *add_tables(struct diff *diff)
 	return diff->result->failed ? error_nomem() : NULL;
 }
 
-static const struct analysis diff_analysis = {
+const struct analysis diff_analysis = {
 	"diff",
 	.options = (const char *const[]){ "fail_on=", "min_change=", "pair=", "tasks=", NULL },
 	.tables = (const struct table_def *const[]){ &diff_traces, &diff_totals, &diff_changes,

@@ -4,6 +4,7 @@
 #include <strings.h>
 
 #include "base/error.h"
+#include "private/analysis.h"
 #include "private/parse.h"
 
 const struct latency_kind_info latency_kinds[] = {
@@ -27,6 +28,11 @@ const struct latency_kind_info latency_kinds[] = {
 	{ "pair", SPAN_BIT(SPAN_PAIR), "Pair latency, from one event to another",
 	  "name the two with --pair" },
 };
+
+const char *tcmd_latency_kind_name(size_t index)
+{
+	return index < LATENCY_KINDS ? latency_kinds[index].name : NULL;
+}
 
 struct tcmd_error *latency_kind_find(const char *name, enum latency_kind *ret)
 {

@@ -45,6 +45,7 @@ enum tcmd_plan_key {
 	TCMD_PLAN_EXCLUDED_PID, /* PID[,PID]... that are never traced */
 	TCMD_PLAN_PROCESS, /* --process PID|NAME[,PID|NAME]... */
 	TCMD_PLAN_CGROUP, /* --cgroup PATH */
+	TCMD_PLAN_PURPOSE, /* --for why, latency, io or cpu; several with commas between */
 
 	/* These apply to the whole plan. */
 	TCMD_PLAN_ONLY_COMMAND = 64, /* -F */

@@ -134,6 +134,7 @@ struct tcmd_record_totals {
 	/* After losses, a buffer size for each CPU that had room for them all; 0 if unknown. */
 	TCMD_AFTER_PADDING uint64_t enough_buffer_bytes;
 	uint64_t breaches; /* of the conditions in stop_on */
+	int command_pid; /* as the trace has it, which in a pid namespace is not the caller's */
 };
 
 /**

@@ -1,9 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "net/listen/reserve.h"
 
-#include <sys/statvfs.h>
-
-#include "base/util.h"
+#include "base/resources.h"
 
 #define DEFAULT_BYTES GIB
 #define DEFAULT_SHARE 20
@@ -37,11 +35,9 @@ static struct tcmd_error *check(const struct net_reserve *reserve, uint64_t byte
 
 	TRY(measure(reserve->directory, &disk));
 
-	uint64_t free_bytes = (uint64_t)disk.f_bavail * disk.f_frsize;
+	uint64_t free_bytes = disk_free_bytes(&disk);
 
-	/* Some network and FUSE file systems give no size at all. */
-	if (!disk.f_blocks || (free_bytes >= reserve->bytes &&
-			       free_bytes - reserve->bytes >= reserve->granted_bytes + bytes))
+	if (free_bytes >= reserve->bytes && free_bytes - reserve->bytes >= reserve->granted_bytes + bytes)
 		return NULL;
 	return error_new(LIMIT,
 			 "the listener leaves the last %llu bytes of its disk free (--min-free)",
