@@ -100,7 +100,7 @@ const struct cli_option input_options[] = {
 	{ 0, "nodate", NULL, "undo record --date", FLAG(defaults.no_date), .rare = true },
 	{ 0, "raw-ts", NULL, "show timestamps uncorrected", FLAG(defaults.raw_ts), .rare = true },
 	{ 0, "no-index", NULL, "read every chunk", FLAG(defaults.no_index), .rare = true },
-	{ 0, "threads", "N", "how many threads to use (one per CPU, up to 8)",
+	{ 0, "threads", "N", "how many threads to use (one per CPU, up to 16)",
 	  CLI_INT(struct input_args, threads, 1, 1024), .rare = true },
 	{},
 };

@@ -78,7 +78,7 @@ class Trace:
     processes, cgroups: pids or names, and paths, as for `report --process` and `--cgroup`.
         These six are the defaults of events(), table(), tables(), batches() and analyze().
     salvage: warn of damage, rather than raising DamagedFileError after the surviving events.
-    threads: how many may unpack the file; by default one for each CPU, up to 8.
+    threads: how many may unpack the file; by default one for each CPU, up to 16.
     """
 
     def __init__(

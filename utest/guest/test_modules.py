@@ -18,8 +18,10 @@ load() {{ echo "load $1" >$T/trace_marker; modprobe "$@"; }}
 
 @pytest.fixture(autouse=True)
 def unloaded(guest):
+    unload = "for module in brd loop nbd; do rmmod $module 2>/dev/null || :; done"
+    guest.run(unload)
     yield
-    guest.run("echo 0 >$T/events/kmem/filter; rmmod brd loop nbd 2>/dev/null || :")
+    guest.run(f"echo 0 >$T/events/kmem/filter; {unload}")
 
 
 def modules_named(report):

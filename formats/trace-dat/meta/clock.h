@@ -20,9 +20,15 @@ void dat_clock_deinit(struct dat_clock *clock);
 
 uint64_t dat_clock_scale(const struct dat_clock *clock, uint32_t cpu, uint64_t raw);
 
+/* Whether the correction is more than an offset. */
+static inline bool dat_clock_scales(const struct dat_clock *clock)
+{
+	return clock->shift.cpu_count || clock->tsc.mult || clock->ns_per_tick != 0;
+}
+
 static inline uint64_t dat_clock_correct(const struct dat_clock *clock, uint32_t cpu, uint64_t raw)
 {
-	if (clock->shift.cpu_count || clock->tsc.mult || clock->ns_per_tick != 0)
+	if (dat_clock_scales(clock))
 		raw = dat_clock_scale(clock, cpu, raw);
 	return raw + (uint64_t)clock->date_ns + (uint64_t)clock->offset_ns;
 }

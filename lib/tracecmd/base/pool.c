@@ -4,6 +4,9 @@
 #include <sched.h>
 #include <signal.h>
 
+/* With so many, a waiter that took a job would only keep them all waiting for its own work. */
+#define AMPLE_WORKERS 8
+
 enum {
 	JOB_IDLE,
 	JOB_QUEUED,
@@ -116,7 +119,7 @@ void pool_wait(struct pool *pool, struct pool_job *job)
 		/* The awaited job goes first; while another thread has it, any other will do. */
 		while (job->state == JOB_QUEUED && *link != job)
 			link = &(*link)->next;
-		if (*link)
+		if (*link && pool->worker_count < AMPLE_WORKERS)
 			run_queued(pool, link, 0);
 		else
 			pthread_cond_wait(&pool->finished, &pool->lock);

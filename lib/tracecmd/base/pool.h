@@ -3,9 +3,9 @@
  * Worker threads that run jobs in the order given.
  *
  * The caller owns each job, normally as a member of a larger structure, so
- * submitting allocates nothing. One thread at a time may wait; it works through
- * the queue meanwhile, which lets a pool without threads serve as the
- * single-threaded path.
+ * submitting allocates nothing. One thread at a time may wait; in a small pool it
+ * works through the queue meanwhile, which lets a pool without threads serve as
+ * the single-threaded path.
  */
 #ifndef BASE_POOL_H
 #define BASE_POOL_H

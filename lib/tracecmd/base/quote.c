@@ -23,7 +23,7 @@ char *quote_json_at(char *at, const char *text, size_t length)
 
 	*at++ = '"';
 	while (c < end) {
-		if (likely(*c >= ' ' && *c < 0x7f && *c != '"' && *c != '\\')) {
+		if (likely(quote_json_keeps(*c))) {
 			*at++ = (char)*c++;
 			continue;
 		}

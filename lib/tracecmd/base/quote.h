@@ -9,6 +9,12 @@
 /* The most that quote_json_at() writes for @length bytes. */
 #define QUOTE_JSON_BYTES(length) (6 * (size_t)(length) + 2)
 
+/* Whether @byte stands for itself in a JSON string. */
+static inline bool quote_json_keeps(uint8_t byte)
+{
+	return byte >= ' ' && byte < 0x7f && byte != '"' && byte != '\\';
+}
+
 /* Writes a JSON string, in which what is not UTF-8 becomes U+FFFD, and returns its end. */
 char *quote_json_at(char *at, const char *text, size_t length);
 

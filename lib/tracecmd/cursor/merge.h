@@ -50,6 +50,16 @@ static inline uint64_t merge_key(const struct merge *merge, size_t stream)
 	return merge->nodes[merge->leaf_count + stream].key;
 }
 
+/* The highest key with which the winner would still win. */
+static inline uint64_t merge_winner_limit(const struct merge *merge)
+{
+	uint64_t limit = MERGE_KEY_MAX;
+
+	for (size_t at = merge->leaf_count + merge_winner(merge).stream; at > 1; at /= 2)
+		limit = MIN(limit, merge->nodes[at ^ 1].key - (at & 1));
+	return limit;
+}
+
 static inline void merge_update(struct merge *merge, size_t stream, uint64_t key)
 {
 	struct merge_node *nodes = merge->nodes;

@@ -7,7 +7,7 @@
 #include "private/cursor.h"
 
 /* One thread merges and writes; it cannot keep more than about this many busy. */
-#define DEFAULT_MAX_THREADS 8u
+#define DEFAULT_MAX_THREADS 16u
 #define MAX_THREADS 64u
 
 static struct tcmd_error *begin_cursor(struct tcmd_cursor *cursor,

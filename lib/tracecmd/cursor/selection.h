@@ -27,6 +27,7 @@ struct scope {
 	struct filter_matcher *matcher; /* NULL without a filter */
 	struct identities *identities; /* NULL unless the filter needs them */
 	uint8_t *interest; /* enum interest by event id; NULL if every id is wanted */
+	uint8_t *run_uses; /* by event id; see cursor/run.h */
 	uint32_t early_id; /* an event that is wanted before the window too, or NO_EVENT_ID */
 	bool teaches; /* the catalog has events that name tasks */
 	struct map asked; /* live: the round in which the source was last asked about a pid */

@@ -80,6 +80,17 @@ static inline uint64_t field_load(const void *at, unsigned int bytes, bool swapp
 	return bytes == 1 ? *(const uint8_t *)at : 0;
 }
 
+/*
+ * The number in the host's order that ends at offset @end, which is 8 or more, in the top bits,
+ * and anything in the @unused_bits below them. One load serves every width.
+ */
+static inline uint64_t field_load_before(const void *data, uint32_t end, unsigned int unused_bits)
+{
+	uint64_t bits = field_load((const char *)data + end - 8, 8, false);
+
+	return __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__ ? bits << unused_bits : bits;
+}
+
 /* @bytes is 1, 2, 4 or 8. */
 static inline int64_t field_sign_extend(uint64_t value, unsigned int bytes)
 {

@@ -58,8 +58,11 @@ static const struct flag_name epoll_ctl_names[] = {
 		AT(O_DIRECTORY, directory), AT(O_NOFOLLOW, nofollow), BIT(O_NOATIME),           \
 		BIT(O_CLOEXEC), BIT(O_PATH)
 
+/* To the C library of a 64-bit machine, O_LARGEFILE is 0. */
+#define HOST_LARGEFILE (O_DIRECTORY != 040000 ? 0100000 : O_DIRECT == 0200000 ? 0400000 : 0200000)
+
 static const struct flag_name open_names[] = {
-	OPEN_NAMES(O_DIRECT, O_LARGEFILE, O_DIRECTORY, O_NOFOLLOW),
+	OPEN_NAMES(O_DIRECT, O_LARGEFILE ? O_LARGEFILE : HOST_LARGEFILE, O_DIRECTORY, O_NOFOLLOW),
 };
 static const struct flag_name generic_open_names[] = {
 	OPEN_NAMES(040000, 0100000, 0200000, 0400000),

@@ -15,6 +15,9 @@
 #define DEFAULT_COLUMNS "ts,cpu,pid,comm,buffer,system,event,fields"
 
 #define NAME_CACHE_BITS 10
+#define CACHED_CELLS_BYTES 64
+#define CACHED_TASKS 256
+#define CACHED_EVENTS 1024
 
 /* The cell of a name that never moves or changes: a task's, a buffer's or an event's. */
 struct cached_name {
@@ -23,14 +26,25 @@ struct cached_name {
 	char cell[39];
 };
 
+/* Some cells that several records in a row share, with a comma after each. */
+struct cached_cells {
+	const void *owner, *other_owner;
+	int32_t pid;
+	uint32_t cpu;
+	uint8_t length;
+	char text[CACHED_CELLS_BYTES];
+};
+
 struct csv_encoder {
 	struct columns columns;
 	bool shows_notices; /* a column can tell a loss from an event */
+	bool has_default_columns;
 	struct map fields; /* by the address of the event: its field for each column */
 	struct json_encoder *json;
 	struct message_decoder messages;
 	struct buf cell; /* before quoting */
 	struct cached_name names[1U << NAME_CACHE_BITS];
+	struct cached_cells tasks[CACHED_TASKS], events[CACHED_EVENTS];
 };
 
 struct tcmd_error *csv_encoder_create(const char *fields, struct csv_encoder **ret)
@@ -42,6 +56,7 @@ struct tcmd_error *csv_encoder_create(const char *fields, struct csv_encoder **r
 	TRY(columns_init(&encoder->columns, fields ?: DEFAULT_COLUMNS));
 	TRY(json_encoder_create(NULL, &encoder->json));
 	json_encoder_double_quotes(encoder->json);
+	encoder->has_default_columns = !fields;
 	vec_for_each(column, &encoder->columns.list)
 		encoder->shows_notices |=
 			column->kind == COLUMN_EVENT || column->kind == COLUMN_ALL_FIELDS;
@@ -222,10 +237,65 @@ static void add_cell(struct csv_encoder *encoder, const struct column *column,
 	}
 }
 
+/* Appends the default columns from @first to @last, and keeps them if they fit. */
+static __attribute__((noinline)) void add_and_cache(struct csv_encoder *encoder, const struct tcmd_record *record,
+	enum column_kind first, enum column_kind last, struct cached_cells *cached, struct buf *out)
+{
+	const struct column *column = encoder->columns.list.items;
+	size_t start = out->len;
+
+	while (column->kind != first)
+		column++;
+	do {
+		add_cell(encoder, column, record, out);
+		buf_add_char(out, ',');
+	} while (column++->kind != last);
+	if (out->failed || out->len - start > sizeof(cached->text)) {
+		cached->owner = NULL;
+		return;
+	}
+	cached->length = (uint8_t)(out->len - start);
+	memcpy(cached->text, out->data + start, cached->length);
+}
+
+static inline void add_cached(const struct cached_cells *cached, struct buf *out)
+{
+	char *at = buf_reserve(out, sizeof(cached->text));
+
+	if (likely(at))
+		buf_commit(out, (char *)memcpy(at, cached->text, sizeof(cached->text)) + cached->length);
+}
+
+static void add_default_row(struct csv_encoder *encoder, const struct tcmd_record *record, struct buf *out)
+{
+	struct cached_cells *task = &encoder->tasks[((uint32_t)record->pid * 31 + record->cpu) % CACHED_TASKS];
+	struct cached_cells *event = &encoder->events[record->event->index % CACHED_EVENTS];
+
+	add_number(out, record->ts, false);
+	buf_add_char(out, ',');
+	if (likely(task->owner == record->comm && task->other_owner == record->buffer &&
+		   task->pid == record->pid && task->cpu == record->cpu)) {
+		add_cached(task, out);
+	} else {
+		*task = (struct cached_cells){ record->comm, record->buffer, record->pid, record->cpu };
+		add_and_cache(encoder, record, COLUMN_CPU, COLUMN_BUFFER, task, out);
+	}
+	if (likely(event->owner == record->event)) {
+		add_cached(event, out);
+	} else {
+		event->owner = record->event;
+		add_and_cache(encoder, record, COLUMN_SYSTEM, COLUMN_EVENT, event, out);
+	}
+	add_all_fields(encoder, record, out);
+	buf_add_char(out, '\n');
+}
+
 void csv_encode(struct csv_encoder *encoder, const struct tcmd_record *record, struct buf *out)
 {
 	size_t start = out->len;
 
+	if (likely(encoder->has_default_columns && record->event))
+		return add_default_row(encoder, record, out);
 	if (record->kind != TCMD_RECORD_EVENT && !encoder->shows_notices)
 		return;
 	vec_for_each(column, &encoder->columns.list) {

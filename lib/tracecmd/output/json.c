@@ -22,15 +22,31 @@
 #define HEAD_BYTES (64 + 3 * DIGITS_ROOM)
 #define SYMBOL_CACHE_BITS 10
 #define CACHED_IDENTITIES 256
+#define CACHED_LAYOUTS 1024
 /* A key no longer than this is copied in one fixed-size move. */
 #define KEY_COPY_BYTES 32
+#define PLAIN_TEXT_BYTES 64
+/* The most that a member in a plain form writes. */
+#define MEMBER_ROOM (KEY_COPY_BYTES + PLAIN_TEXT_BYTES + 8)
 
 #define put_literal(at, text) ((char *)mempcpy(at, text, sizeof(text) - 1))
+
+enum member_form {
+	FORM_UNSIGNED,
+	FORM_SIGNED,
+	FORM_TEXT,
+};
 
 struct member {
 	const struct tcmd_field *field;
 	uint32_t key_at, key_bytes; /* in layout.text: "NAME": */
-	uint32_t number_end; /* in a record, of a plain number with a short key; else UINT32_MAX */
+	/*
+	 * A record of at least direct_end bytes has the value in a plain form, and the key is short.
+	 * A number then lies, in the host's order, at the end of the eight bytes before that offset.
+	 */
+	uint32_t direct_end;
+	uint8_t form; /* enum member_form */
+	uint8_t unused_bits; /* of those 64 */
 	bool is_address;
 };
 
@@ -42,6 +58,11 @@ struct json_layout {
 	const struct tcmd_field *arguments; /* see arguments_field(); NULL if not wanted */
 	bool has_addresses;
 	bool has_message;
+};
+
+struct cached_layout {
+	const struct tcmd_event *event;
+	const struct json_layout *layout;
 };
 
 struct cached_symbol {
@@ -68,6 +89,7 @@ struct json_encoder {
 	struct cached_identity tasks[CACHED_IDENTITIES];
 	bool doubles_quotes;
 	struct map layouts; /* by the address of the event */
+	struct cached_layout recent[CACHED_LAYOUTS];
 	struct message_decoder messages;
 	struct cached_symbol symbols[1U << SYMBOL_CACHE_BITS];
 };
@@ -124,10 +146,24 @@ static void finish_text(const struct json_encoder *encoder, struct buf *out, siz
 		csv_double_quotes(out, start);
 }
 
-static bool is_plain_number(const struct json_layout *layout, const struct tcmd_field *field)
+static void choose_form(const struct json_layout *layout, const struct tcmd_event *event,
+			struct member *member)
 {
-	return field_is_number(field) && !(field->flags & (FIELD_COPY_STATUS | FIELD_USER_COPY)) &&
-	       !typed_event_captures(layout->typed, field);
+	const struct tcmd_field *field = member->field;
+	uint32_t end = field->offset + field->size;
+
+	member->direct_end = UINT32_MAX;
+	if (member->key_bytes > KEY_COPY_BYTES || typed_event_captures(layout->typed, field) ||
+	    (field->flags & (FIELD_COPY_STATUS | FIELD_USER_COPY | FIELD_SWAPPED)))
+		return;
+	if (field->type == TCMD_TYPE_STRING && event->role != EVENT_ROLE_PRINT) {
+		member->form = FORM_TEXT;
+		member->direct_end = end;
+	} else if (field_is_number(field) && field->size == field->element_bytes && end >= 8) {
+		member->form = field->type == TCMD_TYPE_SIGNED ? FORM_SIGNED : FORM_UNSIGNED;
+		member->unused_bits = (uint8_t)(64 - 8 * field->size);
+		member->direct_end = end;
+	}
 }
 
 /* Formats do not mark the addresses of code, but the kernel names them consistently. */
@@ -182,9 +218,7 @@ static void fill_layout(const struct json_encoder *encoder, const struct tcmd_ev
 		buf_add_char(&layout->text, ':');
 		finish_text(encoder, &layout->text, member.key_at);
 		member.key_bytes = (uint32_t)layout->text.len - member.key_at;
-		member.number_end = UINT32_MAX;
-		if (member.key_bytes <= KEY_COPY_BYTES && is_plain_number(layout, member.field))
-			member.number_end = member.field->offset + member.field->size;
+		choose_form(layout, event, &member);
 		member.is_address = holds_address(event, member.field);
 		layout->has_addresses |= member.is_address;
 		if (!vec_push(&layout->members, member))
@@ -198,7 +232,7 @@ static void fill_layout(const struct json_encoder *encoder, const struct tcmd_ev
 }
 
 /* Without memory it marks @out as failed and returns NULL. */
-static const struct json_layout *layout_for(struct json_encoder *encoder,
+static const struct json_layout *find_layout(struct json_encoder *encoder,
 					    const struct tcmd_event *event, struct buf *out)
 {
 	struct map_entry *entry = map_find(&encoder->layouts, (uintptr_t)event);
@@ -221,38 +255,89 @@ static const struct json_layout *layout_for(struct json_encoder *encoder,
 	return NULL;
 }
 
-static inline void add_member(const struct json_encoder *encoder, const struct json_layout *layout,
+static inline const struct json_layout *layout_for(struct json_encoder *encoder,
+					    const struct tcmd_event *event, struct buf *out)
+{
+	struct cached_layout *cached = &encoder->recent[event->index % CACHED_LAYOUTS];
+
+	if (unlikely(cached->event != event || !cached->layout))
+		*cached = (struct cached_layout){ event, find_layout(encoder, event, out) };
+	return cached->layout;
+}
+
+static __attribute__((noinline)) void add_any_member(const struct json_encoder *encoder,
+			   const struct json_layout *layout,
 			      const struct member *member, const struct tcmd_record *record,
 			      struct buf *out)
 {
-	const char *key = layout->text.data + member->key_at;
-	const struct tcmd_field *field = member->field;
-	char *at = buf_reserve(out, KEY_COPY_BYTES + DIGITS_ROOM + 2);
-
-	if (likely(at && member->number_end <= record->size)) {
-		int64_t value = field_stored_number(field, record->data, record->size);
-
-		at = (char *)memcpy(at, key, KEY_COPY_BYTES) + member->key_bytes;
-		at = field->type == TCMD_TYPE_SIGNED ? digits_signed(at, value) :
-						       digits_unsigned(at, (uint64_t)value);
-		*at++ = ',';
-		return buf_commit(out, at);
-	}
-	buf_add(out, key, member->key_bytes);
+	buf_add(out, layout->text.data + member->key_at, member->key_bytes);
 
 	size_t start = out->len;
 
-	json_add_value(layout->typed, field, record, out);
+	json_add_value(layout->typed, member->field, record, out);
 	finish_text(encoder, out, start);
 	buf_add_char(out, ',');
+}
+
+/* Return: NULL if the text is long, or has to be escaped. */
+static inline char *put_plain_text(char *at, struct field_span text, bool doubles_quotes)
+{
+	const size_t quotes = 1 + doubles_quotes;
+	size_t length = 0;
+
+	at = put_literal(at, "\"\"") - 2 + quotes;
+	for (size_t most = MIN(text.length, PLAIN_TEXT_BYTES);
+	     length < most && quote_json_keeps((uint8_t)text.data[length]); length++)
+		at[length] = text.data[length];
+	if (length < text.length && text.data[length])
+		return NULL;
+	return put_literal(at + length, "\"\"") - 2 + quotes;
+}
+
+/* Return: NULL if it has no plain form. */
+static inline char *put_member(char *at, const char *keys, const struct member *member,
+			       const struct tcmd_record *record, bool doubles_quotes)
+{
+	if (unlikely(member->direct_end > record->size))
+		return NULL;
+	at = (char *)memcpy(at, keys + member->key_at, KEY_COPY_BYTES) + member->key_bytes;
+	if (member->form == FORM_TEXT)
+		return put_plain_text(at, field_bytes(member->field, record->data, record->size), doubles_quotes);
+
+	uint64_t bits = field_load_before(record->data, member->direct_end, member->unused_bits);
+	bool is_negative = member->form == FORM_SIGNED && (int64_t)bits < 0;
+
+	*at = '-';
+	return digits_unsigned(at + is_negative, is_negative ? -(uint64_t)((int64_t)bits >> member->unused_bits) : bits >> member->unused_bits);
 }
 
 static void add_fields(struct json_encoder *encoder, const struct json_layout *layout,
 		       const struct tcmd_record *record, struct buf *out)
 {
-	buf_add_char(out, '{');
-	vec_for_each(member, &layout->members)
-		add_member(encoder, layout, member, record, out);
+	const size_t room = 1 + layout->members.count * MEMBER_ROOM;
+	const struct member *member = layout->members.items;
+	const char *keys = layout->text.data;
+	const struct tcmd_record copy = { .data = record->data, .size = record->size };
+	const bool doubles_quotes = encoder->doubles_quotes;
+	char *at = buf_reserve(out, room);
+
+	if (likely(at))
+		*at++ = '{';
+	for (size_t left = layout->members.count; left && at; left--, member++) {
+		char *end = put_member(at, keys, member, &copy, doubles_quotes);
+
+		if (likely(end)) {
+			*end = ',';
+			at = end + 1;
+			continue;
+		}
+		buf_commit(out, at);
+		add_any_member(encoder, layout, member, record, out);
+		at = buf_reserve(out, room);
+	}
+	if (unlikely(!at))
+		return;
+	buf_commit(out, at);
 
 	size_t rest = out->len;
 
@@ -268,7 +353,8 @@ static void add_fields(struct json_encoder *encoder, const struct json_layout *l
 		quote_json(out, text.data, text.length);
 		out->failed |= encoder->messages.text.failed;
 	}
-	finish_text(encoder, out, rest);
+	if (unlikely(out->len > rest))
+		finish_text(encoder, out, rest);
 	json_close_list(out, '}');
 }
 

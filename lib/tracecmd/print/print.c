@@ -13,6 +13,7 @@
 #include "event/typed.h"
 #include "print/choices.h"
 #include "print/plugins.h"
+#include "print/program.h"
 #include "trace-dat/meta/options.h"
 
 struct print_set {
@@ -275,11 +276,12 @@ const char *print_set_check(struct print_set *set, const struct tcmd_event *even
 struct tcmd_error *print_worker_create(struct print_set *set, struct print_worker *sibling,
 				       struct print_worker **ret)
 {
-	struct print_worker *worker = calloc(
-		1, sizeof(*worker) + (sibling ? 0 : sizeof(*worker->cache) << TEXT_CACHE_BITS));
+	size_t bytes = sizeof(**ret) + (sibling ? 0 : sizeof(*(*ret)->cache) << TEXT_CACHE_BITS);
+	struct print_worker *worker = aligned_alloc(alignof(struct print_worker), bytes);
 
 	if (!worker)
 		return error_nomem();
+	memset(worker, 0, bytes);
 	worker->set = set;
 	worker->run = (struct print_run){
 		.catalog = set->catalog,
@@ -333,7 +335,10 @@ void print_body(struct print_worker *worker, const struct print_input *in, struc
 	struct event_printer *how = find_event_printer(worker->set, in->event);
 	size_t start = out->len;
 
-	how->print(how, begin_run(worker, in), out);
+	if (how->print == event_printer_print_program)
+		program_run(how->program, begin_run(worker, in), out);
+	else
+		how->print(how, begin_run(worker, in), out);
 	drop_last_newline(out, start);
 	if (unlikely(how->syscall_result))
 		add_errno_name(how->syscall_result, in, out);

@@ -134,10 +134,7 @@ static inline uint64_t step_bits(const struct step *step, const struct print_run
 {
 	if (unlikely(step->direct_end > run->size))
 		return expr_number(step->argument, run) << step->unused_bits;
-
-	uint64_t bits = field_load((const char *)run->data + step->direct_end - 8, 8, false);
-
-	return HOST_BIG_ENDIAN ? bits << step->unused_bits : bits;
+	return field_load_before(run->data, step->direct_end, step->unused_bits);
 }
 
 static inline uint64_t step_unsigned(const struct step *step, const struct print_run *run)

@@ -3,6 +3,8 @@
 #ifndef PRINT_RUN_H
 #define PRINT_RUN_H
 
+#include <stdalign.h>
+
 #include "base/map.h"
 #include "event/catalog.h"
 #include "print/print.h"
@@ -16,8 +18,10 @@
  */
 #define TEXT_CACHE_BITS 12
 
+#define TEXT_CACHE_LINE_BYTES 36 /* so much text shares a cache line with the key */
+
 struct text_cache_entry {
-	uint64_t value;
+	alignas(64) uint64_t value;
 	uintptr_t source; /* never 0 */
 	const struct tcmd_catalog *catalog;
 	uint32_t length;
@@ -72,9 +76,9 @@ static inline bool text_cache_recall(const struct print_run *run,
 
 	if (likely(at)) {
 		/* Copies of a fixed size are inlined. */
-		memcpy(at, slot->text, 48);
-		if (slot->length > 48)
-			memcpy(at + 48, slot->text + 48, sizeof(slot->text) - 48);
+		memcpy(at, slot->text, TEXT_CACHE_LINE_BYTES);
+		if (slot->length > TEXT_CACHE_LINE_BYTES)
+			memcpy(at, slot->text, sizeof(slot->text));
 		out->len += slot->length;
 	}
 	return true;

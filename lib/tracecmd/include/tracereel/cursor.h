@@ -33,7 +33,7 @@ struct tcmd_cursor_opts {
 	/* Where a CPU's clock steps back, a record counts at the latest time that CPU has reached. */
 	uint64_t from_ts; /* corrected time of the first record wanted */
 	uint64_t to_ts; /* and of the last, inclusive; 0 for no limit */
-	unsigned int threads; /* to work with, the caller's included; 0: one per CPU, up to 8 */
+	unsigned int threads; /* to work with, the caller's included; 0: one per CPU, up to 16 */
 	bool gaps; /* also yield LOSS and DAMAGE records, which no filter hides */
 	bool skip_hardirq; /* drop records made in hard interrupt context */
 	bool skip_softirq; /* and in soft interrupt context */

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "cursor/run.h"
 #include "event/kernel_traits.h"
 #include "event/symbols.h"
 #include "base/digits.h"
@@ -41,6 +42,7 @@ struct layout {
 	uint64_t second_start_ns; /* the second whose text is cached */
 	size_t second_length; /* 0 until there is one */
 	char second_text[16];
+	char thousandths[1000][4]; /* "000" to "999" */
 	struct task_text tasks[1 << TASK_CACHE_BITS];
 	struct kernel_layout kernels[];
 };
@@ -106,7 +108,7 @@ static char *put_flags(const struct layout *layout, const struct line *line, cha
 	if (!layout->opts.latency_layout)
 		*at++ = ' ';
 
-	uint64_t depth = field_unsigned(event_layout(record->event)->preempt_count, line->payload,
+	uint64_t depth = field_unsigned(event_layout(record->event)->preempt_count, line->record.data,
 					record->size);
 	bool lazy = layout->kernels[line->buffer->kernel_index].has_lazy_flag;
 
@@ -117,7 +119,7 @@ static char *put_flags(const struct layout *layout, const struct line *line, cha
 	*at++ = ".123456789abcdef"[depth >> 4 & 15];
 	for (size_t i = 0; i < ARRAY_SIZE(line->event->extra_flags); i++) {
 		const struct tcmd_field *field = line->event->extra_flags[i];
-		int value = field ? (int)field_number(field, line->payload, record->size) : 0;
+		int value = field ? (int)field_number(field, line->record.data, record->size) : 0;
 
 		if (field)
 			at += value < 0 ? sprintf(at, ".") : sprintf(at, "%d", value);
@@ -131,6 +133,12 @@ static __attribute__((noinline)) char *put_date(const struct layout *layout, uin
 	at = calendar_put(&layout->style->calendar, at, ts, layout->opts.nanoseconds);
 	*at++ = ':';
 	return at;
+}
+
+static HOT char *put_thousandths(const struct layout *layout, char *at, uint32_t count)
+{
+	memcpy(at, layout->thousandths[count], sizeof(*layout->thousandths));
+	return at + 3;
 }
 
 static HOT char *put_time(struct layout *layout, const struct line *line, char *at)
@@ -159,9 +167,10 @@ static HOT char *put_time(struct layout *layout, const struct line *line, char *
 
 	uint32_t ns = (uint32_t)(ts - layout->second_start_ns);
 
-	at = digits_fixed(at + layout->second_length, ns / 1000, 6);
+	at = put_thousandths(layout, at + layout->second_length, ns / 1000000);
+	at = put_thousandths(layout, at, ns / 1000 % 1000);
 	if (layout->opts.nanoseconds)
-		at = digits_fixed(at, ns % 1000, 3);
+		at = put_thousandths(layout, at, ns % 1000);
 	*at++ = ':';
 	return at;
 }
@@ -204,8 +213,8 @@ static void add_flow_body(const struct line *line, struct buf *out)
 {
 	const struct tcmd_field *const *fields = line->event->fields;
 	uint32_t size = line->record.size;
-	uint64_t address = field_unsigned(fields[0], line->payload, size);
-	int64_t depth = field_number(fields[1], line->payload, size);
+	uint64_t address = field_unsigned(fields[0], line->record.data, size);
+	int64_t depth = field_number(fields[1], line->record.data, size);
 	struct symbol symbol;
 
 	buf_fill(out, ' ', 2 * (size_t)MIN(MAX(depth, 0), MAX_FLOW_DEPTH));
@@ -218,8 +227,8 @@ static void add_flow_body(const struct line *line, struct buf *out)
 	if (line->event->role == LINE_FLOW_ENTRY)
 		return;
 
-	uint64_t ns = field_unsigned(fields[3], line->payload, size) -
-		      field_unsigned(fields[2], line->payload, size);
+	uint64_t ns = field_unsigned(fields[3], line->record.data, size) -
+		      field_unsigned(fields[2], line->record.data, size);
 
 	buf_printf(out, " (%" PRIu64 ".%03u us)", (uint64_t)(ns / NS_PER_US),
 		   (unsigned int)(ns % NS_PER_US));
@@ -231,7 +240,7 @@ static HOT void add_body(struct layout *layout, const struct line *line, struct 
 	enum line_role role = line->event->role;
 	struct print_input input = {
 		.event = record->event,
-		.data = line->payload,
+		.data = line->record.data,
 		.size = record->size,
 		.cpu = record->cpu,
 		.ts = record->ts,
@@ -239,7 +248,7 @@ static HOT void add_body(struct layout *layout, const struct line *line, struct 
 		.indent = line->indent,
 		.names_exit = line->event->names_exits,
 		.exit_size = line->exit_size,
-		.exit_data = line->exit_size ? line->payload + record->size : NULL,
+		.exit_data = line->exit_size ? (const char *)record->data + record->size : NULL,
 	};
 
 	if (unlikely(!record->event))
@@ -295,7 +304,7 @@ static __attribute__((noinline)) void add_for_terminal(struct layout *layout,
 	terminal_escape(out, start, NULL, line->event->multiline);
 }
 
-void layout_line(struct layout *layout, const struct line *line, struct buf *out)
+static HOT void add_line(struct layout *layout, const struct line *line, struct buf *out)
 {
 	if (unlikely(line->buffer->prefix_length || line->record.lost))
 		add_prefix_and_loss(layout, line, out);
@@ -313,6 +322,18 @@ void layout_line(struct layout *layout, const struct line *line, struct buf *out
 	buf_add_char(out, '\n');
 }
 
+void layout_lines(struct layout *layout, struct line *line, struct buf *out)
+{
+	struct dat_page run = line->run_bytes ? run_open(&line->record, line->run_bytes) : (struct dat_page){};
+
+	for (;;) {
+		add_line(layout, line, out);
+		if (!run_next(&run, &line->record))
+			return;
+		line->event = line->buffer->kernel->events[line->record.event->index];
+	}
+}
+
 DEFINE_CLEANUP(struct layout *, layout_destroy)
 
 struct tcmd_error *layout_create(const struct style *style, struct layout **ret)
@@ -324,6 +345,8 @@ struct tcmd_error *layout_create(const struct style *style, struct layout **ret)
 		return error_nomem();
 	layout->style = style;
 	layout->opts = *style->opts;
+	for (unsigned int i = 0; i < ARRAY_SIZE(layout->thousandths); i++)
+		snprintf(layout->thousandths[i], sizeof(*layout->thousandths), "%03u", i);
 	layout->has_flags = layout->opts.latency_layout || layout->opts.flags_column;
 	for (size_t i = 0; i < style->kernel_count; i++) {
 		TRY(print_worker_create(style->kernels[i].printers, layout->kernels[0].printer,

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * A line is a copy of a record together with all that its text owes to other records. Lines can
- * therefore be formatted in any order, on any thread.
+ * therefore be formatted in any order, on any thread. One whose record owes nothing may also stand
+ * for the rest of its run (cursor/run.h).
  */
 #ifndef OUTPUT_REPORT_LINE_H
 #define OUTPUT_REPORT_LINE_H
@@ -12,12 +13,13 @@
 
 struct line {
 	struct tcmd_record record; /* its data pointer is set when the line is formatted */
+	uint32_t run_bytes; /* they follow the payload */
 	/* The rest is for text only. */
+	uint32_t exit_size; /* of the payload of a folded exit, which follows the line's own */
 	const struct buffer_style *buffer;
 	const struct event_style *event;
 	int64_t ts_diff;
 	uint64_t wakeup_ns;
-	uint32_t exit_size; /* of the payload of a folded exit, which follows the line's own */
 	uint16_t indent;
 	bool has_ts_diff;
 	bool has_wakeup;

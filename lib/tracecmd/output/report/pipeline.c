@@ -2,6 +2,7 @@
 #include "output/report/pipeline.h"
 
 #include "base/io.h"
+#include "cursor/run.h"
 #include "event/btf/source.h"
 #include "output/csv.h"
 #include "output/json.h"
@@ -24,18 +25,24 @@ static void format_batch(struct pool_job *job, unsigned int worker)
 
 	for (char *at = batch->lines.data; at < end;) {
 		struct line *line = (struct line *)(void *)at;
+		struct tcmd_record *record = &line->record;
 
-		at += line_bytes(line->record.size + line->exit_size);
+		at += line_bytes(record->size + line->exit_size + line->run_bytes);
+		if (likely(record->data))
+			record->data = line->payload;
 		if (likely(encoder.text)) {
-			layout_line(encoder.text, line, &batch->text);
+			layout_lines(encoder.text, line, &batch->text);
 			continue;
 		}
-		if (line->record.data)
-			line->record.data = line->payload;
-		if (encoder.json)
-			json_encode(encoder.json, &line->record, &batch->text);
-		else
-			csv_encode(encoder.csv, &line->record, &batch->text);
+
+		struct dat_page run = line->run_bytes ? run_open(record, line->run_bytes) : (struct dat_page){};
+
+		do {
+			if (encoder.json)
+				json_encode(encoder.json, record, &batch->text);
+			else
+				csv_encode(encoder.csv, record, &batch->text);
+		} while (run_next(&run, record));
 	}
 }
 

@@ -10,7 +10,7 @@
 #include "output/report/line.h"
 
 /* Small enough for a batch and its text to stay in a core's cache. */
-#define BATCH_BYTES (128u << 10)
+#define BATCH_BYTES (48u << 10)
 
 struct batch {
 	struct pool_job job;

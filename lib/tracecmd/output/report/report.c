@@ -3,6 +3,7 @@
 #include <tracereel/report.h>
 
 #include "base/opts.h"
+#include "cursor/run.h"
 #include "output/calls/calls.h"
 #include "output/csv.h"
 #include "output/report/pipeline.h"
@@ -19,24 +20,29 @@ struct report {
 	uint64_t ts_base; /* taken off every timestamp */
 	bool needs_ts_base;
 	bool settles_all; /* every line needs the serial pass, whatever its event */
+	bool has_runs;
 	uint64_t loss_notices; /* in the text so far */
 };
 
-static inline struct line *add_line(struct report *report, const struct tcmd_record *record)
+static inline struct line *add_line(struct report *report, const struct tcmd_record *record,
+				    bool owes_nothing)
 {
 	struct buf *lines = &report->pipeline.open->lines;
-	struct line *line = (struct line *)(void *)buf_reserve(lines, line_bytes(record->size));
+	uint32_t run_bytes = owes_nothing && report->has_runs ? cursor_pass_run(report->cursor) : 0;
+	size_t bytes = (size_t)record->size + run_bytes;
+	struct line *line = (struct line *)(void *)buf_reserve(lines, line_bytes(bytes));
 
 	if (unlikely(!line))
 		return NULL;
-	lines->len += line_bytes(record->size);
+	lines->len += line_bytes(bytes);
+	line->run_bytes = run_bytes;
 	line->record = *record;
 	line->record.ts -= MIN(report->ts_base, record->ts);
 	line->exit_size = 0;
 	line->indent = 0;
 	line->has_ts_diff = line->has_wakeup = false;
-	if (likely(record->size))
-		memcpy(line->payload, record->data, record->size);
+	if (likely(bytes))
+		memcpy(line->payload, record->data, bytes);
 	return line;
 }
 
@@ -79,7 +85,7 @@ static inline bool add_text_line(struct report *report, const struct tcmd_record
 		return !report->sequence.failed;
 	}
 
-	struct line *line = add_line(report, record);
+	struct line *line = add_line(report, record, event->role == LINE_PLAIN && !event->ordered);
 
 	if (unlikely(!line))
 		return false;
@@ -142,7 +148,7 @@ static struct tcmd_error *add_records(struct report *report)
 			report->ts_base = record->ts;
 			report->needs_ts_base = false;
 		}
-		if (unlikely(is_text ? !add_text_line(report, record) : !add_line(report, record)))
+		if (unlikely(is_text ? !add_text_line(report, record) : !add_line(report, record, record->kind == TCMD_RECORD_EVENT)))
 			return error_nomem();
 		if (unlikely(pipeline->open->lines.len >= BATCH_BYTES))
 			TRY(pipeline_submit(pipeline));
@@ -262,6 +268,7 @@ static struct tcmd_error *run(struct report *report, int fd)
 	TRY(pipeline_write(&report->pipeline, &text));
 	if (is_text && opts->wakeup_latency)
 		TRY(wakeups_open(&report->sequence.wakeups, cursor));
+	report->has_runs = cursor_has_runs(cursor) && !report->settles_all && !opts->align_ts;
 	TRY(add_records(report));
 	wakeups_print_summary(&report->sequence.wakeups, &text);
 	TRY(pipeline_write(&report->pipeline, &text));
@@ -277,6 +284,7 @@ struct tcmd_error *tcmd_report(struct tcmd_cursor *cursor, const struct tcmd_rep
 	struct tcmd_error *err = OPTS_LOAD(&report.opts, opts) ?: run(&report, fd);
 
 	cursor_read_early(cursor, NULL);
+	cursor_end_runs(cursor);
 	pipeline_deinit(&report.pipeline);
 	sequence_deinit(&report.sequence);
 	style_deinit(&report.style);

@@ -1,0 +1,87 @@
+// SPDX-License-Identifier: MIT
+#include "cursor/run.h"
+
+enum run_use {
+	RUN_ENDS,
+	RUN_GOES_ON,
+	RUN_TEACHES,
+};
+
+bool cursor_has_runs(const struct tcmd_cursor *cursor)
+{
+	return !cursor->feed && !cursor->stage.push && !cursor->is_wide &&
+	       !cursor->selection.filters;
+}
+
+static __attribute__((noinline)) bool admit(struct scope *scope, const struct tcmd_event *event)
+{
+	if (!event_layout(event)->has_usual_start ||
+	    (!scope->run_uses && !(scope->run_uses = calloc(UINT16_MAX + 1, 1))))
+		return false;
+	scope->run_uses[event->id] = tasks_event_teaches(event) ? RUN_TEACHES : RUN_GOES_ON;
+	return true;
+}
+
+/* The byte order is a constant here. */
+static inline void pass_records(struct stream *stream, uint64_t last_raw_ts, bool big_endian)
+{
+	const struct scope *scope = stream->scope;
+	const uint8_t *uses = scope->run_uses, *end = stream->page.next;
+	const int32_t pid = stream->head.pid;
+	struct dat_page page = stream->page;
+	struct dat_record record;
+	uint64_t raw_ts = page.ts, count = 0;
+
+	page.big_endian = big_endian;
+	while (dat_page_next(&page, &record) && record.ts - raw_ts <= last_raw_ts - raw_ts &&
+	       record.size >= 8 && dat_record_pid(&record, big_endian) == pid) {
+		uint16_t id = dat_record_event_id(&record, big_endian);
+
+		if (uses[id] == RUN_ENDS)
+			break;
+		if (uses[id] == RUN_TEACHES)
+			tasks_learn_record(scope->tasks, scope->catalog->by_id[id], record.data,
+					   record.size);
+		raw_ts = record.ts;
+		end = page.next;
+		count++;
+	}
+	stream->page.next = end;
+	stream->page.ts = raw_ts;
+	stream->ordinal += count;
+}
+
+__attribute__((flatten)) uint32_t cursor_pass_run(struct tcmd_cursor *cursor)
+{
+	struct stream *stream = cursor->current;
+	const struct tcmd_record *head = &stream->head;
+	const uint8_t *start = stream->page.next;
+	struct scope *scope = stream->scope;
+
+	/* Where the clock has stepped back, or a name may yet be learnt, each record is looked at. */
+	if (unlikely(stream->picky || !head->event || head->ts != stream->key ||
+		     head->raw_ts != stream->raw_key || head->raw_ts >= stream->owner.until_ts ||
+		     stream->table_name == &tasks_unknown || dat_clock_scales(stream->clock)))
+		return 0;
+	if (unlikely(!scope->run_uses || !scope->run_uses[head->event_id]) &&
+	    !admit(scope, head->event))
+		return 0;
+
+	uint64_t last_key = MIN(merge_winner_limit(&cursor->merge), cursor->limit);
+	uint64_t last_raw_ts =
+		head->raw_ts + MIN(last_key - head->ts, stream->owner.until_ts - 1 - head->raw_ts);
+
+	if (stream->page.big_endian)
+		pass_records(stream, last_raw_ts, true);
+	else
+		pass_records(stream, last_raw_ts, false);
+	cursor->named_ts = stream->raw_key = stream->page.ts;
+	cursor->last_key = stream->key += stream->page.ts - head->raw_ts;
+	return (uint32_t)(stream->page.next - start);
+}
+
+void cursor_end_runs(struct tcmd_cursor *cursor)
+{
+	vec_for_each(scope, &cursor->selection.scopes)
+		free(take_ptr((*scope)->run_uses));
+}

@@ -1,0 +1,54 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * A run is some records that follow one another both in a page and in the merge, and are of one
+ * task. The cursor passes over one far more quickly than it yields the records, and any thread
+ * can then decode a copy of it.
+ */
+#ifndef CURSOR_RUN_H
+#define CURSOR_RUN_H
+
+#include "cursor/cursor.h"
+
+/* Whether every record that leaves the merge is yielded, as it stands. */
+bool cursor_has_runs(const struct tcmd_cursor *cursor);
+
+/*
+ * Passes over the run that goes on from the current record, an event. A run holds only those
+ * types of event that this has been called for.
+ *
+ * Return: its bytes, which begin directly after the current payload.
+ */
+uint32_t cursor_pass_run(struct tcmd_cursor *cursor);
+
+/* Whoever has passed runs calls this at the end. It forgets those types. */
+void cursor_end_runs(struct tcmd_cursor *cursor);
+
+/* @first has its payload at @data, with the run's @bytes after it. */
+static inline struct dat_page run_open(const struct tcmd_record *first, uint32_t bytes)
+{
+	const uint8_t *start = (const uint8_t *)first->data + first->size;
+
+	return (struct dat_page){ start, start + bytes, first->raw_ts,
+				  .big_endian = first->event->catalog->big_endian };
+}
+
+/* Turns @record into the next of its run. Return: false if it was the last. */
+static inline bool run_next(struct dat_page *run, struct tcmd_record *record)
+{
+	struct dat_record next;
+
+	if (!dat_page_next(run, &next))
+		return false;
+	record->ts += next.ts - record->raw_ts;
+	record->raw_ts = next.ts;
+	record->ordinal++;
+	record->lost = 0;
+	record->data = next.data;
+	record->size = next.size;
+	record->event_id = dat_record_event_id(&next, run->big_endian);
+	record->event = record->event->catalog->by_id[record->event_id];
+	record->flags = next.data[2];
+	return true;
+}
+
+#endif
