@@ -27,3 +27,8 @@ def bench_short_cut(bench):
     peer = bench.stock("split", "-i", inputs.mixed(bench), "-o", "stock-cut", *window)
     cut = bench.time(TRACE_CMD, "split", "-i", path, "-o", "cut", *window)
     bench.speedup("cut out 100 ms", peer, cut, at_least=3)
+
+
+def bench_many_recordings(bench):
+    merge = bench.time(TRACE_CMD, "merge", "-o", "thirty.dat", *inputs.recordings(bench, 30))
+    bench.row("merge of 30 recordings: memory", merge.memory, "MB", at_most=100)

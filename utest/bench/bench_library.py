@@ -46,7 +46,7 @@ def bench_iterate_events(bench):
 def bench_python(bench):
     path = inputs.mixed(bench)
     report = bench.stock("report", "-i", path)
-    for what, script, target in [("every table", TABLES, 15), ("iteration", ITERATION, 5)]:
+    for what, script, target in [("every table", TABLES, 25), ("iteration", ITERATION, 5)]:
         cost = bench.time(sys.executable, "-c", script, path, env=PYTHON_PACKAGE)
         bench.speedup(f"Python: {what}, against stock's report", report, cost, at_least=target)
 

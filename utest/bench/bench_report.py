@@ -1,6 +1,6 @@
 """How fast report is against stock, and how it grows with events and CPUs."""
 
-from harness import TRACE_CMD
+from harness import TRACE_CMD, ours
 from harness.paths import TRACES
 from harness.workloads import mixed_trace
 
@@ -17,17 +17,22 @@ def report(bench, *words):
 def bench_text(bench):
     mixed = inputs.mixed(bench)
     peer, text = bench.stock("report", mixed), report(bench, mixed)
-    bench.speedup("report of mixed.dat", peer, text, 20)
+    bench.speedup("report of mixed.dat", peer, text, 35)
+    bench.against_new_stock(text, "report", mixed)
     bench.row("  its memory", text.memory, "MB", at_most=MOST_MB)
-    bench.speedup("  with --threads 1", peer, report(bench, "--threads", 1, mixed), 12)
-    for form, target in ("json", 0.5), ("csv", None):
+    bench.speedup("  with --threads 1", peer, report(bench, "--threads", 1, mixed), 20)
+    share = bench.busiest_share(TRACE_CMD, "report", "--threads", 16, mixed)
+    bench.row("  the busiest of 16 threads", 100 * share, "%", at_most=12)
+    for form, target in ("json", 0.5), ("csv", 0.85):
         cost = report(bench, "--format", form, mixed)
         bench.speedup(f"  --format {form}, against our text", text, cost, target)
 
 
 def bench_graph(bench):
     graph = inputs.graph(bench)
-    bench.speedup("report of graph.dat", bench.stock("report", graph), report(bench, graph), 10)
+    text = report(bench, graph)
+    bench.speedup("report of graph.dat", bench.stock("report", graph), text, 10)
+    bench.against_new_stock(text, "report", graph)
 
 
 def bench_selection(bench):
@@ -58,3 +63,16 @@ def bench_growth(bench):
     bench.row("report of 256 CPUs against 4: time", wide.wall / narrow.wall, at_most=2)
     bench.row("  its memory", wide.memory, "MB", at_most=MOST_MB)
     bench.row("  the memory for 512 CPUs", wider.memory, "MB", at_most=MOST_MB)
+
+
+def bench_many_buffers(bench):
+    apart, together = (report(bench, made(bench)) for made in (inputs.in_sequence, inputs.interleaved))
+    detail = f"{together.cpu:.1f} s against {apart.cpu:.1f} s, {together.memory:.0f} MB"
+    what = "ten interleaved buffers against ten in sequence: CPU"
+    bench.row(what, together.cpu / apart.cpu, at_most=1.3, detail=detail)
+
+
+def bench_many_pieces(bench):
+    ours("split", "-i", inputs.mixed(bench), "-r", "-e", 32700, "-o", bench.scratch / "hundredth")
+    cost = report(bench, *sorted(bench.scratch.glob("hundredth.*")))
+    bench.row("report of 100 pieces: memory", cost.memory, "MB", at_most=MOST_MB)

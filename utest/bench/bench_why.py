@@ -24,3 +24,12 @@ def bench_growth(bench):
     few, many = cost(3_250_000), cost(32_500_000)
     bench.row("why of ten times the events: time", many.wall / few.wall, at_most=11)
     bench.row("  its memory", many.memory, "MB", at_most=MOST_MB)
+
+
+def bench_window(bench):
+    report = bench.time(TRACE_CMD, "report", inputs.mixed(bench))
+    window = ["--from", "+540s", "--to", "+540.1s", inputs.in_sequence(bench)]
+    for command in ("summary", "why"):
+        cost = bench.time(TRACE_CMD, command, *window)
+        what = f"{command} of 100 ms in ten times that, against our report"
+        bench.row(what, cost.wall / report.wall, at_most=0.33, detail=f"{cost.wall:.3f} s")

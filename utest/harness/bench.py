@@ -5,13 +5,16 @@ usage: make bench [BENCH='WORD...']    only those whose file or name holds one o
 A figure is a ratio to a peer measured in the same run, so that it holds across machines.
 """
 
+import contextlib
 import importlib
 import shutil
 import subprocess
 import sys
 import time
 from dataclasses import dataclass
+from pathlib import Path
 
+from .debian import new_stock_words
 from .paths import BUILD, ROOT, STOCK, TRACES
 from .process import run
 
@@ -62,6 +65,26 @@ class Bench:
         if key not in self._stock_costs:
             self._stock_costs[key] = self.time(STOCK, *key)
         return self._stock_costs[key]
+
+    def against_new_stock(self, ours, *words):
+        """Print the speed-up over trace-cmd 3.4 too, if the long tests have left its tree."""
+        if program := new_stock_words():
+            self.speedup("  against trace-cmd 3.4", self.time(*program, *words), ours)
+
+    def busiest_share(self, *words):
+        """The part of a command's CPU time that its busiest thread takes, in the best of five runs."""
+        shares = []
+        for _ in range(5):
+            times = {}
+            with subprocess.Popen(list(map(str, words)), stdout=subprocess.DEVNULL) as process:
+                while process.poll() is None:
+                    for path in Path(f"/proc/{process.pid}/task").glob("*/schedstat"):
+                        with contextlib.suppress(OSError):
+                            times[path] = int(path.read_text().split()[0])
+                    time.sleep(0.002)
+            assert process.returncode == 0
+            shares.append(max(times.values()) / sum(times.values()))
+        return min(shares)
 
     def row(self, what, value, unit="x", at_least=None, at_most=None, detail=""):
         """Print a figure beside its target."""

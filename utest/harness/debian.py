@@ -43,3 +43,11 @@ def new_stock(*words, **options):
     """
     preload = f"LD_PRELOAD={ZEROED_MALLOC}"
     return run_in_tree(debian_tree("unstable"), "env", preload, "trace-cmd", *words, **options)
+
+
+def new_stock_words():
+    """The command line that starts that trace-cmd, for timing. None until its tree is built."""
+    found = run(ROOT / "utest/tools/debian-tree", "--cached", "unstable", *PACKAGES, status=None)
+    if found.status:
+        return None
+    return [ROOT / "utest/tools/with-userland", found.out.strip(), "trace-cmd"]

@@ -2,6 +2,7 @@
 #include "trace-dat/meta/blocks.h"
 
 #include "trace-dat/page/codec.h"
+#include "trace-dat/meta/format_set.h"
 #include "trace-dat/meta/lists.h"
 
 #define FTRACE_SYSTEM "ftrace"
@@ -305,17 +306,45 @@ static struct tcmd_error *keep_packed(const struct dat_block *block, struct byte
 	return NULL;
 }
 
-struct tcmd_error *dat_block_parse_packed(const struct dat_block *block, struct bytes *in,
+static struct tcmd_error *unpack_block(const struct dat_block *block, struct bytes *in,
 					  enum dat_compression compression, struct dat_meta *meta)
 {
 	cleanup_buf struct buf plain = {};
 
-	if (block->id == DAT_OPT_KALLSYMS || block->id == DAT_OPT_BTF)
-		return keep_packed(block, in, compression, meta);
 	TRY(dat_parse_packed(in, compression, &plain));
 
 	struct bytes unpacked = bytes_over(plain.data, plain.len, in->big_endian, in->what);
 
 	TRY(dat_block_parse(block, &unpacked, meta));
 	return bytes_left(&unpacked) ? bytes_corrupt(&unpacked, "stray bytes follow it") : NULL;
+}
+
+static struct tcmd_error *unpack_formats(const struct dat_block *block, struct bytes *in,
+					 enum dat_compression compression, struct dat_meta *meta)
+{
+	struct bytes ahead = *in;
+	struct dat_span packed = {};
+	size_t first = meta->format_count;
+	uint32_t plain_bytes;
+	bool is_known;
+
+	TRY(take_packed(&ahead, &packed, &plain_bytes));
+	/* With the sizes before it, which damage may have changed alone. */
+	packed = (struct dat_span){ (const char *)in->at, bytes_left(in) - bytes_left(&ahead) };
+	TRY(dat_format_set_recall(meta, packed, &is_known));
+	if (is_known) {
+		*in = ahead;
+		return NULL;
+	}
+	TRY(unpack_block(block, in, compression, meta));
+	dat_format_set_remember(meta, packed, first);
+	return NULL;
+}
+
+struct tcmd_error *dat_block_parse_packed(const struct dat_block *block, struct bytes *in,
+					  enum dat_compression compression, struct dat_meta *meta)
+{
+	if (block->id == DAT_OPT_KALLSYMS || block->id == DAT_OPT_BTF)
+		return keep_packed(block, in, compression, meta);
+	return (block->id == DAT_OPT_EVENT_FORMATS ? unpack_formats : unpack_block)(block, in, compression, meta);
 }

@@ -24,6 +24,19 @@ struct dat_span dat_span_copy(const void *data, size_t size);
 struct dat_span dat_span_share(struct dat_span span);
 void dat_span_free(struct dat_span span);
 
+static inline struct dat_format dat_format_share(struct dat_format format)
+{
+	dat_span_share((struct dat_span){ format.system });
+	dat_span_share(format.text);
+	return format;
+}
+
+static inline void dat_format_free(struct dat_format format)
+{
+	dat_span_free((struct dat_span){ format.system });
+	dat_span_free(format.text);
+}
+
 static inline bool dat_span_equal(struct dat_span a, struct dat_span b)
 {
 	return a.size == b.size && (!a.size || memcmp(a.data, b.data, a.size) == 0);

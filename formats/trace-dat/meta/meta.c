@@ -4,6 +4,7 @@
 #include <sys/random.h>
 
 #include "base/cleanup.h"
+#include "trace-dat/meta/format_set.h"
 #include "trace-dat/meta/lists.h"
 #include "trace-dat/meta/options.h"
 #include "trace-dat/meta/text.h"
@@ -69,18 +70,11 @@ void dat_meta_destroy(struct dat_meta *meta)
 	free(meta);
 }
 
-static struct dat_span system_of(const struct dat_format *format)
-{
-	return (struct dat_span){ format->system, strlen(format->system) };
-}
-
 static struct tcmd_error *share_format(struct dat_meta *meta, const struct dat_format *format)
 {
 	if (!dat_list_reserve(&meta->formats, meta->format_count, sizeof(*format)))
 		return error_nomem();
-	dat_span_share(system_of(format));
-	dat_span_share(format->text);
-	meta->formats[meta->format_count++] = *format;
+	meta->formats[meta->format_count++] = dat_format_share(*format);
 	return NULL;
 }
 
@@ -233,10 +227,9 @@ struct tcmd_error *dat_meta_add_format(struct dat_meta *meta, const char *system
 
 void dat_meta_clear_formats(struct dat_meta *meta)
 {
-	for (size_t i = 0; i < meta->format_count; i++) {
-		dat_span_free(system_of(&meta->formats[i]));
-		dat_span_free(meta->formats[i].text);
-	}
+	for (size_t i = 0; i < meta->format_count; i++)
+		dat_format_free(meta->formats[i]);
+	dat_format_set_release(take_ptr(meta->format_set));
 	free(take_ptr(meta->formats));
 	meta->format_count = 0;
 }

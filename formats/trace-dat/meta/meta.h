@@ -84,6 +84,7 @@ struct dat_meta {
 	size_t blob_count;
 
 	struct dat_text *texts[DAT_TEXT_COUNT]; /* private; see dat_meta_text() */
+	struct dat_format_set *format_set; /* private; see format_set.h */
 };
 
 /*

@@ -3,8 +3,12 @@
 #include "analyze/analysis.h"
 #include "analyze/catalogs.h"
 #include "cursor/cursor.h"
+#include "cursor/partition.h"
 #include "private/analysis.h"
 #include "private/parse.h"
+
+#define FIRST_MARGIN_RECORDS 125000
+#define MARGIN_GROWTH 8
 
 #define ANALYSES(X) \
 	X(summary)  \
@@ -53,28 +57,65 @@ const char *tcmd_analysis_table_name(const char *name, size_t index)
 	return NULL;
 }
 
+static struct tcmd_error *run_once(const struct analysis *analysis, struct analysis_run *run)
+{
+	TRY(result_create(analysis->tables, &run->result));
+	run->result->is_ns = tcmd_reader_ts_is_ns(run->cursor->readers[0]);
+	if (analysis_option(run, "calendar"))
+		TRY(calendar_open(run->cursor, &run->result->calendar));
+	TRY(analysis->run(run));
+	if (run->result->failed)
+		return error_nomem();
+	return run->cursor->errors.failure ? tcmd_cursor_error(run->cursor) : NULL;
+}
+
+/* Reads ever more around the window, until the analysis has enough. Leaves no result if that is all. */
+static struct tcmd_error *run_near_window(const struct analysis *analysis, struct analysis_run *run)
+{
+	struct tcmd_cursor *cursor = run->cursor;
+	const struct window window = { cursor->selection.from_ts, cursor->selection.to_ts };
+
+	for (uint64_t margin = FIRST_MARGIN_RECORDS;; margin *= MARGIN_GROWTH) {
+		struct window reach = partition_around(cursor->readers, cursor->reader_count, window, margin);
+		bool needs_more = false;
+		struct analysis_run near = { cursor, run->options, NULL, &reach, &needs_more };
+
+		if (window_is_all(reach))
+			return NULL;
+
+		struct tcmd_error *err = run_once(analysis, &near);
+
+		run->result = near.result;
+		if (err)
+			return err;
+		if (!needs_more) {
+			notice_info(cursor->readers[0]->opts.observer,
+				    "only the events near the window were read, so tasks that have none there are left out; --no-index reads all");
+			return NULL;
+		}
+		tcmd_result_destroy(take_ptr(run->result));
+		cursor_start_over(cursor);
+	}
+}
+
 struct tcmd_error *tcmd_analyze(struct tcmd_cursor *cursor, const char *name,
 				const char *const *options, struct tcmd_result **ret)
 {
-	cleanup_with(tcmd_result_destroy) struct tcmd_result *result = NULL;
+	struct analysis_run run = { cursor, options };
 	const struct analysis *analysis;
+	struct tcmd_error *err = NULL;
 
 	TRY(find_analysis(name, &analysis));
 	TRY(analysis_check_options(analysis, options));
 	if (!analysis->takes_latency_text)
 		TRY(refuse_latency_text(cursor));
-	TRY(result_create(analysis->tables, &result));
-	result->is_ns = tcmd_reader_ts_is_ns(cursor->readers[0]);
-
-	struct analysis_run run = { cursor, options, result };
-
-	if (analysis_option(&run, "calendar"))
-		TRY(calendar_open(cursor, &result->calendar));
-	TRY(analysis->run(&run));
-	if (result->failed)
-		return error_nomem();
-	if (cursor->errors.failure)
-		return tcmd_cursor_error(cursor);
-	*ret = take_ptr(result);
-	return NULL;
+	if (analysis->may_read_near && analysis->may_read_near(&run) && !cursor->started && !cursor->stage.push)
+		err = run_near_window(analysis, &run);
+	if (!err && !run.result)
+		err = run_once(analysis, &run);
+	if (err)
+		tcmd_result_destroy(run.result);
+	else
+		*ret = run.result;
+	return err;
 }

@@ -70,7 +70,10 @@ struct tcmd_error *analysis_count_option(const struct analysis_run *run, const c
 struct tcmd_error *analysis_model(const struct analysis_run *run, const struct model_opts *opts,
 				  struct model **ret)
 {
-	TRY(model_create(run->cursor, opts, ret));
+	struct model_opts own = *opts;
+
+	own.reach = run->reach;
+	TRY(model_create(run->cursor, &own, ret));
 	run->result->has_machines = model_machine(*ret, 1);
 	return NULL;
 }

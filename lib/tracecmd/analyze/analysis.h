@@ -10,6 +10,8 @@ struct analysis_run {
 	struct tcmd_cursor *cursor;
 	const char *const *options; /* all have known names */
 	struct tcmd_result *result;
+	const struct window *reach; /* NULL: the whole trace is read */
+	bool *needs_more; /* with a reach: set it to be run again, with a wider one */
 };
 
 struct analysis {
@@ -17,6 +19,8 @@ struct analysis {
 	const char *const *options; /* "NAME=" or "NAME", ending with NULL; may be NULL */
 	const struct table_def *const *tables; /* in the order shown, ending with NULL */
 	bool takes_latency_text; /* it has something to say of a file that holds no events */
+	/* Whether the events near the window may be enough. If NULL, they never are. */
+	bool (*may_read_near)(const struct analysis_run *run);
 	struct tcmd_error *(*run)(const struct analysis_run *run);
 };
 

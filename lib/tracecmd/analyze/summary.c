@@ -432,6 +432,8 @@ static struct tcmd_error *summarise(const struct analysis_run *run)
 		if (event->is_wanted)
 			count_record(&summary, event);
 	}
+	if (run->reach)
+		*run->needs_more = model_may_lack_start(summary.model, model_window(summary.model).from_ts);
 	for (size_t i = 0; i < run->cursor->reader_count; i++)
 		add_machines(&summary, run->cursor->readers[i]);
 	add_totals(&summary);
@@ -442,6 +444,13 @@ static struct tcmd_error *summarise(const struct analysis_run *run)
 	return model_error(summary.model);
 }
 
+/* A silent task must not be missing from a sum, or where it was asked for. */
+static bool lists_threads_as_they_come(const struct analysis_run *run)
+{
+	return !analysis_option(run, "tasks") && !run->cursor->selection.limits_tasks &&
+	       str_equal(analysis_option(run, "by") ?: "thread", "thread");
+}
+
 const struct analysis summary_analysis = {
 	"summary",
 	.options = (const char *const[]){ "tasks=", "by=", NULL },
@@ -449,5 +458,6 @@ const struct analysis summary_analysis = {
 						     &summary_breaks, &summary_types, &summary_cpus,
 						     &summary_tasks, NULL },
 	.takes_latency_text = true,
+	.may_read_near = lists_threads_as_they_come,
 	.run = summarise,
 };

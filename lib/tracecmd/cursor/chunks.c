@@ -117,6 +117,14 @@ static void release_slot(struct chunk_queue *queue)
 	queue->busy_slots--;
 }
 
+/* No slot is busy. */
+static enum supply_result end_stream(struct chunk_queue *queue)
+{
+	for (unsigned int i = 0; i < MAX_SLOTS; i++)
+		free(take_ptr(queue->slots[i].pages));
+	return SUPPLY_NOTHING;
+}
+
 static enum supply_result skip_chunk(struct chunk_queue *queue, struct supply_item *ret)
 {
 	ret->summary = queue->source->chunks[queue->next_chunk++].summary;
@@ -142,7 +150,7 @@ static enum supply_result next_chunk(struct stream *stream, struct supply_item *
 	if (queue->busy_slots && queue->slots[queue->first_slot].chunk < queue->next_chunk)
 		release_slot(queue);
 	if (queue->next_chunk == queue->source->chunk_count)
-		return SUPPLY_NOTHING;
+		return end_stream(queue);
 	plan_ahead(stream, queue);
 
 	struct slot *slot = &queue->slots[queue->first_slot];
@@ -165,7 +173,7 @@ static enum supply_result next_slice(struct stream *stream, struct supply_item *
 	struct chunks *shared = queue->shared;
 
 	if (queue->next_chunk == source->chunk_count)
-		return SUPPLY_NOTHING;
+		return end_stream(queue);
 	if (!queue->slice_offset && may_skip(stream, queue, queue->next_chunk))
 		return skip_chunk(queue, ret);
 
@@ -209,15 +217,62 @@ static void report_damaged_chunk(struct stream *stream)
 static const struct supply whole_chunks = { next_chunk, report_damaged_chunk };
 static const struct supply sliced_chunks = { next_slice, report_damaged_chunk };
 
-static struct tcmd_error *share_budget(struct chunks *chunks)
+/* Where a stream begins or ceases to need room for a chunk. */
+struct edge {
+	uint64_t key;
+	int64_t bytes;
+};
+
+static int compare_edges(const void *left, const void *right)
+{
+	const struct edge *a = left, *b = right;
+
+	return a->key != b->key ? (a->key > b->key) - (a->key < b->key) : (a->bytes < b->bytes) - (a->bytes > b->bytes);
+}
+
+static uint64_t end_key(const struct stream *stream, const struct dat_stream *source)
+{
+	uint64_t raw_ts = 0;
+
+	for (size_t i = 0; i < source->chunk_count; i++) {
+		if (!stream->start_key || !source->chunks[i].summary)
+			return UINT64_MAX;
+		raw_ts = MAX(raw_ts, source->chunks[i].summary->max_ts);
+	}
+	return MAX(dat_clock_correct(stream->clock, source->cpu, raw_ts), stream->start_key);
+}
+
+/* The most that one chunk of each stream takes at a time: the pieces of a recording take turns. */
+static struct tcmd_error *find_peak(const struct chunks *chunks, const struct stream *streams, uint64_t *ret)
+{
+	cleanup_free struct edge *edges = calloc(2 * chunks->count + 1, sizeof(*edges));
+	uint64_t bytes = 0;
+
+	if (!edges)
+		return error_nomem();
+	for (size_t i = 0; i < chunks->count; i++) {
+		const struct dat_stream *source = chunks->queues[i].source;
+
+		edges[2 * i] = (struct edge){ streams[i].start_key, source->max_plain_bytes };
+		edges[2 * i + 1] = (struct edge){ end_key(&streams[i], source), -(int64_t)source->max_plain_bytes };
+	}
+	qsort(edges, 2 * chunks->count, sizeof(*edges), compare_edges);
+	for (size_t i = 0; i < 2 * chunks->count; i++) {
+		bytes += (uint64_t)edges[i].bytes;
+		*ret = MAX(*ret, bytes);
+	}
+	return NULL;
+}
+
+static struct tcmd_error *share_budget(struct chunks *chunks, const struct stream *streams)
 {
 	uint64_t total = 0, pages = 0;
 	uint32_t largest = 1;
 
+	TRY(find_peak(chunks, streams, &total));
 	for (size_t i = 0; i < chunks->count; i++) {
 		const struct dat_stream *source = chunks->queues[i].source;
 
-		total += source->max_plain_bytes;
 		pages += source->format.page_bytes;
 		largest = MAX(largest, source->max_plain_bytes);
 	}
@@ -259,7 +314,7 @@ struct tcmd_error *chunks_create(struct stream *streams, const struct dat_stream
 					      .source = sources[i],
 					      .track = namer_track_of(streams[i].namer, sources[i]),
 					      .reported_chunk = SIZE_MAX };
-	TRY(share_budget(chunks));
+	TRY(share_budget(chunks, streams));
 	for (size_t i = 0; i < count; i++) {
 		streams[i].supply = chunks->slices > 1 ? &sliced_chunks : &whole_chunks;
 		streams[i].supply_state = &chunks->queues[i];

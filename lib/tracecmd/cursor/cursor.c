@@ -100,9 +100,11 @@ static inline __attribute__((always_inline)) void decode_event(struct tcmd_curso
 	struct tcmd_record *record = &stream->head;
 	struct scope *scope = stream->scope;
 	const struct tcmd_event *event = catalog_event_by_id(scope->catalog, record->event_id);
+	/* That byte spares two looks into memory that many catalogs do not keep in the cache. */
+	enum run_use use = scope_run_use(scope, record->event_id);
 
 	record->event = event;
-	if (likely(!event || (event_layout(event)->has_usual_start && record->size >= 8))) {
+	if (likely(!event || ((use || event_layout(event)->has_usual_start) && record->size >= 8))) {
 		decode_usual_start(record, stream->format.big_endian);
 	} else {
 		const struct event_layout *layout = event_layout(event);
@@ -116,7 +118,7 @@ static inline __attribute__((always_inline)) void decode_event(struct tcmd_curso
 		     stream->table_name == &tasks_unknown))
 		stream->table_name = look_up_name(cursor, scope, record->pid);
 	record->comm = stream->table_name->text;
-	if (likely(event))
+	if (use != RUN_GOES_ON && event)
 		tasks_learn(scope->tasks, event, record->data, record->size);
 }
 

@@ -5,7 +5,7 @@
 
 #include "base/cleanup.h"
 #include "base/error.h"
-#include "base/util.h"
+#include "base/vec.h"
 #include "cursor/reader.h"
 #include "trace-dat/read/file.h"
 
@@ -73,8 +73,19 @@ struct tcmd_error *partition_count_before(struct tcmd_reader *reader, uint64_t t
 
 struct piece {
 	uint64_t ts;
-	uint64_t bytes;
+	uint32_t bytes, records;
 };
+
+/* The chunks of some indexed files, in the order of their first records. */
+struct pieces {
+	VEC(struct piece) all;
+	uint64_t bytes, records;
+};
+
+static void pieces_deinit(struct pieces *pieces)
+{
+	vec_deinit(&pieces->all);
+}
 
 static int compare_pieces(const void *left, const void *right)
 {
@@ -83,57 +94,96 @@ static int compare_pieces(const void *left, const void *right)
 	return (a->ts > b->ts) - (a->ts < b->ts);
 }
 
-static size_t cut(struct piece *pieces, size_t count, uint64_t total_bytes, uint64_t *starts,
-		  size_t most)
+/* Return: false without memory. */
+static bool list_pieces(struct tcmd_reader *const *readers, size_t reader_count, struct pieces *ret)
 {
-	uint64_t before = 0;
-	size_t made = 1;
+	for (struct tcmd_reader *const *reader = readers; reader < readers + reader_count; reader++) {
+		size_t count;
 
-	qsort(pieces, count, sizeof(*pieces), compare_pieces);
-	for (size_t i = 0; i < count && made < most; before += pieces[i++].bytes) {
-		/* A window must not end at time 0, which stands for no limit. */
-		if (before >= total_bytes / most * made && pieces[i].ts > MAX(starts[made - 1], 1))
-			starts[made++] = pieces[i].ts;
+		for (const struct dat_stream *stream = dat_file_streams(reader_file(*reader), &count);
+		     count--; stream++) {
+			if (!vec_reserve(&ret->all, ret->all.count + stream->chunk_count + 1))
+				return false;
+			for (size_t i = 0; i < stream->chunk_count; i++) {
+				const struct dat_chunk *chunk = &stream->chunks[i];
+
+				if (chunk->summary->records)
+					ret->all.items[ret->all.count++] = (struct piece){
+						corrected(*reader, stream, chunk->summary->min_ts),
+						chunk->plain_bytes, chunk->summary->records };
+				ret->records += chunk->summary->records;
+			}
+			ret->bytes += stream->plain_bytes;
+		}
 	}
-	return made;
+	if (ret->all.count)
+		qsort(ret->all.items, ret->all.count, sizeof(*ret->all.items), compare_pieces);
+	return true;
+}
+
+static bool is_indexed(struct tcmd_reader *reader)
+{
+	return reader_file(reader) && dat_file_info(reader_file(reader))->indexed;
 }
 
 struct tcmd_error *tcmd_reader_divide(struct tcmd_reader *reader, uint64_t *starts, size_t most,
 				      size_t *ret_count)
 {
-	const struct dat_file *file = reader_file(reader);
+	__attribute__((cleanup(pieces_deinit))) struct pieces pieces = {};
+	uint64_t before = 0;
+	size_t made = 1;
 
 	if (!most)
 		return error_new(INVALID, "a trace cannot be divided into no windows");
-	starts[0] = 0;
-	*ret_count = 1;
-	if (!file || !dat_file_info(file)->indexed)
-		return NULL;
-
-	size_t stream_count, chunk_count = 0, filled = 0;
-	const struct dat_stream *streams = dat_file_streams(file, &stream_count);
-	uint64_t total_bytes = 0;
-
-	for (size_t i = 0; i < stream_count; i++) {
-		chunk_count += streams[i].chunk_count;
-		total_bytes += streams[i].plain_bytes;
-	}
-
-	cleanup_free struct piece *pieces = calloc(chunk_count + 1, sizeof(*pieces));
-
-	if (!pieces)
+	if (is_indexed(reader) && !list_pieces(&reader, 1, &pieces))
 		return error_nomem();
-	for (const struct dat_stream *stream = streams; stream_count--; stream++) {
-		for (size_t i = 0; i < stream->chunk_count; i++) {
-			const struct dat_chunk *chunk = &stream->chunks[i];
-
-			if (chunk->summary->records)
-				pieces[filled++] =
-					(struct piece){ corrected(reader, stream,
-								  chunk->summary->min_ts),
-							chunk->plain_bytes };
-		}
+	starts[0] = 0;
+	vec_for_each(piece, &pieces.all) {
+		/* A window must not end at time 0, which stands for no limit. */
+		if (made < most && before >= pieces.bytes / most * made && piece->ts > MAX(starts[made - 1], 1))
+			starts[made++] = piece->ts;
+		before += piece->bytes;
 	}
-	*ret_count = cut(pieces, filled, total_bytes, starts, most);
+	*ret_count = made;
 	return NULL;
+}
+
+/* The one clock of the kernel's that is set back. */
+static bool may_step(const struct tcmd_reader *reader)
+{
+	for (size_t i = 0; i < reader->meta->buffer_count; i++) {
+		if (str_equal(reader->buffers[i].clock, "tai"))
+			return true;
+	}
+	return false;
+}
+
+struct window partition_around(struct tcmd_reader *const *readers, size_t count, struct window window,
+			       uint64_t margin_records)
+{
+	__attribute__((cleanup(pieces_deinit))) struct pieces pieces = {};
+	uint64_t before = 0, after = 0, within = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		if (!is_indexed(readers[i]) || readers[i]->opts.no_index || may_step(readers[i]))
+			return WINDOW_ALL;
+	}
+	if (window_is_all(window) || !list_pieces(readers, count, &pieces))
+		return WINDOW_ALL;
+
+	const struct piece *all = pieces.all.items;
+	size_t first = 0, end;
+
+	while (first < pieces.all.count && all[first].ts < window.from_ts)
+		first++;
+	for (end = first; end < pieces.all.count && all[end].ts <= window.to_ts; end++)
+		within += all[end].records;
+	while (first && before < margin_records)
+		before += all[--first].records;
+	while (end < pieces.all.count && after < margin_records)
+		after += all[end++].records;
+	/* A small trace is read whole, which leaves nothing in doubt. */
+	if (MAX(before + within + after, 2 * margin_records) > pieces.records / 2)
+		return WINDOW_ALL;
+	return (struct window){ first ? all[first].ts : 0, end < pieces.all.count ? all[end].ts : UINT64_MAX };
 }

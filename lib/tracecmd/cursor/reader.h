@@ -83,4 +83,7 @@ struct tcmd_error *readers_edge(struct tcmd_reader *const *readers, size_t count
 /* A TCMD_ERROR_CORRUPT if @catalog, of the file @path, had to leave out formats; else NULL. */
 struct tcmd_error *reader_format_damage(const struct tcmd_catalog *catalog, const char *path);
 
+/* By the index, a time before which @stream has no record and no loss; 0 if that is not known. */
+uint64_t reader_stream_start(const struct tcmd_reader *reader, const struct dat_stream *stream);
+
 #endif

@@ -1,11 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "cursor/run.h"
 
-enum run_use {
-	RUN_ENDS,
-	RUN_GOES_ON,
-	RUN_TEACHES,
-};
+/* After so many empty runs in a row, only one in so many is looked for. */
+#define MAX_EMPTY_RUNS 8
 
 bool cursor_has_runs(const struct tcmd_cursor *cursor)
 {
@@ -15,8 +12,8 @@ bool cursor_has_runs(const struct tcmd_cursor *cursor)
 
 static __attribute__((noinline)) bool admit(struct scope *scope, const struct tcmd_event *event)
 {
-	if (!event_layout(event)->has_usual_start ||
-	    (!scope->run_uses && !(scope->run_uses = calloc(UINT16_MAX + 1, 1))))
+	if (!event || !event_layout(event)->has_usual_start ||
+	    (!scope->run_uses && !(scope->run_uses = calloc(scope->catalog->id_limit, 1))))
 		return false;
 	scope->run_uses[event->id] = tasks_event_teaches(event) ? RUN_TEACHES : RUN_GOES_ON;
 	return true;
@@ -27,6 +24,7 @@ static inline void pass_records(struct stream *stream, uint64_t last_raw_ts, boo
 {
 	const struct scope *scope = stream->scope;
 	const uint8_t *uses = scope->run_uses, *end = stream->page.next;
+	const size_t id_limit = scope->catalog->id_limit;
 	const int32_t pid = stream->head.pid;
 	struct dat_page page = stream->page;
 	struct dat_record record;
@@ -37,7 +35,7 @@ static inline void pass_records(struct stream *stream, uint64_t last_raw_ts, boo
 	       record.size >= 8 && dat_record_pid(&record, big_endian) == pid) {
 		uint16_t id = dat_record_event_id(&record, big_endian);
 
-		if (uses[id] == RUN_ENDS)
+		if (id >= id_limit || uses[id] == RUN_ENDS)
 			break;
 		if (uses[id] == RUN_TEACHES)
 			tasks_learn_record(scope->tasks, scope->catalog->by_id[id], record.data,
@@ -58,13 +56,14 @@ __attribute__((flatten)) uint32_t cursor_pass_run(struct tcmd_cursor *cursor)
 	const uint8_t *start = stream->page.next;
 	struct scope *scope = stream->scope;
 
+	if (unlikely(!scope_run_use(scope, head->event_id)) && !admit(scope, head->event))
+		return 0;
+	if (++cursor->empty_runs > MAX_EMPTY_RUNS && cursor->empty_runs % MAX_EMPTY_RUNS)
+		return 0;
 	/* Where the clock has stepped back, or a name may yet be learnt, each record is looked at. */
-	if (unlikely(stream->picky || !head->event || head->ts != stream->key ||
+	if (unlikely(stream->picky || head->ts != stream->key ||
 		     head->raw_ts != stream->raw_key || head->raw_ts >= stream->owner.until_ts ||
 		     stream->table_name == &tasks_unknown || dat_clock_scales(stream->clock)))
-		return 0;
-	if (unlikely(!scope->run_uses || !scope->run_uses[head->event_id]) &&
-	    !admit(scope, head->event))
 		return 0;
 
 	uint64_t last_key = MIN(merge_winner_limit(&cursor->merge), cursor->limit);
@@ -77,6 +76,8 @@ __attribute__((flatten)) uint32_t cursor_pass_run(struct tcmd_cursor *cursor)
 		pass_records(stream, last_raw_ts, false);
 	cursor->named_ts = stream->raw_key = stream->page.ts;
 	cursor->last_key = stream->key += stream->page.ts - head->raw_ts;
+	if (stream->page.next != start)
+		cursor->empty_runs = 0;
 	return (uint32_t)(stream->page.next - start);
 }
 

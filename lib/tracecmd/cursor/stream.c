@@ -17,7 +17,7 @@ void stream_step_back(struct stream *stream, uint64_t key)
 void stream_reset(struct stream *stream)
 {
 	stream->key = stream->key_shift = stream->ordinal = 0;
-	stream->has_warned = false;
+	stream->has_warned = stream->is_awake = false;
 	stream->lost = 0;
 	stream->page = (struct dat_page){};
 	stream->next_page = stream->pages_end = NULL;
@@ -291,6 +291,11 @@ uint64_t stream_advance_slowly(struct stream *stream)
 		}
 		if (stream->key > stream->selection->to_ts)
 			return MERGE_KEY_NONE;
+		if (unlikely(stream->start_key && !stream->is_awake)) {
+			stream->is_awake = true;
+			stream_reach(stream, stream->start_key);
+			return set_mark(stream, RECORD_KIND_DROPPED, 0, 0);
+		}
 
 		switch (stream->supply->next(stream, &item)) {
 		case SUPPLY_PAGES:

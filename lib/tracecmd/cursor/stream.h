@@ -16,6 +16,8 @@
 #include "cursor/selection.h"
 #include "cursor/wide.h"
 
+#define CACHE_LINE_BYTES 64
+
 /* Heads that never leave the cursor. */
 enum {
 	RECORD_KIND_NAME = 0xfe, /* only teaches stream.name */
@@ -61,8 +63,10 @@ struct stream {
 	bool picky; /* some records need not reach the merge */
 	bool chosen; /* if not, it is read only for the names of tasks */
 	uint8_t wanted_levels; /* the context levels whose last event was wanted; see expr/stacks.h */
+	uint64_t start_key; /* if not 0, it has nothing before that, and is not read until then */
 	bool is_live; /* its namer learns from its records */
 	bool dormant; /* not read at all, unless the cursor is widened */
+	bool is_awake; /* its start_key has been merged */
 	bool warns_of_losses, has_warned; /* see RECORD_KIND_LOSS_AHEAD */
 	bool follows_steps; /* after a step of the clock, keys go on above all those before it */
 	uint64_t key_shift;
@@ -141,6 +145,8 @@ static inline __attribute__((always_inline, flatten)) uint64_t stream_advance(st
 
 	if (unlikely(stream->picky || !dat_page_next(&stream->page, &record)))
 		return stream_advance_slowly(stream);
+	/* The processor follows only a few streams by itself. */
+	__builtin_prefetch(stream->page.next + 3 * CACHE_LINE_BYTES);
 	stream_take(stream, &record);
 	return stream->key;
 }

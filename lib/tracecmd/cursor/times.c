@@ -55,6 +55,19 @@ struct tcmd_error *reader_stream_edge(const struct tcmd_reader *reader,
 	return error_new(NOT_FOUND, "CPU %u has no events", stream->cpu);
 }
 
+uint64_t reader_stream_start(const struct tcmd_reader *reader, const struct dat_stream *stream)
+{
+	const struct dat_summary *first = stream->chunk_count ? stream->chunks->summary : NULL;
+
+	if (!first || !first->records || first->loss_marks || reader->opts.no_index ||
+	    dat_clock_scales(&reader->clock))
+		return 0;
+
+	uint64_t start = dat_clock_correct(&reader->clock, stream->cpu, first->min_ts);
+
+	return start <= dat_clock_correct(&reader->clock, stream->cpu, first->max_ts) ? start : 0;
+}
+
 struct tcmd_error *readers_edge(struct tcmd_reader *const *readers, size_t count,
 				enum reader_edge edge, uint64_t *ret)
 {
@@ -67,6 +80,10 @@ struct tcmd_error *readers_edge(struct tcmd_reader *const *readers, size_t count
 
 		for (size_t j = 0; j < stream_count; j++) {
 			uint64_t ts = 0;
+
+			if (found && edge == READER_FIRST && reader_stream_start(readers[i], &streams[j]) >= *ret)
+				continue;
+
 			cleanup_error struct tcmd_error *err =
 				reader_stream_edge(readers[i], &streams[j], edge, &ts);
 

@@ -21,7 +21,7 @@ static void set_streams(struct tcmd_cursor *cursor)
 	}
 }
 
-void cursor_widen(struct tcmd_cursor *cursor)
+void cursor_widen(struct tcmd_cursor *cursor, struct window reach)
 {
 	struct selection *selection = &cursor->selection;
 
@@ -33,11 +33,11 @@ void cursor_widen(struct tcmd_cursor *cursor)
 	if (cursor->stage.push)
 		return;
 	if (!cursor->feed)
-		selection->to_ts = UINT64_MAX;
-	selection->from_ts = 0;
+		selection->to_ts = reach.to_ts;
+	selection->from_ts = reach.from_ts;
 	if (cursor->started && !cursor->feed) {
 		cursor->wanted.from_ts = MAX(cursor->wanted.from_ts, cursor->last_key + 1);
-		tcmd_error_destroy(tcmd_cursor_seek(cursor, 0));
+		tcmd_error_destroy(tcmd_cursor_seek(cursor, reach.from_ts));
 	}
 }
 
@@ -50,6 +50,12 @@ void cursor_narrow(struct tcmd_cursor *cursor)
 	/* So that any seek starts afresh. */
 	cursor->last_key = MERGE_KEY_MAX;
 	set_streams(cursor);
+}
+
+void cursor_start_over(struct tcmd_cursor *cursor)
+{
+	tcmd_error_destroy(tcmd_cursor_seek(cursor, cursor->selection.from_ts));
+	cursor->loss_count = cursor->lost_events = 0;
 }
 
 void cursor_warn_of_losses(struct tcmd_cursor *cursor)

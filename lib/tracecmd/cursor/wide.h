@@ -24,14 +24,24 @@ struct window {
 	uint64_t from_ts, to_ts; /* inclusive */
 };
 
+#define WINDOW_ALL ((struct window){ 0, UINT64_MAX })
+
+static inline bool window_is_all(struct window window)
+{
+	return !window.from_ts && window.to_ts == UINT64_MAX;
+}
+
 /*
- * Files are read again from their start, and the window then begins after the last record that
+ * Files are read again, over all of @reach, and the window then begins after the last record that
  * was yielded. The records after a step of the clock come after all those before it.
  */
-void cursor_widen(struct tcmd_cursor *cursor);
+void cursor_widen(struct tcmd_cursor *cursor, struct window reach);
 
 /* Undoes that, and leaves the cursor at its end. */
 void cursor_narrow(struct tcmd_cursor *cursor);
+
+/* After that, takes a cursor without a stage back to the start of its window. */
+void cursor_start_over(struct tcmd_cursor *cursor);
 
 /* Gives a cursor's stage RECORD_KIND_LOSS_AHEAD, without widening. */
 void cursor_warn_of_losses(struct tcmd_cursor *cursor);

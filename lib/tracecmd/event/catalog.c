@@ -6,15 +6,19 @@
 #include "base/error.h"
 #include "base/util.h"
 #include "base/vec.h"
+#include "event/btf/facts.h"
 #include "event/btf/source.h"
+#include "event/btf/subset.h"
 #include "event/identities.h"
-#include "event/layout.h"
 #include "event/printk.h"
+#include "event/probe_origin.h"
 #include "event/scan.h"
 #include "event/symbols.h"
 #include "event/user_symbols.h"
 #include "private/parse.h"
+#include "trace-dat/meta/lists.h"
 #include "trace-dat/meta/modules.h"
+#include "trace-dat/meta/options.h"
 
 #define MAX_NAME_BYTES 255
 
@@ -157,10 +161,8 @@ void catalog_destroy(struct tcmd_catalog *catalog)
 {
 	if (!catalog)
 		return;
-	for (size_t i = 0; i < catalog->event_count; i++) {
-		if (catalog->events[i].layout != &layout_unavailable)
-			free((void *)catalog->events[i].layout);
-	}
+	for (size_t i = 0; i < catalog->event_count; i++)
+		event_layout_release(catalog->events[i].layout);
 	btf_source_destroy(catalog->btf);
 	lazy_destroy(catalog->lazy);
 	free(catalog->by_id);
@@ -300,6 +302,42 @@ struct tcmd_error *catalog_update(const struct tcmd_catalog *catalog, const stru
 	if (identities_are_live(catalog_identities(catalog)))
 		TRY(identities_load(catalog_identities(catalog), later));
 	return update_printk(catalog, later);
+}
+
+static bool have_same_options(const struct dat_meta *a, const struct dat_meta *b)
+{
+	const struct dat_option *first = dat_meta_option(a, DAT_OPT_UNAME), *second = dat_meta_option(b, DAT_OPT_UNAME);
+	static const uint16_t particular[] = { DAT_OPT_PROCMAPS, DAT_OPT_GUEST, DAT_OPT_LAST_BOOT_INFO };
+
+	for (size_t i = 0; i < ARRAY_SIZE(particular); i++) {
+		if (dat_meta_option(a, particular[i]) || dat_meta_option(b, particular[i]))
+			return false;
+	}
+	return first && second ? dat_span_equal(first->data, second->data) : first == second;
+}
+
+bool catalog_decodes_alike(const struct tcmd_catalog *catalog, const struct tcmd_catalog *other)
+{
+	static const char *const tags[] = { FACTS_BLOB_TAG, LATE_BTF_TAG, USER_SYMBOLS_TAG, USER_FILES_TAG,
+					    PROBE_ORIGIN_TAG, DAT_MODULES_TAG };
+	const struct dat_meta *a = catalog->meta, *b = other->meta;
+	bool is_alike = a->big_endian == b->big_endian && a->long_bytes == b->long_bytes &&
+			a->user_long_bytes == b->user_long_bytes && a->cpu_count == b->cpu_count &&
+			a->format_count == b->format_count && have_same_options(a, b);
+
+	/* A process holds equal formats and blobs once. */
+	for (size_t i = 0; is_alike && i < a->format_count; i++)
+		is_alike = a->formats[i].text.data == b->formats[i].text.data &&
+			   a->formats[i].system == b->formats[i].system;
+	for (size_t i = 0; is_alike && i < ARRAY_SIZE(tags); i++) {
+		const struct dat_span *first = dat_meta_blob(a, tags[i]), *second = dat_meta_blob(b, tags[i]);
+
+		is_alike = (first ? first->data : NULL) == (second ? second->data : NULL);
+	}
+	/* So too with texts, which are then compared without being unpacked. */
+	for (enum dat_text_id id = 0; is_alike && id < DAT_TEXT_COUNT; id++)
+		is_alike = id == DAT_TEXT_CMDLINES || a->texts[id] == b->texts[id];
+	return is_alike;
 }
 
 struct tcmd_error *catalog_error(const struct tcmd_catalog *catalog)

@@ -41,6 +41,9 @@ struct tcmd_error *catalog_create(const struct dat_meta *meta, struct tcmd_catal
 void catalog_destroy(struct tcmd_catalog *catalog);
 DEFINE_CLEANUP(struct tcmd_catalog *, catalog_destroy)
 
+/* Whether a payload has the same text by either, as in the pieces of a recording. It may miss some. */
+bool catalog_decodes_alike(const struct tcmd_catalog *catalog, const struct tcmd_catalog *other);
+
 static inline const struct tcmd_event *catalog_event_by_id(const struct tcmd_catalog *catalog,
 							   uint64_t id)
 {

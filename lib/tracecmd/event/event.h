@@ -6,6 +6,7 @@
 #ifndef EVENT_EVENT_H
 #define EVENT_EVENT_H
 
+#include "base/shared.h"
 #include "event/roles.h"
 
 /* Far above real use: the largest formats have some 10 KiB and 50 fields. */
@@ -30,6 +31,12 @@ struct event_layout {
 	const char *print_format;
 	/* NULL, or why the format is malformed. The fields that did parse are listed. */
 	const char *problem;
+
+	/* Catalogs with equal formats share one layout. The rest is what it depends on. */
+	struct shared shared;
+	const char *format, *system;
+	unsigned int long_bytes;
+	bool swapped;
 };
 
 struct tcmd_event {
@@ -45,6 +52,7 @@ struct tcmd_event {
 };
 
 const struct event_layout *event_layout_load(const struct tcmd_event *event);
+void event_layout_release(const struct event_layout *layout);
 
 /* Never NULL: without memory, the layout has no fields and states the problem. */
 static inline const struct event_layout *event_layout(const struct tcmd_event *event)

@@ -318,7 +318,7 @@ struct tcmd_error *model_create(struct tcmd_cursor *cursor, const struct model_o
 		.cursor = cursor,
 		.opts = *opts,
 		.span_bits = followed_spans(opts),
-		.window = { 0, UINT64_MAX },
+		.window = WINDOW_ALL,
 		.tasks = SLAB_OF(struct task),
 		.threads = SLAB_OF(struct thread),
 		.spans = SLAB_OF(struct open_span),
@@ -328,7 +328,7 @@ struct tcmd_error *model_create(struct tcmd_cursor *cursor, const struct model_o
 	if (opts->is_fed) {
 		cursor_warn_of_losses(cursor);
 	} else {
-		cursor_widen(cursor);
+		cursor_widen(cursor, opts->reach ? *opts->reach : WINDOW_ALL);
 		model->is_wide = true;
 		model->window = cursor_wanted_window(cursor);
 		model->is_selective = cursor_filters(cursor) || cursor->selection.cpus;
@@ -368,6 +368,19 @@ void model_fail(struct model *model)
 struct tcmd_error *model_error(const struct model *model)
 {
 	return model->failed ? error_nomem() : NULL;
+}
+
+bool model_may_lack_start(const struct model *model, uint64_t ts)
+{
+	if (!model->opts.reach || !model->opts.reach->from_ts)
+		return false;
+	for (size_t id = 0; id < model->tasks.count; id++) {
+		const struct task *task = model_task(model, id);
+
+		if (task->pid && !task->was_born && task->first_ts >= ts && task->first_ts <= model->window.to_ts)
+			return true;
+	}
+	return model->lone_exit_ts && model->lone_exit_ts >= ts;
 }
 
 struct window model_window(const struct model *model)

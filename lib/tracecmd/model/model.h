@@ -73,6 +73,7 @@ struct model_opts {
 	bool stacks; /* join stacks to their events; memory grows with the distinct ones */
 	bool tags; /* without keeping stacks, fill in owner_tag and call tag_expires */
 	bool stops_early; /* only what ends within the window matters, so the rest is not read */
+	const struct window *reach; /* what to read, if not all; see model_may_lack_start() */
 	bool keeps_records; /* fill in span.first */
 	bool is_fed; /* by model_feed(), from a cursor's stage; everything is then wanted */
 };
@@ -128,6 +129,9 @@ bool model_follow(struct model *model, enum context_level level);
 
 /* Says that the current event's buffer records the ends of such things. */
 void model_follow_buffer(struct model *model);
+
+/* Once it has ended: whether events before its reach could tell more about the time from @ts on. */
+bool model_may_lack_start(const struct model *model, uint64_t ts);
 
 struct window model_window(const struct model *model);
 

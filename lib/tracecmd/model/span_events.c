@@ -88,6 +88,9 @@ void span_events_exit_syscall(struct model *model)
 		model->event.is_span_edge = true;
 		return;
 	}
+	if (unlikely(!thread->syscall_sources) && !thread->task->was_born &&
+	    thread->task->first_ts <= model->window.to_ts)
+		model->lone_exit_ts = model_now(model);
 	thread->syscall_sources = source;
 	if (open && ends_call(model, open))
 		return spans_close(model, open, ENDING_SEEN);

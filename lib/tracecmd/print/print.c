@@ -126,6 +126,12 @@ void print_set_destroy(struct print_set *set)
 	free(set);
 }
 
+bool print_set_serves(const struct print_set *set, const struct tcmd_catalog *other)
+{
+	/* A plug-in may ask for a task's name. */
+	return !set->plugins && catalog_decodes_alike(set->catalog, other);
+}
+
 struct tcmd_error *print_set_link_guest(struct print_set *set, const struct tcmd_catalog *other)
 {
 	const struct dat_meta *host = set->catalog->meta;

@@ -50,6 +50,9 @@ struct tcmd_error *print_set_for_report(const struct tcmd_catalog *catalog,
 					struct print_set **ret);
 void print_set_destroy(struct print_set *set);
 
+/* Whether @set can print the events of @other too, which must then outlive it. */
+bool print_set_serves(const struct print_set *set, const struct tcmd_catalog *other);
+
 /*
  * If @other is a guest of the set's machine, its symbols will name the addresses in KVM events.
  * Call it before creating workers. @other must outlive the set.

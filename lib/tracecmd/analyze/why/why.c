@@ -153,6 +153,18 @@ static struct tcmd_error *read_trace(struct why *why, const struct analysis_run 
 	return tcmd_error_copy(why->history.log.error) ?: model_error(why->model);
 }
 
+static bool is_open_ended(const struct analysis_run *run, struct why *why, const struct subject *subject,
+			  struct explanation *explanation)
+{
+	const struct part *leaf;
+
+	group_by_for_each(leaf, &explanation->leaves) {
+		if (leaf->key.cause == CAUSE_UNENDED && run->reach->to_ts != UINT64_MAX)
+			return true;
+	}
+	return model_may_lack_start(why->model, subject->when.from_ts);
+}
+
 static struct tcmd_error *answer(const struct analysis_run *run)
 {
 	cleanup_with(why_destroy) struct why *why = calloc(1, sizeof(*why));
@@ -172,6 +184,11 @@ static struct tcmd_error *answer(const struct analysis_run *run)
 	subjects->limit =
 		subjects->kind == SUBJECT_STALL ? STALLS_PER_SHOWN * worst + SPARE_STALLS : worst;
 	TRY(read_trace(why, run));
+	if (run->reach && (model_may_lack_start(why->model, model_window(why->model).from_ts) ||
+			   (subjects->kind != SUBJECT_STALL && (!subjects->worst.count || subjects->unfinished)))) {
+		*run->needs_more = true;
+		return model_error(why->model);
+	}
 	if (subjects->kind == SUBJECT_STALL)
 		TRY(drop_repeated_stalls(why, worst));
 	else if (!subjects->worst.count)
@@ -183,10 +200,17 @@ static struct tcmd_error *answer(const struct analysis_run *run)
 		rows_add_finding(run, subjects, subject, &explanation,
 				 analysis_option(run, "all") ? 0 : MIN_SHARE);
 		lacks |= notes_find_lacks(&why->history, subject, &explanation);
+		if (run->reach && is_open_ended(run, why, subject, &explanation))
+			*run->needs_more = true;
 		explanation_deinit(&explanation);
 	}
 	notes_add(run->result, subjects, lacks);
 	return tcmd_error_copy(why->history.log.error) ?: model_error(why->model);
+}
+
+static bool always(const struct analysis_run *run)
+{
+	return true;
 }
 
 const struct analysis why_analysis = {
@@ -195,5 +219,6 @@ const struct analysis why_analysis = {
 		(const char *const[]){ "span=", "tasks=", "worst=", "all", "pair=", "by=", NULL },
 	.tables = (const struct table_def *const[]){ &why_notes, &why_findings, &why_steps,
 						     &why_causes, NULL },
+	.may_read_near = always,
 	.run = answer,
 };

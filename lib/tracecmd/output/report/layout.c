@@ -88,7 +88,7 @@ static __attribute__((noinline)) char *make_task(const struct layout *layout,
 
 static HOT char *put_task(struct layout *layout, const struct tcmd_record *record, char *at)
 {
-	uint32_t hash = ((uint32_t)record->pid + (record->cpu << 22)) * 0x9e3779b1u;
+	uint32_t hash = ((uint32_t)record->pid + (record->cpu << 22) + (uint32_t)(uintptr_t)record->comm) * 0x9e3779b1u;
 	struct task_text *task = &layout->tasks[(hash >> (32 - TASK_CACHE_BITS))];
 
 	if (unlikely(task->comm != record->comm || task->pid != record->pid ||
@@ -326,12 +326,11 @@ void layout_lines(struct layout *layout, struct line *line, struct buf *out)
 {
 	struct dat_page run = line->run_bytes ? run_open(&line->record, line->run_bytes) : (struct dat_page){};
 
-	for (;;) {
+	do {
+		line->event = line->event ?: line->buffer->kernel->events[line->record.event->index];
 		add_line(layout, line, out);
-		if (!run_next(&run, &line->record))
-			return;
-		line->event = line->buffer->kernel->events[line->record.event->index];
-	}
+		line->event = NULL;
+	} while (run_next(&run, &line->record));
 }
 
 DEFINE_CLEANUP(struct layout *, layout_destroy)

@@ -17,7 +17,7 @@ struct line {
 	/* The rest is for text only. */
 	uint32_t exit_size; /* of the payload of a folded exit, which follows the line's own */
 	const struct buffer_style *buffer;
-	const struct event_style *event;
+	const struct event_style *event; /* NULL: its kernel has it, for the worker to look up */
 	int64_t ts_diff;
 	uint64_t wakeup_ns;
 	uint16_t indent;

@@ -75,6 +75,17 @@ static inline bool add_text_line(struct report *report, const struct tcmd_record
 		return true;
 
 	const struct buffer_style *buffer = style_of_buffer(&report->style, record->buffer);
+
+	if (likely(report->has_runs && cursor_runs_have_type(report->cursor) && !record->lost)) {
+		struct line *plain = add_line(report, record, true);
+
+		if (likely(plain)) {
+			plain->buffer = buffer;
+			plain->event = NULL;
+		}
+		return plain;
+	}
+
 	const struct event_style *event =
 		style_of_event(&report->style, buffer->kernel, record->event);
 

@@ -81,14 +81,20 @@ struct event_style *style_make_event(const struct style *style, const struct ker
 	return made;
 }
 
-static struct tcmd_error *init_kernel(struct kernel_style *kernel, struct tcmd_catalog *catalog,
-				      const struct tcmd_report_opts *opts)
+static struct tcmd_error *init_kernel(struct style *style, struct kernel_style *kernel, struct tcmd_catalog *catalog)
 {
 	kernel->catalog = catalog;
 	kernel->events = calloc(catalog->event_count + 1, sizeof(struct event_style *));
 	if (!kernel->events)
 		return error_nomem();
-	return print_set_for_report(catalog, opts, &kernel->printers);
+	for (const struct kernel_style *earlier = style->kernels; earlier < kernel; earlier++) {
+		kernel->borrows_printers = !earlier->borrows_printers && print_set_serves(earlier->printers, catalog);
+		if (kernel->borrows_printers) {
+			kernel->printers = earlier->printers;
+			return NULL;
+		}
+	}
+	return print_set_for_report(catalog, style->opts, &kernel->printers);
 }
 
 static const char *shown_name(const struct tcmd_cursor *cursor, const struct tcmd_buffer *buffer)
@@ -137,7 +143,7 @@ struct tcmd_error *style_init(struct style *style, const struct tcmd_cursor *cur
 	style->kernel_count = selection->scopes.count;
 	style->buffer_count = selection->buffers.count;
 	for (size_t i = 0; i < style->kernel_count; i++)
-		TRY(init_kernel(&style->kernels[i], selection->scopes.items[i]->catalog, opts));
+		TRY(init_kernel(style, &style->kernels[i], selection->scopes.items[i]->catalog));
 	for (size_t i = 0; i < style->kernel_count; i++)
 		vec_for_each(other, &selection->scopes)
 			TRY(print_set_link_guest(style->kernels[i].printers, (*other)->catalog));
@@ -156,7 +162,7 @@ void style_deinit(struct style *style)
 		for (size_t j = 0; kernel->events && j <= kernel->catalog->event_count; j++)
 			free(kernel->events[j]);
 		free(kernel->events);
-		if (kernel->printers)
+		if (!kernel->borrows_printers)
 			print_set_destroy(kernel->printers);
 	}
 	for (size_t i = 0; i < style->buffer_count; i++)

@@ -39,6 +39,7 @@ struct event_style {
 struct kernel_style {
 	const struct tcmd_catalog *catalog;
 	struct print_set *printers;
+	bool borrows_printers; /* from an earlier one */
 	struct event_style **events; /* by event index, then one for unknown events */
 };
 
