@@ -17,6 +17,24 @@ def test_the_banner_is_where_programs_look_for_it():
         assert result.lines[1].startswith("trace-cmd version 3.1.6 (Tracereel ")
 
 
+def test_alone_it_leads_with_the_few_commands_that_most_people_need_and_names_all():
+    shown = ours(status=2)
+    assert [line.split()[0] for line in shown.lines[4:7]] == ["record", "why", "latency"]
+    assert len(shown.lines) <= 24 and set(manual.commands()) <= set(shown.out.split())
+
+
+def test_each_shared_option_is_spelt_alike_wherever_it_is():
+    readers = "report summary latency why diff top hist mem export script replay split".split()
+    for command in readers:
+        assert {"--from", "--to", "--pid", "--process", "--cgroup", "--cpu", "--filter"} <= set(
+            manual.options(command)
+        ), command
+    for command in manual.commands():
+        options = manual.options(command)
+        if options.get("-o") is False and command != "list":
+            assert "--output" in options, command
+
+
 def test_every_short_help_fits_a_screen_and_has_an_example():
     assert {"record", "report", "split"} <= set(manual.commands())
     faults = []
@@ -42,6 +60,13 @@ def test_every_command_refuses_an_unknown_flag_in_one_line():
         ("report --threads", "--threads: a value is missing"),
         ("report --threads many", "--threads: 'many' is not a whole number"),
         ("export --format png", "'png' is not one of perfetto|chrome|folded|html|svg"),
+        ("record --for speed", "'speed' is not one of why, latency, io and cpu"),
+        ("why --save x.dat", "name the command to record after --"),
+        ("why trace.dat -- true", "either a trace to read or a command"),
+        ("split trace.dat", "name the trace with -i trace.dat"),
+        ("convert trace.dat -o x.dat", "name the input with -i trace.dat"),
+        ("sql --pid 1 SELECT", "WHERE pid ="),
+        ("top -e sched --cpu 1", "need a file"),
         ("version extra", "version does not expect 'extra'"),
         ("report --verbose=loud", "--verbose: 'loud' is not"),
     ],
@@ -87,6 +112,10 @@ COMPLETIONS = {
     "report --ts-di": "report --ts-diff",
     "export --format perf": "export --format perfetto",
     "export --format=chr": "export --format=chrome",
+    "latency --kind workq": "latency --kind workqueue",
+    "why --table cau": "why --table causes",
+    "why -- sha256s": "why -- sha256sum",
+    "record --for lat": "record --for latency",
     "report -i tra": "report -i trace.dat",
     "report -F sched_swi": "report -F sched_switch",
     "record -e soft": "record -e softirq_entry",

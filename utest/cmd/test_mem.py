@@ -4,6 +4,7 @@ from pathlib import Path
 
 from harness import ours, shared_file, stock
 from harness.datfile import Trace
+from harness.scenes import answer
 
 
 def test_holdings_totals_and_peaks():
@@ -40,3 +41,11 @@ def test_a_trace_without_allocations_says_what_to_record():
     trace = Trace()
     trace.marker(0, 1, "nothing")
     assert "-e kmem" in ours("mem", trace.write(Path("none.dat")), status=1).refusal()
+
+
+def test_the_rows_are_a_table_like_any_other():
+    path = shared_file("kernel/hashed-6.12.dat")
+    rows = answer("mem", path)["functions"]
+    first = ours("mem", "--top", 1, path).lines[2].split()
+    assert first[:4] == [str(rows[0][key]) for key in ("function", "wasted", "allocated", "requested")]
+    assert len(ours("mem", "--format", "csv", path).lines) == len(rows) + 1

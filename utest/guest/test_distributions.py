@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from harness import BUILD, ROOT, run, run_in_tree
+from harness import BUILD, ROOT, Guest, run, run_in_tree
 from harness.debian import minimal_tree
 
 SETUP = ROOT / ".ci/setup"
@@ -53,10 +53,33 @@ def test_a_test_that_can_get_no_guest_says_why(tmp_path):
 @pytest.mark.parametrize("suite", ["bookworm", "trixie"])
 def test_the_demo_records_on_a_fresh_debian(suite):
     shown = make_in(suite, "demo", "demo").out
-    assert "guest# trace-cmd record" in shown and "bundled recording" not in shown
-    assert "sched_process_exec" in shown
+    assert "guest# trace-cmd why" in shown and "bundled recording" not in shown
+    assert "Cause:" in shown and "why.html" in shown
 
 
 @pytest.mark.long
 def test_debian_13_builds_without_warnings_and_passes_the_tests():
     assert " passed" in make_in("trixie", "test", "test", "PYTEST_FLAGS=").out
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("suite", ["bookworm", "trixie"])
+def test_the_packages_install_on_a_fresh_debian_and_answer(suite, tmp_path):
+    if os.geteuid():
+        pytest.skip("needs root, to install in a tree")
+    root = tmp_path / "root"
+    run("cp", "-a", minimal_tree(suite, "kmod", "procps", "iproute2", "mount"), root)
+    make_in(suite, "deb", "deb", f"DEB_DIR={root}/tmp")
+    install = "apt-get -qq update && apt-get -qq install -y --no-install-recommends /tmp/*.deb"
+    enter = """cp /etc/resolv.conf /etc/hosts "$0/etc"; mount --rbind /dev "$0/dev"
+        exec chroot "$0" sh -ec "$1" """
+    quiet = {"DEBIAN_FRONTEND": "noninteractive"}
+    run("unshare", "--mount", "sh", "-ec", enter, root, install, env=quiet, timeout=HOURS)
+    with Guest("6.12", root=root) as guest:
+        shown = guest.run("""
+            /usr/bin/trace-cmd why -- sleep 2
+            /usr/bin/trace-cmd report -F sched_process_exec
+            python3 -c 'import tracecmd; print(tracecmd.__file__, len(list(tracecmd.Trace("trace.dat"))) > 0)'
+        """).out
+    assert "woken by a timer" in shown and "/sleep" in shown
+    assert "/usr/lib/python3/dist-packages/tracecmd/__init__.py True" in shown

@@ -38,7 +38,7 @@ def test_each_header_compiles_by_itself(language, standard):
         ("event.h", "unsigned int tcmd_event_id(", "uint64_t tcmd_event_id(", True),
         ("table.h", "*extra_columns;", "*extra_columns; TCMD_AFTER_PADDING int more;", False),
         ("reader.h", "bool no_index;", "bool no_index; bool appended;", True),
-        ("reader.h", "bool no_index;", "bool no_index; TCMD_AFTER_PADDING bool appended;", False),
+        ("reader.h", "*symbols_from;", "*symbols_from; TCMD_AFTER_PADDING bool appended;", False),
         ("reader.h", "bool no_date;", "TCMD_AFTER_PADDING bool no_date;", True),
     ],
 )

@@ -7,7 +7,7 @@
 #include "private/analysis.h"
 #include "private/parse.h"
 
-#define FIRST_MARGIN_RECORDS 125000
+#define FIRST_MARGIN_RECORDS 75000
 #define MARGIN_GROWTH 8
 
 #define ANALYSES(X) \

@@ -5,6 +5,7 @@
 
 #include <stdatomic.h>
 
+#include "base/pool.h"
 #include "cursor/stage.h"
 #include "cursor/stream.h"
 #include "cursor/errors.h"
@@ -32,6 +33,7 @@ struct tcmd_cursor {
 	struct tcmd_reader **readers;
 	size_t reader_count;
 	struct pool *pool;
+	struct pool_job symbols_job;
 	unsigned int threads; /* the pool's and the caller's */
 	struct chunks *chunks; /* for files */
 	struct feed *feed; /* if live */
@@ -53,6 +55,9 @@ void cursor_drop_peeked(struct tcmd_cursor *cursor, const struct tcmd_record *re
 
 /* Makes the cursor yield @event from before its window too, if it can; NULL undoes all that. */
 void cursor_read_early(struct tcmd_cursor *cursor, const struct tcmd_event *event);
+
+/* Has a worker load the kernel's symbols meanwhile, which is much of the time of a short read. */
+void cursor_load_symbols(struct tcmd_cursor *cursor);
 
 /* Whether the current record is one of those. */
 static inline bool cursor_is_early(const struct tcmd_cursor *cursor)

@@ -33,6 +33,19 @@ static struct tcmd_error *begin_cursor(struct tcmd_cursor *cursor,
 	return NULL;
 }
 
+static void load_symbols(struct pool_job *job, unsigned int worker)
+{
+	catalog_symbols(container_of(job, struct tcmd_cursor, symbols_job)->selection.catalogs[0]);
+}
+
+void cursor_load_symbols(struct tcmd_cursor *cursor)
+{
+	if (cursor->threads == 1 || cursor->symbols_job.run)
+		return;
+	cursor->symbols_job.run = load_symbols;
+	pool_submit(cursor->pool, &cursor->symbols_job);
+}
+
 static struct tcmd_error *make_room(struct tcmd_cursor *cursor, size_t stream_count)
 {
 	cursor->streams = calloc(stream_count + 1, sizeof(*cursor->streams));

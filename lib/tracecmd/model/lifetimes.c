@@ -73,6 +73,18 @@ void lifetimes_find_maker(struct model *model)
 		thread_rename(model, thread, record->comm);
 }
 
+/* A newcomer to a traced cgroup is known from its first switch after the recorder added it. */
+static void admit_newcomer(struct model *model, struct task *task)
+{
+	struct map *late_pids = &model->machine->late_pids;
+	struct map_entry *late = map_find(late_pids, (uint32_t)task->pid);
+
+	if (!late || late->value > model->event.record->raw_ts)
+		return;
+	task->is_untraced = false;
+	map_remove(late_pids, late);
+}
+
 static void take_switch(struct model *model)
 {
 	struct thread *prev = thread_get(model, (int32_t)model_number(model, ROLE_PID));
@@ -86,6 +98,10 @@ static void take_switch(struct model *model)
 	if (unlikely(model->machine->traces_children) && !prev->task->pid != !next->task->pid)
 		(prev->task->pid ? prev : next)->task->is_untraced = false;
 	states_switch(model, prev, next);
+	if (unlikely(model->machine->late_pids.count)) {
+		admit_newcomer(model, prev->task);
+		admit_newcomer(model, next->task);
+	}
 	model->cpu->leaving = prev->task;
 	if (prev != next && prev->task->pid &&
 	    state_leave_reason(&model->rule->state_bits, model_unsigned(model, ROLE_STATE)) ==

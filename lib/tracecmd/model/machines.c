@@ -6,6 +6,7 @@
 #include "private/cursor.h"
 #include "trace-dat/meta/options.h"
 #include "trace-dat/meta/coverage.h"
+#include "trace-dat/meta/late_pids.h"
 
 /* One CPU's records in one piece of a recording. */
 struct stretch {
@@ -317,6 +318,20 @@ static struct tcmd_error *load_traced_pids(struct machine_state *machine)
 	return NULL;
 }
 
+static struct tcmd_error *load_late_pids(struct machine_state *machine, const struct dat_meta *meta)
+{
+	struct dat_late_pid late;
+
+	for (size_t at = 0; dat_meta_next_late_pid(meta, &at, &late);) {
+		struct map_entry *entry = map_put(&machine->late_pids, late.pid);
+
+		if (!entry)
+			return error_nomem();
+		entry->value = late.from_ts;
+	}
+	return NULL;
+}
+
 static void add_omitted(char *omitted, uint32_t cpu_count, const struct dat_meta *meta)
 {
 	const struct dat_span *blob = dat_meta_blob(meta, DAT_OMITTED_CPUS_TAG);
@@ -351,6 +366,8 @@ static struct tcmd_error *find_omitted_cpus(struct machine_state *machine)
 
 static struct tcmd_error *set_up(struct model *model, struct machine_state *machine)
 {
+	bool is_filtered_piece = kept_pids(machine);
+
 	machine->cpus =
 		arena_alloc(&model->arena, (machine->machine.cpu_count + 1) * sizeof(struct cpu));
 	if (!machine->cpus)
@@ -363,6 +380,8 @@ static struct tcmd_error *set_up(struct model *model, struct machine_state *mach
 		if (!(source->machine_buffer = find_buffer(model, machine, source->buffer->name)))
 			return error_nomem();
 		TRY(plan_changes(source));
+		if (!is_filtered_piece)
+			TRY(load_late_pids(machine, source->buffer->catalog->meta));
 	}
 	for (size_t i = 0;
 	     machine->sources.count > machine->buffers.count && i < machine->buffers.count; i++)
@@ -400,6 +419,7 @@ void machines_destroy(struct model *model)
 		vec_deinit(&machine->edges);
 		threads_deinit(machine);
 		map_deinit(&machine->traced_pids);
+		map_deinit(&machine->late_pids);
 		vec_deinit(&machine->cgroups);
 		map_deinit(&machine->cgroup_numbers);
 		map_deinit(&machine->keyed_spans);

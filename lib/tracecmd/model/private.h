@@ -179,6 +179,7 @@ struct machine_state {
 	struct map cgroup_numbers; /* by those */
 	const struct source *identified_by; /* whose identities were last taken */
 	struct map traced_pids;
+	struct map late_pids; /* the raw time from which each of these was recorded too */
 	bool lacks_tasks, traces_children; /* only those were recorded; and their children */
 	bool lacks_cpus;
 	bool has_overlaps; /* filtered pieces may hold the same records */

@@ -3,6 +3,7 @@
 #include "analyze/why/notes.h"
 #include "analyze/why/rows.h"
 #include "analyze/why/tables.h"
+#include "cursor/cursor.h"
 
 #define DEFAULT_WORST 3
 #define MAX_WORST 1000
@@ -135,6 +136,8 @@ static struct tcmd_error *read_trace(struct why *why, const struct analysis_run 
 
 	if (has_spans)
 		opts.spans |= SPAN_BIT(SPAN_WORK) | SPAN_BIT(SPAN_CALL) | SPAN_BIT(SPAN_PAIR);
+	if (run->reach)
+		cursor_load_symbols(run->cursor);
 	TRY(analysis_model(run, &opts, &why->model));
 	TRY(task_groups_init(&why->history.groups, run, why->model));
 	if (has_spans)
