@@ -83,7 +83,8 @@ struct cli_option {
 	struct tcmd_error *(*call)(void *args, const struct cli_option *option, const char *value);
 	int tag; /* lets one function serve several options */
 	const struct cli_option *table;
-	void (*offer)(const struct cli_command *command); /* prints values to complete, a line each */
+	void (*offer)(
+		const struct cli_command *command); /* prints values to complete, a line each */
 	bool rare; /* left out of -h, which must fit a screen; --help shows it */
 	bool takes_next; /* an optional value may also be the next word, unless that starts with - */
 };

@@ -92,7 +92,9 @@ static void offer_argument(const struct cli_command *command, char **words, int 
 			continue;
 		options_ended = !awaiting && (str_equal(words[i], "--") ||
 					      (command->runs_command && words[i][0] != '-'));
-		names_command = options_ended ? str_equal(words[i], "--") && i == count - 2 && strstr(command->usage, "COMMAND") : names_command;
+		names_command = options_ended ? str_equal(words[i], "--") && i == count - 2 &&
+							strstr(command->usage, "COMMAND") :
+						names_command;
 		awaiting = awaiting ? NULL : awaiting_value(&list, words[i]);
 	}
 

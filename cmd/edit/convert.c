@@ -38,7 +38,8 @@ static int run(const struct cli_command *command, int argc, char **argv)
 	struct tcmd_error *err = cli_parse(command, argc, argv, &args, &operands);
 
 	if (!err && operands.count && args.output)
-		err = cli_usage_error("convert's operand is its output; name the input with -i %s", operands.items[0]);
+		err = cli_usage_error("convert's operand is its output; name the input with -i %s",
+				      operands.items[0]);
 	err = err ?: take_file_operand(&operands, &args.output);
 	if (!err && !args.output)
 		err = cli_usage_error("name the output with -o");

@@ -6,6 +6,7 @@
 #include <tracereel/export.h>
 
 #include "base/cleanup.h"
+#include "options/answer.h"
 #include "options/input.h"
 #include "options/storage.h"
 #include "options/weight.h"
@@ -15,6 +16,7 @@ struct args {
 	const char *format;
 	const char *output;
 	const char *weight;
+	struct cli_words pairs;
 };
 
 static const struct cli_option options[] = {
@@ -24,6 +26,7 @@ static const struct cli_option options[] = {
 	  CLI_STRING(struct args, output) },
 	{ 0, "weight", WEIGHT_CHOICES, "what the folded and svg formats count",
 	  CLI_STRING(struct args, weight) },
+	{ CLI_INCLUDE(pair_options, struct args, pairs) },
 	{ CLI_INCLUDE(input_options, struct args, input) },
 	{},
 };
@@ -73,7 +76,8 @@ static struct tcmd_error *write_export(const struct args *args, const struct for
 				       struct tcmd_cursor *cursor)
 {
 	struct tcmd_export_opts opts = { sizeof(opts), &cli_observer, format->id,
-					 weight_named(args->weight) };
+					 weight_named(args->weight),
+					 .pairs = (const char *const *)args->pairs.items };
 	cleanup_free char *tasks = NULL;
 	struct tcmd_error *err = input_chosen_tasks(&args->input, &tasks);
 
@@ -123,6 +127,7 @@ static int run(const struct cli_command *command, int argc, char **argv)
 
 	err = err ?: export(&args, &operands);
 	input_args_deinit(&args.input);
+	free((void *)args.pairs.items);
 	return cli_finish(err);
 }
 

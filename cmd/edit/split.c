@@ -61,7 +61,8 @@ static struct tcmd_error *add_rule(void *context, const struct cli_option *optio
 {
 	struct args *args = context;
 
-	return input_apply_rule(&args->filter, &(struct input_rule){ option->tag, text, args->exclude });
+	return input_apply_rule(&args->filter,
+				&(struct input_rule){ option->tag, text, args->exclude });
 }
 
 static struct tcmd_error *add_cpus(void *args, const struct cli_option *option, const char *list)
@@ -141,7 +142,9 @@ static struct tcmd_error *take_times(struct tcmd_split_opts *opts, const struct 
 {
 	for (size_t i = 0; i < times->count; i++) {
 		if (strstr(times->items[i], ".dat"))
-			return cli_usage_error("split's operands are times; name the trace with -i %s", times->items[i]);
+			return cli_usage_error(
+				"split's operands are times; name the trace with -i %s",
+				times->items[i]);
 	}
 	if ((times->count > 0 && opts->from) || (times->count > 1 && opts->to))
 		return cli_usage_error("a bound is given both as an option and as an operand");

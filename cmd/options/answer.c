@@ -51,7 +51,7 @@ const struct cli_option measured_options[] = {
 
 const struct cli_option pair_options[] = {
 	{ 0, "pair", "START,KEY/END,KEY", "make spans of two events that share a key",
-	  CLI_LIST(struct answer_args, pairs), .rare = true },
+	  .action = CLI_ACTION_LIST, .rare = true },
 	{},
 };
 

@@ -35,7 +35,7 @@ extern const struct cli_option grouping_options[];
  */
 extern const struct cli_option measured_options[];
 
-/* --pair, likewise for "pair=". */
+/* --pair, into a struct cli_words. Those in answer_args.pairs are passed on as "pair=". */
 extern const struct cli_option pair_options[];
 
 /* Passes NAME=VALUE on to the analysis, or for "" just NAME. A NULL @value passes nothing. */

@@ -80,8 +80,7 @@ const struct cli_option input_options[] = {
 	  .tag = RULE_PROCESS },
 	{ 0, "cgroup", "PATH", "show only the tasks in this cgroup and below it",
 	  CLI_CALL(add_rule), .tag = RULE_CGROUP, .rare = true },
-	{ 0, "cpu", "LIST", "show only these CPUs, as in 0,2-4",
-	  CLI_CALL(add_cpus) },
+	{ 0, "cpu", "LIST", "show only these CPUs, as in 0,2-4", CLI_CALL(add_cpus) },
 	{ 'B', "buffer", "NAME", "show only this instance; '' is the top buffer",
 	  CLI_LIST(struct input_args, buffers), .rare = true },
 	{ 'I', NULL, NULL, "hide events of hard interrupts", FLAG(opts.skip_hardirq),
@@ -166,7 +165,8 @@ struct tcmd_error *input_go_live(const struct input_args *args, struct tcmd_plan
 	bool needs_file = args->exclude || args->from || args->to || args->cpus ||
 			  args->buffers.count || args->threads || args->opts.skip_hardirq ||
 			  args->opts.skip_softirq || reading->ts_offset || reading->ts_hz ||
-			  reading->no_date || reading->raw_ts || reading->no_index || reading->symbols_from;
+			  reading->no_date || reading->raw_ts || reading->no_index ||
+			  reading->symbols_from;
 	struct tcmd_error *err = NULL;
 
 	vec_for_each(rule, &args->rules) {
@@ -174,8 +174,11 @@ struct tcmd_error *input_go_live(const struct input_args *args, struct tcmd_plan
 		if (!needs_file)
 			err = err ?: tcmd_plan_add(plan, keys[rule->kind], rule->text);
 	}
-	return needs_file && !err ? cli_usage_error("--filter, --comm, --cpu, --from, --to and their kin need a file; "
-					    "live, use --pid, --process or --cgroup") : err;
+	return needs_file && !err ?
+		       cli_usage_error(
+			       "--filter, --comm, --cpu, --from, --to and their kin need a file; "
+			       "live, use --pid, --process or --cgroup") :
+		       err;
 }
 
 static struct tcmd_error *build_filters(struct input_args *args)

@@ -42,7 +42,7 @@ static const struct cli_option table_options[] = {
 
 static const struct cli_option summary_options[] = {
 	{ CLI_INCLUDE(grouping_options, struct args, answer) },
-	{ CLI_INCLUDE(pair_options, struct args, answer) },
+	{ CLI_INCLUDE(pair_options, struct args, answer.pairs) },
 	{ .action = CLI_ACTION_INCLUDE, .table = table_options },
 	{},
 };
@@ -61,7 +61,8 @@ static struct tcmd_error *summary(struct args *args, struct tcmd_cursor *cursor)
 		return cli_usage_error("--by does not apply to --table %s", analysis);
 
 	struct tcmd_error *err = str_equal(analysis, "summary") ?
-		input_chosen_tasks(&args->input, &args->answer.tasks) : NULL;
+					 input_chosen_tasks(&args->input, &args->answer.tasks) :
+					 NULL;
 
 	return err ?: answer_write(&args->answer, cursor, analysis, STDOUT_FILENO);
 }
@@ -88,7 +89,7 @@ static const struct cli_option latency_options[] = {
 	{ 0, "worst", "N", "how many of each kind to explain (3)", CLI_STRING(struct args, worst) },
 	{ CLI_INCLUDE(measured_options, struct args, answer) },
 	{ CLI_INCLUDE(grouping_options, struct args, answer) },
-	{ CLI_INCLUDE(pair_options, struct args, answer) },
+	{ CLI_INCLUDE(pair_options, struct args, answer.pairs) },
 	{ .action = CLI_ACTION_INCLUDE, .table = table_options },
 	{},
 };
@@ -154,6 +155,6 @@ static int run_mem(const struct cli_command *command, int argc, char **argv)
 }
 
 CLI_COMMAND(mem, .name = "mem", .group = CLI_GROUP_READ,
-	    .summary = "show kernel memory by allocating function", .usage = "[OPTION]... [FILE]...",
-	    .example = "trace-cmd mem kmem.dat", .options = table_options,
-	    .max_operands = CLI_ANY_OPERANDS, .run = run_mem);
+	    .summary = "show kernel memory by allocating function",
+	    .usage = "[OPTION]... [FILE]...", .example = "trace-cmd mem kmem.dat",
+	    .options = table_options, .max_operands = CLI_ANY_OPERANDS, .run = run_mem);

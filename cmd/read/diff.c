@@ -28,7 +28,7 @@ static const struct cli_option options[] = {
 	{ 'i', "input", "FILE", "name the two traces without it", CLI_REFUSE },
 	{ 0, "calendar", NULL, "a comparison shows no times of day", CLI_REFUSE, .rare = true },
 	{ CLI_INCLUDE(measured_options, struct args, answer) },
-	{ CLI_INCLUDE(pair_options, struct args, answer) },
+	{ CLI_INCLUDE(pair_options, struct args, answer.pairs) },
 	{ CLI_INCLUDE(answer_options, struct args, answer) },
 	{ CLI_INCLUDE(input_options, struct args, input) },
 	{},

@@ -49,7 +49,8 @@ static struct tcmd_error *set_laps(void *context, const struct cli_option *optio
 static const struct cli_option options[] = {
 	{ 0, "speed", "FACTOR", "play faster or slower (1); 'max' never waits",
 	  CLI_CALL(set_speed) },
-	{ 0, "loop", "[N]", "play N times, or for ever; time runs on", CLI_CALL(set_laps) },
+	{ 0, "loop", "[N]", "play N times, or for ever; time runs on", CLI_CALL(set_laps),
+	  .rare = true },
 	{ 'N', NULL, "HOST:PORT", "send the pages to a listener, in place of printing",
 	  CLI_STRING(struct args, net.listener) },
 	{ CLI_INCLUDE(input_options, struct args, input) },

@@ -239,7 +239,7 @@ static int run(const struct cli_command *command, int argc, char **argv)
 
 CLI_COMMAND(script, .name = "script", .group = CLI_GROUP_READ,
 	    .summary = "run a Lua script on a trace (-i), or live",
-	    .usage = "[OPTION]... FILE.lua|-e CODE [ARGUMENT]... [-- COMMAND...]",
+	    .usage = "[OPTION]... FILE.lua|-e CODE [ARG]... [-- COMMAND...]",
 	    .example = "trace-cmd script syscalls.lua -i trace.dat\n"
 		       "trace-cmd script failing-opens.lua -F -- make",
 	    .options = options, .max_operands = CLI_ANY_OPERANDS, .run = run);

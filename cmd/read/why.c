@@ -18,14 +18,15 @@ static const struct cli_option options[] = {
 	{ 0, "span", "NAME", "explain the slowest spans of this name",
 	  CLI_STRING(struct args, span) },
 	{ CLI_INCLUDE(measured_options, struct args, answer) },
-	{ 0, "worst", "N", "how many to explain (3)", CLI_STRING(struct args, worst), .rare = true },
+	{ 0, "worst", "N", "how many to explain (3)", CLI_STRING(struct args, worst),
+	  .rare = true },
 	{ 0, "all", NULL, "list the parts below 2% too", CLI_FLAG(struct args, all), .rare = true },
 	{ 'o', "output", "FILE.html", "also write a page with the timeline of the worst",
 	  CLI_STRING(struct args, page) },
 	{ CLI_INCLUDE(why_command_options, struct args, command) },
 	{ CLI_INCLUDE(answer_options, struct args, answer) },
 	{ CLI_INCLUDE(grouping_options, struct args, answer) },
-	{ CLI_INCLUDE(pair_options, struct args, answer) },
+	{ CLI_INCLUDE(pair_options, struct args, answer.pairs) },
 	{ CLI_INCLUDE(input_options, struct args, input) },
 	{},
 };
@@ -50,7 +51,7 @@ static struct tcmd_error *explain(struct args *args, const struct cli_words *fil
 	err = err ?: tcmd_analyze(cursor, "why", passed, &result);
 	err = err ?: answer_write_result(&args->answer, result, STDOUT_FILENO);
 	if (!err && args->page)
-		err = why_write_page(input, result, args->page);
+		err = why_write_page(input, &args->answer.pairs, result, args->page);
 	err = err ?: tcmd_cursor_error(cursor);
 	tcmd_result_destroy(result);
 	tcmd_cursor_close(cursor);
@@ -66,7 +67,8 @@ static int run(const struct cli_command *command, int argc, char **argv)
 
 	err = err ?: why_check_page(args.page);
 
-	int status = cli_finish(err) ?: why_record(&args.command, &args.input, &args.answer.pairs, &operands);
+	int status = cli_finish(err) ?:
+			     why_record(&args.command, &args.input, &args.answer.pairs, &operands);
 
 	status = status ?: cli_finish(explain(&args, &operands));
 	why_command_args_deinit(&args.command);
@@ -79,5 +81,5 @@ CLI_COMMAND(why, .name = "why", .group = CLI_GROUP_READ,
 	    .summary = "explain where the time went, down to its cause",
 	    .usage = "[OPTION]... [FILE]... [-- COMMAND...]",
 	    .example = "trace-cmd why -- make\n"
- "trace-cmd why --span request --worst 5 trace.dat", .options = options,
-	    .max_operands = CLI_ANY_OPERANDS, .run = run);
+		       "trace-cmd why --span request --worst 5 trace.dat",
+	    .options = options, .max_operands = CLI_ANY_OPERANDS, .run = run);

@@ -31,7 +31,8 @@ int why_record(struct why_command_args *args, struct input_args *input,
 				       .user = args->user,
 				       .to_stderr = true };
 
-	if (!args->words.count && (args->words.items || args->path || args->user || args->plan.plan))
+	if (!args->words.count &&
+	    (args->words.items || args->path || args->user || args->plan.plan))
 		return cli_finish(cli_usage_error("name the command to record after --"));
 	if (!args->words.count)
 		return CLI_EXIT_OK;
@@ -85,8 +86,9 @@ struct tcmd_error *why_choose_command(const struct why_command_args *args, struc
 	char pid[16];
 
 	if (!args->pid)
-		return tcmd_error_create(TCMD_ERROR_UNSUPPORTED,
-					 "the command's pid in the trace is not known; choose it with --comm");
+		return tcmd_error_create(
+			TCMD_ERROR_UNSUPPORTED,
+			"the command's pid in the trace is not known; choose it with --comm");
 	snprintf(pid, sizeof(pid), "%d", args->pid);
 	return cli_append_item(tasks, pid) ?: input->from ? NULL : start_at_exec(input, args->pid);
 }

@@ -37,14 +37,15 @@ static void choose_window(const struct tcmd_rows *findings, struct tcmd_cursor_o
 	}
 }
 
-struct tcmd_error *why_write_page(const struct input_args *input, const struct tcmd_result *result,
-				  const char *path)
+struct tcmd_error *why_write_page(const struct input_args *input, const struct cli_words *pairs,
+				  const struct tcmd_result *result, const char *path)
 {
 	/* Filters and CPUs chose what to explain, and must hide none of its causes. */
 	struct tcmd_cursor_opts part = { sizeof(part), .buffers = input->opts.buffers,
 					 .threads = input->opts.threads, .gaps = true };
 	struct tcmd_export_opts opts = { sizeof(opts), &cli_observer, TCMD_EXPORT_HTML,
-					 .findings = result };
+					 .findings = result,
+					 .pairs = (const char *const *)pairs->items };
 	struct tcmd_cursor *cursor = NULL;
 	const struct tcmd_rows *findings;
 	struct tcmd_error *err = tcmd_result_find_table(result, "findings", &findings);

@@ -10,7 +10,7 @@
 /* A usage error unless @path, which may be NULL, names a page. */
 struct tcmd_error *why_check_page(const char *path);
 
-struct tcmd_error *why_write_page(const struct input_args *input, const struct tcmd_result *result,
-				  const char *path);
+struct tcmd_error *why_write_page(const struct input_args *input, const struct cli_words *pairs,
+				  const struct tcmd_result *result, const char *path);
 
 #endif

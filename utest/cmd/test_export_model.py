@@ -343,3 +343,18 @@ def test_perfetto_has_every_switch_and_our_states(name):
 def test_very_many_tasks_take_little_memory(form, die):
     words = ("export", "--format", form, "-o", "-", many_tasks(die))
     assert peak_megabytes(*words, status=int(form == "folded")) * 2**20 < 150e6
+
+
+def test_a_pair_of_events_is_drawn_as_spans_whether_given_or_stored(picture_of, tmp_path):
+    scene = Scene(cpus=2)
+    scene.at(0, "step", n=4)
+    scene.at(1, "step", n=5)
+    scene.at(7, "done", n=4, pid=2, cpu=1)
+    scene.at(30, "done", n=5, pid=2, cpu=1)
+    path, pair = scene.save(tmp_path), "step,n/done,n,g"
+    assert not any(picture_of(path).lengths("step"))
+    assert sorted(picture_of("--pair", pair, path).lengths("step")) == [7 * US, 29 * US]
+    assert "timelines" in ours("export", "--pair", pair, "-o", "t.svg", path, status=2).refusal()
+    scene.option(6, pair)
+    picture = picture_of(scene.save(tmp_path))
+    assert sorted(picture.lengths("step")) == [7 * US, 29 * US] and picture.errors == []

@@ -460,3 +460,15 @@ def test_a_profile_ends_a_sleep_where_stock_starts_the_wait(tmp_path):
 @pytest.mark.parametrize("die", [True, False])
 def test_very_many_tasks_take_little_memory(command, die):
     assert peak_megabytes(*command.split(), many_tasks(die)) * 2**20 < 150e6
+
+
+def test_the_recorders_threads_are_unknown_while_off_a_cpu(tmp_path):
+    """Another of its threads may have switched to this one and back, unrecorded."""
+    scene = Scene()
+    scene.comms |= {1: "worker", 2: "tcmd-pack"}
+    scene.swap(0, 0, 2)
+    scene.swap(10, 2, 1, state=0)
+    scene.swap(500, 1, 0)
+    summary = answer("summary", scene.save(tmp_path))
+    assert microseconds(task_named(summary, "tcmd-pack")) == [10, None, None, None]
+    assert task_named(summary, "worker")["run_time"] == 490_000

@@ -76,7 +76,8 @@ static struct tcmd_error *run_near_window(const struct analysis *analysis, struc
 	const struct window window = { cursor->selection.from_ts, cursor->selection.to_ts };
 
 	for (uint64_t margin = FIRST_MARGIN_RECORDS;; margin *= MARGIN_GROWTH) {
-		struct window reach = partition_around(cursor->readers, cursor->reader_count, window, margin);
+		struct window reach =
+			partition_around(cursor->readers, cursor->reader_count, window, margin);
 		bool needs_more = false;
 		struct analysis_run near = { cursor, run->options, NULL, &reach, &needs_more };
 
@@ -89,8 +90,9 @@ static struct tcmd_error *run_near_window(const struct analysis *analysis, struc
 		if (err)
 			return err;
 		if (!needs_more) {
-			notice_info(cursor->readers[0]->opts.observer,
-				    "only the events near the window were read, so tasks that have none there are left out; --no-index reads all");
+			notice_info(
+				cursor->readers[0]->opts.observer,
+				"only the events near the window were read, so tasks that have none there are left out; --no-index reads all");
 			return NULL;
 		}
 		tcmd_result_destroy(take_ptr(run->result));
@@ -109,7 +111,8 @@ struct tcmd_error *tcmd_analyze(struct tcmd_cursor *cursor, const char *name,
 	TRY(analysis_check_options(analysis, options));
 	if (!analysis->takes_latency_text)
 		TRY(refuse_latency_text(cursor));
-	if (analysis->may_read_near && analysis->may_read_near(&run) && !cursor->started && !cursor->stage.push)
+	if (analysis->may_read_near && analysis->may_read_near(&run) && !cursor->started &&
+	    !cursor->stage.push)
 		err = run_near_window(analysis, &run);
 	if (!err && !run.result)
 		err = run_once(analysis, &run);

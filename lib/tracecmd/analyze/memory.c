@@ -200,10 +200,12 @@ static void add_line(struct buf *out, const struct tcmd_rows *rows, size_t row)
 	const union tcmd_cell *cell = table_row(rows, row);
 	cleanup_free char *function = controls_dup(cell[FUNCTION].text, false);
 
-	buf_printf(out, "%32s\t%" PRIu64 "\t%" PRIu64 "\t%" PRIu64 "\t\t%8" PRIu64 "   %8" PRIu64
+	buf_printf(out,
+		   "%32s\t%" PRIu64 "\t%" PRIu64 "\t%" PRIu64 "\t\t%8" PRIu64 "   %8" PRIu64
 		   "\t\t%8" PRIu64 "   %8" PRIu64 "\t%" PRIu64 "\n",
-		   function ?: "?", cell[WASTED].number, cell[ALLOCATED].number, cell[REQUESTED].number,
-		   cell[TOTAL_ALLOCATED].number, cell[TOTAL_REQUESTED].number, cell[PEAK_ALLOCATED].number,
+		   function ?: "?", cell[WASTED].number, cell[ALLOCATED].number,
+		   cell[REQUESTED].number, cell[TOTAL_ALLOCATED].number,
+		   cell[TOTAL_REQUESTED].number, cell[PEAK_ALLOCATED].number,
 		   cell[PEAK_REQUESTED].number, cell[PEAK_WASTED].number);
 }
 
@@ -257,7 +259,8 @@ static struct tcmd_error *account_all(const struct analysis_run *run)
 	TRY(model_error(model));
 	if (!ledger.uses.count)
 		return tcmd_cursor_error(run->cursor) ?:
-			error_new(NOT_FOUND, "the trace has no allocations; record with -e kmem");
+							error_new(NOT_FOUND,
+								  "the trace has no allocations; record with -e kmem");
 	qsort(ledger.uses.items, ledger.uses.count, sizeof(*ledger.uses.items), most_waste_first);
 	vec_for_each(use, &ledger.uses)
 		add_row(run->result->tables, use);

@@ -43,10 +43,4 @@ void add_report_selection(struct buf *out, bool is_ns, struct window window, con
 
 void add_shell_word(struct buf *out, const char *word);
 
-/* By the names that they give themselves. */
-static inline bool task_is_recorder(const struct task *task)
-{
-	return str_has_prefix(task->name, "tcmd-") || str_equal(task->name, "trace-agent");
-}
-
 #endif

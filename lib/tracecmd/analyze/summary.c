@@ -433,7 +433,8 @@ static struct tcmd_error *summarise(const struct analysis_run *run)
 			count_record(&summary, event);
 	}
 	if (run->reach)
-		*run->needs_more = model_may_lack_start(summary.model, model_window(summary.model).from_ts);
+		*run->needs_more =
+			model_may_lack_start(summary.model, model_window(summary.model).from_ts);
 	for (size_t i = 0; i < run->cursor->reader_count; i++)
 		add_machines(&summary, run->cursor->readers[i]);
 	add_totals(&summary);

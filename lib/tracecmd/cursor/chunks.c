@@ -227,7 +227,8 @@ static int compare_edges(const void *left, const void *right)
 {
 	const struct edge *a = left, *b = right;
 
-	return a->key != b->key ? (a->key > b->key) - (a->key < b->key) : (a->bytes < b->bytes) - (a->bytes > b->bytes);
+	return a->key != b->key ? (a->key > b->key) - (a->key < b->key) :
+				  (a->bytes < b->bytes) - (a->bytes > b->bytes);
 }
 
 static uint64_t end_key(const struct stream *stream, const struct dat_stream *source)
@@ -243,7 +244,8 @@ static uint64_t end_key(const struct stream *stream, const struct dat_stream *so
 }
 
 /* The most that one chunk of each stream takes at a time: the pieces of a recording take turns. */
-static struct tcmd_error *find_peak(const struct chunks *chunks, const struct stream *streams, uint64_t *ret)
+static struct tcmd_error *find_peak(const struct chunks *chunks, const struct stream *streams,
+				    uint64_t *ret)
 {
 	cleanup_free struct edge *edges = calloc(2 * chunks->count + 1, sizeof(*edges));
 	uint64_t bytes = 0;
@@ -254,7 +256,8 @@ static struct tcmd_error *find_peak(const struct chunks *chunks, const struct st
 		const struct dat_stream *source = chunks->queues[i].source;
 
 		edges[2 * i] = (struct edge){ streams[i].start_key, source->max_plain_bytes };
-		edges[2 * i + 1] = (struct edge){ end_key(&streams[i], source), -(int64_t)source->max_plain_bytes };
+		edges[2 * i + 1] = (struct edge){ end_key(&streams[i], source),
+						  -(int64_t)source->max_plain_bytes };
 	}
 	qsort(edges, 2 * chunks->count, sizeof(*edges), compare_edges);
 	for (size_t i = 0; i < 2 * chunks->count; i++) {

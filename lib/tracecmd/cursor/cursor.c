@@ -104,7 +104,8 @@ static inline __attribute__((always_inline)) void decode_event(struct tcmd_curso
 	enum run_use use = scope_run_use(scope, record->event_id);
 
 	record->event = event;
-	if (likely(!event || ((use || event_layout(event)->has_usual_start) && record->size >= 8))) {
+	if (likely(!event ||
+		   ((use || event_layout(event)->has_usual_start) && record->size >= 8))) {
 		decode_usual_start(record, stream->format.big_endian);
 	} else {
 		const struct event_layout *layout = event_layout(event);

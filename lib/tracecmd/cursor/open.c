@@ -98,7 +98,8 @@ static struct tcmd_error *add_file_streams(struct tcmd_cursor *cursor)
 
 			stream->dormant = !stream->chosen && !selected->scope->teaches;
 			if (cursor->selection.buffers.count > 1)
-				stream->start_key = reader_stream_start(selected->buffer->reader, &all[i]);
+				stream->start_key =
+					reader_stream_start(selected->buffer->reader, &all[i]);
 		}
 	}
 	return chunks_create(cursor->streams, sources, cursor->stream_count, cursor->pool,

@@ -97,10 +97,12 @@ static int compare_pieces(const void *left, const void *right)
 /* Return: false without memory. */
 static bool list_pieces(struct tcmd_reader *const *readers, size_t reader_count, struct pieces *ret)
 {
-	for (struct tcmd_reader *const *reader = readers; reader < readers + reader_count; reader++) {
+	for (struct tcmd_reader *const *reader = readers; reader < readers + reader_count;
+	     reader++) {
 		size_t count;
 
-		for (const struct dat_stream *stream = dat_file_streams(reader_file(*reader), &count);
+		for (const struct dat_stream *stream =
+			     dat_file_streams(reader_file(*reader), &count);
 		     count--; stream++) {
 			if (!vec_reserve(&ret->all, ret->all.count + stream->chunk_count + 1))
 				return false;
@@ -110,7 +112,8 @@ static bool list_pieces(struct tcmd_reader *const *readers, size_t reader_count,
 				if (chunk->summary->records)
 					ret->all.items[ret->all.count++] = (struct piece){
 						corrected(*reader, stream, chunk->summary->min_ts),
-						chunk->plain_bytes, chunk->summary->records };
+						chunk->plain_bytes, chunk->summary->records
+					};
 				ret->records += chunk->summary->records;
 			}
 			ret->bytes += stream->plain_bytes;
@@ -140,7 +143,8 @@ struct tcmd_error *tcmd_reader_divide(struct tcmd_reader *reader, uint64_t *star
 	starts[0] = 0;
 	vec_for_each(piece, &pieces.all) {
 		/* A window must not end at time 0, which stands for no limit. */
-		if (made < most && before >= pieces.bytes / most * made && piece->ts > MAX(starts[made - 1], 1))
+		if (made < most && before >= pieces.bytes / most * made &&
+		    piece->ts > MAX(starts[made - 1], 1))
 			starts[made++] = piece->ts;
 		before += piece->bytes;
 	}
@@ -158,8 +162,8 @@ static bool may_step(const struct tcmd_reader *reader)
 	return false;
 }
 
-struct window partition_around(struct tcmd_reader *const *readers, size_t count, struct window window,
-			       uint64_t margin_records)
+struct window partition_around(struct tcmd_reader *const *readers, size_t count,
+			       struct window window, uint64_t margin_records)
 {
 	__attribute__((cleanup(pieces_deinit))) struct pieces pieces = {};
 	uint64_t before = 0, after = 0, within = 0;
@@ -185,5 +189,6 @@ struct window partition_around(struct tcmd_reader *const *readers, size_t count,
 	/* A small trace is read whole, which leaves nothing in doubt. */
 	if (MAX(before + within + after, 2 * margin_records) > pieces.records / 2)
 		return WINDOW_ALL;
-	return (struct window){ first ? all[first].ts : 0, end < pieces.all.count ? all[end].ts : UINT64_MAX };
+	return (struct window){ first ? all[first].ts : 0,
+				end < pieces.all.count ? all[end].ts : UINT64_MAX };
 }

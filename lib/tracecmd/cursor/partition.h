@@ -14,7 +14,7 @@ struct tcmd_error *partition_count_before(struct tcmd_reader *reader, uint64_t t
  * @window with about @margin_records more on either side, by the indexes. It is WINDOW_ALL if a
  * file has none, or if that would leave out less than half.
  */
-struct window partition_around(struct tcmd_reader *const *readers, size_t count, struct window window,
-			       uint64_t margin_records);
+struct window partition_around(struct tcmd_reader *const *readers, size_t count,
+			       struct window window, uint64_t margin_records);
 
 #endif

@@ -61,8 +61,8 @@ __attribute__((flatten)) uint32_t cursor_pass_run(struct tcmd_cursor *cursor)
 	if (++cursor->empty_runs > MAX_EMPTY_RUNS && cursor->empty_runs % MAX_EMPTY_RUNS)
 		return 0;
 	/* Where the clock has stepped back, or a name may yet be learnt, each record is looked at. */
-	if (unlikely(stream->picky || head->ts != stream->key ||
-		     head->raw_ts != stream->raw_key || head->raw_ts >= stream->owner.until_ts ||
+	if (unlikely(stream->picky || head->ts != stream->key || head->raw_ts != stream->raw_key ||
+		     head->raw_ts >= stream->owner.until_ts ||
 		     stream->table_name == &tasks_unknown || dat_clock_scales(stream->clock)))
 		return 0;
 

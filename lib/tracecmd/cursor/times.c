@@ -81,7 +81,8 @@ struct tcmd_error *readers_edge(struct tcmd_reader *const *readers, size_t count
 		for (size_t j = 0; j < stream_count; j++) {
 			uint64_t ts = 0;
 
-			if (found && edge == READER_FIRST && reader_stream_start(readers[i], &streams[j]) >= *ret)
+			if (found && edge == READER_FIRST &&
+			    reader_stream_start(readers[i], &streams[j]) >= *ret)
 				continue;
 
 			cleanup_error struct tcmd_error *err =

@@ -306,8 +306,10 @@ struct tcmd_error *catalog_update(const struct tcmd_catalog *catalog, const stru
 
 static bool have_same_options(const struct dat_meta *a, const struct dat_meta *b)
 {
-	const struct dat_option *first = dat_meta_option(a, DAT_OPT_UNAME), *second = dat_meta_option(b, DAT_OPT_UNAME);
-	static const uint16_t particular[] = { DAT_OPT_PROCMAPS, DAT_OPT_GUEST, DAT_OPT_LAST_BOOT_INFO };
+	const struct dat_option *first = dat_meta_option(a, DAT_OPT_UNAME),
+				*second = dat_meta_option(b, DAT_OPT_UNAME);
+	static const uint16_t particular[] = { DAT_OPT_PROCMAPS, DAT_OPT_GUEST,
+					       DAT_OPT_LAST_BOOT_INFO };
 
 	for (size_t i = 0; i < ARRAY_SIZE(particular); i++) {
 		if (dat_meta_option(a, particular[i]) || dat_meta_option(b, particular[i]))
@@ -318,8 +320,8 @@ static bool have_same_options(const struct dat_meta *a, const struct dat_meta *b
 
 bool catalog_decodes_alike(const struct tcmd_catalog *catalog, const struct tcmd_catalog *other)
 {
-	static const char *const tags[] = { FACTS_BLOB_TAG, LATE_BTF_TAG, USER_SYMBOLS_TAG, USER_FILES_TAG,
-					    PROBE_ORIGIN_TAG, DAT_MODULES_TAG };
+	static const char *const tags[] = { FACTS_BLOB_TAG, LATE_BTF_TAG,     USER_SYMBOLS_TAG,
+					    USER_FILES_TAG, PROBE_ORIGIN_TAG, DAT_MODULES_TAG };
 	const struct dat_meta *a = catalog->meta, *b = other->meta;
 	bool is_alike = a->big_endian == b->big_endian && a->long_bytes == b->long_bytes &&
 			a->user_long_bytes == b->user_long_bytes && a->cpu_count == b->cpu_count &&
@@ -330,7 +332,8 @@ bool catalog_decodes_alike(const struct tcmd_catalog *catalog, const struct tcmd
 		is_alike = a->formats[i].text.data == b->formats[i].text.data &&
 			   a->formats[i].system == b->formats[i].system;
 	for (size_t i = 0; is_alike && i < ARRAY_SIZE(tags); i++) {
-		const struct dat_span *first = dat_meta_blob(a, tags[i]), *second = dat_meta_blob(b, tags[i]);
+		const struct dat_span *first = dat_meta_blob(a, tags[i]),
+				      *second = dat_meta_blob(b, tags[i]);
 
 		is_alike = (first ? first->data : NULL) == (second ? second->data : NULL);
 	}

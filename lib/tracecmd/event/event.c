@@ -14,13 +14,15 @@ static bool is_layout_of(struct shared *shared, const void *wanted)
 	const struct tcmd_event *event = wanted;
 
 	return layout->format == event->format && layout->system == event->system &&
-	       layout->long_bytes == event->catalog->long_bytes && layout->swapped == event->catalog->swapped;
+	       layout->long_bytes == event->catalog->long_bytes &&
+	       layout->swapped == event->catalog->swapped;
 }
 
 static const struct event_layout *hold_layout(const struct tcmd_event *event)
 {
 	struct shared *known = shared_find((uintptr_t)event->format, is_layout_of, event);
-	struct event_layout *layout = known ? container_of(known, struct event_layout, shared) : layout_parse(event);
+	struct event_layout *layout =
+		known ? container_of(known, struct event_layout, shared) : layout_parse(event);
 
 	if (known || !layout)
 		return layout ?: &layout_unavailable;

@@ -377,7 +377,8 @@ bool model_may_lack_start(const struct model *model, uint64_t ts)
 	for (size_t id = 0; id < model->tasks.count; id++) {
 		const struct task *task = model_task(model, id);
 
-		if (task->pid && !task->was_born && task->first_ts >= ts && task->first_ts <= model->window.to_ts)
+		if (task->pid && !task->was_born && task->first_ts >= ts &&
+		    task->first_ts <= model->window.to_ts)
 			return true;
 	}
 	return model->lone_exit_ts && model->lone_exit_ts >= ts;

@@ -218,7 +218,8 @@ struct model {
 	struct window window;
 	bool is_selective; /* some CPUs or events are not wanted */
 	bool is_wide, is_finished, failed;
-	uint64_t lone_exit_ts; /* the last return from a system call that began before the first event */
+	uint64_t
+		lone_exit_ts; /* the last return from a system call that began before the first event */
 	VEC(struct machine_state *) machines;
 	struct map machine_names; /* how many machines have each */
 	struct map sources; /* by buffer */

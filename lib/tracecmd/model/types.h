@@ -11,6 +11,7 @@
 
 #include <tracereel/cursor.h>
 
+#include "base/util.h"
 #include "event/roles.h"
 
 #define UNKNOWN_TIME UINT64_MAX
@@ -59,6 +60,13 @@ static inline const char *machine_cgroup(const struct machine *machine, uint32_t
 static inline const char *task_cgroup(const struct task *task)
 {
 	return machine_cgroup(task->machine, task->cgroup);
+}
+
+/* By the names that they give themselves. */
+static inline bool task_is_recorder(const struct task *task)
+{
+	return task->name[0] == 't' &&
+	       (str_has_prefix(task->name, "tcmd-") || str_equal(task->name, "trace-agent"));
 }
 
 /* Innermost first: the kernel's frames, then the user's. Equal stacks have one address. */

@@ -238,8 +238,10 @@ static void add_cell(struct csv_encoder *encoder, const struct column *column,
 }
 
 /* Appends the default columns from @first to @last, and keeps them if they fit. */
-static __attribute__((noinline)) void add_and_cache(struct csv_encoder *encoder, const struct tcmd_record *record,
-	enum column_kind first, enum column_kind last, struct cached_cells *cached, struct buf *out)
+static __attribute__((noinline)) void add_and_cache(struct csv_encoder *encoder,
+						    const struct tcmd_record *record,
+						    enum column_kind first, enum column_kind last,
+						    struct cached_cells *cached, struct buf *out)
 {
 	const struct column *column = encoder->columns.list.items;
 	size_t start = out->len;
@@ -263,12 +265,15 @@ static inline void add_cached(const struct cached_cells *cached, struct buf *out
 	char *at = buf_reserve(out, sizeof(cached->text));
 
 	if (likely(at))
-		buf_commit(out, (char *)memcpy(at, cached->text, sizeof(cached->text)) + cached->length);
+		buf_commit(out,
+			   (char *)memcpy(at, cached->text, sizeof(cached->text)) + cached->length);
 }
 
-static void add_default_row(struct csv_encoder *encoder, const struct tcmd_record *record, struct buf *out)
+static void add_default_row(struct csv_encoder *encoder, const struct tcmd_record *record,
+			    struct buf *out)
 {
-	struct cached_cells *task = &encoder->tasks[((uint32_t)record->pid * 31 + record->cpu) % CACHED_TASKS];
+	struct cached_cells *task =
+		&encoder->tasks[((uint32_t)record->pid * 31 + record->cpu) % CACHED_TASKS];
 	struct cached_cells *event = &encoder->events[record->event->index % CACHED_EVENTS];
 
 	add_number(out, record->ts, false);
@@ -277,7 +282,8 @@ static void add_default_row(struct csv_encoder *encoder, const struct tcmd_recor
 		   task->pid == record->pid && task->cpu == record->cpu)) {
 		add_cached(task, out);
 	} else {
-		*task = (struct cached_cells){ record->comm, record->buffer, record->pid, record->cpu };
+		*task = (struct cached_cells){ record->comm, record->buffer, record->pid,
+					       record->cpu };
 		add_and_cache(encoder, record, COLUMN_CPU, COLUMN_BUFFER, task, out);
 	}
 	if (likely(event->owner == record->event)) {

@@ -233,7 +233,7 @@ static void fill_layout(const struct json_encoder *encoder, const struct tcmd_ev
 
 /* Without memory it marks @out as failed and returns NULL. */
 static const struct json_layout *find_layout(struct json_encoder *encoder,
-					    const struct tcmd_event *event, struct buf *out)
+					     const struct tcmd_event *event, struct buf *out)
 {
 	struct map_entry *entry = map_find(&encoder->layouts, (uintptr_t)event);
 
@@ -256,7 +256,7 @@ static const struct json_layout *find_layout(struct json_encoder *encoder,
 }
 
 static inline const struct json_layout *layout_for(struct json_encoder *encoder,
-					    const struct tcmd_event *event, struct buf *out)
+						   const struct tcmd_event *event, struct buf *out)
 {
 	struct cached_layout *cached = &encoder->recent[event->index % CACHED_LAYOUTS];
 
@@ -266,9 +266,10 @@ static inline const struct json_layout *layout_for(struct json_encoder *encoder,
 }
 
 static __attribute__((noinline)) void add_any_member(const struct json_encoder *encoder,
-			   const struct json_layout *layout,
-			      const struct member *member, const struct tcmd_record *record,
-			      struct buf *out)
+						     const struct json_layout *layout,
+						     const struct member *member,
+						     const struct tcmd_record *record,
+						     struct buf *out)
 {
 	buf_add(out, layout->text.data + member->key_at, member->key_bytes);
 
@@ -302,13 +303,16 @@ static inline char *put_member(char *at, const char *keys, const struct member *
 		return NULL;
 	at = (char *)memcpy(at, keys + member->key_at, KEY_COPY_BYTES) + member->key_bytes;
 	if (member->form == FORM_TEXT)
-		return put_plain_text(at, field_bytes(member->field, record->data, record->size), doubles_quotes);
+		return put_plain_text(at, field_bytes(member->field, record->data, record->size),
+				      doubles_quotes);
 
 	uint64_t bits = field_load_before(record->data, member->direct_end, member->unused_bits);
 	bool is_negative = member->form == FORM_SIGNED && (int64_t)bits < 0;
 
 	*at = '-';
-	return digits_unsigned(at + is_negative, is_negative ? -(uint64_t)((int64_t)bits >> member->unused_bits) : bits >> member->unused_bits);
+	return digits_unsigned(at + is_negative,
+			       is_negative ? -(uint64_t)((int64_t)bits >> member->unused_bits) :
+					     bits >> member->unused_bits);
 }
 
 static void add_fields(struct json_encoder *encoder, const struct json_layout *layout,

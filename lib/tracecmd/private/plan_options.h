@@ -26,7 +26,7 @@ enum plan_option_flag {
 	  "skip events that the kernel lacks")                                                    \
 	X(TRACER, 'p', NULL, "TRACER", PLAN_PEER, "run a tracer, such as function_graph")         \
 	X(FUNCTION, 'l', NULL, "FUNCTION", PLAN_PEER, "trace only these functions")               \
-	X(GRAPH_FUNCTION, 'g', NULL, "FUNCTION", PLAN_RARE | PLAN_PEER, \
+	X(GRAPH_FUNCTION, 'g', NULL, "FUNCTION", PLAN_RARE | PLAN_PEER,                           \
 	  "graph only what these functions call")                                                 \
 	X(NOTRACE, 'n', NULL, "FUNCTION", PLAN_RARE | PLAN_PEER, "never trace these functions")   \
 	X(ONLY_COMMAND, 'F', NULL, NULL, 0, "trace only the command")                             \

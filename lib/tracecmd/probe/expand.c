@@ -374,7 +374,8 @@ static struct tcmd_error *expand_one(struct expansion *expansion, const char *te
 
 	expansion->spec = NULL;
 	if (!err || tcmd_error_kind(err) != TCMD_ERROR_NOT_FOUND ||
-	    !(expansion->plan->ignore_missing || names_has(&expansion->plan->optional_probes, text)))
+	    !(expansion->plan->ignore_missing ||
+	      names_has(&expansion->plan->optional_probes, text)))
 		return err;
 	tcmd_error_destroy(err);
 	return NULL;

@@ -9,7 +9,8 @@
 #define HARD_INTERRUPTS "irq:irq_handler_*,irq_vectors:*_entry,irq_vectors:*_exit,ipi:ipi_e*"
 #define SOFT_INTERRUPTS "irq:softirq_entry,irq:softirq_exit"
 #define INTERRUPTS HARD_INTERRUPTS "," SOFT_INTERRUPTS
-#define TASKS "sched:sched_migrate_task,sched:sched_process_fork,sched:sched_process_ex*,task:task_newtask,task:task_rename"
+#define TASKS \
+	"sched:sched_migrate_task,sched:sched_process_fork,sched:sched_process_ex*,task:task_newtask,task:task_rename"
 #define BLOCK "block:block_getrq,block:block_rq_*"
 #define WORK "workqueue:workqueue_execute_*"
 #define TIMERS "timer:hrtimer_expire_*,timer:timer_expire_*"
@@ -34,7 +35,8 @@ static const char *const events_of[LATENCY_KINDS] = {
 
 static const char *const events_for[PURPOSES] = {
 	[PURPOSE_WHY] = BASICS "," BLOCK "," WORK "," TIMERS ",raw_syscalls,irq:softirq_raise",
-	[PURPOSE_LATENCY] = BASICS "," BLOCK "," WORK "," TIMERS ",raw_syscalls,timer:hrtimer_start",
+	[PURPOSE_LATENCY] =
+		BASICS "," BLOCK "," WORK "," TIMERS ",raw_syscalls,timer:hrtimer_start",
 	[PURPOSE_IO] = BASICS "," BLOCK "," WORK ",raw_syscalls,irq:softirq_raise",
 	[PURPOSE_CPU] = BASICS ",power:cpu_frequency,power:cpu_idle",
 };
@@ -108,8 +110,9 @@ static struct tcmd_error *add_optional_probe(struct tcmd_plan *plan, const char 
 static struct tcmd_error *add_purposes(struct tcmd_plan *plan, const struct names *known,
 				       const struct plan_buffer *asked)
 {
-	bool has_throttling = (has_purpose(asked, PURPOSE_WHY) || has_purpose(asked, PURPOSE_CPU)) &&
-			      ftrace_exists("kprobe_events");
+	bool has_throttling =
+		(has_purpose(asked, PURPOSE_WHY) || has_purpose(asked, PURPOSE_CPU)) &&
+		ftrace_exists("kprobe_events");
 
 	TRY(tcmd_plan_add(plan, TCMD_PLAN_BUFFER, asked->name));
 	for (enum plan_purpose purpose = 0; purpose < PURPOSES; purpose++) {

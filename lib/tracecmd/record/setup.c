@@ -182,8 +182,9 @@ static struct tcmd_error *complete_plan(struct tcmd_recorder *recorder)
 	TRY(plan_add_conditions(plan, &recorder->conditions, has_any(opts->hooks)));
 	TRY(plan_add_profile(plan, opts->profile, opts->hooks));
 	if (plan_is_empty(plan) && !plan->on_top && !opts->link)
-		return error_new(INVALID,
-				 "nothing to trace: try --for why, or name an event (-e), a tracer (-p) or a probe");
+		return error_new(
+			INVALID,
+			"nothing to trace: try --for why, or name an event (-e), a tracer (-p) or a probe");
 	return probes_expand(plan, false, &recorder->probes);
 }
 
@@ -285,7 +286,8 @@ static struct tcmd_error *prepare_kernel(struct tcmd_recorder *recorder)
 		return error_new(NOT_FOUND, "there is no buffer to read");
 	if (recorder->workload.pid) {
 		TRY(session_trace_command(recorder->session, recorder->workload.pid));
-		recorder->totals.command_pid = session_traced_pid(recorder->session, recorder->workload.pid);
+		recorder->totals.command_pid =
+			session_traced_pid(recorder->session, recorder->workload.pid);
 	}
 	TRY(dat_meta_create(&recorder->meta));
 	TRY(session_capture(recorder->session, recorder->meta));

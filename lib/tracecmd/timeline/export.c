@@ -38,20 +38,26 @@ static void exporter_deinit(struct exporter *exporter)
 	tcmd_error_destroy(exporter->damage);
 }
 
+static bool weighs_stacks(const struct tcmd_export_opts *opts)
+{
+	return opts->format == TCMD_EXPORT_FOLDED || opts->format == TCMD_EXPORT_SVG;
+}
+
 static struct tcmd_error *create_format(struct exporter *exporter, struct export_format **ret)
 {
 	const struct tcmd_export_opts *opts = &exporter->opts;
 
-	if (opts->weight != TCMD_EXPORT_WEIGHT_AUTO && opts->format != TCMD_EXPORT_FOLDED &&
-	    opts->format != TCMD_EXPORT_SVG)
+	if (opts->weight != TCMD_EXPORT_WEIGHT_AUTO && !weighs_stacks(opts))
 		return error_new(INVALID, "a weight applies only to the folded and svg formats");
-	if (opts->tasks && opts->format != TCMD_EXPORT_FOLDED && opts->format != TCMD_EXPORT_SVG)
+	if (opts->tasks && !weighs_stacks(opts))
 		return error_new(INVALID,
 				 "a list of tasks applies only to the folded and svg formats");
 	if (opts->weight > TCMD_EXPORT_WEIGHT_OFFCPU)
 		return error_new(INVALID, "unknown weight %u", opts->weight);
 	if (opts->findings && opts->format != TCMD_EXPORT_HTML)
 		return error_new(INVALID, "findings apply only to the HTML format");
+	if (opts->pairs && *opts->pairs && weighs_stacks(opts))
+		return error_new(INVALID, "a pair applies only to timelines");
 	switch (opts->format) {
 	case TCMD_EXPORT_PERFETTO:
 		*ret = export_perfetto_create(&exporter->out);
@@ -66,7 +72,7 @@ static struct tcmd_error *create_format(struct exporter *exporter, struct export
 		*ret = export_folded_create(&exporter->out, opts, &exporter->graph);
 		break;
 	case TCMD_EXPORT_HTML:
-		return export_html_create(&exporter->out, exporter->cursor, opts->findings, ret);
+		return export_html_create(&exporter->out, exporter->cursor, opts, ret);
 	default:
 		return error_new(INVALID, "unknown export format %u", opts->format);
 	}
@@ -148,6 +154,10 @@ static struct tcmd_error *run(struct exporter *exporter, const struct tcmd_expor
 
 	format->drain = drain;
 	TRY(model_create(exporter->cursor, &format->model_opts, &format->model));
+	if (!weighs_stacks(&exporter->opts))
+		model_add_stored_pairs(format->model);
+	for (const char *const *pair = exporter->opts.pairs; pair && *pair; pair++)
+		TRY(model_add_pair(format->model, *pair));
 	TRY(add_records(exporter));
 	TRY(format->finish(format));
 	if (exporter->graph.side_count && !exporter->is_first_side)

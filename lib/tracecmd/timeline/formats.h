@@ -47,9 +47,9 @@ struct flame_graph;
 struct export_format *export_folded_create(struct buf *out, const struct tcmd_export_opts *opts,
 					   struct flame_graph *graph);
 
-/* It reads @cursor ahead, for its size and any @findings not given. Destroy *@ret on failure too. */
+/* It reads @cursor ahead, for its size and any findings not given. Destroy *@ret on failure too. */
 struct tcmd_error *export_html_create(struct buf *out, struct tcmd_cursor *cursor,
-				      const struct tcmd_result *findings,
+				      const struct tcmd_export_opts *opts,
 				      struct export_format **ret);
 
 #endif

@@ -360,7 +360,8 @@ struct tcmd_error *plan_copy(const struct tcmd_plan *plan, struct tcmd_plan **re
 
 bool plan_buffer_is_used(const struct plan_buffer *buffer)
 {
-	return buffer->events.count || buffer->tracer || buffer->sql.count || buffer->probes.count || buffer->purposes;
+	return buffer->events.count || buffer->tracer || buffer->sql.count ||
+	       buffer->probes.count || buffer->purposes;
 }
 
 bool plan_is_empty(const struct tcmd_plan *plan)

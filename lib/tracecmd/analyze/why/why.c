@@ -156,8 +156,8 @@ static struct tcmd_error *read_trace(struct why *why, const struct analysis_run 
 	return tcmd_error_copy(why->history.log.error) ?: model_error(why->model);
 }
 
-static bool is_open_ended(const struct analysis_run *run, struct why *why, const struct subject *subject,
-			  struct explanation *explanation)
+static bool is_open_ended(const struct analysis_run *run, struct why *why,
+			  const struct subject *subject, struct explanation *explanation)
 {
 	const struct part *leaf;
 
@@ -188,7 +188,8 @@ static struct tcmd_error *answer(const struct analysis_run *run)
 		subjects->kind == SUBJECT_STALL ? STALLS_PER_SHOWN * worst + SPARE_STALLS : worst;
 	TRY(read_trace(why, run));
 	if (run->reach && (model_may_lack_start(why->model, model_window(why->model).from_ts) ||
-			   (subjects->kind != SUBJECT_STALL && (!subjects->worst.count || subjects->unfinished)))) {
+			   (subjects->kind != SUBJECT_STALL &&
+			    (!subjects->worst.count || subjects->unfinished)))) {
 		*run->needs_more = true;
 		return model_error(why->model);
 	}

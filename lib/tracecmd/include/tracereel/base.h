@@ -34,7 +34,7 @@
 
 TCMD_BEGIN_DECLS
 
-#define TCMD_VERSION "0.1.0"
+#define TCMD_VERSION "0.2.0"
 
 /** tcmd_version - the version of the library in use, as MAJOR.MINOR.PATCH */
 TCMD_API const char *tcmd_version(void);

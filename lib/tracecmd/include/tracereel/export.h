@@ -37,6 +37,8 @@ struct tcmd_export_opts {
 	TCMD_AFTER_PADDING const char *tasks;
 	/* For HTML: a result of "why" or "latency" to list, in place of running those. */
 	const struct tcmd_result *findings;
+	/* For timelines: pairs of events to draw as spans, as in --pair, ending with NULL. */
+	const char *const *pairs;
 };
 
 /**

@@ -37,7 +37,8 @@ static struct tcmd_error *check(const struct net_reserve *reserve, uint64_t byte
 
 	uint64_t free_bytes = disk_free_bytes(&disk);
 
-	if (free_bytes >= reserve->bytes && free_bytes - reserve->bytes >= reserve->granted_bytes + bytes)
+	if (free_bytes >= reserve->bytes &&
+	    free_bytes - reserve->bytes >= reserve->granted_bytes + bytes)
 		return NULL;
 	return error_new(LIMIT,
 			 "the listener leaves the last %llu bytes of its disk free (--min-free)",

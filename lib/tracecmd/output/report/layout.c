@@ -88,7 +88,9 @@ static __attribute__((noinline)) char *make_task(const struct layout *layout,
 
 static HOT char *put_task(struct layout *layout, const struct tcmd_record *record, char *at)
 {
-	uint32_t hash = ((uint32_t)record->pid + (record->cpu << 22) + (uint32_t)(uintptr_t)record->comm) * 0x9e3779b1u;
+	uint32_t hash =
+		((uint32_t)record->pid + (record->cpu << 22) + (uint32_t)(uintptr_t)record->comm) *
+		0x9e3779b1u;
 	struct task_text *task = &layout->tasks[(hash >> (32 - TASK_CACHE_BITS))];
 
 	if (unlikely(task->comm != record->comm || task->pid != record->pid ||
@@ -108,8 +110,8 @@ static char *put_flags(const struct layout *layout, const struct line *line, cha
 	if (!layout->opts.latency_layout)
 		*at++ = ' ';
 
-	uint64_t depth = field_unsigned(event_layout(record->event)->preempt_count, line->record.data,
-					record->size);
+	uint64_t depth = field_unsigned(event_layout(record->event)->preempt_count,
+					line->record.data, record->size);
 	bool lazy = layout->kernels[line->buffer->kernel_index].has_lazy_flag;
 
 	*at++ = (lazy ? ".d.d" : ".dXd")[flags & 3];
@@ -324,10 +326,12 @@ static HOT void add_line(struct layout *layout, const struct line *line, struct 
 
 void layout_lines(struct layout *layout, struct line *line, struct buf *out)
 {
-	struct dat_page run = line->run_bytes ? run_open(&line->record, line->run_bytes) : (struct dat_page){};
+	struct dat_page run =
+		line->run_bytes ? run_open(&line->record, line->run_bytes) : (struct dat_page){};
 
 	do {
-		line->event = line->event ?: line->buffer->kernel->events[line->record.event->index];
+		line->event =
+			line->event ?: line->buffer->kernel->events[line->record.event->index];
 		add_line(layout, line, out);
 		line->event = NULL;
 	} while (run_next(&run, &line->record));

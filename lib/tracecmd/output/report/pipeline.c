@@ -35,7 +35,8 @@ static void format_batch(struct pool_job *job, unsigned int worker)
 			continue;
 		}
 
-		struct dat_page run = line->run_bytes ? run_open(record, line->run_bytes) : (struct dat_page){};
+		struct dat_page run =
+			line->run_bytes ? run_open(record, line->run_bytes) : (struct dat_page){};
 
 		do {
 			if (encoder.json)

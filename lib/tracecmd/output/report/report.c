@@ -159,7 +159,9 @@ static struct tcmd_error *add_records(struct report *report)
 			report->ts_base = record->ts;
 			report->needs_ts_base = false;
 		}
-		if (unlikely(is_text ? !add_text_line(report, record) : !add_line(report, record, record->kind == TCMD_RECORD_EVENT)))
+		if (unlikely(is_text ?
+				     !add_text_line(report, record) :
+				     !add_line(report, record, record->kind == TCMD_RECORD_EVENT)))
 			return error_nomem();
 		if (unlikely(pipeline->open->lines.len >= BATCH_BYTES))
 			TRY(pipeline_submit(pipeline));

@@ -81,14 +81,16 @@ struct event_style *style_make_event(const struct style *style, const struct ker
 	return made;
 }
 
-static struct tcmd_error *init_kernel(struct style *style, struct kernel_style *kernel, struct tcmd_catalog *catalog)
+static struct tcmd_error *init_kernel(struct style *style, struct kernel_style *kernel,
+				      struct tcmd_catalog *catalog)
 {
 	kernel->catalog = catalog;
 	kernel->events = calloc(catalog->event_count + 1, sizeof(struct event_style *));
 	if (!kernel->events)
 		return error_nomem();
 	for (const struct kernel_style *earlier = style->kernels; earlier < kernel; earlier++) {
-		kernel->borrows_printers = !earlier->borrows_printers && print_set_serves(earlier->printers, catalog);
+		kernel->borrows_printers =
+			!earlier->borrows_printers && print_set_serves(earlier->printers, catalog);
 		if (kernel->borrows_printers) {
 			kernel->printers = earlier->printers;
 			return NULL;

@@ -99,11 +99,26 @@ static struct tcmd_error *analyze(struct tcmd_cursor *cursor, void *context)
 	return NULL;
 }
 
-struct tcmd_error *findings_gather(struct buf *out, struct tcmd_cursor *cursor)
+struct tcmd_error *findings_gather(struct buf *out, struct tcmd_cursor *cursor,
+				   const char *const *pairs)
 {
+	cleanup_buf struct buf words = {};
+	size_t count = 1;
+
+	buf_printf(&words, "worst=1%c", 0);
+	for (; pairs && *pairs; pairs++, count++)
+		buf_printf(&words, "pair=%s%c", *pairs, 0);
+
+	cleanup_free const char **options = calloc(count + 1, sizeof(*options));
+
+	if (!options || words.failed)
+		return error_nomem();
+	for (size_t i = 0; i < count; i++)
+		options[i] = i ? strchr(options[i - 1], 0) + 1 : words.data;
+
 	struct request requests[] = {
 		{ "why", NULL, out },
-		{ "latency", (const char *const[]){ "worst=1", NULL }, out },
+		{ "latency", options, out },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(requests); i++) {

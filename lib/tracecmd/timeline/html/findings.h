@@ -15,8 +15,9 @@ void findings_add(struct buf *out, const struct tcmd_result *result);
 
 /*
  * Runs the analyses over what @cursor has left, without using that up.
- * Appends their objects, with commas between.
+ * Appends their objects, with commas between. @pairs ends with NULL, or is NULL.
  */
-struct tcmd_error *findings_gather(struct buf *out, struct tcmd_cursor *cursor);
+struct tcmd_error *findings_gather(struct buf *out, struct tcmd_cursor *cursor,
+				   const char *const *pairs);
 
 #endif

@@ -438,7 +438,7 @@ static struct tcmd_error *check_size(struct tcmd_cursor *cursor, void *context)
 }
 
 struct tcmd_error *export_html_create(struct buf *out, struct tcmd_cursor *cursor,
-				      const struct tcmd_result *findings,
+				      const struct tcmd_export_opts *opts,
 				      struct export_format **ret)
 {
 	static const struct timeline_encoder encoder = {
@@ -455,15 +455,15 @@ struct tcmd_error *export_html_create(struct buf *out, struct tcmd_cursor *curso
 	html->timeline.format.destroy = destroy;
 	html->timeline.format.model_opts.observer.task_renamed = keep_old_name;
 	html->cursor = cursor;
-	html->is_for_findings = findings;
+	html->is_for_findings = opts->findings;
 	*ret = &html->timeline.format;
 	TRY(tcmd_printer_create(&html->printer));
 	if (cursor_can_preview(cursor) && may_be_too_large(cursor))
 		TRY(cursor_preview(cursor, check_size, NULL));
-	if (findings)
-		findings_add(&html->findings, findings);
+	if (opts->findings)
+		findings_add(&html->findings, opts->findings);
 	else if (cursor_can_preview(cursor))
-		TRY(findings_gather(&html->findings, cursor));
+		TRY(findings_gather(&html->findings, cursor, opts->pairs));
 	viewer_add_start(out);
 	return NULL;
 }
