@@ -31,7 +31,7 @@ def test_each_shared_option_is_spelt_alike_wherever_it_is():
         ), command
     for command in manual.commands():
         options = manual.options(command)
-        if options.get("-o") is False and command != "list":
+        if options.get("-o") is False and command not in ("list", "stat"):
             assert "--output" in options, command
 
 

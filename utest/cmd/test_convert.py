@@ -2,6 +2,7 @@
 
 import os
 import random
+import re
 import resource
 import shutil
 import signal
@@ -9,7 +10,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from harness import FIXTURES, TRACE_CMD, ours, shared_file, shared_traces, stock
+from harness import FIXTURES, TRACE_CMD, ours, run, shared_file, shared_traces, stock
 from harness.datfile import CPUCOUNT, Trace, busy_trace
 from harness.edits import STORAGES, chunks, events, report, rich_trace, stock_events
 
@@ -271,12 +272,29 @@ def test_dump_shows_what_is_left_of_a_damaged_file_and_fails():
 GOLDEN = FIXTURES / "golden"
 
 
-@pytest.mark.parametrize("path", sorted(GOLDEN.glob("*.dat")), ids=lambda path: path.stem)
+@pytest.mark.parametrize("path", sorted(GOLDEN.glob("0.1-*.dat")), ids=lambda path: path.stem)
 def test_files_of_earlier_releases_still_open(path):
     assert "sound" in ours("verify", path).out
     assert "[Indexed]" in ours("dump", path).out
     expected = GOLDEN / ("merged.txt" if "merged" in path.name else "report.txt")
     assert report(path) == expected.read_text()
+
+
+@pytest.mark.parametrize(
+    ("name", "question", "fact"),
+    [
+        ("why", "why --span request", r"Cause: .* throttled by its cgroup"),
+        ("why", "export --format folded --weight samples -o -", r"^victim;.*;main;"),
+        ("cgroup", "summary --pid 321 --table tasks", r"sleep +40 +113 ms +2.27 s .* /shop$"),
+        ("calls", "report --calls", r'openat\(.*"/etc/hostname"'),
+        ("calls", "latency --kind pair", r"sys_enter_openat"),
+    ],
+)
+def test_files_of_release_0_2_keep_their_events_and_what_was_stored_beside(name, question, fact):
+    path = GOLDEN / f"0.2-{name}.dat"
+    assert "sound" in ours("verify", path).out
+    assert report(path) == run("zstd", "-dc", path.with_suffix(".txt.zst")).out
+    assert re.search(fact, ours(*question.split(), path).out, re.M)
 
 
 def test_pieces_of_an_earlier_release_still_join():

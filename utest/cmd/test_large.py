@@ -50,7 +50,13 @@ class LongScene(Repeated, Scene):
 
     def indexed(self):
         ours("index", self.write(Path("long.dat")))
-        return ["--from", seconds(START + 2000 * MS), "--to", seconds(START + 2010 * MS), "long.dat"]
+        return [
+            "--from",
+            seconds(START + 2000 * MS),
+            "--to",
+            seconds(START + 2010 * MS),
+            "long.dat",
+        ]
 
 
 @pytest.mark.parametrize("command", ["summary", "why"])

@@ -47,5 +47,7 @@ def test_the_rows_are_a_table_like_any_other():
     path = shared_file("kernel/hashed-6.12.dat")
     rows = answer("mem", path)["functions"]
     first = ours("mem", "--top", 1, path).lines[2].split()
-    assert first[:4] == [str(rows[0][key]) for key in ("function", "wasted", "allocated", "requested")]
+    assert first[:4] == [
+        str(rows[0][key]) for key in ("function", "wasted", "allocated", "requested")
+    ]
     assert len(ours("mem", "--format", "csv", path).lines) == len(rows) + 1

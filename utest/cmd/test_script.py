@@ -187,7 +187,7 @@ def test_a_script_runs_by_its_first_line_with_arguments(story):
 
 def test_arguments_after_args_may_begin_with_a_dash(story):
     assert script("print(...)", story, "a", "--args", "-i", "--args").out == "a\t-i\t--args\n"
-    assert "no option '-v'" in script("print(...)", story, "-v", status=2).refusal()
+    assert "no option '-x'" in script("print(...)", story, "-x", status=2).refusal()
 
 
 @pytest.mark.parametrize(

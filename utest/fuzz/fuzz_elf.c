@@ -34,7 +34,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct unwind_table *table = unwind_table_create(&file);
 
 	vec_for_each(function, &functions.list) {
-		struct unwind_frame frame = { .registers = { [UNWIND_SP] = STACK_START, [UNWIND_FP] = STACK_START + 64 } };
+		struct unwind_frame frame = {
+			.registers = { [UNWIND_SP] = STACK_START, [UNWIND_FP] = STACK_START + 64 }
+		};
 
 		name.len = 0;
 		demangle(function->name, &name);
