@@ -61,6 +61,7 @@ install-man: $(if $(HAVE_MD2MAN),$(MAN_PAGES))
 
 install-doc:
 	$(Q)$(call put,644,$(docdir),LICENSE)
+	$(Q)$(call put_edited,$(README_EDITS),$(docdir)/CHANGELOG.md,CHANGELOG.md)
 	$(Q)$(call put_edited,$(README_EDITS),$(docdir)/README.md,README.md)
 	$(Q)cd Documentation && find . -type f ! -name '*.mk' ! -name '*.pyc' | while read -r file; do \
 		install -D -m "$$([ -x "$$file" ] && echo 755 || echo 644)" "$$file" \

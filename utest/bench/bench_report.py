@@ -66,7 +66,9 @@ def bench_growth(bench):
 
 
 def bench_many_buffers(bench):
-    apart, together = (report(bench, made(bench)) for made in (inputs.in_sequence, inputs.interleaved))
+    apart, together = (
+        report(bench, made(bench)) for made in (inputs.in_sequence, inputs.interleaved)
+    )
     detail = f"{together.cpu:.1f} s against {apart.cpu:.1f} s, {together.memory:.0f} MB"
     what = "ten interleaved buffers against ten in sequence: CPU"
     bench.row(what, together.cpu / apart.cpu, at_most=1.3, detail=detail)

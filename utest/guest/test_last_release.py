@@ -77,7 +77,16 @@ def test_the_live_examples_of_its_manual_run(guest, release):
 
 @pytest.mark.long
 def test_what_it_stores_opens_whole(guest, release):
-    run("make", "-C", release, "-j2", "CFLAGS=-O0", "build/bin/trace-cmd", env={"MAKEFLAGS": "", "WERROR": "", "BUILD": "build"}, timeout=3600)
+    run(
+        "make",
+        "-C",
+        release,
+        "-j2",
+        "CFLAGS=-O0",
+        "build/bin/trace-cmd",
+        env={"MAKEFLAGS": "", "WERROR": "", "BUILD": "build"},
+        timeout=3600,
+    )
     old = shutil.copy(release / "build/bin/trace-cmd", guest.share / "old")
     names = guest.run("""
         cp $SHARE/old .; mkdir made; cd made

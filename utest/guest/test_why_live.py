@@ -56,12 +56,16 @@ def test_a_command_is_recorded_and_explained_also_in_a_pid_namespace(guest, few_
     assert "sh exited with status 3" in said.err
     assert re.search(r"Cause: .* sleep-\d+ .*timer", said.out)
     assert "trace-cmd report -i trace.dat --from" in said.out
-    inside = "unshare -pf --mount-proc trace-cmd why --json --save in.dat -- sleep 2; test -s in.dat"
+    inside = (
+        "unshare -pf --mount-proc trace-cmd why --json --save in.dat -- sleep 2; test -s in.dat"
+    )
     (finding,) = json.loads(guest.run(inside).out)["findings"]
     assert path(finding) == [("sleep", "clock_nanosleep", "timer")]
 
 
-def test_each_purpose_serves_its_analysis_and_gives_way_to_later_options(guest, few_symbols_for_sampling):
+def test_each_purpose_serves_its_analysis_and_gives_way_to_later_options(
+    guest, few_symbols_for_sampling
+):
     guest.run("""
         trace-cmd record --for latency -o latency.dat sleep 0.1
         trace-cmd record --for cpu -o cpu.dat realtime spin busy 1 0 1000

@@ -37,7 +37,8 @@ int main(int argc, char **argv)
 		check(tcmd_cursor_seek(cursor, 0));
 		for (const struct tcmd_record *record; (record = tcmd_cursor_next(cursor));)
 			check(tcmd_writer_add_payload(writer, record->buffer, record->cpu,
-						      record->raw_ts + shift_ns, record->data, record->size));
+						      record->raw_ts + shift_ns, record->data,
+						      record->size));
 	}
 	check(tcmd_writer_finish(writer));
 	tcmd_writer_close(writer);

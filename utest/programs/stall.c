@@ -30,7 +30,7 @@ static struct {
 	pthread_mutex_t outer, inner;
 	_Atomic int ready;
 	_Atomic bool has_begun;
-} *shared;
+} * shared;
 static int marker, ends[2];
 static const char *argument;
 
@@ -237,12 +237,14 @@ int main(int argc, char **argv)
 		const char *name;
 		void (*plant)(void);
 	} causes[] = {
-		{ "mutex", plant_mutex }, { "pipe", plant_pipe },   { "socket", plant_socket },
-		{ "flock", plant_flock }, { "child", plant_child }, { "disk", plant_disk },
-		{ "hog", plant_hog },	  { "throttle", plant_throttle },
+		{ "mutex", plant_mutex },   { "pipe", plant_pipe },
+		{ "socket", plant_socket }, { "flock", plant_flock },
+		{ "child", plant_child },   { "disk", plant_disk },
+		{ "hog", plant_hog },	    { "throttle", plant_throttle },
 	};
 
-	shared = mmap(NULL, sizeof(*shared), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	shared = mmap(NULL, sizeof(*shared), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1,
+		      0);
 	marker = open("/sys/kernel/tracing/trace_marker", O_WRONLY);
 	check(shared != MAP_FAILED && marker >= 0, "trace_marker");
 	argument = argc > 2 ? argv[2] : "";

@@ -307,7 +307,7 @@ static struct tcmd_error *keep_packed(const struct dat_block *block, struct byte
 }
 
 static struct tcmd_error *unpack_block(const struct dat_block *block, struct bytes *in,
-					  enum dat_compression compression, struct dat_meta *meta)
+				       enum dat_compression compression, struct dat_meta *meta)
 {
 	cleanup_buf struct buf plain = {};
 
@@ -346,5 +346,6 @@ struct tcmd_error *dat_block_parse_packed(const struct dat_block *block, struct 
 {
 	if (block->id == DAT_OPT_KALLSYMS || block->id == DAT_OPT_BTF)
 		return keep_packed(block, in, compression, meta);
-	return (block->id == DAT_OPT_EVENT_FORMATS ? unpack_formats : unpack_block)(block, in, compression, meta);
+	return (block->id == DAT_OPT_EVENT_FORMATS ? unpack_formats :
+						     unpack_block)(block, in, compression, meta);
 }

@@ -22,10 +22,13 @@ static bool is_same_block(struct shared *shared, const void *other)
 	return set->big_endian == wanted->big_endian && dat_span_equal(set->packed, wanted->packed);
 }
 
-struct tcmd_error *dat_format_set_recall(struct dat_meta *meta, struct dat_span packed, bool *ret_known)
+struct tcmd_error *dat_format_set_recall(struct dat_meta *meta, struct dat_span packed,
+					 bool *ret_known)
 {
 	const struct dat_format_set wanted = { .packed = packed, .big_endian = meta->big_endian };
-	struct shared *known = meta->format_set ? NULL : shared_find(dat_sum(packed.data, packed.size), is_same_block, &wanted);
+	struct shared *known = meta->format_set ? NULL :
+						  shared_find(dat_sum(packed.data, packed.size),
+							      is_same_block, &wanted);
 
 	*ret_known = known;
 	if (!known)
@@ -34,7 +37,8 @@ struct tcmd_error *dat_format_set_recall(struct dat_meta *meta, struct dat_span 
 	for (size_t i = 0; i < meta->format_set->count; i++) {
 		if (!dat_list_reserve(&meta->formats, meta->format_count, sizeof(*meta->formats)))
 			return error_nomem();
-		meta->formats[meta->format_count++] = dat_format_share(meta->format_set->formats[i]);
+		meta->formats[meta->format_count++] =
+			dat_format_share(meta->format_set->formats[i]);
 	}
 	return NULL;
 }
@@ -42,11 +46,15 @@ struct tcmd_error *dat_format_set_recall(struct dat_meta *meta, struct dat_span 
 void dat_format_set_remember(struct dat_meta *meta, struct dat_span packed, size_t first)
 {
 	size_t count = meta->format_count - first, list_bytes = count * sizeof(struct dat_format);
-	struct dat_format_set *set = count && !meta->format_set ? malloc(sizeof(*set) + list_bytes + packed.size) : NULL;
+	struct dat_format_set *set =
+		count && !meta->format_set ? malloc(sizeof(*set) + list_bytes + packed.size) : NULL;
 
 	if (!set)
 		return;
-	*set = (struct dat_format_set){ SHARED_INIT, { (char *)(set->formats + count), packed.size }, meta->big_endian, count };
+	*set = (struct dat_format_set){ SHARED_INIT,
+					{ (char *)(set->formats + count), packed.size },
+					meta->big_endian,
+					count };
 	memcpy(set->formats + count, packed.data, packed.size);
 	for (size_t i = 0; i < count; i++)
 		set->formats[i] = dat_format_share(meta->formats[first + i]);

@@ -6,7 +6,8 @@
 #include "trace-dat/meta/meta.h"
 
 /* Adds the formats of @packed to @meta, if they are known. */
-struct tcmd_error *dat_format_set_recall(struct dat_meta *meta, struct dat_span packed, bool *ret_known);
+struct tcmd_error *dat_format_set_recall(struct dat_meta *meta, struct dat_span packed,
+					 bool *ret_known);
 
 /* @packed gave the formats of @meta from @first on. They are known for as long as @meta has them. */
 void dat_format_set_remember(struct dat_meta *meta, struct dat_span packed, size_t first);

@@ -177,7 +177,8 @@ static struct tcmd_error *create_spool(struct unpacker *unpacker)
 		TRY(error_wrap(tcmd_parse_size(limit, KIB, &unpacker->limit_bytes),
 			       LIMIT_VARIABLE));
 	TRY(output_create_spool("it", &unpacker->spool_fd));
-	unpacker->room_bytes = fstatvfs(unpacker->spool_fd, &system) ? UINT64_MAX : disk_free_bytes(&system) / 2;
+	unpacker->room_bytes =
+		fstatvfs(unpacker->spool_fd, &system) ? UINT64_MAX : disk_free_bytes(&system) / 2;
 	return NULL;
 }
 
