@@ -20,7 +20,7 @@ CLIENTS = {"cmd/": (PUBLIC, PRIVATE), "python/": (PUBLIC,)}
 # These hold only inline code, so a client that uses them needs no private symbol.
 INLINE_HEADERS = {
     ROOT / "lib/tracecmd/base" / name
-    for name in ("cleanup.h", "controls.h", "embed.h", "list.h", "util.h", "vec.h")
+    for name in ("cleanup.h", "controls.h", "embed.h", "list.h", "resources.h", "util.h", "vec.h")
 }
 STRANGERS = {"formats/trace-dat/", "kernel-agent/"}
 

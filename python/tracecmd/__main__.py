@@ -158,7 +158,8 @@ def main() -> int:
         _complain(f"this needs the Python package '{package}'; install it with `{install}`")
     except (Error, OSError) as error:
         _complain(error)
-        return {UsageError: 2, DamagedFileError: 3}.get(type(error), 1)
+        statuses: dict[type, int] = {UsageError: 2, DamagedFileError: 3}
+        return statuses.get(type(error), 1)
     return 1
 
 

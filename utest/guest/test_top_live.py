@@ -7,7 +7,8 @@ import shlex
 from harness.ftrace import state
 
 # Three rounds, which no interval can hold all of: ten writes of 7 bytes each.
-WRITER = "sh -c 'for i in 1 2 3; do dd if=/dev/zero of=/dev/null bs=7 count=10 status=none; sleep 0.2; done'"
+WRITES = "dd if=/dev/zero of=/dev/null bs=7 count=10 status=none"
+WRITER = f"sh -c 'for i in 1 2 3; do {WRITES}; sleep 0.2; done'"
 QUERY = "-e syscalls:sys_enter_write -f 'count == 7' --sum count --interval 100ms"
 
 

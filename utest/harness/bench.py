@@ -72,7 +72,7 @@ class Bench:
             self.speedup("  against trace-cmd 3.4", self.time(*program, *words), ours)
 
     def busiest_share(self, *words):
-        """The part of a command's CPU time that its busiest thread takes, in the best of five runs."""
+        """The part of a command's CPU time that its busiest thread takes; the best of five."""
         shares = []
         for _ in range(5):
             times = {}

@@ -11,7 +11,7 @@ _KEY_CODES = {"Enter": 13, "Escape": 27, "Tab": 9}
 _FRAMES = "new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))"
 _POINT = """
 const lanes = store.layout.panes.flatMap((pane) => pane.visible);
-const lane = lanes.find((each) => each.section.label === section && (!track || each.label === track));
+const lane = lanes.find((it) => it.section.label === section && (!track || it.label === track));
 const box = document.getElementById("timeline").getBoundingClientRect();
 const x = store.view.xOf(store.clock.timeOf(ts));
 return [box.left + x, box.top + lane.pane.yOf(lane) + lane.height / 2];

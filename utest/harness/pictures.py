@@ -123,7 +123,8 @@ for (const row of trace.rows) for (let index = 0; index < row.length; index++) {
     const { track } = row, state = row.state(index);
     if (index && row.start(index) < row.end(index - 1)) throw new Error(`overlap on ${track.name}`);
     const isWait = state === STATE.runnable && row.link(index);
-    if (track.role === ROLE.states ? !isWait : state === STATE.idle || trace.gaps.includes(row)) continue;
+    const isBlank = state === STATE.idle || trace.gaps.includes(row);
+    if (track.role === ROLE.states ? !isWait : isBlank) continue;
     let label = trace.texts.get(row.label(index));
     if (track.isCounter) label = track.values[row.label(index)];
     else if (eventOf({ row, index }) >= 0) label = nameOf(trace, { row, index });

@@ -27,6 +27,7 @@ static bool has_time_left(void)
 	static clock_t start;
 	static long rounds;
 
+	/* NOLINTNEXTLINE(bugprone-signal-handler): the signal is raised, so it interrupts nothing */
 	start = start ?: clock();
 	return rounds++ < wanted_ms / 8 || clock() - start < wanted_ms * (CLOCKS_PER_SEC / 1000);
 }

@@ -28,8 +28,8 @@ static int files(void)
 	/* Nothing reads this page before the kernel does. */
 	const char *untouched = mmap(NULL, 1, PROT_READ, MAP_PRIVATE, fd, 0);
 
-	access(untouched, R_OK | W_OK);
-	access("tab\t\"quote\"\n", F_OK);
+	(void)!access(untouched, R_OK | W_OK);
+	(void)!access("tab\t\"quote\"\n", F_OK);
 	syscall(SYS_openat2, AT_FDCWD, "names", &how, sizeof(how));
 	getxattr("names", strcpy(first, "user.colour"), NULL, 0);
 	/* They differ only past what Linux 7 copies into its own events. */

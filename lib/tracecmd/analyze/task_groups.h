@@ -63,15 +63,15 @@ static inline uint32_t task_group(struct task_groups *groups, const struct task 
 	return groups->by == BY_THREAD ? task->id : task_groups_find(groups, task);
 }
 
-/* The first task that was found in @group. */
-const struct task *task_group_member(const struct task_groups *groups, uint32_t group);
+/* The first task that was found in group @number. */
+const struct task *task_group_member(const struct task_groups *groups, uint32_t number);
 
-/* How many times a task has been found in @group after it was in none, or in another. */
-uint32_t task_group_size(const struct task_groups *groups, uint32_t group);
+/* How many times a task has been found in group @number after it was in none, or in another. */
+uint32_t task_group_size(const struct task_groups *groups, uint32_t number);
 
 /* Fills GROUP_CELLS cells. */
 void table_set_group(struct tcmd_rows *rows, union tcmd_cell *cells,
-		     const struct task_groups *groups, uint32_t group);
+		     const struct task_groups *groups, uint32_t number);
 
 void table_set_identity(struct tcmd_rows *rows, union tcmd_cell *cells, const struct task *task);
 

@@ -45,7 +45,7 @@ void task_log_bare_birth(struct task_log *log, int32_t pid, uint64_t ts);
 /* The task that has @pid now, and so far if it is not known, is of the process @tgid. */
 void task_log_set_process(struct task_log *log, int32_t pid, int32_t tgid);
 void task_log_exit(struct task_log *log, int32_t pid, uint64_t ts);
-void task_log_move(struct task_log *log, int32_t pid, const char *cgroup, struct time_bounds when);
+void task_log_move(struct task_log *log, int32_t pid, const char *path, struct time_bounds when);
 void task_log_rename(struct task_log *log, int32_t tgid, const char *name, bool is_exec);
 
 /* Whether it is worth finding the cgroup of @pid, for task_log_complete(). */

@@ -18,7 +18,7 @@ uint32_t cgroup_number(struct model *model, struct field_span path)
 	if (vec_push(&machine->cgroups, name))
 		number->value = machine->cgroups.count;
 	else
-		model_fail(model);
+		model->failed = true;
 	machine->machine.cgroups = machine->cgroups.items;
 	return (uint32_t)number->value;
 }

@@ -5,8 +5,8 @@
 
 #include <stddef.h>
 
-/* @analysis may also be "diff". */
-const char *tcmd_analysis_table_name(const char *analysis, size_t index);
+/* @name may also be "diff". */
+const char *tcmd_analysis_table_name(const char *name, size_t index);
 
 const char *tcmd_latency_kind_name(size_t index);
 
