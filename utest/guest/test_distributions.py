@@ -79,8 +79,7 @@ def test_the_packages_install_on_a_fresh_debian_and_answer(suite, tmp_path):
         shown = guest.run("""
             /usr/bin/trace-cmd why -- sleep 2
             /usr/bin/trace-cmd report -F sched_process_exec
-            python3 -c 'import tracecmd
-print(tracecmd.__file__, len(list(tracecmd.Trace("trace.dat"))) > 0)'
+            python3 -c 'import tracecmd as t; print(t.__file__, bool([*t.Trace("trace.dat")]))'
         """).out
     assert "woken by a timer" in shown and "/sleep" in shown
     assert "/usr/lib/python3/dist-packages/tracecmd/__init__.py True" in shown

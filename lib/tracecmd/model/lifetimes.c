@@ -225,7 +225,7 @@ static void note_change(void *context, const struct identity *identity)
 
 	if (thread_find(changes->model->machine, identity->pid, 0) &&
 	    !vec_push(&changes->all, change))
-		model_fail(changes->model);
+		changes->model->failed = true;
 }
 
 void lifetimes_take_identities(struct model *model)
