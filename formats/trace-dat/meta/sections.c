@@ -116,6 +116,13 @@ struct tcmd_error *dat_emit_section(uint16_t id, bool compress, const void *body
 	return end_section(start, big_endian, out);
 }
 
+struct tcmd_error *dat_emit_frames_header(uint16_t id, size_t frames_bytes, size_t plain_bytes,
+					  bool big_endian, struct buf *out)
+{
+	dat_emit_section_header(id, true, 2 * sizeof(uint32_t) + frames_bytes, big_endian, out);
+	return dat_emit_packed_sizes(frames_bytes, plain_bytes, big_endian, out);
+}
+
 struct tcmd_error *dat_emit_block_section(const struct dat_block *block,
 					  const struct dat_meta *meta, bool compress,
 					  struct buf *out)

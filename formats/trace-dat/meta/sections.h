@@ -58,6 +58,9 @@ void dat_emit_header(const struct dat_meta *meta, unsigned int version,
 
 void dat_emit_section_header(uint16_t id, bool compressed, uint64_t body_bytes, bool big_endian,
 			     struct buf *out);
+/* What precedes a compressed section's zstd frames, which together expand to @plain_bytes. */
+struct tcmd_error *dat_emit_frames_header(uint16_t id, size_t frames_bytes, size_t plain_bytes,
+					  bool big_endian, struct buf *out);
 struct tcmd_error *dat_emit_section(uint16_t id, bool compress, const void *body, size_t bytes,
 				    bool big_endian, struct buf *out);
 struct tcmd_error *dat_emit_block_section(const struct dat_block *block,

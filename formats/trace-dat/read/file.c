@@ -215,9 +215,16 @@ static struct tcmd_error *describe_earlier_boots(struct dat_file *file)
 	return err && tcmd_error_kind(err) != TCMD_ERROR_CORRUPT ? take_ptr(err) : NULL;
 }
 
+enum opening {
+	OPEN_WHOLE,
+	OPEN_START,
+	OPEN_LOG
+};
+
 static struct tcmd_error *open_file(int fd, const char *name, const struct tcmd_observer *observer,
-				    bool start_only, struct dat_file **ret)
+				    enum opening how, struct dat_file **ret)
 {
+	bool start_only = how == OPEN_START;
 	cleanup_with(loader_destroy) struct dat_loader *loader = calloc(1, sizeof(*loader));
 	cleanup_dat_file struct dat_file *file = loader ? calloc(1, sizeof(*file)) : NULL;
 	cleanup_error struct tcmd_error *unpacking_damage = NULL;
@@ -240,6 +247,7 @@ static struct tcmd_error *open_file(int fd, const char *name, const struct tcmd_
 	loader->file = file;
 	loader->observer = observer;
 	loader->start_only = start_only;
+	loader->keeps_labels = how == OPEN_LOG;
 	TRY(dat_absorb(loader, take_ptr(unpacking_damage)));
 	TRY(error_wrap(load_metadata(loader), "%s", name));
 	TRY(error_wrap(start_only ? dat_finish_streams(loader) : load_chunks(loader), "%s", name));
@@ -253,20 +261,25 @@ static struct tcmd_error *open_file(int fd, const char *name, const struct tcmd_
 struct tcmd_error *dat_file_open_fd(int fd, const char *name, const struct tcmd_observer *observer,
 				    struct dat_file **ret)
 {
-	return open_file(fd, name, observer, false, ret);
+	return open_file(fd, name, observer, OPEN_WHOLE, ret);
+}
+
+struct tcmd_error *dat_file_open_log(int fd, const char *name, struct dat_file **ret)
+{
+	return open_file(fd, name, NULL, OPEN_LOG, ret);
 }
 
 struct tcmd_error *dat_file_open(const char *path, const struct tcmd_observer *observer,
 				 struct dat_file **ret)
 {
 	if (io_is_stdin(path))
-		return open_file(STDIN_FILENO, path, observer, false, ret);
+		return open_file(STDIN_FILENO, path, observer, OPEN_WHOLE, ret);
 
 	cleanup_close int fd = open(path, O_RDONLY | O_NOCTTY | O_CLOEXEC);
 
 	if (fd < 0)
 		return error_from_errno(errno, "cannot open %s", path);
-	return open_file(fd, path, observer, false, ret);
+	return open_file(fd, path, observer, OPEN_WHOLE, ret);
 }
 
 struct tcmd_error *dat_file_parse_start(const void *data, size_t size, const char *name,
@@ -278,7 +291,7 @@ struct tcmd_error *dat_file_parse_start(const void *data, size_t size, const cha
 	if (fd < 0)
 		return error_from_errno(errno, "cannot hold %s", name);
 	TRY(io_write(fd, data, size, name));
-	TRY(open_file(fd, name, NULL, true, &file));
+	TRY(open_file(fd, name, NULL, OPEN_START, &file));
 	if (ret_storage)
 		*ret_storage = file->info.storage;
 	*ret = take_ptr(file->meta);
@@ -301,6 +314,8 @@ void dat_file_close(struct dat_file *file)
 	vec_deinit(&file->regions);
 	vec_deinit(&file->directory);
 	buf_deinit(&file->index);
+	buf_deinit(&file->shelved_index);
+	vec_deinit(&file->labels);
 	dat_clock_deinit(&file->clock);
 	dat_meta_destroy(file->meta);
 	dat_meta_destroy(file->stored_meta);

@@ -153,6 +153,9 @@ struct tcmd_error *dat_file_build_index(struct dat_file *file, dat_names_fn *nam
 
 /* Free the texts, formats and blobs of the file's metadata, to keep many files open at once. */
 void dat_file_unload_meta(struct dat_file *file);
+/* Likewise, keep its index compressed: no chunk has a summary until that is fetched. */
+struct tcmd_error *dat_file_shelve_index(struct dat_file *file);
+struct tcmd_error *dat_file_fetch_index(struct dat_file *file);
 
 /*
  * Read every chunk of the undamaged version 7 @file and append an index to

@@ -219,13 +219,11 @@ static struct tcmd_error *index_all(struct indexer *indexer, const struct tcmd_o
 	return buf_error(&indexer->entries);
 }
 
-struct tcmd_error *dat_file_build_index(struct dat_file *file, dat_names_fn *names, void *context,
-					const struct tcmd_observer *observer)
+/* Takes over @entries, which are in the order of the streams. */
+static struct tcmd_error *adopt_entries(struct dat_file *file, struct buf *entries)
 {
-	__attribute__((cleanup(indexer_deinit))) struct indexer indexer = { file, names, context };
 	size_t count = 0;
 
-	TRY(index_all(&indexer, observer));
 	vec_for_each(stream, &file->streams)
 		count += stream->chunk_count;
 
@@ -236,9 +234,9 @@ struct tcmd_error *dat_file_build_index(struct dat_file *file, dat_names_fn *nam
 	free(file->summaries);
 	buf_deinit(&file->index);
 	file->summaries = summary;
-	file->index = indexer.entries;
+	file->index = *entries;
 	file->info.indexed = true;
-	indexer.entries = (struct buf){};
+	*entries = (struct buf){};
 
 	struct bytes in = bytes_over(file->index.data, file->index.len, false, "the index");
 
@@ -254,6 +252,62 @@ struct tcmd_error *dat_file_build_index(struct dat_file *file, dat_names_fn *nam
 		}
 	}
 	return NULL;
+}
+
+struct tcmd_error *dat_file_build_index(struct dat_file *file, dat_names_fn *names, void *context,
+					const struct tcmd_observer *observer)
+{
+	__attribute__((cleanup(indexer_deinit))) struct indexer indexer = { file, names, context };
+
+	return index_all(&indexer, observer) ?: adopt_entries(file, &indexer.entries);
+}
+
+static struct tcmd_error *pack_entries(struct dat_file *file)
+{
+	cleanup_buf struct buf entries = {}, packed = {};
+
+	vec_for_each(stream, &file->streams) {
+		for (size_t i = 0; i < stream->chunk_count; i++) {
+			const struct dat_chunk *chunk = &stream->chunks[i];
+			struct dat_packed entry = { stream->buffer,	stream->cpu,
+						    chunk->plain_bytes, chunk->packed_bytes,
+						    chunk->sum,		*chunk->summary };
+
+			buf_add_uint(&entries, chunk->offset, 8, false);
+			dat_entry_emit(&entry, &entries);
+		}
+	}
+	TRY(buf_error(&entries) ?: dat_compress(NULL, entries.data, entries.len, &packed));
+	/* A copy, since compressing reserves the room for the worst case. */
+	buf_add(&file->shelved_index, packed.data, packed.len);
+	file->shelved_bytes = entries.len;
+	return buf_error(&file->shelved_index);
+}
+
+struct tcmd_error *dat_file_shelve_index(struct dat_file *file)
+{
+	if (!file->shelved_index.len)
+		TRY(pack_entries(file));
+	vec_for_each(stream, &file->streams)
+		for (size_t i = 0; i < stream->chunk_count; i++)
+			stream->chunks[i].summary = NULL;
+	free(take_ptr(file->summaries));
+	buf_deinit(&file->index);
+	return NULL;
+}
+
+struct tcmd_error *dat_file_fetch_index(struct dat_file *file)
+{
+	cleanup_buf struct buf entries = {};
+
+	if (file->summaries || !file->shelved_index.len)
+		return NULL;
+	if (!buf_reserve(&entries, file->shelved_bytes + 1))
+		return error_nomem();
+	TRY(dat_decompress(NULL, DAT_COMPRESSION_ZSTD, file->shelved_index.data,
+			   file->shelved_index.len, entries.data, file->shelved_bytes));
+	entries.len = file->shelved_bytes;
+	return adopt_entries(file, &entries);
 }
 
 struct tcmd_error *dat_file_add_index(const struct dat_file *file, dat_names_fn *names,

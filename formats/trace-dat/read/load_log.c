@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/cleanup.h"
+#include "trace-dat/page/entry.h"
 #include "trace-dat/read/loader.h"
 #include "trace-dat/meta/log.h"
 
@@ -88,9 +89,47 @@ static struct tcmd_error *note_gap(struct scan *scan, const struct dat_packed *n
 			  dat_file_time(file, next->cpu, next->summary.min_ts).text);
 }
 
-static struct tcmd_error *take_chunk(struct scan *scan, const struct dat_item *item,
-				     uint64_t data_offset)
+static struct tcmd_error *keep_label(const struct scan *scan, const struct dat_item *item,
+				     uint64_t offset)
 {
+	struct dat_file *file = scan->loader->file;
+	struct dat_label label = { offset + (uint64_t)(item->entry_bytes.data - scan->head.data),
+				   item->entry_bytes.size };
+	struct dat_packed bare = item->entry;
+
+	bare.summary.id_count = 0;
+	bare.summary.has_names = false;
+	bare.summary.gaps.size = 0;
+	dat_entry_emit(&bare, &file->index);
+	return vec_push(&file->labels, label) ? buf_error(&file->index) : error_nomem();
+}
+
+struct tcmd_error *dat_read_summary(const struct dat_file *file, const struct dat_chunk *chunk,
+				    struct buf *scratch, struct dat_summary *ret)
+{
+	struct dat_packed entry;
+
+	*ret = *chunk->summary;
+	if (!file->labels.count)
+		return NULL;
+
+	const struct dat_label *label = &file->labels.items[chunk->summary - file->summaries];
+
+	scratch->len = 0;
+	TRY(dat_pread_buf(file, label->offset, label->bytes, "the log", scratch));
+
+	struct bytes in = bytes_over(scratch->data, scratch->len, false, "the log");
+
+	if (!dat_entry_parse(&in, &entry))
+		return bytes_corrupt(&in, "an entry is malformed");
+	*ret = entry.summary;
+	return NULL;
+}
+
+static struct tcmd_error *take_chunk(struct scan *scan, const struct dat_item *item,
+				     uint64_t offset)
+{
+	uint64_t data_offset = offset + dat_item_head_bytes((uint8_t *)scan->head.data);
 	uint64_t key = dat_stream_key(item->entry.buffer, item->entry.cpu);
 	struct map_entry *sequence = map_put(&scan->sequences, key);
 	struct buf *index = &scan->loader->file->index;
@@ -110,6 +149,8 @@ static struct tcmd_error *take_chunk(struct scan *scan, const struct dat_item *i
 		return error_nomem();
 	time->value = item->entry.summary.max_ts;
 	buf_add_uint(index, data_offset, 8, false);
+	if (scan->loader->keeps_labels)
+		return keep_label(scan, item, offset);
 	buf_add(index, item->entry_bytes.data, item->entry_bytes.size);
 	return buf_error(index);
 }
@@ -132,8 +173,7 @@ static struct tcmd_error *scan_items(struct scan *scan)
 		}
 		astray = false;
 		if (item.is_chunk)
-			TRY(take_chunk(scan, &item,
-				       offset + dat_item_head_bytes((uint8_t *)scan->head.data)));
+			TRY(take_chunk(scan, &item, offset));
 		offset += item.bytes;
 	}
 	return NULL;
@@ -168,5 +208,8 @@ struct tcmd_error *dat_load_log(struct dat_loader *loader)
 	TRY(scan_items(&scan));
 	TRY(dat_absorb(loader, dat_load_entries(loader, 0)));
 	file->info.indexed = true;
+	/* Bare summaries point at nothing. */
+	if (loader->keeps_labels)
+		buf_deinit(&file->index);
 	return scan.false_starts || loader->cut ? dat_absorb(loader, note_lost_tails(&scan)) : NULL;
 }

@@ -15,6 +15,7 @@ struct dat_loader {
 	struct dat_meta *meta; /* the file's */
 	const struct tcmd_observer *observer;
 	bool start_only; /* the file may end where its pages would begin */
+	bool keeps_labels; /* see dat_file_open_log() */
 
 	VEC(char *) damage;
 	size_t unlisted_damage;

@@ -47,7 +47,8 @@ struct tcmd_error *dat_writer_export(struct dat_writer *writer, const struct dat
 		return error_new(INVALID, "%s is not finished", writer->path);
 	if (wanted.version != 6 && wanted.compression == DAT_COMPRESSION_ZLIB)
 		return error_new(UNSUPPORTED, "zlib is read, but not written: use zstd or none");
-	TRY(dat_file_open_fd(writer->fd, writer->path, NULL, &file));
+	TRY(wanted.version == 6 ? dat_file_open_fd(writer->fd, writer->path, NULL, &file) :
+				  dat_file_open_log(writer->fd, writer->path, &file));
 	if (file->damage.count)
 		return error_new(CORRUPT, "%s", file->damage.items[0]);
 	if (stays_linked(&wanted))

@@ -10,6 +10,9 @@
 #include "trace-dat/write/chunk_copier.h"
 
 #define MAPPABLE_BYTES 4096
+#define INDEX_FRAME_BYTES (1 * MIB)
+/* Past this an entry goes without its task names, its largest part, so that the section fits. */
+#define INDEX_NAMES_BYTES (DAT_MAX_SECTION_BYTES / 2)
 
 struct store {
 	const struct dat_file *file;
@@ -21,7 +24,10 @@ struct store {
 	/* The index counts from here, so its size does not depend on the front's. */
 	uint64_t data_offset;
 	dat_regions regions;
-	struct buf index;
+	struct buf index; /* with compression, only the entries that are not in @front yet */
+	size_t framed_bytes; /* those that are */
+	size_t index_offset; /* of its section, which is the first of the tables */
+	struct buf label;
 	struct dat_chunk_copier copier;
 	bool dry; /* only lay the data out */
 };
@@ -30,6 +36,7 @@ static void store_deinit(struct store *store)
 {
 	buf_deinit(&store->front);
 	buf_deinit(&store->index);
+	buf_deinit(&store->label);
 	vec_deinit(&store->sections);
 	vec_deinit(&store->regions);
 	dat_chunk_copier_deinit(&store->copier);
@@ -65,19 +72,34 @@ static uint32_t stored_number(const struct dat_meta *meta, uint32_t buffer)
 	return number;
 }
 
-static void index_chunk(struct store *store, const struct dat_stream *stream, size_t index,
-			uint64_t offset, uint64_t sum)
+static struct tcmd_error *end_frame(struct store *store)
+{
+	TRY(buf_error(&store->index) ?:
+		    dat_compress(NULL, store->index.data, store->index.len, &store->front));
+	store->framed_bytes += store->index.len;
+	store->index.len = 0;
+	return NULL;
+}
+
+static struct tcmd_error *index_chunk(struct store *store, const struct dat_stream *stream,
+				      size_t index, uint64_t offset, uint64_t sum)
 {
 	const struct dat_chunk *chunk = &stream->chunks[index];
-	struct dat_packed entry = { stored_number(store->meta, stream->buffer),
-				    stream->cpu,
+	struct dat_packed entry = { stored_number(store->meta, stream->buffer), stream->cpu,
 				    chunk->plain_bytes,
 				    store->compress ? chunk->packed_bytes : chunk->plain_bytes,
-				    sum,
-				    *chunk->summary };
+				    sum };
 
+	/* Compressed chunks are copied as they are, so the dry run's entries stand. */
+	if (store->compress && !store->dry)
+		return NULL;
+	if (store->compress && store->index.len >= INDEX_FRAME_BYTES)
+		TRY(end_frame(store));
+	TRY(dat_read_summary(store->file, chunk, &store->label, &entry.summary));
+	entry.summary.has_names &= store->framed_bytes + store->index.len < INDEX_NAMES_BYTES;
 	buf_add_uint(&store->index, offset - store->data_offset, 8, false);
 	dat_entry_emit(&entry, &store->index);
+	return NULL;
 }
 
 static struct tcmd_error *store_stream(struct store *store, const struct dat_stream *stream,
@@ -102,7 +124,7 @@ static struct tcmd_error *store_stream(struct store *store, const struct dat_str
 				    dat_chunk_copier_add_pages(copier, stream, i,
 							       stream->format.page_bytes, &sum));
 		offset += store->compress ? DAT_CHUNK_HEADER_BYTES : 0;
-		index_chunk(store, stream, i, offset, sum);
+		TRY(index_chunk(store, stream, i, offset, sum));
 		offset += store->compress ? chunk->packed_bytes : chunk->plain_bytes;
 	}
 	return NULL;
@@ -167,16 +189,37 @@ static struct tcmd_error *store_data(struct store *store, uint64_t offset)
 	return buf_error(&store->index) ?: dat_chunk_copier_flush(&store->copier);
 }
 
+/* A compressed index is never whole in memory: its frames go straight into the front. */
+static struct tcmd_error *lay_out_data(struct store *store)
+{
+	bool big_endian = store->meta->big_endian;
+	struct buf *front = &store->front;
+	cleanup_buf struct buf header = {};
+
+	store->index_offset = front->len;
+	if (!store->compress)
+		return store_data(store, 0);
+	TRY(dat_emit_frames_header(DAT_SECTION_INDEX, 0, 0, big_endian, front));
+
+	size_t frames = front->len;
+
+	TRY(store_data(store, 0) ?: end_frame(store));
+	TRY(dat_emit_frames_header(DAT_SECTION_INDEX, front->len - frames, store->framed_bytes,
+				   big_endian, &header));
+	memcpy(front->data + store->index_offset, header.data, header.len);
+	return NULL;
+}
+
 /* The sections that tell where the data is, and the seal over everything. */
 static struct tcmd_error *emit_tables(struct store *store)
 {
 	const struct dat_meta *meta = store->meta;
 	struct buf *front = &store->front;
-	size_t index = front->len;
 
-	TRY(dat_emit_section(DAT_SECTION_INDEX, store->compress, store->index.data,
-			     store->index.len, meta->big_endian, front));
-	TRY(dat_extents_add(&store->sections, DAT_SECTION_INDEX, front, index));
+	if (!store->compress)
+		TRY(dat_emit_section(DAT_SECTION_INDEX, false, store->index.data, store->index.len,
+				     meta->big_endian, front));
+	TRY(dat_extents_add(&store->sections, DAT_SECTION_INDEX, front, store->index_offset));
 
 	size_t description = front->len;
 
@@ -229,9 +272,12 @@ struct tcmd_error *dat_store_v7(const struct dat_file *file, const struct dat_me
 	TRY(dat_extents_add(&store.sections, DAT_OPT_STRINGS, &store.front, strings));
 
 	/* The tables hold offsets past their own end, so a dry run measures them. */
-	size_t tables = store.front.len, section_count = store.sections.count;
+	size_t section_count = store.sections.count;
 
-	TRY(store_data(&store, 0));
+	TRY(lay_out_data(&store));
+
+	size_t tables = store.front.len;
+
 	TRY(emit_tables(&store));
 
 	size_t front_bytes = store.front.len;

@@ -63,11 +63,8 @@ static void mark_ids(const struct recording *recording, bool ids[DAT_EVENT_IDS])
 	for (size_t i = 0; i < meta->format_count; i++)
 		if (split_format(&meta->formats[i], &parts))
 			ids[parts.id] = true;
-	vec_for_each(piece, &recording->pieces)
-		vec_for_each(stream, &(*piece)->streams)
-			for (size_t i = 0; i < stream->chunk_count; i++)
-				for (uint32_t j = 0; j < stream->chunks[i].summary->id_count; j++)
-					ids[dat_summary_id(stream->chunks[i].summary, j)] = true;
+	for (size_t id = 0; id < DAT_EVENT_IDS; id++)
+		ids[id] |= recording->occurs[id / CHAR_BIT] >> id % CHAR_BIT & 1;
 }
 
 static struct tcmd_error *take_id(struct combiner *combiner, uint16_t own, uint16_t *ret)

@@ -68,7 +68,11 @@ static struct tcmd_error *add_input(struct merge *merge, const char *path, size_
 				 recording_path(recording), path);
 	recording->name = name ?: recording->name;
 	recording->given_offset_ns = offset_ns ?: recording->given_offset_ns;
-	return recording_add(recording, take_ptr(file), id);
+	TRY(recording_add(recording, take_ptr(file), id));
+	/* The recordings are written one by one, and only then is an index needed again. */
+	return merge->recordings.count > 1 ?
+		       dat_file_shelve_index(recording->pieces.items[recording->pieces.count - 1]) :
+		       NULL;
 }
 
 /* One recording stays itself: its buffers, ids and time corrections do not change. */
@@ -140,6 +144,8 @@ static struct tcmd_error *write_recording(struct merge *merge, struct recording 
 		rewrite.clock = &clock;
 	for (size_t i = 0; rewrite.clock && i < draft_scope_count(&recording->draft); i++)
 		carried_names_rewrite_times(&recording->carried[i], &clock);
+	vec_for_each(piece, &recording->pieces)
+		TRY(dat_file_fetch_index(*piece));
 	for (uint32_t buffer = 0; buffer < meta->buffer_count; buffer++) {
 		size_t scope = draft_scope_of(&recording->draft, meta->buffers[buffer].name);
 		uint32_t new_buffer = recording->new_buffers[buffer];
@@ -162,6 +168,8 @@ static struct tcmd_error *write_recording(struct merge *merge, struct recording 
 		notice_warning(merge->output.observer,
 			       "some events between %s and its fellow pieces are in none of them",
 			       recording_path(recording));
+	for (size_t i = 0; merge->out == &merge->combined && i < recording->pieces.count; i++)
+		TRY(dat_file_shelve_index(recording->pieces.items[i]));
 	return name_tasks(merge, recording);
 }
 

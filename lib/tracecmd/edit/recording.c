@@ -129,6 +129,9 @@ static bool measure(struct recording *recording, const struct dat_file *file)
 			uint64_t last =
 				dat_clock_correct(&file->clock, stream->cpu, summary->max_ts);
 
+			for (uint32_t j = 0; j < summary->id_count; j++)
+				recording->occurs[dat_summary_id(summary, j) / CHAR_BIT] |=
+					1 << dat_summary_id(summary, j) % CHAR_BIT;
 			if (!summary->records)
 				continue;
 			recording->first_ts =

@@ -3,10 +3,13 @@
 #ifndef EDIT_RECORDING_H
 #define EDIT_RECORDING_H
 
+#include <limits.h>
+
 #include "edit/carried_names.h"
 #include "edit/draft.h"
 #include "edit/cpu_copier.h"
 #include "edit/losses.h"
+#include "trace-dat/page/codec.h"
 
 #define EDIT_NO_BUFFER UINT32_MAX
 
@@ -19,6 +22,7 @@ struct recording {
 	uint64_t first_ts; /* corrected */
 	uint64_t last_ts;
 	uint64_t records; /* with any overlap counted twice */
+	uint8_t occurs[DAT_EVENT_IDS / CHAR_BIT]; /* a bit for each event id */
 
 	/* Where it goes in the output. */
 	const char *name;
