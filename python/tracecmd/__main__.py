@@ -23,8 +23,11 @@ from ._text import printable
 from .errors import DamagedFileError, Error, FileFormatError, UsageError
 
 
-def _complain(message: object) -> None:
+def _complain(message: object) -> int:
+    """Returns the exit status that trace-cmd would have."""
     print(printable(f"tracecmd: {message}"), file=sys.stderr)
+    statuses: dict[type, int] = {UsageError: 2, DamagedFileError: 3}
+    return statuses.get(type(message), 1)
 
 
 def _parts(options: argparse.Namespace) -> list[Part]:
@@ -40,7 +43,7 @@ def _parts(options: argparse.Namespace) -> list[Part]:
     ]
 
 
-def _partitioned(options: argparse.Namespace) -> bool:
+def _partitioned(options: argparse.Namespace) -> int:
     from .fleet import Fleet
 
     with Fleet(
@@ -51,24 +54,23 @@ def _partitioned(options: argparse.Namespace) -> bool:
         end=options.end,
     ) as fleet:
         fleet.to_parquet(options.output, options.event)
-        return not fleet.failures
+        return 1 if fleet.failures else 0
 
 
-def _parquet(options: argparse.Namespace) -> bool:
+def _parquet(options: argparse.Namespace) -> int:
     if options.partitioned or options.scheduler:
         return _partitioned(options)
 
     from . import _dataset
 
-    events, whole, readable = options.event, True, []
+    events, status, readable = options.event, 0, []
     for part in _parts(options):
         try:
             readable.append((part, recording_ids(part)))
         except (FileFormatError, OSError) as error:
-            _complain(error)
-            whole = False
+            status = _complain(error)
     if not readable:
-        return False
+        return status
     recordings = numbered(map(identified, grouped(readable)))
     surveys = [_dataset.survey(part, events, None) for each in recordings for part in each.parts]
     samples = {survey.layout: survey.parts[0] for survey in surveys}
@@ -84,15 +86,14 @@ def _parquet(options: argparse.Namespace) -> bool:
                 if models:
                     _dataset.check(survey.parts[0])
             except FileFormatError as error:
-                _complain(error)
-                whole = False
+                status = _complain(error)
         for name, pieces in itertools.product(models, recordings):
             for batch in _dataset.model_rows(pieces, name):
                 files.write(folder / f"{name}.parquet", batch)
-    return whole
+    return status
 
 
-def _sql(options: argparse.Namespace) -> bool:
+def _sql(options: argparse.Namespace) -> int:
     from ._sql import run_query
 
     # DuckDB makes the files of COPY ... TO, and those that it spills to, by itself.
@@ -100,7 +101,7 @@ def _sql(options: argparse.Namespace) -> bool:
         os.umask(0o077)
     form = "table" if options.format == "text" else options.format
     run_query(options.query, _parts(options), form, sys.stdout)
-    return True
+    return 0
 
 
 def _options(words: list[str]) -> argparse.Namespace:
@@ -151,15 +152,13 @@ def main() -> int:
     if options.run is _sql:
         signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     try:
-        return 0 if options.run(options) else 1
+        return int(options.run(options))
     except ModuleNotFoundError as error:
         package = str(error.name).partition(".")[0]
         install = f"{sys.executable} -m pip install {package}"
         _complain(f"this needs the Python package '{package}'; install it with `{install}`")
     except (Error, OSError) as error:
-        _complain(error)
-        statuses: dict[type, int] = {UsageError: 2, DamagedFileError: 3}
-        return statuses.get(type(error), 1)
+        return _complain(error)
     return 1
 
 

@@ -313,7 +313,7 @@ def test_the_profile_has_stocks_figures(options):
         return {
             (owner.rpartition("-")[2], label): figures
             for (owner, label), figures in profile(*options, DEMO, program=program).items()
-            if not re.search("-0$|tcmd-|trace-agent", owner) and not re.match(differs, label)
+            if not owner.endswith("-0") and not re.match(differs, label)
         }
 
     assert comparable(ours) == comparable(stock) != {}

@@ -462,7 +462,7 @@ def test_very_many_tasks_take_little_memory(command, die):
     assert peak_megabytes(*command.split(), many_tasks(die)) * 2**20 < 150e6
 
 
-def test_the_recorders_threads_are_unknown_while_off_a_cpu(tmp_path):
+def test_a_wait_of_the_recorders_is_unknown_unless_its_end_is_seen(tmp_path):
     """Another of its threads may have switched to this one and back, unrecorded."""
     scene = Scene()
     scene.comms |= {1: "worker", 2: "tcmd-pack"}

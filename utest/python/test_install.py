@@ -94,6 +94,7 @@ def test_a_wheel_builds_offline_and_installs(tmp_path):
     assert_package_reads_the_trace(tmp_path / "site")
 
 
+@pytest.mark.long
 def test_pip_installs_from_a_git_url(tmp_path):
     # A repository of the present files, which need not be committed or even be a checkout.
     git = [

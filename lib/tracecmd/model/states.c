@@ -47,7 +47,8 @@ static void tell(const struct model *model, struct thread_state *state)
 
 	/* Switches and wake-ups among the recorder's threads are not recorded. */
 	if (unlikely(state->task->is_untraced) ||
-	    (state->kind != STATE_RUNNING && unlikely(task_is_recorder(state->task))) ||
+	    (unlikely(interval->ending != ENDING_SEEN) && state->kind != STATE_RUNNING &&
+	     task_is_recorder(state->task)) ||
 	    (unlikely(model->machine->lacks_cpus) && may_have_run_unseen(model, state))) {
 		state->kind = STATE_UNKNOWN;
 		state->letter = 0;
