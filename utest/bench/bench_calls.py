@@ -6,7 +6,13 @@ from harness import Guest
 MAKEFILE = r"""
 printf 'all: $(addsuffix .o,$(shell seq 20))\n\tfind /usr/include/linux -size +1 >list\n' >Makefile
 printf '%%.o:\n\tgrep -l zzz /usr/include/linux/[a-c]*.h || :\n' >>Makefile
-printf '%s\n' 'a=$EPOCHREALTIME; make -s; echo $a $EPOCHREALTIME >times' >build
+printf '%s\n' '. ./clock; busy >times; make -s; busy >>times' >build
+cat >clock <<'END'
+busy() {
+    read -r _ _ _ _ idle waiting _ </proc/stat
+    echo $((${EPOCHREALTIME/./} - (idle + waiting) * 10000))
+}
+END
 """
 TRACERS = {
     "strace -f -e %file": "strace -f -e %file -o lines",
@@ -16,9 +22,14 @@ TRACERS = {
 
 
 def seconds(guest, tracer):
-    """Of the build itself, and of the whole command."""
-    script = f"a=$EPOCHREALTIME; {tracer} bash build; echo $(<times) $a $EPOCHREALTIME"
-    began, ended, first, last = map(float, guest.run(script, timeout=1800).out.split())
+    """The CPU's busy time during the build itself, and during the whole command.
+
+    Idle time is left out, since the guest's clock leaps while it waits for the host's files.
+    """
+    script = f". ./clock; a=$(busy); {tracer} bash build; echo $(<times) $a $(busy)"
+    began, ended, first, last = (
+        int(us) / 1e6 for us in guest.run(script, timeout=1800).out.split()
+    )
     return ended - began, last - first
 
 

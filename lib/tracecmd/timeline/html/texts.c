@@ -3,6 +3,7 @@
 
 #include <xxhash.h>
 
+#include "base/bytes.h"
 #include "base/quote.h"
 
 void texts_deinit(struct texts *texts)
@@ -30,19 +31,30 @@ static bool is_printable_ascii(const struct buf *text)
 	return !(seen & 0x80 * ones);
 }
 
+/* How many of the @length bytes at @text begin @old too. A word can be read past either's NUL. */
+static size_t count_same(const char *text, size_t length, const char *old)
+{
+	for (size_t same = 0; same < length; same += sizeof(uint64_t)) {
+		uint64_t difference = load_u64(text + same, false) ^ load_u64(old + same, false);
+
+		if (difference)
+			return MIN(same + (size_t)__builtin_ctzll(difference) / 8, length);
+	}
+	return length;
+}
+
 /* Neither text has a NUL but for the one after it. */
 static void add_difference(struct buf *out, const char *text, size_t length, const char *old)
 {
 	/* At worst, a "same" goes before each byte. */
 	char *at = buf_reserve(out, 2 * length + VARINT_MAX_BYTES);
+	const char *end = text + length;
 
 	if (!at)
 		return;
 	do {
-		size_t same = 0;
+		size_t same = count_same(text, (size_t)(end - text), old);
 
-		while (text[same] && text[same] == old[same])
-			same++;
 		at = varint_put(at, same);
 		for (text += same; (uint8_t)*text > ' '; text++)
 			*at++ = *text;
@@ -70,10 +82,10 @@ static void store(struct texts *texts, const void *key, struct buf *out)
 	text = texts->next;
 
 	struct buf *latest = &texts->latest.items[family->value - 1];
-	const char *whole = buf_str(&text);
 
 	buf_add_varint(out, family->value - 1);
-	add_difference(out, whole, text.len, buf_str(latest));
+	if (buf_reserve(&text, sizeof(uint64_t)) && buf_reserve(latest, sizeof(uint64_t)))
+		add_difference(out, buf_str(&text), text.len, buf_str(latest));
 	out->failed |= text.failed || latest->failed;
 	texts->next = *latest;
 	*latest = text;
