@@ -95,8 +95,9 @@ static struct tcmd_error *add_place(const struct elf_file *file, const char *not
 	for (size_t i = 0; i < 3; i++) {
 		strings[i] = at;
 		at = memchr(at, '\0', (size_t)(end - at));
-		if (!at++)
+		if (!at)
 			return error_new(CORRUPT, "the note of a USDT probe is cut short");
+		at++;
 		addresses[i] = word == 8 ? load_u64(note + 8 * i, HOST_BIG_ENDIAN) :
 					   load_u32(note + 4 * i, HOST_BIG_ENDIAN);
 	}

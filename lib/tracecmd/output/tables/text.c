@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Tables for people: grids, and the lines that a table gives for itself. */
 #include <ctype.h>
+#include <math.h>
 
 #include "analyze/humanize.h"
 #include "output/tables/render.h"
@@ -55,8 +56,9 @@ static bool word_cell(struct grid *grid, const struct grid_column *at)
 		add_name(grid, at, cell.text);
 		return *cell.text;
 	case TCMD_COLUMN_REAL:
-		at->column->flags &COLUMN_PERCENT ? buf_printf(out, "%.1f", 100 * cell.real) :
-						    buf_printf(out, "%.4g", cell.real);
+		at->column->flags &COLUMN_PERCENT ?
+			buf_printf(out, "%.1f", 100 * cell.real) :
+			buf_printf(out, fabs(cell.real) < 1000 ? "%.4g" : "%.0f", cell.real);
 		return cell.real != 0;
 	case TCMD_COLUMN_INTEGER:
 		buf_printf(out, "%" PRId64, cell.integer);
