@@ -128,4 +128,5 @@ def test_a_billion_events_take_linear_time_and_memory_only_for_the_index():
     for command, (cpu_s, megabytes) in costs[20_000].items():
         # Twice the ratio of the sizes, for a busy machine.
         assert cpu_s < 40 * costs[1000][command][0] + 1, command
-        assert megabytes < 500, command
+        # These chunks each list some 500 event types, which makes an index of 550 MB.
+        assert megabytes < 900, command

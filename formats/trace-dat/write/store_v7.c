@@ -11,7 +11,7 @@
 
 #define MAPPABLE_BYTES 4096
 #define INDEX_FRAME_BYTES (1 * MIB)
-/* Past this an entry goes without its task names, its largest part, so that the section fits. */
+/* Past this an entry goes without its task names, so that the section fits. */
 #define INDEX_NAMES_BYTES (DAT_MAX_SECTION_BYTES / 2)
 
 struct store {
