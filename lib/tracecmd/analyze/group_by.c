@@ -135,3 +135,18 @@ void **group_by_sorted_r(const struct group_by *groups,
 {
 	return sort((struct ordering){ &groups->groups, NULL, compare, context });
 }
+
+bool group_by_queue(void **sorted, struct slab *queue)
+{
+	bool is_whole = sorted;
+
+	for (size_t i = 0; is_whole && sorted[i]; i++) {
+		void **place = slab_alloc(queue);
+
+		if (place)
+			*place = sorted[i];
+		is_whole = place;
+	}
+	free((void *)sorted);
+	return is_whole;
+}

@@ -58,4 +58,10 @@ static inline int descending(uint64_t a, uint64_t b)
 	return ascending(b, a);
 }
 
+/*
+ * Moves the pointers of @sorted, which it frees, into @queue. Rows that are made from those can
+ * then take over their memory, by slab_release_behind(). Return: false without memory.
+ */
+bool group_by_queue(void **sorted, struct slab *queue);
+
 #endif

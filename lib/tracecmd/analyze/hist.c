@@ -354,12 +354,17 @@ static int compare_entries(const void *a, const void *b)
 static void add_rows(struct hist *hist, struct tcmd_result *result)
 {
 	struct tcmd_rows *rows = result_table(result, &entries_table);
-	cleanup_free struct entry **all = (void *)group_by_sorted(&hist->entries, compare_entries);
+	struct slab order = SLAB_OF(struct entry *);
 
-	if (!all)
-		return model_fail(hist->model);
-	for (struct entry **each = all; *each && (*each)->count; each++) {
-		const struct entry *entry = *each;
+	if (!group_by_queue(group_by_sorted(&hist->entries, compare_entries), &order))
+		model_fail(hist->model);
+	for (size_t i = 0; i < order.count; i++) {
+		const struct entry *entry = *(struct entry **)slab_at(&order, i);
+
+		if (!entry->count)
+			break;
+		slab_release_behind(&order, i);
+
 		const struct label *label = label_of(hist, entry);
 		union tcmd_cell *row = table_add(rows);
 
@@ -373,6 +378,7 @@ static void add_rows(struct hist *hist, struct tcmd_result *result)
 		callers_add_rows(&hist->callers, entry, (struct time_tally){ entry->count },
 				 result_table(result, &callers_table));
 	}
+	slab_deinit(&order);
 }
 
 static struct tcmd_error *count_hits(const struct analysis_run *run)

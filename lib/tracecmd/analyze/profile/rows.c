@@ -121,16 +121,20 @@ void profile_add_rows(struct profile *profile, struct tcmd_result *result)
 				  callers_root(&profile->callers, key_pointer(chain->key.entry)),
 				  key_pointer(chain->key.stack), 0, true, chain->tally);
 
-	cleanup_free struct entry **all =
-		(void *)group_by_sorted_r(&profile->entries, compare_entries, profile);
+	struct slab order = SLAB_OF(struct entry *);
+	uint32_t owner = 0;
 
-	if (!all)
-		return model_fail(profile->model);
-	for (struct entry **entry = all; *entry; entry++) {
-		if (entry == all || entry[-1]->key.owner != (*entry)->key.owner)
-			add_owner(profile, (*entry)->key.owner,
-				  result_table(result, &profile_owners));
-		add_entry(profile, *entry, result);
+	if (!group_by_queue(group_by_sorted_r(&profile->entries, compare_entries, profile), &order))
+		model_fail(profile->model);
+	for (size_t i = 0; i < order.count; i++) {
+		const struct entry *entry = *(struct entry **)slab_at(&order, i);
+
+		if (!i || entry->key.owner != owner)
+			add_owner(profile, entry->key.owner, result_table(result, &profile_owners));
+		owner = entry->key.owner;
+		add_entry(profile, entry, result);
+		slab_release_behind(&order, i);
 	}
+	slab_deinit(&order);
 	table_add(result_table(result, &profile_totals))->number = profile->left_out;
 }
