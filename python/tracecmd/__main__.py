@@ -23,11 +23,15 @@ from ._text import printable
 from .errors import DamagedFileError, Error, FileFormatError, UsageError
 
 
-def _complain(message: object) -> int:
-    """Returns the exit status that trace-cmd would have."""
+def _complain(message: object) -> None:
     print(printable(f"tracecmd: {message}"), file=sys.stderr)
+
+
+def _fail(error: Exception) -> int:
+    """Returns the exit status that trace-cmd would have."""
+    _complain(error)
     statuses: dict[type, int] = {UsageError: 2, DamagedFileError: 3}
-    return statuses.get(type(message), 1)
+    return statuses.get(type(error), 1)
 
 
 def _parts(options: argparse.Namespace) -> list[Part]:
@@ -68,7 +72,7 @@ def _parquet(options: argparse.Namespace) -> int:
         try:
             readable.append((part, recording_ids(part)))
         except (FileFormatError, OSError) as error:
-            status = _complain(error)
+            status = _fail(error)
     if not readable:
         return status
     recordings = numbered(map(identified, grouped(readable)))
@@ -86,7 +90,7 @@ def _parquet(options: argparse.Namespace) -> int:
                 if models:
                     _dataset.check(survey.parts[0])
             except FileFormatError as error:
-                status = _complain(error)
+                status = _fail(error)
         for name, pieces in itertools.product(models, recordings):
             for batch in _dataset.model_rows(pieces, name):
                 files.write(folder / f"{name}.parquet", batch)
@@ -158,7 +162,7 @@ def main() -> int:
         install = f"{sys.executable} -m pip install {package}"
         _complain(f"this needs the Python package '{package}'; install it with `{install}`")
     except (Error, OSError) as error:
-        return _complain(error)
+        return _fail(error)
     return 1
 
 
