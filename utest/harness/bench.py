@@ -41,7 +41,7 @@ class Bench:
         path = TRACES / "big" / name
         return path if path.exists() else None
 
-    def _once(self, words, env):
+    def time_once(self, *words, env=None):
         usage = self.scratch / "usage"
         start = time.perf_counter()
         timed = ["/usr/bin/time", "-f", "%U %S %M", "-o", usage, *words]
@@ -53,9 +53,9 @@ class Bench:
     def time(self, *words, env=None):
         """The cost of a command, run in the scratch folder with its output discarded."""
         words = [str(word) for word in words]
-        costs = [self._once(words, env)]
+        costs = [self.time_once(*words, env=env)]
         while sum(cost.wall for cost in costs) < MEASURING_S and len(costs) < MOST_RUNS:
-            costs.append(self._once(words, env))
+            costs.append(self.time_once(*words, env=env))
         best = min(costs, key=lambda cost: cost.wall)
         return Cost(best.wall, best.cpu, max(cost.memory for cost in costs))
 
