@@ -3,11 +3,14 @@
 
 #include <stdlib.h>
 #include <unistd.h>
+#include <zstd.h>
 
 #include "base/io.h"
 #include "base/output_file.h"
 
 #define BLOCK_BYTES (LOG_BLOCK_ENTRIES * sizeof(struct log_entry))
+#define FRAME_BYTES ZSTD_COMPRESSBOUND(BLOCK_BYTES)
+#define FAST_LEVEL (-1)
 #define WHAT "the tasks' history"
 
 void log_deinit(struct log *log)
@@ -18,7 +21,31 @@ void log_deinit(struct log *log)
 		free(log->cached[i].entries);
 	if (log->has_file)
 		close(log->fd);
+	ZSTD_freeCCtx(log->compressor);
+	free(log->frame);
+	vec_deinit(&log->ends);
 	tcmd_error_destroy(log->error);
+}
+
+static uint64_t offset_of(const struct log *log, uint32_t number)
+{
+	return number ? log->ends.items[number - 1] : 0;
+}
+
+static struct tcmd_error *spool(struct log *log, const struct log_entry *block)
+{
+	log->compressor = log->compressor ?: ZSTD_createCCtx();
+	log->frame = log->frame ?: malloc(FRAME_BYTES);
+	if (!log->compressor || !log->frame)
+		return error_nomem();
+
+	size_t bytes = ZSTD_compressCCtx(log->compressor, log->frame, FRAME_BYTES, block,
+					 BLOCK_BYTES, FAST_LEVEL);
+	uint64_t end = offset_of(log, log->spooled) + bytes;
+
+	if (ZSTD_isError(bytes) || !vec_push(&log->ends, end))
+		return error_nomem();
+	return io_write(log->fd, log->frame, bytes, WHAT);
 }
 
 static struct tcmd_error *make_room(struct log *log, struct log_entry **block)
@@ -30,8 +57,7 @@ static struct tcmd_error *make_room(struct log *log, struct log_entry **block)
 	if (!log->has_file)
 		TRY(output_create_spool(WHAT, &log->fd));
 	log->has_file = true;
-	TRY(error_wrap(io_write(log->fd, *block, BLOCK_BYTES, WHAT), "in %s, which TMPDIR changes",
-		       output_spool_folder()));
+	TRY(error_wrap(spool(log, *block), "in %s, which TMPDIR changes", output_spool_folder()));
 	log->spooled++;
 	return NULL;
 }
@@ -56,7 +82,13 @@ static struct tcmd_error *read_back(struct log *log, struct log_block *block, ui
 	if (!block->entries && !(block->entries = malloc(BLOCK_BYTES)))
 		return error_nomem();
 	block->number = number;
-	return io_pread(log->fd, block->entries, BLOCK_BYTES, (uint64_t)number * BLOCK_BYTES, WHAT);
+
+	size_t bytes = (size_t)(log->ends.items[number] - offset_of(log, number));
+
+	TRY(io_pread(log->fd, log->frame, bytes, offset_of(log, number), WHAT));
+	if (ZSTD_decompress(block->entries, BLOCK_BYTES, log->frame, bytes) != BLOCK_BYTES)
+		return error_new(OTHER, "cannot read back " WHAT);
+	return NULL;
 }
 
 struct log_entry log_get(struct log *log, uint32_t number)

@@ -7,6 +7,7 @@
 #ifndef ANALYZE_WHY_LOG_H
 #define ANALYZE_WHY_LOG_H
 
+#include "base/vec.h"
 #include "base/error.h"
 #include "model/types.h"
 
@@ -75,6 +76,9 @@ struct log {
 	uint32_t spooled; /* how many blocks the file has */
 	int fd;
 	bool has_file;
+	VEC(uint64_t) ends; /* of each block in the file, where it is compressed */
+	struct ZSTD_CCtx_s *compressor;
+	void *frame;
 	struct tcmd_error
 		*error; /* the first; after it nothing is added, and entries read as empty */
 };
