@@ -50,7 +50,8 @@ def test_no_planted_secret_survives(guest, tmp_path):
         assert secret in before and secret not in after
 
     def kernel_addresses(data):
-        words = re.finditer(rb"(?s)(?=(...[\x80-\xfe]\xff{4}))", data)
+        # Read three bytes early, an error number such as -111 would pass for 0xffffffff91000000.
+        words = re.finditer(rb"(?s)(?!\0{3}.\xff{7})(?=(...[\x80-\xfe]\xff{4}))", data)
         return [word for word in words if start <= int.from_bytes(word[1], "little") < end]
 
     assert kernel_addresses(before) and not kernel_addresses(after)
