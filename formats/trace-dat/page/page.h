@@ -126,7 +126,8 @@ static inline uint32_t dat_head_delta(uint32_t head, bool big_endian)
 }
 
 /* Step to the next event, past padding and time records. Return: false at the page's end. */
-static inline bool dat_page_next(struct dat_page *page, struct dat_record *ret)
+static inline __attribute__((always_inline)) bool dat_page_next(struct dat_page *page,
+								struct dat_record *ret)
 {
 	while (page->end - page->next >= 4) {
 		uint32_t head = load_u32(page->next, page->big_endian);

@@ -31,16 +31,20 @@ static inline bool has_key(const struct group_by *groups, const void *group, con
 	return !difference;
 }
 
-/* The slot that holds @key, or else the free one where it belongs. */
-static inline uint32_t *find_slot(const struct group_by *groups, const void *key)
+static inline size_t home_of(const struct group_by *groups, const void *key)
 {
-	size_t mask = groups->index_slots - 1;
 	uint64_t hash = 0;
 
 	for (size_t i = 0; i < groups->key_words; i++)
 		hash = (hash ^ hash >> 32 ^ word_of(key, i)) * 0x9e3779b97f4a7c15ULL;
+	return (size_t)((hash ^ hash >> 29) * 0xbf58476d1ce4e5b9ULL >> 32) &
+	       (groups->index_slots - 1);
+}
 
-	size_t at = (size_t)((hash ^ hash >> 29) * 0xbf58476d1ce4e5b9ULL >> 32) & mask;
+/* The slot that holds @key, or else the free one where it belongs. */
+static inline uint32_t *find_slot(const struct group_by *groups, const void *key)
+{
+	size_t mask = groups->index_slots - 1, at = home_of(groups, key);
 
 	while (groups->index[at] &&
 	       !has_key(groups, slab_at(&groups->groups, groups->index[at] - 1), key))
@@ -83,6 +87,21 @@ void *group_by_get(struct group_by *groups, const void *key)
 		return NULL;
 	*slot = (uint32_t)groups->groups.count;
 	return memcpy(group, key, groups->key_words * sizeof(uint64_t));
+}
+
+void group_by_prefetch(const struct group_by *groups, const void *keys, size_t count)
+{
+	const uint32_t *slots[GROUP_BY_BATCH];
+
+	if (!groups->index)
+		return;
+	for (size_t i = 0; i < count; i++) {
+		slots[i] = &groups->index[home_of(groups,
+						  (const uint64_t *)keys + i * groups->key_words)];
+		__builtin_prefetch(slots[i]);
+	}
+	for (size_t i = 0; i < count; i++)
+		__builtin_prefetch(*slots[i] ? slab_at(&groups->groups, *slots[i] - 1) : NULL);
 }
 
 void *group_by_find(const struct group_by *groups, const void *key)
@@ -136,17 +155,23 @@ void **group_by_sorted_r(const struct group_by *groups,
 	return sort((struct ordering){ &groups->groups, NULL, compare, context });
 }
 
-bool group_by_queue(void **sorted, struct slab *queue)
+bool group_by_visit(void **sorted, void (*visit)(void *context, const void *group), void *context)
 {
+	struct slab queue = SLAB_OF(void *);
 	bool is_whole = sorted;
 
 	for (size_t i = 0; is_whole && sorted[i]; i++) {
-		void **place = slab_alloc(queue);
+		void **place = slab_alloc(&queue);
 
 		if (place)
 			*place = sorted[i];
 		is_whole = place;
 	}
 	free((void *)sorted);
+	for (size_t i = 0; is_whole && i < queue.count; i++) {
+		visit(context, *(void **)slab_at(&queue, i));
+		slab_release_behind(&queue, i);
+	}
+	slab_deinit(&queue);
 	return is_whole;
 }

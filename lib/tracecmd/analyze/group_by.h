@@ -26,6 +26,14 @@ void group_by_close(struct group_by *groups);
 /* The group with @key, which is otherwise zero if it is new. NULL without memory. */
 void *group_by_get(struct group_by *groups, const void *key);
 
+#define GROUP_BY_BATCH 64
+
+/*
+ * Brings into the cache what getting up to GROUP_BY_BATCH @keys will need. Among very many groups,
+ * that is far quicker than waiting for memory twice for each.
+ */
+void group_by_prefetch(const struct group_by *groups, const void *keys, size_t count);
+
 /* NULL if there is none, or the index has been freed. */
 void *group_by_find(const struct group_by *groups, const void *key);
 
@@ -59,9 +67,9 @@ static inline int descending(uint64_t a, uint64_t b)
 }
 
 /*
- * Moves the pointers of @sorted, which it frees, into @queue. Rows that are made from those can
- * then take over their memory, by slab_release_behind(). Return: false without memory.
+ * Calls @visit for each group of @sorted, which it frees bit by bit, so that the rows being made can
+ * take over its memory. Return: false without memory.
  */
-bool group_by_queue(void **sorted, struct slab *queue);
+bool group_by_visit(void **sorted, void (*visit)(void *context, const void *group), void *context);
 
 #endif

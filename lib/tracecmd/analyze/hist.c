@@ -51,6 +51,7 @@ struct tracing_task {
 
 struct hist {
 	struct model *model;
+	struct tcmd_result *result;
 	bool merges_tasks;
 	struct task_groups groups;
 	uint64_t total;
@@ -167,8 +168,6 @@ static void *begin_call(void *context, const struct span *span)
 {
 	struct hist *hist = context;
 
-	if (span->kind != SPAN_CALL)
-		return NULL;
 	hist->call = span->outer_cookie;
 	return (void *)extend(hist, hist->call, model_span_name(hist->model, span));
 }
@@ -351,39 +350,33 @@ static int compare_entries(const void *a, const void *b)
 	return descending(((const struct entry *)a)->count, ((const struct entry *)b)->count);
 }
 
-static void add_rows(struct hist *hist, struct tcmd_result *result)
+static void add_row(void *context, const void *group)
 {
-	struct tcmd_rows *rows = result_table(result, &entries_table);
-	struct slab order = SLAB_OF(struct entry *);
+	struct hist *hist = context;
+	const struct entry *entry = group;
 
-	if (!group_by_queue(group_by_sorted(&hist->entries, compare_entries), &order))
-		model_fail(hist->model);
-	for (size_t i = 0; i < order.count; i++) {
-		const struct entry *entry = *(struct entry **)slab_at(&order, i);
+	if (!entry->count)
+		return;
 
-		if (!entry->count)
-			break;
-		slab_release_behind(&order, i);
+	struct tcmd_rows *rows = result_table(hist->result, &entries_table);
+	const struct label *label = label_of(hist, entry);
+	union tcmd_cell *row = table_add(rows);
 
-		const struct label *label = label_of(hist, entry);
-		union tcmd_cell *row = table_add(rows);
-
-		row[ENTRY_RANK].number = rows->count;
-		if (!hist->merges_tasks)
-			table_set_group(rows, row + ENTRY_TASK, &hist->groups, entry->key.group);
-		row[ENTRY_EVENT].text = table_text(rows, key_pointer(label->key.event));
-		row[ENTRY_FUNCTION].text = table_text(rows, key_pointer(label->key.function));
-		row[ENTRY_COUNT].number = entry->count;
-		row[ENTRY_SHARE].real = (double)entry->count / (double)hist->total;
-		callers_add_rows(&hist->callers, entry, (struct time_tally){ entry->count },
-				 result_table(result, &callers_table));
-	}
-	slab_deinit(&order);
+	row[ENTRY_RANK].number = rows->count;
+	if (!hist->merges_tasks)
+		table_set_group(rows, row + ENTRY_TASK, &hist->groups, entry->key.group);
+	row[ENTRY_EVENT].text = table_text(rows, key_pointer(label->key.event));
+	row[ENTRY_FUNCTION].text = table_text(rows, key_pointer(label->key.function));
+	row[ENTRY_COUNT].number = entry->count;
+	row[ENTRY_SHARE].real = (double)entry->count / (double)hist->total;
+	callers_add_rows(&hist->callers, entry, (struct time_tally){ entry->count },
+			 result_table(hist->result, &callers_table));
 }
 
 static struct tcmd_error *count_hits(const struct analysis_run *run)
 {
 	__attribute__((cleanup(hist_deinit))) struct hist hist = {
+		.result = run->result,
 		.merges_tasks = analysis_option(run, "merge_tasks"),
 		.labels = GROUP_BY(struct label),
 		.entries = GROUP_BY(struct entry),
@@ -392,7 +385,8 @@ static struct tcmd_error *count_hits(const struct analysis_run *run)
 		.tracing_tasks = GROUP_BY(struct tracing_task),
 	};
 	struct model_opts opts = {
-		{ &hist, .span = end_call, .span_begins = begin_call, .stack = take_stack },
+		{ &hist, .span = end_call, .span_begins = begin_call,
+		  .begun_spans = SPAN_BIT(SPAN_CALL), .stack = take_stack },
 		SPAN_BIT(SPAN_CALL),
 		.stacks = true,
 		.stops_early = true,
@@ -415,7 +409,8 @@ static struct tcmd_error *count_hits(const struct analysis_run *run)
 	group_by_close(&hist.entries);
 	group_by_for_each(chain, &hist.chains)
 		add_chain(&hist, chain);
-	add_rows(&hist, run->result);
+	if (!group_by_visit(group_by_sorted(&hist.entries, compare_entries), add_row, &hist))
+		return error_nomem();
 	return model_error(hist.model);
 }
 

@@ -23,15 +23,13 @@ static bool map_grow(struct map *map)
 	return true;
 }
 
-struct map_entry *map_put(struct map *map, uint64_t key)
+struct map_entry *map_add(struct map *map, uint64_t key)
 {
-	struct map_entry *entry = map_find(map, key);
-
-	if (entry)
-		return entry;
 	if ((map->count + 1) * 2 > map->cap && !map_grow(map))
 		return NULL;
-	entry = map_slot(map, key);
+
+	struct map_entry *entry = map_slot(map, key);
+
 	*entry = (struct map_entry){ .key = key, .used = true };
 	map->count++;
 	return entry;

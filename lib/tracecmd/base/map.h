@@ -50,8 +50,14 @@ static inline struct map_entry *map_find(const struct map *map, uint64_t key)
 	return entry && entry->used ? entry : NULL;
 }
 
+/* The slow half of map_put(). */
+struct map_entry *map_add(struct map *map, uint64_t key);
+
 /* The entry for @key, added with a zero value if it is new. NULL if memory ran out. */
-struct map_entry *map_put(struct map *map, uint64_t key);
+static inline struct map_entry *map_put(struct map *map, uint64_t key)
+{
+	return map_find(map, key) ?: map_add(map, key);
+}
 
 void map_remove(struct map *map, struct map_entry *entry);
 

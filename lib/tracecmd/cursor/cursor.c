@@ -66,7 +66,7 @@ static bool refill(struct tcmd_cursor *cursor, uint64_t deadline_ns)
 	return false;
 }
 
-static inline void release_current(struct tcmd_cursor *cursor)
+static inline __attribute__((always_inline)) void release_current(struct tcmd_cursor *cursor)
 {
 	if (likely(cursor->current)) {
 		size_t index = merge_winner(&cursor->merge).stream;
@@ -94,33 +94,46 @@ static __attribute__((noinline)) const struct task_name *look_up_name(struct tcm
 	return tasks_name(scope->tasks, pid);
 }
 
+/* For the first record of a type, and any that is odd. Return: the type's traits. */
+static __attribute__((noinline)) unsigned int decode_any_start(struct stream *stream)
+{
+	struct tcmd_record *record = &stream->head;
+
+	decode_usual_start(record, stream->format.big_endian);
+	if (!record->event)
+		return 0;
+
+	const struct event_layout *layout = event_layout(record->event);
+
+	if (!layout->has_usual_start || record->size < 8) {
+		record->pid = (int32_t)field_unsigned(layout->pid, record->data, record->size);
+		record->flags = (uint8_t)field_unsigned(layout->flags, record->data, record->size);
+	}
+	return stream->scope->traits[record->event_id] |=
+	       (layout->has_usual_start ? TRAIT_USUAL_START : 0) |
+	       (tasks_event_teaches(record->event) ? TRAIT_TEACHES : 0);
+}
+
 static inline __attribute__((always_inline)) void decode_event(struct tcmd_cursor *cursor,
 							       struct stream *stream)
 {
 	struct tcmd_record *record = &stream->head;
 	struct scope *scope = stream->scope;
-	const struct tcmd_event *event = catalog_event_by_id(scope->catalog, record->event_id);
-	/* That byte spares two looks into memory that many catalogs do not keep in the cache. */
-	enum run_use use = scope_run_use(scope, record->event_id);
+	unsigned int traits = scope_traits(scope, record->event_id);
 
-	record->event = event;
-	if (likely(!event ||
-		   ((use || event_layout(event)->has_usual_start) && record->size >= 8))) {
+	record->event = catalog_event_by_id(scope->catalog, record->event_id);
+	if (likely(traits & TRAIT_USUAL_START && record->size >= 8))
 		decode_usual_start(record, stream->format.big_endian);
-	} else {
-		const struct event_layout *layout = event_layout(event);
-
-		record->pid = (int32_t)field_unsigned(layout->pid, record->data, record->size);
-		record->flags = (uint8_t)field_unsigned(layout->flags, record->data, record->size);
-	}
+	else
+		traits = decode_any_start(stream);
 	if (unlikely(stream->is_live))
 		namer_learn(stream->namer, record);
 	if (unlikely(!stream->table_name || stream->table_name->pid != record->pid ||
 		     stream->table_name == &tasks_unknown))
 		stream->table_name = look_up_name(cursor, scope, record->pid);
 	record->comm = stream->table_name->text;
-	if (use != RUN_GOES_ON && event)
-		tasks_learn(scope->tasks, event, record->data, record->size);
+	if (traits & TRAIT_TEACHES)
+		tasks_learn_record(scope->tasks, record->event, record->data, record->size);
 }
 
 /* Corrects the name of a head that will leave the merge, if it is another task's. */

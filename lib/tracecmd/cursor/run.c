@@ -10,20 +10,11 @@ bool cursor_has_runs(const struct tcmd_cursor *cursor)
 	       !cursor->selection.filters;
 }
 
-static __attribute__((noinline)) bool admit(struct scope *scope, const struct tcmd_event *event)
-{
-	if (!event || !event_layout(event)->has_usual_start ||
-	    (!scope->run_uses && !(scope->run_uses = calloc(scope->catalog->id_limit, 1))))
-		return false;
-	scope->run_uses[event->id] = tasks_event_teaches(event) ? RUN_TEACHES : RUN_GOES_ON;
-	return true;
-}
-
 /* The byte order is a constant here. */
 static inline void pass_records(struct stream *stream, uint64_t last_raw_ts, bool big_endian)
 {
 	const struct scope *scope = stream->scope;
-	const uint8_t *uses = scope->run_uses, *end = stream->page.next;
+	const uint8_t *traits = scope->traits, *end = stream->page.next;
 	const size_t id_limit = scope->catalog->id_limit;
 	const int32_t pid = stream->head.pid;
 	struct dat_page page = stream->page;
@@ -35,9 +26,9 @@ static inline void pass_records(struct stream *stream, uint64_t last_raw_ts, boo
 	       record.size >= 8 && dat_record_pid(&record, big_endian) == pid) {
 		uint16_t id = dat_record_event_id(&record, big_endian);
 
-		if (id >= id_limit || uses[id] == RUN_ENDS)
+		if (id >= id_limit || !(traits[id] & TRAIT_IN_RUNS))
 			break;
-		if (uses[id] == RUN_TEACHES)
+		if (traits[id] & TRAIT_TEACHES)
 			tasks_learn_record(scope->tasks, scope->catalog->by_id[id], record.data,
 					   record.size);
 		raw_ts = record.ts;
@@ -56,8 +47,9 @@ __attribute__((flatten)) uint32_t cursor_pass_run(struct tcmd_cursor *cursor)
 	const uint8_t *start = stream->page.next;
 	struct scope *scope = stream->scope;
 
-	if (unlikely(!scope_run_use(scope, head->event_id)) && !admit(scope, head->event))
+	if (unlikely(!(scope_traits(scope, head->event_id) & TRAIT_USUAL_START)))
 		return 0;
+	scope->traits[head->event_id] |= TRAIT_IN_RUNS;
 	if (++cursor->empty_runs > MAX_EMPTY_RUNS && cursor->empty_runs % MAX_EMPTY_RUNS)
 		return 0;
 	/* Where the clock has stepped back, or a name may yet be learnt, each record is looked at. */
@@ -84,5 +76,5 @@ __attribute__((flatten)) uint32_t cursor_pass_run(struct tcmd_cursor *cursor)
 void cursor_end_runs(struct tcmd_cursor *cursor)
 {
 	vec_for_each(scope, &cursor->selection.scopes)
-		free(take_ptr((*scope)->run_uses));
+		memset((*scope)->traits, 0, (*scope)->catalog->id_limit);
 }

@@ -23,7 +23,7 @@ uint32_t cursor_pass_run(struct tcmd_cursor *cursor);
 /* Whether it has been called for the type of the current record, an event. */
 static inline bool cursor_runs_have_type(const struct tcmd_cursor *cursor)
 {
-	return scope_run_use(cursor->current->scope, cursor->current->head.event_id);
+	return scope_traits(cursor->current->scope, cursor->current->head.event_id) & TRAIT_IN_RUNS;
 }
 
 /* Whoever has passed runs calls this at the end. It forgets those types. */

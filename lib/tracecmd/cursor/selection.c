@@ -30,6 +30,8 @@ static struct tcmd_error *find_scope(struct selection *selection, struct tcmd_ca
 	*ret = scope;
 	scope->catalog = catalog;
 	scope->early_id = NO_EVENT_ID;
+	if (!(scope->traits = calloc(catalog->id_limit + 1, 1)))
+		return error_nomem();
 	for (size_t i = 0; i < catalog->event_count; i++)
 		scope->teaches |= tasks_event_teaches(&catalog->events[i]);
 	return tasks_create(catalog, &scope->tasks);
@@ -287,6 +289,7 @@ void selection_deinit(struct selection *selection)
 		if (scope->tasks)
 			tasks_destroy(scope->tasks);
 		map_deinit(&scope->asked);
+		free(scope->traits);
 		free(scope);
 	}
 	vec_for_each(selected, &selection->buffers)

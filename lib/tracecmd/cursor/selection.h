@@ -19,11 +19,11 @@ enum interest {
 	INTEREST_NAMES = 1 << 2, /* needed if it names a new task, or by a live namer */
 };
 
-/* What a type of event means to a run (cursor/run.h). The last two start in the usual way. */
-enum run_use {
-	RUN_ENDS,
-	RUN_GOES_ON,
-	RUN_TEACHES,
+/* What the cursor needs of a type of event for each record, small enough to stay in the cache. */
+enum event_trait {
+	TRAIT_USUAL_START = 1 << 0, /* clear until its first record */
+	TRAIT_TEACHES = 1 << 1,
+	TRAIT_IN_RUNS = 1 << 2, /* see cursor/run.h */
 };
 
 /* What the buffers of one traced kernel share. */
@@ -34,7 +34,7 @@ struct scope {
 	struct filter_matcher *matcher; /* NULL without a filter */
 	struct identities *identities; /* NULL unless the filter needs them */
 	uint8_t *interest; /* enum interest by event id; NULL if every id is wanted */
-	uint8_t *run_uses; /* enum run_use by event id, up to the catalog's limit; may be NULL */
+	uint8_t *traits; /* enum event_trait by event id, up to the catalog's limit */
 	uint32_t early_id; /* an event that is wanted before the window too, or NO_EVENT_ID */
 	bool teaches; /* the catalog has events that name tasks */
 	struct map asked; /* live: the round in which the source was last asked about a pid */
@@ -65,9 +65,9 @@ struct selection {
 	bool limits_tasks; /* a filter has processes or cgroups */
 };
 
-static inline enum run_use scope_run_use(const struct scope *scope, uint32_t id)
+static inline unsigned int scope_traits(const struct scope *scope, uint32_t id)
 {
-	return scope->run_uses && id < scope->catalog->id_limit ? scope->run_uses[id] : RUN_ENDS;
+	return id < scope->catalog->id_limit ? scope->traits[id] : 0;
 }
 
 /* Start from zeros; call selection_deinit() whatever the result. */

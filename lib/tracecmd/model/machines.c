@@ -82,8 +82,8 @@ static struct tcmd_error *add_source(struct model *model, const struct tcmd_buff
 	struct map_entry *entry = map_put(&model->sources, (uintptr_t)buffer);
 
 	if (rules && !rules->ptr)
-		rules->ptr = arena_alloc(&model->arena, (buffer->catalog->event_count + 1) *
-								sizeof(struct rule *));
+		rules->ptr = arena_alloc(&model->arena,
+					 (buffer->catalog->id_limit + 1) * sizeof(struct rule *));
 	if (!source || !entry || !rules || !rules->ptr)
 		return error_nomem();
 	entry->ptr = source;

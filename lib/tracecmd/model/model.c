@@ -155,8 +155,8 @@ static void take_event(struct model *model)
 	struct machine_state *machine = model->machine;
 	struct source *source = model->source;
 	/* The last slot is for events without a format. */
-	struct rule **rule = &source->rules[record->event ? record->event->index :
-							    source->buffer->catalog->event_count];
+	struct rule **rule = &source->rules[record->event ? record->event_id :
+							    source->buffer->catalog->id_limit];
 
 	if (unlikely(!*rule) && !(*rule = make_rule(model, record->event)))
 		return;

@@ -46,6 +46,7 @@ struct model_observer {
 	void (*span)(void *context, const struct span *span);
 	/* Only the start is filled in. What it returns is the span's cookie. */
 	void *(*span_begins)(void *context, const struct span *span);
+	uint32_t begun_spans; /* the SPAN_BIT()s that this is called for */
 	void (*gap)(void *context, const struct gap *gap);
 	/* The stack of an event that model_tag_event() was called for, if it has one. */
 	void (*stack)(void *context, void *tag, const struct stack *stack);

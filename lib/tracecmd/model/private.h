@@ -206,7 +206,7 @@ struct source {
 	const struct tcmd_buffer *buffer;
 	struct machine_state *machine;
 	struct machine_buffer *machine_buffer;
-	struct rule **rules; /* by event index; shared by the sources of a catalog */
+	struct rule **rules; /* by event id; shared by the sources of a catalog */
 	struct identities *identities; /* from its first event on */
 	uint64_t identified_ts, next_identity_ts; /* raw: no identity starts between the two */
 	uint64_t *repeated; /* by CPU: how many first records another piece has too; or NULL */

@@ -4,13 +4,7 @@
 struct sample *sample_slot(struct map *slots, struct arena *arena, const struct model_event *event)
 {
 	const struct tcmd_record *record = event->record;
-	uint64_t place = (uint64_t)record->cpu * CONTEXT_LEVELS + context_level_of(record->flags);
-	struct map_entry *entry = map_put(slots, key_mix((uintptr_t)record->buffer, place));
-
-	if (entry && !entry->ptr)
-		entry->ptr = arena_alloc(arena, sizeof(struct sample));
-
-	struct sample *sample = entry ? entry->ptr : NULL;
+	struct sample *sample = tag_slot(slots, arena, event, sizeof(*sample));
 
 	if (sample)
 		*sample = (struct sample){ event->task, record->ts, record->cpu,

@@ -43,8 +43,9 @@ void span_fill(struct model *model, struct open_span *open, enum span_kind kind,
 
 struct span span_describe(const struct open_span *open, struct task *task)
 {
+	/* Every member is named, or compilers would first clear it all, which costs more than the rest. */
 	struct span span = {
-		.interval = { open->start_ts, open->start_ts, .passes = open->passes },
+		.interval = { open->start_ts, open->start_ts, ENDING_SEEN, false, open->passes },
 		.kind = open->kind,
 		.task = task,
 		.cpu = open->cpu,
@@ -52,12 +53,20 @@ struct span span_describe(const struct open_span *open, struct task *task)
 		.has_start = true,
 		.event = open->rule->event,
 		.id = open->key,
+		.text = NULL,
+		.track = NULL,
 		.is_compat = open->is_compat,
+		.has_result = false,
+		.result = 0,
 		.off_cpu_time = UNKNOWN_TIME,
 		.own_time = UNKNOWN_TIME,
 		.stack = open->stack,
 		.first = open->first,
+		.last = NULL,
 		.cookie = open->cookie,
+		.outer_cookie = NULL,
+		.is_global = false,
+		.is_pinned = false,
 	};
 
 	if (span.kind == SPAN_IRQ) {
@@ -77,7 +86,7 @@ void span_announce(struct model *model, struct open_span *open, struct task *tas
 {
 	const struct model_observer *observer = &model->opts.observer;
 
-	if (observer->span_begins) {
+	if (observer->begun_spans & SPAN_BIT(open->kind)) {
 		struct span span = span_describe(open, task);
 		const struct open_span *outer = first_nesting(open->outer, open->kind);
 

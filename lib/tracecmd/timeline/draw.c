@@ -239,10 +239,6 @@ static struct field_span lane_name(struct timeline *timeline, const struct span 
 static void *take_lane(void *context, const struct span *span)
 {
 	struct timeline *timeline = context;
-
-	if (span->kind < SPAN_BLOCK)
-		return NULL;
-
 	const struct task *owner =
 		span->kind == SPAN_BLOCK || span->task->pid <= 0 ? NULL : task_leader(span->task);
 	struct field_span name = lane_name(timeline, span);
@@ -460,6 +456,7 @@ void timeline_init(struct timeline *timeline, const struct timeline_encoder *enc
 			      .state = take_state,
 			      .span = take_span,
 			      .span_begins = take_lane,
+			      .begun_spans = SPAN_BITS_ALL & ~(SPAN_BIT(SPAN_BLOCK) - 1),
 			      .gap = take_gap,
 			      .stack = encoder->sample ? take_stack : NULL,
 			      .task_ends = take_task },

@@ -119,7 +119,7 @@ static struct task_calls *calls_of(struct folded *folded, const struct span *spa
 static void *enter(void *context, const struct span *span)
 {
 	struct folded *folded = context;
-	struct task_calls *calls = span->kind == SPAN_CALL ? calls_of(folded, span) : NULL;
+	struct task_calls *calls = calls_of(folded, span);
 
 	if (!calls)
 		return NULL;
@@ -489,6 +489,7 @@ struct export_format *export_folded_create(struct buf *out, const struct tcmd_ex
 		.observer = { .context = folded,
 			      .span = take_span,
 			      .span_begins = enter,
+			      .begun_spans = SPAN_BIT(SPAN_CALL),
 			      .stack = take_stack },
 		.spans = SPAN_BIT(SPAN_CALL),
 		.stacks = true,

@@ -128,10 +128,6 @@ static void take_state(void *context, const struct thread_state *state)
 static void *begin_span(void *context, const struct span *span)
 {
 	struct survey *survey = context;
-
-	if (!span_has_self_time(span))
-		return NULL;
-
 	struct open_call *call = self_time_begin(&survey->open_calls, span);
 
 	if (!call)
@@ -291,8 +287,10 @@ static struct model_opts choose_model_opts(struct survey *survey)
 		opts.spans |= tallies[kind].is_wanted ? latency_kinds[kind].spans : 0;
 	if (tallies[LATENCY_WAKEUP].is_wanted || tallies[LATENCY_TIMER].is_wanted)
 		opts.observer.state = take_state;
-	if (tallies[LATENCY_FUNCTION].is_wanted || tallies[LATENCY_MARKER].is_wanted)
+	if (tallies[LATENCY_FUNCTION].is_wanted || tallies[LATENCY_MARKER].is_wanted) {
 		opts.observer.span_begins = begin_span;
+		opts.observer.begun_spans = SELF_TIME_SPANS;
+	}
 	if (tallies[LATENCY_TIMER].is_wanted) {
 		opts.observer.timer = take_timer;
 		opts.observer.noise = take_noise;

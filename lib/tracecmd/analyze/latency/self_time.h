@@ -14,9 +14,11 @@ struct open_call {
 	uint64_t inner_time; /* may be UNKNOWN_TIME */
 };
 
+#define SELF_TIME_SPANS (SPAN_BIT(SPAN_CALL) | SPAN_BIT(SPAN_MARKER))
+
 static inline bool span_has_self_time(const struct span *span)
 {
-	return span->kind == SPAN_CALL || span->kind == SPAN_MARKER;
+	return SPAN_BIT(span->kind) & SELF_TIME_SPANS;
 }
 
 /* @open is a SLAB_OF(struct open_call). Return: the span's cookie; NULL without memory. */

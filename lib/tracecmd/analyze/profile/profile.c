@@ -5,6 +5,7 @@
 #include "analyze/analysis.h"
 #include "analyze/profile/tables.h"
 #include "cursor/cursor.h"
+#include "model/samples.h"
 #include "trace-dat/meta/options.h"
 
 #define RAISE_HOOK "irq:softirq_raise,vec/irq:softirq_entry,vec,p"
@@ -17,7 +18,9 @@ static void profile_deinit(struct profile *profile)
 	group_by_deinit(&profile->labels);
 	group_by_deinit(&profile->entries);
 	group_by_deinit(&profile->chains);
-	group_by_deinit(&profile->rules);
+	map_deinit(&profile->rules);
+	map_deinit(&profile->tags);
+	arena_deinit(&profile->arena);
 	group_by_deinit(&profile->callers.nodes);
 	slab_deinit(&profile->tallies);
 	slab_deinit(&profile->ended_sleeps);
@@ -55,11 +58,6 @@ static const struct label *label_event(struct profile *profile, const struct tcm
 			  str_equal(event->name, "sys_enter")	  ? VALUE_DECIMAL :
 								    VALUE_HEX,
 			  is_timed, RANK_OTHERS + event->id);
-}
-
-static struct rule *rule_of(struct profile *profile, const struct tcmd_event *event)
-{
-	return checked(profile, group_by_get(&profile->rules, &(uint64_t){ (uintptr_t)event }));
 }
 
 static uint32_t other_owner(struct profile *profile, enum owner_kind kind,
@@ -196,6 +194,29 @@ static bool is_timed(const struct tcmd_event *event)
 	}
 }
 
+static struct rule *make_rule(struct profile *profile, const struct tcmd_event *event)
+{
+	const struct tcmd_field *first = tcmd_event_field(event, event_layout(event)->common_count);
+	const struct label *label = is_timed(event) ? NULL : label_event(profile, event, false);
+	struct rule *rule = checked(profile, arena_alloc(&profile->arena, sizeof(*rule)));
+
+	if (is_timed(event) && event->role == EVENT_ROLE_SYSCALL_ENTRY)
+		profile->raw_syscalls = label_event(profile, event, true);
+	if (rule && label)
+		*rule = (struct rule){ label->number, label->key.style == VALUE_NAME,
+				       .value = first && field_is_number(first) ? first : NULL };
+	return rule;
+}
+
+static inline struct rule *rule_of(struct profile *profile, const struct tcmd_event *event)
+{
+	struct map_entry *entry = checked(profile, map_put(&profile->rules, (uintptr_t)event));
+
+	if (entry && unlikely(!entry->ptr))
+		entry->ptr = make_rule(profile, event);
+	return entry ? entry->ptr : NULL;
+}
+
 static const struct label *label_span(struct profile *profile, const struct span *span)
 {
 	if (span->kind == SPAN_CALL)
@@ -237,47 +258,50 @@ static void take_span(void *context, const struct span *span)
 		 span->interval.end_ts, span->stack);
 }
 
+static void count_events(struct profile *profile)
+{
+	group_by_prefetch(&profile->entries, profile->uncounted, profile->uncounted_count);
+	for (size_t i = 0; i < profile->uncounted_count; i++) {
+		struct entry *entry =
+			checked(profile, group_by_get(&profile->entries, &profile->uncounted[i]));
+
+		if (entry)
+			entry->count++;
+	}
+	profile->uncounted_count = 0;
+}
+
 static void take_stack(void *context, void *tag, const struct stack *stack)
 {
-	add_chain(context, tag, stack, (struct time_tally){ 1 });
+	struct profile *profile = context;
+
+	count_events(profile);
+	add_chain(profile, group_by_find(&profile->entries, tag), stack, (struct time_tally){ 1 });
 }
 
-static void settle_rule(struct profile *profile, struct rule *rule, const struct tcmd_event *event)
-{
-	const struct tcmd_field *first = tcmd_event_field(event, event_layout(event)->common_count);
-
-	rule->is_settled = true;
-	rule->value = first && field_is_number(first) ? first : NULL;
-	if (!is_timed(event))
-		rule->counted = label_event(profile, event, false);
-	else if (event->role == EVENT_ROLE_SYSCALL_ENTRY)
-		profile->raw_syscalls = label_event(profile, event, true);
-}
-
-static void count_event(struct profile *profile, const struct model_event *event)
+static void take_event(struct profile *profile, const struct model_event *event)
 {
 	const struct tcmd_record *record = event->record;
-	struct rule *rule = rule_of(profile, record->event);
+	const struct rule *rule = rule_of(profile, record->event);
 
-	if (rule && unlikely(!rule->is_settled))
-		settle_rule(profile, rule, record->event);
 	if (!rule || !rule->counted || !event->is_wanted || event->is_in_pair ||
 	    event->task->is_left_out)
 		return;
 
-	uint64_t value = record_unsigned(record, rule->value);
+	struct entry_key key = { task_owner(profile, event->task), rule->counted,
+				 record_unsigned(record, rule->value) };
+	struct entry_key *tag =
+		checked(profile, tag_slot(&profile->tags, &profile->arena, event, sizeof(*tag)));
 
-	if (rule->counted->key.style == VALUE_NAME)
-		value = (uintptr_t)model_function_name(profile->model, record->event->catalog,
-						       value);
-
-	struct entry *entry =
-		entry_of(profile, task_owner(profile, event->task), rule->counted, value);
-
-	if (entry) {
-		entry->count++;
-		model_tag_event(profile->model, entry);
-	}
+	if (!tag)
+		return;
+	if (rule->counts_names)
+		key.value = (uintptr_t)model_function_name(profile->model, record->event->catalog,
+							   key.value);
+	*tag = profile->uncounted[profile->uncounted_count++] = key;
+	model_tag_event(profile->model, tag);
+	if (profile->uncounted_count == GROUP_BY_BATCH)
+		count_events(profile);
 }
 
 static struct tcmd_error *add_hooks(struct profile *profile, const struct analysis_run *run)
@@ -305,7 +329,6 @@ static struct tcmd_error *make_profile(const struct analysis_run *run)
 		.labels = GROUP_BY(struct label),
 		.entries = GROUP_BY(struct entry),
 		.chains = GROUP_BY(struct chain),
-		.rules = GROUP_BY(struct rule),
 		.tallies = SLAB_OF(struct time_tally),
 		.ended_sleeps = SLAB_OF(struct ended_sleep),
 	};
@@ -329,8 +352,9 @@ static struct tcmd_error *make_profile(const struct analysis_run *run)
 	profile.calls = make_label(&profile, "func", VALUE_NAME, true, RANK_CALL);
 	for (const struct model_event *event; (event = model_next(profile.model));) {
 		if (event->task && event->record->event)
-			count_event(&profile, event);
+			take_event(&profile, event);
 	}
+	count_events(&profile);
 	TRY(model_error(profile.model));
 	profile_add_rows(&profile, run->result);
 	return model_error(profile.model);

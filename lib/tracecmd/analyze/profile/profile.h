@@ -51,11 +51,13 @@ struct label {
 	uint32_t number, rank;
 };
 
+struct entry_key {
+	uint32_t owner, label;
+	uint64_t value;
+};
+
 struct entry {
-	struct {
-		uint32_t owner, label;
-		uint64_t value;
-	} key;
+	struct entry_key key;
 	union {
 		uint64_t count;
 		struct time_tally *tally; /* if it is timed */
@@ -78,9 +80,9 @@ struct ended_sleep {
 
 /* What to do with one type of event. */
 struct rule {
-	uint64_t key; /* the event */
-	bool is_settled;
-	const struct label *counted, *timed; /* NULL where it is not */
+	uint32_t counted; /* the number of its label; 0 if it is not counted */
+	bool counts_names;
+	const struct label *timed; /* NULL until a span of it is timed */
 	const struct tcmd_field *value; /* what tells its counts apart */
 };
 
@@ -88,7 +90,12 @@ struct profile {
 	struct model *model;
 	bool by_comm, has_global_irqs;
 	struct task_groups groups;
-	struct group_by owners, labels, entries, chains, rules;
+	struct group_by owners, labels, entries, chains;
+	struct entry_key uncounted[GROUP_BY_BATCH]; /* of the latest events */
+	size_t uncounted_count;
+	struct map rules; /* by event */
+	struct map tags;
+	struct arena arena; /* of those two */
 	struct slab tallies;
 	struct map sleeps; /* by task id */
 	struct slab ended_sleeps;

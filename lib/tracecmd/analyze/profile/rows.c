@@ -95,9 +95,23 @@ static const char *value_text(struct tcmd_rows *rows, enum value_style style, ui
 	return table_text(rows, text);
 }
 
-static void add_entry(struct profile *profile, const struct entry *entry,
-		      struct tcmd_result *result)
+struct listing {
+	struct profile *profile;
+	struct tcmd_result *result;
+	const struct entry *previous;
+};
+
+static void add_entry(void *context, const void *group)
 {
+	struct listing *listing = context;
+	struct profile *profile = listing->profile;
+	struct tcmd_result *result = listing->result;
+	const struct entry *entry = group;
+
+	if (!listing->previous || entry->key.owner != listing->previous->key.owner)
+		add_owner(profile, entry->key.owner, result_table(result, &profile_owners));
+	listing->previous = entry;
+
 	struct tcmd_rows *rows = result_table(result, &profile_entries);
 	const struct label *label = label_of(profile, entry);
 	struct time_tally tally = tally_of(profile, entry);
@@ -121,20 +135,8 @@ void profile_add_rows(struct profile *profile, struct tcmd_result *result)
 				  callers_root(&profile->callers, key_pointer(chain->key.entry)),
 				  key_pointer(chain->key.stack), 0, true, chain->tally);
 
-	struct slab order = SLAB_OF(struct entry *);
-	uint32_t owner = 0;
-
-	if (!group_by_queue(group_by_sorted_r(&profile->entries, compare_entries, profile), &order))
+	if (!group_by_visit(group_by_sorted_r(&profile->entries, compare_entries, profile),
+			    add_entry, &(struct listing){ profile, result }))
 		model_fail(profile->model);
-	for (size_t i = 0; i < order.count; i++) {
-		const struct entry *entry = *(struct entry **)slab_at(&order, i);
-
-		if (!i || entry->key.owner != owner)
-			add_owner(profile, entry->key.owner, result_table(result, &profile_owners));
-		owner = entry->key.owner;
-		add_entry(profile, entry, result);
-		slab_release_behind(&order, i);
-	}
-	slab_deinit(&order);
 	table_add(result_table(result, &profile_totals))->number = profile->left_out;
 }

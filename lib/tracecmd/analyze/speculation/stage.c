@@ -302,8 +302,6 @@ static void *begin_call(void *context, const struct span *span)
 					       CONTEXT_NMI };
 	struct speculator *s = context;
 
-	if (span->kind != SPAN_CALL)
-		return NULL;
 	s->call_depth = (int)span->depth;
 	return &levels[s->level];
 }
@@ -515,7 +513,8 @@ static void destroy(void *context)
 static struct tcmd_error *create_model(struct speculator *s, struct tcmd_cursor *cursor)
 {
 	struct model_opts opts = {
-		{ s, .span = end_call, .span_begins = begin_call, .loses_sight = lose_sight,
+		{ s, .span = end_call, .span_begins = begin_call,
+		  .begun_spans = SPAN_BIT(SPAN_CALL), .loses_sight = lose_sight,
 		  .task_ends = end_task },
 		.spans = SPAN_BIT(SPAN_CALL),
 		.tags = true,

@@ -290,8 +290,6 @@ static void *begin_span(void *context, const struct span *span)
 {
 	struct calls *calls = context;
 
-	if (span->kind != SPAN_SYSCALL)
-		return NULL;
 	calls->has_calls = true;
 	call_data_begin(&calls->data, span);
 
@@ -383,7 +381,8 @@ static struct tcmd_error *run(struct calls *calls)
 	const struct tcmd_report_opts *opts = calls->opts;
 	struct tcmd_cursor *cursor = calls->cursor;
 	struct model_opts model_opts = {
-		{ calls, .span = end_span, .span_begins = begin_span, .task_ends = end_task },
+		{ calls, .span = end_span, .span_begins = begin_span,
+		  .begun_spans = SPAN_BIT(SPAN_SYSCALL), .task_ends = end_task },
 		.spans = SPAN_BIT(SPAN_SYSCALL),
 		.keeps_records = true,
 	};
