@@ -5,6 +5,7 @@ BUILD ?= build
 PKG_CONFIG ?= pkg-config
 CFLAGS ?= -O2 -g
 WITH_ZLIB ?= 1
+WITH_LIBDEFLATE ?= 1
 WITH_LUA ?= 1
 WITH_OPENSSL ?= 1
 WITH_LIBBPF ?= 1
@@ -25,6 +26,7 @@ FEATURES += -DHAVE_$(1)
 endif
 endef
 $(eval $(call optional_package,ZLIB,zlib))
+$(eval $(call optional_package,LIBDEFLATE,libdeflate))
 $(eval $(call optional_package,LUA,lua5.4))
 $(eval $(call optional_package,OPENSSL,openssl))
 $(eval $(call optional_package,LIBBPF,libbpf libelf))

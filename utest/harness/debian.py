@@ -9,7 +9,15 @@ from .process import run
 # Stock, and what our build and the guest's scripts need in order to run.
 PACKAGES = (
     *("trace-cmd", "libtracecmd-dev", "libtraceevent-dev", "libtracefs-dev"),
-    *("libtraceevent1-plugin", "libzstd1", "libxxhash0", "zlib1g", "liblua5.4-0", "libssl3t64"),
+    *(
+        "libtraceevent1-plugin",
+        "libzstd1",
+        "libxxhash0",
+        "zlib1g",
+        "libdeflate0",
+        "liblua5.4-0",
+        "libssl3t64",
+    ),
     *("libbpf1", "libdw1t64", "kmod", "procps", "iproute2", "mount"),
 )
 

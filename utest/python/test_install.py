@@ -67,7 +67,7 @@ def test_make_install_honours_prefix_and_destdir(tmp_path):
 
 @pytest.mark.long
 def test_without_the_optional_libraries_it_reports_and_says_what_it_lacks(tmp_path):
-    libraries = ("ZLIB", "LUA", "OPENSSL", "LIBBPF", "LIBDW", "LIBIBERTY")
+    libraries = ("ZLIB", "LIBDEFLATE", "LUA", "OPENSSL", "LIBBPF", "LIBDW", "LIBIBERTY")
     without = [f"WITH_{name}=0" for name in libraries]
     make("-j2", f"BUILD={BUILD}/minimal", "CFLAGS=-O0", "WERROR=1", *without, timeout=1800)
     command = BUILD / "minimal/bin/trace-cmd"

@@ -100,10 +100,11 @@ static struct tcmd_error *run_near_window(const struct analysis *analysis, struc
 	}
 }
 
-struct tcmd_error *tcmd_analyze(struct tcmd_cursor *cursor, const char *name,
-				const char *const *options, struct tcmd_result **ret)
+struct tcmd_error *analyze_shared(struct tcmd_cursor *cursor, const struct shared_model *shared,
+				  const char *name, const char *const *options,
+				  struct tcmd_result **ret)
 {
-	struct analysis_run run = { cursor, options };
+	struct analysis_run run = { cursor, options, .shared = shared };
 	const struct analysis *analysis;
 	struct tcmd_error *err = NULL;
 
@@ -112,7 +113,7 @@ struct tcmd_error *tcmd_analyze(struct tcmd_cursor *cursor, const char *name,
 	if (!analysis->takes_latency_text)
 		TRY(refuse_latency_text(cursor));
 	if (analysis->may_read_near && analysis->may_read_near(&run) && !cursor->started &&
-	    !cursor->stage.push)
+	    !cursor->stage.push && !shared)
 		err = run_near_window(analysis, &run);
 	if (!err && !run.result)
 		err = run_once(analysis, &run);
@@ -121,4 +122,10 @@ struct tcmd_error *tcmd_analyze(struct tcmd_cursor *cursor, const char *name,
 	else
 		*ret = run.result;
 	return err;
+}
+
+struct tcmd_error *tcmd_analyze(struct tcmd_cursor *cursor, const char *name,
+				const char *const *options, struct tcmd_result **ret)
+{
+	return analyze_shared(cursor, NULL, name, options, ret);
 }

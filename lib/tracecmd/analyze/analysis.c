@@ -73,15 +73,25 @@ struct tcmd_error *analysis_model(const struct analysis_run *run, const struct m
 	struct model_opts own = *opts;
 
 	own.reach = run->reach;
-	TRY(model_create(run->cursor, &own, ret));
+	TRY(run->shared ? model_add_observer(run->shared->model, &own) :
+			  model_create(run->cursor, &own, ret));
+	if (run->shared)
+		*ret = run->shared->model;
 	run->result->has_machines = model_machine(*ret, 1);
 	return NULL;
+}
+
+struct tcmd_error *analysis_read(const struct analysis_run *run, struct model *model)
+{
+	return run->shared ? run->shared->read(run->shared) : model_run(model);
 }
 
 struct tcmd_error *analysis_add_pairs(const struct analysis_run *run, struct model *model)
 {
 	const char *pair;
 
+	if (run->shared)
+		return NULL;
 	model_add_stored_pairs(model);
 	for (size_t at = 0; (pair = analysis_next_option(run, "pair", &at));)
 		TRY(model_add_pair(model, pair));

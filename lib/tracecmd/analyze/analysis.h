@@ -6,12 +6,23 @@
 #include "analyze/table.h"
 #include "model/model.h"
 
+/*
+ * A model that an analysis observes beside others, which saves reading the trace again. Only the top
+ * tables, and those whose rows name a moment, are then wanted.
+ */
+struct shared_model {
+	struct model *model; /* has its pairs already */
+	/* Runs it to its end, once the analysis is observing. */
+	struct tcmd_error *(*read)(const struct shared_model *shared);
+};
+
 struct analysis_run {
 	struct tcmd_cursor *cursor;
 	const char *const *options; /* all have known names */
 	struct tcmd_result *result;
 	const struct window *reach; /* NULL: the whole trace is read */
 	bool *needs_more; /* with a reach: set it to be run again, with a wider one */
+	const struct shared_model *shared; /* or NULL */
 };
 
 struct analysis {
@@ -41,6 +52,14 @@ struct tcmd_error *analysis_count_option(const struct analysis_run *run, const c
 /* model_create(), which also tells the result what it must know of the machines. */
 struct tcmd_error *analysis_model(const struct analysis_run *run, const struct model_opts *opts,
 				  struct model **ret);
+
+/* model_run(). An analysis that reads by this can share a model. */
+struct tcmd_error *analysis_read(const struct analysis_run *run, struct model *model);
+
+/* tcmd_analyze() for such an analysis. */
+struct tcmd_error *analyze_shared(struct tcmd_cursor *cursor, const struct shared_model *shared,
+				  const char *name, const char *const *options,
+				  struct tcmd_result **ret);
 
 /* Gives @model the pairs that the traces name, and those of the option "pair=". */
 struct tcmd_error *analysis_add_pairs(const struct analysis_run *run, struct model *model);

@@ -10,7 +10,7 @@ void slab_deinit(struct slab *slab)
 	slab->spare = NULL;
 }
 
-void *slab_reach(struct slab *slab, size_t index)
+void *slab_extend(struct slab *slab, size_t index)
 {
 	while (unlikely(index >> SLAB_BLOCK_BITS >= slab->blocks.count)) {
 		char *block = calloc(SLAB_BLOCK_OBJECTS, slab->object_bytes);

@@ -30,8 +30,14 @@ static inline void *slab_at(const struct slab *slab, size_t index)
 	       (index & (SLAB_BLOCK_OBJECTS - 1)) * slab->object_bytes;
 }
 
+/* The slow half of slab_reach(). */
+void *slab_extend(struct slab *slab, size_t index);
+
 /* Like slab_at(), but first adds zeroed objects up to @index. NULL without memory. */
-void *slab_reach(struct slab *slab, size_t index);
+static inline void *slab_reach(struct slab *slab, size_t index)
+{
+	return likely(index < slab->count) ? slab_at(slab, index) : slab_extend(slab, index);
+}
 
 /* A zeroed object, which may be one that was given back. NULL without memory. */
 void *slab_alloc(struct slab *slab);

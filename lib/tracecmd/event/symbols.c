@@ -494,6 +494,17 @@ static bool is_same_symbol(const struct symbol *a, const struct symbol *b)
 	       !memcmp(a->name, b->name, a->name_length) && have_same_owner(a, b);
 }
 
+uint64_t symbols_era(const struct symbol_table *table, uint64_t raw_ts)
+{
+	const struct history *history = history_of(table);
+	uint64_t era = history ? (uint64_t)history->version << 32 : 0;
+
+	for (size_t i = 0; history && i < history->count; i++)
+		era += (raw_ts >= history->spans[i].from_ts) +
+		       (raw_ts >= history->spans[i].until_ts);
+	return era;
+}
+
 static bool is_in_history(const struct history *history, uint64_t address)
 {
 	return history && address >= history->low && address <= history->high;

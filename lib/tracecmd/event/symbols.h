@@ -41,6 +41,9 @@ bool symbols_update_modules(struct symbol_table *table, const struct dat_meta *m
 /* How often they have been updated: results are not to be kept past a change of this number. */
 unsigned int symbols_version(const struct symbol_table *table);
 
+/* Two times with the same number have the same symbols. */
+uint64_t symbols_era(const struct symbol_table *table, uint64_t raw_ts);
+
 #define SYMBOLS_ANY_TIME UINT64_MAX
 
 /*

@@ -55,11 +55,8 @@ static void cut_all(struct model *model, struct cut cut)
 
 static void tell(const struct model *model, struct gap gap)
 {
-	const struct model_observer *observer = &model->opts.observer;
-
 	gap.is_wanted = model_wants(model, gap.from_ts, MAX(gap.from_ts, gap.to_ts), gap.cpu);
-	if (observer->gap)
-		observer->gap(observer->context, &gap);
+	TELL(model, gap, &gap);
 }
 
 static void count_gap(struct model *model, struct machine_buffer *buffer, int change)

@@ -10,10 +10,7 @@
 
 static void tell_end(const struct model *model, const struct task *task)
 {
-	const struct model_observer *observer = &model->opts.observer;
-
-	if (observer->task_ends)
-		observer->task_ends(observer->context, task);
+	TELL(model, task_ends, task);
 }
 
 /* @was_seen: the present record is its last switch. Otherwise it died at some time before. */

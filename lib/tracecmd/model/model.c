@@ -196,7 +196,7 @@ static void take_event(struct model *model)
 	if (!model->rule->is_followed)
 		return;
 	take_by_role(model);
-	if (model->opts.observer.timer)
+	if (model->follows_timers)
 		timers_take(model);
 }
 
@@ -291,8 +291,8 @@ void model_finish(struct model *model)
 
 struct tcmd_error *model_run(struct model *model)
 {
-	while (model_next(model))
-		;
+	for (const struct model_event *event; (event = model_next(model));)
+		TELL(model, event, event);
 	return model_error(model);
 }
 
@@ -307,6 +307,28 @@ static uint32_t followed_spans(const struct model_opts *opts)
 	return bits ? bits | TOPICS_INTERRUPT : 0;
 }
 
+struct tcmd_error *model_add_observer(struct model *model, const struct model_opts *opts)
+{
+	const struct model_observer *calls = &opts->observer;
+	uint32_t begun_spans = 0;
+
+	observers_for_each(each, model) begun_spans |= each->calls.begun_spans;
+	if (model->observer_count == MAX_OBSERVERS || begun_spans & calls->begun_spans ||
+	    (model->observer_count && (calls->stack || calls->tag_expires)))
+		return error_new(UNSUPPORTED, "these observers cannot share a model");
+
+	uint32_t spans = model->observer_count ? followed_spans(opts) : SPAN_BITS_ALL;
+
+	model->observers[model->observer_count++] =
+		(struct observer){ *calls, calls->span ? spans : 0 };
+	model->span_bits |= followed_spans(opts);
+	model->follows_timers |= calls->timer != NULL;
+	model->opts.stacks |= opts->stacks;
+	model->opts.keeps_records |= opts->keeps_records;
+	model->opts.stops_early &= opts->stops_early;
+	return NULL;
+}
+
 struct tcmd_error *model_create(struct tcmd_cursor *cursor, const struct model_opts *opts,
 				struct model **ret)
 {
@@ -317,13 +339,13 @@ struct tcmd_error *model_create(struct tcmd_cursor *cursor, const struct model_o
 	*model = (struct model){
 		.cursor = cursor,
 		.opts = *opts,
-		.span_bits = followed_spans(opts),
 		.window = WINDOW_ALL,
 		.tasks = SLAB_OF(struct task),
 		.threads = SLAB_OF(struct thread),
 		.spans = SLAB_OF(struct open_span),
 		.keyed_spans = SLAB_OF(struct keyed_span),
 	};
+	TRY(model_add_observer(model, opts));
 	TRY(machines_create(model));
 	if (opts->is_fed) {
 		cursor_warn_of_losses(cursor);
@@ -341,8 +363,10 @@ void model_destroy(struct model *model)
 {
 	if (!model)
 		return;
+	model->observers[--model->observer_count] = (struct observer){};
+	if (model->observer_count)
+		return;
 	/* Open spans own some memory, and nobody is listening any more. */
-	model->opts.observer = (struct model_observer){};
 	if (model->source)
 		model_finish(model);
 	if (model->is_wide)

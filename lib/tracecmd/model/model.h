@@ -62,6 +62,8 @@ struct model_observer {
 	void (*timer)(void *context, const struct timer_wait *wait);
 	/* Only for an observer of timers. */
 	void (*noise)(void *context, const struct noise *noise);
+	/* Only from model_run(): each record, after all that it has ended. */
+	void (*event)(void *context, const struct model_event *event);
 };
 
 #define SPAN_BIT(kind) (1U << (kind))
@@ -82,6 +84,14 @@ struct model_opts {
 /* @cursor must outlive the model, and is at its end afterwards. */
 struct tcmd_error *model_create(struct tcmd_cursor *cursor, const struct model_opts *opts,
 				struct model **ret);
+
+/*
+ * Before the first record, lets another observer share the reading. Only the first may have tags,
+ * and no two the same begun_spans.
+ */
+struct tcmd_error *model_add_observer(struct model *model, const struct model_opts *opts);
+
+/* Removes the latest observer, and with the last one the model. */
 void model_destroy(struct model *model);
 
 DEFINE_CLEANUP(struct model *, model_destroy)
@@ -106,7 +116,7 @@ struct tcmd_error *model_add_pair(struct model *model, const char *hook);
 /* Adds those that the traces were recorded with, and warns of any that does not suit. */
 void model_add_stored_pairs(struct model *model);
 
-/* Runs the model to its end, for an observer that needs no events. Return: model_error(). */
+/* Runs the model to its end. Return: model_error(). */
 struct tcmd_error *model_run(struct model *model);
 
 /* For an observer that has run out of memory: it stops the model. */

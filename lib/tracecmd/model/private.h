@@ -212,9 +212,30 @@ struct source {
 	uint64_t *repeated; /* by CPU: how many first records another piece has too; or NULL */
 };
 
+#define MAX_OBSERVERS 3
+
+struct observer {
+	struct model_observer calls;
+	uint32_t spans; /* the SPAN_BIT()s whose ends it is told of */
+};
+
+#define observers_for_each(each, model)                        \
+	for (const struct observer *each = (model)->observers; \
+	     each < (model)->observers + (model)->observer_count; each++)
+
+#define TELL(model, call, ...)                                                \
+	observers_for_each(each_, model)                                      \
+	{                                                                     \
+		if (each_->calls.call)                                        \
+			each_->calls.call(each_->calls.context, __VA_ARGS__); \
+	}
+
 struct model {
 	struct tcmd_cursor *cursor;
-	struct model_opts opts;
+	struct model_opts opts; /* what all its observers need */
+	struct observer observers[MAX_OBSERVERS];
+	unsigned int observer_count;
+	bool follows_timers;
 	struct window window;
 	bool is_selective; /* some CPUs or events are not wanted */
 	bool is_wide, is_finished, failed;

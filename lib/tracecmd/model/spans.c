@@ -84,9 +84,11 @@ struct span span_describe(const struct open_span *open, struct task *task)
 
 void span_announce(struct model *model, struct open_span *open, struct task *task)
 {
-	const struct model_observer *observer = &model->opts.observer;
+	observers_for_each(each, model)
+	{
+		if (!(each->calls.begun_spans & SPAN_BIT(open->kind)))
+			continue;
 
-	if (observer->begun_spans & SPAN_BIT(open->kind)) {
 		struct span span = span_describe(open, task);
 		const struct open_span *outer = first_nesting(open->outer, open->kind);
 
@@ -94,14 +96,13 @@ void span_announce(struct model *model, struct open_span *open, struct task *tas
 		span.interval.is_wanted =
 			!task->is_left_out &&
 			model_wants(model, open->start_ts, open->start_ts, open->cpu);
-		open->cookie = observer->span_begins(observer->context, &span);
+		open->cookie = each->calls.span_begins(each->calls.context, &span);
 	}
 }
 
 void span_report(struct model *model, struct open_span *open, struct span *span, enum ending ending,
 		 uint64_t end_ts)
 {
-	const struct model_observer *observer = &model->opts.observer;
 	struct interval *interval = &span->interval;
 
 	interval->ending = ending;
@@ -118,8 +119,14 @@ void span_report(struct model *model, struct open_span *open, struct span *span,
 		if (open)
 			open->rule->has_paired = true;
 	}
-	if (observer->span)
-		observer->span(observer->context, span);
+	observers_for_each(each, model)
+	{
+		span->cookie = open && each->calls.begun_spans & SPAN_BIT(span->kind) ?
+				       open->cookie :
+				       NULL;
+		if (each->spans & SPAN_BIT(span->kind))
+			each->calls.span(each->calls.context, span);
+	}
 	if (open && has_marker(open->kind))
 		free(open->marker);
 	if (open)

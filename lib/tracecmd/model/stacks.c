@@ -103,7 +103,7 @@ void stacks_take(struct model *model)
 
 void stacks_settle(struct model *model, struct cpu_stream *stream, enum context_level level)
 {
-	const struct model_observer *observer = &model->opts.observer;
+	const struct model_observer *observer = &model->observers[0].calls;
 
 	stream->owner_levels &= (1U << level) - 1;
 	for (struct stack_owner *owner = &stream->owners[level];

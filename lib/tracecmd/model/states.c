@@ -42,7 +42,6 @@ static bool may_have_run_unseen(const struct model *model, const struct thread_s
 
 static void tell(const struct model *model, struct thread_state *state)
 {
-	const struct model_observer *observer = &model->opts.observer;
 	struct interval *interval = &state->interval;
 
 	/* Switches and wake-ups among the recorder's threads are not recorded. */
@@ -58,8 +57,7 @@ static void tell(const struct model *model, struct thread_state *state)
 		return;
 	interval->is_wanted = !state->task->is_left_out &&
 			      model_wants(model, interval->start_ts, interval->end_ts, state->cpu);
-	if (observer->state)
-		observer->state(observer->context, state);
+	TELL(model, state, state);
 	if (model->machine->timers && state->kind == STATE_RUNNABLE)
 		timers_end_wait(model, state);
 }

@@ -225,12 +225,11 @@ void threads_deinit(struct machine_state *machine)
 
 void thread_rename(struct model *model, struct thread *thread, const char *name)
 {
-	const struct model_observer *observer = &model->opts.observer;
 	const char *old_name = thread->task->name;
 
 	thread->task->name = name;
-	if (observer->task_renamed && !str_equal(old_name, name))
-		observer->task_renamed(observer->context, thread->task, old_name);
+	if (!str_equal(old_name, name))
+		TELL(model, task_renamed, thread->task, old_name);
 }
 
 static bool is_called(const char *name, struct field_span text)
@@ -298,17 +297,13 @@ bool model_follow(struct model *model, enum context_level level)
 
 void thread_lose_sight(struct model *model, struct thread *thread, uint32_t cpu, uint64_t ts)
 {
-	const struct model_observer *observer = &model->opts.observer;
-
 	for (enum context_level level = 0; thread->followed >> level; level++) {
 		/* An interrupt stays on its CPU. */
 		if (!(thread->followed >> level & 1) ||
 		    (level != CONTEXT_THREAD && cpu != UNKNOWN_CPU && cpu != thread->cpu))
 			continue;
 		thread->followed &= ~(1U << level);
-		if (observer->loses_sight)
-			observer->loses_sight(observer->context, thread->task, thread->cpu, level,
-					      ts);
+		TELL(model, loses_sight, thread->task, thread->cpu, level, ts);
 	}
 }
 

@@ -252,14 +252,12 @@ static void wake(struct model *model, struct timers *timers, struct cpu_timers *
 
 static void tell_wait(const struct model *model, struct timer_wait *wait)
 {
-	const struct model_observer *observer = &model->opts.observer;
 	struct interval *interval = &wait->interval;
 
 	interval->is_wanted =
 		!wait->task->is_left_out &&
 		model_wants(model, interval->start_ts, interval->end_ts, wait->queue_cpu);
-	if (observer->timer)
-		observer->timer(observer->context, wait);
+	TELL(model, timer, wait);
 }
 
 void timers_end_wait(const struct model *model, const struct thread_state *state)
@@ -359,7 +357,6 @@ static const char *name_noise(struct model *model, enum context_level level)
 
 static void take_noise(struct model *model, struct cpu_timers *cpu)
 {
-	const struct model_observer *observer = &model->opts.observer;
 	enum context_level level = model_has(model, ROLE_PID)  ? CONTEXT_THREAD :
 				   model_has(model, ROLE_NAME) ? CONTEXT_HARDIRQ :
 				   model_has(model, ROLE_ID)   ? CONTEXT_SOFTIRQ :
@@ -378,8 +375,7 @@ static void take_noise(struct model *model, struct cpu_timers *cpu)
 	if (level == CONTEXT_HARDIRQ && cpu->has_timerlat && noise.start_ts <= cpu->timerlat_ts &&
 	    cpu->timerlat.woken_ts == UNKNOWN_TIME)
 		cpu->timerlat.woken_ts = noise.end_ts;
-	if (observer->noise)
-		observer->noise(observer->context, &noise);
+	TELL(model, noise, &noise);
 }
 
 void timers_take(struct model *model)

@@ -1,8 +1,15 @@
 // SPDX-License-Identifier: MIT
 #include "print/message.h"
 
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
 #include "base/cleanup.h"
+#include "event/catalog.h"
+#include "event/symbols.h"
 #include "print/print.h"
+
+#define COMMON_BYTES 8
 
 void message_decoder_deinit(struct message_decoder *decoder)
 {
@@ -15,16 +22,16 @@ void message_decoder_deinit(struct message_decoder *decoder)
 }
 
 /* NULL without memory. */
-static struct print_worker *worker_for(struct message_decoder *decoder,
-				       const struct tcmd_catalog *catalog)
+static const struct message_printer *printer_for(struct message_decoder *decoder,
+						 const struct tcmd_catalog *catalog)
 {
-	static const struct print_options options = { .plugins = PRINT_PLUGINS_NONE };
-
 	vec_for_each(printer, &decoder->printers) {
 		if (printer->catalog == catalog)
-			return printer->worker;
+			return printer->worker ? printer : NULL;
 	}
 
+	struct print_options options = { .plugins = decoder->uses_plugins ? PRINT_PLUGINS_ALL :
+									    PRINT_PLUGINS_NONE };
 	struct message_printer *printer = vec_add(&decoder->printers);
 
 	if (!printer)
@@ -32,13 +39,13 @@ static struct print_worker *worker_for(struct message_decoder *decoder,
 	printer->catalog = catalog;
 	tcmd_error_destroy(print_set_create(catalog, &options, &printer->set) ?:
 				   print_worker_create(printer->set, NULL, &printer->worker));
-	return printer->worker;
+	return printer->worker ? printer : NULL;
 }
 
 static struct field_span decode(struct message_decoder *decoder, const struct tcmd_record *record,
 				bool whole_body)
 {
-	struct print_worker *worker = worker_for(decoder, record->event->catalog);
+	const struct message_printer *printer = printer_for(decoder, record->event->catalog);
 	struct print_input input = { .event = record->event,
 				     .data = record->data,
 				     .size = record->size,
@@ -47,12 +54,12 @@ static struct field_span decode(struct message_decoder *decoder, const struct tc
 				     .raw_ts = record->raw_ts };
 
 	decoder->text.len = 0;
-	if (!worker)
+	if (!printer)
 		decoder->text.failed = true;
 	else if (whole_body)
-		print_body(worker, &input, &decoder->text);
+		print_body(printer->worker, &input, &decoder->text);
 	else
-		print_message(worker, &input, &decoder->text);
+		print_message(printer->worker, &input, &decoder->text);
 	return (struct field_span){ decoder->text.data ?: "", decoder->text.len };
 }
 
@@ -64,4 +71,28 @@ struct field_span message_decode(struct message_decoder *decoder, const struct t
 struct field_span message_body(struct message_decoder *decoder, const struct tcmd_record *record)
 {
 	return decode(decoder, record, true);
+}
+
+bool message_needs_only_fields(struct message_decoder *decoder, const struct tcmd_event *event)
+{
+	const struct message_printer *printer = printer_for(decoder, event->catalog);
+	const struct event_layout *layout = event_layout(event);
+
+	for (unsigned int i = layout->common_count; i < layout->field_count; i++) {
+		if (layout->fields[i].offset < COMMON_BYTES)
+			return false;
+	}
+	/* A format has two names for the common fields. */
+	return printer && event->role != EVENT_ROLE_FUNC_REPEATS &&
+	       !strstr(layout->print_format, "common_") && !strstr(layout->print_format, "ent.") &&
+	       print_set_role(printer->set, event) != PRINT_ROLE_ORDERED;
+}
+
+uint64_t message_key(const struct tcmd_record *record, uint32_t event_number)
+{
+	uint64_t era = symbols_era(catalog_symbols(record->event->catalog), record->raw_ts);
+	size_t skipped = MIN(record->size, COMMON_BYTES);
+
+	return XXH3_64bits((const char *)record->data + skipped, record->size - skipped) +
+	       era * 0xbf58476d1ce4e5b9ULL + event_number * 0x9e3779b97f4a7c15ULL;
 }

@@ -19,6 +19,7 @@ struct message_printer {
 struct message_decoder {
 	VEC(struct message_printer) printers;
 	struct buf text;
+	bool uses_plugins; /* as a report does by default */
 };
 
 void message_decoder_deinit(struct message_decoder *decoder);
@@ -31,8 +32,17 @@ static inline bool event_has_message(const struct tcmd_event *event)
 /* The message of such an event, until the next call. Without memory it sets text.failed. */
 struct field_span message_decode(struct message_decoder *decoder, const struct tcmd_record *record);
 
-/* Likewise the body of any event's line, as a report without plug-ins prints it. */
+/* Likewise the body of any event's line, as a report prints it. */
 struct field_span message_body(struct message_decoder *decoder, const struct tcmd_record *record);
+
+/* Whether the bodies of @event owe nothing to a record's task, CPU or time, or to a plug-in. */
+bool message_needs_only_fields(struct message_decoder *decoder, const struct tcmd_event *event);
+
+/*
+ * For such an event, a hash that is equal for records whose fields and symbols read the same.
+ * @event_number is the caller's, and differs for each event of each catalog.
+ */
+uint64_t message_key(const struct tcmd_record *record, uint32_t event_number);
 
 /* A string field, less the newline that the kernel adds to every marker. */
 static inline struct field_span message_field_text(const struct tcmd_field *field,

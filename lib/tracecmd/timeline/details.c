@@ -45,26 +45,25 @@ void details_deinit(struct details *details)
 	detail_list_deinit(&details->list);
 }
 
-struct tcmd_error *details_error(const struct details *details)
+static inline void push(struct details *details, const char *name, bool is_text, int64_t value,
+			size_t length)
 {
-	return buf_error(&details->list.text) ?: buf_error(&details->messages.text);
-}
+	struct detail *detail = vec_add(&details->list.all);
 
-static inline void push(struct details *details, struct detail detail)
-{
-	details->list.text.failed |= !vec_push(&details->list.all, detail);
+	details->list.text.failed |= !detail;
+	if (detail)
+		*detail = (struct detail){ name, is_text, value, length };
 }
 
 /* Of the text that has been appended from @start on. */
 static void push_text(struct details *details, const char *name, size_t start)
 {
-	push(details,
-	     (struct detail){ name, true, (int64_t)start, details->list.text.len - start });
+	push(details, name, true, (int64_t)start, details->list.text.len - start);
 }
 
 void details_add_number(struct details *details, const char *name, int64_t value)
 {
-	push(details, (struct detail){ name, .value = value });
+	push(details, name, false, value, 0);
 }
 
 void details_add_span(struct details *details, const char *name, struct field_span text)
@@ -205,8 +204,10 @@ static void add_other(struct details *details, const struct event_forms *forms,
 	if (typed_event_captures(forms->typed, field)) {
 		typed_event_print_field(forms->typed, field, record->data, record->size, text);
 	} else if (value.type == TCMD_TYPE_BYTES) {
-		for (size_t i = 0; i < value.length; i++)
-			buf_printf(text, "%02x", (uint8_t)value.data[i]);
+		char *at = buf_reserve(text, 2 * value.length + DIGITS_ROOM);
+
+		for (size_t i = 0; at && i < value.length; i++)
+			buf_commit(text, at = digits_hex(at, (uint8_t)value.data[i], 2));
 	} else {
 		add_elements(record, field, text);
 	}
@@ -297,8 +298,8 @@ static const char *name_after(struct details *details, const struct tcmd_record 
 	return lasting_name(details, buf_str(&name));
 }
 
-void details_add_record(struct details *details, const struct tcmd_record *record,
-			const struct tcmd_record *earlier)
+static void add_record(struct details *details, const struct tcmd_record *record,
+		       const struct tcmd_record *earlier)
 {
 	if (!record || !record->event)
 		return;
@@ -326,4 +327,11 @@ void details_add_record(struct details *details, const struct tcmd_record *recor
 	}
 	if (forms && forms->registers)
 		details_add_arguments(details, record);
+}
+
+void details_add_records(struct details *details, const struct tcmd_record *first,
+			 const struct tcmd_record *last)
+{
+	add_record(details, first, NULL);
+	add_record(details, last, first);
 }

@@ -45,13 +45,17 @@ static inline void details_add_text(struct details *details, const char *name, c
 	details_add_span(details, name, (struct field_span){ text, strlen(text) });
 }
 
-/* The fields of @record, less any that repeat those of @earlier. Either may be NULL. */
-void details_add_record(struct details *details, const struct tcmd_record *record,
-			const struct tcmd_record *earlier);
+/* The fields of @first, and those of @last, which may be NULL, that do not repeat them. */
+void details_add_records(struct details *details, const struct tcmd_record *first,
+			 const struct tcmd_record *last);
 
 /* Of the function whose call @record, which may be NULL, shows. Its fields include them. */
 void details_add_arguments(struct details *details, const struct tcmd_record *record);
 
-struct tcmd_error *details_error(const struct details *details);
+/* For lack of memory. */
+static inline bool details_have_failed(const struct details *details)
+{
+	return details->list.text.failed || details->messages.text.failed;
+}
 
 #endif

@@ -141,16 +141,18 @@ static bool starts_with_outer(const struct timeline *timeline, const struct span
 static void draw_span(struct timeline *timeline, const struct span *span, struct track track,
 		      bool with_outer)
 {
+	struct mark mark = { MARK_SLICE, track };
+
 	/* The fields of calls and markers only repeat the name and the times. */
 	if (span->kind == SPAN_CALL) {
 		details_add_arguments(&timeline->details, span->first);
 	} else if (span->kind != SPAN_MARKER && span->kind != SPAN_ASYNC &&
 		   !timeline->encoder->lists_events) {
-		details_add_record(&timeline->details, span->first, NULL);
-		details_add_record(&timeline->details, span->last, span->first);
+		mark.first = span->first ?: span->last;
+		mark.last = span->first ? span->last : NULL;
 	}
 	name_span(timeline, span);
-	draw_interval(timeline, &(struct mark){ MARK_SLICE, track }, &span->interval, with_outer);
+	draw_interval(timeline, &mark, &span->interval, with_outer);
 }
 
 /* A real-time kernel preempts soft interrupts. Each run of one is a slice of its own. */
@@ -316,12 +318,23 @@ static void take_gap(void *context, const struct gap *gap)
 }
 
 static void draw_instant(struct timeline *timeline, const struct model_event *event,
-			 struct field_span name)
+			 struct field_span name, bool has_fields)
 {
 	const struct tcmd_record *record = event->record;
-	struct mark mark = { MARK_INSTANT,
-			     timeline_task_track(timeline, event->task, record->cpu, TRACK_EVENTS),
-			     record->ts, record->ts, name };
+	/* Every member is named, as in span_describe(). */
+	struct mark mark = {
+		.kind = MARK_INSTANT,
+		.track = timeline_task_track(timeline, event->task, record->cpu, TRACK_EVENTS),
+		.ts = record->ts,
+		.end_ts = record->ts,
+		.name = name,
+		.value = 0,
+		.runner = NULL,
+		.wakeup = NULL,
+		.details = &timeline->details.list,
+		.first = has_fields ? record : NULL,
+		.last = NULL,
+	};
 
 	timeline_put(timeline, &mark, false);
 }
@@ -373,7 +386,8 @@ static void draw_marker(struct timeline *timeline, const struct model_event *eve
 	draw_instant(timeline, event,
 		     !marker->type || strchr("IN", marker->type) ?
 			     marker->name :
-			     message_field_text(event->fields->of[ROLE_NAME], event->record));
+			     message_field_text(event->fields->of[ROLE_NAME], event->record),
+		     false);
 }
 
 static void count_for_cpu(struct timeline *timeline, const struct model_event *event)
@@ -427,10 +441,9 @@ static void take_event(struct export_format *format, const struct model_event *e
 		return draw_marker(timeline, event);
 	if (role == EVENT_ROLE_CPU_FREQUENCY || role == EVENT_ROLE_CPU_IDLE)
 		return count_for_cpu(timeline, event);
-	if (!timeline->encoder->lists_events)
-		details_add_record(&timeline->details, record, NULL);
 	draw_instant(timeline, event,
-		     span_of(record->event ? record->event->name : "unknown event"));
+		     span_of(record->event ? record->event->name : "unknown event"),
+		     !timeline->encoder->lists_events);
 }
 
 /* A thread's process needs its name too. */

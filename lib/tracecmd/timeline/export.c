@@ -20,7 +20,7 @@ struct exporter {
 	const char *what;
 	struct buf out;
 	struct export_format *format;
-	uint64_t first_ts, span; /* for progress */
+	uint64_t first_ts, span, count; /* for progress */
 	struct tcmd_error *damage;
 	struct flame_graph graph;
 	bool is_first_side; /* of a graph that the next run draws */
@@ -29,9 +29,12 @@ struct exporter {
 static void exporter_deinit(struct exporter *exporter)
 {
 	if (exporter->format) {
-		model_destroy(exporter->format->model);
+		/* The format's worker may still be looking at the model. */
+		struct model *model = exporter->format->model;
+
 		tcmd_error_destroy(exporter->format->error);
 		exporter->format->destroy(exporter->format);
+		model_destroy(model);
 	}
 	buf_deinit(&exporter->out);
 	flame_graph_deinit(&exporter->graph);
@@ -60,7 +63,7 @@ static struct tcmd_error *create_format(struct exporter *exporter, struct export
 		return error_new(INVALID, "a pair applies only to timelines");
 	switch (opts->format) {
 	case TCMD_EXPORT_PERFETTO:
-		*ret = export_perfetto_create(&exporter->out);
+		*ret = export_perfetto_create(&exporter->out, exporter->cursor);
 		break;
 	case TCMD_EXPORT_CHROME:
 		*ret = export_chrome_create(&exporter->out);
@@ -113,24 +116,27 @@ static void drain(struct export_format *format)
 		flush(container_of(format->out, struct exporter, out));
 }
 
+static void take_record(void *context, const struct model_event *event)
+{
+	struct export_format *format = context;
+	struct exporter *exporter = container_of(format->out, struct exporter, out);
+	uint64_t done = event->record->ts - exporter->first_ts;
+
+	format->event(format, event);
+	drain(format);
+	if (format->error)
+		model_fail(format->model);
+	else if (++exporter->count % 65536 == 0 && done < exporter->span)
+		observer_progress(exporter->opts.observer, ACTIVITY, done, exporter->span);
+}
+
 static struct tcmd_error *add_records(struct exporter *exporter)
 {
 	struct export_format *format = exporter->format;
-	uint64_t count = 0;
+	struct tcmd_error *failure = format->read ? format->read(format) : model_run(format->model);
 
-	for (const struct model_event *event; (event = model_next(format->model));) {
-		const struct tcmd_record *record = event->record;
-
-		format->event(format, event);
-		drain(format);
-		if (exporter->format->error)
-			return take_ptr(exporter->format->error);
-		if (++count % 65536 == 0 && record->ts - exporter->first_ts < exporter->span)
-			observer_progress(exporter->opts.observer, ACTIVITY,
-					  record->ts - exporter->first_ts, exporter->span);
-	}
+	TRY(error_first(take_ptr(format->error), failure));
 	observer_progress(exporter->opts.observer, ACTIVITY, exporter->span, exporter->span);
-	TRY(model_error(format->model));
 
 	struct tcmd_error *err = tcmd_cursor_error(exporter->cursor);
 	const struct tcmd_reader *reader;
@@ -153,6 +159,7 @@ static struct tcmd_error *run(struct exporter *exporter, const struct tcmd_expor
 	struct export_format *format = exporter->format;
 
 	format->drain = drain;
+	format->model_opts.observer.event = take_record;
 	TRY(model_create(exporter->cursor, &format->model_opts, &format->model));
 	if (!weighs_stacks(&exporter->opts))
 		model_add_stored_pairs(format->model);

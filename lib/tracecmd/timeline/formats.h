@@ -8,8 +8,11 @@
 #include "base/buf.h"
 #include "model/model.h"
 
+/* The first member of a format's own structure, which is the context of its observer. */
 struct export_format {
 	struct model_opts model_opts;
+	/* In place of model_run(); may be NULL. */
+	struct tcmd_error *(*read)(struct export_format *format);
 	/* Each record, wanted or not, after what the model has told of it. */
 	void (*event)(struct export_format *format, const struct model_event *event);
 	/* After the last record. */
@@ -38,7 +41,7 @@ static inline bool format_has_machines(const struct export_format *format)
 }
 
 /* These return NULL without memory. */
-struct export_format *export_perfetto_create(struct buf *out);
+struct export_format *export_perfetto_create(struct buf *out, struct tcmd_cursor *cursor);
 struct export_format *export_chrome_create(struct buf *out);
 
 struct flame_graph;
@@ -47,7 +50,7 @@ struct flame_graph;
 struct export_format *export_folded_create(struct buf *out, const struct tcmd_export_opts *opts,
 					   struct flame_graph *graph);
 
-/* It reads @cursor ahead, for its size and any findings not given. Destroy *@ret on failure too. */
+/* It reads @cursor ahead, for its size. Destroy *@ret on failure too. */
 struct tcmd_error *export_html_create(struct buf *out, struct tcmd_cursor *cursor,
 				      const struct tcmd_export_opts *opts,
 				      struct export_format **ret);

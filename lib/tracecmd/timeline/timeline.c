@@ -101,23 +101,15 @@ struct track timeline_cpu_track(struct timeline *timeline, const struct machine 
 	return *track;
 }
 
-struct track timeline_task_track(struct timeline *timeline, const struct task *task, uint32_t cpu,
-				 enum track_kind kind)
+uint32_t timeline_open_task_track(struct timeline *timeline, struct track track)
 {
-	if (task->pid <= 0)
-		return timeline_cpu_track(timeline, task->machine, cpu, kind);
-
-	struct task_tracks *tracks = timeline_show(timeline, task);
-	struct track track = { 0, kind, kind, task->machine, task, track_kind_names[kind] };
+	struct task_tracks *tracks = timeline_show(timeline, track.task);
 
 	if (!tracks)
-		return track;
-	track.id = tracks->ids[kind - TRACK_EVENTS];
-	if (!track.id) {
-		track.id = tracks->ids[kind - TRACK_EVENTS] = ++timeline->track_count;
-		timeline->encoder->track(timeline, &track);
-	}
-	return track;
+		return 0;
+	track.id = tracks->ids[track.kind - TRACK_EVENTS] = ++timeline->track_count;
+	timeline->encoder->track(timeline, &track);
+	return track.id;
 }
 
 static void hold(struct timeline *timeline, const struct mark *mark)
@@ -151,6 +143,10 @@ void timeline_put(struct timeline *timeline, struct mark *mark, bool starts_with
 	if (!mark->track.id || details->text.failed)
 		return;
 	mark->details = details;
+	if (mark->first && (!timeline->encoder->takes_records || (lasts && starts_with_outer))) {
+		details_add_records(&timeline->details, mark->first, mark->last);
+		mark->first = mark->last = NULL;
+	}
 	if (lasts && timeline->encoder->slice_ends)
 		timeline->encoder->slice_ends(timeline, mark);
 	if (lasts && starts_with_outer)
@@ -192,5 +188,5 @@ struct tcmd_error *timeline_finish(struct export_format *format)
 		format->drain(format);
 	}
 	timeline->encoder->finish(timeline);
-	return buf_error(&timeline->name) ?: details_error(&timeline->details);
+	return details_have_failed(&timeline->details) ? error_nomem() : buf_error(&timeline->name);
 }

@@ -75,6 +75,8 @@ struct mark {
 	const struct task *runner; /* of a slice on a TRACK_CPU */
 	const struct wakeup *wakeup; /* of a wait that starts in the window */
 	const struct detail_list *details;
+	/* Whose fields are details too; either may be NULL. See timeline_encoder.takes_records. */
+	const struct tcmd_record *first, *last;
 };
 
 struct timeline;
@@ -95,6 +97,7 @@ struct timeline_encoder {
 	void (*gap)(struct timeline *timeline, const struct gap *gap);
 	void (*sample)(struct timeline *timeline, const struct sample *sample,
 		       const struct stack *stack);
+	bool takes_records; /* it reads a mark's records; else their fields come as its details */
 	bool lists_events; /* with their text, so marks need no fields */
 };
 
@@ -144,8 +147,29 @@ const struct task *task_leader(const struct task *task);
 /* @cpu is UNKNOWN_CPU for a track of the whole machine. */
 struct track timeline_cpu_track(struct timeline *timeline, const struct machine *machine,
 				uint32_t cpu, enum track_kind kind);
-struct track timeline_task_track(struct timeline *timeline, const struct task *task, uint32_t cpu,
-				 enum track_kind kind);
+
+/* The slow half of timeline_task_track(). Return: the track's id. */
+uint32_t timeline_open_task_track(struct timeline *timeline, struct track track);
+
+static inline __attribute__((always_inline)) struct track timeline_task_track(
+	struct timeline *timeline, const struct task *task, uint32_t cpu, enum track_kind kind)
+{
+	if (task->pid <= 0)
+		return timeline_cpu_track(timeline, task->machine, cpu, kind);
+
+	const struct task_tracks *tracks =
+		task->id < timeline->tasks.count ? slab_at(&timeline->tasks, task->id) : NULL;
+	struct track track = { tracks ? tracks->ids[kind - TRACK_EVENTS] : 0,
+			       kind,
+			       kind,
+			       task->machine,
+			       task,
+			       track_kind_names[kind] };
+
+	if (unlikely(!track.id))
+		track.id = timeline_open_task_track(timeline, track);
+	return track;
+}
 
 /* Gives @track, which is otherwise filled in, its id and a lasting copy of @name. */
 void timeline_open_track(struct timeline *timeline, struct track *track, struct field_span name);

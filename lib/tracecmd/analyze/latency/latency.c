@@ -36,6 +36,7 @@ struct survey {
 	struct model *model;
 	struct task_choice tasks;
 	struct task_groups groups;
+	bool has_groups; /* by task and by source */
 	struct tally tallies[LATENCY_KINDS];
 	struct occupancy occupancy;
 	struct slab open_calls;
@@ -101,9 +102,11 @@ static void take(struct survey *survey, const struct latency *latency, uint64_t 
 		return;
 	if (!distribution_add(&tally->times, latency->time))
 		model_fail(survey->model);
+	worst_list_consider(&tally->worst, &survey->occupancy, latency);
+	if (!survey->has_groups)
+		return;
 	add_to_group(survey, &tally->tasks, task_group(&survey->groups, latency->task),
 		     latency->time);
-	worst_list_consider(&tally->worst, &survey->occupancy, latency);
 
 	const char *name = latency_source(survey->model, latency);
 	struct source_group *source =
@@ -302,6 +305,7 @@ static struct tcmd_error *measure(const struct analysis_run *run)
 {
 	__attribute__((cleanup(survey_deinit))) struct survey survey = {
 		.tasks = TASK_CHOICE(analysis_option(run, "tasks")),
+		.has_groups = !run->shared,
 		.open_calls = SLAB_OF(struct open_call),
 	};
 	unsigned int worst = DEFAULT_WORST;
@@ -321,7 +325,7 @@ static struct tcmd_error *measure(const struct analysis_run *run)
 	TRY(analysis_add_pairs(run, survey.model));
 	TRY(task_groups_init(&survey.groups, run, survey.model));
 	survey.occupancy.model = survey.model;
-	TRY(model_run(survey.model));
+	TRY(analysis_read(run, survey.model));
 	add_findings(&survey, run);
 	for (enum latency_kind kind = 0; kind < LATENCY_KINDS; kind++) {
 		if (survey.tallies[kind].is_wanted)

@@ -57,6 +57,14 @@ static void take_gap(void *context, const struct gap *gap)
 	history_take_gap(&((struct why *)context)->history, gap);
 }
 
+static void take_event(void *context, const struct model_event *event)
+{
+	struct why *why = context;
+
+	history_take_event(&why->history, event);
+	subjects_take_event(&why->subjects, event);
+}
+
 static void take_end(void *context, const struct task *task)
 {
 	subjects_take_end(&((struct why *)context)->subjects, task);
@@ -127,12 +135,12 @@ static struct tcmd_error *drop_repeated_stalls(struct why *why, size_t limit)
 static struct tcmd_error *read_trace(struct why *why, const struct analysis_run *run)
 {
 	struct model_opts opts = {
-		{ why, take_state, take_span, .gap = take_gap, .task_ends = take_end },
+		{ why, take_state, take_span, .gap = take_gap, .task_ends = take_end,
+		  .event = take_event },
 		SPAN_BIT(SPAN_SYSCALL) | SPAN_BIT(SPAN_MARKER) | SPAN_BIT(SPAN_ASYNC),
 		.stacks = true,
 	};
 	bool has_spans = why->subjects.kind == SUBJECT_SPAN;
-	const struct model_event *event;
 
 	if (has_spans)
 		opts.spans |= SPAN_BIT(SPAN_WORK) | SPAN_BIT(SPAN_CALL) | SPAN_BIT(SPAN_PAIR);
@@ -149,11 +157,10 @@ static struct tcmd_error *read_trace(struct why *why, const struct analysis_run 
 	window.from_ts = has_spans ? 0 : window.from_ts;
 	TRY(history_init(&why->history, why->model, window));
 	subjects_init(&why->subjects, &why->history);
-	while ((event = model_next(why->model))) {
-		history_take_event(&why->history, event);
-		subjects_take_event(&why->subjects, event);
-	}
-	return tcmd_error_copy(why->history.log.error) ?: model_error(why->model);
+
+	struct tcmd_error *err = analysis_read(run, why->model);
+
+	return error_first(tcmd_error_copy(why->history.log.error), err);
 }
 
 static bool is_open_ended(const struct analysis_run *run, struct why *why,

@@ -1,10 +1,19 @@
 // SPDX-License-Identifier: MIT
 #include "timeline/html/blocks.h"
 
-#ifdef HAVE_ZLIB
-#define ZLIB_CONST
-#include <zlib.h>
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+#ifdef HAVE_LIBDEFLATE
+#include <libdeflate.h>
 #endif
+
+/* In a batch, the text follows, or else a record. */
+struct text_head {
+	const void *family;
+	size_t length;
+};
+
+#define IS_LINE SIZE_MAX
 
 void add_base64(struct buf *out, const void *data, size_t bytes)
 {
@@ -29,37 +38,36 @@ void add_base64(struct buf *out, const void *data, size_t bytes)
 	buf_commit(out, at);
 }
 
-#ifdef HAVE_ZLIB
+#ifdef HAVE_LIBDEFLATE
 #define ENCODING "deflate"
+#define FASTEST_LEVEL 1
 
-static const struct buf *pack(const struct buf *plain, bool has_repeats, struct buf *packed)
+static const struct buf *pack(struct blocks *blocks, const struct buf *plain)
 {
-	z_stream stream = { .next_in = (const Bytef *)plain->data, .avail_in = (uInt)plain->len };
+	size_t room = libdeflate_zlib_compress_bound(NULL, plain->len);
+	struct buf *packed = &blocks->packed;
 
+	blocks->compressor = blocks->compressor ?: libdeflate_alloc_compressor(FASTEST_LEVEL);
 	packed->len = 0;
-	if (deflateInit2(&stream, Z_BEST_SPEED, Z_DEFLATED, MAX_WBITS, 8,
-			 has_repeats ? Z_DEFAULT_STRATEGY : Z_HUFFMAN_ONLY) == Z_OK) {
-		stream.avail_out = (uInt)deflateBound(&stream, plain->len);
-		stream.next_out = (Bytef *)buf_reserve(packed, stream.avail_out);
-		if (stream.next_out && deflate(&stream, Z_FINISH) == Z_STREAM_END)
-			packed->len = stream.total_out;
-		deflateEnd(&stream);
-	}
+	if (blocks->compressor && buf_reserve(packed, room))
+		packed->len = libdeflate_zlib_compress(blocks->compressor, plain->data ?: "",
+						       plain->len, packed->data, room);
 	packed->failed |= !packed->len;
 	return packed;
 }
 #else
 #define ENCODING "plain"
+#define libdeflate_free_compressor(compressor)
 
-static const struct buf *pack(const struct buf *plain, bool has_repeats, struct buf *packed)
+static const struct buf *pack(struct blocks *blocks, const struct buf *plain)
 {
 	return plain;
 }
 #endif
 
-static void add_column(struct blocks *blocks, struct buf *column, bool has_repeats)
+static void add_column(struct blocks *blocks, struct buf *column)
 {
-	const struct buf *packed = pack(column, has_repeats, &blocks->packed);
+	const struct buf *packed = pack(blocks, column);
 	struct buf *out = &blocks->elements;
 
 	buf_add_str(out, "<script type=\"text/plain\" data-encoding=\"" ENCODING "\">");
@@ -69,19 +77,75 @@ static void add_column(struct blocks *blocks, struct buf *column, bool has_repea
 	column->len = 0;
 }
 
-static void pack_block(struct pool_job *job, unsigned int worker)
+/* Return: whether the text is new, and has to be stored. */
+static bool add_number(struct blocks *blocks, uint64_t hash)
 {
-	struct blocks *blocks = container_of(job, struct blocks, job);
+	bool is_new;
 
-	add_column(blocks, &blocks->packing.texts, true);
-	add_column(blocks, &blocks->packing.times, false);
-	add_column(blocks, &blocks->packing.operations, true);
+	recent_add(&blocks->recent, hash, &blocks->next.text_numbers, &is_new);
+	return is_new;
+}
+
+static void add_head(struct blocks *blocks, const void *family, size_t length)
+{
+	struct text_head *head = relay_reserve(&blocks->relay, sizeof(*head));
+
+	if (head)
+		*head = (struct text_head){ family, length };
+}
+
+void blocks_add_text(struct blocks *blocks, const void *family, struct field_span text)
+{
+	if (!add_number(blocks, XXH3_64bits(text.data, text.length)))
+		return;
+	add_head(blocks, family, text.length);
+	relay_add(&blocks->relay, text.data, text.length);
+}
+
+void blocks_add_line(struct blocks *blocks, const struct tcmd_record *record)
+{
+	/* A line without a key gets one that no text has had. */
+	if (!add_number(blocks,
+			relay_key(&blocks->relay, record) ?: key_mix(blocks->recent.count, 0)))
+		return;
+	add_head(blocks, record->event, IS_LINE);
+	relay_add_record(&blocks->relay, record);
+}
+
+static void word_line(struct blocks *blocks, struct tcmd_record record, struct buf *line)
+{
+	struct field_span body = record.event ? message_body(&blocks->messages, &record) :
+						(struct field_span){ "", 0 };
+
+	line->failed |= blocks->messages.text.failed;
+	buf_add_str(line, record.event ? record.event->name : "unknown event");
+	buf_add(line, ": ", 2);
+	buf_add(line, body.data, body.length);
+}
+
+static void pack_block(struct relay *relay, const char *at, const char *end)
+{
+	struct blocks *blocks = container_of(relay, struct blocks, relay);
+	struct texts *texts = &blocks->texts;
+
+	while (at < end) {
+		const struct text_head *head = relay_next(&at, sizeof(*head));
+
+		if (head->length == IS_LINE)
+			word_line(blocks, relay_next_record(&at), &texts->next);
+		else
+			buf_add(&texts->next, relay_next(&at, head->length), head->length);
+		texts_add(texts, head->family);
+	}
+	add_column(blocks, &texts->column);
+	add_column(blocks, &blocks->packing.text_numbers);
+	add_column(blocks, &blocks->packing.times);
+	add_column(blocks, &blocks->packing.operations);
 }
 
 static void collect(struct blocks *blocks, struct buf *out)
 {
-	if (blocks->pool)
-		pool_wait(blocks->pool, &blocks->job);
+	relay_wait(&blocks->relay);
 	buf_add(out, blocks->elements.data, blocks->elements.len);
 	out->failed |= blocks->elements.failed;
 	blocks->elements.len = 0;
@@ -94,13 +158,7 @@ void blocks_flush(struct blocks *blocks, struct buf *out)
 	collect(blocks, out);
 	blocks->next = blocks->packing;
 	blocks->packing = full;
-	blocks->job.run = pack_block;
-	if (!blocks->pool)
-		tcmd_error_destroy(pool_create(available_cpus() > 1, "pack", &blocks->pool));
-	if (blocks->pool)
-		pool_submit(blocks->pool, &blocks->job);
-	else
-		pack_block(&blocks->job, 0);
+	out->failed |= !relay_pass(&blocks->relay);
 }
 
 void blocks_finish(struct blocks *blocks, struct buf *out)
@@ -109,18 +167,27 @@ void blocks_finish(struct blocks *blocks, struct buf *out)
 	collect(blocks, out);
 }
 
+void blocks_init(struct blocks *blocks, const struct tcmd_cursor *cursor)
+{
+	relay_init(&blocks->relay, cursor, &blocks->messages, pack_block);
+	blocks->messages.uses_plugins = true;
+}
+
 static void block_deinit(struct block *block)
 {
-	buf_deinit(&block->texts);
+	buf_deinit(&block->text_numbers);
 	buf_deinit(&block->times);
 	buf_deinit(&block->operations);
 }
 
 void blocks_deinit(struct blocks *blocks)
 {
-	pool_destroy(blocks->pool);
+	relay_deinit(&blocks->relay);
 	block_deinit(&blocks->next);
 	block_deinit(&blocks->packing);
+	message_decoder_deinit(&blocks->messages);
+	libdeflate_free_compressor(blocks->compressor);
 	buf_deinit(&blocks->packed);
 	buf_deinit(&blocks->elements);
+	texts_deinit(&blocks->texts);
 }

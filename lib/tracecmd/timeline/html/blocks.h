@@ -1,35 +1,53 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Binary data inside a page. A block is three columns, which pack better apart than mixed. Each
- * becomes an element that holds it in base 64, deflated where zlib is built in.
+ * Binary data inside a page. A block is four columns, which pack better apart than mixed. Each
+ * becomes an element that holds it in base 64, deflated where libdeflate is built in.
+ *
+ * A worker words the events, stores the new texts and packs a block, while the next is filled.
  */
 #ifndef TIMELINE_HTML_BLOCKS_H
 #define TIMELINE_HTML_BLOCKS_H
 
-#include "base/buf.h"
-#include "base/pool.h"
+#include "print/message.h"
+#include "timeline/html/recent.h"
+#include "timeline/html/texts.h"
+#include "timeline/relay.h"
 
 #define BLOCK_BYTES (1 * MIB)
 
 struct block {
-	struct buf texts, times, operations;
+	struct buf text_numbers, times, operations;
 };
 
-/* All zeros is a new one. A thread packs each block while the next is filled. */
+/* All from @packing on is the worker's. */
 struct blocks {
-	struct block next, packing;
+	struct block next;
+	struct relay relay; /* the new texts of the next block */
+	struct recent recent;
+	struct block packing;
+	struct message_decoder messages;
+	struct libdeflate_compressor *compressor;
 	struct buf packed, elements;
-	struct pool *pool;
-	struct pool_job job;
+	struct texts texts;
 };
 
+/* Start from zeros. */
+void blocks_init(struct blocks *blocks, const struct tcmd_cursor *cursor);
 void blocks_deinit(struct blocks *blocks);
+
+/* @family: see texts.h. */
+void blocks_add_text(struct blocks *blocks, const void *family, struct field_span text);
+
+/* The text that a report gives @record. */
+void blocks_add_line(struct blocks *blocks, const struct tcmd_record *record);
 
 static inline bool blocks_is_full(const struct blocks *blocks)
 {
 	const struct block *next = &blocks->next;
 
-	return next->texts.len + next->times.len + next->operations.len >= BLOCK_BYTES;
+	return blocks->relay.open.len + next->text_numbers.len + next->times.len +
+		       next->operations.len >=
+	       BLOCK_BYTES;
 }
 
 /* Ends blocks->next, and appends the block before it to @out. */

@@ -3,9 +3,8 @@
 
 #include <inttypes.h>
 
-#include "analyze/table.h"
+#include "analyze/analysis.h"
 #include "base/quote.h"
-#include "cursor/preview.h"
 
 static bool names_moments(const struct table_def *def)
 {
@@ -83,47 +82,39 @@ void findings_add(struct buf *out, const struct tcmd_result *result)
 	buf_add_char(out, '}');
 }
 
-struct request {
-	const char *analysis;
-	const char *const *options;
+struct gathering {
+	struct shared_model shared;
+	struct tcmd_cursor *cursor;
 	struct buf *out;
 };
 
-static struct tcmd_error *analyze(struct tcmd_cursor *cursor, void *context)
+static struct tcmd_error *analyze(const struct gathering *gathering, const char *name,
+				  const char *const *options)
 {
 	cleanup_with(tcmd_result_destroy) struct tcmd_result *result = NULL;
-	const struct request *request = context;
 
-	TRY(tcmd_analyze(cursor, request->analysis, request->options, &result));
-	findings_add(request->out, result);
+	TRY(analyze_shared(gathering->cursor, &gathering->shared, name, options, &result));
+	buf_add_str(gathering->out, gathering->out->len ? "," : "");
+	findings_add(gathering->out, result);
 	return NULL;
 }
 
-struct tcmd_error *findings_gather(struct buf *out, struct tcmd_cursor *cursor,
-				   const char *const *pairs)
+static struct tcmd_error *read_all(const struct shared_model *shared)
 {
-	cleanup_buf struct buf words = {};
-	size_t count = 1;
+	return model_run(shared->model);
+}
 
-	buf_printf(&words, "worst=1%c", 0);
-	for (; pairs && *pairs; pairs++, count++)
-		buf_printf(&words, "pair=%s%c", *pairs, 0);
+/* Each analysis runs where the one before it would read. */
+static struct tcmd_error *read_for_why(const struct shared_model *shared)
+{
+	struct gathering inner = *container_of(shared, struct gathering, shared);
 
-	cleanup_free const char **options = calloc(count + 1, sizeof(*options));
+	inner.shared.read = read_all;
+	return analyze(&inner, "why", NULL);
+}
 
-	if (!options || words.failed)
-		return error_nomem();
-	for (size_t i = 0; i < count; i++)
-		options[i] = i ? strchr(options[i - 1], 0) + 1 : words.data;
-
-	struct request requests[] = {
-		{ "why", NULL, out },
-		{ "latency", options, out },
-	};
-
-	for (size_t i = 0; i < ARRAY_SIZE(requests); i++) {
-		buf_add_str(out, i ? "," : "");
-		TRY(cursor_preview(cursor, analyze, &requests[i]));
-	}
-	return NULL;
+struct tcmd_error *findings_gather(struct buf *out, struct tcmd_cursor *cursor, struct model *model)
+{
+	return analyze(&(struct gathering){ { model, read_for_why }, cursor, out }, "latency",
+		       (const char *const[]){ "worst=1", NULL });
 }

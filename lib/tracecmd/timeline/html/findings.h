@@ -6,6 +6,7 @@
 #include <tracereel/analysis.h>
 
 #include "base/buf.h"
+#include "model/model.h"
 
 /*
  * Appends a JSON object that holds, by name, the top tables of @result, those whose rows name a
@@ -14,10 +15,10 @@
 void findings_add(struct buf *out, const struct tcmd_result *result);
 
 /*
- * Runs the analyses over what @cursor has left, without using that up.
- * Appends their objects, with commas between. @pairs ends with NULL, or is NULL.
+ * model_run(), with the analyses observing too. Puts their objects in @out, with commas between.
+ * @model is that of @cursor.
  */
 struct tcmd_error *findings_gather(struct buf *out, struct tcmd_cursor *cursor,
-				   const char *const *pairs);
+				   struct model *model);
 
 #endif

@@ -22,9 +22,8 @@
  *	Z about				JSON: the title, the losses and the findings
  */
 #include <inttypes.h>
+#define XXH_INLINE_ALL
 #include <xxhash.h>
-
-#include <tracereel/printer.h>
 
 #include "analyze/selection.h"
 #include "base/digits.h"
@@ -33,8 +32,8 @@
 #include "cursor/preview.h"
 #include "cursor/reader.h"
 #include "private/cursor.h"
+#include "timeline/html/blocks.h"
 #include "timeline/html/findings.h"
-#include "timeline/html/texts.h"
 #include "timeline/timeline.h"
 #include "timeline/viewer/viewer.h"
 
@@ -54,8 +53,7 @@ struct actor {
 struct html {
 	struct timeline timeline;
 	struct tcmd_cursor *cursor;
-	struct tcmd_printer *printer;
-	struct blocks blocks;
+	struct buf text; /* scratch */
 	struct buf findings;
 	bool is_for_findings; /* that the caller gave */
 	bool has_origin;
@@ -67,8 +65,8 @@ struct html {
 	const char *event_name;
 	uint64_t event_count;
 	uint64_t lost_events, losses, uncounted_losses;
-	struct texts texts;
 	struct recent actors; /* each one's note is the track where its events are drawn */
+	struct blocks blocks;
 };
 
 static struct html *html_of(struct timeline *timeline)
@@ -87,16 +85,18 @@ static uint64_t zigzag(int64_t value)
 	return (uint64_t)value << 1 ^ (uint64_t)(value >> 63);
 }
 
-/* Of what has been built in texts.next. */
+/* Of what has been built in html->text. */
 static void end_text(struct html *html, const void *family)
 {
-	texts_add(&html->texts, family, &html->blocks.next);
+	blocks_add_text(&html->blocks, family,
+			(struct field_span){ html->text.data, html->text.len });
+	html->timeline.format.out->failed |= html->text.failed;
+	html->text.len = 0;
 }
 
 static void add_text(struct html *html, struct field_span text)
 {
-	buf_add(&html->texts.next, text.data, text.length);
-	end_text(html, NULL);
+	blocks_add_text(&html->blocks, NULL, text);
 }
 
 static void begin(struct html *html, char letter)
@@ -111,7 +111,7 @@ static void begin_at(struct html *html, char letter, uint64_t ts)
 {
 	if (!html->has_origin) {
 		begin(html, 'O');
-		buf_printf(&html->texts.next, "%" PRIu64, ts);
+		buf_printf(&html->text, "%" PRIu64, ts);
 		end_text(html, NULL);
 		html->previous_ts = ts;
 		html->has_origin = true;
@@ -200,7 +200,7 @@ static void describe_track(struct timeline *timeline, const struct track *track)
 
 static void add_details(struct html *html, const struct detail_list *details)
 {
-	struct buf *texts = &html->texts.next;
+	struct buf *texts = &html->text;
 	char *at;
 
 	vec_for_each(detail, &details->all) {
@@ -282,20 +282,6 @@ static bool draw_state(struct timeline *timeline, const struct thread_state *sta
 	return true;
 }
 
-static void add_line(struct html *html, const struct tcmd_record *record)
-{
-	struct buf *texts = &html->texts.next;
-	const char *body = "";
-	cleanup_error struct tcmd_error *err = tcmd_printer_body(html->printer, record, &body);
-
-	html->event_name = record->event ? record->event->name : NULL;
-	texts->failed |= err != NULL;
-	buf_add_str(texts, html->event_name ?: "unknown event");
-	buf_add(texts, ": ", 2);
-	buf_add_str(texts, body);
-	end_text(html, record->event);
-}
-
 static struct tcmd_error *too_many_events(void)
 {
 	return error_new(LIMIT,
@@ -323,7 +309,8 @@ static bool list_event(struct timeline *timeline, const struct model_event *even
 		html->actor = add_actor(html, &actor, hash);
 		html->actor_number = html->actor->number;
 	}
-	add_line(html, record);
+	html->event_name = record->event ? record->event->name : NULL;
+	blocks_add_line(&html->blocks, record);
 	/* Only a cursor that was not counted beforehand gets this far. */
 	if (++html->event_count == MAX_EVENTS + 1 && !timeline->format.error)
 		timeline->format.error = too_many_events();
@@ -383,7 +370,7 @@ static void add_about(struct html *html)
 	buf_printf(&json, "],\"results\":[%s]}", buf_str(&html->findings));
 	begin(html, 'Z');
 	add_text(html, (struct field_span){ json.data, json.len });
-	html->blocks.next.texts.failed |= json.failed || html->findings.failed;
+	html->timeline.format.out->failed |= json.failed || html->findings.failed;
 }
 
 static void finish(struct timeline *timeline)
@@ -398,14 +385,20 @@ static void finish(struct timeline *timeline)
 	viewer_add_end(timeline->format.out);
 }
 
+static struct tcmd_error *read_with_findings(struct export_format *format)
+{
+	struct html *html = html_of(timeline_of(format));
+
+	return findings_gather(&html->findings, html->cursor, format->model);
+}
+
 static void destroy(struct export_format *format)
 {
 	struct html *html = html_of(timeline_of(format));
 
 	timeline_deinit(&html->timeline);
-	tcmd_printer_destroy(html->printer);
 	blocks_deinit(&html->blocks);
-	texts_deinit(&html->texts);
+	buf_deinit(&html->text);
 	buf_deinit(&html->findings);
 	free(html);
 }
@@ -457,13 +450,13 @@ struct tcmd_error *export_html_create(struct buf *out, struct tcmd_cursor *curso
 	html->cursor = cursor;
 	html->is_for_findings = opts->findings;
 	*ret = &html->timeline.format;
-	TRY(tcmd_printer_create(&html->printer));
+	blocks_init(&html->blocks, cursor);
 	if (cursor_can_preview(cursor) && may_be_too_large(cursor))
 		TRY(cursor_preview(cursor, check_size, NULL));
 	if (opts->findings)
 		findings_add(&html->findings, opts->findings);
-	else if (cursor_can_preview(cursor))
-		TRY(findings_gather(&html->findings, cursor, opts->pairs));
+	else
+		html->timeline.format.read = read_with_findings;
 	viewer_add_start(out);
 	return NULL;
 }

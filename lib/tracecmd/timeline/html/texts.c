@@ -1,10 +1,9 @@
 // SPDX-License-Identifier: MIT
 #include "timeline/html/texts.h"
 
-#include <xxhash.h>
-
 #include "base/bytes.h"
 #include "base/quote.h"
+#include "base/varint.h"
 
 void texts_deinit(struct texts *texts)
 {
@@ -13,6 +12,7 @@ void texts_deinit(struct texts *texts)
 	vec_deinit(&texts->latest);
 	map_deinit(&texts->families);
 	buf_deinit(&texts->next);
+	buf_deinit(&texts->column);
 }
 
 /* Eight bytes at a time: one outside ' ' to '~' sets its top bit in one of the three terms. */
@@ -66,14 +66,14 @@ static void add_difference(struct buf *out, const char *text, size_t length, con
 	buf_commit(out, at);
 }
 
-static void store(struct texts *texts, const void *key, struct buf *out)
+void texts_add(struct texts *texts, const void *family)
 {
-	struct map_entry *family = map_put(&texts->families, (uintptr_t)key);
-	struct buf text;
+	struct map_entry *place = map_put(&texts->families, (uintptr_t)family);
+	struct buf text, *out = &texts->column;
 
-	if (family && !family->value && vec_add(&texts->latest))
-		family->value = texts->latest.count;
-	if (!family || !family->value) {
+	if (place && !place->value && vec_add(&texts->latest))
+		place->value = texts->latest.count;
+	if (!place || !place->value) {
 		out->failed = true;
 		return;
 	}
@@ -81,24 +81,13 @@ static void store(struct texts *texts, const void *key, struct buf *out)
 		quote_controls(&texts->next, 0, true);
 	text = texts->next;
 
-	struct buf *latest = &texts->latest.items[family->value - 1];
+	struct buf *latest = &texts->latest.items[place->value - 1];
 
-	buf_add_varint(out, family->value - 1);
+	buf_add_varint(out, place->value - 1);
 	if (buf_reserve(&text, sizeof(uint64_t)) && buf_reserve(latest, sizeof(uint64_t)))
 		add_difference(out, buf_str(&text), text.len, buf_str(latest));
 	out->failed |= text.failed || latest->failed;
 	texts->next = *latest;
-	*latest = text;
-}
-
-void texts_add(struct texts *texts, const void *family, struct block *block)
-{
-	bool is_new;
-
-	recent_add(&texts->recent, XXH3_64bits(texts->next.data, texts->next.len),
-		   &block->operations, &is_new);
-	block->texts.failed |= texts->next.failed;
-	if (is_new)
-		store(texts, family, &block->texts);
 	texts->next.len = 0;
+	*latest = text;
 }

@@ -14,20 +14,19 @@
 
 #include "base/map.h"
 #include "base/vec.h"
-#include "timeline/html/blocks.h"
-#include "timeline/html/recent.h"
+#include "base/buf.h"
 
 /* All zeros is a new one. */
 struct texts {
 	struct buf next; /* build a text here */
+	struct buf column;
 	struct map families; /* from a key to a place in latest, plus 1 */
 	VEC(struct buf) latest;
-	struct recent recent;
 };
 
 void texts_deinit(struct texts *texts);
 
-/* Moves texts->next to @block, with its control characters escaped. @family is any key. */
-void texts_add(struct texts *texts, const void *family, struct block *block);
+/* Moves texts->next to the column, with its control characters escaped. @family is any key. */
+void texts_add(struct texts *texts, const void *family);
 
 #endif

@@ -85,34 +85,46 @@ static void start_clocks(struct buf *out, const struct sequence *sequence)
 	protobuf_close(out, packet);
 }
 
-struct sequence *sequence_start(struct perfetto *perfetto, const struct machine *machine)
+void packet_writer_deinit(struct packet_writer *writer)
 {
-	const struct export_format *format = &perfetto->timeline.format;
+	vec_for_each(sequence, &writer->sequences) {
+		for (size_t i = 0; i < TABLES; i++)
+			map_deinit(&sequence->numbers[i]);
+	}
+	vec_deinit(&writer->sequences);
+	buf_deinit(&writer->entries);
+	buf_deinit(&writer->entry);
+}
+
+struct sequence *sequence_start(struct packet_writer *writer, uint32_t machine)
+{
+	struct buf *out = writer->out;
 
 	/* Room for all at once, so that they never move. */
-	while (model_machine(format->model, perfetto->sequences.count)) {
-		if (!format_checked(format, vec_add(&perfetto->sequences)))
+	while (model_machine(writer->format->model, writer->sequences.count)) {
+		if (!vec_add(&writer->sequences)) {
+			out->failed = true;
 			return NULL;
+		}
 	}
 
-	struct sequence *sequence = &perfetto->sequences.items[machine->index];
+	struct sequence *sequence = &writer->sequences.items[machine];
 
-	sequence->machine = machine;
-	sequence->cpu_count = machine->cpu_count;
+	*sequence = (struct sequence){ writer, machine, 2 * machine + 1 + writer->is_for_marks };
 
-	size_t packet = packet_open(format->out, sequence);
+	size_t packet = packet_open(out, sequence);
 
-	protobuf_number(format->out, PACKET_TIMESTAMP, 0);
-	protobuf_number(format->out, PACKET_SEQUENCE_FLAGS, SEQUENCE_STATE_CLEARED);
-	add_system(format->out, machine);
-	protobuf_close(format->out, packet);
-	if (!machine->index)
-		start_clocks(format->out, sequence);
+	protobuf_number(out, PACKET_TIMESTAMP, 0);
+	protobuf_number(out, PACKET_SEQUENCE_FLAGS, SEQUENCE_STATE_CLEARED);
+	if (!writer->is_for_marks)
+		add_system(out, model_machine(writer->format->model, machine));
+	protobuf_close(out, packet);
+	if (!machine)
+		start_clocks(out, sequence);
 	return sequence;
 }
 
-uint64_t entry_add(struct perfetto *perfetto, struct sequence *sequence, enum table table,
-		   uint64_t key, struct buf *fields)
+uint64_t entry_add(struct sequence *sequence, enum table table, uint64_t key, struct buf *fields)
 {
 	struct map *numbers = &sequence->numbers[table];
 	uint64_t number = ++sequence->counts[table];
@@ -120,18 +132,19 @@ uint64_t entry_add(struct perfetto *perfetto, struct sequence *sequence, enum ta
 	if (numbers->count == MAX_ENTRIES)
 		map_deinit(numbers);
 
-	struct map_entry *entry = format_checked(&perfetto->timeline.format, map_put(numbers, key));
+	struct map_entry *entry = map_put(numbers, key);
 
+	sequence->writer->out->failed |= !entry;
 	if (entry)
 		entry->value = number;
 	protobuf_number(fields, ENTRY_NUMBER, number);
-	protobuf_move(&perfetto->entries, table, fields);
+	protobuf_move(&sequence->writer->entries, table, fields);
 	return number;
 }
 
-uint64_t entry_add_text(struct perfetto *perfetto, struct sequence *sequence, enum table table,
-			uint64_t key, struct field_span text)
+uint64_t entry_add_text(struct sequence *sequence, enum table table, uint64_t key,
+			struct field_span text)
 {
-	protobuf_text(&perfetto->entry, ENTRY_TEXT, text.data, text.length);
-	return entry_add(perfetto, sequence, table, key, &perfetto->entry);
+	protobuf_text(&sequence->writer->entry, ENTRY_TEXT, text.data, text.length);
+	return entry_add(sequence, table, key, &sequence->writer->entry);
 }

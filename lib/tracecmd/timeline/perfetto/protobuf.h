@@ -17,6 +17,24 @@ static inline void protobuf_number(struct buf *out, unsigned int field, uint64_t
 		buf_commit(out, varint_put(varint_put(at, field << 3), value));
 }
 
+/* A nested message of two numbers, which is always short. */
+static inline void protobuf_two_numbers(struct buf *out, unsigned int field,
+					unsigned int first_field, uint64_t first,
+					unsigned int second_field, uint64_t second)
+{
+	char *at = buf_reserve(out, (size_t)6 * VARINT_MAX_BYTES);
+
+	if (unlikely(!at))
+		return;
+
+	char *size = varint_put(at, field << 3 | PROTOBUF_SIZED);
+
+	at = varint_put(varint_put(size + 1, first_field << 3), first);
+	at = varint_put(varint_put(at, second_field << 3), second);
+	*size = (char)(at - size - 1);
+	buf_commit(out, at);
+}
+
 /* Starts a nested message. Return: what protobuf_close() needs. */
 static inline size_t protobuf_open(struct buf *out, unsigned int field)
 {

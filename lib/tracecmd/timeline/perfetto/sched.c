@@ -87,19 +87,27 @@ struct cpu_events {
 	uint64_t event_ts; /* of the latest event of that task there */
 };
 
+/* NULL without memory. */
+static struct machine_events *events_of(struct perfetto *perfetto, const struct machine *machine)
+{
+	return format_checked(&perfetto->timeline.format,
+			      slab_reach(&perfetto->machines, machine->index));
+}
+
 /* NULL if Perfetto has no such CPU. */
 static struct cpu_events *cpu_of(struct perfetto *perfetto, const struct machine *machine,
 				 uint32_t cpu)
 {
-	struct sequence *sequence = sequence_of(perfetto, machine);
+	struct machine_events *all = events_of(perfetto, machine);
 
-	if (!sequence || cpu >= MIN(machine->cpu_count, MAX_CPUS))
+	if (!all || cpu >= MIN(machine->cpu_count, MAX_CPUS))
 		return NULL;
-	if (!sequence->cpus)
-		sequence->cpus =
-			format_checked(&perfetto->timeline.format,
-				       calloc(machine->cpu_count, sizeof(*sequence->cpus)));
-	return sequence->cpus ? &sequence->cpus[cpu] : NULL;
+	if (unlikely(!all->cpus) && sequence_of(&perfetto->writer, machine->index)) {
+		all->cpus = format_checked(&perfetto->timeline.format,
+					   calloc(machine->cpu_count, sizeof(*all->cpus)));
+		all->cpu_count = all->cpus ? machine->cpu_count : 0;
+	}
+	return all->cpus ? &all->cpus[cpu] : NULL;
 }
 
 static void add_columns(struct buf *out, struct cpu_events *cpu)
@@ -120,14 +128,14 @@ static void add_columns(struct buf *out, struct cpu_events *cpu)
 
 static void send_bundle(struct perfetto *perfetto, const struct machine *machine, uint32_t cpu)
 {
-	struct sequence *sequence = sequence_of(perfetto, machine);
-	struct buf *out = perfetto->timeline.format.out, *events = &sequence->cpus[cpu].bundle;
-	size_t packet = packet_open(out, sequence);
+	struct cpu_events *own = cpu_of(perfetto, machine, cpu);
+	struct buf *out = perfetto->timeline.format.out, *events = &own->bundle;
+	size_t packet = packet_open(out, sequence_of(&perfetto->writer, machine->index));
 	size_t bundle = protobuf_open(out, PACKET_FTRACE_EVENTS);
 
 	protobuf_number(out, BUNDLE_CPU, cpu);
 	buf_add(out, events->data, events->len);
-	add_columns(out, &sequence->cpus[cpu]);
+	add_columns(out, own);
 	protobuf_close(out, bundle);
 	protobuf_close(out, packet);
 	out->failed |= events->failed;
@@ -342,14 +350,14 @@ static bool add_waking(struct perfetto *perfetto, const struct thread_state *wai
 /* Perfetto has a wait go on until its task is switched in, so that must be sent too. */
 static bool take_wait(struct perfetto *perfetto, const struct thread_state *wait)
 {
-	const struct sequence *sequence = sequence_of(perfetto, wait->task->machine);
+	const struct machine_events *all = events_of(perfetto, wait->task->machine);
 	const struct interval *interval = &wait->interval;
 
-	if (!sequence)
+	if (!all)
 		return true;
 	if (interval->end_ts > model_window(perfetto->timeline.format.model).to_ts ||
-	    (interval->ending == ENDING_TRACE && !sequence->has_stepped))
-		return sequence->has_switches && add_waking(perfetto, wait);
+	    (interval->ending == ENDING_TRACE && !all->has_stepped))
+		return all->has_switches && add_waking(perfetto, wait);
 	if (interval->ending != ENDING_SEEN)
 		return false;
 	perfetto->wait = *wait;
@@ -385,7 +393,7 @@ static void take_switch(struct perfetto *perfetto, const struct model_event *eve
 	perfetto->wait.task = NULL;
 	if (!cpu)
 		return;
-	sequence_of(perfetto, event->machine)->has_switches |= event->is_wanted;
+	events_of(perfetto, event->machine)->has_switches |= event->is_wanted;
 	cpu->has_switched = true;
 	cpu->switch_ts = event->machine->now;
 	cpu->next_pid =
@@ -474,34 +482,36 @@ bool perfetto_take_event(struct timeline *timeline, const struct model_event *ev
 void perfetto_take_gap(struct timeline *timeline, const struct gap *gap)
 {
 	struct perfetto *perfetto = perfetto_of(timeline);
-	struct sequence *sequence = sequence_of(perfetto, gap->machine);
+	struct machine_events *all = events_of(perfetto, gap->machine);
 	struct cpu_events *cpu = cpu_of(perfetto, gap->machine, gap->cpu);
 
-	if (sequence)
-		sequence->has_stepped |= gap->kind == GAP_CLOCK_STEP;
+	if (all)
+		all->has_stepped |= gap->kind == GAP_CLOCK_STEP;
 	if (cpu && (gap->kind == GAP_LOSS || gap->kind == GAP_DAMAGE)) {
 		send_bundle(perfetto, gap->machine, gap->cpu);
 		protobuf_number(&cpu->bundle, BUNDLE_LOST_EVENTS, true);
 	}
 }
 
-void perfetto_finish_cpus(struct perfetto *perfetto, struct sequence *sequence)
+void perfetto_finish_cpus(struct perfetto *perfetto, const struct machine *machine)
 {
-	for (uint32_t cpu = 0; sequence->cpus && cpu < sequence->machine->cpu_count; cpu++) {
-		const struct run *last = &sequence->cpus[cpu].last;
+	const struct machine_events *all = events_of(perfetto, machine);
+
+	for (uint32_t cpu = 0; all && cpu < all->cpu_count; cpu++) {
+		const struct run *last = &all->cpus[cpu].last;
 
 		/* Perfetto shows a run that is left open as one that did not end. */
-		if (last->task && (last->ending != ENDING_TRACE || sequence->has_stepped))
-			add_switch(perfetto, sequence->machine, cpu, last, &(struct run){});
-		if (sequence->cpus[cpu].bundle.len || sequence->cpus[cpu].names.len)
-			send_bundle(perfetto, sequence->machine, cpu);
+		if (last->task && (last->ending != ENDING_TRACE || all->has_stepped))
+			add_switch(perfetto, machine, cpu, last, &(struct run){});
+		if (all->cpus[cpu].bundle.len || all->cpus[cpu].names.len)
+			send_bundle(perfetto, machine, cpu);
 	}
 }
 
-void perfetto_destroy_cpus(struct sequence *sequence)
+static void destroy_cpus(struct machine_events *all)
 {
-	for (uint32_t cpu = 0; sequence->cpus && cpu < sequence->cpu_count; cpu++) {
-		struct cpu_events *events = &sequence->cpus[cpu];
+	for (uint32_t cpu = 0; cpu < all->cpu_count; cpu++) {
+		struct cpu_events *events = &all->cpus[cpu];
 
 		buf_deinit(&events->bundle);
 		for (size_t i = 0; i < COLUMNS; i++)
@@ -509,5 +519,12 @@ void perfetto_destroy_cpus(struct sequence *sequence)
 		buf_deinit(&events->names);
 		map_deinit(&events->name_indexes);
 	}
-	free(sequence->cpus);
+	free(all->cpus);
+}
+
+void perfetto_destroy_cpus(struct perfetto *perfetto)
+{
+	for (size_t i = 0; i < perfetto->machines.count; i++)
+		destroy_cpus(slab_at(&perfetto->machines, i));
+	slab_deinit(&perfetto->machines);
 }

@@ -16,16 +16,15 @@ enum {
 	MAPPING_PATH = 7,
 };
 
-static uint64_t mapping_number(struct perfetto *perfetto, struct sequence *sequence, bool is_user)
+static uint64_t mapping_number(struct sequence *sequence, bool is_user)
 {
 	uint64_t number = entry_find(sequence, TABLE_MAPPINGS, is_user);
 
 	if (number)
 		return number;
-	number =
-		entry_of_name(perfetto, sequence, TABLE_MAPPING_PATHS, is_user ? "user" : "kernel");
-	protobuf_number(&perfetto->entry, MAPPING_PATH, number);
-	return entry_add(perfetto, sequence, TABLE_MAPPINGS, is_user, &perfetto->entry);
+	number = entry_of_name(sequence, TABLE_MAPPING_PATHS, is_user ? "user" : "kernel");
+	protobuf_number(&sequence->writer->entry, MAPPING_PATH, number);
+	return entry_add(sequence, TABLE_MAPPINGS, is_user, &sequence->writer->entry);
 }
 
 static uint64_t frame_number(struct perfetto *perfetto, struct sequence *sequence,
@@ -39,12 +38,12 @@ static uint64_t frame_number(struct perfetto *perfetto, struct sequence *sequenc
 	if (number)
 		return number;
 
-	uint64_t mapping = mapping_number(perfetto, sequence, is_user);
-	uint64_t function = entry_of_name(perfetto, sequence, TABLE_FUNCTION_NAMES, name);
+	uint64_t mapping = mapping_number(sequence, is_user);
+	uint64_t function = entry_of_name(sequence, TABLE_FUNCTION_NAMES, name);
 
-	protobuf_number(&perfetto->entry, FRAME_FUNCTION, function);
-	protobuf_number(&perfetto->entry, FRAME_MAPPING, mapping);
-	return entry_add(perfetto, sequence, TABLE_FRAMES, key, &perfetto->entry);
+	protobuf_number(&sequence->writer->entry, FRAME_FUNCTION, function);
+	protobuf_number(&sequence->writer->entry, FRAME_MAPPING, mapping);
+	return entry_add(sequence, TABLE_FRAMES, key, &sequence->writer->entry);
 }
 
 void perfetto_take_sample(struct timeline *timeline, const struct sample *sample,
@@ -52,7 +51,7 @@ void perfetto_take_sample(struct timeline *timeline, const struct sample *sample
 {
 	struct perfetto *perfetto = perfetto_of(timeline);
 	const struct task *task = sample->task;
-	struct sequence *sequence = sequence_of(perfetto, task->machine);
+	struct sequence *sequence = sequence_of(&perfetto->writer, task->machine->index);
 	unsigned int first = sample_first_frame(timeline->format.model, sample, stack);
 	struct buf *out = timeline->format.out;
 
@@ -66,14 +65,14 @@ void perfetto_take_sample(struct timeline *timeline, const struct sample *sample
 		for (unsigned int i = stack->count; i > first; i--)
 			protobuf_number(&perfetto->frames, CALLSTACK_FRAMES,
 					frame_number(perfetto, sequence, stack, i - 1));
-		number = entry_add(perfetto, sequence, TABLE_CALLSTACKS, key, &perfetto->frames);
+		number = entry_add(sequence, TABLE_CALLSTACKS, key, &perfetto->frames);
 	}
 	timeline_show(timeline, task);
 
 	size_t packet = packet_open(out, sequence);
 
 	packet_add_time(out, sequence, sample->ts);
-	packet_add_entries(out, perfetto);
+	packet_add_entries(sequence->writer);
 
 	size_t fields = protobuf_open(out, PACKET_PERF_SAMPLE);
 

@@ -27,10 +27,12 @@ class Decoder {
 	isWhole = false;
 	times = new Column(new Uint8Array(0));
 	operations = this.times;
+	textNumbers = this.times;
 
 	/** @param {Column[]} columns */
-	read([texts, times, operations]) {
+	read([texts, textNumbers, times, operations]) {
 		this.trace.texts.read(texts);
+		this.textNumbers = textNumbers;
 		this.times = times;
 		this.operations = operations;
 		while (operations.hasMore) this.readOperation(String.fromCharCode(operations.number()));
@@ -76,7 +78,7 @@ class Decoder {
 	}
 
 	text() {
-		return this.operations.number() || ++this.textCount;
+		return this.textNumbers.number() || ++this.textCount;
 	}
 
 	string() {
@@ -188,13 +190,13 @@ class Decoder {
 }
 
 /**
- * @param {Packed[]} columns three for each block; it is left empty
+ * @param {Packed[]} columns four for each block; it is left empty
  * @param {(share: number) => void} progress
  */
 export async function decode(columns, progress = () => {}) {
 	const decoder = new Decoder();
 	for (const all = columns.length; columns.length; progress(1 - columns.length / all))
-		decoder.read(await Promise.all(columns.splice(0, 3).map(unpack)));
+		decoder.read(await Promise.all(columns.splice(0, 4).map(unpack)));
 	if (!decoder.isWhole) throw new Error("its end is missing");
 	decoder.trace.settle();
 	return decoder.trace;
