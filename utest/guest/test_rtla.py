@@ -21,6 +21,11 @@ def test_rtla_finds_the_same_figures_and_the_same_culprit():
             trace-cmd record -p timerlat -e osnoise >said & recorder=$!
             wait_for grep -q Ctrl said
             rtla timerlat top -q -k -p 20000 -T 30000 -P f:95 >theirs & rtla=$!
+            # It sets the threshold long before it traces, and a hog in between would stop only us.
+            for instance in $T/instances/timerlat_{top,aa}; do
+                wait_for grep -qs timerlat $instance/current_tracer
+                wait_for grep -q 1 $instance/tracing_on
+            done
             while kill -0 $rtla 2>/dev/null; do sleep 0.5; realtime spin hog 0 98 60; done
             kill -INT $recorder; wait $recorder
             cat theirs
