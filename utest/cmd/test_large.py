@@ -105,7 +105,7 @@ def cost(*words):
 
 @pytest.mark.long
 @pytest.mark.native
-def test_a_billion_events_take_linear_time_and_memory_only_for_the_index():
+def test_a_billion_events_take_linear_time_and_little_memory():
     if shutil.disk_usage(".").free < 30 * 2**30:
         pytest.skip("needs 30 GiB of disk")
     lap, costs = mixed_trace(50_000).write(Path("lap.dat")), {}
@@ -128,5 +128,4 @@ def test_a_billion_events_take_linear_time_and_memory_only_for_the_index():
     for command, (cpu_s, megabytes) in costs[20_000].items():
         # Twice the ratio of the sizes, for a busy machine.
         assert cpu_s < 40 * costs[1000][command][0] + 1, command
-        # These chunks each list some 500 event types, which makes an index of 550 MB.
-        assert megabytes < 900, command
+        assert megabytes < 100, command

@@ -18,7 +18,8 @@
 #define DAT_MAX_PAGE_BYTES (1u << 20)
 #define DAT_MAX_CHUNK_BYTES (16u << 20)
 #define DAT_MAX_PACKED_BYTES (2 * DAT_MAX_CHUNK_BYTES)
-#define DAT_MAX_SECTION_BYTES (2048u << 20) /* the index of a billion events may take 600 MB */
+#define DAT_MAX_SECTION_BYTES (512u << 20)
+#define DAT_MAX_INDEX_BYTES (2048u << 20) /* that of a billion events may take 600 MB */
 
 /* The pages that we put in one chunk: the fastest size for every known reader. */
 #define DAT_CHUNK_BYTES (128u << 10)

@@ -120,7 +120,8 @@ struct tcmd_error *dat_emit_frames_header(uint16_t id, size_t frames_bytes, size
 					  bool big_endian, struct buf *out)
 {
 	dat_emit_section_header(id, true, 2 * sizeof(uint32_t) + frames_bytes, big_endian, out);
-	return dat_emit_packed_sizes(frames_bytes, plain_bytes, big_endian, out);
+	return dat_emit_packed_sizes(frames_bytes, plain_bytes, DAT_MAX_INDEX_BYTES, big_endian,
+				     out);
 }
 
 struct tcmd_error *dat_emit_block_section(const struct dat_block *block,

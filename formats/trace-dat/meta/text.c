@@ -234,12 +234,12 @@ struct tcmd_error *dat_text_emit(struct dat_text *text, struct dat_text_framing 
 	return buf_error(out);
 }
 
-struct tcmd_error *dat_emit_packed_sizes(size_t packed_bytes, size_t size, bool big_endian,
-					 struct buf *out)
+struct tcmd_error *dat_emit_packed_sizes(size_t packed_bytes, size_t size, uint32_t most,
+					 bool big_endian, struct buf *out)
 {
-	if (size > DAT_MAX_SECTION_BYTES)
+	if (size > most)
 		return error_new(LIMIT, "a section of %zu bytes is past the limit of %u MiB", size,
-				 DAT_MAX_SECTION_BYTES >> 20);
+				 most >> 20);
 	buf_add_uint(out, packed_bytes, 4, big_endian);
 	buf_add_uint(out, size, 4, big_endian);
 	return buf_error(out);
@@ -249,7 +249,8 @@ struct tcmd_error *dat_emit_packed(const void *data, size_t size, bool big_endia
 {
 	size_t start = out->len;
 
-	TRY(dat_emit_packed_sizes(0, size, big_endian, out) ?: dat_compress(NULL, data, size, out));
+	TRY(dat_emit_packed_sizes(0, size, DAT_MAX_SECTION_BYTES, big_endian, out) ?:
+		    dat_compress(NULL, data, size, out));
 	store_u32(out->data + start, (uint32_t)(out->len - start - 8), big_endian);
 	return NULL;
 }

@@ -44,7 +44,7 @@ struct tcmd_error *dat_text_emit_packed(struct dat_text *text, struct dat_text_f
 /* The same body, for bytes that are not worth keeping. */
 struct tcmd_error *dat_emit_packed(const void *data, size_t size, bool big_endian, struct buf *out);
 /* Only the two sizes that it begins with. */
-struct tcmd_error *dat_emit_packed_sizes(size_t packed_bytes, size_t size, bool big_endian,
-					 struct buf *out);
+struct tcmd_error *dat_emit_packed_sizes(size_t packed_bytes, size_t size, uint32_t most,
+					 bool big_endian, struct buf *out);
 
 #endif

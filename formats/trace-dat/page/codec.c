@@ -195,10 +195,10 @@ struct tcmd_error *dat_decompress(struct dat_codec *codec, enum dat_compression 
 	}
 }
 
-struct tcmd_error *dat_check_expansion(uint64_t packed_bytes, uint64_t plain_bytes)
+struct tcmd_error *dat_check_expansion_to(uint64_t packed_bytes, uint64_t plain_bytes,
+					  uint64_t most)
 {
-	if (plain_bytes > DAT_MAX_SECTION_BYTES ||
-	    plain_bytes > FREE_EXPANSION_BYTES + packed_bytes * MAX_EXPANSION)
+	if (plain_bytes > most || plain_bytes > FREE_EXPANSION_BYTES + packed_bytes * MAX_EXPANSION)
 		return error_new(CORRUPT,
 				 "%" PRIu64 " bytes claim to expand to %" PRIu64 ", past the limit",
 				 packed_bytes, plain_bytes);

@@ -40,7 +40,14 @@ struct tcmd_error *dat_decompress(struct dat_codec *codec, enum dat_compression 
 				  size_t plain_bytes);
 
 /* Refuse metadata that claims to expand past the limit, or further than real text can. */
-struct tcmd_error *dat_check_expansion(uint64_t packed_bytes, uint64_t plain_bytes);
+struct tcmd_error *dat_check_expansion_to(uint64_t packed_bytes, uint64_t plain_bytes,
+					  uint64_t most);
+
+/* The same, up to the size of a section. */
+static inline struct tcmd_error *dat_check_expansion(uint64_t packed_bytes, uint64_t plain_bytes)
+{
+	return dat_check_expansion_to(packed_bytes, plain_bytes, DAT_MAX_SECTION_BYTES);
+}
 
 uint64_t dat_sum(const void *data, size_t size);
 

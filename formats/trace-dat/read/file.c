@@ -313,13 +313,12 @@ void dat_file_close(struct dat_file *file)
 	map_deinit(&file->lost_ends);
 	vec_deinit(&file->regions);
 	vec_deinit(&file->directory);
-	buf_deinit(&file->index);
+	dat_file_free_index(file);
 	buf_deinit(&file->shelved_index);
 	vec_deinit(&file->labels);
 	dat_clock_deinit(&file->clock);
 	dat_meta_destroy(file->meta);
 	dat_meta_destroy(file->stored_meta);
-	free(file->summaries);
 	free((void *)file->info.path);
 	free(file);
 }

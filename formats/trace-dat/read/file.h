@@ -14,6 +14,7 @@
 #define TRACE_DAT_READ_FILE_H
 
 #include "trace-dat/page/chunk.h"
+#include "trace-dat/read/index_spool.h"
 
 struct dat_file;
 struct tcmd_observer;
@@ -54,7 +55,16 @@ struct dat_stream {
 	size_t chunk_count; /* at least 1 */
 	uint32_t max_plain_bytes; /* of any one chunk */
 	uint64_t plain_bytes; /* of all */
+	struct dat_index_spool *index_spool; /* its file's */
 };
+
+/* The way to go through summaries, which may be on disk. NULL without an index. */
+static inline const struct dat_summary *dat_stream_summary(const struct dat_stream *stream,
+							   size_t chunk)
+{
+	dat_index_spool_use(stream->index_spool);
+	return stream->chunks[chunk].summary;
+}
 
 struct dat_file_info {
 	const char *path;

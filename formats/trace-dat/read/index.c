@@ -42,15 +42,22 @@ static struct tcmd_error *ensure_buffer(struct dat_loader *loader, uint32_t buff
 struct tcmd_error *dat_load_entries(struct dat_loader *loader, uint64_t base)
 {
 	struct dat_file *file = loader->file;
-	struct bytes in = bytes_over(file->index.data, file->index.len, false, "the index");
+	struct dat_index_spool *spool = &file->index_spool;
+	struct bytes in =
+		bytes_over(spool->data ?: file->index.data,
+			   spool->data ? spool->bytes : file->index.len, false, "the index");
 	struct dat_packed entry;
 	uint64_t offset;
 	size_t count = 0;
 
-	for (struct bytes ahead = in; bytes_left(&ahead); count++)
+	for (struct bytes ahead = in; bytes_left(&ahead); count++) {
+		dat_index_spool_use(spool);
 		if (!next_entry(&ahead, &offset, &entry))
 			return bytes_corrupt(&ahead, "an entry is malformed");
-	file->summaries = calloc(count + 1, sizeof(*file->summaries));
+	}
+	if (spool->data)
+		TRY(dat_index_spool_add_summaries(spool, (count + 1) * sizeof(*file->summaries)));
+	file->summaries = spool->summaries ?: calloc(count + 1, sizeof(*file->summaries));
 	if (!file->summaries)
 		return error_nomem();
 	file->info.indexed = true;
@@ -62,6 +69,7 @@ struct tcmd_error *dat_load_entries(struct dat_loader *loader, uint64_t base)
 					   .sum = entry.sum,
 					   .summary = summary };
 
+		dat_index_spool_use(spool);
 		*summary = entry.summary;
 		TRY(ensure_buffer(loader, entry.buffer));
 		if (dat_file_lost_ends(file, entry.buffer, entry.cpu) & DAT_STREAM_FINISH)
@@ -78,15 +86,45 @@ struct tcmd_error *dat_load_entries(struct dat_loader *loader, uint64_t base)
 	return NULL;
 }
 
+static struct tcmd_error *find_entries(const struct dat_file *file, uint64_t offset,
+				       struct dat_stored_index *ret)
+{
+	struct dat_section section;
+	uint8_t sizes[2 * sizeof(uint32_t)];
+
+	TRY(dat_read_section_header(file, offset, &section));
+	*ret = (struct dat_stored_index){ file->fd, offset + DAT_SECTION_HEADER_BYTES,
+					  section.bytes, section.bytes,
+					  section.flags & DAT_SECTION_COMPRESSED };
+	if (ret->is_compressed) {
+		TRY(dat_pread(file, ret->offset, sizes, sizeof(sizes), "the index"));
+		ret->offset += sizeof(sizes);
+		ret->stored_bytes = load_u32(sizes, file->meta->big_endian);
+		ret->plain_bytes = load_u32(sizes + sizeof(uint32_t), file->meta->big_endian);
+	}
+	if (!dat_file_has(file, ret->offset, ret->stored_bytes))
+		return error_new(CORRUPT, "the index runs past the end of the file");
+	return dat_check_expansion_to(ret->stored_bytes, ret->plain_bytes, DAT_MAX_INDEX_BYTES);
+}
+
 struct tcmd_error *dat_load_index(struct dat_loader *loader, const struct dat_extent *extent,
 				  uint64_t base)
 {
 	struct dat_file *file = loader->file;
+	struct dat_stored_index stored;
 
 	file->index.len = 0;
-	TRY(dat_check_extent(file, extent));
-	TRY(dat_read_section(file, extent->offset, DAT_SECTION_INDEX, &file->index));
-	return dat_load_entries(loader, base);
+	dat_index_spool_deinit(&file->index_spool);
+	TRY(dat_check_extent(file, extent) ?: find_entries(file, extent->offset, &stored));
+	TRY(stored.plain_bytes > DAT_HELD_INDEX_BYTES ?
+		    dat_index_spool_create(&stored, &file->index_spool) :
+		    dat_read_section(file, extent->offset, DAT_SECTION_INDEX, &file->index));
+
+	struct tcmd_error *err = dat_load_entries(loader, base);
+
+	if (!file->summaries)
+		dat_index_spool_deinit(&file->index_spool);
+	return err;
 }
 
 struct tcmd_error *dat_load_added_index(struct dat_loader *loader)
@@ -168,9 +206,18 @@ static struct tcmd_error *emit_added_index(const struct dat_file *file, const st
 	bool big_endian = file->meta->big_endian;
 	uint8_t pointer[POINTER_BYTES];
 
-	TRY(dat_emit_section(DAT_SECTION_INDEX,
-			     file->info.storage.compression == DAT_COMPRESSION_ZSTD, entries->data,
-			     entries->len, big_endian, out));
+	if (file->info.storage.compression == DAT_COMPRESSION_ZSTD) {
+		cleanup_buf struct buf frame = {};
+
+		TRY(dat_compress(NULL, entries->data, entries->len, &frame));
+		TRY(dat_emit_frames_header(DAT_SECTION_INDEX, frame.len, entries->len, big_endian,
+					   out));
+		buf_add(out, frame.data, frame.len);
+	} else {
+		TRY(dat_emit_section(DAT_SECTION_INDEX, false, entries->data, entries->len,
+				     big_endian, out));
+	}
+	TRY(buf_error(out));
 	store_u64(pointer, offset, false);
 	store_u64(pointer + 8, out->len, false);
 	store_u64(pointer + 16, dat_sum(out->data, out->len), false);
@@ -219,6 +266,15 @@ static struct tcmd_error *index_all(struct indexer *indexer, const struct tcmd_o
 	return buf_error(&indexer->entries);
 }
 
+void dat_file_free_index(struct dat_file *file)
+{
+	if (!file->index_spool.summaries)
+		free(file->summaries);
+	file->summaries = NULL;
+	buf_deinit(&file->index);
+	dat_index_spool_deinit(&file->index_spool);
+}
+
 /* Takes over @entries, which are in the order of the streams. */
 static struct tcmd_error *adopt_entries(struct dat_file *file, struct buf *entries)
 {
@@ -231,8 +287,7 @@ static struct tcmd_error *adopt_entries(struct dat_file *file, struct buf *entri
 
 	if (!summary)
 		return error_nomem();
-	free(file->summaries);
-	buf_deinit(&file->index);
+	dat_file_free_index(file);
 	file->summaries = summary;
 	file->index = *entries;
 	file->info.indexed = true;
@@ -286,13 +341,14 @@ static struct tcmd_error *pack_entries(struct dat_file *file)
 
 struct tcmd_error *dat_file_shelve_index(struct dat_file *file)
 {
+	if (file->index_spool.data)
+		return NULL;
 	if (!file->shelved_index.len)
 		TRY(pack_entries(file));
 	vec_for_each(stream, &file->streams)
 		for (size_t i = 0; i < stream->chunk_count; i++)
 			stream->chunks[i].summary = NULL;
-	free(take_ptr(file->summaries));
-	buf_deinit(&file->index);
+	dat_file_free_index(file);
 	return NULL;
 }
 

@@ -127,17 +127,18 @@ struct tcmd_error *dat_file_read_packed(const struct dat_file *file,
 					struct dat_codec *codec, struct dat_packed **ret)
 {
 	const struct dat_chunk *chunk = &stream->chunks[index];
+	const struct dat_summary *summary = dat_stream_summary(stream, index);
 	struct dat_packed view = { stream->buffer, stream->cpu, chunk->plain_bytes,
 				   chunk->packed_bytes, chunk->sum };
 
-	if (chunk->summary && stream->compression == DAT_COMPRESSION_ZSTD) {
+	if (summary && stream->compression == DAT_COMPRESSION_ZSTD) {
 		codec->packed.len = 0;
 
 		void *data = buf_reserve(&codec->packed, chunk->packed_bytes);
 
 		TRY(locate(file, stream, index, fetch(file, chunk, data)));
 		view.data = data;
-		view.summary = *chunk->summary;
+		view.summary = *summary;
 		return dat_packed_copy(&view, ret);
 	}
 
@@ -146,8 +147,8 @@ struct tcmd_error *dat_file_read_packed(const struct dat_file *file,
 	TRY(dat_file_read(file, stream, index, codec, (void *)pages.data));
 	if (!dat_summarise(codec, &pages, &view.summary))
 		return dat_file_page_error(file, stream, index);
-	if (chunk->summary)
-		view.summary = *chunk->summary;
+	if (summary)
+		view.summary = *summary;
 	if (stream->compression != DAT_COMPRESSION_ZSTD) {
 		codec->packed.len = 0;
 		TRY(dat_compress(codec, pages.data, pages.size, &codec->packed));

@@ -23,6 +23,7 @@ static struct dat_stream *add_stream(struct dat_loader *loader, uint32_t buffer,
 {
 	struct dat_file *file = loader->file;
 	struct dat_stream stream = { .buffer = buffer,
+				     .index_spool = &loader->file->index_spool,
 				     .cpu = cpu,
 				     .format = dat_meta_page_format(file->meta, buffer),
 				     .compression = loader->buffer_compressed[buffer] ?

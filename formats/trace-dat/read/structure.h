@@ -44,6 +44,7 @@ struct dat_file {
 	dat_extents directory;
 
 	struct buf index; /* the entries, which the summaries point into */
+	struct dat_index_spool index_spool; /* in place of that */
 	struct dat_summary *summaries;
 	struct buf shelved_index; /* the entries in the streams' order, compressed */
 	size_t shelved_bytes; /* what those expand to */
@@ -59,6 +60,9 @@ struct tcmd_error *dat_file_open_log(int fd, const char *name, struct dat_file *
 /* The whole summary of @chunk, which may borrow from @scratch. */
 struct tcmd_error *dat_read_summary(const struct dat_file *file, const struct dat_chunk *chunk,
 				    struct buf *scratch, struct dat_summary *ret);
+
+/* The chunks still point to their summaries. */
+void dat_file_free_index(struct dat_file *file);
 
 /* The messages of these calls do not name the file. */
 struct tcmd_error *dat_pread(const struct dat_file *file, uint64_t offset, void *data, size_t bytes,

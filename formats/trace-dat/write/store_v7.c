@@ -12,7 +12,7 @@
 #define MAPPABLE_BYTES 4096
 #define INDEX_FRAME_BYTES (1 * MIB)
 /* Past this an entry goes without its task names, so that the section fits. */
-#define INDEX_NAMES_BYTES (DAT_MAX_SECTION_BYTES / 2)
+#define INDEX_NAMES_BYTES (DAT_MAX_INDEX_BYTES / 2)
 
 struct store {
 	const struct dat_file *file;

@@ -75,7 +75,7 @@ static bool may_skip(const struct stream *stream, struct chunk_queue *queue, siz
 {
 	const struct dat_chunk *chunk = &queue->source->chunks[index];
 
-	if (!chunk->summary || queue->reader->opts.no_index)
+	if (!dat_stream_summary(queue->source, index) || queue->reader->opts.no_index)
 		return false;
 	queue->reached_ts = MAX(queue->reached_ts, chunk->summary->max_ts);
 	return !stream_wants_chunk(stream, chunk->summary, index ? chunk[-1].summary : NULL,
@@ -236,7 +236,7 @@ static uint64_t end_key(const struct stream *stream, const struct dat_stream *so
 	uint64_t raw_ts = 0;
 
 	for (size_t i = 0; i < source->chunk_count; i++) {
-		if (!stream->start_key || !source->chunks[i].summary)
+		if (!stream->start_key || !dat_stream_summary(source, i))
 			return UINT64_MAX;
 		raw_ts = MAX(raw_ts, source->chunks[i].summary->max_ts);
 	}

@@ -22,7 +22,7 @@ static bool has_full_index(const struct tcmd_reader *reader)
 			sighting_events_create(reader->buffers[streams[i].buffer].catalog);
 
 		for (size_t j = 0; j < streams[i].chunk_count; j++) {
-			const struct dat_summary *summary = streams[i].chunks[j].summary;
+			const struct dat_summary *summary = dat_stream_summary(&streams[i], j);
 
 			if (!events || !summary->has_names ||
 			    summary_hides_sightings(events, summary))

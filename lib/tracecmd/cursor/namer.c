@@ -87,7 +87,7 @@ static struct tcmd_error *add_track(struct namer *namer, const struct dat_stream
 		return error_nomem();
 	*track = (struct namer_track){ namer, source, .last_pid = -1 };
 	for (size_t i = 0; i < source->chunk_count && !track->offers; i++) {
-		if (must_read(namer, source->chunks[i].summary) &&
+		if (must_read(namer, dat_stream_summary(source, i)) &&
 		    (!(track->kept = calloc(source->chunk_count, sizeof(*track->kept))) ||
 		     !(track->offers = calloc(source->chunk_count, sizeof(*track->offers)))))
 			return error_nomem();
@@ -187,7 +187,7 @@ struct namer_track *namer_track_of(const struct namer *namer, const struct dat_s
 static bool lacks_sightings(const struct namer_track *track, size_t chunk)
 {
 	return track->offers && !atomic_load(&track->offers[chunk]) &&
-	       must_read(track->namer, track->source->chunks[chunk].summary);
+	       must_read(track->namer, dat_stream_summary(track->source, chunk));
 }
 
 static void note_error(struct namer *namer, struct tcmd_error *err)
@@ -295,7 +295,7 @@ static void read_ahead(struct namer_track *track)
 
 static void open_next_chunk(struct namer_track *track)
 {
-	const struct dat_summary *summary = track->source->chunks[track->next_chunk].summary;
+	const struct dat_summary *summary = dat_stream_summary(track->source, track->next_chunk);
 
 	if (lacks_sightings(track, track->next_chunk))
 		read_ahead(track);

@@ -42,7 +42,8 @@ static struct tcmd_error *count_in_stream(struct tcmd_reader *reader,
 	for (size_t i = 0; i < stream->chunk_count; i++) {
 		const struct dat_chunk *chunk = &stream->chunks[i];
 
-		if (chunk->summary && corrected(reader, stream, chunk->summary->max_ts) < ts) {
+		if (dat_stream_summary(stream, i) &&
+		    corrected(reader, stream, chunk->summary->max_ts) < ts) {
 			*count += chunk->summary->records;
 			continue;
 		}
@@ -109,7 +110,7 @@ static bool list_pieces(struct tcmd_reader *const *readers, size_t reader_count,
 			for (size_t i = 0; i < stream->chunk_count; i++) {
 				const struct dat_chunk *chunk = &stream->chunks[i];
 
-				if (chunk->summary->records)
+				if (dat_stream_summary(stream, i)->records)
 					ret->all.items[ret->all.count++] = (struct piece){
 						corrected(*reader, stream, chunk->summary->min_ts),
 						chunk->plain_bytes, chunk->summary->records

@@ -198,7 +198,7 @@ static struct tcmd_error *search_events(const void *context, struct identities *
 			continue;
 		for (size_t i = 0; i < stream->chunk_count; i++) {
 			if (reader->opts.no_index ||
-			    may_have_clues(&search, stream->chunks[i].summary))
+			    may_have_clues(&search, dat_stream_summary(stream, i)))
 				TRY(search_chunk(&search, reader, stream, i));
 		}
 	}

@@ -83,7 +83,7 @@ struct tcmd_error *carried_names_learn(struct carried_names *carried,
 				       const struct dat_clock *clock)
 {
 	for (size_t i = 0; i < stream->chunk_count; i++) {
-		struct bytes in = names_of(stream->chunks[i].summary);
+		struct bytes in = names_of(dat_stream_summary(stream, i));
 
 		for (struct name_entry entry = {}; names_next(&in, &entry);) {
 			struct carried_name name = {

@@ -3,7 +3,7 @@
 
 static const struct dat_summary *summary_of(const struct cpu_copier *copier, size_t chunk)
 {
-	return copier->stream->chunks[chunk].summary;
+	return dat_stream_summary(copier->stream, chunk);
 }
 
 static void enter_chunk(struct cpu_copier *copier, size_t chunk)

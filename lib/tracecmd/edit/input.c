@@ -14,7 +14,7 @@ static bool has_names(const struct dat_file *file)
 
 	for (size_t i = 0; i < count; i++)
 		for (size_t j = 0; j < streams[i].chunk_count; j++)
-			if (!streams[i].chunks[j].summary ||
+			if (!dat_stream_summary(&streams[i], j) ||
 			    !streams[i].chunks[j].summary->has_names)
 				return false;
 	return true;
@@ -123,6 +123,6 @@ uint64_t edit_count_records(const struct dat_stream *stream)
 	uint64_t records = 0;
 
 	for (size_t i = 0; i < stream->chunk_count; i++)
-		records += stream->chunks[i].summary->records;
+		records += dat_stream_summary(stream, i)->records;
 	return records;
 }

@@ -95,7 +95,7 @@ struct tcmd_error *losses_read(const struct dat_file *file, const struct dat_str
 	for (size_t i = 0; i < stream->chunk_count; i++) {
 		const struct dat_chunk *chunk = &stream->chunks[i];
 
-		if (!chunk->summary->loss_marks)
+		if (!dat_stream_summary(stream, i)->loss_marks)
 			continue;
 
 		char *data = buf_reserve(&pages, chunk->plain_bytes);

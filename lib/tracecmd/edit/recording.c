@@ -123,7 +123,7 @@ static bool measure(struct recording *recording, const struct dat_file *file)
 
 	vec_for_each(stream, &file->streams) {
 		for (size_t i = 0; i < stream->chunk_count; i++) {
-			const struct dat_summary *summary = stream->chunks[i].summary;
+			const struct dat_summary *summary = dat_stream_summary(stream, i);
 			uint64_t first =
 				dat_clock_correct(&file->clock, stream->cpu, summary->min_ts);
 			uint64_t last =

@@ -43,7 +43,7 @@ static uint64_t expect_events(struct redaction *redaction)
 	for (const struct dat_stream *stream = streams; count--; stream++) {
 		records += edit_count_records(stream);
 		for (size_t i = 0; i < stream->chunk_count; i++) {
-			const struct dat_summary *summary = stream->chunks[i].summary;
+			const struct dat_summary *summary = dat_stream_summary(stream, i);
 
 			for (uint32_t id = 0; id < summary->id_count; id++)
 				redactor_expect_event(redaction->redactor,

@@ -105,7 +105,7 @@ static bool summaries_agree(const struct dat_summary *a, const struct dat_summar
 /* Whether the index shows that chunks before @index went missing with the file's damage. */
 static bool follows_hole(const struct survey *survey, const struct dat_stream *stream, size_t index)
 {
-	const struct dat_summary *summary = stream->chunks[index].summary;
+	const struct dat_summary *summary = dat_stream_summary(stream, index);
 
 	if (!index || !summary || !dat_file_damage(survey->file, 0))
 		return false;
@@ -118,7 +118,7 @@ static bool follows_hole(const struct survey *survey, const struct dat_stream *s
 static struct tcmd_error *save_pages(struct survey *survey, const struct dat_stream *stream,
 				     size_t index, const struct dat_pages *pages)
 {
-	const struct dat_summary *summary = stream->chunks[index].summary;
+	const struct dat_summary *summary = dat_stream_summary(stream, index);
 	struct ordinal_reader ordinals;
 
 	if (!summary)

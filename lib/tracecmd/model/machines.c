@@ -163,7 +163,7 @@ static bool measure(struct source *source, const struct dat_stream *stream, stru
 {
 	*ret = (struct stretch){ source, stream };
 	for (size_t i = 0; i < stream->chunk_count; i++) {
-		const struct dat_summary *summary = stream->chunks[i].summary;
+		const struct dat_summary *summary = dat_stream_summary(stream, i);
 
 		if (!summary)
 			return false;
@@ -190,7 +190,7 @@ static uint64_t latest_time_of(const struct stretch *stretch)
 	uint64_t raw_ts = 0;
 
 	for (size_t i = 0; i < stretch->stream->chunk_count; i++)
-		raw_ts = MAX(raw_ts, stretch->stream->chunks[i].summary->max_ts);
+		raw_ts = MAX(raw_ts, dat_stream_summary(stretch->stream, i)->max_ts);
 	return reader_correct_ts(stretch->source->buffer, stretch->stream->cpu, raw_ts);
 }
 
