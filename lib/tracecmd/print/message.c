@@ -9,8 +9,6 @@
 #include "event/symbols.h"
 #include "print/print.h"
 
-#define COMMON_BYTES 8
-
 void message_decoder_deinit(struct message_decoder *decoder)
 {
 	vec_for_each(printer, &decoder->printers) {
@@ -76,22 +74,14 @@ struct field_span message_body(struct message_decoder *decoder, const struct tcm
 bool message_needs_only_fields(struct message_decoder *decoder, const struct tcmd_event *event)
 {
 	const struct message_printer *printer = printer_for(decoder, event->catalog);
-	const struct event_layout *layout = event_layout(event);
 
-	for (unsigned int i = layout->common_count; i < layout->field_count; i++) {
-		if (layout->fields[i].offset < COMMON_BYTES)
-			return false;
-	}
-	/* A format has two names for the common fields. */
-	return printer && event->role != EVENT_ROLE_FUNC_REPEATS &&
-	       !strstr(layout->print_format, "common_") && !strstr(layout->print_format, "ent.") &&
-	       print_set_role(printer->set, event) != PRINT_ROLE_ORDERED;
+	return printer && print_set_needs_only_fields(printer->set, event);
 }
 
 uint64_t message_key(const struct tcmd_record *record, uint32_t event_number)
 {
 	uint64_t era = symbols_era(catalog_symbols(record->event->catalog), record->raw_ts);
-	size_t skipped = MIN(record->size, COMMON_BYTES);
+	size_t skipped = MIN(record->size, PRINT_COMMON_BYTES);
 
 	return XXH3_64bits((const char *)record->data + skipped, record->size - skipped) +
 	       era * 0xbf58476d1ce4e5b9ULL + event_number * 0x9e3779b97f4a7c15ULL;

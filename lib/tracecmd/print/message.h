@@ -35,7 +35,7 @@ struct field_span message_decode(struct message_decoder *decoder, const struct t
 /* Likewise the body of any event's line, as a report prints it. */
 struct field_span message_body(struct message_decoder *decoder, const struct tcmd_record *record);
 
-/* Whether the bodies of @event owe nothing to a record's task, CPU or time, or to a plug-in. */
+/* See print_set_needs_only_fields(). */
 bool message_needs_only_fields(struct message_decoder *decoder, const struct tcmd_event *event);
 
 /*

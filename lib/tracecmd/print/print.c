@@ -37,6 +37,7 @@ struct print_set {
 struct print_worker {
 	struct print_set *set;
 	struct print_run run;
+	bool used_time;
 	struct text_cache_entry cache[]; /* none if it uses a sibling's */
 };
 
@@ -269,6 +270,21 @@ enum print_role print_set_role(struct print_set *set, const struct tcmd_event *e
 	return find_event_printer(set, event)->role;
 }
 
+bool print_set_needs_only_fields(struct print_set *set, const struct tcmd_event *event)
+{
+	const struct event_layout *layout = event_layout(event);
+
+	for (unsigned int i = layout->common_count; i < layout->field_count; i++) {
+		if (layout->fields[i].offset < PRINT_COMMON_BYTES)
+			return false;
+	}
+	/* A format has two names for the common fields, and a guest is found by the pid. */
+	return event->role != EVENT_ROLE_FUNC_REPEATS && !strstr(layout->print_format, "common_") &&
+	       !strstr(layout->print_format, "ent.") &&
+	       !(set->guests.count && str_has_prefix(event->system, "kvm")) &&
+	       print_set_role(set, event) != PRINT_ROLE_ORDERED;
+}
+
 bool print_set_had_threshold(const struct print_set *set)
 {
 	return facts_setting(set->facts, FACT_TRACING_THRESH);
@@ -295,6 +311,7 @@ struct tcmd_error *print_worker_create(struct print_set *set, struct print_worke
 		.wide_printk_numbers = kernel_widens_printk_numbers(set->catalog),
 		.settings = set->settings,
 		.cache = sibling ? sibling->run.cache : worker->cache,
+		.used_time = &worker->used_time,
 		.guests = &set->guests,
 	};
 	*ret = worker;
@@ -334,6 +351,13 @@ static void add_errno_name(const struct tcmd_field *result, const struct print_i
 
 	if (name)
 		buf_printf(out, " (%s)", name);
+}
+
+bool print_timeless_body(struct print_worker *worker, const struct print_input *in, struct buf *out)
+{
+	worker->used_time = false;
+	print_body(worker, in, out);
+	return !worker->used_time;
 }
 
 void print_body(struct print_worker *worker, const struct print_input *in, struct buf *out)

@@ -70,6 +70,15 @@ enum print_role {
 /* Thread-safe but not cheap: ask once per event. */
 enum print_role print_set_role(struct print_set *set, const struct tcmd_event *event);
 
+/* The type, flags and pid that every record starts with. */
+#define PRINT_COMMON_BYTES 8
+
+/*
+ * Whether two records of @event that are equal past those bytes have the same body, as long as the
+ * same modules are loaded. Likewise not cheap.
+ */
+bool print_set_needs_only_fields(struct print_set *set, const struct tcmd_event *event);
+
 /* Whether the recorder noted that tracing_thresh was set. */
 bool print_set_had_threshold(const struct print_set *set);
 
@@ -105,6 +114,10 @@ void print_worker_destroy(struct print_worker *worker);
  * payload, and fails only as @out does. A format that cannot be compiled prints its fields.
  */
 void print_body(struct print_worker *worker, const struct print_input *in, struct buf *out);
+
+/* The same. Return: false if it names an address that was not always in the same module. */
+bool print_timeless_body(struct print_worker *worker, const struct print_input *in,
+			 struct buf *out);
 
 /*
  * For machine output: appends the decoded text of a trace_printk record (bprint or bputs),

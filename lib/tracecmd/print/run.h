@@ -52,6 +52,7 @@ struct print_run {
 	bool wide_printk_numbers; /* see kernel_widens_printk_numbers() */
 	struct rewrite_settings settings;
 	struct text_cache_entry *cache;
+	bool *used_time; /* set when a text depends on the record's time */
 	const struct map *guests; /* by the pid of a virtual CPU's thread, the guest's catalog */
 };
 

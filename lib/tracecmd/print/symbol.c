@@ -61,7 +61,9 @@ void print_symbol(const struct print_run *run, uint64_t address, enum symbol_for
 		add_resolved(run, &symbol, address, form, out);
 	else
 		add_unresolved(address, form, out);
-	if (!symbols_depend_on_time(symbols, address))
+	if (symbols_depend_on_time(symbols, address))
+		*run->used_time = true;
+	else
 		text_cache_store(run, slot, source, address, out, start);
 }
 

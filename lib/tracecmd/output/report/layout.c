@@ -8,6 +8,7 @@
 #include "event/kernel_traits.h"
 #include "event/symbols.h"
 #include "base/digits.h"
+#include "output/report/bodies.h"
 #include "output/report/terminal.h"
 #include "output/report/wakeups.h"
 
@@ -30,6 +31,20 @@ struct task_text {
 	char text[TASK_TEXT_BYTES];
 };
 
+/* What each line of a run needs of its type of event, in one cache line. */
+struct run_event {
+	alignas(CACHE_LINE_BYTES) char label[LABEL_COPY_BYTES];
+	const struct kernel_style *kernel;
+	const struct tcmd_event *event;
+	const struct event_style *style;
+	uint16_t id;
+	uint8_t label_length; /* 0 if it does not fit */
+	bool repeats;
+	struct body_credit credit;
+};
+
+#define RUN_EVENTS 1024
+
 struct kernel_layout {
 	struct print_worker *printer;
 	bool has_lazy_flag;
@@ -39,11 +54,15 @@ struct layout {
 	const struct style *style;
 	struct tcmd_report_opts opts;
 	bool has_flags;
+	bool is_plain; /* no option adds to a line */
 	uint64_t second_start_ns; /* the second whose text is cached */
-	size_t second_length; /* 0 until there is one */
+	size_t second_length;
 	char second_text[16];
 	char thousandths[1000][4]; /* "000" to "999" */
 	struct task_text tasks[1 << TASK_CACHE_BITS];
+	struct run_event run_events[RUN_EVENTS]; /* by id */
+	struct bodies bodies;
+	void *allocation;
 	struct kernel_layout kernels[];
 };
 
@@ -143,6 +162,31 @@ static HOT char *put_thousandths(const struct layout *layout, char *at, uint32_t
 	return at + 3;
 }
 
+static __attribute__((noinline)) void start_second(struct layout *layout, uint64_t ts)
+{
+	layout->second_start_ns = ts - ts % NS_PER_S;
+	layout->second_length =
+		(size_t)sprintf(layout->second_text, " %5" PRIu64 ".", (uint64_t)(ts / NS_PER_S));
+}
+
+static HOT char *put_seconds(struct layout *layout, uint64_t ts, char *at)
+{
+	if (!layout->opts.nanoseconds)
+		ts += NS_PER_US / 2;
+	if (unlikely(ts < layout->second_start_ns || ts - layout->second_start_ns >= NS_PER_S))
+		start_second(layout, ts);
+	memcpy(at, layout->second_text, sizeof(layout->second_text));
+
+	uint32_t ns = (uint32_t)(ts - layout->second_start_ns);
+
+	at = put_thousandths(layout, at + layout->second_length, ns / 1000000);
+	at = put_thousandths(layout, at, ns / 1000 % 1000);
+	if (layout->opts.nanoseconds)
+		at = put_thousandths(layout, at, ns % 1000);
+	*at++ = ':';
+	return at;
+}
+
 static HOT char *put_time(struct layout *layout, const struct line *line, char *at)
 {
 	uint64_t ts = line->record.ts;
@@ -157,24 +201,7 @@ static HOT char *put_time(struct layout *layout, const struct line *line, char *
 		*at++ = ':';
 		return at;
 	}
-	if (!layout->opts.nanoseconds)
-		ts += NS_PER_US / 2;
-	if (unlikely(ts < layout->second_start_ns || ts - layout->second_start_ns >= NS_PER_S ||
-		     !layout->second_length)) {
-		layout->second_start_ns = ts - ts % NS_PER_S;
-		layout->second_length = (size_t)sprintf(layout->second_text, " %5" PRIu64 ".",
-							(uint64_t)(ts / NS_PER_S));
-	}
-	memcpy(at, layout->second_text, sizeof(layout->second_text));
-
-	uint32_t ns = (uint32_t)(ts - layout->second_start_ns);
-
-	at = put_thousandths(layout, at + layout->second_length, ns / 1000000);
-	at = put_thousandths(layout, at, ns / 1000 % 1000);
-	if (layout->opts.nanoseconds)
-		at = put_thousandths(layout, at, ns % 1000);
-	*at++ = ':';
-	return at;
+	return put_seconds(layout, ts, at);
 }
 
 static char *put_ts_diff(const struct line *line, char *at)
@@ -324,33 +351,139 @@ static HOT void add_line(struct layout *layout, const struct line *line, struct 
 	buf_add_char(out, '\n');
 }
 
+static __attribute__((noinline)) void learn_event(struct run_event *known,
+						  const struct kernel_style *kernel, uint16_t id)
+{
+	const struct tcmd_event *event = kernel->catalog->by_id[id];
+	const struct event_style *style = kernel->events[event->index];
+
+	*known = (struct run_event){
+		.kernel = kernel,
+		.event = event,
+		.style = style,
+		.id = id,
+		.label_length =
+			style->label_length <= LABEL_COPY_BYTES ? (uint8_t)style->label_length : 0,
+		.repeats = style->repeats,
+		.credit = { BODY_MOST_CREDIT },
+	};
+	memcpy(known->label, style->label, known->label_length);
+}
+
+/* Prints a body that is not remembered. @body is where to remember it, or NULL. */
+static HOT void add_new_body(struct layout *layout, const struct line *line, struct run_event *type,
+			     const struct dat_record *record, struct body *body, uint64_t key,
+			     struct buf *out)
+{
+	struct print_input input = {
+		type->event,
+		record->data,
+		record->size,
+		line->record.cpu,
+		record->ts + line->record.ts - line->record.raw_ts,
+		record->ts,
+		.names_exit = type->style->names_exits,
+	};
+	size_t start = out->len;
+
+	if (print_timeless_body(layout->kernels[line->buffer->kernel_index].printer, &input, out) &&
+	    body && likely(!out->failed))
+		body_store(body, key, out->data + start, out->len - start);
+	type->credit.left -= body != NULL;
+	buf_add_char(out, '\n');
+}
+
+/* Nearly all of a plain report's time is spent here. @record is the first of @run to print. */
+static HOT void add_plain_run(struct layout *layout, const struct line *line, struct dat_page run,
+			      struct dat_record record, bool big_endian, struct buf *out)
+{
+	const struct kernel_style *kernel = line->buffer->kernel;
+	const uint64_t shift = line->record.ts - line->record.raw_ts;
+	char task[HEAD_BYTES];
+	const size_t task_length = (size_t)(put_task(layout, &line->record, task) - task);
+
+	run.big_endian = big_endian;
+	do {
+		uint16_t id = dat_record_event_id(&record, big_endian);
+		struct run_event *type = &layout->run_events[id % RUN_EVENTS];
+		char *at = buf_reserve(out, HEAD_BYTES + BODY_ROOM);
+
+		if (unlikely(!at))
+			return;
+		if (unlikely(type->id != id || type->kernel != kernel))
+			learn_event(type, kernel, id);
+		memcpy(at, task, TASK_TEXT_BYTES);
+		if (unlikely(task_length > TASK_TEXT_BYTES))
+			memcpy(at, task, task_length);
+		at = put_seconds(layout, record.ts + shift, at + task_length);
+		memcpy(at, type->label, LABEL_COPY_BYTES);
+		at += type->label_length;
+
+		struct body *body = NULL;
+		uint64_t key = 0;
+
+		if (type->repeats && record.size >= PRINT_COMMON_BYTES && type->label_length &&
+		    body_is_worth_a_look(&type->credit)) {
+			key = body_key(type->event, record.data, record.size);
+			body = body_place(&layout->bodies, key);
+			if (body->key == key) {
+				at = body_recall(body, &type->credit, at);
+				*at = '\n';
+				buf_commit(out, at + 1);
+				continue;
+			}
+		}
+		buf_commit(out, at);
+		if (unlikely(!type->label_length))
+			buf_add(out, type->style->label, type->style->label_length);
+		add_new_body(layout, line, type, &record, body, key, out);
+	} while (dat_page_next(&run, &record));
+}
+
 void layout_lines(struct layout *layout, struct line *line, struct buf *out)
 {
+	struct tcmd_record *record = &line->record;
 	struct dat_page run =
-		line->run_bytes ? run_open(&line->record, line->run_bytes) : (struct dat_page){};
+		line->run_bytes ? run_open(record, line->run_bytes) : (struct dat_page){};
 
+	if (likely(!line->event && layout->is_plain && line->buffer->in_seconds &&
+		   !line->buffer->prefix_length)) {
+		struct dat_record first = { record->raw_ts, record->data, record->size };
+
+		if (unlikely(line->buffer->kernel->catalog->big_endian))
+			return add_plain_run(layout, line, run, first, true, out);
+		return add_plain_run(layout, line, run, first, false, out);
+	}
 	do {
-		line->event =
-			line->event ?: line->buffer->kernel->events[line->record.event->index];
+		line->event = line->event ?: line->buffer->kernel->events[record->event->index];
 		add_line(layout, line, out);
 		line->event = NULL;
-	} while (run_next(&run, &line->record));
+	} while (run_next(&run, record));
 }
 
 DEFINE_CLEANUP(struct layout *, layout_destroy)
 
 struct tcmd_error *layout_create(const struct style *style, struct layout **ret)
 {
-	cleanup_with(layout_destroy) struct layout *layout =
-		calloc(1, sizeof(*layout) + style->kernel_count * sizeof(*layout->kernels));
+	/* Unlike aligned_alloc(), this leaves untouched what a short report never uses. */
+	char *allocation = calloc(1, sizeof(struct layout) + CACHE_LINE_BYTES +
+					     style->kernel_count * sizeof(struct kernel_layout));
 
-	if (!layout)
+	if (!allocation)
 		return error_nomem();
+
+	cleanup_with(layout_destroy) struct layout *layout =
+		(void *)(allocation + CACHE_LINE_BYTES - (uintptr_t)allocation % CACHE_LINE_BYTES);
+
+	layout->allocation = allocation;
 	layout->style = style;
 	layout->opts = *style->opts;
 	for (unsigned int i = 0; i < ARRAY_SIZE(layout->thousandths); i++)
 		snprintf(layout->thousandths[i], sizeof(*layout->thousandths), "%03u", i);
 	layout->has_flags = layout->opts.latency_layout || layout->opts.flags_column;
+	layout->is_plain = !layout->has_flags && !layout->opts.ts_diff && !layout->opts.terminal &&
+			   !layout->opts.colour;
+	start_second(layout, 0);
 	for (size_t i = 0; i < style->kernel_count; i++) {
 		TRY(print_worker_create(style->kernels[i].printers, layout->kernels[0].printer,
 					&layout->kernels[i].printer));
@@ -365,5 +498,5 @@ void layout_destroy(struct layout *layout)
 {
 	for (size_t i = 0; layout && i < layout->style->kernel_count; i++)
 		print_worker_destroy(layout->kernels[i].printer);
-	free(layout);
+	free(layout ? layout->allocation : NULL);
 }

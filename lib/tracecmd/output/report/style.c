@@ -73,6 +73,7 @@ struct event_style *style_make_event(const struct style *style, const struct ker
 	made->role = find_role(made, event, print_role, style->opts);
 	made->names_exits = event->role == EVENT_ROLE_GRAPH_EXIT && lacks_entries(style, kernel);
 	made->ordered = print_role == PRINT_ROLE_ORDERED;
+	made->repeats = print_set_needs_only_fields(kernel->printers, event);
 	made->multiline = event->role == EVENT_ROLE_KERNEL_STACK ||
 			  event->role == EVENT_ROLE_USER_STACK ||
 			  strstr(event_layout(event)->print_format, "\\n");

@@ -30,6 +30,7 @@ struct event_style {
 	const struct tcmd_field *exit_func;
 	const struct tcmd_field *extra_flags[2]; /* further digits of the flags column, or NULL */
 	bool ordered; /* its body must be printed in order, on the reporting thread */
+	bool repeats; /* see print_set_needs_only_fields() */
 	bool names_exits; /* it is the exit of function_graph, and the trace has no entries */
 	bool multiline; /* newlines in its body are layout, not data */
 	size_t label_length;
