@@ -4,6 +4,7 @@
 
 #include "cursor/chunks.h"
 #include "cursor/feed.h"
+#include "cursor/run.h"
 #include "private/cursor.h"
 
 #define NO_DEADLINE UINT64_MAX
@@ -68,6 +69,7 @@ static bool refill(struct tcmd_cursor *cursor, uint64_t deadline_ns)
 
 static inline __attribute__((always_inline)) void release_current(struct tcmd_cursor *cursor)
 {
+	cursor->run_end_ts = 0;
 	if (likely(cursor->current)) {
 		size_t index = merge_winner(&cursor->merge).stream;
 
@@ -199,6 +201,7 @@ static inline __attribute__((always_inline)) const struct tcmd_record *next_merg
 		decode_event(cursor, stream);
 		if (likely(stream->chosen && stream_head_is_due(stream))) {
 			check_name(cursor, stream);
+			run_begin(cursor, stream);
 			return &stream->head;
 		}
 	}
@@ -224,7 +227,8 @@ static const struct tcmd_record *next_staged(struct tcmd_cursor *cursor, uint64_
 	return NULL;
 }
 
-static const struct tcmd_record *fetch(struct tcmd_cursor *cursor, uint64_t deadline_ns)
+static __attribute__((noinline)) const struct tcmd_record *fetch(struct tcmd_cursor *cursor,
+								 uint64_t deadline_ns)
 {
 	for (;;) {
 		const struct tcmd_record *record = unlikely(cursor->stage.push) ?
@@ -244,9 +248,20 @@ static const struct tcmd_record *fetch(struct tcmd_cursor *cursor, uint64_t dead
 	}
 }
 
+static inline bool yields_runs(const struct tcmd_cursor *cursor)
+{
+	return !cursor->stage.push && (!cursor->selection.filters || cursor->is_wide) &&
+	       !cursor->errors.failure &&
+	       !atomic_load_explicit(&cursor->stopped, memory_order_relaxed);
+}
+
 const struct tcmd_record *tcmd_cursor_next(struct tcmd_cursor *cursor)
 {
-	return unlikely(cursor->held) ? take_ptr(cursor->held) : fetch(cursor, NO_DEADLINE);
+	if (unlikely(cursor->held))
+		return take_ptr(cursor->held);
+	if (cursor->run_end_ts && yields_runs(cursor) && run_step(cursor))
+		return &cursor->current->head;
+	return fetch(cursor, NO_DEADLINE);
 }
 
 bool tcmd_cursor_wait(struct tcmd_cursor *cursor, unsigned int timeout_ms)
@@ -338,6 +353,7 @@ struct tcmd_error *tcmd_cursor_seek(struct tcmd_cursor *cursor, uint64_t ts)
 	bool forward = cursor->started && ts > cursor->last_key && ts >= cursor->selection.from_ts;
 
 	cursor->selection.from_ts = ts;
+	cursor->run_end_ts = 0;
 	selection_forget_passes(&cursor->selection);
 	for (size_t i = 0; i < cursor->stream_count; i++) {
 		cursor->streams[i].picky = true;

@@ -27,7 +27,8 @@ struct tcmd_cursor {
 	bool drained; /* the merge has ended */
 	bool stage_finished;
 	uint64_t last_key;
-	unsigned int empty_runs; /* see cursor/run.h */
+	uint64_t run_end_ts; /* raw: the current record's run stops before it; see cursor/run.h */
+	unsigned int empty_runs;
 	uint64_t named_ts; /* raw: the time of the last event that was named */
 
 	struct tcmd_reader **readers;

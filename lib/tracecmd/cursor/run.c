@@ -52,16 +52,12 @@ __attribute__((flatten)) uint32_t cursor_pass_run(struct tcmd_cursor *cursor)
 	scope->traits[head->event_id] |= TRAIT_IN_RUNS;
 	if (++cursor->empty_runs > MAX_EMPTY_RUNS && cursor->empty_runs % MAX_EMPTY_RUNS)
 		return 0;
-	/* Where the clock has stepped back, or a name may yet be learnt, each record is looked at. */
-	if (unlikely(stream->picky || head->ts != stream->key || head->raw_ts != stream->raw_key ||
-		     head->raw_ts >= stream->owner.until_ts ||
-		     stream->table_name == &tasks_unknown || dat_clock_scales(stream->clock)))
+	if (unlikely(stream->picky || !cursor->run_end_ts))
 		return 0;
 
-	uint64_t last_key = MIN(merge_winner_limit(&cursor->merge), cursor->limit);
-	uint64_t last_raw_ts =
-		head->raw_ts + MIN(last_key - head->ts, stream->owner.until_ts - 1 - head->raw_ts);
+	uint64_t last_raw_ts = cursor->run_end_ts - 1;
 
+	cursor->run_end_ts = 0;
 	if (stream->page.big_endian)
 		pass_records(stream, last_raw_ts, true);
 	else

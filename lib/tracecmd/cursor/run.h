@@ -9,6 +9,58 @@
 
 #include "cursor/cursor.h"
 
+/* Sets run_end_ts for the current record, an event that has just been named. */
+static inline void run_begin(struct tcmd_cursor *cursor, const struct stream *stream)
+{
+	const struct tcmd_record *head = &stream->head;
+
+	/* Where the clock has stepped back, or a name may yet be learnt, each record is looked at. */
+	if (unlikely(head->ts != stream->key || head->raw_ts != stream->raw_key ||
+		     head->raw_ts >= stream->owner.until_ts ||
+		     stream->table_name == &tasks_unknown || dat_clock_scales(stream->clock)))
+		return;
+
+	uint64_t last_key = MIN(merge_winner_limit(&cursor->merge), cursor->limit);
+
+	cursor->run_end_ts =
+		head->raw_ts + MIN(last_key - head->ts + 1, stream->owner.until_ts - head->raw_ts);
+}
+
+/* Moves to the next record of the run, at a fraction of the cost of the merge. Return: false at its end. */
+static inline __attribute__((always_inline)) bool run_step(struct tcmd_cursor *cursor)
+{
+	struct stream *stream = cursor->current;
+	struct tcmd_record *head = &stream->head;
+	const struct scope *scope = stream->scope;
+	struct dat_page page = stream->page;
+	struct dat_record record;
+
+	if (stream->picky || !dat_page_next(&page, &record) || record.ts < head->raw_ts ||
+	    record.ts >= cursor->run_end_ts || record.size < 8 ||
+	    dat_record_pid(&record, page.big_endian) != head->pid)
+		return false;
+
+	uint16_t id = dat_record_event_id(&record, page.big_endian);
+	unsigned int traits = scope_traits(scope, id);
+
+	if (unlikely(!(traits & TRAIT_USUAL_START)))
+		return false;
+	__builtin_prefetch(page.next + 3 * CACHE_LINE_BYTES);
+	stream->page.next = page.next;
+	cursor->last_key = stream->key = head->ts += record.ts - head->raw_ts;
+	cursor->named_ts = stream->raw_key = stream->page.ts = head->raw_ts = record.ts;
+	head->ordinal = stream->ordinal++;
+	head->lost = 0;
+	head->data = record.data;
+	head->size = record.size;
+	head->event_id = id;
+	head->event = scope->catalog->by_id[id];
+	head->flags = record.data[2];
+	if (traits & TRAIT_TEACHES)
+		tasks_learn_record(scope->tasks, head->event, record.data, record.size);
+	return true;
+}
+
 /* Whether every record that leaves the merge is yielded, as it stands. */
 bool cursor_has_runs(const struct tcmd_cursor *cursor);
 

@@ -6,6 +6,7 @@
 
 static void set_streams(struct tcmd_cursor *cursor)
 {
+	cursor->run_end_ts = 0;
 	for (size_t i = 0; i < cursor->stream_count; i++) {
 		struct stream *stream = &cursor->streams[i];
 		const struct selected_buffer *selected =

@@ -142,7 +142,11 @@ static void join_stacks(struct model *model)
 	if (model->event.role == EVENT_ROLE_KERNEL_STACK ||
 	    model->event.role == EVENT_ROLE_USER_STACK)
 		return stacks_take(model);
-	if (model->stream->owner_levels >> level)
+	/* Nearly always, the event before was of this level and had no stack. */
+	if (likely(model->stream->owner_levels >> level == 1 && !model->owner->stack &&
+		   !model->opts.tags))
+		*model->owner = (struct stack_owner){};
+	else if (model->stream->owner_levels >> level)
 		stacks_settle(model, model->stream, level);
 	/* Where stacks are not kept, only a tag needs an owner. */
 	if (model->opts.stacks)

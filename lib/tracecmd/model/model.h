@@ -131,6 +131,11 @@ struct tcmd_error *model_error(const struct model *model);
  */
 bool model_tag_event(struct model *model, void *tag);
 
+#define MODEL_TAG_BYTES 24
+
+/* The same, with a tag of that size that the model keeps and the caller fills in. NULL if it can have none. */
+void *model_make_tag(struct model *model);
+
 /*
  * For a client that times something of its own, from the current event on, in context @level of
  * its task. loses_sight is called, once, when a gap would cut a span that began here.

@@ -149,6 +149,8 @@ struct cpu_stream {
 	uint32_t planned_gaps; /* that are in force */
 	struct gap loss;
 	struct stack_owner owners[CONTEXT_LEVELS];
+	uint64_t tags[CONTEXT_LEVELS]
+		     [MODEL_TAG_BYTES / sizeof(uint64_t)]; /* see model_make_tag() */
 };
 
 struct machine_buffer {

@@ -1,15 +1,15 @@
 // SPDX-License-Identifier: MIT
 #include "model/samples.h"
 
-struct sample *sample_slot(struct map *slots, struct arena *arena, const struct model_event *event)
+_Static_assert(sizeof(struct sample) <= MODEL_TAG_BYTES, "a sample is a tag");
+
+void sample_await(struct model *model, const struct model_event *event)
 {
-	const struct tcmd_record *record = event->record;
-	struct sample *sample = tag_slot(slots, arena, event, sizeof(*sample));
+	struct sample *sample = model_make_tag(model);
 
 	if (sample)
-		*sample = (struct sample){ event->task, record->ts, record->cpu,
+		*sample = (struct sample){ event->task, event->record->ts, event->record->cpu,
 					   event_is_timer(event), event_is_sampler(event) };
-	return sample;
 }
 
 static bool is_interrupt_entry(const char *function)

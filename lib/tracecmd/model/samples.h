@@ -3,8 +3,6 @@
 #ifndef MODEL_SAMPLES_H
 #define MODEL_SAMPLES_H
 
-#include "base/arena.h"
-#include "base/map.h"
 #include "event/event.h"
 #include "model/model.h"
 
@@ -33,24 +31,8 @@ static inline bool event_is_sampler(const struct model_event *event)
 	       (type && *type->name == 'p' && str_equal(type->name, "profile"));
 }
 
-/*
- * Room for a tag for model_tag_event(), which is @event's until the next of the same buffer, CPU and
- * context level. It is kept in @slots and @arena. NULL without memory.
- */
-static inline void *tag_slot(struct map *slots, struct arena *arena,
-			     const struct model_event *event, size_t bytes)
-{
-	const struct tcmd_record *record = event->record;
-	uint64_t place = (uint64_t)record->cpu * CONTEXT_LEVELS + context_level_of(record->flags);
-	struct map_entry *entry = map_put(slots, key_mix((uintptr_t)record->buffer, place));
-
-	if (entry && !entry->ptr)
-		entry->ptr = arena_alloc(arena, bytes);
-	return entry ? entry->ptr : NULL;
-}
-
-/* Such a tag, which describes @event. */
-struct sample *sample_slot(struct map *slots, struct arena *arena, const struct model_event *event);
+/* Asks for the stack of the current event, with a struct sample as its tag. */
+void sample_await(struct model *model, const struct model_event *event);
 
 /* The index of the innermost frame that is not the sampling timer's own. */
 unsigned int sample_first_frame(struct model *model, const struct sample *sample,

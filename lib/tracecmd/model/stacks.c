@@ -127,3 +127,10 @@ bool model_tag_event(struct model *model, void *tag)
 	model->owner->tag = tag;
 	return true;
 }
+
+void *model_make_tag(struct model *model)
+{
+	void *tag = model->stream->tags[context_level_of(model->event.record->flags)];
+
+	return model_tag_event(model, tag) ? tag : NULL;
+}

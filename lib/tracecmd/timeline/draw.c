@@ -404,14 +404,6 @@ static void count_for_cpu(struct timeline *timeline, const struct model_event *e
 		   is_idle ? (int32_t)value : value);
 }
 
-static void await_sample(struct timeline *timeline, const struct model_event *event)
-{
-	struct sample *sample = sample_slot(&timeline->samples, &timeline->arena, event);
-
-	if (checked(timeline, sample))
-		model_tag_event(timeline->format.model, sample);
-}
-
 static void take_stack(void *context, void *tag, const struct stack *stack)
 {
 	struct timeline *timeline = context;
@@ -432,7 +424,7 @@ static void take_event(struct export_format *format, const struct model_event *e
 	if (!event->is_wanted)
 		return;
 	if (timeline->encoder->sample && event_is_sampler(event))
-		await_sample(timeline, event);
+		sample_await(format->model, event);
 	/* The runs and waits stand for these. */
 	if (is_in_slice || role == EVENT_ROLE_SWITCH ||
 	    (role == EVENT_ROLE_WAKING && event->machine->has_switches))

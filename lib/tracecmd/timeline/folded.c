@@ -58,7 +58,6 @@ struct folded {
 	VEC(struct node) nodes;
 	struct map children; /* by parent and name */
 	struct map calls; /* by task, and for the idle tasks by CPU */
-	struct map samples;
 	struct arena arena;
 	const struct tcmd_event *exit_event;
 	struct role_fields exit_fields;
@@ -336,11 +335,7 @@ static void take_event(struct export_format *format, const struct model_event *e
 	    event->role == EVENT_ROLE_KERNEL_STACK || event->role == EVENT_ROLE_USER_STACK ||
 	    !is_chosen(folded, event->task))
 		return;
-
-	struct sample *sample = sample_slot(&folded->samples, &folded->arena, event);
-
-	if (check(folded, sample))
-		model_tag_event(format->model, sample);
+	sample_await(format->model, event);
 }
 
 static void print_path(struct folded *folded, const struct node *node)
@@ -466,7 +461,6 @@ static void destroy(struct export_format *format)
 	vec_deinit(&folded->nodes);
 	map_deinit(&folded->children);
 	map_deinit(&folded->calls);
-	map_deinit(&folded->samples);
 	map_deinit(&folded->left_at);
 	task_choice_deinit(&folded->tasks);
 	arena_deinit(&folded->arena);

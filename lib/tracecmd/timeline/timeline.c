@@ -44,7 +44,6 @@ void timeline_deinit(struct timeline *timeline)
 	slab_deinit(&timeline->tasks);
 	map_deinit(&timeline->tracks);
 	map_deinit(&timeline->spare_lanes);
-	map_deinit(&timeline->samples);
 	map_deinit(&timeline->held);
 	arena_deinit(&timeline->arena);
 }

@@ -114,7 +114,7 @@ struct timeline {
 	struct buf name;
 	struct slab tasks; /* of struct task_tracks, by id */
 	struct map tracks; /* all others */
-	struct map spare_lanes, samples; /* see draw.c */
+	struct map spare_lanes; /* see draw.c */
 	struct map held; /* by track: slices that wait for an outer one */
 	struct arena arena;
 	uint32_t track_count;

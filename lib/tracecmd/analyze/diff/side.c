@@ -29,9 +29,7 @@ void side_deinit(struct side *side)
 	slab_deinit(&side->task_times);
 	slab_deinit(&side->task_names);
 	map_deinit(&side->event_measures);
-	map_deinit(&side->sample_slots);
 	map_deinit(&side->last_sample_ts);
-	arena_deinit(&side->arena);
 	model_destroy(side->model);
 }
 
@@ -308,12 +306,8 @@ static void take_event(struct side *side, const struct model_event *event)
 					model_intern(side->model, type->name, SIZE_MAX));
 	side->events++;
 	count_one(side, known->ptr, event->task, event->record->ts);
-	if (event_is_sampler(event)) {
-		void *tag = checked(side, sample_slot(&side->sample_slots, &side->arena, event));
-
-		if (tag)
-			model_tag_event(side->model, tag);
-	}
+	if (event_is_sampler(event))
+		sample_await(side->model, event);
 }
 
 /* With the scheduler's events, a state that no task was in is known to have taken no time. */

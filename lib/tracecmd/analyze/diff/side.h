@@ -31,8 +31,7 @@ struct side {
 	/* Only for reading it. */
 	struct task_choice tasks;
 	struct slab timelines, task_times, task_names;
-	struct map event_measures, sample_slots, last_sample_ts;
-	struct arena arena;
+	struct map event_measures, last_sample_ts;
 };
 
 /* Takes the options "tasks=" and "pair=". The cursor must outlive the side. */

@@ -5,7 +5,6 @@
 #include "analyze/analysis.h"
 #include "analyze/profile/tables.h"
 #include "cursor/cursor.h"
-#include "model/samples.h"
 #include "trace-dat/meta/options.h"
 
 #define RAISE_HOOK "irq:softirq_raise,vec/irq:softirq_entry,vec,p"
@@ -19,7 +18,6 @@ static void profile_deinit(struct profile *profile)
 	group_by_deinit(&profile->entries);
 	group_by_deinit(&profile->chains);
 	map_deinit(&profile->rules);
-	map_deinit(&profile->tags);
 	arena_deinit(&profile->arena);
 	group_by_deinit(&profile->callers.nodes);
 	slab_deinit(&profile->tallies);
@@ -202,19 +200,26 @@ static struct rule *make_rule(struct profile *profile, const struct tcmd_event *
 
 	if (is_timed(event) && event->role == EVENT_ROLE_SYSCALL_ENTRY)
 		profile->raw_syscalls = label_event(profile, event, true);
-	if (rule && label)
-		*rule = (struct rule){ label->number, label->key.style == VALUE_NAME,
+	if (rule)
+		*rule = (struct rule){ event, label ? label->number : 0,
+				       label && label->key.style == VALUE_NAME,
 				       .value = first && field_is_number(first) ? first : NULL };
 	return rule;
 }
 
-static inline struct rule *rule_of(struct profile *profile, const struct tcmd_event *event)
+static inline struct rule *rule_of(struct profile *profile, const struct tcmd_event *event,
+				   uint32_t id)
 {
+	struct rule **recent = &profile->recent_rules[id % RECENT_RULES];
+
+	if (likely(*recent && (*recent)->event == event))
+		return *recent;
+
 	struct map_entry *entry = checked(profile, map_put(&profile->rules, (uintptr_t)event));
 
-	if (entry && unlikely(!entry->ptr))
+	if (entry && !entry->ptr)
 		entry->ptr = make_rule(profile, event);
-	return entry ? entry->ptr : NULL;
+	return *recent = entry ? entry->ptr : NULL;
 }
 
 static const struct label *label_span(struct profile *profile, const struct span *span)
@@ -224,7 +229,7 @@ static const struct label *label_span(struct profile *profile, const struct span
 	if (span->kind == SPAN_SYSCALL)
 		return profile->raw_syscalls;
 
-	struct rule *rule = rule_of(profile, span->event);
+	struct rule *rule = rule_of(profile, span->event, span->event->id);
 
 	if (rule && !rule->timed && (span->kind == SPAN_PAIR || is_timed(span->event)))
 		rule->timed = label_event(profile, span->event, true);
@@ -282,24 +287,23 @@ static void take_stack(void *context, void *tag, const struct stack *stack)
 static void take_event(struct profile *profile, const struct model_event *event)
 {
 	const struct tcmd_record *record = event->record;
-	const struct rule *rule = rule_of(profile, record->event);
+	const struct rule *rule = rule_of(profile, record->event, record->event_id);
 
 	if (!rule || !rule->counted || !event->is_wanted || event->is_in_pair ||
 	    event->task->is_left_out)
 		return;
 
-	struct entry_key key = { task_owner(profile, event->task), rule->counted,
-				 record_unsigned(record, rule->value) };
-	struct entry_key *tag =
-		checked(profile, tag_slot(&profile->tags, &profile->arena, event, sizeof(*tag)));
+	uint32_t owner = task_owner(profile, event->task);
+	uint64_t value = record_unsigned(record, rule->value);
+	struct entry_key *tag = model_make_tag(profile->model);
 
-	if (!tag)
-		return;
 	if (rule->counts_names)
-		key.value = (uintptr_t)model_function_name(profile->model, record->event->catalog,
-							   key.value);
-	*tag = profile->uncounted[profile->uncounted_count++] = key;
-	model_tag_event(profile->model, tag);
+		value = (uintptr_t)model_function_name(profile->model, record->event->catalog,
+						       value);
+	if (tag)
+		*tag = (struct entry_key){ owner, rule->counted, value };
+	profile->uncounted[profile->uncounted_count++] =
+		(struct entry_key){ owner, rule->counted, value };
 	if (profile->uncounted_count == GROUP_BY_BATCH)
 		count_events(profile);
 }

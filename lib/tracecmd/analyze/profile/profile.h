@@ -80,11 +80,14 @@ struct ended_sleep {
 
 /* What to do with one type of event. */
 struct rule {
+	const struct tcmd_event *event;
 	uint32_t counted; /* the number of its label; 0 if it is not counted */
 	bool counts_names;
 	const struct label *timed; /* NULL until a span of it is timed */
 	const struct tcmd_field *value; /* what tells its counts apart */
 };
+
+#define RECENT_RULES 2048
 
 struct profile {
 	struct model *model;
@@ -94,8 +97,8 @@ struct profile {
 	struct entry_key uncounted[GROUP_BY_BATCH]; /* of the latest events */
 	size_t uncounted_count;
 	struct map rules; /* by event */
-	struct map tags;
-	struct arena arena; /* of those two */
+	struct rule *recent_rules[RECENT_RULES]; /* by id */
+	struct arena arena; /* of the rules */
 	struct slab tallies;
 	struct map sleeps; /* by task id */
 	struct slab ended_sleeps;
