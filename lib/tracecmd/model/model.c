@@ -4,6 +4,7 @@
 
 #include "cursor/cursor.h"
 #include "model/private.h"
+#include "model/samples.h"
 
 /* How far past the window a model that stops early reads on, for the last stacks. */
 #define LOOK_AHEAD_NS NS_PER_S
@@ -51,6 +52,7 @@ static struct rule *make_rule(struct model *model, const struct tcmd_event *even
 		return rule;
 	rule->event = event;
 	rule->is_in_pair = pairs_have(model, event);
+	rule->is_sampler = event_is_sampler(event);
 	rule->topics = rule->is_in_pair ? TOPIC_OF(SPAN_PAIR) : 0;
 	if (!event_role_fields(event, &rule->fields))
 		return rule;
@@ -168,6 +170,7 @@ static void take_event(struct model *model)
 	model->event.fields = &model->rule->fields;
 	model->event.role = model->rule->role;
 	model->event.is_in_pair = model->rule->is_in_pair;
+	model->event.is_sampler = model->rule->is_sampler;
 
 	bool repeats = unlikely(machine->buffers.count > 1) && is_repeat(model);
 

@@ -34,6 +34,7 @@ struct model_event {
 	bool passes; /* the cursor's filter */
 	bool is_wanted; /* the cursor would have yielded it */
 	bool is_in_pair; /* of a type that model_add_pair() named */
+	bool is_sampler; /* see model/samples.h */
 	bool is_span_edge; /* it begins or ends a span, or repeats an event that does */
 };
 

@@ -31,7 +31,7 @@ struct rule {
 	struct state_bits state_bits;
 	uint8_t birth; /* a bit for each event that shows one; else 0 */
 	bool is_followed; /* the observer needs what its role tells */
-	bool is_in_pair;
+	bool is_in_pair, is_sampler;
 	bool has_paired; /* a span that it began has been seen to end */
 };
 

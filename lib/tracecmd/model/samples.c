@@ -8,8 +8,9 @@ void sample_await(struct model *model, const struct model_event *event)
 	struct sample *sample = model_make_tag(model);
 
 	if (sample)
-		*sample = (struct sample){ event->task, event->record->ts, event->record->cpu,
-					   event_is_timer(event), event_is_sampler(event) };
+		*sample =
+			(struct sample){ event->task, event->record->ts, event->record->cpu,
+					 event_is_timer(event->record->event), event->is_sampler };
 }
 
 static bool is_interrupt_entry(const char *function)

@@ -14,21 +14,16 @@ struct sample {
 	bool is_periodic; /* see event_is_sampler() */
 };
 
-static inline bool event_is_timer(const struct model_event *event)
+static inline bool event_is_timer(const struct tcmd_event *event)
 {
-	const struct tcmd_event *type = event->record->event;
-
-	return type && type->role == EVENT_ROLE_TIMER_ENTRY &&
-	       str_equal(type->name, "hrtimer_expire_entry");
+	return event && event->role == EVENT_ROLE_TIMER_ENTRY &&
+	       str_equal(event->name, "hrtimer_expire_entry");
 }
 
 /* Whether a stack of @event shows what a timer interrupted, as the profile probe's does. */
-static inline bool event_is_sampler(const struct model_event *event)
+static inline bool event_is_sampler(const struct tcmd_event *event)
 {
-	const struct tcmd_event *type = event->record->event;
-
-	return event_is_timer(event) ||
-	       (type && *type->name == 'p' && str_equal(type->name, "profile"));
+	return event_is_timer(event) || str_equal(event->name, "profile");
 }
 
 /* Asks for the stack of the current event, with a struct sample as its tag. */

@@ -423,7 +423,7 @@ static void take_event(struct export_format *format, const struct model_event *e
 		return;
 	if (!event->is_wanted)
 		return;
-	if (timeline->encoder->sample && event_is_sampler(event))
+	if (timeline->encoder->sample && event->is_sampler)
 		sample_await(format->model, event);
 	/* The runs and waits stand for these. */
 	if (is_in_slice || role == EVENT_ROLE_SWITCH ||

@@ -306,7 +306,7 @@ static void take_event(struct side *side, const struct model_event *event)
 					model_intern(side->model, type->name, SIZE_MAX));
 	side->events++;
 	count_one(side, known->ptr, event->task, event->record->ts);
-	if (event_is_sampler(event))
+	if (event->is_sampler)
 		sample_await(side->model, event);
 }
 

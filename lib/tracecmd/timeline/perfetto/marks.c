@@ -5,7 +5,7 @@
 
 #include "timeline/perfetto/packets.h"
 
-#define BATCH_BYTES (2 * MIB)
+#define BATCH_BYTES (1 * MIB)
 
 enum {
 	EVENT_ANNOTATIONS = 4,
@@ -22,25 +22,36 @@ enum {
 	ANNOTATION_STRING = 17,
 };
 
-/* In a batch, its name follows, then its details, their text, and its records. */
-struct track_event {
-	uint64_t track, ts;
-	union {
-		int64_t value; /* of a counter */
-		uint64_t key; /* equal where the records' fields are; 0 if that says too little */
-	};
-	uint32_t machine, name_bytes, detail_count, text_bytes;
-	uint8_t type, record_count;
-};
-
-/* The annotations of some recent records. Most records repeat an earlier one's fields. */
-#define REMEMBERED_BITS 16
+/* Most marks have the name and the fields of a recent one, so their bytes are remembered in a slot. */
+#define SLOT_BITS 16
+#define SLOTS (1U << SLOT_BITS)
 #define SLOTS_AHEAD 8
 
-struct remembered {
-	uint64_t key; /* 0 if it is empty */
-	uint8_t length;
-	char bytes[CACHE_LINE_BYTES - sizeof(uint64_t) - 1];
+struct labels {
+	uint32_t length;
+	union {
+		char bytes[CACHE_LINE_BYTES - sizeof(void *)];
+		char *long_bytes; /* if they do not fit */
+	};
+};
+
+enum label_source {
+	LABELS_NONE,
+	LABELS_FOLLOW,
+	LABELS_FOLLOW_FOR_SLOT,
+	LABELS_IN_SLOT,
+};
+
+/* In a batch, a counter's value or the labels may follow. */
+struct track_event {
+	uint64_t track, ts;
+	uint32_t machine;
+	uint8_t type, labels;
+};
+
+/* The name follows, then the details, their text, and the records. */
+struct label_sizes {
+	uint32_t name_bytes, detail_count, text_bytes, record_count;
 };
 
 static uint64_t text_number(struct sequence *sequence, enum table table, const char *text,
@@ -69,48 +80,75 @@ static void annotate(struct sequence *sequence, const struct detail *details, si
 	}
 }
 
-static uint16_t slot_of(uint64_t key)
+static void encode_labels(struct mark_writer *marks, struct sequence *sequence, const char **at)
 {
-	return (uint16_t)(key >> (64 - REMEMBERED_BITS));
+	const struct label_sizes *sizes = relay_next(at, sizeof(*sizes));
+	const char *name = relay_next(at, sizes->name_bytes);
+	const struct detail *details = relay_next(at, sizes->detail_count * sizeof(*details));
+	struct detail_list *fields = &marks->details.list;
+	struct tcmd_record records[2];
+
+	protobuf_number(&marks->out, EVENT_NAME,
+			text_number(sequence, TABLE_EVENT_NAMES, name, sizes->name_bytes));
+	annotate(sequence, details, sizes->detail_count, relay_next(at, sizes->text_bytes));
+	if (!sizes->record_count)
+		return;
+	for (unsigned int i = 0; i < sizes->record_count; i++)
+		records[i] = relay_next_record(at);
+	fields->all.count = fields->text.len = 0;
+	details_add_records(&marks->details, records, sizes->record_count > 1 ? &records[1] : NULL);
+	annotate(sequence, fields->all.items, fields->all.count, fields->text.data);
 }
 
-static void add_fields(struct mark_writer *marks, struct sequence *sequence,
-		       const struct track_event *event, const char **at)
+static bool is_long(const struct labels *labels)
 {
-	struct remembered *remembered = &marks->remembered[slot_of(event->key)];
-	struct detail_list *fields = &marks->details.list;
-	struct buf *out = &marks->out;
-	struct tcmd_record records[2];
-	size_t start = out->len;
+	return labels->length > sizeof(labels->bytes);
+}
 
-	if (marks->passed_slots.count > ++marks->next_slot + SLOTS_AHEAD)
-		__builtin_prefetch(&marks->remembered[marks->passed_slots.items[marks->next_slot +
-										SLOTS_AHEAD]]);
-	for (unsigned int i = 0; i < event->record_count; i++)
-		records[i] = relay_next_record(at);
-	if (event->key && remembered->key == event->key)
-		return buf_add(out, remembered->bytes, remembered->length);
-	fields->all.count = fields->text.len = 0;
-	details_add_records(&marks->details, records, event->record_count > 1 ? &records[1] : NULL);
-	annotate(sequence, fields->all.items, fields->all.count, fields->text.data);
-	if (out->len - start <= sizeof(remembered->bytes) && !out->failed) {
-		remembered->key = event->key;
-		remembered->length = (uint8_t)(out->len - start);
-		memcpy(remembered->bytes, out->data + start, remembered->length);
-	}
+static void forget(struct labels *labels)
+{
+	if (is_long(labels))
+		free(labels->long_bytes);
+	labels->length = 0;
+}
+
+/* What has been appended to @out from @start on. */
+static void remember(struct labels *labels, struct buf *out, size_t start)
+{
+	size_t length = out->len - start;
+
+	forget(labels);
+
+	char *copy = length > sizeof(labels->bytes) ? labels->long_bytes = malloc(length) :
+						      labels->bytes;
+
+	out->failed |= !copy;
+	if (!copy || !length)
+		return;
+	memcpy(copy, out->data + start, length);
+	labels->length = (uint32_t)length;
 }
 
 static void add_labels(struct mark_writer *marks, struct sequence *sequence,
-		       const struct track_event *event, const char **at)
+		       enum label_source source, const char **at)
 {
-	const char *name = relay_next(at, event->name_bytes);
-	const struct detail *details = relay_next(at, event->detail_count * sizeof(*details));
+	const struct slot_list *slots = &marks->passed_slots;
+	size_t start = marks->out.len;
 
-	protobuf_number(&marks->out, EVENT_NAME,
-			text_number(sequence, TABLE_EVENT_NAMES, name, event->name_bytes));
-	annotate(sequence, details, event->detail_count, relay_next(at, event->text_bytes));
-	if (event->record_count)
-		add_fields(marks, sequence, event, at);
+	if (source != LABELS_IN_SLOT)
+		encode_labels(marks, sequence, at);
+	if (source == LABELS_FOLLOW)
+		return;
+
+	struct labels *labels = &marks->labels[slots->items[marks->next_slot++]];
+
+	if (marks->next_slot + SLOTS_AHEAD < slots->count)
+		__builtin_prefetch(&marks->labels[slots->items[marks->next_slot + SLOTS_AHEAD]]);
+	if (source == LABELS_IN_SLOT)
+		buf_add(&marks->out, is_long(labels) ? labels->long_bytes : labels->bytes,
+			labels->length);
+	else
+		remember(labels, &marks->out, start);
 }
 
 static void write_batch(struct relay *relay, const char *at, const char *end)
@@ -130,9 +168,10 @@ static void write_batch(struct relay *relay, const char *at, const char *end)
 		protobuf_number(out, EVENT_TRACK_UUID, event->track);
 		protobuf_number(out, EVENT_TYPE, event->type);
 		if (event->type == TYPE_COUNTER)
-			protobuf_number(out, EVENT_COUNTER_VALUE, (uint64_t)event->value);
-		else if (event->type != TYPE_END)
-			add_labels(marks, sequence, event, &at);
+			protobuf_number(out, EVENT_COUNTER_VALUE,
+					*(const uint64_t *)relay_next(&at, sizeof(uint64_t)));
+		else if (event->labels != LABELS_NONE)
+			add_labels(marks, sequence, event->labels, &at);
 		protobuf_close(out, nesting.payload);
 		packet_add_entries(&marks->writer);
 		protobuf_close(out, nesting.packet);
@@ -162,61 +201,84 @@ static void pass_batch(struct perfetto *perfetto)
 	perfetto->timeline.format.out->failed |= !relay_pass(&marks->relay);
 }
 
-/* Return: the event, which has neither labels nor a value yet; NULL without memory. */
-static struct track_event *add_event(struct relay *relay, const struct mark *mark, uint8_t type)
+static inline void add_event(struct relay *relay, const struct mark *mark, uint8_t type,
+			     enum label_source labels)
 {
 	struct track_event *event = relay_reserve(relay, sizeof(*event));
 
 	if (event)
-		*event =
-			(struct track_event){ track_uuid(&mark->track),
-					      type == TYPE_END ? mark->end_ts : mark->ts,
-					      .machine = mark->track.machine->index, .type = type };
-	return event;
+		*event = (struct track_event){ track_uuid(&mark->track),
+					       type == TYPE_END ? mark->end_ts : mark->ts,
+					       mark->track.machine->index, type, labels };
 }
 
 void perfetto_end_slice(struct timeline *timeline, const struct mark *mark)
 {
-	add_event(&perfetto_of(timeline)->marks.relay, mark, TYPE_END);
+	add_event(&perfetto_of(timeline)->marks.relay, mark, TYPE_END, LABELS_NONE);
 }
 
+/* Equal for marks with the same labels; 0 where that is not known, or not likely. */
 static uint64_t key_of(struct mark_writer *marks, const struct mark *mark)
 {
-	uint64_t first = mark->first ? relay_key(&marks->relay, mark->first) : 0;
+	if (!mark->first || mark->details->all.count)
+		return 0;
+
+	uint64_t first = relay_key(&marks->relay, mark->first);
 	uint64_t last = mark->last ? relay_key(&marks->relay, mark->last) : 1;
 
+	if (!first || !last)
+		return 0;
 	/* Each machine has its own numbers for texts. */
-	return first && last ? key_mix(first + mark->track.machine->index, last) : 0;
+	return first + (last << 1 | last >> 63) + XXH3_64bits(mark->name.data, mark->name.length) +
+	       mark->track.machine->index;
+}
+
+static enum label_source find_slot(struct mark_writer *marks, uint64_t key)
+{
+	uint16_t slot = (uint16_t)(key >> (64 - SLOT_BITS));
+
+	if (!key)
+		return LABELS_FOLLOW;
+	marks->relay.open.failed |= !vec_push(&marks->slots, slot);
+	if (marks->keys[slot] == key)
+		return LABELS_IN_SLOT;
+	marks->keys[slot] = key;
+	return LABELS_FOLLOW_FOR_SLOT;
+}
+
+static void relay_labels(struct relay *relay, const struct mark *mark)
+{
+	const struct detail_list *details = mark->details;
+	struct label_sizes *sizes = relay_reserve(relay, sizeof(*sizes));
+
+	if (sizes)
+		*sizes = (struct label_sizes){ (uint32_t)mark->name.length,
+					       (uint32_t)details->all.count,
+					       (uint32_t)details->text.len,
+					       !!mark->first + !!mark->last };
+	relay_add(relay, mark->name.data, mark->name.length);
+	relay_add(relay, details->all.items, details->all.count * sizeof(struct detail));
+	relay_add(relay, details->text.data, details->text.len);
+	if (mark->first)
+		relay_add_record(relay, mark->first);
+	if (mark->last)
+		relay_add_record(relay, mark->last);
 }
 
 void perfetto_take_mark(struct timeline *timeline, const struct mark *mark)
 {
-	struct relay *relay = &perfetto_of(timeline)->marks.relay;
-	const struct detail_list *details = mark->details;
-	uint64_t key = key_of(&perfetto_of(timeline)->marks, mark);
-	struct track_event *event = add_event(relay, mark,
-					      mark->kind == MARK_COUNTER ? TYPE_COUNTER :
-					      mark->end_ts > mark->ts	 ? TYPE_BEGIN :
-									   TYPE_INSTANT);
+	struct mark_writer *marks = &perfetto_of(timeline)->marks;
+	struct relay *relay = &marks->relay;
 
-	if (event && event->type == TYPE_COUNTER) {
-		event->value = mark->value;
-	} else if (event) {
-		event->key = key;
-		event->name_bytes = (uint32_t)mark->name.length;
-		event->detail_count = (uint32_t)details->all.count;
-		event->text_bytes = (uint32_t)details->text.len;
-		event->record_count = !!mark->first + !!mark->last;
-		relay_add(relay, mark->name.data, mark->name.length);
-		relay_add(relay, details->all.items, details->all.count * sizeof(struct detail));
-		relay_add(relay, details->text.data, details->text.len);
-		if (mark->first) {
-			relay->open.failed |=
-				!vec_push(&perfetto_of(timeline)->marks.slots, slot_of(key));
-			relay_add_record(relay, mark->first);
-		}
-		if (mark->last)
-			relay_add_record(relay, mark->last);
+	if (mark->kind == MARK_COUNTER) {
+		add_event(relay, mark, TYPE_COUNTER, LABELS_NONE);
+		relay_add(relay, &mark->value, sizeof(mark->value));
+	} else {
+		enum label_source labels = find_slot(marks, key_of(marks, mark));
+
+		add_event(relay, mark, mark->end_ts > mark->ts ? TYPE_BEGIN : TYPE_INSTANT, labels);
+		if (labels != LABELS_IN_SLOT)
+			relay_labels(relay, mark);
 	}
 	if (relay->open.len >= BATCH_BYTES)
 		pass_batch(perfetto_of(timeline));
@@ -228,10 +290,11 @@ bool perfetto_init_marks(struct perfetto *perfetto, const struct tcmd_cursor *cu
 
 	relay_init(&marks->relay, cursor, &marks->details.messages, write_batch);
 	marks->writer = (struct packet_writer){ &marks->out, &perfetto->timeline.format, true };
-	marks->remembered =
-		aligned_alloc(CACHE_LINE_BYTES, sizeof(struct remembered) << REMEMBERED_BITS);
-	return marks->remembered &&
-	       memset(marks->remembered, 0, sizeof(struct remembered) << REMEMBERED_BITS);
+	marks->keys = calloc(SLOTS, sizeof(*marks->keys));
+	marks->labels = aligned_alloc(CACHE_LINE_BYTES, SLOTS * sizeof(*marks->labels));
+	if (marks->labels)
+		memset(marks->labels, 0, SLOTS * sizeof(*marks->labels));
+	return marks->keys && marks->labels;
 }
 
 void perfetto_finish_marks(struct perfetto *perfetto)
@@ -247,7 +310,10 @@ void perfetto_destroy_marks(struct perfetto *perfetto)
 	relay_deinit(&marks->relay);
 	packet_writer_deinit(&marks->writer);
 	buf_deinit(&marks->out);
-	free(marks->remembered);
+	for (size_t i = 0; marks->labels && i < SLOTS; i++)
+		forget(&marks->labels[i]);
+	free(marks->labels);
+	free(marks->keys);
 	vec_deinit(&marks->slots);
 	vec_deinit(&marks->passed_slots);
 	details_deinit(&marks->details);

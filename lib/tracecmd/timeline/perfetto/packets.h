@@ -74,7 +74,7 @@ struct machine_events {
 	bool has_stepped;
 };
 
-/* Where the annotations of a batch are remembered, in order, for fetching them ahead. */
+/* Where a batch's marks are remembered, in order, for fetching them ahead. */
 struct slot_list {
 	uint16_t *items;
 	size_t count, cap;
@@ -84,11 +84,12 @@ struct slot_list {
 struct mark_writer {
 	struct relay relay;
 	struct slot_list slots;
+	uint64_t *keys; /* by slot: of what the worker has there, or soon will */
 	char apart[CACHE_LINE_BYTES];
 	struct packet_writer writer;
 	struct buf out;
 	struct details details;
-	struct remembered *remembered;
+	struct labels *labels; /* by slot */
 	struct slot_list passed_slots;
 	size_t next_slot;
 };
