@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 from harness import BUILD, TRACE_CMD, ours, run
-from harness.many_tasks import peak_megabytes
+from harness.many_tasks import many_tasks, peak_megabytes
 from harness.paths import PROGRAMS
 from harness.scenes import START, Scene, answer, seconds
 from harness.why import findings, path
@@ -93,6 +93,18 @@ def test_many_pieces_take_little_more_memory_than_the_whole():
     pieces = sorted(Path().glob("piece.*"))
     assert len(pieces) == 100
     assert peak_megabytes("report", *pieces) < peak_megabytes("report", whole) + 25
+
+
+@pytest.mark.native
+@pytest.mark.parametrize("compression", ["zstd", "none"])
+def test_a_large_index_stays_on_disk_where_there_is_room(compression):
+    ours("convert", "--compression", compression, "-i", many_tasks(pids=1000), "-o", "many.dat")
+    words = ["report", "--from", "+0.5s", "--to", "+0.501s", "many.dat"]
+    nowhere = {"TMPDIR": "/nonexistent"}
+    text = ours(*words).out
+    assert text.count("job-") > 1000
+    assert ours(*words, env=nowhere).out == text == ours(*words, "--no-index").out
+    assert peak_megabytes(*words) < peak_megabytes(*words, env=nowhere) - 8
 
 
 def cost(*words):

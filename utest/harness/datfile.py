@@ -136,6 +136,11 @@ class Trace:
         data = payload.encode() + b"\0" if isinstance(payload, str) else payload
         self.options.append((option_id, data))
 
+    def blob(self, tag: str, data: bytes) -> None:
+        """One of our blobs, as a version 6 file carries it."""
+        head = self.pack("H", 0x7E04) + tag.encode() + b"\0" + self.pack("Q", len(data))
+        self.option(0x7E06, head + data)
+
     def instance(self, name: str, page_size: int | None = None) -> Buffer:
         return self.buffers.setdefault(name, Buffer(page_size or self.buffers[""].page_size))
 

@@ -57,8 +57,7 @@ def encode(identities):
 def store(trace, identities):
     """Gives a datfile.Trace the blob, as a version 6 file carries it."""
     blob = identities if isinstance(identities, bytes) else encode(identities)
-    head = trace.pack("H", 0x7E04) + TAG.encode() + b"\0" + trace.pack("Q", len(blob))
-    trace.option(0x7E06, head + blob)
+    trace.blob(TAG, blob)
 
 
 def service():

@@ -22,6 +22,17 @@ static bool is_same_block(struct shared *shared, const void *other)
 	return set->big_endian == wanted->big_endian && dat_span_equal(set->packed, wanted->packed);
 }
 
+struct tcmd_error *dat_share_formats(struct dat_meta *meta, const struct dat_format *formats,
+				     size_t count)
+{
+	for (size_t i = 0; i < count; i++) {
+		if (!dat_list_reserve(&meta->formats, meta->format_count, sizeof(*formats)))
+			return error_nomem();
+		meta->formats[meta->format_count++] = dat_format_share(formats[i]);
+	}
+	return NULL;
+}
+
 struct tcmd_error *dat_format_set_recall(struct dat_meta *meta, struct dat_span packed,
 					 bool *ret_known)
 {
@@ -34,13 +45,7 @@ struct tcmd_error *dat_format_set_recall(struct dat_meta *meta, struct dat_span 
 	if (!known)
 		return NULL;
 	meta->format_set = container_of(known, struct dat_format_set, shared);
-	for (size_t i = 0; i < meta->format_set->count; i++) {
-		if (!dat_list_reserve(&meta->formats, meta->format_count, sizeof(*meta->formats)))
-			return error_nomem();
-		meta->formats[meta->format_count++] =
-			dat_format_share(meta->format_set->formats[i]);
-	}
-	return NULL;
+	return dat_share_formats(meta, meta->format_set->formats, meta->format_set->count);
 }
 
 void dat_format_set_remember(struct dat_meta *meta, struct dat_span packed, size_t first)

@@ -14,4 +14,8 @@ void dat_format_set_remember(struct dat_meta *meta, struct dat_span packed, size
 
 void dat_format_set_release(struct dat_format_set *set);
 
+/* Appends @formats to those of @meta, without copying their text. */
+struct tcmd_error *dat_share_formats(struct dat_meta *meta, const struct dat_format *formats,
+				     size_t count);
+
 #endif

@@ -70,14 +70,6 @@ void dat_meta_destroy(struct dat_meta *meta)
 	free(meta);
 }
 
-static struct tcmd_error *share_format(struct dat_meta *meta, const struct dat_format *format)
-{
-	if (!dat_list_reserve(&meta->formats, meta->format_count, sizeof(*format)))
-		return error_nomem();
-	meta->formats[meta->format_count++] = dat_format_share(*format);
-	return NULL;
-}
-
 static struct tcmd_error *share_blob(struct dat_meta *meta, const struct dat_blob *blob)
 {
 	cleanup_free char *tag = strdup(blob->tag);
@@ -97,8 +89,7 @@ static struct tcmd_error *copy_lists(const struct dat_meta *from, struct dat_met
 		TRY(dat_meta_set_buffer(to, buffer->name, buffer->clock, buffer->page_bytes, NULL));
 		to->buffers[i].latency = dat_text_share(buffer->latency);
 	}
-	for (size_t i = 0; i < from->format_count; i++)
-		TRY(share_format(to, &from->formats[i]));
+	TRY(dat_share_formats(to, from->formats, from->format_count));
 	for (size_t i = 0; i < from->option_count; i++)
 		TRY(dat_meta_add_option(to, from->options[i].id, from->options[i].data.data,
 					from->options[i].data.size));

@@ -56,7 +56,7 @@ struct tcmd_error *dat_load_entries(struct dat_loader *loader, uint64_t base)
 			return bytes_corrupt(&ahead, "an entry is malformed");
 	}
 	if (spool->data)
-		TRY(dat_index_spool_add_summaries(spool, (count + 1) * sizeof(*file->summaries)));
+		dat_index_spool_add_summaries(spool, (count + 1) * sizeof(*file->summaries));
 	file->summaries = spool->summaries ?: calloc(count + 1, sizeof(*file->summaries));
 	if (!file->summaries)
 		return error_nomem();
@@ -116,9 +116,11 @@ struct tcmd_error *dat_load_index(struct dat_loader *loader, const struct dat_ex
 	file->index.len = 0;
 	dat_index_spool_deinit(&file->index_spool);
 	TRY(dat_check_extent(file, extent) ?: find_entries(file, extent->offset, &stored));
-	TRY(stored.plain_bytes > DAT_HELD_INDEX_BYTES ?
-		    dat_index_spool_create(&stored, &file->index_spool) :
-		    dat_read_section(file, extent->offset, DAT_SECTION_INDEX, &file->index));
+	/* What cannot be spooled, for want of room or because it is damaged, is read as usual. */
+	if (stored.plain_bytes > DAT_HELD_INDEX_BYTES)
+		dat_index_spool_create(&stored, &file->index_spool);
+	if (!file->index_spool.data)
+		TRY(dat_read_section(file, extent->offset, DAT_SECTION_INDEX, &file->index));
 
 	struct tcmd_error *err = dat_load_entries(loader, base);
 

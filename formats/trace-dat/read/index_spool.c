@@ -3,6 +3,7 @@
 
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <zstd.h>
 
 #include "base/cleanup.h"
@@ -16,91 +17,89 @@
 
 DEFINE_CLEANUP(ZSTD_DCtx *, ZSTD_freeDCtx)
 
-static struct tcmd_error *wrong_size(void)
+static bool succeeds(struct tcmd_error *err)
 {
-	return error_new(CORRUPT, WHAT " does not unpack to the size that it states");
+	bool is_fine = !err;
+
+	tcmd_error_destroy(err);
+	return is_fine;
 }
 
-static struct tcmd_error *in_spool(struct tcmd_error *err)
-{
-	return error_wrap(err, "in %s, which TMPDIR changes", output_spool_folder());
-}
-
-static struct tcmd_error *write_part(int fd, const void *data, size_t bytes, uint64_t *left)
+static bool write_part(int fd, const void *data, size_t bytes, uint64_t *left)
 {
 	if (bytes > *left)
-		return wrong_size();
+		return false;
 	*left -= bytes;
-	return in_spool(io_write(fd, data, bytes, WHAT));
+	return succeeds(io_write(fd, data, bytes, WHAT));
 }
 
-static struct tcmd_error *unpack_part(ZSTD_DCtx *context, ZSTD_inBuffer in, void *scratch, int fd,
-				      uint64_t *left)
+static bool unpack_part(ZSTD_DCtx *context, ZSTD_inBuffer in, void *scratch, int fd, uint64_t *left)
 {
 	for (bool is_full = false; in.pos < in.size || is_full;) {
 		ZSTD_outBuffer out = { scratch, STEP_BYTES };
 		size_t wanted = ZSTD_decompressStream(context, &out, &in);
 
-		if (ZSTD_isError(wanted))
-			return error_new(CORRUPT, WHAT ": zstd: %s", ZSTD_getErrorName(wanted));
-		TRY(write_part(fd, scratch, out.pos, left));
+		if (ZSTD_isError(wanted) || !write_part(fd, scratch, out.pos, left))
+			return false;
 		is_full = out.pos == out.size && wanted;
 	}
-	return NULL;
+	return true;
 }
 
-static struct tcmd_error *copy(const struct dat_stored_index *stored, int fd)
+static bool copy(const struct dat_stored_index *stored, int fd)
 {
 	cleanup_with(ZSTD_freeDCtx) ZSTD_DCtx *context = ZSTD_createDCtx();
 	cleanup_free char *parts = malloc(2 * STEP_BYTES);
 	uint64_t left = stored->plain_bytes;
+	bool is_fine = context && parts;
 
-	if (!context || !parts)
-		return error_nomem();
-	for (uint64_t done = 0; done < stored->stored_bytes; done += STEP_BYTES) {
+	for (uint64_t done = 0; is_fine && done < stored->stored_bytes; done += STEP_BYTES) {
 		ZSTD_inBuffer in = { parts, (size_t)MIN(stored->stored_bytes - done, STEP_BYTES) };
 
-		TRY(io_pread(stored->fd, parts, in.size, stored->offset + done, WHAT));
-		TRY(stored->is_compressed ?
-			    unpack_part(context, in, parts + STEP_BYTES, fd, &left) :
-			    write_part(fd, parts, in.size, &left));
+		is_fine = succeeds(io_pread(stored->fd, parts, in.size, stored->offset + done,
+					    WHAT)) &&
+			  (stored->is_compressed ?
+				   unpack_part(context, in, parts + STEP_BYTES, fd, &left) :
+				   write_part(fd, parts, in.size, &left));
 	}
-	return left ? wrong_size() : NULL;
+	return is_fine && !left;
 }
 
-static struct tcmd_error *map(int fd, size_t bytes, void **ret)
+/* Its room is taken at once, as a full disk would otherwise be a signal. Return: -1 on failure. */
+static int create_file(size_t bytes)
+{
+	cleanup_close int fd = -1;
+	struct rlimit limit;
+
+	if (getrlimit(RLIMIT_FSIZE, &limit) || bytes > limit.rlim_cur ||
+	    !succeeds(output_create_spool(WHAT, &fd)) || posix_fallocate(fd, 0, (off_t)bytes))
+		return -1;
+	return take_fd(fd);
+}
+
+static void *map(int fd, size_t bytes)
 {
 	void *data = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
 
-	if (data == MAP_FAILED)
-		return error_from_errno(errno, "cannot map " WHAT);
-	*ret = data;
-	return NULL;
+	return data == MAP_FAILED ? NULL : data;
 }
 
-struct tcmd_error *dat_index_spool_create(const struct dat_stored_index *stored,
-					  struct dat_index_spool *ret)
+void dat_index_spool_create(const struct dat_stored_index *stored, struct dat_index_spool *ret)
 {
-	cleanup_close int fd = -1;
-
-	TRY(output_create_spool(WHAT, &fd) ?: copy(stored, fd));
 	ret->bytes = (size_t)stored->plain_bytes;
-	return map(fd, ret->bytes, &ret->data);
+
+	cleanup_close int fd = create_file(ret->bytes);
+
+	if (fd >= 0 && copy(stored, fd))
+		ret->data = map(fd, ret->bytes);
 }
 
-struct tcmd_error *dat_index_spool_add_summaries(struct dat_index_spool *spool, size_t bytes)
+void dat_index_spool_add_summaries(struct dat_index_spool *spool, size_t bytes)
 {
-	cleanup_close int fd = -1;
+	cleanup_close int fd = create_file(bytes);
 
-	TRY(output_create_spool(WHAT, &fd));
-
-	/* A full disk would otherwise be a signal. */
-	int errnum = posix_fallocate(fd, 0, (off_t)bytes);
-
-	if (errnum)
-		return in_spool(error_from_errno(errnum, "cannot write " WHAT));
 	spool->summaries_bytes = bytes;
-	return map(fd, bytes, &spool->summaries);
+	spool->summaries = fd >= 0 ? map(fd, bytes) : NULL;
 }
 
 void dat_index_spool_deinit(struct dat_index_spool *spool)

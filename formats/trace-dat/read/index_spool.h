@@ -8,7 +8,7 @@
 
 #include <stdatomic.h>
 
-#include "base/error.h"
+#include "base/util.h"
 
 /* An index of more than this is spooled. */
 #define DAT_HELD_INDEX_BYTES (8u << 20)
@@ -28,11 +28,11 @@ struct dat_stored_index {
 	bool is_compressed; /* by zstd */
 };
 
-struct tcmd_error *dat_index_spool_create(const struct dat_stored_index *stored,
-					  struct dat_index_spool *ret);
+/* Sets ret->data, if it can. */
+void dat_index_spool_create(const struct dat_stored_index *stored, struct dat_index_spool *ret);
 
-/* Sets spool->summaries to @bytes of zeros. */
-struct tcmd_error *dat_index_spool_add_summaries(struct dat_index_spool *spool, size_t bytes);
+/* Sets spool->summaries to @bytes of zeros, if it can. */
+void dat_index_spool_add_summaries(struct dat_index_spool *spool, size_t bytes);
 void dat_index_spool_deinit(struct dat_index_spool *spool);
 
 /* To be called for each entry that is read, by any thread. */
