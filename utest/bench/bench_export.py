@@ -20,18 +20,13 @@ return Array.from({length: 60}, () => {
 
 def bench_export(bench):
     path = inputs.mixed(bench)
-    formats = ("perfetto", "chrome", "html")
-    costs, sizes = [], []
-    for name in formats:
-        costs.append(bench.time(TRACE_CMD, "export", "--format", name, "-o", "out", path))
-        sizes.append((bench.scratch / "out").stat().st_size)
-    times = ", ".join(f"{name} {cost.wall:.1f} s" for name, cost in zip(formats, costs))
-    bench.row("export, memory", max(c.memory for c in costs), "MB", at_most=100, detail=times)
-    report = bench.time(TRACE_CMD, "report", path)
-    bench.row("export to Perfetto, CPU against our report", costs[0].cpu / report.cpu, at_most=2.5)
-    bench.row("export to Perfetto, size", sizes[0] / 1e6, "MB", at_most=130)
-    bench.row("export to HTML, CPU against our report", costs[2].cpu / report.cpu, at_most=4)
-    bench.row("export to HTML, size", sizes[2] / 1e6, "MB", at_most=40)
+    costs = [bench.time(TRACE_CMD, "export", "--format", "chrome", "-o", "out", path)]
+    for name, most_times, most_mb in ("Perfetto", 2.5, 130), ("HTML", 4, 40):
+        words = ["export", "--format", name.lower(), "-o", "out", path]
+        costs.append(bench.against_report(f"export to {name}", path, *words, at_most=most_times))
+        bench.row("  its size", (bench.scratch / "out").stat().st_size / 1e6, "MB", at_most=most_mb)
+    detail = f"to Chrome's JSON {costs[0].wall:.1f} s"
+    bench.row("export, memory", max(c.memory for c in costs), "MB", at_most=100, detail=detail)
     with Page() as page:
         page.load((bench.scratch / "out").rename(bench.scratch / "out.html"))
         loaded = page.evaluate("performance.now()") / 1000

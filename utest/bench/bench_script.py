@@ -19,9 +19,5 @@ def bench_lua(bench):
 
 def bench_analyses(bench):
     trace = inputs.mixed(bench)
-    report = bench.time(TRACE_CMD, "report", trace)
     for command in ("summary", "latency", "hist", "report --profile"):
-        cost = bench.time(TRACE_CMD, *command.split(), trace)
-        detail = f"{cost.wall:.3f} s against {report.wall:.3f} s, {cost.memory:.0f} MB"
-        what = f"{command}, in times our own report"
-        bench.row(what, cost.wall / report.wall, at_most=1.5, detail=detail)
+        bench.against_report(command, trace, *command.split(), trace, at_most=1.5)

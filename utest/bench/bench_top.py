@@ -14,15 +14,12 @@ QUERIES = {
 
 def bench_top(bench):
     trace = inputs.mixed(bench)
-    report = bench.time(TRACE_CMD, "report", trace)
     for name, query in QUERIES.items():
-        top = bench.time(TRACE_CMD, "top", *query, trace)
-        detail = f"{top.wall:.3f} s against {report.wall:.3f} s"
-        bench.row(
-            f"top {name}, in times our report", top.wall / report.wall, at_most=1, detail=detail
-        )
+        top = bench.against_report(f"top {name}", trace, "top", *query, trace, at_most=1)
         bench.row("  its memory", top.memory, "MB", at_most=MOST_MB)
-    diff = bench.time(TRACE_CMD, "diff", trace, trace)
+    report, diff = bench.time_in_turn(
+        [TRACE_CMD, "report", trace], [TRACE_CMD, "diff", trace, trace]
+    )
     bench.row("diff of two, CPU against our report of one", diff.cpu / report.cpu, at_most=3)
     bench.row("  its memory", diff.memory, "MB", at_most=MOST_MB)
 

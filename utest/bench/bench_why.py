@@ -12,9 +12,7 @@ MOST_MB = 150
 
 def bench_why(bench):
     trace = inputs.mixed(bench)
-    report, why = (bench.time(TRACE_CMD, command, trace) for command in ("report", "why"))
-    detail = f"{why.wall:.3f} s against {report.wall:.3f} s"
-    bench.row("why, in times our own report", why.wall / report.wall, at_most=2, detail=detail)
+    why = bench.against_report("why", trace, "why", trace, at_most=2)
     bench.row("  its memory", why.memory, "MB", at_most=MOST_MB)
 
 
@@ -33,9 +31,7 @@ def bench_growth(bench):
 
 
 def bench_window(bench):
-    report = bench.time(TRACE_CMD, "report", inputs.mixed(bench))
     window = ["--from", "+540s", "--to", "+540.1s", inputs.in_sequence(bench)]
     for command in ("summary", "why"):
-        cost = bench.time(TRACE_CMD, command, *window)
-        what = f"{command} of 100 ms in ten times that, against our report"
-        bench.row(what, cost.wall / report.wall, at_most=0.33, detail=f"{cost.wall:.3f} s")
+        what = f"{command} of 100 ms in ten times that"
+        bench.against_report(what, inputs.mixed(bench), command, *window, at_most=0.33)

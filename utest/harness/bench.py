@@ -15,7 +15,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from .debian import new_stock_words
-from .paths import BUILD, ROOT, STOCK, TRACES
+from .paths import BUILD, ROOT, STOCK, TRACE_CMD, TRACES
 from .process import run
 
 # A command is repeated until it has taken this long in all, and its best time counts.
@@ -28,6 +28,11 @@ class Cost:
     wall: float  # seconds
     cpu: float  # seconds, user and system
     memory: float  # the peak resident size in MB
+
+
+def _best(costs):
+    best = min(costs, key=lambda cost: cost.wall)
+    return Cost(best.wall, best.cpu, max(cost.memory for cost in costs))
 
 
 class Bench:
@@ -52,12 +57,16 @@ class Bench:
 
     def time(self, *words, env=None):
         """The cost of a command, run in the scratch folder with its output discarded."""
-        words = [str(word) for word in words]
-        costs = [self.time_once(*words, env=env)]
-        while sum(cost.wall for cost in costs) < MEASURING_S and len(costs) < MOST_RUNS:
-            costs.append(self.time_once(*words, env=env))
-        best = min(costs, key=lambda cost: cost.wall)
-        return Cost(best.wall, best.cpu, max(cost.memory for cost in costs))
+        return self.time_in_turn(words, env=env)[0]
+
+    def time_in_turn(self, *commands, env=None):
+        """The costs of several, which take turns so that a busy spell falls on them all."""
+        rounds = []
+        while len(rounds) < MOST_RUNS and (
+            sum(cost.wall for costs in rounds for cost in costs) < MEASURING_S * len(commands)
+        ):
+            rounds.append([self.time_once(*map(str, words), env=env) for words in commands])
+        return [_best(costs) for costs in zip(*rounds)]
 
     def stock(self, *words):
         """time() of stock trace-cmd, measured once however many benchmarks ask."""
@@ -97,6 +106,15 @@ class Bench:
             self.missed.append(what)
         verdict = "" if met else "MISSED"
         print(f"{what:<58} {value:>8.2f} {unit:<3} {target:<8} {verdict:<6} {detail}", flush=True)
+
+    def against_report(self, what, trace, *words, at_most):
+        """Print a command's wall time in times that of our report of `trace`. Return its Cost."""
+        report, cost = self.time_in_turn([TRACE_CMD, "report", trace], [TRACE_CMD, *words])
+        detail = f"{cost.wall:.3f} s against {report.wall:.3f} s, {cost.memory:.0f} MB"
+        detail += f", {cost.cpu / report.cpu:.2f} times the CPU"
+        what += ", in times our own report"
+        self.row(what, cost.wall / report.wall, at_most=at_most, detail=detail)
+        return cost
 
     def speedup(self, what, peer, ours, at_least=None):
         """Print how many times faster our Cost is than the peer's, in wall time."""
