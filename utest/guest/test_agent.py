@@ -36,7 +36,7 @@ def assert_on_one_clock(host, agent):
 
 @pytest.mark.parametrize(
     ("recorder", "agent"),
-    [slow("trace-cmd", "trace-cmd"), ("stock", "trace-cmd"), ("trace-cmd", "stock")],
+    [slow("trace-cmd", "trace-cmd"), slow("stock", "trace-cmd"), ("trace-cmd", "stock")],
 )
 @pytest.mark.new_stock_too
 def test_host_and_agent_report_together_on_one_clock(guest, recorder, agent):

@@ -47,6 +47,7 @@ def test_a_recording_names_arguments_in_the_kernel_and_its_modules(guest):
     assert any(each["arguments"].get("fd") == 77 for each in fields("calls.dat", "function"))
 
 
+@pytest.mark.long
 def test_a_module_that_loads_during_the_recording_has_named_arguments(guest):
     guest.run("""
         trace-cmd record -q -p function -O func-args -l ksys_sync sh -ec '

@@ -26,6 +26,7 @@ def facts(text):
     return found
 
 
+@pytest.mark.long
 @quick_on("6.1")
 def test_the_file_calls_of_a_build_are_those_that_strace_shows(guest):
     guest.run(f"echo 'all:; {RECIPE}' >Makefile; strace -ff -s 999 -e %file -o peer make -s")
