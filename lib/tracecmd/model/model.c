@@ -331,7 +331,7 @@ struct tcmd_error *model_add_observer(struct model *model, const struct model_op
 	model->span_bits |= followed_spans(opts);
 	model->follows_timers |= calls->timer != NULL;
 	model->opts.stacks |= opts->stacks;
-	model->opts.keeps_records |= opts->keeps_records;
+	model->opts.kept_spans |= opts->kept_spans;
 	model->opts.stops_early &= opts->stops_early;
 	return NULL;
 }

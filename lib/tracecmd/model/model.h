@@ -78,7 +78,7 @@ struct model_opts {
 	bool tags; /* without keeping stacks, fill in owner_tag and call tag_expires */
 	bool stops_early; /* only what ends within the window matters, so the rest is not read */
 	const struct window *reach; /* what to read, if not all; see model_may_lack_start() */
-	bool keeps_records; /* fill in span.first */
+	uint32_t kept_spans; /* the SPAN_BIT()s of those that get a span.first */
 	bool is_fed; /* by model_feed(), from a cursor's stage; everything is then wanted */
 };
 

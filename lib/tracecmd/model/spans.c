@@ -32,7 +32,7 @@ void span_fill(struct model *model, struct open_span *open, enum span_kind kind,
 	open->kind = kind;
 	open->passes |= model->event.passes;
 	open->stack = NULL;
-	if (model->opts.keeps_records) {
+	if (model->opts.kept_spans & SPAN_BIT(kind)) {
 		free(open->first);
 		open->first = model_checked(model, copy_record(model->event.record));
 	}

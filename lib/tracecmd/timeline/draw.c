@@ -466,6 +466,6 @@ void timeline_init(struct timeline *timeline, const struct timeline_encoder *enc
 			      .stack = encoder->sample ? take_stack : NULL,
 			      .task_ends = take_task },
 		.stacks = encoder->sample,
-		.keeps_records = true,
+		.kept_spans = encoder->lists_events ? SPAN_BIT(SPAN_CALL) : SPAN_BITS_ALL,
 	};
 }

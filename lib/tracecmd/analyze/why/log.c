@@ -62,9 +62,14 @@ static struct tcmd_error *make_room(struct log *log, struct log_entry **block)
 	return NULL;
 }
 
+static size_t place_of(const struct log *log, uint32_t block)
+{
+	return block % (log->is_sparing ? LOG_MEMORY_BLOCKS / 8 : LOG_MEMORY_BLOCKS);
+}
+
 uint32_t log_add(struct log *log, const struct log_entry *entry)
 {
-	struct log_entry **block = &log->newest[log->count / LOG_BLOCK_ENTRIES % LOG_MEMORY_BLOCKS];
+	struct log_entry **block = &log->newest[place_of(log, log->count / LOG_BLOCK_ENTRIES)];
 	uint32_t at = log->count % LOG_BLOCK_ENTRIES;
 
 	if (unlikely(!at) && !log->error)
@@ -99,7 +104,7 @@ struct log_entry log_get(struct log *log, uint32_t number)
 	if (number == NO_ENTRY || log->error)
 		return (struct log_entry){};
 	if (block >= log->spooled)
-		return log->newest[block % LOG_MEMORY_BLOCKS][at];
+		return log->newest[place_of(log, block)][at];
 	log->error = read_back(log, cached, block);
 	return log->error ? (struct log_entry){} : cached->entries[at];
 }

@@ -67,6 +67,7 @@ struct log_entry {
 
 /* Start from all zeros. */
 struct log {
+	bool is_sparing; /* of memory, as others need it too; set before the first entry */
 	uint32_t count;
 	struct log_entry *newest[LOG_MEMORY_BLOCKS]; /* a ring */
 	struct log_block {

@@ -384,7 +384,7 @@ static struct tcmd_error *run(struct calls *calls)
 		{ calls, .span = end_span, .span_begins = begin_span,
 		  .begun_spans = SPAN_BIT(SPAN_SYSCALL), .task_ends = end_task },
 		.spans = SPAN_BIT(SPAN_SYSCALL),
-		.keeps_records = true,
+		.kept_spans = SPAN_BIT(SPAN_SYSCALL),
 	};
 
 	if (opts->fields)
