@@ -14,15 +14,18 @@ PLANTED = {
     "compute": {("sample", "checksum"), ("marker", "request")},
     "write": {("syscall", "pwrite64"), ("marker", "request")},
     "sleep": {("marker", "request")},
-    "hog": {("running", "hog")},
+    "hog": {("running", "hog"), ("sample", "spin")},
     "tail": {("marker", "request")},
 }
 
 
 @pytest.fixture(scope="module")
 def runs():
-    """Time counts instructions, so that a busy host is no regression."""
-    with Guest("6.12", clock="instructions") as guest:
+    """Time counts instructions, so that a busy host is no regression.
+
+    The emulator would run two such CPUs by turns, and stall each for up to 200 ms at a time.
+    """
+    with Guest("6.12", cpus=1, clock="instructions") as guest:
 
         def record(words):
             guest.run(f"trace-cmd record {EVENTS} service {words}")

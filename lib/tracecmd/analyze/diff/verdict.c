@@ -36,6 +36,17 @@ static bool is_control(const struct pair *pair)
 	       MIN(pair->count[BEFORE], pair->count[AFTER]) >= FEW_VALUES;
 }
 
+/* A machine's speed moves both the mean and the median. A regression elsewhere may move just one. */
+static double movement_of(const struct pair *pair)
+{
+	const double *mean = pair->figures[METRIC_MEAN].value;
+	const double *median = pair->figures[METRIC_P50].value;
+	double of_mean = (1 + mean[AFTER]) / (1 + mean[BEFORE]);
+	double of_median = (1 + median[AFTER]) / (1 + median[BEFORE]);
+
+	return fabs(log(of_mean)) < fabs(log(of_median)) ? of_mean : of_median;
+}
+
 /* The median ratio of the controls that are not of @kind, or NaN if they are too few. */
 static double median_ratio(const struct comparison *comparison, uint64_t kind, size_t fewest,
 			   double *ratios)
@@ -43,10 +54,8 @@ static double median_ratio(const struct comparison *comparison, uint64_t kind, s
 	size_t count = 0;
 
 	vec_for_each(pair, &comparison->pairs) {
-		const double *mean = pair->figures[METRIC_MEAN].value;
-
 		if (is_control(pair) && pair->kind != kind)
-			ratios[count++] = (1 + mean[AFTER]) / (1 + mean[BEFORE]);
+			ratios[count++] = movement_of(pair);
 	}
 	qsort(ratios, count, sizeof(*ratios), compare_reals);
 	return count >= fewest ? sqrt(ratios[(count - 1) / 2] * ratios[count / 2]) : NAN;
