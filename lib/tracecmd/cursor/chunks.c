@@ -127,7 +127,7 @@ static enum supply_result end_stream(struct chunk_queue *queue)
 
 static enum supply_result skip_chunk(struct chunk_queue *queue, struct supply_item *ret)
 {
-	ret->summary = queue->source->chunks[queue->next_chunk++].summary;
+	ret->summary = dat_stream_summary(queue->source, queue->next_chunk++);
 	return SUPPLY_SKIPPED;
 }
 
