@@ -86,6 +86,14 @@ static bool add_number(struct blocks *blocks, uint64_t hash)
 	return is_new;
 }
 
+/* Looking a line up waits for memory, so it is put off until the next text. */
+static void settle_line(struct blocks *blocks)
+{
+	if (blocks->line_hash && !add_number(blocks, blocks->line_hash))
+		blocks->relay.open.len = blocks->line_start;
+	blocks->line_hash = 0;
+}
+
 static void add_head(struct blocks *blocks, const void *family, size_t length)
 {
 	struct text_head *head = relay_reserve(&blocks->relay, sizeof(*head));
@@ -96,7 +104,11 @@ static void add_head(struct blocks *blocks, const void *family, size_t length)
 
 void blocks_add_text(struct blocks *blocks, const void *family, struct field_span text)
 {
-	if (!add_number(blocks, XXH3_64bits(text.data, text.length)))
+	uint64_t hash = XXH3_64bits(text.data, text.length);
+
+	__builtin_prefetch(recent_place(&blocks->recent, hash));
+	settle_line(blocks);
+	if (!add_number(blocks, hash))
 		return;
 	add_head(blocks, family, text.length);
 	relay_add(&blocks->relay, text.data, text.length);
@@ -105,9 +117,12 @@ void blocks_add_text(struct blocks *blocks, const void *family, struct field_spa
 void blocks_add_line(struct blocks *blocks, const struct tcmd_record *record)
 {
 	/* A line without a key gets one that no text has had. */
-	if (!add_number(blocks,
-			relay_key(&blocks->relay, record) ?: key_mix(blocks->recent.count, 0)))
-		return;
+	uint64_t hash = relay_key(&blocks->relay, record) ?: key_mix(++blocks->keyless_lines, 0);
+
+	__builtin_prefetch(recent_place(&blocks->recent, hash));
+	settle_line(blocks);
+	blocks->line_hash = hash | 1;
+	blocks->line_start = blocks->relay.open.len;
 	add_head(blocks, record->event, IS_LINE);
 	relay_add_record(&blocks->relay, record);
 }
@@ -153,6 +168,8 @@ static void collect(struct blocks *blocks, struct buf *out)
 
 void blocks_flush(struct blocks *blocks, struct buf *out)
 {
+	settle_line(blocks);
+
 	struct block full = blocks->next;
 
 	collect(blocks, out);

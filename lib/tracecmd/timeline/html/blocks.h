@@ -23,6 +23,9 @@ struct block {
 struct blocks {
 	struct block next;
 	struct relay relay; /* the new texts of the next block */
+	uint64_t line_hash; /* of the last line, until it has been looked up; else 0 */
+	size_t line_start; /* in the open batch */
+	uint64_t keyless_lines;
 	struct recent recent;
 	struct block packing;
 	struct message_decoder messages;

@@ -17,11 +17,16 @@ struct recent {
 	} entries[1 << RECENT_BITS];
 };
 
+static inline struct recent_entry *recent_place(struct recent *recent, uint64_t hash)
+{
+	return &recent->entries[hash >> (64 - RECENT_BITS)];
+}
+
 /* Appends the number of @hash to @out, or 0 if it takes the next new one. */
 static inline struct recent_entry *recent_add(struct recent *recent, uint64_t hash, struct buf *out,
 					      bool *ret_new)
 {
-	struct recent_entry *entry = &recent->entries[hash >> (64 - RECENT_BITS)];
+	struct recent_entry *entry = recent_place(recent, hash);
 
 	*ret_new = entry->hash != hash || !entry->number;
 	buf_add_varint(out, *ret_new ? 0 : entry->number);
