@@ -45,16 +45,22 @@ static inline bool body_is_worth_a_look(struct body_credit *credit)
 	return false;
 }
 
-/* @size is at least PRINT_COMMON_BYTES. */
-static inline uint64_t body_key(const struct tcmd_event *event, const uint8_t *data, uint32_t size)
-{
-	return XXH3_64bits(data + PRINT_COMMON_BYTES, size - PRINT_COMMON_BYTES) +
-	       (uintptr_t)event * 0x9e3779b97f4a7c15ULL;
-}
-
 static inline struct body *body_place(struct bodies *bodies, uint64_t key)
 {
 	return &bodies->all[key >> (64 - BODY_BITS)];
+}
+
+/* Return: a record's key, whose place is on its way. @size is at least PRINT_COMMON_BYTES. */
+static inline uint64_t body_expect(struct bodies *bodies, const struct tcmd_event *event,
+				   const uint8_t *data, uint32_t size)
+{
+	uint64_t key = XXH3_64bits(data + PRINT_COMMON_BYTES, size - PRINT_COMMON_BYTES) +
+		       (uintptr_t)event * 0x9e3779b97f4a7c15ULL;
+	const char *place = (const char *)body_place(bodies, key);
+
+	__builtin_prefetch(place);
+	__builtin_prefetch(place + CACHE_LINE_BYTES);
+	return key;
 }
 
 /* @at has BODY_ROOM bytes. Return: the end of the text. */
@@ -69,8 +75,10 @@ static inline char *body_recall(const struct body *body, struct body_credit *cre
 	return at + length;
 }
 
-static inline void body_store(struct body *body, uint64_t key, const char *text, size_t length)
+static inline void body_store(struct bodies *bodies, uint64_t key, const char *text, size_t length)
 {
+	struct body *body = body_place(bodies, key);
+
 	if (length > BODY_ROOM - BODY_STEP_BYTES / 4)
 		return;
 	body->key = key;

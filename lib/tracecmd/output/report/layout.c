@@ -45,6 +45,18 @@ struct run_event {
 
 #define RUN_EVENTS 1024
 
+/* A record of a plain report, which waits while its remembered body is fetched from memory. */
+struct waiting {
+	const struct line *line;
+	const uint8_t *data;
+	uint64_t ts;
+	uint64_t key; /* of its body; 0 if that is not to be remembered */
+	uint32_t size;
+	uint16_t id;
+};
+
+#define MOST_WAITING 32
+
 struct kernel_layout {
 	struct print_worker *printer;
 	bool has_lazy_flag;
@@ -61,6 +73,7 @@ struct layout {
 	char thousandths[1000][4]; /* "000" to "999" */
 	struct task_text tasks[1 << TASK_CACHE_BITS];
 	struct run_event run_events[RUN_EVENTS]; /* by id */
+	struct waiting waiting[MOST_WAITING];
 	struct bodies bodies;
 	void *allocation;
 	struct kernel_layout kernels[];
@@ -364,101 +377,144 @@ static __attribute__((noinline)) void learn_event(struct run_event *known,
 		.id = id,
 		.label_length =
 			style->label_length <= LABEL_COPY_BYTES ? (uint8_t)style->label_length : 0,
-		.repeats = style->repeats,
+		.repeats = style->repeats && style->label_length <= LABEL_COPY_BYTES,
 		.credit = { BODY_MOST_CREDIT },
 	};
 	memcpy(known->label, style->label, known->label_length);
 }
 
-/* Prints a body that is not remembered. @body is where to remember it, or NULL. */
-static HOT void add_new_body(struct layout *layout, const struct line *line, struct run_event *type,
-			     const struct dat_record *record, struct body *body, uint64_t key,
-			     struct buf *out)
+static HOT struct run_event *find_event(struct layout *layout, const struct kernel_style *kernel,
+					uint16_t id)
 {
+	struct run_event *type = &layout->run_events[id % RUN_EVENTS];
+
+	if (unlikely(type->id != id || type->kernel != kernel))
+		learn_event(type, kernel, id);
+	return type;
+}
+
+static HOT void add_new_body(struct layout *layout, const struct waiting *record,
+			     struct run_event *type, struct buf *out)
+{
+	const struct line *line = record->line;
 	struct print_input input = {
 		type->event,
 		record->data,
 		record->size,
 		line->record.cpu,
-		record->ts + line->record.ts - line->record.raw_ts,
 		record->ts,
+		record->ts - line->record.ts + line->record.raw_ts,
 		.names_exit = type->style->names_exits,
 	};
 	size_t start = out->len;
 
 	if (print_timeless_body(layout->kernels[line->buffer->kernel_index].printer, &input, out) &&
-	    body && likely(!out->failed))
-		body_store(body, key, out->data + start, out->len - start);
-	type->credit.left -= body != NULL;
+	    record->key && likely(!out->failed))
+		body_store(&layout->bodies, record->key, out->data + start, out->len - start);
+	type->credit.left -= record->key != 0;
 	buf_add_char(out, '\n');
 }
 
-/* Nearly all of a plain report's time is spent here. @record is the first of @run to print. */
-static HOT void add_plain_run(struct layout *layout, const struct line *line, struct dat_page run,
-			      struct dat_record record, bool big_endian, struct buf *out)
+/* Nearly all of a plain report's time is spent here. */
+static __attribute__((noinline)) void add_waiting(struct layout *layout, const struct waiting *end,
+						  struct buf *out)
 {
-	const struct kernel_style *kernel = line->buffer->kernel;
-	const uint64_t shift = line->record.ts - line->record.raw_ts;
+	const struct line *line = NULL;
+	const struct kernel_style *kernel = NULL;
 	char task[HEAD_BYTES];
-	const size_t task_length = (size_t)(put_task(layout, &line->record, task) - task);
+	size_t task_length = 0;
 
-	run.big_endian = big_endian;
-	do {
-		uint16_t id = dat_record_event_id(&record, big_endian);
-		struct run_event *type = &layout->run_events[id % RUN_EVENTS];
+	for (const struct waiting *record = layout->waiting; record < end; record++) {
 		char *at = buf_reserve(out, HEAD_BYTES + BODY_ROOM);
 
 		if (unlikely(!at))
 			return;
-		if (unlikely(type->id != id || type->kernel != kernel))
-			learn_event(type, kernel, id);
+		if (record->line != line) {
+			line = record->line;
+			kernel = line->buffer->kernel;
+			task_length = (size_t)(put_task(layout, &line->record, task) - task);
+		}
+
+		struct run_event *type = find_event(layout, kernel, record->id);
+
 		memcpy(at, task, TASK_TEXT_BYTES);
 		if (unlikely(task_length > TASK_TEXT_BYTES))
 			memcpy(at, task, task_length);
-		at = put_seconds(layout, record.ts + shift, at + task_length);
+		at = put_seconds(layout, record->ts, at + task_length);
 		memcpy(at, type->label, LABEL_COPY_BYTES);
 		at += type->label_length;
 
-		struct body *body = NULL;
-		uint64_t key = 0;
+		const struct body *body = body_place(&layout->bodies, record->key);
 
-		if (type->repeats && record.size >= PRINT_COMMON_BYTES && type->label_length &&
-		    body_is_worth_a_look(&type->credit)) {
-			key = body_key(type->event, record.data, record.size);
-			body = body_place(&layout->bodies, key);
-			if (body->key == key) {
-				at = body_recall(body, &type->credit, at);
-				*at = '\n';
-				buf_commit(out, at + 1);
-				continue;
-			}
+		if (record->key && body->key == record->key) {
+			at = body_recall(body, &type->credit, at);
+			*at = '\n';
+			buf_commit(out, at + 1);
+			continue;
 		}
 		buf_commit(out, at);
 		if (unlikely(!type->label_length))
 			buf_add(out, type->style->label, type->style->label_length);
-		add_new_body(layout, line, type, &record, body, key, out);
-	} while (dat_page_next(&run, &record));
+		add_new_body(layout, record, type, out);
+	}
 }
 
-void layout_lines(struct layout *layout, struct line *line, struct buf *out)
+/* Return: the new end of those that wait. */
+static HOT struct waiting *add_plain_run(struct layout *layout, const struct line *line,
+					 struct waiting *next, struct dat_page run, bool big_endian,
+					 struct buf *out)
 {
-	struct tcmd_record *record = &line->record;
-	struct dat_page run =
-		line->run_bytes ? run_open(record, line->run_bytes) : (struct dat_page){};
+	const struct kernel_style *kernel = line->buffer->kernel;
+	const uint64_t shift = line->record.ts - line->record.raw_ts;
+	struct dat_record record = { line->record.raw_ts, line->record.data, line->record.size };
 
-	if (likely(!line->event && layout->is_plain && line->buffer->in_seconds &&
-		   !line->buffer->prefix_length)) {
-		struct dat_record first = { record->raw_ts, record->data, record->size };
-
-		if (unlikely(line->buffer->kernel->catalog->big_endian))
-			return add_plain_run(layout, line, run, first, true, out);
-		return add_plain_run(layout, line, run, first, false, out);
-	}
+	run.big_endian = big_endian;
 	do {
-		line->event = line->event ?: line->buffer->kernel->events[record->event->index];
-		add_line(layout, line, out);
-		line->event = NULL;
-	} while (run_next(&run, record));
+		uint16_t id = dat_record_event_id(&record, big_endian);
+		struct run_event *type = find_event(layout, kernel, id);
+		uint64_t key = 0;
+
+		if (type->repeats && record.size >= PRINT_COMMON_BYTES &&
+		    body_is_worth_a_look(&type->credit))
+			key = body_expect(&layout->bodies, type->event, record.data, record.size);
+		*next++ = (struct waiting){ line, record.data, record.ts + shift,
+					    key,  record.size, id };
+		if (unlikely(next == layout->waiting + MOST_WAITING)) {
+			add_waiting(layout, next, out);
+			next = layout->waiting;
+		}
+	} while (dat_page_next(&run, &record));
+	return next;
+}
+
+void layout_lines(struct layout *layout, const struct buf *lines, struct buf *out)
+{
+	struct waiting *next = layout->waiting;
+
+	for (char *at = lines->data; at < lines->data + lines->len;) {
+		struct line *line = line_take(&at);
+		struct tcmd_record *record = &line->record;
+		struct dat_page run =
+			line->run_bytes ? run_open(record, line->run_bytes) : (struct dat_page){};
+
+		if (likely(!line->event && layout->is_plain && line->buffer->in_seconds &&
+			   !line->buffer->prefix_length)) {
+			next = unlikely(line->buffer->kernel->catalog->big_endian) ?
+				       add_plain_run(layout, line, next, run, true, out) :
+				       add_plain_run(layout, line, next, run, false, out);
+			continue;
+		}
+		if (next != layout->waiting)
+			add_waiting(layout, next, out);
+		next = layout->waiting;
+		do {
+			line->event =
+				line->event ?: line->buffer->kernel->events[record->event->index];
+			add_line(layout, line, out);
+			line->event = NULL;
+		} while (run_next(&run, record));
+	}
+	add_waiting(layout, next, out);
 }
 
 DEFINE_CLEANUP(struct layout *, layout_destroy)

@@ -12,7 +12,7 @@ struct layout;
 struct tcmd_error *layout_create(const struct style *style, struct layout **ret);
 void layout_destroy(struct layout *layout);
 
-/* Appends the line and its run, after any notice of lost events. Fails only as @out does. */
-void layout_lines(struct layout *layout, struct line *line, struct buf *out);
+/* Appends each line and its run, after any notice of lost events. Fails only as @out does. */
+void layout_lines(struct layout *layout, const struct buf *lines, struct buf *out);
 
 #endif

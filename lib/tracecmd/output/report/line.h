@@ -31,4 +31,15 @@ static inline size_t line_bytes(size_t payload_bytes)
 	return (sizeof(struct line) + payload_bytes + 7) & ~(size_t)7;
 }
 
+/* Return: the line at *@at, ready to format, which it moves past. */
+static inline struct line *line_take(char **at)
+{
+	struct line *line = (struct line *)(void *)*at;
+
+	*at += line_bytes(line->record.size + line->exit_size + line->run_bytes);
+	if (likely(line->record.data))
+		line->record.data = line->payload;
+	return line;
+}
+
 #endif

@@ -23,18 +23,11 @@ static void format_batch(struct pool_job *job, unsigned int worker)
 	const struct encoder encoder = batch->pipeline->encoders[worker];
 	char *end = batch->lines.data + batch->lines.len;
 
+	if (encoder.text)
+		return layout_lines(encoder.text, &batch->lines, &batch->text);
 	for (char *at = batch->lines.data; at < end;) {
-		struct line *line = (struct line *)(void *)at;
+		struct line *line = line_take(&at);
 		struct tcmd_record *record = &line->record;
-
-		at += line_bytes(record->size + line->exit_size + line->run_bytes);
-		if (likely(record->data))
-			record->data = line->payload;
-		if (likely(encoder.text)) {
-			layout_lines(encoder.text, line, &batch->text);
-			continue;
-		}
-
 		struct dat_page run =
 			line->run_bytes ? run_open(record, line->run_bytes) : (struct dat_page){};
 
