@@ -20,3 +20,26 @@ void *large_alloc(size_t bytes)
 	(void)madvise(block, bytes, MADV_HUGEPAGE);
 	return block;
 }
+
+void *large_table_alloc(size_t bytes)
+{
+	size_t room = roundup(bytes, HUGE_PAGE_BYTES);
+	char *start = mmap(NULL, room + HUGE_PAGE_BYTES, PROT_READ | PROT_WRITE,
+			   MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	if (start == MAP_FAILED)
+		return NULL;
+
+	size_t before = -(uintptr_t)start % HUGE_PAGE_BYTES;
+
+	if (before)
+		munmap(start, before);
+	munmap(start + before + room, HUGE_PAGE_BYTES - before);
+	(void)madvise(start + before, room, MADV_HUGEPAGE);
+	return start + before;
+}
+
+void large_table_free(void *table, size_t bytes)
+{
+	munmap(table, roundup(bytes, HUGE_PAGE_BYTES));
+}

@@ -25,10 +25,21 @@ struct pool {
 	pthread_cond_t finished;
 	struct pool_job *head;
 	struct pool_job **tail;
+	unsigned int sleepers;
+	bool is_waking; /* one of them has been signalled */
 	bool closing;
 	unsigned int worker_count;
 	struct worker workers[];
 };
+
+/* Workers wake each other in turn, which spares whoever submits many jobs a system call for each. */
+static void wake_worker(struct pool *pool)
+{
+	if (!pool->head || !pool->sleepers || pool->is_waking)
+		return;
+	pool->is_waking = true;
+	pthread_cond_signal(&pool->queued);
+}
 
 /* Take the job at @link off the queue and run it. The lock is held, except meanwhile. */
 static void run_queued(struct pool *pool, struct pool_job **link, unsigned int worker)
@@ -39,11 +50,14 @@ static void run_queued(struct pool *pool, struct pool_job **link, unsigned int w
 	if (!job->next)
 		pool->tail = link;
 	job->state = JOB_RUNNING;
+	wake_worker(pool);
 	pthread_mutex_unlock(&pool->lock);
 	job->run(job, worker);
 	pthread_mutex_lock(&pool->lock);
 	job->state = JOB_IDLE;
-	pthread_cond_broadcast(&pool->finished);
+	if (job->is_awaited)
+		pthread_cond_broadcast(&pool->finished);
+	job->is_awaited = false;
 }
 
 static void *worker_main(void *argument)
@@ -53,10 +67,14 @@ static void *worker_main(void *argument)
 
 	pthread_mutex_lock(&pool->lock);
 	while (!pool->closing) {
-		if (pool->head)
+		if (pool->head) {
 			run_queued(pool, &pool->head, worker->index);
-		else
-			pthread_cond_wait(&pool->queued, &pool->lock);
+			continue;
+		}
+		pool->sleepers++;
+		pthread_cond_wait(&pool->queued, &pool->lock);
+		pool->sleepers--;
+		pool->is_waking = false;
 	}
 	pthread_mutex_unlock(&pool->lock);
 	return NULL;
@@ -106,7 +124,7 @@ void pool_submit(struct pool *pool, struct pool_job *job)
 	job->next = NULL;
 	*pool->tail = job;
 	pool->tail = &job->next;
-	pthread_cond_signal(&pool->queued);
+	wake_worker(pool);
 	pthread_mutex_unlock(&pool->lock);
 }
 
@@ -119,10 +137,12 @@ void pool_wait(struct pool *pool, struct pool_job *job)
 		/* The awaited job goes first; while another thread has it, any other will do. */
 		while (job->state == JOB_QUEUED && *link != job)
 			link = &(*link)->next;
-		if (*link && pool->worker_count < AMPLE_WORKERS)
+		if (*link && pool->worker_count < AMPLE_WORKERS) {
 			run_queued(pool, link, 0);
-		else
-			pthread_cond_wait(&pool->finished, &pool->lock);
+			continue;
+		}
+		job->is_awaited = true;
+		pthread_cond_wait(&pool->finished, &pool->lock);
 	}
 	pthread_mutex_unlock(&pool->lock);
 }

@@ -23,6 +23,7 @@ struct pool_job {
 	/* The pool's own; zero at first. */
 	struct pool_job *next;
 	int state;
+	bool is_awaited;
 };
 
 /* @threads may be 0. */

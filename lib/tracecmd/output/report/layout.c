@@ -8,6 +8,7 @@
 #include "event/kernel_traits.h"
 #include "event/symbols.h"
 #include "base/digits.h"
+#include "base/large.h"
 #include "output/report/bodies.h"
 #include "output/report/terminal.h"
 #include "output/report/wakeups.h"
@@ -34,7 +35,7 @@ struct task_text {
 /* What each line of a run needs of its type of event, in one cache line. */
 struct run_event {
 	alignas(CACHE_LINE_BYTES) char label[LABEL_COPY_BYTES];
-	const struct kernel_style *kernel;
+	const void *owner; /* a kernel's style, or its printers if all that share them agree */
 	const struct tcmd_event *event;
 	const struct event_style *style;
 	uint16_t id;
@@ -75,7 +76,7 @@ struct layout {
 	struct run_event run_events[RUN_EVENTS]; /* by id */
 	struct waiting waiting[MOST_WAITING];
 	struct bodies bodies;
-	void *allocation;
+	size_t bytes;
 	struct kernel_layout kernels[];
 };
 
@@ -371,7 +372,8 @@ static __attribute__((noinline)) void learn_event(struct run_event *known,
 	const struct event_style *style = kernel->events[event->index];
 
 	*known = (struct run_event){
-		.kernel = kernel,
+		.owner = event->role == EVENT_ROLE_GRAPH_EXIT ? (const void *)kernel :
+								kernel->printers,
 		.event = event,
 		.style = style,
 		.id = id,
@@ -388,7 +390,7 @@ static HOT struct run_event *find_event(struct layout *layout, const struct kern
 {
 	struct run_event *type = &layout->run_events[id % RUN_EVENTS];
 
-	if (unlikely(type->id != id || type->kernel != kernel))
+	if (unlikely(type->id != id || (type->owner != kernel->printers && type->owner != kernel)))
 		learn_event(type, kernel, id);
 	return type;
 }
@@ -420,23 +422,24 @@ static __attribute__((noinline)) void add_waiting(struct layout *layout, const s
 						  struct buf *out)
 {
 	const struct line *line = NULL;
-	const struct kernel_style *kernel = NULL;
+	struct buffer_style buffer = {};
 	char task[HEAD_BYTES];
 	size_t task_length = 0;
 
 	for (const struct waiting *record = layout->waiting; record < end; record++) {
-		char *at = buf_reserve(out, HEAD_BYTES + BODY_ROOM);
-
-		if (unlikely(!at))
-			return;
 		if (record->line != line) {
 			line = record->line;
-			kernel = line->buffer->kernel;
+			buffer = *line->buffer;
 			task_length = (size_t)(put_task(layout, &line->record, task) - task);
 		}
 
-		struct run_event *type = find_event(layout, kernel, record->id);
+		struct run_event *type = find_event(layout, buffer.kernel, record->id);
+		char *at = buf_reserve(out, buffer.prefix_length + HEAD_BYTES + BODY_ROOM);
 
+		if (unlikely(!at))
+			return;
+		if (buffer.prefix_length)
+			at = mempcpy(at, buffer.prefix, buffer.prefix_length);
 		memcpy(at, task, TASK_TEXT_BYTES);
 		if (unlikely(task_length > TASK_TEXT_BYTES))
 			memcpy(at, task, task_length);
@@ -497,8 +500,7 @@ void layout_lines(struct layout *layout, const struct buf *lines, struct buf *ou
 		struct dat_page run =
 			line->run_bytes ? run_open(record, line->run_bytes) : (struct dat_page){};
 
-		if (likely(!line->event && layout->is_plain && line->buffer->in_seconds &&
-			   !line->buffer->prefix_length)) {
+		if (likely(!line->event && layout->is_plain && line->buffer->in_seconds)) {
 			next = unlikely(line->buffer->kernel->catalog->big_endian) ?
 				       add_plain_run(layout, line, next, run, true, out) :
 				       add_plain_run(layout, line, next, run, false, out);
@@ -521,17 +523,12 @@ DEFINE_CLEANUP(struct layout *, layout_destroy)
 
 struct tcmd_error *layout_create(const struct style *style, struct layout **ret)
 {
-	/* Unlike aligned_alloc(), this leaves untouched what a short report never uses. */
-	char *allocation = calloc(1, sizeof(struct layout) + CACHE_LINE_BYTES +
-					     style->kernel_count * sizeof(struct kernel_layout));
+	size_t bytes = sizeof(struct layout) + style->kernel_count * sizeof(struct kernel_layout);
+	cleanup_with(layout_destroy) struct layout *layout = large_table_alloc(bytes);
 
-	if (!allocation)
+	if (!layout)
 		return error_nomem();
-
-	cleanup_with(layout_destroy) struct layout *layout =
-		(void *)(allocation + CACHE_LINE_BYTES - (uintptr_t)allocation % CACHE_LINE_BYTES);
-
-	layout->allocation = allocation;
+	layout->bytes = bytes;
 	layout->style = style;
 	layout->opts = *style->opts;
 	for (unsigned int i = 0; i < ARRAY_SIZE(layout->thousandths); i++)
@@ -554,5 +551,6 @@ void layout_destroy(struct layout *layout)
 {
 	for (size_t i = 0; layout && i < layout->style->kernel_count; i++)
 		print_worker_destroy(layout->kernels[i].printer);
-	free(layout ? layout->allocation : NULL);
+	if (layout)
+		large_table_free(layout, layout->bytes);
 }
