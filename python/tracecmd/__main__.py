@@ -17,7 +17,8 @@ import warnings
 from pathlib import Path
 
 from . import _native
-from ._files import Part, find_traces, is_pipe
+from ._files import find_traces, is_pipe
+from ._part import Part
 from ._recordings import grouped, identified, numbered, recording_ids
 from ._text import printable
 from .errors import DamagedFileError, Error, FileFormatError, UsageError

@@ -20,7 +20,8 @@ import pyarrow.compute
 import pyarrow.parquet
 
 from . import _native
-from ._files import ORIGIN_COLUMNS, Part, field_columns, text_of_path
+from ._files import ORIGIN_COLUMNS, field_columns, text_of_path
+from ._part import Part
 from ._recordings import Pieces, analyzed, is_task_column, model_table
 from ._result import MODEL_TABLES, Option, ResultTable
 from ._table import Batch

@@ -1,18 +1,15 @@
-"""Finding trace files, and naming the parts that workers read."""
+"""Finding trace files, and naming where their rows came from."""
 
 from __future__ import annotations
 
 import glob
-import hashlib
 import os
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
 
 from . import _native
-from ._arguments import PathName, Time, several
+from ._arguments import PathName, several
 from ._trace import Trace
 from .errors import NotFoundError
 
@@ -76,36 +73,3 @@ def host_of(trace: Trace) -> str:
     name = text_of_path(os.path.basename(trace.path))
     received = re.fullmatch(r"[^.]+\.(.+):\d+([-.]\d+)?\.dat(\.gz|\.zst)?", name)
     return trace.host or (received[1] if received else name.partition(".dat")[0]) or name
-
-
-class Machine(NamedTuple):
-    name: str
-    host: str
-    # What the model of its recording alone calls it.
-    modelled_as: str
-
-
-@dataclass(frozen=True)
-class Part:
-    """A file, or a time window of one, and the events wanted from it."""
-
-    path: str
-    filter: tuple[str, ...] = ()
-    start: Time | None = None
-    end: Time | None = None
-    threads: int = 0
-    # By buffer, once the file has been identified.
-    machines: tuple[tuple[str, Machine], ...] = ()
-    # What has been read of a pipe.
-    piped: _native.Reader | None = None
-
-    @property
-    def key(self) -> str:
-        """A name for the part that sorts a file's parts by time."""
-        return f"{hashlib.sha256(os.fsencode(self.path)).hexdigest()[:16]}-{self.start or 0:0>20}"
-
-    def open(self) -> Trace:
-        path = copy_path(self.piped) if self.piped else self.path
-        trace = Trace(path, self.filter, start=self.start, end=self.end, threads=self.threads)
-        trace.path = self.path
-        return trace

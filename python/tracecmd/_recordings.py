@@ -12,7 +12,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 
 from ._arguments import Selection, encoded, narrowed, timestamp
-from ._files import Machine, Part, host_of, text_of_path
+from ._files import host_of, text_of_path
+from ._part import Machine, Part
 from ._result import Option, Result, ResultTable, machine_rows, run_analysis
 from ._trace import Trace
 from .errors import collected_warnings

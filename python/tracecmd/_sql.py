@@ -12,7 +12,8 @@ from typing import Any, TextIO
 
 import duckdb
 
-from ._files import Part, field_columns
+from ._files import field_columns
+from ._part import Part
 from ._recordings import Pieces, is_task_column, model_table, recordings_of
 from ._result import MODEL_TABLES
 from ._text import csv_text, printable

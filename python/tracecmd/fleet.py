@@ -27,7 +27,8 @@ import pyarrow
 
 from . import _dataset, _recordings
 from ._arguments import Names, PathName, Time, several
-from ._files import Part, find_traces, is_pipe
+from ._files import find_traces, is_pipe
+from ._part import Part
 from ._recordings import Pieces
 from ._result import Option
 from ._trace import Trace

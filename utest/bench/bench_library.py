@@ -8,7 +8,8 @@ from harness.clients import CLIENTS, OUR_LIBRARY, against_debian
 from harness.paths import BUILD
 from harness.process import run
 
-PYTHON_PACKAGE = {"PYTHONPATH": str(BUILD / "python")}
+# With its byte code kept, as in an installed package.
+PYTHON_PACKAGE = {"PYTHONPATH": str(BUILD / "python"), "PYTHONDONTWRITEBYTECODE": ""}
 
 TABLES = """
 import sys, tracecmd

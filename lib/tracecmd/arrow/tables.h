@@ -23,6 +23,7 @@ struct tables {
 	struct table **by_index;
 	VEC(struct table *) used;
 	size_t held_bytes;
+	struct slab *slab;
 	struct message_decoder decoder;
 };
 
