@@ -8,8 +8,8 @@
 #include "event/catalog.h"
 #include "event/symbols.h"
 
-/* A smaller batch would not be worth the slab that it keeps alive. */
-#define LEAST_SLAB_BYTES (256 * KIB)
+/* A smaller batch would not be worth the memory that it keeps alive. */
+#define LEAST_SHARING_BYTES (256 * KIB)
 
 struct tcmd_error *batch_from_specs(const struct column_spec *specs, size_t count,
 				    const struct tcmd_batch *like, struct tcmd_batch **ret)
@@ -41,9 +41,9 @@ void tcmd_batch_destroy(struct tcmd_batch *batch)
 {
 	if (!batch || __atomic_sub_fetch(&batch->references, 1, __ATOMIC_ACQ_REL))
 		return;
-	for (size_t i = 0; !batch->slab && i < batch->column_count; i++)
+	for (size_t i = 0; !batch->memory && i < batch->column_count; i++)
 		column_deinit(&batch->columns[i]);
-	slab_release(batch->slab);
+	batch_memory_release(batch->memory);
 	free(batch);
 }
 
@@ -338,16 +338,16 @@ static size_t move_buffers(struct tcmd_batch *batch, char *to)
 				free(buffer->data);
 				buffer->data = to + room;
 			}
-			room += roundup(buffer->len, SLAB_ALIGNMENT);
+			room += roundup(buffer->len, BUFFER_ALIGNMENT);
 		}
 	}
 	return room;
 }
 
-void batch_settle(struct tcmd_batch *batch, struct slab **slab)
+void batch_settle(struct tcmd_batch *batch, struct batch_memory **memory)
 {
-	char *to = batch->bytes >= LEAST_SLAB_BYTES ?
-			   slab_take(slab, move_buffers(batch, NULL), &batch->slab) :
+	char *to = batch->bytes >= LEAST_SHARING_BYTES ?
+			   batch_memory_take(memory, move_buffers(batch, NULL), &batch->memory) :
 			   NULL;
 
 	if (to)

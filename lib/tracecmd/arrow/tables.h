@@ -23,7 +23,7 @@ struct tables {
 	struct table **by_index;
 	VEC(struct table *) used;
 	size_t held_bytes;
-	struct slab *slab;
+	struct batch_memory *memory;
 	struct message_decoder decoder;
 };
 

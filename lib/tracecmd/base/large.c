@@ -41,5 +41,6 @@ void *large_table_alloc(size_t bytes)
 
 void large_table_free(void *table, size_t bytes)
 {
-	munmap(table, roundup(bytes, HUGE_PAGE_BYTES));
+	if (table)
+		munmap(table, roundup(bytes, HUGE_PAGE_BYTES));
 }

@@ -32,6 +32,7 @@ struct blocks {
 	struct libdeflate_compressor *compressor;
 	struct buf packed, elements;
 	struct texts texts;
+	char apart_from_next[CACHE_LINE_BYTES];
 };
 
 /* Start from zeros. */

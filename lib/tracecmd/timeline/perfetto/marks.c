@@ -3,6 +3,7 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
+#include "base/large.h"
 #include "timeline/perfetto/packets.h"
 
 #define BATCH_BYTES (1 * MIB)
@@ -34,6 +35,9 @@ struct labels {
 		char *long_bytes; /* if they do not fit */
 	};
 };
+
+/* All the slots, then all their keys. */
+#define TABLE_BYTES (SLOTS * (sizeof(struct labels) + sizeof(uint64_t)))
 
 enum label_source {
 	LABELS_NONE,
@@ -163,6 +167,9 @@ static void write_batch(struct relay *relay, const char *at, const char *end)
 		if (!sequence)
 			return;
 
+		/* The exporting thread had these bytes last. */
+		__builtin_prefetch(out->data + out->len + RELAY_AHEAD_BYTES, 1);
+
 		struct nesting nesting = open_payload(out, sequence, event->ts, PACKET_TRACK_EVENT);
 
 		protobuf_number(out, EVENT_TRACK_UUID, event->track);
@@ -189,9 +196,37 @@ static void collect(struct perfetto *perfetto)
 	marks->out.len = 0;
 }
 
+static uint16_t slot_of(uint64_t key)
+{
+	return (uint16_t)(key >> (64 - SLOT_BITS));
+}
+
+/*
+ * Looking at a slot waits for memory, so it is put off until the next mark. If the slot has the last
+ * one's labels, they are taken off the batch again.
+ */
+static inline void settle_labels(struct mark_writer *marks)
+{
+	struct buf *batch = &marks->relay.open;
+	uint64_t key = marks->last_key;
+
+	marks->last_key = 0;
+	if (!key || (batch->failed |= !vec_push(&marks->slots, slot_of(key))))
+		return;
+	if (marks->keys[slot_of(key)] == key) {
+		((struct track_event *)(void *)(batch->data + marks->last_start))->labels =
+			LABELS_IN_SLOT;
+		batch->len = marks->last_start + relay_room(sizeof(struct track_event));
+	}
+	marks->keys[slot_of(key)] = key;
+}
+
 static void pass_batch(struct perfetto *perfetto)
 {
 	struct mark_writer *marks = &perfetto->marks;
+
+	settle_labels(marks);
+
 	struct slot_list full = marks->slots;
 
 	collect(perfetto);
@@ -214,7 +249,10 @@ static inline void add_event(struct relay *relay, const struct mark *mark, uint8
 
 void perfetto_end_slice(struct timeline *timeline, const struct mark *mark)
 {
-	add_event(&perfetto_of(timeline)->marks.relay, mark, TYPE_END, LABELS_NONE);
+	struct mark_writer *marks = &perfetto_of(timeline)->marks;
+
+	settle_labels(marks);
+	add_event(&marks->relay, mark, TYPE_END, LABELS_NONE);
 }
 
 /* Equal for marks with the same labels; 0 where that is not known, or not likely. */
@@ -231,19 +269,6 @@ static uint64_t key_of(struct mark_writer *marks, const struct mark *mark)
 	/* Each machine has its own numbers for texts. */
 	return first + (last << 1 | last >> 63) + XXH3_64bits(mark->name.data, mark->name.length) +
 	       mark->track.machine->index;
-}
-
-static enum label_source find_slot(struct mark_writer *marks, uint64_t key)
-{
-	uint16_t slot = (uint16_t)(key >> (64 - SLOT_BITS));
-
-	if (!key)
-		return LABELS_FOLLOW;
-	marks->relay.open.failed |= !vec_push(&marks->slots, slot);
-	if (marks->keys[slot] == key)
-		return LABELS_IN_SLOT;
-	marks->keys[slot] = key;
-	return LABELS_FOLLOW_FOR_SLOT;
 }
 
 static void relay_labels(struct relay *relay, const struct mark *mark)
@@ -269,19 +294,22 @@ void perfetto_take_mark(struct timeline *timeline, const struct mark *mark)
 {
 	struct mark_writer *marks = &perfetto_of(timeline)->marks;
 	struct relay *relay = &marks->relay;
+	uint64_t key = mark->kind == MARK_COUNTER ? 0 : key_of(marks, mark);
 
+	__builtin_prefetch(&marks->keys[slot_of(key)], 1);
+	settle_labels(marks);
+	if (relay->open.len >= BATCH_BYTES)
+		pass_batch(perfetto_of(timeline));
 	if (mark->kind == MARK_COUNTER) {
 		add_event(relay, mark, TYPE_COUNTER, LABELS_NONE);
 		relay_add(relay, &mark->value, sizeof(mark->value));
-	} else {
-		enum label_source labels = find_slot(marks, key_of(marks, mark));
-
-		add_event(relay, mark, mark->end_ts > mark->ts ? TYPE_BEGIN : TYPE_INSTANT, labels);
-		if (labels != LABELS_IN_SLOT)
-			relay_labels(relay, mark);
+		return;
 	}
-	if (relay->open.len >= BATCH_BYTES)
-		pass_batch(perfetto_of(timeline));
+	marks->last_key = key;
+	marks->last_start = relay->open.len;
+	add_event(relay, mark, mark->end_ts > mark->ts ? TYPE_BEGIN : TYPE_INSTANT,
+		  key ? LABELS_FOLLOW_FOR_SLOT : LABELS_FOLLOW);
+	relay_labels(relay, mark);
 }
 
 bool perfetto_init_marks(struct perfetto *perfetto, const struct tcmd_cursor *cursor)
@@ -290,11 +318,9 @@ bool perfetto_init_marks(struct perfetto *perfetto, const struct tcmd_cursor *cu
 
 	relay_init(&marks->relay, cursor, &marks->details.messages, write_batch);
 	marks->writer = (struct packet_writer){ &marks->out, &perfetto->timeline.format, true };
-	marks->keys = calloc(SLOTS, sizeof(*marks->keys));
-	marks->labels = aligned_alloc(CACHE_LINE_BYTES, SLOTS * sizeof(*marks->labels));
-	if (marks->labels)
-		memset(marks->labels, 0, SLOTS * sizeof(*marks->labels));
-	return marks->keys && marks->labels;
+	marks->labels = large_table_alloc(TABLE_BYTES);
+	marks->keys = marks->labels ? (uint64_t *)(marks->labels + SLOTS) : NULL;
+	return marks->labels;
 }
 
 void perfetto_finish_marks(struct perfetto *perfetto)
@@ -312,8 +338,7 @@ void perfetto_destroy_marks(struct perfetto *perfetto)
 	buf_deinit(&marks->out);
 	for (size_t i = 0; marks->labels && i < SLOTS; i++)
 		forget(&marks->labels[i]);
-	free(marks->labels);
-	free(marks->keys);
+	large_table_free(marks->labels, TABLE_BYTES);
 	vec_deinit(&marks->slots);
 	vec_deinit(&marks->passed_slots);
 	details_deinit(&marks->details);

@@ -85,13 +85,16 @@ struct mark_writer {
 	struct relay relay;
 	struct slot_list slots;
 	uint64_t *keys; /* by slot: of what the worker has there, or soon will */
-	char apart[CACHE_LINE_BYTES];
+	uint64_t last_key; /* of the last mark, until its slot has been looked at; else 0 */
+	size_t last_start; /* in the open batch */
+	char apart[CACHE_LINE_BYTES]; /* what follows is the worker's */
 	struct packet_writer writer;
 	struct buf out;
 	struct details details;
 	struct labels *labels; /* by slot */
 	struct slot_list passed_slots;
 	size_t next_slot;
+	char apart_from_next[CACHE_LINE_BYTES];
 };
 
 struct perfetto {
