@@ -14,6 +14,10 @@ def report(bench, *words):
     return bench.time(TRACE_CMD, "report", *words)
 
 
+def reports_in_turn(bench, *commands):
+    return bench.time_in_turn(*([TRACE_CMD, "report", *words] for words in commands))
+
+
 def bench_text(bench):
     mixed = inputs.mixed(bench)
     peer, text = bench.stock("report", mixed), report(bench, mixed)
@@ -24,7 +28,7 @@ def bench_text(bench):
     share = bench.busiest_share(TRACE_CMD, "report", "--threads", 16, mixed)
     bench.row("  the busiest of 16 threads", 100 * share, "%", at_most=12)
     for form, target in ("json", 0.5), ("csv", 0.85):
-        cost = report(bench, "--format", form, mixed)
+        text, cost = reports_in_turn(bench, [mixed], ["--format", form, mixed])
         bench.speedup(f"  --format {form}, against our text", text, cost, target)
 
 
@@ -52,22 +56,24 @@ def bench_start_up(bench):
 
 
 def bench_growth(bench):
-    def cost(events, cpus):
-        trace = mixed_trace(events, cpus, inputs.SYMBOLS)
-        return report(bench, trace.write(bench.scratch / "growth.dat", chunk_pages=32))
+    def costs(*shapes):
+        paths = [bench.scratch / f"growth{number}.dat" for number in range(len(shapes))]
+        for path, (events, cpus) in zip(paths, shapes):
+            mixed_trace(events, cpus, inputs.SYMBOLS).write(path, chunk_pages=32)
+        return reports_in_turn(bench, *([path] for path in paths))
 
-    few, many = cost(1_000_000, 4), cost(10_000_000, 4)
+    few, many = costs((1_000_000, 4), (10_000_000, 4))
     bench.row("report of ten times the events: time", many.wall / few.wall, at_most=11)
     bench.row("  its memory", many.memory, "MB", at_most=MOST_MB)
-    narrow, wide, wider = (cost(3_000_000, cpus) for cpus in (4, 256, 512))
+    narrow, wide, wider = costs(*((3_000_000, cpus) for cpus in (4, 256, 512)))
     bench.row("report of 256 CPUs against 4: time", wide.wall / narrow.wall, at_most=2)
     bench.row("  its memory", wide.memory, "MB", at_most=MOST_MB)
     bench.row("  the memory for 512 CPUs", wider.memory, "MB", at_most=MOST_MB)
 
 
 def bench_many_buffers(bench):
-    apart, together = (
-        report(bench, made(bench)) for made in (inputs.in_sequence, inputs.interleaved)
+    apart, together = reports_in_turn(
+        bench, [inputs.in_sequence(bench)], [inputs.interleaved(bench)]
     )
     detail = f"{together.cpu:.1f} s against {apart.cpu:.1f} s, {together.memory:.0f} MB"
     what = "ten interleaved buffers against ten in sequence: CPU"

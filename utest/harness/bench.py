@@ -21,6 +21,7 @@ from .process import run
 # A command is repeated until it has taken this long in all, and its best time counts.
 MEASURING_S = 3
 MOST_RUNS = 20
+LEAST_TURNS = 3
 
 
 @dataclass
@@ -48,6 +49,8 @@ class Bench:
 
     def time_once(self, *words, env=None):
         usage = self.scratch / "usage"
+        # Freeing the last run's output is no part of this one's work.
+        (self.scratch / "out").unlink(missing_ok=True)
         start = time.perf_counter()
         timed = ["/usr/bin/time", "-f", "%U %S %M", "-o", usage, *words]
         run(*timed, stdout=subprocess.DEVNULL, cwd=self.scratch, env=env, timeout=None)
@@ -62,8 +65,10 @@ class Bench:
     def time_in_turn(self, *commands, env=None):
         """The costs of several, which take turns so that a busy spell falls on them all."""
         rounds = []
-        while len(rounds) < MOST_RUNS and (
-            sum(cost.wall for costs in rounds for cost in costs) < MEASURING_S * len(commands)
+        least_runs = LEAST_TURNS if len(commands) > 1 else 1
+        while len(rounds) < least_runs or (
+            len(rounds) < MOST_RUNS
+            and sum(cost.wall for costs in rounds for cost in costs) < MEASURING_S * len(commands)
         ):
             rounds.append([self.time_once(*map(str, words), env=env) for words in commands])
         return [_best(costs) for costs in zip(*rounds)]

@@ -31,25 +31,52 @@ static inline bool has_key(const struct group_by *groups, const void *group, con
 	return !difference;
 }
 
-static inline size_t home_of(const struct group_by *groups, const void *key)
+static inline uint32_t hash_of(const struct group_by *groups, const void *key)
 {
 	uint64_t hash = 0;
 
 	for (size_t i = 0; i < groups->key_words; i++)
 		hash = (hash ^ hash >> 32 ^ word_of(key, i)) * 0x9e3779b97f4a7c15ULL;
-	return (size_t)((hash ^ hash >> 29) * 0xbf58476d1ce4e5b9ULL >> 32) &
-	       (groups->index_slots - 1);
+	return (uint32_t)((hash ^ hash >> 29) * 0xbf58476d1ce4e5b9ULL >> 32);
+}
+
+/*
+ * A slot has a group's number, from 1, in the bits of this mask. The rest are those of its hash, which
+ * spares a look at nearly all groups but the right one.
+ */
+static inline uint32_t mask_of(const struct group_by *groups)
+{
+	return (uint32_t)groups->index_slots - 1;
+}
+
+static inline void *group_in(const struct group_by *groups, uint32_t slot)
+{
+	return slot ? slab_at(&groups->groups, (slot & mask_of(groups)) - 1) : NULL;
+}
+
+/* The first slot from @at on that is free, or may hold a key with @hash. */
+static inline uint32_t next_candidate(const struct group_by *groups, uint32_t hash, uint32_t at)
+{
+	uint32_t mask = mask_of(groups);
+
+	while (groups->index[at & mask] && (groups->index[at & mask] ^ hash) & ~mask)
+		at++;
+	return at & mask;
 }
 
 /* The slot that holds @key, or else the free one where it belongs. */
-static inline uint32_t *find_slot(const struct group_by *groups, const void *key)
+static inline uint32_t *find_slot(const struct group_by *groups, const void *key, uint32_t hash)
 {
-	size_t mask = groups->index_slots - 1, at = home_of(groups, key);
+	uint32_t at = next_candidate(groups, hash, hash);
 
-	while (groups->index[at] &&
-	       !has_key(groups, slab_at(&groups->groups, groups->index[at] - 1), key))
-		at = (at + 1) & mask;
+	while (groups->index[at] && !has_key(groups, group_in(groups, groups->index[at]), key))
+		at = next_candidate(groups, hash, at + 1);
 	return &groups->index[at];
+}
+
+static inline uint32_t slot_for(const struct group_by *groups, uint32_t hash, size_t number)
+{
+	return (hash & ~mask_of(groups)) | (uint32_t)number;
 }
 
 static bool grow(struct group_by *groups)
@@ -66,8 +93,12 @@ static bool grow(struct group_by *groups)
 		return false;
 	groups->index = index;
 	groups->index_slots = slots;
-	for (size_t i = 0; i < groups->groups.count; i++)
-		*find_slot(groups, slab_at(&groups->groups, i)) = (uint32_t)i + 1;
+	for (size_t i = 0; i < groups->groups.count; i++) {
+		const void *group = slab_at(&groups->groups, i);
+		uint32_t hash = hash_of(groups, group);
+
+		*find_slot(groups, group, hash) = slot_for(groups, hash, i + 1);
+	}
 	return true;
 }
 
@@ -76,39 +107,38 @@ void *group_by_get(struct group_by *groups, const void *key)
 	if (unlikely(2 * groups->groups.count >= groups->index_slots) && !grow(groups))
 		return NULL;
 
-	uint32_t *slot = find_slot(groups, key);
+	uint32_t hash = hash_of(groups, key), *slot = find_slot(groups, key, hash);
 
 	if (likely(*slot))
-		return slab_at(&groups->groups, *slot - 1);
+		return group_in(groups, *slot);
 
 	void *group = slab_alloc(&groups->groups);
 
 	if (!group)
 		return NULL;
-	*slot = (uint32_t)groups->groups.count;
+	*slot = slot_for(groups, hash, groups->groups.count);
 	return memcpy(group, key, groups->key_words * sizeof(uint64_t));
 }
 
 void group_by_prefetch(const struct group_by *groups, const void *keys, size_t count)
 {
-	const uint32_t *slots[GROUP_BY_BATCH];
+	uint32_t hashes[GROUP_BY_BATCH];
 
 	if (!groups->index)
 		return;
 	for (size_t i = 0; i < count; i++) {
-		slots[i] = &groups->index[home_of(groups,
-						  (const uint64_t *)keys + i * groups->key_words)];
-		__builtin_prefetch(slots[i]);
+		hashes[i] = hash_of(groups, (const uint64_t *)keys + i * groups->key_words);
+		__builtin_prefetch(&groups->index[hashes[i] & mask_of(groups)]);
 	}
 	for (size_t i = 0; i < count; i++)
-		__builtin_prefetch(*slots[i] ? slab_at(&groups->groups, *slots[i] - 1) : NULL);
+		__builtin_prefetch(group_in(
+			groups, groups->index[next_candidate(groups, hashes[i], hashes[i])]));
 }
 
 void *group_by_find(const struct group_by *groups, const void *key)
 {
-	uint32_t number = groups->index ? *find_slot(groups, key) : 0;
-
-	return number ? slab_at(&groups->groups, number - 1) : NULL;
+	return groups->index ? group_in(groups, *find_slot(groups, key, hash_of(groups, key))) :
+			       NULL;
 }
 
 struct ordering {

@@ -11,7 +11,7 @@
 struct group_by {
 	struct slab groups; /* in order of first appearance */
 	size_t key_words;
-	uint32_t *index; /* 1 + a group's number, or 0; at most half full */
+	uint32_t *index; /* 0 for a free slot; at most half full */
 	size_t index_slots;
 };
 

@@ -27,12 +27,12 @@ struct rule {
 	const struct tcmd_event *event;
 	enum event_role role;
 	uint32_t topics;
-	struct role_fields fields;
-	struct state_bits state_bits;
 	uint8_t birth; /* a bit for each event that shows one; else 0 */
 	bool is_followed; /* the observer needs what its role tells */
 	bool is_in_pair, is_sampler;
 	bool has_paired; /* a span that it began has been seen to end */
+	struct role_fields fields;
+	struct state_bits state_bits;
 };
 
 /* Two events of one catalog that a hook names. */
