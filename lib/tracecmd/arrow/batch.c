@@ -8,9 +8,6 @@
 #include "event/catalog.h"
 #include "event/symbols.h"
 
-/* A smaller batch would not be worth the memory that it keeps alive. */
-#define LEAST_SHARING_BYTES (256 * KIB)
-
 struct tcmd_error *batch_from_specs(const struct column_spec *specs, size_t count,
 				    const struct tcmd_batch *like, struct tcmd_batch **ret)
 {
@@ -41,9 +38,8 @@ void tcmd_batch_destroy(struct tcmd_batch *batch)
 {
 	if (!batch || __atomic_sub_fetch(&batch->references, 1, __ATOMIC_ACQ_REL))
 		return;
-	for (size_t i = 0; !batch->memory && i < batch->column_count; i++)
+	for (size_t i = 0; i < batch->column_count; i++)
 		column_deinit(&batch->columns[i]);
-	batch_memory_release(batch->memory);
 	free(batch);
 }
 
@@ -318,38 +314,4 @@ struct tcmd_error *batch_finish(struct tcmd_batch *batch)
 			return error_nomem();
 	}
 	return NULL;
-}
-
-/* Moves the buffers to @to, unless that is NULL. Return: the room that they take there. */
-static size_t move_buffers(struct tcmd_batch *batch, char *to)
-{
-	size_t room = 0;
-
-	for (size_t i = 0; i < batch->column_count; i++) {
-		struct column_data *column = &batch->columns[i];
-		struct buf *buffers[] = { &column->values, &column->offsets, &column->item_offsets,
-					  &column->map_values, &column->validity };
-
-		for (size_t j = 0; j < ARRAY_SIZE(buffers); j++) {
-			struct buf *buffer = buffers[j];
-
-			if (to && buffer->data) {
-				memcpy(to + room, buffer->data, buffer->len);
-				free(buffer->data);
-				buffer->data = to + room;
-			}
-			room += roundup(buffer->len, BUFFER_ALIGNMENT);
-		}
-	}
-	return room;
-}
-
-void batch_settle(struct tcmd_batch *batch, struct batch_memory **memory)
-{
-	char *to = batch->bytes >= LEAST_SHARING_BYTES ?
-			   batch_memory_take(memory, move_buffers(batch, NULL), &batch->memory) :
-			   NULL;
-
-	if (to)
-		move_buffers(batch, to);
 }

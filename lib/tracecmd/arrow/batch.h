@@ -10,7 +10,6 @@
 #include "arrow/column.h"
 #include "arrow/extras.h"
 #include "arrow/row_buffer.h"
-#include "arrow/memory.h"
 #include "print/message.h"
 
 #define DEFAULT_BATCH_ROWS 65536
@@ -21,7 +20,6 @@ struct tcmd_batch {
 	const struct tcmd_event *event; /* NULL for rows of an analysis */
 	size_t rows;
 	size_t bytes; /* in all the columns */
-	struct batch_memory *memory; /* if set, it holds the columns' buffers */
 	size_t column_count;
 	struct column_data columns[];
 };
@@ -43,9 +41,6 @@ static inline struct tcmd_batch *batch_hold(struct tcmd_batch *batch)
 struct tcmd_error *batch_add(struct tcmd_batch *batch, const struct row *const *rows, size_t count,
 			     const struct extras *extras, struct message_decoder *decoder);
 struct tcmd_error *batch_finish(struct tcmd_batch *batch);
-
-/* Moves a finished batch to *@memory (see batch_memory_take()) if that pays, and so frees what it grew in. */
-void batch_settle(struct tcmd_batch *batch, struct batch_memory **memory);
 
 struct tcmd_error *arrow_schema(const struct column_spec *specs, size_t count,
 				struct ArrowSchema *ret);

@@ -17,7 +17,7 @@
 
 #define MAX_COLUMN_WORKERS 4
 #define HELD_BYTES (32 * MIB)
-#define ROUND_BYTES (4 * MIB) /* large, so that few blocks of rows are cut short */
+#define ROUND_BYTES (2 * MIB) /* large, as each hand-over may have to wake a sleeping core */
 
 /* Where the records of one event id go. */
 struct route {

@@ -32,7 +32,6 @@ void tables_deinit(struct tables *tables)
 	vec_deinit(&tables->used);
 	vec_deinit(&tables->finished);
 	free(tables->by_index);
-	batch_memory_release(tables->memory);
 	message_decoder_deinit(&tables->decoder);
 }
 
@@ -41,7 +40,6 @@ static struct tcmd_error *finish_batch(struct tables *tables, struct table *tabl
 	struct tcmd_batch *batch = table->batch;
 
 	TRY(batch_finish(batch));
-	batch_settle(batch, &tables->memory);
 	if (!vec_push(&tables->finished, batch))
 		return error_nomem();
 	table->batch = NULL;

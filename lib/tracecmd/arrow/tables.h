@@ -23,7 +23,6 @@ struct tables {
 	struct table **by_index;
 	VEC(struct table *) used;
 	size_t held_bytes;
-	struct batch_memory *memory;
 	struct message_decoder decoder;
 };
 
