@@ -14,6 +14,7 @@
 #define METADATA_LEVEL 1
 #define METADATA_MIN_MATCH 6 /* one less than the level's own: symbols take 1% less room */
 #define DRAFT_LEVEL (-1)
+#define REPEATING_LEVEL 3
 #define DRAFT_WORTHWHILE_RATIO 16
 #define TINY_FRAME_BYTES KIB
 #define MAX_DRAFTS_BETWEEN_TRIALS 63
@@ -104,8 +105,8 @@ struct tcmd_error *dat_compress(struct dat_codec *codec, const void *data, size_
  * them whole, and the lowest level stores them. But pages that repeat themselves are
  * quicker to compress than to write, so a trial now and then tells which these are.
  *
- * The default level adds only Huffman coding to DRAFT_LEVEL. Unless the frame is tiny, that is
- * a tenth of the time for such pages, and worth paying so as not to pack them twice.
+ * Such pages take little longer at REPEATING_LEVEL than at DRAFT_LEVEL, and less room than at the
+ * default level. Unless the frame is tiny, that is worth paying so as not to pack them twice.
  */
 struct tcmd_error *dat_compress_draft(struct dat_codec *codec, const void *data, size_t size,
 				      struct buf *out)
@@ -116,14 +117,15 @@ struct tcmd_error *dat_compress_draft(struct dat_codec *codec, const void *data,
 		codec->drafts_to_store--;
 		return compress_at(codec, ZSTD_minCLevel(), true, data, size, out);
 	}
-	TRY(codec->spare_drafts ? dat_compress(codec, data, size, out) :
+	TRY(codec->spare_drafts ? compress_at(codec, REPEATING_LEVEL, false, data, size, out) :
 				  compress_at(codec, DRAFT_LEVEL, true, data, size, out));
 
 	size_t frame_bytes = out->len - start;
 	bool repeats = frame_bytes <= size / DRAFT_WORTHWHILE_RATIO;
+	/* A proper frame is about half the size of the draft that it replaces. */
+	size_t tiny_bytes = codec->spare_drafts ? TINY_FRAME_BYTES / 2 : TINY_FRAME_BYTES;
 
-	codec->spare_drafts =
-		repeats && frame_bytes > TINY_FRAME_BYTES && codec->level == PAGES_LEVEL;
+	codec->spare_drafts = repeats && frame_bytes > tiny_bytes && codec->level == PAGES_LEVEL;
 	if (repeats) {
 		codec->drafts_between_trials = 0;
 	} else {

@@ -20,7 +20,7 @@ static const char *split(const char *text, const char *separators, char head[NAM
 {
 	size_t length = strcspn(text, separators);
 
-	snprintf(head, NAME_BYTES, "%.*s", (int)length, text);
+	*(char *)mempcpy(head, text, MIN(length, NAME_BYTES - 1)) = '\0';
 	return text[length] ? text + length + 1 : NULL;
 }
 

@@ -118,12 +118,36 @@ static void pages_that_nearly_repeat_themselves_are_packed_only_once(void **stat
 	}
 }
 
+static void equal_chunks_do_not_take_turns_at_being_drafts(void **state)
+{
+	static char pages[DAT_CHUNK_BYTES];
+	uint64_t seed = 1;
+
+	/* Their frames range from above the size that counts as tiny to below it. */
+	for (size_t apart = 100; apart < 1000; apart += 11) {
+		cleanup_dat_codec struct dat_codec *codec = NULL;
+		bool is_draft[3];
+
+		for (size_t i = 0; i < sizeof(pages); i++)
+			pages[i] = (char)(i % apart ? i % 96 : 100 + unit_random(&seed) % 4);
+		assert_ok(dat_codec_create(0, &codec));
+		for (size_t round = 0; round < ARRAY_SIZE(is_draft); round++) {
+			cleanup_buf struct buf frame = {};
+
+			assert_ok(dat_compress_draft(codec, pages, sizeof(pages), &frame));
+			is_draft[round] = dat_is_draft(frame.data, frame.len);
+		}
+		assert_int_equal(is_draft[1], is_draft[2]);
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(drafts_leave_no_mark_on_the_finished_file),
 		cmocka_unit_test(pages_that_repeat_themselves_are_compressed_even_as_drafts),
 		cmocka_unit_test(pages_that_nearly_repeat_themselves_are_packed_only_once),
+		cmocka_unit_test(equal_chunks_do_not_take_turns_at_being_drafts),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
