@@ -259,6 +259,9 @@ static struct tcmd_error *run(struct report *report, int fd)
 		return error_new(INVALID, "calendar time is for text whose times are not aligned");
 	if (opts->calls)
 		return calls_report(cursor, opts, fd);
+	/* A window of all events is quick to read, and likely to name a function. */
+	if (cursor->selection.from_ts && !cursor->selection.filters && !cursor->feed)
+		cursor_load_symbols(cursor);
 	TRY(check_fields(report));
 	if (is_text) {
 		TRY(style_init(&report->style, cursor, opts));
