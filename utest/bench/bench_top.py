@@ -1,7 +1,6 @@
 """`top` and `diff`, against our own report and against themselves on a longer trace."""
 
 from harness import TRACE_CMD
-from harness.workloads import mixed_trace
 
 from . import inputs
 
@@ -25,12 +24,8 @@ def bench_top(bench):
 
 
 def bench_top_growth(bench):
-    def cost(events):
-        trace = mixed_trace(events, symbols=inputs.SYMBOLS)
-        path = trace.write(bench.scratch / "top.dat", chunk_pages=32)
-        return bench.time(TRACE_CMD, "top", "--by", "event,comm", "--hist", "ret", path)
-
-    few, many = cost(3_250_000), cost(32_500_000)
+    query = [TRACE_CMD, "top", "--by", "event,comm", "--hist", "ret"]
+    few, many = bench.time_in_turn(*([*query, path] for path in inputs.few_and_many(bench)))
     bench.row("top of ten times the events: time", many.wall / few.wall, at_most=11)
     bench.row(
         "  its memory", many.memory, "MB", at_most=MOST_MB, detail=f"{few.memory:.0f} MB before"

@@ -1,9 +1,6 @@
 """`why`, against our own report and against itself on a longer trace."""
 
-import os
-
 from harness import TRACE_CMD
-from harness.workloads import mixed_trace
 
 from . import inputs
 
@@ -17,15 +14,8 @@ def bench_why(bench):
 
 
 def bench_growth(bench):
-    def cost(events):
-        trace = mixed_trace(events, symbols=inputs.SYMBOLS)
-        path = trace.write(bench.scratch / "why.dat", chunk_pages=32)
-        os.sync()
-        # Equally many runs of each, or a noisy machine would favour the short one.
-        costs = [bench.time_once(TRACE_CMD, "why", path) for _ in range(3)]
-        return min(costs, key=lambda cost: cost.wall)
-
-    few, many = cost(3_250_000), cost(32_500_000)
+    paths = inputs.few_and_many(bench)
+    few, many = bench.time_in_turn(*([TRACE_CMD, "why", path] for path in paths))
     bench.row("why of ten times the events: time", many.wall / few.wall, at_most=11)
     bench.row("  its memory", many.memory, "MB", at_most=MOST_MB)
 

@@ -2,6 +2,7 @@
 
 import re
 import shutil
+from functools import partial
 
 from harness import TRACE_CMD, ours, run
 from harness.workloads import graph_trace, mixed_trace
@@ -27,6 +28,14 @@ def graph(bench):
     return bench.given("graph.dat") or made(
         bench, "graph.dat", lambda: graph_trace(2_000_000, symbols=SYMBOLS)
     )
+
+
+def few_and_many(bench):
+    """Two traces alike, of which the second has ten times the events."""
+    return [
+        made(bench, f"{events}.dat", partial(mixed_trace, events, symbols=SYMBOLS), chunk_pages=32)
+        for events in (3_250_000, 32_500_000)
+    ]
 
 
 def indexed_mixed(bench):
