@@ -413,6 +413,7 @@ def send_garbage(port, stop):
 
 
 @pytest.mark.native
+@pytest.mark.long
 def test_a_hundred_senders_arrive_whole_beside_a_stalled_and_a_garbage_client(listener):
     """Each has as much metadata as a real kernel, and all are connected at once."""
     rng = random.Random(2)

@@ -56,6 +56,7 @@ def test_host_and_agent_report_together_on_one_clock(guest, recorder, agent):
     assert "sched_process_fork" not in ours("report", host).out
 
 
+@pytest.mark.long
 def test_a_keyed_agent_resumes_after_a_cut_and_a_name_is_only_a_label(guest):
     run(
         guest,
@@ -171,7 +172,8 @@ def test_an_agent_runs_no_command_and_writes_no_path_for_a_peer(guest):
         assert refusal in answer
 
 
-@pytest.mark.parametrize("agent", ["trace-cmd", slow("stock")])
+@pytest.mark.parametrize("agent", ["trace-cmd", "stock"])
+@pytest.mark.long
 def test_a_stalled_agent_delays_the_end_only_by_the_retry_time(guest, agent):
     said = run(
         guest,

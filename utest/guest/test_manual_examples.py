@@ -7,6 +7,7 @@ PAGES = [page for page in manual.command_pages() if not manual.is_offline(manual
 
 
 @pytest.mark.parametrize("page", PAGES)
+@pytest.mark.long
 def test_live_examples_run(guest, page):
     prepare = "mkdir -p /var/lib; cp $ROOT/utest/fixtures/demo.dat trace.dat"
     guest.run(f"{prepare}\n{manual.examples(page)}")

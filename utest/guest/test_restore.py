@@ -1,8 +1,10 @@
 """restore, on what stock's recorder leaves when it is killed."""
 
+import pytest
 from harness import ours
 
 
+@pytest.mark.long
 def test_restore_saves_a_crashed_stock_recording(guest):
     guest.run(
         """

@@ -17,6 +17,7 @@ pytestmark = pytest.mark.kernels("6.12-rt")
     ],
     ids=["wakeup", "hwlat", "osnoise", "timerlat"],
 )
+@pytest.mark.long
 def test_a_tracer_is_recorded_and_put_away(guest, tracer, tuning, words):
     guest.run(f"cd $T; {tuning}")
     before = state(guest)
