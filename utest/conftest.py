@@ -6,11 +6,17 @@ event filters or triggers by hand removes them itself, or calls guest.stop().
 """
 
 import contextlib
+import os
+import sys
 
 import pytest
-from harness import Guest, debian_tree
+from harness import BUILD, Guest, debian_tree
 
 DEFAULT_KERNEL = "6.12"
+
+# Only the default build has the tests' Python beside it, where `trace-cmd sql` looks.
+if not (BUILD / "pyenv").exists():
+    os.environ.setdefault("TRACE_CMD_PYTHON", sys.executable)
 
 
 def pytest_addoption(parser):

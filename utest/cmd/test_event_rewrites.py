@@ -1,11 +1,11 @@
 """The bodies that do not come from print formats: rewrites, trace_printk, -R and plug-ins."""
 
-import os
 from pathlib import Path
 
 import pytest
-from harness import BUILD, ROOT, ours, run, shared_file, stock
+from harness import ours, run, shared_file, stock
 from harness.bodies import bodies, split_events
+from harness.clients import static_binary
 from harness.datfile import GUEST, MARKER_IP, TRACEID, Trace
 
 TRACE = Path("trace.dat")
@@ -256,8 +256,7 @@ def test_a_broken_plugin_is_named_and_skipped():
 
 @pytest.mark.native
 def test_the_static_binary_names_the_plugins_that_it_leaves_out():
-    binary = BUILD / "static/trace-cmd"
-    run("make", "-C", ROOT, f"BUILD={os.path.relpath(BUILD, ROOT)}", "static", timeout=600)
+    binary = static_binary()
     flags = run("pkg-config", "--cflags", "--libs", "libtraceevent").out.split()
     run("cc", "-shared", "-fPIC", "-xc", "-", *flags, "-omine.so", input=PLUGIN.encode())
     one_type("demo", "handled", "int n", [(1,)]).write(TRACE)

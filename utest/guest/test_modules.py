@@ -18,7 +18,7 @@ load() {{ echo "load $1" >$T/trace_marker; modprobe "$@"; }}
 
 @pytest.fixture(autouse=True)
 def unloaded(guest):
-    unload = "for module in brd loop nbd; do rmmod $module 2>/dev/null || :; done"
+    unload = "for module in brd loop nbd ext4; do rmmod $module 2>/dev/null || :; done"
     guest.run(unload)
     yield
     guest.run(f"echo 0 >$T/events/kmem/filter; {unload}")

@@ -4,9 +4,8 @@ import re
 import shutil
 from pathlib import Path
 
-from harness.clients import compile_c, make, pkg_config
+from harness.clients import compile_c, make, pkg_config, static_binary
 from harness.examples import code_blocks
-from harness.paths import BUILD
 from harness.process import ours, run
 
 RECORD = "record -e sched_process_exec -o execs.dat"
@@ -75,8 +74,7 @@ def test_the_debian_packages_record_and_read(guest, tmp_path):
 
 
 def test_the_static_binary_records_and_reports_with_no_other_file_around(guest):
-    make("static")
-    shutil.copy(BUILD / "static/trace-cmd", guest.share / "static")
+    shutil.copy(static_binary(), guest.share / "static")
     report = guest.run(f"""
         mkdir -p device/{{dev,proc,sys,run}} && cp $SHARE/static device/trace-cmd
         unshare --mount bash -ec '

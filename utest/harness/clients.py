@@ -2,6 +2,8 @@
 
 import os
 
+import pytest
+
 from .examples import code_blocks
 from .paths import BUILD, ROOT
 from .process import run
@@ -14,6 +16,14 @@ OUR_LIBRARY = {"LD_LIBRARY_PATH": str(BUILD / "lib")}
 def make(*words, **options):
     """Run make in the checkout, on the build under test."""
     return run("make", "-C", ROOT, f"BUILD={os.environ.get('BUILD', 'build')}", *words, **options)
+
+
+def static_binary():
+    done = make("static", timeout=600, status=None)
+    if "undefined reference to `eu_" in done.err:
+        pytest.skip("this system's libelf.a lacks part of itself, as Debian 13's does")
+    done.expect(0)
+    return BUILD / "static/trace-cmd"
 
 
 def pkg_config(*packages, env=None):

@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <sys/epoll.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -110,6 +111,7 @@ static void calls(void)
 	epoll_ctl(epoll, EPOLL_CTL_ADD, ready[0], &event);
 	epoll_pwait(epoll, seen, ARRAY_SIZE(seen), 0, NULL);
 	nanosleep(&(struct timespec){ .tv_nsec = 1234 }, NULL);
+	fstatat(AT_FDCWD, present, &(struct stat){}, 0);
 	kill(getpid(), SIGCONT);
 }
 

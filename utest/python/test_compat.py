@@ -39,6 +39,12 @@ def assert_same(program, *arguments):
     return expected
 
 
+def assert_same_at_random(walk, path):
+    if run(walk, "random", path, status=None).status < 0:
+        pytest.skip("this Debian's library crashes on random access, as Debian 13's does with zstd")
+    assert_same(walk, "random", path)
+
+
 def test_a_program_linked_against_debian_loads_our_library(walk):
     assert f"{BUILD}/lib/libtracecmd.so.1" in run("ldd", walk, env=OUR_LIBRARY).out
     assert str(BUILD) not in run("ldd", walk).out
@@ -58,10 +64,8 @@ def test_records_are_debians_in_order_in_reverse_and_at_random(walk, kind):
     path = busy_file(kind)
     forwards = assert_same(walk, "order", path)
     assert run(walk, "reverse", path, env=OUR_LIBRARY).lines == forwards[::-1]
-    if run(walk, "random", path, status=None).status < 0:
-        pytest.skip("this Debian's library crashes on random access, as Debian 13's does with zstd")
-    assert_same(walk, "random", path)
     assert_same(walk, "buffers", path)
+    assert_same_at_random(walk, path)
 
 
 @pytest.mark.parametrize(
@@ -77,13 +81,24 @@ def test_records_are_debians_in_order_in_reverse_and_at_random(walk, kind):
     ],
 )
 def test_real_traces_read_and_print_as_through_debians_library(walk, name):
-    for mode in ("buffers", "random", "text"):
+    for mode in ("buffers", "text"):
         assert_same(walk, mode, shared_file(name))
+    assert_same_at_random(walk, shared_file(name))
 
 
 def test_libtraceevent_parses_the_same_formats_as_under_debians_library(walk):
+    def described(path, env=None):
+        # Debian 13's libtraceevent knows sizeof(u64), which we withhold for Debian 12's sake.
+        formats = ours("dump", "--events", "-i", path).out.split("\nID: ")[1:]
+        withheld = {text.split()[0] for text in formats if re.search(r"sizeof\(_*u\d+\)", text)}
+        return [
+            re.sub(r" failed=\d", "", line) if line.split()[0] in withheld else line
+            for line in run(walk, "describe", path, env=env).lines
+        ]
+
     for name in ("kernel/all-fs-6.12.dat", "public/arm64-rtapp-markers.dat"):
-        assert_same(walk, "describe", shared_file(name))
+        expected = described(shared_file(name))
+        assert expected and described(shared_file(name), OUR_LIBRARY) == expected
 
 
 def test_our_own_recording_reads_as_through_debians_library(walk):
