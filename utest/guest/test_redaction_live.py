@@ -50,9 +50,11 @@ def test_no_planted_secret_survives(guest, tmp_path):
         assert secret in before and secret not in after
 
     def kernel_addresses(data):
-        # Read three bytes early, an error number such as -111 would pass for 0xffffffff91000000.
-        words = re.finditer(rb"(?s)(?!\0{3}.\xff{7})(?=(...[\x80-\xfe]\xff{4}))", data)
-        return [word for word in words if start <= int.from_bytes(word[1], "little") < end]
+        # Read out of line, a negative number such as -111 would pass for 0xffffffff91xxxxxx,
+        # but for the sign's bytes that are left over.
+        words = re.finditer(rb"(?s)(?=(...[\x80-\xfe]\xff{4})(\xff?))", data)
+        values = (int.from_bytes(w[1], "little") for w in words if not (w.start() % 4 and w[2]))
+        return [hex(value) for value in values if start <= value < end]
 
     assert kernel_addresses(before) and not kernel_addresses(after)
 
