@@ -140,5 +140,4 @@ def test_a_billion_events_take_linear_time_and_little_memory():
     for command, (cpu_s, megabytes) in costs[20_000].items():
         # Twice the ratio of the sizes, for a busy machine.
         assert cpu_s < 40 * costs[1000][command][0] + 1, command
-        # A piece's compressed index is held until the piece is closed.
-        assert megabytes < (150 if command == "split" else 100), command
+        assert megabytes < 100, command
