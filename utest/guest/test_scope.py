@@ -82,7 +82,7 @@ def test_a_cgroup_is_all_below_it_and_all_that_enter(guest):
     serve b ./bystander; ask b
     rmdir $C/empty; mkdir $C/empty
     serve new enter empty workers; traced new; ask new; stop
-    rmdir $C/app/*/ $C/app $C/app2 $C/empty
+    find $C/app $C/app2 $C/empty -type d -delete
     """
     )
     assert ran.err == ""

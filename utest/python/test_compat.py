@@ -87,18 +87,16 @@ def test_real_traces_read_and_print_as_through_debians_library(walk, name):
 
 
 def test_libtraceevent_parses_the_same_formats_as_under_debians_library(walk):
-    def described(path, env=None):
+    for name in ("kernel/all-fs-6.12.dat", "public/arm64-rtapp-markers.dat"):
+        path = shared_file(name)
         # Debian 13's libtraceevent knows sizeof(u64), which we withhold for Debian 12's sake.
         formats = ours("dump", "--events", "-i", path).out.split("\nID: ")[1:]
         withheld = {text.split()[0] for text in formats if re.search(r"sizeof\(_*u\d+\)", text)}
-        return [
-            re.sub(r" failed=\d", "", line) if line.split()[0] in withheld else line
-            for line in run(walk, "describe", path, env=env).lines
+        expected = [
+            line.replace(" failed=0", " failed=1") if line.split()[0] in withheld else line
+            for line in run(walk, "describe", path).lines
         ]
-
-    for name in ("kernel/all-fs-6.12.dat", "public/arm64-rtapp-markers.dat"):
-        expected = described(shared_file(name))
-        assert expected and described(shared_file(name), OUR_LIBRARY) == expected
+        assert expected and run(walk, "describe", path, env=OUR_LIBRARY).lines == expected
 
 
 def test_our_own_recording_reads_as_through_debians_library(walk):

@@ -549,8 +549,9 @@ struct tcmd_error *layout_create(const struct style *style, struct layout **ret)
 
 void layout_destroy(struct layout *layout)
 {
-	for (size_t i = 0; layout && i < layout->style->kernel_count; i++)
+	if (!layout)
+		return;
+	for (size_t i = 0; i < layout->style->kernel_count; i++)
 		print_worker_destroy(layout->kernels[i].printer);
-	if (layout)
-		large_table_free(layout, layout->bytes);
+	large_table_free(layout, layout->bytes);
 }
