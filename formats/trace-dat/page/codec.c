@@ -10,6 +10,10 @@
 #include <zlib.h>
 #endif
 
+#include "base/cleanup.h"
+#include "base/io.h"
+
+#define SUM_STEP_BYTES (256 * KIB)
 #define PAGES_LEVEL 1
 #define METADATA_LEVEL 1
 #define METADATA_MIN_MATCH 6 /* one less than the level's own: symbols take 1% less room */
@@ -210,6 +214,27 @@ struct tcmd_error *dat_check_expansion_to(uint64_t packed_bytes, uint64_t plain_
 uint64_t dat_sum(const void *data, size_t size)
 {
 	return XXH3_64bits(data, size);
+}
+
+DEFINE_CLEANUP(XXH3_state_t *, XXH3_freeState)
+
+struct tcmd_error *dat_sum_file(int fd, uint64_t offset, uint64_t bytes, const char *what,
+				uint64_t *ret)
+{
+	cleanup_free void *part = malloc((size_t)MIN(bytes + 1, SUM_STEP_BYTES));
+	cleanup_with(XXH3_freeState) XXH3_state_t *sum = XXH3_createState();
+
+	if (!part || !sum)
+		return error_nomem();
+	XXH3_64bits_reset(sum);
+	for (uint64_t done = 0; done < bytes; done += SUM_STEP_BYTES) {
+		size_t step = (size_t)MIN(bytes - done, SUM_STEP_BYTES);
+
+		TRY(io_pread(fd, part, step, offset + done, what));
+		XXH3_64bits_update(sum, part, step);
+	}
+	*ret = XXH3_64bits_digest(sum);
+	return NULL;
 }
 
 const char *dat_compression_name(enum dat_compression compression)

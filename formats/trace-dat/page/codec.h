@@ -50,6 +50,9 @@ static inline struct tcmd_error *dat_check_expansion(uint64_t packed_bytes, uint
 }
 
 uint64_t dat_sum(const void *data, size_t size);
+/* The same sum, of @bytes of a file. @what is for messages. */
+struct tcmd_error *dat_sum_file(int fd, uint64_t offset, uint64_t bytes, const char *what,
+				uint64_t *ret);
 
 /* The name in a version 7 header. */
 const char *dat_compression_name(enum dat_compression compression);

@@ -247,7 +247,7 @@ static struct tcmd_error *open_file(int fd, const char *name, const struct tcmd_
 	loader->file = file;
 	loader->observer = observer;
 	loader->start_only = start_only;
-	loader->keeps_labels = how == OPEN_LOG;
+	loader->file->has_labels = how == OPEN_LOG;
 	TRY(dat_absorb(loader, take_ptr(unpacking_damage)));
 	TRY(error_wrap(load_metadata(loader), "%s", name));
 	TRY(error_wrap(start_only ? dat_finish_streams(loader) : load_chunks(loader), "%s", name));
@@ -304,8 +304,10 @@ void dat_file_close(struct dat_file *file)
 		return;
 	if (file->fd >= 0)
 		close(file->fd);
-	vec_for_each(stream, &file->streams)
+	vec_for_each(stream, &file->streams) {
 		free(stream->chunks);
+		free(stream->labels);
+	}
 	vec_for_each(line, &file->damage)
 		free(*line);
 	vec_deinit(&file->streams);
@@ -315,7 +317,6 @@ void dat_file_close(struct dat_file *file)
 	vec_deinit(&file->directory);
 	dat_file_free_index(file);
 	buf_deinit(&file->shelved_index);
-	vec_deinit(&file->labels);
 	dat_clock_deinit(&file->clock);
 	dat_meta_destroy(file->meta);
 	dat_meta_destroy(file->stored_meta);

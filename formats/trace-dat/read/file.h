@@ -45,6 +45,12 @@ struct dat_chunk {
 	const struct dat_summary *summary; /* NULL if the file has no index */
 };
 
+/* Where a log has a chunk's entry. */
+struct dat_label {
+	uint64_t offset;
+	size_t bytes;
+};
+
 /* One CPU of one buffer. Only those that have pages are listed. */
 struct dat_stream {
 	uint32_t buffer;
@@ -52,6 +58,7 @@ struct dat_stream {
 	struct dat_page_format format;
 	enum dat_compression compression;
 	struct dat_chunk *chunks;
+	struct dat_label *labels; /* one for each chunk, or NULL */
 	size_t chunk_count; /* at least 1 */
 	uint32_t max_plain_bytes; /* of any one chunk */
 	uint64_t plain_bytes; /* of all */

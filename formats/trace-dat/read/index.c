@@ -39,6 +39,27 @@ static struct tcmd_error *ensure_buffer(struct dat_loader *loader, uint32_t buff
 	return NULL;
 }
 
+struct tcmd_error *dat_load_entry(struct dat_loader *loader, const struct dat_packed *entry,
+				  uint64_t offset, const struct dat_summary *summary)
+{
+	const struct dat_file *file = loader->file;
+	struct dat_chunk chunk = { .offset = offset,
+				   .packed_bytes = entry->packed_bytes,
+				   .plain_bytes = entry->plain_bytes,
+				   .sum = entry->sum,
+				   .summary = summary };
+
+	TRY(ensure_buffer(loader, entry->buffer));
+	if (dat_file_lost_ends(file, entry->buffer, entry->cpu) & DAT_STREAM_FINISH)
+		return NULL;
+	if (dat_expect(loader, chunk.offset, chunk.packed_bytes))
+		return dat_add_chunk(loader, entry->buffer, entry->cpu, chunk);
+	TRY(dat_lose_end(loader, entry->buffer, entry->cpu, DAT_STREAM_FINISH));
+	return dat_damage(loader, "%s lacks its events from %s on",
+			  dat_cpu_name(file->meta, entry->buffer, entry->cpu).text,
+			  dat_file_time(file, entry->cpu, entry->summary.min_ts).text);
+}
+
 struct tcmd_error *dat_load_entries(struct dat_loader *loader, uint64_t base)
 {
 	struct dat_file *file = loader->file;
@@ -63,25 +84,9 @@ struct tcmd_error *dat_load_entries(struct dat_loader *loader, uint64_t base)
 	file->info.indexed = true;
 	for (struct dat_summary *summary = file->summaries; next_entry(&in, &offset, &entry);
 	     summary++) {
-		struct dat_chunk chunk = { .offset = base + offset,
-					   .packed_bytes = entry.packed_bytes,
-					   .plain_bytes = entry.plain_bytes,
-					   .sum = entry.sum,
-					   .summary = summary };
-
 		dat_index_spool_use(spool);
 		*summary = entry.summary;
-		TRY(ensure_buffer(loader, entry.buffer));
-		if (dat_file_lost_ends(file, entry.buffer, entry.cpu) & DAT_STREAM_FINISH)
-			continue;
-		if (dat_expect(loader, chunk.offset, chunk.packed_bytes)) {
-			TRY(dat_add_chunk(loader, entry.buffer, entry.cpu, chunk));
-			continue;
-		}
-		TRY(dat_lose_end(loader, entry.buffer, entry.cpu, DAT_STREAM_FINISH));
-		TRY(dat_damage(loader, "%s lacks its events from %s on",
-			       dat_cpu_name(file->meta, entry.buffer, entry.cpu).text,
-			       dat_file_time(file, entry.cpu, summary->min_ts).text));
+		TRY(dat_load_entry(loader, &entry, base + offset, summary));
 	}
 	return NULL;
 }

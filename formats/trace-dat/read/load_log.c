@@ -90,30 +90,20 @@ static struct tcmd_error *note_gap(struct scan *scan, const struct dat_packed *n
 }
 
 static struct tcmd_error *keep_label(const struct scan *scan, const struct dat_item *item,
-				     uint64_t offset)
+				     uint64_t offset, uint64_t data_offset)
 {
-	struct dat_file *file = scan->loader->file;
 	struct dat_label label = { offset + (uint64_t)(item->entry_bytes.data - scan->head.data),
 				   item->entry_bytes.size };
-	struct dat_packed bare = item->entry;
 
-	bare.summary.id_count = 0;
-	bare.summary.has_names = false;
-	bare.summary.gaps.size = 0;
-	dat_entry_emit(&bare, &file->index);
-	return vec_push(&file->labels, label) ? buf_error(&file->index) : error_nomem();
+	TRY(dat_load_entry(scan->loader, &item->entry, data_offset, NULL));
+	return dat_label_chunk(scan->loader, item->entry.buffer, item->entry.cpu, label);
 }
 
-struct tcmd_error *dat_read_summary(const struct dat_file *file, const struct dat_chunk *chunk,
-				    struct buf *scratch, struct dat_summary *ret)
+struct tcmd_error *dat_read_summary(const struct dat_file *file, const struct dat_stream *stream,
+				    size_t index, struct buf *scratch, struct dat_summary *ret)
 {
+	const struct dat_label *label = &stream->labels[index];
 	struct dat_packed entry;
-
-	*ret = *chunk->summary;
-	if (!file->labels.count)
-		return NULL;
-
-	const struct dat_label *label = &file->labels.items[chunk->summary - file->summaries];
 
 	scratch->len = 0;
 	TRY(dat_pread_buf(file, label->offset, label->bytes, "the log", scratch));
@@ -148,9 +138,9 @@ static struct tcmd_error *take_chunk(struct scan *scan, const struct dat_item *i
 	if (!time)
 		return error_nomem();
 	time->value = item->entry.summary.max_ts;
+	if (scan->loader->file->has_labels)
+		return keep_label(scan, item, offset, data_offset);
 	buf_add_uint(index, data_offset, 8, false);
-	if (scan->loader->keeps_labels)
-		return keep_label(scan, item, offset);
 	buf_add(index, item->entry_bytes.data, item->entry_bytes.size);
 	return buf_error(index);
 }
@@ -208,8 +198,5 @@ struct tcmd_error *dat_load_log(struct dat_loader *loader)
 	TRY(scan_items(&scan));
 	TRY(dat_absorb(loader, dat_load_entries(loader, 0)));
 	file->info.indexed = true;
-	/* Bare summaries point at nothing. */
-	if (loader->keeps_labels)
-		buf_deinit(&file->index);
 	return scan.false_starts || loader->cut ? dat_absorb(loader, note_lost_tails(&scan)) : NULL;
 }

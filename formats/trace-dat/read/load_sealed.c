@@ -3,36 +3,19 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include <xxhash.h>
-
 #include "base/cleanup.h"
 #include "trace-dat/page/codec.h"
 #include "trace-dat/read/loader.h"
 
-#define SUM_STEP_BYTES (256 * KIB)
-
-DEFINE_CLEANUP(XXH3_state_t *, XXH3_freeState)
-
-/* The sum is that of dat_sum(). */
 struct tcmd_error *dat_check_extent(const struct dat_file *file, const struct dat_extent *extent)
 {
-	cleanup_buf struct buf part = {};
-	cleanup_with(XXH3_freeState) XXH3_state_t *sum = XXH3_createState();
 	char what[64];
+	uint64_t sum;
 
 	snprintf(what, sizeof(what), "the section '%s'", dat_section_name(extent->id) ?: "?");
-	if (!sum)
-		return error_nomem();
-	XXH3_64bits_reset(sum);
-	for (uint64_t done = 0; !done || done < extent->bytes; done += SUM_STEP_BYTES) {
-		part.len = 0;
-		TRY(dat_pread_buf(file, extent->offset + done,
-				  MIN(extent->bytes - done, SUM_STEP_BYTES), what, &part));
-		XXH3_64bits_update(sum, part.data, part.len);
-	}
-	if (XXH3_64bits_digest(sum) != extent->sum)
-		return error_new(CORRUPT, "%s fails its checksum", what);
-	return NULL;
+	TRY(dat_check_range(file, extent->offset, extent->bytes, what));
+	TRY(dat_sum_file(file->fd, extent->offset, extent->bytes, what, &sum));
+	return sum == extent->sum ? NULL : error_new(CORRUPT, "%s fails its checksum", what);
 }
 
 static struct tcmd_error *read_directory(const struct dat_file *file,

@@ -15,7 +15,6 @@ struct dat_loader {
 	struct dat_meta *meta; /* the file's */
 	const struct tcmd_observer *observer;
 	bool start_only; /* the file may end where its pages would begin */
-	bool keeps_labels; /* see dat_file_open_log() */
 
 	VEC(char *) damage;
 	size_t unlisted_damage;
@@ -85,6 +84,9 @@ struct tcmd_error *dat_load_log(struct dat_loader *loader);
 struct tcmd_error *dat_load_index(struct dat_loader *loader, const struct dat_extent *extent,
 				  uint64_t base);
 struct tcmd_error *dat_load_added_index(struct dat_loader *loader);
+/* The chunk of one entry, at @offset. @summary is what it keeps, and may be NULL. */
+struct tcmd_error *dat_load_entry(struct dat_loader *loader, const struct dat_packed *entry,
+				  uint64_t offset, const struct dat_summary *summary);
 /* The chunks of the entries in file->index, whose offsets count from @base. */
 struct tcmd_error *dat_load_entries(struct dat_loader *loader, uint64_t base);
 
@@ -92,6 +94,9 @@ struct tcmd_error *dat_load_entries(struct dat_loader *loader, uint64_t base);
 
 struct tcmd_error *dat_add_chunk(struct dat_loader *loader, uint32_t buffer, uint32_t cpu,
 				 struct dat_chunk chunk);
+/* Keep @label with the latest chunk of that CPU, if it has any. */
+struct tcmd_error *dat_label_chunk(struct dat_loader *loader, uint32_t buffer, uint32_t cpu,
+				   struct dat_label label);
 /* The chunks of every region. */
 struct tcmd_error *dat_load_regions(struct dat_loader *loader);
 /* Remember that a CPU lacks chunks at @end. The caller names the damage. */

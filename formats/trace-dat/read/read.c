@@ -13,7 +13,8 @@ static struct tcmd_error *fetch(const struct dat_file *file, const struct dat_ch
 	if (!packed)
 		return error_nomem();
 	TRY(dat_pread(file, chunk->offset, packed, chunk->packed_bytes, "the chunk"));
-	if (chunk->summary && dat_sum(packed, chunk->packed_bytes) != chunk->sum)
+	if ((chunk->summary || file->has_labels) &&
+	    dat_sum(packed, chunk->packed_bytes) != chunk->sum)
 		return error_new(CORRUPT, "the checksum fails");
 	return NULL;
 }

@@ -60,6 +60,19 @@ struct tcmd_error *dat_add_chunk(struct dat_loader *loader, uint32_t buffer, uin
 	return NULL;
 }
 
+struct tcmd_error *dat_label_chunk(struct dat_loader *loader, uint32_t buffer, uint32_t cpu,
+				   struct dat_label label)
+{
+	struct dat_stream *stream = find_stream(loader, buffer, cpu);
+
+	if (!stream)
+		return NULL;
+	if (!dat_list_reserve(&stream->labels, stream->chunk_count - 1, sizeof(label)))
+		return error_nomem();
+	stream->labels[stream->chunk_count - 1] = label;
+	return NULL;
+}
+
 struct tcmd_error *dat_lose_end(struct dat_loader *loader, uint32_t buffer, uint32_t cpu,
 				enum dat_stream_end end)
 {

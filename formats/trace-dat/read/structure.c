@@ -9,8 +9,8 @@
 
 #define MAX_WALKED_SECTIONS 65536
 
-static struct tcmd_error *check_range(const struct dat_file *file, uint64_t offset, uint64_t bytes,
-				      const char *what)
+struct tcmd_error *dat_check_range(const struct dat_file *file, uint64_t offset, uint64_t bytes,
+				   const char *what)
 {
 	if (!dat_file_has(file, offset, bytes))
 		return error_new(CORRUPT, "%s runs past the end of the file", what);
@@ -20,14 +20,14 @@ static struct tcmd_error *check_range(const struct dat_file *file, uint64_t offs
 struct tcmd_error *dat_pread(const struct dat_file *file, uint64_t offset, void *data, size_t bytes,
 			     const char *what)
 {
-	return check_range(file, offset, bytes, what) ?:
-							io_pread(file->fd, data, bytes, offset, what);
+	return dat_check_range(file, offset, bytes, what) ?:
+		       io_pread(file->fd, data, bytes, offset, what);
 }
 
 struct tcmd_error *dat_pread_buf(const struct dat_file *file, uint64_t offset, uint64_t bytes,
 				 const char *what, struct buf *out)
 {
-	TRY(check_range(file, offset, bytes, what));
+	TRY(dat_check_range(file, offset, bytes, what));
 	if (bytes > DAT_MAX_SECTION_BYTES)
 		return error_new(LIMIT, "%s is past the limit of %u MiB", what,
 				 DAT_MAX_SECTION_BYTES >> 20);
@@ -70,7 +70,7 @@ struct tcmd_error *dat_read_section(const struct dat_file *file, uint64_t offset
 	char what[64];
 
 	snprintf(what, sizeof(what), "the section '%s'", dat_section_name(id));
-	TRY(check_range(file, offset, DAT_SECTION_HEADER_BYTES, what));
+	TRY(dat_check_range(file, offset, DAT_SECTION_HEADER_BYTES, what));
 	TRY(dat_read_section_header(file, offset, &section));
 	if (section.id != id)
 		return error_new(CORRUPT, "%s is not at offset %" PRIu64, what, offset);
@@ -136,7 +136,7 @@ struct tcmd_error *dat_chain_next(const struct dat_file *file, struct dat_chain 
 	if (!ret->packed_bytes)
 		return error_new(CORRUPT, "the chunk at offset %" PRIu64 " is empty",
 				 chain->offset);
-	TRY(check_range(file, ret->offset, ret->packed_bytes, "its data"));
+	TRY(dat_check_range(file, ret->offset, ret->packed_bytes, "its data"));
 	chain->offset = ret->offset + ret->packed_bytes;
 	chain->left -= chain->left > 0;
 	return NULL;

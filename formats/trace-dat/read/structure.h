@@ -18,12 +18,6 @@ struct dat_section {
 
 typedef VEC(struct dat_section) dat_sections;
 
-/* Where a log has a chunk's entry. */
-struct dat_label {
-	uint64_t offset;
-	size_t bytes;
-};
-
 struct dat_file {
 	int fd;
 	struct dat_file_info info;
@@ -48,23 +42,25 @@ struct dat_file {
 	struct dat_summary *summaries;
 	struct buf shelved_index; /* the entries in the streams' order, compressed */
 	size_t shelved_bytes; /* what those expand to */
-	VEC(struct dat_label) labels; /* after dat_file_open_log(): one for each summary */
+	bool has_labels; /* see dat_file_open_log() */
 	uint64_t added_index_offset; /* 0 unless an index was appended later */
 };
 
 /*
- * Like dat_file_open_fd(), for a linked file. Its summaries lack their ids, names and gaps,
- * which are most of an index; dat_read_summary() gets those.
+ * Like dat_file_open_fd(), for a linked file. Its chunks have sums, but their summaries stay in
+ * the log; dat_read_summary() gets them.
  */
 struct tcmd_error *dat_file_open_log(int fd, const char *name, struct dat_file **ret);
-/* The whole summary of @chunk, which may borrow from @scratch. */
-struct tcmd_error *dat_read_summary(const struct dat_file *file, const struct dat_chunk *chunk,
-				    struct buf *scratch, struct dat_summary *ret);
+/* The summary of chunk @index of such a file, which borrows from @scratch. */
+struct tcmd_error *dat_read_summary(const struct dat_file *file, const struct dat_stream *stream,
+				    size_t index, struct buf *scratch, struct dat_summary *ret);
 
 /* The chunks still point to their summaries. */
 void dat_file_free_index(struct dat_file *file);
 
 /* The messages of these calls do not name the file. */
+struct tcmd_error *dat_check_range(const struct dat_file *file, uint64_t offset, uint64_t bytes,
+				   const char *what);
 struct tcmd_error *dat_pread(const struct dat_file *file, uint64_t offset, void *data, size_t bytes,
 			     const char *what);
 /* Appends to @out, but allocates only for what the file has and the limits allow. */

@@ -18,15 +18,18 @@ struct store {
 	const struct dat_file *file;
 	const struct dat_meta *meta;
 	bool compress;
-	struct buf front;
+	struct buf front; /* all that precedes the index */
+	struct buf tables; /* what follows it, up to the data */
 	size_t seal_offset;
 	dat_extents sections;
-	/* The index counts from here, so its size does not depend on the front's. */
+	/* The index counts from here, so its size does not depend on the tables'. */
 	uint64_t data_offset;
 	dat_regions regions;
-	struct buf index; /* with compression, only the entries that are not in @front yet */
+	struct buf index; /* with compression, only the entries that are not in a frame yet */
 	size_t framed_bytes; /* those that are */
-	size_t index_offset; /* of its section, which is the first of the tables */
+	struct dat_extent frames; /* the section of a compressed index */
+	uint64_t frames_end; /* where the tables begin */
+	struct buf frame;
 	struct buf label;
 	struct dat_chunk_copier copier;
 	bool dry; /* only lay the data out */
@@ -35,6 +38,8 @@ struct store {
 static void store_deinit(struct store *store)
 {
 	buf_deinit(&store->front);
+	buf_deinit(&store->tables);
+	buf_deinit(&store->frame);
 	buf_deinit(&store->index);
 	buf_deinit(&store->label);
 	vec_deinit(&store->sections);
@@ -72,10 +77,22 @@ static uint32_t stored_number(const struct dat_meta *meta, uint32_t buffer)
 	return number;
 }
 
+static struct tcmd_error *put(const struct store *store, const struct buf *part, uint64_t offset)
+{
+	return buf_error(part) ?:
+				 io_pwrite(store->copier.fd, part->data, part->len, offset,
+					   store->copier.name);
+}
+
 static struct tcmd_error *end_frame(struct store *store)
 {
+	struct buf *frame = &store->frame;
+
+	frame->len = 0;
 	TRY(buf_error(&store->index) ?:
-		    dat_compress(NULL, store->index.data, store->index.len, &store->front));
+		    dat_compress(NULL, store->index.data, store->index.len, frame));
+	TRY(put(store, frame, store->frames_end));
+	store->frames_end += frame->len;
 	store->framed_bytes += store->index.len;
 	store->index.len = 0;
 	return NULL;
@@ -95,7 +112,7 @@ static struct tcmd_error *index_chunk(struct store *store, const struct dat_stre
 		return NULL;
 	if (store->compress && store->index.len >= INDEX_FRAME_BYTES)
 		TRY(end_frame(store));
-	TRY(dat_read_summary(store->file, chunk, &store->label, &entry.summary));
+	TRY(dat_read_summary(store->file, stream, index, &store->label, &entry.summary));
 	entry.summary.has_names &= store->framed_bytes + store->index.len < INDEX_NAMES_BYTES;
 	buf_add_uint(&store->index, offset - store->data_offset, 8, false);
 	dat_entry_emit(&entry, &store->index);
@@ -189,66 +206,82 @@ static struct tcmd_error *store_data(struct store *store, uint64_t offset)
 	return buf_error(&store->index) ?: dat_chunk_copier_flush(&store->copier);
 }
 
-/* A compressed index is never whole in memory: its frames go straight into the front. */
+/* A compressed index is never whole in memory: the dry run writes its frames as they fill. */
 static struct tcmd_error *lay_out_data(struct store *store)
 {
 	bool big_endian = store->meta->big_endian;
-	struct buf *front = &store->front;
+	struct dat_extent index = { .id = DAT_SECTION_INDEX, .offset = store->front.len };
 	cleanup_buf struct buf header = {};
 
-	store->index_offset = front->len;
+	store->frames_end = index.offset;
 	if (!store->compress)
 		return store_data(store, 0);
-	TRY(dat_emit_frames_header(DAT_SECTION_INDEX, 0, 0, big_endian, front));
-
-	size_t frames = front->len;
-
+	TRY(dat_emit_frames_header(index.id, 0, 0, big_endian, &header));
+	store->frames_end += header.len;
 	TRY(store_data(store, 0) ?: end_frame(store));
-	TRY(dat_emit_frames_header(DAT_SECTION_INDEX, front->len - frames, store->framed_bytes,
-				   big_endian, &header));
-	memcpy(front->data + store->index_offset, header.data, header.len);
+	index.bytes = store->frames_end - index.offset;
+
+	size_t frames_bytes = (size_t)index.bytes - header.len;
+
+	header.len = 0;
+	TRY(dat_emit_frames_header(index.id, frames_bytes, store->framed_bytes, big_endian,
+				   &header));
+	TRY(put(store, &header, index.offset));
+	TRY(dat_sum_file(store->copier.fd, index.offset, index.bytes, store->copier.name,
+			 &index.sum));
+	store->frames = index;
 	return NULL;
+}
+
+/* The section that runs from @start to the end of the tables. */
+static struct dat_extent last_table(const struct store *store, uint16_t id, size_t start)
+{
+	const struct buf *tables = &store->tables;
+
+	return (struct dat_extent){ id, 0, store->frames_end + start, tables->len - start,
+				    dat_sum(tables->data + start, tables->len - start) };
 }
 
 /* The sections that tell where the data is, and the seal over everything. */
 static struct tcmd_error *emit_tables(struct store *store)
 {
 	const struct dat_meta *meta = store->meta;
-	struct buf *front = &store->front;
+	struct buf *tables = &store->tables;
+	struct dat_extent index = store->frames;
 
-	if (!store->compress)
+	tables->len = 0;
+	if (!store->compress) {
 		TRY(dat_emit_section(DAT_SECTION_INDEX, false, store->index.data, store->index.len,
-				     meta->big_endian, front));
-	TRY(dat_extents_add(&store->sections, DAT_SECTION_INDEX, front, store->index_offset));
-
-	size_t description = front->len;
-
-	TRY(dat_emit_description(meta, &store->sections, front));
-	store_u64(front->data + front->len - sizeof(uint64_t), front->len, meta->big_endian);
-
-	struct dat_extent described = { DAT_OPT_DONE, 0, description, front->len - description,
-					dat_sum(front->data + description,
-						front->len - description) };
-	size_t structure = front->len;
-
-	TRY(dat_emit_structure(meta, &store->regions, front));
-	TRY(dat_extents_add(&store->sections, DAT_OPT_DONE, front, structure));
-	if (!vec_push(&store->sections, described))
+				     meta->big_endian, tables));
+		index = last_table(store, DAT_SECTION_INDEX, 0);
+	}
+	if (!vec_push(&store->sections, index))
 		return error_nomem();
 
-	size_t directory = front->len;
+	size_t start = tables->len;
 
-	TRY(dat_emit_directory(&store->sections, meta->big_endian, front));
+	TRY(dat_emit_description(meta, &store->sections, tables));
+	store_u64(tables->data + tables->len - sizeof(uint64_t), store->frames_end + tables->len,
+		  meta->big_endian);
 
-	struct dat_seal seal = dat_seal_header(meta, description, store->seal_offset, front);
+	struct dat_extent description = last_table(store, DAT_OPT_DONE, start);
+
+	start = tables->len;
+	TRY(dat_emit_structure(meta, &store->regions, tables));
+	if (!vec_push(&store->sections, last_table(store, DAT_OPT_DONE, start)) ||
+	    !vec_push(&store->sections, description))
+		return error_nomem();
+	start = tables->len;
+	TRY(dat_emit_directory(&store->sections, meta->big_endian, tables));
+
+	struct dat_seal seal =
+		dat_seal_header(meta, description.offset, store->seal_offset, &store->front);
 
 	seal.flags = DAT_SEAL_FINISHED;
 	seal.data_offset = store->data_offset;
 	seal.end = store->copier.offset;
-	seal.directory = seal.first_directory =
-		(struct dat_extent){ DAT_SECTION_DIRECTORY, 0, directory, front->len - directory,
-				     dat_sum(front->data + directory, front->len - directory) };
-	dat_seal_store(&seal, (uint8_t *)front->data + store->seal_offset);
+	seal.directory = seal.first_directory = last_table(store, DAT_SECTION_DIRECTORY, start);
+	dat_seal_store(&seal, (uint8_t *)store->front.data + store->seal_offset);
 	return NULL;
 }
 
@@ -274,20 +307,14 @@ struct tcmd_error *dat_store_v7(const struct dat_file *file, const struct dat_me
 	/* The tables hold offsets past their own end, so a dry run measures them. */
 	size_t section_count = store.sections.count;
 
-	TRY(lay_out_data(&store));
+	TRY(lay_out_data(&store) ?: emit_tables(&store));
 
-	size_t tables = store.front.len;
-
-	TRY(emit_tables(&store));
-
-	size_t front_bytes = store.front.len;
+	size_t tables_bytes = store.tables.len;
 
 	store.dry = false;
-	store.front.len = tables;
 	store.sections.count = section_count;
-	TRY(store_data(&store, front_bytes));
-	TRY(emit_tables(&store));
-	if (store.front.len != front_bytes)
+	TRY(store_data(&store, store.frames_end + tables_bytes) ?: emit_tables(&store));
+	if (store.tables.len != tables_bytes)
 		return error_new(OTHER, "cannot write %s: its tables changed size", name);
-	return io_pwrite(fd, store.front.data, store.front.len, 0, name);
+	return put(&store, &store.tables, store.frames_end) ?: put(&store, &store.front, 0);
 }

@@ -65,7 +65,7 @@ struct tcmd_error *dat_default_version(unsigned int *ret);
 struct tcmd_error *dat_writer_store(struct dat_writer *writer, const struct dat_storage *storage);
 
 /*
- * Write such a copy to the empty, seekable @fd instead. @name is for messages. Unless it stays
+ * Write such a copy to the empty, seekable and readable @fd instead. @name is for messages. Unless it stays
  * linked, the copy gets @meta, which may have more blobs than the file was finished with.
  */
 struct tcmd_error *dat_writer_export(struct dat_writer *writer, const struct dat_storage *storage,
