@@ -86,7 +86,7 @@ test-cmd test-guest test-python: test-%: setup programs
 test-long: setup
 	@.ci/setup long
 	+@$(SUBMAKE) programs
-	@$(PYTEST) -m long utest
+	@$(PYTEST) --dist worksteal -m long utest
 	+@$(SUBMAKE) fuzz
 
 bench: setup

@@ -140,4 +140,4 @@ def test_a_billion_events_take_linear_time_and_little_memory():
     for command, (cpu_s, megabytes) in costs[20_000].items():
         # Twice the ratio of the sizes, for a busy machine.
         assert cpu_s < 40 * costs[1000][command][0] + 1, command
-        assert megabytes < 100, command
+        assert megabytes < 64, command

@@ -7,9 +7,10 @@ from harness.ftrace import both_kernels
 
 @both_kernels
 def test_reset_undoes_what_a_script_left(guest):
-    state = (
-        "cd $T; cat current_tracer set_event trace_options trace_clock dynamic_events; ls instances"
-    )
+    state = """
+        cd $T; cat current_tracer set_event trace_options trace_clock dynamic_events; ls instances
+        cut -d' ' -f1 /proc/modules; grep -c cgroup2 /proc/mounts || :
+    """
     before = guest.run(state).out
     sleeper = guest.run("""
         mkdir $T/instances/left
@@ -17,6 +18,8 @@ def test_reset_undoes_what_a_script_left(guest):
         echo p:left vfs_read >$T/dynamic_events
         echo mono >$T/trace_clock
         echo 1 >$T/options/stacktrace
+        modprobe brd
+        mkdir -p /tmp/groups; mount -n -t cgroup2 none /tmp/groups; mkdir -p /tmp/groups/left/below
         touch file
         sleep 1000 &
         echo $!

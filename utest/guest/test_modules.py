@@ -17,11 +17,9 @@ load() {{ echo "load $1" >$T/trace_marker; modprobe "$@"; }}
 
 
 @pytest.fixture(autouse=True)
-def unloaded(guest):
-    unload = "for module in brd loop nbd ext4; do rmmod $module 2>/dev/null || :; done"
-    guest.run(unload)
+def unfiltered(guest):
     yield
-    guest.run(f"echo 0 >$T/events/kmem/filter; {unload}")
+    guest.run("echo 0 >$T/events/kmem/filter")
 
 
 def modules_named(report):

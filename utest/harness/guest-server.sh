@@ -46,10 +46,29 @@ remove_triggers() {
 	done
 }
 
+# What is still busy stays until the next reset.
+remove_cgroups() {
+	local source folder type rest
+	while read -r source folder type rest; do
+		[[ $type == cgroup2 ]] && find "$folder" -mindepth 1 -depth -type d -exec rmdir {} + &&
+			umount -n "$folder"
+	done <<<"$(</proc/mounts)"
+}
+
+# The newest is listed first, and so before those that it needs.
+unload_modules() {
+	local module rest loaded=()
+	while read -r module rest; do
+		[[ ${own[module $module]} ]] || loaded+=("$module")
+	done </proc/modules
+	((!${#loaded[@]})) || rmmod "${loaded[@]}"
+}
+
 reset() {
 	local file option instance
 	end_leftovers
-	cd /tmp && rm -rf /tmp/work /run/trace* && mkdir /tmp/work
+	cd /tmp && remove_cgroups
+	rm -rf /tmp/work /run/trace* && mkdir /tmp/work
 	for instance in "$T"/instances/*; do [[ ${own[$instance]} ]] || rmdir "$instance"; done
 	put_back current_tracer nop
 	: >"$T/set_event"
@@ -73,6 +92,7 @@ reset() {
 	put_back tracing_thresh 0
 	put_back tracing_cpumask "$cpumask"
 	put_back tracing_on 1
+	unload_modules
 	: >"$T/trace"
 	[[ $(fingerprint) == "$boot_fingerprint" ]]
 } 2>/dev/null
@@ -89,12 +109,15 @@ run() {
 cp -r "$SHARE/bin" /tmp/bin && mkdir /tmp/work /tmp/logs
 # The buffer is tiny until first used; expand it now, so that every test starts alike.
 echo 1408 >"$T/buffer_size_kb"
+# A kernel that finds its clock unstable at boot picks another.
+put_back trace_clock local
 read -r buffer_size_kb <"$T/buffer_size_kb"
 read -r cpumask <"$T/tracing_cpumask"
 boot_options=" $(tr '\n' ' ' <"$T/trace_options")"
 boot_fingerprint=$(fingerprint)
 declare -A own
 for path in /proc/[0-9]* "$T"/instances/*; do own[$path]=1; done
+while read -r module _; do own[module $module]=1; done </proc/modules
 
 echo "@done 0"
 while read -r request job; do
