@@ -68,8 +68,8 @@ test-unit:
 test-asan:
 	+@$(SUBMAKE) BUILD=$(BUILD)/asan SANITIZE='$(ASAN)' run-units
 
-# The commands that stand on the model, on a sanitized build. A sanitizer's finding is status 99.
-ASAN_COMMAND_TESTS := $(wildcard $(patsubst %,utest/cmd/test_%*.py,analysis model export script speculation))
+# The commands that stand on the model, and runs of records, on a sanitized build. A sanitizer's finding is status 99.
+ASAN_COMMAND_TESTS := $(wildcard $(patsubst %,utest/cmd/test_%*.py,analysis model export script speculation runs))
 
 test-asan-cmd: setup programs
 	+@$(SUBMAKE) BUILD=$(BUILD)/asan SANITIZE='$(ASAN)' $(BUILD)/asan/bin/trace-cmd

@@ -1,4 +1,4 @@
-"""What large traces depend on: runs of records, reading near a window, and flat memory."""
+"""What large traces depend on: reading near a window, and flat memory."""
 
 import json
 import shutil
@@ -15,23 +15,6 @@ from harness.workloads import Repeated, mixed_trace
 
 NEAR = "only the events near the window were read"
 MS = 10**6
-
-
-@pytest.mark.parametrize("cpus", [1, 3])
-@pytest.mark.parametrize("form", ["text", "json", "csv"])
-def test_runs_of_records_read_as_single_ones_do(cpus, form):
-    trace = mixed_trace(20_000, cpus)
-    for cpu, records in trace.buffers[""].records.items():
-        for number, record in enumerate(records):
-            pid = 100 + (number // 7 + cpu) % 32
-            record.payload = record.payload[:4] + trace.pack("i", pid) + record.payload[8:]
-            # Equal times on several CPUs, and times that go back.
-            record.ts = record.ts // 50_000 * 50_000 - 200_000 * (number % 997 == 5)
-    words = ["report", "--format", form, trace.write(Path("runs.dat"))]
-    # A filter, even one that passes all, has each record looked at.
-    singly = ours(*words, "-v", "-F", "print").out
-    assert singly.count("\n") >= 20_000
-    assert [ours(*words, "--threads", count).out == singly for count in (1, 3, 16)] == [True] * 3
 
 
 class LongScene(Repeated, Scene):

@@ -1,17 +1,24 @@
 // SPDX-License-Identifier: MIT
 #include "cursor/chunks.h"
 
+#include "cursor/run_map.h"
+
 #define BUDGET_BYTES (64 * MIB)
 #define MAX_SLOTS 16 /* the chunk in use, and those ahead of it */
 #define AHEAD_BYTES (512 * KIB) /* per stream; more would only fall out of the caches */
 /* Where even one chunk per stream is over budget, each is unpacked again for every slice of it. */
 #define MAX_SLICES 16
+/* With fewer, the merging thread has time to spare, and run maps would only add work. */
+#define MAPPING_THREADS 8
 
 struct slot {
 	struct pool_job job;
 	struct chunk_queue *queue;
 	size_t chunk;
 	uint8_t *pages;
+	struct run_map map;
+	unsigned int map_round; /* see struct chunks */
+	const uint32_t *steps;
 	struct tcmd_error *error;
 };
 
@@ -19,6 +26,7 @@ struct slot {
 struct chunk_queue {
 	struct chunks *shared;
 	const struct tcmd_reader *reader;
+	const struct tcmd_catalog *catalog;
 	const struct dat_stream *source;
 	struct namer_track *track; /* NULL unless the namer wants to see the pages */
 	size_t next_chunk; /* the first that the stream has not been given */
@@ -30,6 +38,14 @@ struct chunk_queue {
 	struct slot slots[MAX_SLOTS]; /* a ring */
 	unsigned int first_slot;
 	unsigned int busy_slots;
+	VEC(uint8_t *) spare_pages; /* back from a loan */
+};
+
+/* Pages that their stream has left, but whose runs are still being read. */
+struct loan {
+	struct chunk_queue *queue;
+	uint8_t *pages;
+	uint64_t number;
 };
 
 struct chunks {
@@ -39,6 +55,9 @@ struct chunks {
 	unsigned int threads;
 	unsigned int slot_count;
 	unsigned int slices;
+	unsigned int map_round; /* odd while run maps are made; those of another round are stale */
+	VEC(struct loan) loans; /* by number */
+	uint64_t loan_number;
 	uint8_t *scratch; /* a whole chunk, for slicing */
 	size_t count;
 	struct chunk_queue queues[];
@@ -64,10 +83,18 @@ static struct tcmd_error *read_chunk(struct chunk_queue *queue, size_t chunk, un
 static void fill_slot(struct pool_job *job, unsigned int worker)
 {
 	struct slot *slot = container_of(job, struct slot, job);
+	const struct dat_stream *source = slot->queue->source;
 
 	if (!slot->pages)
-		slot->pages = malloc(slot->queue->source->max_plain_bytes);
+		slot->pages = malloc(source->max_plain_bytes);
 	slot->error = read_chunk(slot->queue, slot->chunk, worker, slot->pages);
+
+	const struct dat_pages pages = { source->buffer, source->cpu, source->format, slot->pages,
+					 source->chunks[slot->chunk].plain_bytes };
+
+	slot->steps = slot->map_round % 2 && !slot->error ?
+			      run_map_fill(&slot->map, slot->queue->catalog, &pages) :
+			      NULL;
 }
 
 /* To be asked about every chunk, in order. */
@@ -103,6 +130,11 @@ static void plan_ahead(const struct stream *stream, struct chunk_queue *queue)
 		slot->job.run = fill_slot;
 		slot->queue = queue;
 		slot->chunk = queue->planned;
+		if (!slot->pages && queue->spare_pages.count)
+			slot->pages = queue->spare_pages.items[--queue->spare_pages.count];
+		slot->map_round = shared->map_round;
+		if (slot->map_round % 2)
+			run_map_prepare(&slot->map, stream->scope);
 		pool_submit(shared->pool, &slot->job);
 	}
 }
@@ -117,12 +149,51 @@ static void release_slot(struct chunk_queue *queue)
 	queue->busy_slots--;
 }
 
+static void free_pages(struct chunk_queue *queue)
+{
+	for (unsigned int i = 0; i < MAX_SLOTS; i++) {
+		free(take_ptr(queue->slots[i].pages));
+		run_map_deinit(&queue->slots[i].map);
+	}
+	vec_for_each(pages, &queue->spare_pages)
+		free(*pages);
+	vec_deinit(&queue->spare_pages);
+}
+
 /* No slot is busy. */
 static enum supply_result end_stream(struct chunk_queue *queue)
 {
-	for (unsigned int i = 0; i < MAX_SLOTS; i++)
-		free(take_ptr(queue->slots[i].pages));
+	free_pages(queue);
 	return SUPPLY_NOTHING;
+}
+
+/* Takes the present chunk's pages out of their slot. Return: false without memory. */
+static bool lend_pages(struct chunk_queue *queue)
+{
+	struct slot *slot = &queue->slots[queue->first_slot];
+
+	if (!vec_push(&queue->shared->loans,
+		      (struct loan){ queue, slot->pages, queue->shared->loan_number }))
+		return false;
+	slot->pages = NULL;
+	return true;
+}
+
+void chunks_pass_loans(struct chunks *chunks, uint64_t present, uint64_t repaid)
+{
+	size_t left = 0;
+
+	chunks->loan_number = present;
+	vec_for_each(loan, &chunks->loans) {
+		struct chunk_queue *queue = loan->queue;
+
+		if (loan->number >= repaid)
+			chunks->loans.items[left++] = *loan;
+		else if (queue->spare_pages.count == chunks->slot_count || !queue->busy_slots ||
+			 !vec_push(&queue->spare_pages, loan->pages))
+			free(loan->pages);
+	}
+	chunks->loans.count = left;
 }
 
 static enum supply_result skip_chunk(struct chunk_queue *queue, struct supply_item *ret)
@@ -147,6 +218,9 @@ static enum supply_result next_chunk(struct stream *stream, struct supply_item *
 {
 	struct chunk_queue *queue = stream->supply_state;
 
+	if (stream->steps && !lend_pages(queue))
+		return fail_chunk(stream, queue, error_nomem());
+	stream->steps = NULL;
 	if (queue->busy_slots && queue->slots[queue->first_slot].chunk < queue->next_chunk)
 		release_slot(queue);
 	if (queue->next_chunk == queue->source->chunk_count)
@@ -162,6 +236,7 @@ static enum supply_result next_chunk(struct stream *stream, struct supply_item *
 	if (slot->error)
 		return fail_chunk(stream, queue, take_ptr(slot->error));
 	ret->pages = slot->pages;
+	ret->steps = slot->map_round == queue->shared->map_round ? slot->steps : NULL;
 	ret->bytes = queue->source->chunks[slot->chunk].plain_bytes;
 	return SUPPLY_PAGES;
 }
@@ -314,6 +389,7 @@ struct tcmd_error *chunks_create(struct stream *streams, const struct dat_stream
 		chunks->queues[i] =
 			(struct chunk_queue){ .shared = chunks,
 					      .reader = streams[i].head.buffer->reader,
+					      .catalog = streams[i].scope->catalog,
 					      .source = sources[i],
 					      .track = namer_track_of(streams[i].namer, sources[i]),
 					      .reported_chunk = SIZE_MAX };
@@ -324,6 +400,13 @@ struct tcmd_error *chunks_create(struct stream *streams, const struct dat_stream
 	}
 	*ret = take_ptr(chunks);
 	return NULL;
+}
+
+bool chunks_map_runs(struct chunks *chunks, bool is_wanted)
+{
+	is_wanted &= chunks->threads >= MAPPING_THREADS && chunks->slot_count > 1;
+	chunks->map_round += chunks->map_round % 2 != is_wanted;
+	return is_wanted;
 }
 
 void chunks_rewind(struct chunks *chunks)
@@ -343,11 +426,11 @@ void chunks_destroy(struct chunks *chunks)
 	if (!chunks)
 		return;
 	for (size_t i = 0; i < chunks->count; i++) {
-		for (unsigned int j = 0; j < MAX_SLOTS; j++) {
-			free(chunks->queues[i].slots[j].pages);
+		free_pages(&chunks->queues[i]);
+		for (unsigned int j = 0; j < MAX_SLOTS; j++)
 			tcmd_error_destroy(chunks->queues[i].slots[j].error);
-		}
 	}
+	vec_deinit(&chunks->loans);
 	for (unsigned int i = 0; i < chunks->threads; i++)
 		dat_codec_destroy(chunks->codecs[i]);
 	free(chunks->codecs);

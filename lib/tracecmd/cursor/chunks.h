@@ -20,6 +20,12 @@ struct tcmd_error *chunks_create(struct stream *streams, const struct dat_stream
 /* The pool must have been destroyed first. */
 void chunks_destroy(struct chunks *chunks);
 
+/* Return: whether chunks get run maps from now on, which takes workers and memory to spare. */
+bool chunks_map_runs(struct chunks *chunks, bool is_wanted);
+
+/* Pages with a run map are kept after their stream has left them; see cursor_pass_loans(). */
+void chunks_pass_loans(struct chunks *chunks, uint64_t present, uint64_t repaid);
+
 void chunks_rewind(struct chunks *chunks);
 
 #endif

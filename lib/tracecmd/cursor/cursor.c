@@ -53,8 +53,7 @@ static bool refill_live(struct tcmd_cursor *cursor, uint64_t deadline_ns)
 /* No head may be merged, or the cursor has to stop. Return: whether to look again. */
 static bool refill(struct tcmd_cursor *cursor, uint64_t deadline_ns)
 {
-	bool must_stop = cursor->errors.failure ||
-			 atomic_load_explicit(&cursor->stopped, memory_order_relaxed);
+	bool must_stop = cursor_is_cut_short(cursor);
 
 	if (!must_stop && cursor->feed && !cursor->feed_ended)
 		return refill_live(cursor, deadline_ns);
@@ -183,8 +182,7 @@ static inline __attribute__((always_inline)) const struct tcmd_record *next_merg
 
 		struct merge_node winner = merge_winner(&cursor->merge);
 
-		if (unlikely(winner.key > cursor->limit || cursor->errors.failure ||
-			     atomic_load_explicit(&cursor->stopped, memory_order_relaxed))) {
+		if (unlikely(winner.key > cursor->limit || cursor_is_cut_short(cursor))) {
 			if (!refill(cursor, deadline_ns))
 				return NULL;
 			continue;
@@ -251,8 +249,7 @@ static __attribute__((noinline)) const struct tcmd_record *fetch(struct tcmd_cur
 static inline bool yields_runs(const struct tcmd_cursor *cursor)
 {
 	return !cursor->stage.push && (!cursor->selection.filters || cursor->is_wide) &&
-	       !cursor->errors.failure &&
-	       !atomic_load_explicit(&cursor->stopped, memory_order_relaxed);
+	       !cursor_is_cut_short(cursor);
 }
 
 const struct tcmd_record *tcmd_cursor_next(struct tcmd_cursor *cursor)

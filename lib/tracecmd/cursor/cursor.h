@@ -29,6 +29,8 @@ struct tcmd_cursor {
 	uint64_t last_key;
 	uint64_t run_end_ts; /* raw: the current record's run stops before it; see cursor/run.h */
 	unsigned int empty_runs;
+	bool has_long_runs;
+	uint64_t long_runs_key; /* the highest that they have reached */
 	uint64_t named_ts; /* raw: the time of the last event that was named */
 
 	struct tcmd_reader **readers;
@@ -50,6 +52,22 @@ struct tcmd_cursor {
  * current record does not outlive this call.
  */
 const struct tcmd_record *cursor_peek(struct tcmd_cursor *cursor, const struct tcmd_buffer *buffer);
+
+/* Where a record that cursor_peek() has just returned stands in the merge. Not with a stage. */
+static inline struct merge_node cursor_place_of(const struct tcmd_cursor *cursor,
+						const struct tcmd_record *record)
+{
+	const struct stream *stream = container_of(record, struct stream, head);
+
+	return (struct merge_node){ stream->key, (size_t)(stream - cursor->streams) };
+}
+
+/* Whether it has failed or been stopped. */
+static inline bool cursor_is_cut_short(const struct tcmd_cursor *cursor)
+{
+	return cursor->errors.failure ||
+	       atomic_load_explicit(&cursor->stopped, memory_order_relaxed);
+}
 
 /* Makes the cursor pass over @record, which cursor_peek() has just returned. */
 void cursor_drop_peeked(struct tcmd_cursor *cursor, const struct tcmd_record *record);

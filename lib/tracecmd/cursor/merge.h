@@ -19,6 +19,11 @@ struct merge_node {
 	size_t stream;
 };
 
+static inline bool merge_precedes(struct merge_node a, struct merge_node b)
+{
+	return a.key < b.key || (a.key == b.key && a.stream < b.stream);
+}
+
 struct merge {
 	struct merge_node *nodes; /* [1] is the root, and the leaves start at [leaf_count] */
 	size_t leaf_count;

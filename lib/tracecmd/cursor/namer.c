@@ -8,7 +8,10 @@
 #include "cursor/merge.h"
 #include "cursor/names.h"
 
-/* Once it has read this many chunks of a CPU in a row, the namer has the pool read that many more. */
+/*
+ * Once it has read this many chunks of a CPU in a row, the namer has the pool read that many more.
+ * With a thread for each, it does so at once.
+ */
 #define BATCH_CHUNKS 16
 /* How much of what it unpacks ahead of the cursor is kept for that. */
 #define KEPT_BYTES (16 * MIB)
@@ -282,7 +285,8 @@ static void read_ahead(struct namer_track *track)
 
 	if (!namer->readers && !(namer->readers = calloc(namer->threads, sizeof(*namer->readers))))
 		return note_error(namer, error_nomem());
-	if (namer->threads == 1 || track->misses++ < BATCH_CHUNKS)
+	if (namer->threads == 1 ||
+	    (namer->threads < BATCH_CHUNKS && track->misses++ < BATCH_CHUNKS))
 		return note_error(namer, read_chunk(track, track->next_chunk, 0));
 	for (size_t i = 0; i < count; i++) {
 		jobs[i] = (struct read_job){ { run_read_job }, track, track->next_chunk + i };

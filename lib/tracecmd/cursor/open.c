@@ -6,7 +6,7 @@
 #include "cursor/feed.h"
 #include "private/cursor.h"
 
-/* One thread merges and writes; it cannot keep more than about this many busy. */
+/* One thread names the tasks and writes; it cannot keep more than about this many busy. */
 #define DEFAULT_MAX_THREADS 16u
 #define MAX_THREADS 64u
 

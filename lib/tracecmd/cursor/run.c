@@ -1,13 +1,17 @@
 // SPDX-License-Identifier: MIT
 #include "cursor/run.h"
 
+#include "cursor/run_map.h"
+
 /* After so many empty runs in a row, only one in so many is looked for. */
 #define MAX_EMPTY_RUNS 8
 
-bool cursor_has_runs(const struct tcmd_cursor *cursor)
+bool cursor_begin_runs(struct tcmd_cursor *cursor)
 {
-	return !cursor->feed && !cursor->stage.push && !cursor->is_wide &&
-	       !cursor->selection.filters;
+	if (cursor->feed || cursor->stage.push || cursor->is_wide || cursor->selection.filters)
+		return false;
+	cursor->has_long_runs = chunks_map_runs(cursor->chunks, true);
+	return true;
 }
 
 /* The byte order is a constant here. */
@@ -22,15 +26,16 @@ static inline void pass_records(struct stream *stream, uint64_t last_raw_ts, boo
 	uint64_t raw_ts = page.ts, count = 0;
 
 	page.big_endian = big_endian;
-	while (dat_page_next(&page, &record) && record.ts - raw_ts <= last_raw_ts - raw_ts &&
-	       record.size >= 8 && dat_record_pid(&record, big_endian) == pid) {
-		uint16_t id = dat_record_event_id(&record, big_endian);
+	while (dat_page_next(&page, &record) && record.ts - raw_ts <= last_raw_ts - raw_ts) {
+		unsigned int admitted = run_admits(&record, pid, traits, id_limit, big_endian);
 
-		if (id >= id_limit || !(traits[id] & TRAIT_IN_RUNS))
+		if (!admitted)
 			break;
-		if (traits[id] & TRAIT_TEACHES)
-			tasks_learn_record(scope->tasks, scope->catalog->by_id[id], record.data,
-					   record.size);
+		if (admitted & TRAIT_TEACHES)
+			tasks_learn_record(
+				scope->tasks,
+				scope->catalog->by_id[dat_record_event_id(&record, big_endian)],
+				record.data, record.size);
 		raw_ts = record.ts;
 		end = page.next;
 		count++;
@@ -38,6 +43,25 @@ static inline void pass_records(struct stream *stream, uint64_t last_raw_ts, boo
 	stream->page.next = end;
 	stream->page.ts = raw_ts;
 	stream->ordinal += count;
+}
+
+static inline void pass_steps(struct stream *stream, uint64_t last_raw_ts)
+{
+	const uint32_t *first = stream->steps + (stream->ordinal - stream->steps_ordinal);
+	const uint32_t *step = first;
+	uint64_t room = last_raw_ts - stream->page.ts;
+	size_t words = 0;
+
+	for (; !(*step & RUN_STEP_BREAK) && *step >> RUN_STEP_WORD_BITS <= room; step++) {
+		room -= *step >> RUN_STEP_WORD_BITS;
+		words += *step & RUN_STEP_WORD_MASK;
+	}
+	stream->page.next += 4 * words;
+	stream->page.ts = last_raw_ts - room;
+	stream->ordinal += (uint64_t)(step - first);
+	if (*step & RUN_STEP_BREAK)
+		__builtin_prefetch(stream->page.next + (*step & ~RUN_STEP_BREAK));
+	__builtin_prefetch(step + CACHE_LINE_BYTES / sizeof(*step));
 }
 
 __attribute__((flatten)) uint32_t cursor_pass_run(struct tcmd_cursor *cursor)
@@ -50,20 +74,26 @@ __attribute__((flatten)) uint32_t cursor_pass_run(struct tcmd_cursor *cursor)
 	if (unlikely(!(scope_traits(scope, head->event_id) & TRAIT_USUAL_START)))
 		return 0;
 	scope->traits[head->event_id] |= TRAIT_IN_RUNS;
-	if (++cursor->empty_runs > MAX_EMPTY_RUNS && cursor->empty_runs % MAX_EMPTY_RUNS)
+	if (!stream->steps && ++cursor->empty_runs > MAX_EMPTY_RUNS &&
+	    cursor->empty_runs % MAX_EMPTY_RUNS)
 		return 0;
 	if (unlikely(stream->picky || !cursor->run_end_ts))
 		return 0;
 
-	uint64_t last_raw_ts = cursor->run_end_ts - 1;
+	bool is_long = cursor->has_long_runs && stream->steps;
+	uint64_t last_raw_ts =
+		(is_long ? run_end_ts(stream, cursor->limit) : cursor->run_end_ts) - 1;
 
 	cursor->run_end_ts = 0;
-	if (stream->page.big_endian)
+	if (stream->steps)
+		pass_steps(stream, last_raw_ts);
+	else if (stream->page.big_endian)
 		pass_records(stream, last_raw_ts, true);
 	else
 		pass_records(stream, last_raw_ts, false);
 	cursor->named_ts = stream->raw_key = stream->page.ts;
 	cursor->last_key = stream->key += stream->page.ts - head->raw_ts;
+	cursor->long_runs_key = MAX(cursor->long_runs_key, stream->key);
 	if (stream->page.next != start)
 		cursor->empty_runs = 0;
 	return (uint32_t)(stream->page.next - start);
@@ -71,6 +101,15 @@ __attribute__((flatten)) uint32_t cursor_pass_run(struct tcmd_cursor *cursor)
 
 void cursor_end_runs(struct tcmd_cursor *cursor)
 {
+	cursor_shorten_runs(cursor);
+	cursor->last_key = MAX(cursor->last_key, cursor->long_runs_key);
+	cursor->long_runs_key = 0;
+	if (cursor->chunks) {
+		chunks_map_runs(cursor->chunks, false);
+		chunks_pass_loans(cursor->chunks, 0, UINT64_MAX);
+	}
+	for (size_t i = 0; i < cursor->stream_count; i++)
+		cursor->streams[i].steps = NULL;
 	vec_for_each(scope, &cursor->selection.scopes)
 		memset((*scope)->traits, 0, (*scope)->catalog->id_limit);
 }

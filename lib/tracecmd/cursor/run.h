@@ -3,11 +3,23 @@
  * A run is some records that follow one another both in a page and in the merge, and are of one
  * task. The cursor passes over one far more quickly than it yields the records, and any thread
  * can then decode a copy of it.
+ *
+ * A long run also goes on past the records of other streams, so whoever takes it must merge them.
+ * There are far fewer of those. They need run maps (cursor/run_map.h), and so many threads.
  */
 #ifndef CURSOR_RUN_H
 #define CURSOR_RUN_H
 
+#include "cursor/chunks.h"
 #include "cursor/cursor.h"
+
+/* The raw time before which the run of @stream's head stops, if it may go on to @last_key. */
+static inline uint64_t run_end_ts(const struct stream *stream, uint64_t last_key)
+{
+	const struct tcmd_record *head = &stream->head;
+
+	return head->raw_ts + MIN(last_key - head->ts + 1, stream->owner.until_ts - head->raw_ts);
+}
 
 /* Sets run_end_ts for the current record, an event that has just been named. */
 static inline void run_begin(struct tcmd_cursor *cursor, const struct stream *stream)
@@ -19,11 +31,8 @@ static inline void run_begin(struct tcmd_cursor *cursor, const struct stream *st
 		     head->raw_ts >= stream->owner.until_ts ||
 		     stream->table_name == &tasks_unknown || dat_clock_scales(stream->clock)))
 		return;
-
-	uint64_t last_key = MIN(merge_winner_limit(&cursor->merge), cursor->limit);
-
 	cursor->run_end_ts =
-		head->raw_ts + MIN(last_key - head->ts + 1, stream->owner.until_ts - head->raw_ts);
+		run_end_ts(stream, MIN(merge_winner_limit(&cursor->merge), cursor->limit));
 }
 
 /* Moves to the next record of the run, at a fraction of the cost of the merge. Return: false at its end. */
@@ -61,8 +70,17 @@ static inline __attribute__((always_inline)) bool run_step(struct tcmd_cursor *c
 	return true;
 }
 
-/* Whether every record that leaves the merge is yielded, as it stands. */
-bool cursor_has_runs(const struct tcmd_cursor *cursor);
+/*
+ * Sets has_long_runs. Return: whether runs can be passed, as every record that leaves the merge is
+ * yielded as it stands.
+ */
+bool cursor_begin_runs(struct tcmd_cursor *cursor);
+
+/* From the next record on, no run is long. */
+static inline void cursor_shorten_runs(struct tcmd_cursor *cursor)
+{
+	cursor->has_long_runs = false;
+}
 
 /*
  * Passes over the run that goes on from the current record, an event. A run holds only those
@@ -72,7 +90,19 @@ bool cursor_has_runs(const struct tcmd_cursor *cursor);
  */
 uint32_t cursor_pass_run(struct tcmd_cursor *cursor);
 
-/* Whether it has been called for the type of the current record, an event. */
+/* Whether the current record and its run stay where they are, until their loan is repaid. */
+static inline bool cursor_lends_run(const struct tcmd_cursor *cursor)
+{
+	return cursor->current->steps;
+}
+
+/* Runs are lent under the number @present from now on, and those below @repaid are done with. */
+static inline void cursor_pass_loans(struct tcmd_cursor *cursor, uint64_t present, uint64_t repaid)
+{
+	chunks_pass_loans(cursor->chunks, present, repaid);
+}
+
+/* Whether cursor_pass_run() has been called for the type of the current record, an event. */
 static inline bool cursor_runs_have_type(const struct tcmd_cursor *cursor)
 {
 	return scope_traits(cursor->current->scope, cursor->current->head.event_id) & TRAIT_IN_RUNS;

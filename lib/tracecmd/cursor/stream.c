@@ -266,7 +266,7 @@ static bool next_in_page(struct stream *stream)
 uint64_t stream_advance_slowly(struct stream *stream)
 {
 	for (;;) {
-		struct supply_item item;
+		struct supply_item item = {};
 
 		if (stream->skipped ? next_skipped_name(stream) : next_in_page(stream))
 			return stream->key;
@@ -299,6 +299,8 @@ uint64_t stream_advance_slowly(struct stream *stream)
 
 		switch (stream->supply->next(stream, &item)) {
 		case SUPPLY_PAGES:
+			stream->steps = item.steps;
+			stream->steps_ordinal = stream->ordinal;
 			stream->next_page = item.pages;
 			stream->pages_end = item.pages + item.bytes;
 			break;

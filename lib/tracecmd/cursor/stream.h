@@ -34,6 +34,7 @@ enum supply_result {
 struct supply_item {
 	const uint8_t *pages;
 	size_t bytes;
+	const uint32_t *steps; /* the pages' run map, or NULL */
 	const struct dat_summary *summary;
 };
 
@@ -53,6 +54,8 @@ struct stream {
 	uint64_t ordinal; /* of the next record */
 	int64_t lost; /* before the next record */
 	struct dat_page page;
+	const uint32_t *steps; /* the present chunk's run map, or NULL */
+	uint64_t steps_ordinal; /* of the record that the first step is for */
 	const struct dat_clock *clock;
 	struct scope *scope;
 	struct namer *namer;

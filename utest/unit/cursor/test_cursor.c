@@ -155,23 +155,25 @@ struct report_job {
 	struct tcmd_cursor *cursor;
 	pthread_t thread;
 	int fd;
+	bool ts_diff;
 };
 
 static void *run_report(void *argument)
 {
 	struct report_job *job = argument;
-	struct tcmd_report_opts opts = { .size = sizeof(opts), .ts_diff = true };
+	struct tcmd_report_opts opts = { .size = sizeof(opts), .ts_diff = job->ts_diff };
 
 	return tcmd_report(job->cursor, &opts, job->fd);
 }
 
-static void reports_that_share_a_reader_agree_on_any_number_of_threads(void **state)
+static void expect_equal_reports(struct tcmd_reader *reader, bool ts_diff)
 {
 	struct report_job jobs[4];
 	struct buf texts[ARRAY_SIZE(jobs)] = {};
 
 	for (unsigned int i = 0; i < ARRAY_SIZE(jobs); i++) {
-		jobs[i].cursor = open_cursor(((struct setting *)*state)->reader, 1 + 2 * i);
+		jobs[i].cursor = open_cursor(reader, 1 + 3 * i);
+		jobs[i].ts_diff = ts_diff;
 		jobs[i].fd = memfd_create("report", 0);
 		assert_ok(thread_start("report", run_report, &jobs[i], &jobs[i].thread));
 	}
@@ -189,6 +191,20 @@ static void reports_that_share_a_reader_agree_on_any_number_of_threads(void **st
 	}
 	for (size_t i = 0; i < ARRAY_SIZE(jobs); i++)
 		buf_deinit(&texts[i]);
+}
+
+static void reports_that_share_a_reader_agree_on_any_number_of_threads(void **state)
+{
+	struct setting *setting = *state;
+
+	expect_equal_reports(setting->reader, true);
+	/* These make long runs. */
+	for (uint32_t i = 0; i < 4 * EVENTS; i++)
+		fixture_add_marker(setting->trace, i % CPUS, ts_of(EVENTS + i),
+				   (int32_t)(i / 100 % 3), "run");
+	tcmd_reader_close(setting->reader);
+	assert_ok(tcmd_reader_open(fixture_write(setting->trace, NULL), NULL, &setting->reader));
+	expect_equal_reports(setting->reader, false);
 }
 
 /* Lets nothing through until the end, and then only the last record. */

@@ -10,32 +10,50 @@
 
 #define BATCHES_PER_THREAD 3
 
-/* One worker's state; only the member for the report's format is set. */
+/* One worker's state; of the first three, only that for the report's format is set. */
 struct encoder {
 	struct layout *text;
 	struct json_encoder *json;
 	struct csv_encoder *csv;
+	struct interleaver interleaver;
 };
+
+/* A layout has megabytes to clear, so its own worker makes it, and only if it gets work. */
+static bool has_layout(struct encoder *encoder, const struct style *style)
+{
+	cleanup_error struct tcmd_error *no_memory =
+		encoder->text ? NULL : layout_create(style, &encoder->text);
+
+	return !no_memory;
+}
 
 static void format_batch(struct pool_job *job, unsigned int worker)
 {
 	struct batch *batch = container_of(job, struct batch, job);
-	const struct encoder encoder = batch->pipeline->encoders[worker];
-	char *end = batch->lines.data + batch->lines.len;
+	const struct pipeline *pipeline = batch->pipeline;
+	struct encoder *encoder = &pipeline->encoders[worker];
+	const struct buf *lines = &batch->lines;
 
-	if (encoder.text)
-		return layout_lines(encoder.text, &batch->lines, &batch->text);
-	for (char *at = batch->lines.data; at < end;) {
+	if (pipeline->long_runs.latest)
+		lines = interleave(&encoder->interleaver, pipeline->long_runs.stream_count, lines,
+				   &batch->span);
+	if (!lines || (pipeline->style && !has_layout(encoder, pipeline->style))) {
+		batch->text.failed = true;
+		return;
+	}
+	if (pipeline->style)
+		return layout_lines(encoder->text, lines, &batch->text);
+	for (char *at = lines->data; at < lines->data + lines->len;) {
 		struct line *line = line_take(&at);
 		struct tcmd_record *record = &line->record;
 		struct dat_page run =
 			line->run_bytes ? run_open(record, line->run_bytes) : (struct dat_page){};
 
 		do {
-			if (encoder.json)
-				json_encode(encoder.json, record, &batch->text);
+			if (encoder->json)
+				json_encode(encoder->json, record, &batch->text);
 			else
-				csv_encode(encoder.csv, record, &batch->text);
+				csv_encode(encoder->csv, record, &batch->text);
 		} while (run_next(&run, record));
 	}
 }
@@ -66,10 +84,34 @@ static struct tcmd_error *write_batches(struct pipeline *pipeline, size_t most_p
 	return NULL;
 }
 
+struct tcmd_error *pipeline_interleave(struct pipeline *pipeline, struct tcmd_cursor *cursor)
+{
+	struct long_runs *runs = &pipeline->long_runs;
+
+	pipeline->lender = cursor;
+	runs->stream_count = cursor->stream_count;
+	runs->latest = calloc(runs->stream_count + 1, sizeof(*runs->latest));
+	return runs->latest ? NULL : error_nomem();
+}
+
+static struct tcmd_error *carry_runs(struct pipeline *pipeline)
+{
+	struct batch *batch = pipeline->open, *next = batch_at(pipeline, pipeline->submitted + 1);
+
+	TRY(write_batches(pipeline, pipeline->batch_count - 2));
+	long_runs_carry(&pipeline->long_runs, &batch->lines, &batch->span, &next->lines,
+			&next->span);
+	pipeline->borrowed_bytes = 0;
+	cursor_pass_loans(pipeline->lender, pipeline->submitted + 1, pipeline->written);
+	return buf_error(&next->lines);
+}
+
 struct tcmd_error *pipeline_submit(struct pipeline *pipeline)
 {
 	struct batch *batch = pipeline->open;
 
+	if (pipeline->long_runs.latest)
+		TRY(carry_runs(pipeline));
 	if (batch->ordered) {
 		TRY(write_batches(pipeline, 0));
 		format_batch(&batch->job, 0);
@@ -97,7 +139,7 @@ static struct tcmd_error *create_encoder(const struct pipeline *pipeline, struct
 {
 	switch (pipeline->opts->format) {
 	case TCMD_REPORT_TEXT:
-		return layout_create(pipeline->style, &encoder->text);
+		return NULL;
 	case TCMD_REPORT_JSON:
 		return json_encoder_create(pipeline->opts->fields, &encoder->json);
 	case TCMD_REPORT_CSV:
@@ -156,11 +198,13 @@ void pipeline_deinit(struct pipeline *pipeline)
 		struct encoder *encoder = &pipeline->encoders[i];
 
 		layout_destroy(encoder->text);
+		interleaver_deinit(&encoder->interleaver);
 		if (encoder->json)
 			json_encoder_destroy(encoder->json);
 		if (encoder->csv)
 			csv_encoder_destroy(encoder->csv);
 	}
+	free(pipeline->long_runs.latest);
 	free(pipeline->batches);
 	free(pipeline->encoders);
 }

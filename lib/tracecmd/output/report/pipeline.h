@@ -7,7 +7,7 @@
 #define OUTPUT_REPORT_PIPELINE_H
 
 #include "base/pool.h"
-#include "output/report/line.h"
+#include "output/report/interleave.h"
 
 /* Small enough for a batch and its text to stay in a core's cache. */
 #define BATCH_BYTES (48u << 10)
@@ -16,16 +16,20 @@ struct batch {
 	struct pool_job job;
 	struct pipeline *pipeline;
 	struct buf lines;
+	struct batch_span span; /* if runs are long */
 	struct buf text;
 	bool ordered; /* must be formatted on the reporting thread, after all before it */
 } __attribute__((aligned(64)));
 
 struct pipeline {
 	struct batch *open; /* the one being filled */
+	size_t borrowed_bytes; /* of its lines' runs */
+	struct long_runs long_runs;
 
 	const struct tcmd_report_opts *opts;
 	const struct style *style; /* NULL unless the format is text */
 	struct pool *pool;
+	struct tcmd_cursor *lender; /* of the long runs; NULL without them */
 	int fd;
 	struct encoder *encoders; /* by worker */
 	unsigned int encoder_count;
@@ -40,6 +44,24 @@ struct tcmd_error *pipeline_init(struct pipeline *pipeline, const struct tcmd_cu
 				 const struct tcmd_report_opts *opts, const struct style *style,
 				 int fd);
 void pipeline_deinit(struct pipeline *pipeline);
+
+/* From the first line on, the lines' runs may be long. */
+struct tcmd_error *pipeline_interleave(struct pipeline *pipeline, struct tcmd_cursor *cursor);
+
+/* The cursor has yielded its last record, so the long runs have no more to wait for. */
+static inline void pipeline_end_runs(struct pipeline *pipeline)
+{
+	pipeline->long_runs.last = (struct merge_node){ MERGE_KEY_MAX, SIZE_MAX };
+}
+
+static inline bool pipeline_is_full(const struct pipeline *pipeline)
+{
+	const struct batch *open = pipeline->open;
+
+	/* What was carried over is read twice, so it must stay the smaller part. */
+	return open->lines.len + pipeline->borrowed_bytes >=
+	       BATCH_BYTES + 4 * open->span.carried_bytes;
+}
 
 /* Hands the open batch to the workers and opens another. */
 struct tcmd_error *pipeline_submit(struct pipeline *pipeline);

@@ -28,13 +28,16 @@ static inline struct line *add_line(struct report *report, const struct tcmd_rec
 				    bool owes_nothing)
 {
 	struct buf *lines = &report->pipeline.open->lines;
+	uint64_t key = report->cursor->last_key;
 	uint32_t run_bytes = owes_nothing && report->has_runs ? cursor_pass_run(report->cursor) : 0;
-	size_t bytes = (size_t)record->size + run_bytes;
+	bool is_borrowed = run_bytes && cursor_lends_run(report->cursor);
+	size_t bytes = is_borrowed ? 0 : (size_t)record->size + run_bytes;
 	struct line *line = (struct line *)(void *)buf_reserve(lines, line_bytes(bytes));
 
 	if (unlikely(!line))
 		return NULL;
 	lines->len += line_bytes(bytes);
+	line->is_borrowed = is_borrowed;
 	line->run_bytes = run_bytes;
 	line->record = *record;
 	line->record.ts -= MIN(report->ts_base, record->ts);
@@ -43,6 +46,14 @@ static inline struct line *add_line(struct report *report, const struct tcmd_rec
 	line->has_ts_diff = line->has_wakeup = false;
 	if (likely(bytes))
 		memcpy(line->payload, record->data, bytes);
+	if (report->pipeline.long_runs.latest) {
+		__builtin_prefetch((char *)line + 8 * CACHE_LINE_BYTES, 1);
+		__builtin_prefetch((char *)line + 9 * CACHE_LINE_BYTES, 1);
+		report->pipeline.borrowed_bytes += is_borrowed ? run_bytes : 0;
+		line->place =
+			(struct merge_node){ key, merge_winner(&report->cursor->merge).stream };
+		long_runs_note(&report->pipeline.long_runs, lines, line, report->cursor->last_key);
+	}
 	return line;
 }
 
@@ -50,11 +61,15 @@ static inline struct line *add_line(struct report *report, const struct tcmd_rec
 static bool fold_exit(struct report *report, struct line *line)
 {
 	const struct tcmd_record *exit = sequence_find_exit(&report->sequence, line);
+	struct buf *lines = &report->pipeline.open->lines;
 
-	if (!exit)
+	/* Whether a call folds depends on the very next record, which a long run may have taken. */
+	cursor_shorten_runs(report->cursor);
+	if (!exit || (report->pipeline.long_runs.latest &&
+		      long_runs_intervene(&report->pipeline.long_runs, lines,
+					  cursor_place_of(report->cursor, exit))))
 		return true;
 
-	struct buf *lines = &report->pipeline.open->lines;
 	size_t offset = (size_t)((char *)line - lines->data);
 	size_t bytes = line_bytes(line->record.size + exit->size);
 
@@ -128,6 +143,14 @@ static void pass_over(struct report *report, const struct model_event *unwanted)
 		sequence_indent(&report->sequence, event, record);
 }
 
+static struct tcmd_error *end_records(struct report *report)
+{
+	/* Otherwise, other CPUs' records between those of a long run have not been read. */
+	if (!cursor_is_cut_short(report->cursor))
+		pipeline_end_runs(&report->pipeline);
+	return pipeline_flush(&report->pipeline);
+}
+
 static struct tcmd_error *add_records(struct report *report)
 {
 	struct tcmd_cursor *cursor = report->cursor;
@@ -143,7 +166,7 @@ static struct tcmd_error *add_records(struct report *report)
 
 		if (likely(!wakeups->model)) {
 			if (unlikely(!(record = tcmd_cursor_next(cursor))))
-				return pipeline_flush(pipeline);
+				return end_records(report);
 		} else {
 			const struct model_event *event = wakeups_next(wakeups);
 
@@ -163,7 +186,7 @@ static struct tcmd_error *add_records(struct report *report)
 				     !add_text_line(report, record) :
 				     !add_line(report, record, record->kind == TCMD_RECORD_EVENT)))
 			return error_nomem();
-		if (unlikely(pipeline->open->lines.len >= BATCH_BYTES))
+		if (unlikely(pipeline_is_full(pipeline)))
 			TRY(pipeline_submit(pipeline));
 	}
 }
@@ -284,7 +307,9 @@ static struct tcmd_error *run(struct report *report, int fd)
 	TRY(pipeline_write(&report->pipeline, &text));
 	if (is_text && opts->wakeup_latency)
 		TRY(wakeups_open(&report->sequence.wakeups, cursor));
-	report->has_runs = cursor_has_runs(cursor) && !report->settles_all && !opts->align_ts;
+	report->has_runs = !report->settles_all && !opts->align_ts && cursor_begin_runs(cursor);
+	if (cursor->has_long_runs)
+		TRY(pipeline_interleave(&report->pipeline, cursor));
 	TRY(add_records(report));
 	wakeups_print_summary(&report->sequence.wakeups, &text);
 	TRY(pipeline_write(&report->pipeline, &text));
@@ -300,8 +325,8 @@ struct tcmd_error *tcmd_report(struct tcmd_cursor *cursor, const struct tcmd_rep
 	struct tcmd_error *err = OPTS_LOAD(&report.opts, opts) ?: run(&report, fd);
 
 	cursor_read_early(cursor, NULL);
-	cursor_end_runs(cursor);
 	pipeline_deinit(&report.pipeline);
+	cursor_end_runs(cursor);
 	sequence_deinit(&report.sequence);
 	style_deinit(&report.style);
 	return err ?: tcmd_cursor_error(cursor);

@@ -1,0 +1,92 @@
+"""A report that passes over runs of records, short or long, is that of one that looks at each."""
+
+import random
+from pathlib import Path
+
+import pytest
+from harness import ours
+from harness.datfile import Trace
+from harness.workloads import START_NS, add_symbols, define_tracers, define_wakeup, function
+
+EVENTS = 24_000
+# A filter, even one that passes all, has each record looked at.
+SINGLY = ["-v", "-F", "unused"]
+
+
+class Jumble(Trace):
+    """Tasks that are named late, losses, equal times, and times that go back or leap."""
+
+    def __init__(self, seed, cpus, **machine):
+        super().__init__(cpus, **machine)
+        self.rng, self.ts, self.running = random.Random(seed), START_NS, {}
+        define_tracers(self)
+        define_wakeup(self)
+        add_symbols(self, 20)
+        for name in "tick", "unused":
+            self.define("test", name, [("int", "number")], '"number=%d", REC->number')
+        self.comms = {pid: f"saved-{pid}" for pid in range(100, 108)}
+
+    def step(self, number, buffer):
+        rng = self.rng
+        cpu, kind = rng.randrange(self.cpus), rng.random()
+        self.ts += rng.choice([0, 0, 100, 3000]) if kind > 0.001 else 200_000_000
+        ts = self.ts - 5000 * (rng.random() < 0.002)
+        pid, other = self.running.get(cpu, 100), 100 + rng.randrange(8 + number // 300)
+        if kind < 0.02:
+            self.running[cpu] = other
+        elif kind < 0.04:
+            self.running[cpu] = other
+            self.switch(cpu, ts, (f"t{pid}", pid), (f"t{other}", other), buffer=buffer)
+        elif kind < 0.08:
+            wakeup = self.events["sched_wakeup"]
+            self.add(cpu, ts, wakeup, pid, buffer, comm=f"t{other}", pid_=other)
+        elif kind < 0.082:
+            self.lose(cpu, 7, buffer)
+        elif kind < 0.09:
+            where = {"ip": function(number % 5), "parent_ip": function(number % 4)}
+            self.add(cpu, ts, self.events["function"], pid, buffer, **where)
+        else:
+            self.add(cpu, ts, self.events["tick"], pid, buffer, number=number)
+
+    def fill(self, buffers=("",)):
+        for number in range(EVENTS):
+            self.step(number, self.rng.choice(buffers))
+        return self
+
+    def save(self):
+        return self.write(Path("runs.dat"), chunk_pages=1)
+
+
+def assert_same_on_any_threads(*words):
+    singly = ours("report", *words, *SINGLY).lines
+    for threads in 1, 3, 16:
+        lines = ours("report", *words, "--threads", threads).lines
+        assert [pair for pair in zip(lines, singly) if pair[0] != pair[1]][:1] == [], threads
+        assert len(lines) == len(singly)
+    return singly
+
+
+@pytest.mark.parametrize(
+    ("cpus", "buffers", "machine"),
+    [(1, [""], {}), (3, [""], {}), (2, ["", "other"], {"big_endian": True})],
+)
+def test_runs_of_records_read_as_single_ones_do(cpus, buffers, machine):
+    path = Jumble(cpus, cpus, **machine).fill(buffers).save()
+    for form in "text", "json", "csv":
+        assert len(assert_same_on_any_threads("--format", form, path)) > 0.9 * EVENTS
+    assert len(assert_same_on_any_threads("--from", "+0.5s", "--to", "+3.5s", path)) > EVENTS / 4
+
+
+@pytest.mark.parametrize(("bystander", "folds"), [("", False), ("other", True)])
+def test_a_call_folds_only_if_no_record_of_its_buffer_comes_before_its_exit(bystander, folds):
+    trace = Jumble(1, 2)
+    for number in range(EVENTS):
+        trace.add(1, START_NS + 100 * number, trace.events["tick"], 101, bystander, number=number)
+    # One tick falls within the call.
+    ts, where = START_NS + 100 * (EVENTS - 1000) + 50, {"func": function(1), "depth": 0}
+    trace.add(0, ts, trace.events["funcgraph_entry"], 100, **where)
+    trace.add(
+        0, ts + 51, trace.events["funcgraph_exit"], 100, **where, calltime=ts, rettime=ts + 51
+    )
+    (call,) = [line for line in assert_same_on_any_threads(trace.save()) if "function_1(" in line]
+    assert call.endswith("function_1();" if folds else "function_1() {")
