@@ -8,29 +8,45 @@
 #include "event/catalog.h"
 #include "event/symbols.h"
 
-struct tcmd_error *batch_from_specs(const struct column_spec *specs, size_t count,
-				    const struct tcmd_batch *like, struct tcmd_batch **ret)
-{
-	struct tcmd_batch *batch = malloc(sizeof(*batch) + count * sizeof(struct column_data));
+#define SHORT_NAME_BYTES 16
 
-	if (!batch)
+static struct tcmd_batch *batch_new(size_t column_count, const struct tcmd_event *event)
+{
+	struct tcmd_batch *batch = malloc(sizeof(*batch) + column_count * sizeof(struct column_data));
+
+	if (batch)
+		*batch = (struct tcmd_batch){ 1, event, .column_count = column_count };
+	return batch;
+}
+
+struct tcmd_error *batch_from_specs(const struct column_spec *specs, size_t count,
+				    struct tcmd_batch **ret)
+{
+	if (!(*ret = batch_new(count, NULL)))
 		return error_nomem();
-	*batch = (struct tcmd_batch){ .references = 1, .column_count = count };
 	for (size_t i = 0; i < count; i++)
-		column_init(&batch->columns[i], &specs[i], like ? &like->columns[i] : NULL);
-	*ret = batch;
+		column_init(&(*ret)->columns[i], &specs[i], NULL);
 	return NULL;
 }
 
 struct tcmd_error *batch_create(const struct tcmd_event *event, const struct extras *extras,
-				const struct tcmd_batch *like, struct tcmd_batch **ret)
+				struct tcmd_batch **ret)
 {
 	cleanup_free struct column_spec *specs = NULL;
 	size_t count;
 
 	TRY(extras_specs(event, extras->names, &specs, &count));
-	TRY(batch_from_specs(specs, count, like, ret));
+	TRY(batch_from_specs(specs, count, ret));
 	(*ret)->event = event;
+	return NULL;
+}
+
+struct tcmd_error *batch_create_like(const struct tcmd_batch *like, struct tcmd_batch **ret)
+{
+	if (!(*ret = batch_new(like->column_count, like->event)))
+		return error_nomem();
+	for (size_t i = 0; i < like->column_count; i++)
+		column_init(&(*ret)->columns[i], &like->columns[i].spec, &like->columns[i]);
 	return NULL;
 }
 
@@ -202,19 +218,31 @@ static void gather(struct buf *values, const struct block *block, size_t offset,
 static void gather_names(struct column_data *column, const struct block *block, size_t offset)
 {
 	uint32_t *ends = (uint32_t *)buf_reserve(&column->offsets, block->count * sizeof(*ends));
-	struct field_span name = { "", 0 };
+	struct buf *values = &column->values;
+	const char *name = NULL;
+	size_t start = 0, length = 0; /* of its latest copy among the values */
+	char copy[SHORT_NAME_BYTES];
 
 	if (!ends)
 		return;
 	column->offsets.len += block->count * sizeof(*ends);
 	for (size_t i = 0; i < block->count; i++) {
 		const char *text = *(const char *const *)((const char *)block->rows[i] + offset);
+		char *out = buf_reserve(values, sizeof(copy));
 
-		if (text != name.data)
-			name = (struct field_span){ text, strlen(text) };
-		if (name.length)
-			column_add_utf8(column, name);
-		ends[i] = (uint32_t)column->values.len;
+		if (unlikely(!out))
+			return;
+		if (text == name && length <= sizeof(copy)) {
+			memcpy(copy, values->data + start, sizeof(copy));
+			memcpy(out, copy, sizeof(copy));
+			values->len += length;
+		} else {
+			start = values->len;
+			name = text;
+			column_add_utf8(column, (struct field_span){ text, strlen(text) });
+			length = values->len - start;
+		}
+		ends[i] = (uint32_t)values->len;
 	}
 }
 

@@ -24,11 +24,12 @@ struct tcmd_batch {
 	struct column_data columns[];
 };
 
-/* @like, which may be NULL, is the table's previous batch, whose sizes are a guide. */
 struct tcmd_error *batch_from_specs(const struct column_spec *specs, size_t count,
-				    const struct tcmd_batch *like, struct tcmd_batch **ret);
+				    struct tcmd_batch **ret);
 struct tcmd_error *batch_create(const struct tcmd_event *event, const struct extras *extras,
-				const struct tcmd_batch *like, struct tcmd_batch **ret);
+				struct tcmd_batch **ret);
+/* An empty batch of the same table, with room for somewhat more than @like holds. */
+struct tcmd_error *batch_create_like(const struct tcmd_batch *like, struct tcmd_batch **ret);
 DEFINE_CLEANUP(struct tcmd_batch *, tcmd_batch_destroy)
 
 static inline struct tcmd_batch *batch_hold(struct tcmd_batch *batch)

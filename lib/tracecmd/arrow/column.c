@@ -143,10 +143,10 @@ void column_init(struct column_data *column, const struct column_spec *spec,
 {
 	*column = (struct column_data){ .spec = *spec };
 	/* Some consumers refuse a buffer without an address, even if it is empty. */
-	buf_reserve(&column->values, (like ? like->values.len : 0) + 16);
+	buf_reserve(&column->values, (like ? like->values.len * 3 / 2 : 0) + 16);
 	if (spec->layout == COLUMN_NUMBER)
 		return;
-	buf_reserve(&column->offsets, (like ? like->offsets.len : 0) + 16);
+	buf_reserve(&column->offsets, (like ? like->offsets.len * 3 / 2 : 0) + 16);
 	column_add_number(&column->offsets, 0, 4);
 	if (spec->layout == COLUMN_TEXT_LIST || spec->layout == COLUMN_NUMBER_MAP)
 		column_add_number(&column->item_offsets, 0, 4);

@@ -78,7 +78,7 @@ struct tcmd_error *column_specs(const struct tcmd_event *event, struct column_sp
 
 void column_deinit(struct column_data *column);
 
-/* Start an empty column, with room for as much as @like, which may be NULL, holds. */
+/* Start an empty column, with room for more than @like, which may be NULL, holds. */
 void column_init(struct column_data *column, const struct column_spec *spec,
 		 const struct column_data *like);
 

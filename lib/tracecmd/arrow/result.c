@@ -72,7 +72,7 @@ struct tcmd_error *result_batch(const struct tcmd_rows *rows, size_t *next, stru
 	if (*next >= count)
 		return NULL;
 	describe(rows, specs);
-	TRY(batch_from_specs(specs, rows->flat_count, NULL, &batch));
+	TRY(batch_from_specs(specs, rows->flat_count, &batch));
 	while (*next + batch->rows < count && batch->rows < DEFAULT_BATCH_ROWS &&
 	       batch->bytes < BATCH_BYTES)
 		add_row(batch, rows, *next + batch->rows);

@@ -44,17 +44,23 @@ static struct tcmd_error *finish_batch(struct tables *tables, struct table *tabl
 		return error_nomem();
 	table->batch = NULL;
 	tables->held_bytes -= batch->bytes;
-	/* A table that filled one batch will probably fill the next. */
-	return batch->rows == tables->batch_rows ?
-		       batch_create(table->event, tables->extras, batch, &table->batch) :
-		       NULL;
+	return NULL;
+}
+
+static struct tcmd_error *renew_batch(struct tables *tables, struct table *table)
+{
+	const struct tcmd_batch *batch = table->batch;
+
+	TRY(finish_batch(tables, table));
+	/* The next is probably much like it, and growing to that size would copy it all once more. */
+	return batch_create_like(batch, &table->batch);
 }
 
 static struct tcmd_error *add_waiting(struct tables *tables, struct table *table)
 {
 	for (size_t done = 0; done < table->waiting_count;) {
 		if (!table->batch)
-			TRY(batch_create(table->event, tables->extras, NULL, &table->batch));
+			TRY(batch_create(table->event, tables->extras, &table->batch));
 
 		struct tcmd_batch *batch = table->batch;
 		size_t count = MIN(table->waiting_count - done, tables->batch_rows - batch->rows);
@@ -65,7 +71,7 @@ static struct tcmd_error *add_waiting(struct tables *tables, struct table *table
 		tables->held_bytes += batch->bytes;
 		done += count;
 		if (batch->rows == tables->batch_rows || batch->bytes >= BATCH_BYTES)
-			TRY(finish_batch(tables, table));
+			TRY(renew_batch(tables, table));
 	}
 	table->waiting_count = 0;
 	return NULL;
@@ -91,7 +97,7 @@ static struct tcmd_error *finish_fullest(struct tables *tables)
 		if ((*table)->batch && (!fullest || (*table)->batch->bytes > fullest->batch->bytes))
 			fullest = *table;
 	}
-	return fullest ? finish_batch(tables, fullest) : NULL;
+	return fullest ? renew_batch(tables, fullest) : NULL;
 }
 
 struct tcmd_error *tables_add(struct tables *tables, const struct buf *rows)
