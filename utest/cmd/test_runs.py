@@ -6,7 +6,15 @@ from pathlib import Path
 import pytest
 from harness import ours
 from harness.datfile import Trace
-from harness.workloads import START_NS, add_symbols, define_tracers, define_wakeup, function
+from harness.many_tasks import peak_megabytes
+from harness.workloads import (
+    START_NS,
+    add_symbols,
+    define_tracers,
+    define_wakeup,
+    function,
+    mixed_trace,
+)
 
 EVENTS = 24_000
 # A filter, even one that passes all, has each record looked at.
@@ -74,7 +82,26 @@ def test_runs_of_records_read_as_single_ones_do(cpus, buffers, machine):
     path = Jumble(cpus, cpus, **machine).fill(buffers).save()
     for form in "text", "json", "csv":
         assert len(assert_same_on_any_threads("--format", form, path)) > 0.9 * EVENTS
-    assert len(assert_same_on_any_threads("--from", "+0.5s", "--to", "+3.5s", path)) > EVENTS / 4
+    for choice in ("--from", "+0.5s"), ("--to", "+3.5s"), ("--cpu", 0):
+        assert len(assert_same_on_any_threads(*choice, path)) > EVENTS / 5
+
+
+def test_runs_of_several_files_and_around_damage():
+    first = Jumble(4, 2).fill().save().rename("first.dat")
+    second = Jumble(5, 2).fill().save()
+    assert len(assert_same_on_any_threads(first, second)) > 1.8 * EVENTS
+    data = bytearray(second.read_bytes())
+    data[len(data) // 3 : len(data) // 3 + 40] = bytes(40)
+    second.write_bytes(data)
+    one, many = (ours("report", "--threads", count, second, status=3).out for count in (1, 16))
+    assert one == many
+
+
+@pytest.mark.native
+def test_chunks_that_a_report_passes_over_are_not_kept():
+    path = mixed_trace(2_000_000).write(Path("long.dat"))
+    for choice in ("--from", "+49s"), ("--cpu", 0), ():
+        assert peak_megabytes("report", "--threads", 8, *choice, path) < 75, choice
 
 
 @pytest.mark.parametrize(("bystander", "folds"), [("", False), ("other", True)])

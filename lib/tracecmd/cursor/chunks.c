@@ -132,7 +132,7 @@ static void plan_ahead(const struct stream *stream, struct chunk_queue *queue)
 		slot->chunk = queue->planned;
 		if (!slot->pages && queue->spare_pages.count)
 			slot->pages = queue->spare_pages.items[--queue->spare_pages.count];
-		slot->map_round = shared->map_round;
+		slot->map_round = stream->picky ? 0 : shared->map_round;
 		if (slot->map_round % 2)
 			run_map_prepare(&slot->map, stream->scope);
 		pool_submit(shared->pool, &slot->job);
@@ -218,8 +218,9 @@ static enum supply_result next_chunk(struct stream *stream, struct supply_item *
 {
 	struct chunk_queue *queue = stream->supply_state;
 
-	if (stream->steps && !lend_pages(queue))
+	if (stream->has_lent && !lend_pages(queue))
 		return fail_chunk(stream, queue, error_nomem());
+	stream->has_lent = false;
 	stream->steps = NULL;
 	if (queue->busy_slots && queue->slots[queue->first_slot].chunk < queue->next_chunk)
 		release_slot(queue);

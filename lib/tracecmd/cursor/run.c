@@ -108,8 +108,10 @@ void cursor_end_runs(struct tcmd_cursor *cursor)
 		chunks_map_runs(cursor->chunks, false);
 		chunks_pass_loans(cursor->chunks, 0, UINT64_MAX);
 	}
-	for (size_t i = 0; i < cursor->stream_count; i++)
+	for (size_t i = 0; i < cursor->stream_count; i++) {
 		cursor->streams[i].steps = NULL;
+		cursor->streams[i].has_lent = false;
+	}
 	vec_for_each(scope, &cursor->selection.scopes)
 		memset((*scope)->traits, 0, (*scope)->catalog->id_limit);
 }

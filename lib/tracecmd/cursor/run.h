@@ -90,10 +90,10 @@ static inline void cursor_shorten_runs(struct tcmd_cursor *cursor)
  */
 uint32_t cursor_pass_run(struct tcmd_cursor *cursor);
 
-/* Whether the current record and its run stay where they are, until their loan is repaid. */
-static inline bool cursor_lends_run(const struct tcmd_cursor *cursor)
+/* Return: whether the current record and its run now stay where they are, until the loan is repaid. */
+static inline bool cursor_borrow_run(struct tcmd_cursor *cursor)
 {
-	return cursor->current->steps;
+	return cursor->current->has_lent = cursor->current->steps;
 }
 
 /* Runs are lent under the number @present from now on, and those below @repaid are done with. */

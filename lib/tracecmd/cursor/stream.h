@@ -55,6 +55,7 @@ struct stream {
 	int64_t lost; /* before the next record */
 	struct dat_page page;
 	const uint32_t *steps; /* the present chunk's run map, or NULL */
+	bool has_lent; /* a run of that chunk */
 	uint64_t steps_ordinal; /* of the record that the first step is for */
 	const struct dat_clock *clock;
 	struct scope *scope;

@@ -30,7 +30,7 @@ static inline struct line *add_line(struct report *report, const struct tcmd_rec
 	struct buf *lines = &report->pipeline.open->lines;
 	uint64_t key = report->cursor->last_key;
 	uint32_t run_bytes = owes_nothing && report->has_runs ? cursor_pass_run(report->cursor) : 0;
-	bool is_borrowed = run_bytes && cursor_lends_run(report->cursor);
+	bool is_borrowed = run_bytes && cursor_borrow_run(report->cursor);
 	size_t bytes = is_borrowed ? 0 : (size_t)record->size + run_bytes;
 	struct line *line = (struct line *)(void *)buf_reserve(lines, line_bytes(bytes));
 
