@@ -266,3 +266,17 @@ def test_a_pair_of_events_makes_spans(tmp_path):
     scene.option(6, pair)
     assert answer("latency", scene.save(tmp_path))["pair"]["count"] == 2
     assert table("spans", path) == spans
+
+
+def test_why_says_that_a_timer_was_late_and_not_that_a_long_sleep_was(tmp_path):
+    scene = Timers()
+    for cpu, pid, due_us in (0, 1, 100), (1, 2, 9000):
+        scene.swap(0, 0, pid, cpu=cpu)
+        scene.arm(1, pid, due_us, pid=pid, cpu=cpu)
+        scene.swap(2, pid, 0, cpu=cpu)
+        scene.expire(9100, pid, pid, pid=0, cpu=cpu)
+        scene.swap(9110, 0, pid, cpu=cpu)
+    path = scene.save(tmp_path)
+    assert "The timer of task1-1 fired 9.00 ms late" in ours("why", "--pid", 1, path).out
+    bystander = ours("why", "--pid", 2, path).out
+    assert "woken by a timer" in bystander and " late." not in bystander

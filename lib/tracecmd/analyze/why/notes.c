@@ -4,9 +4,6 @@
 #include "analyze/humanize.h"
 #include "analyze/why/tables.h"
 
-/* A lack matters if it leaves this part of a finding unexplained. */
-#define MATTERS_DIVISOR 10
-
 enum lack {
 	LACK_SWITCHES,
 	LACK_WAKEUPS,
@@ -51,7 +48,7 @@ unsigned int notes_find_lacks(const struct history *history, const struct subjec
 			      const struct explanation *explanation)
 {
 	const struct machine *machine = subject->task->machine;
-	uint64_t least = window_length(subject->when) / MATTERS_DIVISOR;
+	uint64_t least = notes_least_ns(subject);
 	bool has_unknown = explanation->unknown > least;
 	bool has_nameless = explanation->in_nameless_interrupts > least;
 	unsigned int lacks = lacks_of_machine(machine);
@@ -112,7 +109,8 @@ static unsigned int lacks_for_stalls(const struct history *history)
 	return lacks;
 }
 
-void notes_add(struct tcmd_result *result, const struct subjects *subjects, unsigned int lacks)
+void notes_add(struct tcmd_result *result, const struct subjects *subjects, unsigned int lacks,
+	       const struct late_timer *late)
 {
 	cleanup_buf struct buf text = {};
 
@@ -123,6 +121,16 @@ void notes_add(struct tcmd_result *result, const struct subjects *subjects, unsi
 			buf_add_str(&text, lack_notes[i].text);
 			add_note(result, &text, lack_notes[i].record);
 		}
+	}
+	if (late->task) {
+		buf_printf(
+			&text,
+			"The timer of %s fired %s late. 'trace-cmd latency --kind timer' shows what held it up.",
+			humanize_task(model_report_name(subjects->history->model, late->task),
+				      late->task->pid)
+				.text,
+			humanize_duration(window_length(late->when), true).text);
+		add_note(result, &text, NULL);
 	}
 	if (!subjects->worst.count && !lacks) {
 		buf_add_str(&text, "No task stalled.");

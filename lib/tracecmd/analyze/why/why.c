@@ -17,6 +17,7 @@ struct why {
 	struct model *model;
 	struct history history;
 	struct subjects subjects;
+	struct late_timers late_timers;
 };
 
 static void why_destroy(struct why *why)
@@ -55,6 +56,13 @@ static void take_span(void *context, const struct span *span)
 static void take_gap(void *context, const struct gap *gap)
 {
 	history_take_gap(&((struct why *)context)->history, gap);
+}
+
+static void take_timer(void *context, const struct timer_wait *wait)
+{
+	struct why *why = context;
+
+	late_timers_take(&why->late_timers, wait, why->history.window);
 }
 
 static void take_event(void *context, const struct model_event *event)
@@ -136,7 +144,7 @@ static struct tcmd_error *read_trace(struct why *why, const struct analysis_run 
 {
 	struct model_opts opts = {
 		{ why, take_state, take_span, .gap = take_gap, .task_ends = take_end,
-		  .event = take_event },
+		  .event = take_event, .timer = take_timer },
 		SPAN_BIT(SPAN_SYSCALL) | SPAN_BIT(SPAN_MARKER) | SPAN_BIT(SPAN_ASYNC),
 		.stacks = true,
 	};
@@ -180,6 +188,7 @@ static struct tcmd_error *answer(const struct analysis_run *run)
 {
 	cleanup_with(why_destroy) struct why *why = calloc(1, sizeof(*why));
 	unsigned int worst = DEFAULT_WORST, lacks = 0;
+	struct late_timer late = {};
 
 	if (!why)
 		return error_nomem();
@@ -212,11 +221,12 @@ static struct tcmd_error *answer(const struct analysis_run *run)
 		rows_add_finding(run, subjects, subject, &explanation,
 				 analysis_option(run, "all") ? 0 : MIN_SHARE);
 		lacks |= notes_find_lacks(&why->history, subject, &explanation);
+		late_timers_find(&why->late_timers, &explanation, notes_least_ns(subject), &late);
 		if (run->reach && is_open_ended(run, why, subject, &explanation))
 			*run->needs_more = true;
 		explanation_deinit(&explanation);
 	}
-	notes_add(run->result, subjects, lacks);
+	notes_add(run->result, subjects, lacks, &late);
 	return tcmd_error_copy(why->history.log.error) ?: model_error(why->model);
 }
 
