@@ -6,7 +6,7 @@
  *	struct args { const char *input; bool quiet; struct window_args window; };
  *
  *	static const struct cli_option options[] = {
- *		{ 'i', "input", "FILE", "the trace to read", CLI_STRING(struct args, input) },
+ *		{ 'i', "input", "FILE", "the trace to read", CLI_TRACE(struct args, input) },
  *		{ 'q', NULL, NULL, "say less", CLI_FLAG(struct args, quiet), .rare = true },
  *		{ 'F', NULL, "FILTER", "keep what matches", CLI_CALL(add_filter) },
  *		{ CLI_INCLUDE(window_options, struct args, window) },
@@ -54,6 +54,7 @@ enum cli_action {
 	CLI_ACTION_END,
 	CLI_ACTION_FLAG,
 	CLI_ACTION_STRING,
+	CLI_ACTION_TRACE,
 	CLI_ACTION_LIST,
 	CLI_ACTION_INT,
 	CLI_ACTION_SIZE,
@@ -96,6 +97,8 @@ struct cli_option {
 #define CLI_FLAG(type, member) .action = CLI_ACTION_FLAG, CLI_MEMBER(type, member, bool)
 /* A value named "a|b|c" must be one of those. */
 #define CLI_STRING(type, member) .action = CLI_ACTION_STRING, CLI_MEMBER(type, member, const char *)
+/* The one trace that a command reads. A second is refused. */
+#define CLI_TRACE(type, member) .action = CLI_ACTION_TRACE, CLI_MEMBER(type, member, const char *)
 /* Repeatable. Free the member's items. */
 #define CLI_LIST(type, member) .action = CLI_ACTION_LIST, CLI_MEMBER(type, member, struct cli_words)
 #define CLI_INT(type, member, low, high) \
@@ -162,6 +165,9 @@ struct tcmd_error *cli_parse(const struct cli_command *command, int argc, char *
 
 /* For a command with operands of its own: takes the words after "--". Return: the argc left. */
 int cli_cut_command(int argc, char **argv, struct cli_words *ret);
+
+/* The error for a command that reads only one. */
+struct tcmd_error *cli_second_trace(const struct cli_command *command);
 
 /* Adds to a list with commas between, which is NULL at first and the caller's to free. */
 struct tcmd_error *cli_append_item(char **list, const char *item);

@@ -16,6 +16,7 @@ struct parser {
 	struct cli_option_list list;
 	char letters[3 * CLI_MAX_OPTIONS + 3];
 	struct option names[CLI_MAX_OPTIONS + 1];
+	bool has_trace;
 };
 
 static void describe_for_getopt(struct parser *parser)
@@ -51,6 +52,19 @@ static struct tcmd_error *blame(const struct parser *parser, int code, struct tc
 	return tcmd_error_wrap(err, "-%c", code);
 }
 
+/* Such a word is no slip of the finger. */
+static bool is_anothers_option(const char *typed)
+{
+	struct cli_option_list list;
+
+	cli_for_each_command(command) {
+		cli_list_options(command, &list);
+		if (str_has_prefix(typed, "--") && cli_find_name(&list, typed + 2))
+			return true;
+	}
+	return false;
+}
+
 /* @word holds the unknown option; @letter is the unknown one in it, or 0 if it is a long one. */
 static struct tcmd_error *unknown_option(const struct parser *parser, const char *word, int letter)
 {
@@ -59,6 +73,13 @@ static struct tcmd_error *unknown_option(const struct parser *parser, const char
 	const char *command = parser->command->name;
 
 	snprintf(typed, sizeof(typed), "%.*s", (int)strcspn(word, "="), word);
+	if (parser->command->group == CLI_GROUP_READ &&
+	    (str_equal(typed, "-o") || str_equal(typed, "--output")))
+		return cli_usage_error(
+			"%s has no option '%s'; it writes to standard output, so use > FILE",
+			command, typed);
+	if (str_equal(typed, "--json") && cli_find_name(&parser->list, "format"))
+		return cli_usage_error("%s has no option '--json'; see --format", command);
 	/* A long option typed with one dash looks like a run of letters. */
 	snprintf(wanted, sizeof(wanted), "%s%s", letter && typed[2] ? "-" : "", typed);
 	cli_for_each_option(bound, &parser->list) {
@@ -71,7 +92,7 @@ static struct tcmd_error *unknown_option(const struct parser *parser, const char
 		if (letter && bound->letter == (letter ^ ('a' ^ 'A')))
 			tcmd_nearest_offer(&nearest, (char[]){ '-', bound->letter, '\0' });
 	}
-	if (nearest.count)
+	if (nearest.count && (nearest.distance < 2 || !is_anothers_option(typed)))
 		return cli_usage_error("%s has no option '%s'%s", command, typed,
 				       tcmd_nearest_hint(&nearest));
 	if (letter)
@@ -142,6 +163,7 @@ static struct tcmd_error *apply(const struct cli_option *option, void *args, cha
 		*(bool *)member = true;
 		return NULL;
 	case CLI_ACTION_STRING:
+	case CLI_ACTION_TRACE:
 		*(const char **)member = text;
 		return value ? check_choice(option->value, value) : NULL;
 	case CLI_ACTION_LIST:
@@ -161,8 +183,14 @@ static struct tcmd_error *apply(const struct cli_option *option, void *args, cha
 	}
 }
 
+struct tcmd_error *cli_second_trace(const struct cli_command *command)
+{
+	return cli_usage_error("%s takes one trace; 'trace-cmd merge' joins several",
+			       command->name);
+}
+
 /* Act on what getopt_long() returned for @word. */
-static struct tcmd_error *take_option(const struct parser *parser, int code, const char *word,
+static struct tcmd_error *take_option(struct parser *parser, int code, const char *word,
 				      char **argv, void *args)
 {
 	if (code == ':')
@@ -182,6 +210,9 @@ static struct tcmd_error *take_option(const struct parser *parser, int code, con
 		cli_print_help(parser->command, option == &cli_full_help_option);
 		exit(cli_finish(NULL));
 	}
+	if (option->action == CLI_ACTION_TRACE && parser->has_trace)
+		return cli_second_trace(parser->command);
+	parser->has_trace |= option->action == CLI_ACTION_TRACE;
 	if (!value && option->takes_next && argv[optind] && argv[optind][0] != '-')
 		value = argv[optind++];
 	return blame(parser, code, apply(option, (char *)args + bound->args_offset, value));

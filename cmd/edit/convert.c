@@ -12,7 +12,7 @@ struct args {
 };
 
 static const struct cli_option options[] = {
-	{ 'i', "input", "FILE", "the trace to read (trace.dat)", CLI_STRING(struct args, input) },
+	{ 'i', "input", "FILE", "the trace to read (trace.dat)", CLI_TRACE(struct args, input) },
 	{ 'o', "output", "FILE", "the trace to write", CLI_STRING(struct args, output) },
 	{ 0, "redact", NULL, "leave out private data", CLI_FLAG(struct args, redact) },
 	{ 0, "keep", "EVENT", "with --redact, keep the fields of these events",

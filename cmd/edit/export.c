@@ -108,13 +108,14 @@ static struct tcmd_error *export(struct args *args, const struct cli_words *oper
 
 	if (!format)
 		return cli_usage_error(
-			"choose with --format perfetto, chrome, folded, html or svg");
+			"no ending of an output's name tells the format; choose with --format perfetto, chrome, folded, html or svg");
 
 	struct tcmd_error *err = input_open(input, operands, false);
 
 	input->opts.gaps = true;
 	err = err ?: tcmd_cursor_open_many(input->readers, input->count, &input->opts, &cursor);
 	err = err ?: write_export(args, format, cursor);
+	input_note_losses(input, err ? NULL : cursor);
 	tcmd_cursor_close(cursor);
 	return err;
 }
@@ -128,7 +129,7 @@ static int run(const struct cli_command *command, int argc, char **argv)
 	err = err ?: export(&args, &operands);
 	input_args_deinit(&args.input);
 	free((void *)args.pairs.items);
-	return cli_finish(err);
+	return input_finish(&args.input, err);
 }
 
 CLI_COMMAND(export, .name = "export", .group = CLI_GROUP_EDIT,

@@ -8,7 +8,7 @@ struct args {
 };
 
 static const struct cli_option options[] = {
-	{ 'i', "input", "FILE", "the trace to index (trace.dat)", CLI_STRING(struct args, input) },
+	{ 'i', "input", "FILE", "the trace to index (trace.dat)", CLI_TRACE(struct args, input) },
 	{},
 };
 

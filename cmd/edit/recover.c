@@ -10,7 +10,7 @@ struct args {
 };
 
 static const struct cli_option options[] = {
-	{ 'i', "input", "FILE", "the damaged trace (trace.dat)", CLI_STRING(struct args, input) },
+	{ 'i', "input", "FILE", "the damaged trace (trace.dat)", CLI_TRACE(struct args, input) },
 	{ 'o', "output", "FILE", "the clean trace to write", CLI_STRING(struct args, output) },
 	{ CLI_INCLUDE(storage_options, struct args, storage) },
 	{},

@@ -96,7 +96,7 @@ static struct tcmd_error *rename_buffer(void *context, const struct cli_option *
 }
 
 static const struct cli_option options[] = {
-	{ 'i', "input", "FILE", "the trace to read (trace.dat)", CLI_STRING(struct args, input) },
+	{ 'i', "input", "FILE", "the trace to read (trace.dat)", CLI_TRACE(struct args, input) },
 	{ 'o', "output", "FILE", "the piece's name (INPUT.1), or with -r the stem",
 	  CLI_STRING(struct args, output) },
 	{ 0, "from", "TIME", "start at 12.5 (seconds) or +20ms (into the trace)",
@@ -119,7 +119,8 @@ static const struct cli_option options[] = {
 	  .tag = RULE_EXPRESSION },
 	{ 'v', NULL, NULL, "the filters after this drop what they match",
 	  CLI_FLAG(struct args, exclude), .rare = true },
-	{ 0, "pid", "PIDS", "keep only these tasks", CLI_CALL(add_rule), .tag = RULE_PIDS },
+	{ 0, "pid", "TASKS", "keep only these pids or task names", CLI_CALL(add_rule),
+	  .tag = RULE_PIDS },
 	{ 0, "comm", "NAMES", "keep only the tasks of these names", CLI_CALL(add_rule),
 	  .tag = RULE_COMMS, .rare = true },
 	{ 0, "process", "PID|NAME", "keep only the threads of this process", CLI_CALL(add_rule),

@@ -10,7 +10,7 @@ struct args {
 };
 
 static const struct cli_option options[] = {
-	{ 'i', "input", "FILE", "the trace to check (trace.dat)", CLI_STRING(struct args, input) },
+	{ 'i', "input", "FILE", "the trace to check (trace.dat)", CLI_TRACE(struct args, input) },
 	{ 'q', "quiet", NULL, "say nothing about a sound file", CLI_FLAG(struct args, quiet) },
 	{},
 };

@@ -7,7 +7,7 @@ struct args {
 };
 
 static const struct cli_option options[] = {
-	{ 'i', "input", "FILE", "the trace to send (trace.dat)", CLI_STRING(struct args, input) },
+	{ 'i', "input", "FILE", "the trace to send (trace.dat)", CLI_TRACE(struct args, input) },
 	{ CLI_INCLUDE(net_send_options, struct args, net) },
 	{},
 };

@@ -1,12 +1,15 @@
 // SPDX-License-Identifier: MIT
 #include "options/input.h"
 
+#include <ctype.h>
 #include <errno.h>
+#include <inttypes.h>
 #include <stdio.h>
 
 #include <tracereel/filter.h>
 
 #include "base/cleanup.h"
+#include "base/list.h"
 #include "base/resources.h"
 #include "private/cursor.h"
 #include "private/filter.h"
@@ -73,7 +76,8 @@ const struct cli_option input_options[] = {
 	{ 'F', "filter", "FILTER", "show only EVENTS[:EXPRESSION]", CLI_CALL(add_rule),
 	  .tag = RULE_EXPRESSION },
 	{ 'v', NULL, NULL, "the filters after this hide what they match", FLAG(exclude) },
-	{ 0, "pid", "PIDS", "show only these tasks", CLI_CALL(add_rule), .tag = RULE_PIDS },
+	{ 0, "pid", "TASKS", "show only these pids or task names", CLI_CALL(add_rule),
+	  .tag = RULE_PIDS },
 	{ 0, "comm", "NAMES", "show only the tasks of these names", CLI_CALL(add_rule),
 	  .tag = RULE_COMMS, .rare = true },
 	{ 0, "process", "PID|NAME", "show only the threads of this process", CLI_CALL(add_rule),
@@ -99,6 +103,8 @@ const struct cli_option input_options[] = {
 	{ 0, "nodate", NULL, "undo record --date", FLAG(defaults.no_date), .rare = true },
 	{ 0, "raw-ts", NULL, "show timestamps uncorrected", FLAG(defaults.raw_ts), .rare = true },
 	{ 0, "no-index", NULL, "read every chunk", FLAG(defaults.no_index), .rare = true },
+	{ 0, "fail-on-loss", NULL, "exit with 4 if events were lost", FLAG(fail_on_loss),
+	  .rare = true },
 	{ 0, "threads", "N", "how many threads to use (one per CPU, up to 16)",
 	  CLI_INT(struct input_args, threads, 1, 1024), .rare = true },
 	{},
@@ -128,6 +134,23 @@ static struct tcmd_error *open_readers(struct input_args *args)
 	return NULL;
 }
 
+static bool is_number(const char *item)
+{
+	return *item == '-' || isdigit((unsigned char)*item);
+}
+
+static struct tcmd_error *add_tasks(struct tcmd_filter *filter, const char *tasks)
+{
+	cleanup_free char *copy = strdup(tasks), *pids = NULL, *names = NULL;
+	struct tcmd_error *err = copy ? NULL : out_of_memory();
+
+	for (char *rest = copy, *item; !err && (item = list_next(&rest, ",\n"));)
+		err = cli_append_item(is_number(item) ? &pids : &names, item);
+	if (!err && (pids || !names))
+		err = tcmd_filter_add_pids(filter, names ? pids : tasks, false);
+	return err || !names ? err : tcmd_filter_add_comms(filter, names, false);
+}
+
 struct tcmd_error *input_apply_rule(struct tcmd_filter **filter, const struct input_rule *rule)
 {
 	struct tcmd_error *err = *filter ? NULL : tcmd_filter_create(filter);
@@ -135,7 +158,7 @@ struct tcmd_error *input_apply_rule(struct tcmd_filter **filter, const struct in
 	if (err)
 		return err;
 	if (rule->kind == RULE_PIDS)
-		return tcmd_filter_add_pids(*filter, rule->text, false);
+		return add_tasks(*filter, rule->text);
 	if (rule->kind == RULE_COMMS)
 		return tcmd_filter_add_comms(*filter, rule->text, false);
 	if (rule->kind == RULE_PROCESS)
@@ -205,6 +228,34 @@ static struct tcmd_error *parse_bound(const struct input_args *args, const char 
 			       option);
 }
 
+/* A window that misses the traces would pass for one in which nothing happened. */
+static struct tcmd_error *check_window(const struct input_args *args)
+{
+	struct tcmd_error *err = args->from || args->to ?
+					 tcmd_check_window(args->readers, args->count,
+							   args->opts.from_ts, args->opts.to_ts) :
+					 NULL;
+
+	if (!err || args->needs_events)
+		return err;
+	cli_warning("%s", tcmd_error_message(err));
+	tcmd_error_destroy(err);
+	return NULL;
+}
+
+static struct tcmd_error *advise(struct tcmd_error *err, bool is_default)
+{
+	if (!err || !is_default || tcmd_error_errno(err) != ENOENT)
+		return err;
+
+	struct tcmd_error *advised = tcmd_error_create(
+		tcmd_error_kind(err), "%s; name a trace, or make one with 'trace-cmd record'",
+		tcmd_error_message(err));
+
+	tcmd_error_destroy(err);
+	return advised;
+}
+
 struct tcmd_error *input_open(struct input_args *args, const struct cli_words *operands,
 			      bool from_start)
 {
@@ -212,7 +263,10 @@ struct tcmd_error *input_open(struct input_args *args, const struct cli_words *o
 
 	for (size_t i = 0; !err && i < operands->count; i++)
 		err = add_input(args, NULL, operands->items[i]);
-	if (!err && !args->inputs.count)
+
+	bool is_default = !args->inputs.count;
+
+	if (!err && is_default)
 		err = add_input(args, NULL, "trace.dat");
 	if (err)
 		return err;
@@ -227,12 +281,62 @@ struct tcmd_error *input_open(struct input_args *args, const struct cli_words *o
 	args->opts.cpus = args->cpus;
 	allow_descriptors(args->count);
 
-	err = build_filters(args) ?: open_readers(args);
+	err = build_filters(args) ?: advise(open_readers(args), is_default);
 	err = err ?: parse_bound(args, "--from", args->from, from_start, &args->opts.from_ts);
 	err = err ?: parse_bound(args, "--to", args->to, from_start, &args->opts.to_ts);
 	if (!err && args->to && !args->opts.to_ts)
 		return cli_usage_error("--to: the time must be after 0");
+	return err ?: check_window(args);
+}
+
+static struct tcmd_error *check_name(const struct input_args *args, const char *name)
+{
+	struct tcmd_cursor_opts opts = { sizeof(opts), .threads = 1 };
+	struct tcmd_filter *filter = NULL;
+	struct tcmd_cursor *cursor = NULL;
+	struct tcmd_error *err =
+		input_apply_rule(&filter, &(struct input_rule){ RULE_COMMS, name });
+
+	opts.filter = filter;
+	err = err ?: tcmd_cursor_open_many(args->readers, args->count, &opts, &cursor);
+	tcmd_cursor_close(cursor);
+	tcmd_filter_destroy(filter);
 	return err;
+}
+
+struct tcmd_error *input_check_names(const struct input_args *args, const struct input_args *other,
+				     const char *tasks)
+{
+	cleanup_free char *copy = strdup(tasks ?: "");
+	struct tcmd_error *err = copy ? NULL : out_of_memory();
+
+	for (char *rest = copy, *item; !err && (item = list_next(&rest, ",\n"));) {
+		const char *dash = strrchr(item, '-');
+
+		/* A pid, or NAME-PID as an answer writes it. */
+		if (is_number(dash ? dash + 1 : item) || !(err = check_name(args, item)) || !other)
+			continue;
+		tcmd_error_destroy(err);
+		err = check_name(other, item);
+	}
+	return err;
+}
+
+void input_note_losses(struct input_args *args, const struct tcmd_cursor *cursor)
+{
+	if (!args->fail_on_loss || !cursor)
+		return;
+
+	uint64_t events, dropped = 0;
+	uint64_t places = tcmd_cursor_losses(cursor, &events);
+
+	for (size_t i = 0; tcmd_cursor_reader(cursor, i); i++)
+		dropped += tcmd_reader_dropped(tcmd_cursor_reader(cursor, i));
+	if (events + dropped)
+		cli_warning("at least %" PRIu64 " events were lost", events + dropped);
+	else if (places)
+		cli_warning("events were lost; the kernel did not count them");
+	args->has_lost |= places || dropped;
 }
 
 struct tcmd_error *input_shift(struct input_args *args, uint64_t shift_ns)

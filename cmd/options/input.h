@@ -41,6 +41,8 @@ struct input_args {
 	char *cpus;
 	struct cli_words buffers;
 	int threads;
+	bool fail_on_loss, has_lost;
+	bool needs_events; /* a window that misses the traces is an error, not a warning */
 
 	/* Set by input_open(), for tcmd_cursor_open_many(). */
 	struct tcmd_reader **readers;
@@ -57,6 +59,19 @@ extern const struct cli_option input_options[];
  */
 struct tcmd_error *input_open(struct input_args *args, const struct cli_words *operands,
 			      bool from_start);
+
+/* Refuses a name in @tasks, which may be NULL, that no task has in @args nor in any @other. */
+struct tcmd_error *input_check_names(const struct input_args *args, const struct input_args *other,
+				     const char *tasks);
+
+/* For --fail-on-loss, once @cursor has been read. It may be NULL. */
+void input_note_losses(struct input_args *args, const struct tcmd_cursor *cursor);
+
+/* cli_finish(), and then what that option asks for. */
+static inline int input_finish(const struct input_args *args, struct tcmd_error *err)
+{
+	return cli_finish(err) ?: args->has_lost ? CLI_EXIT_LOST : CLI_EXIT_OK;
+}
 
 /* Opens the files anew, with their timestamps and the time window moved on by @shift_ns. */
 struct tcmd_error *input_shift(struct input_args *args, uint64_t shift_ns);

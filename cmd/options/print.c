@@ -38,8 +38,6 @@ const struct cli_option print_options[] = {
 	{ 0, "align-ts", NULL, "count time from the first event", FLAG(opts.align_ts),
 	  .rare = true },
 	{ 0, "color", "auto|always|never", "when to use colour", STRING(colour), .rare = true },
-	{ 0, "fail-on-loss", NULL, "exit with 4 if events were lost", FLAG(fail_on_loss),
-	  .rare = true },
 	{},
 };
 
@@ -123,23 +121,6 @@ struct tcmd_error *print_args_settle(struct print_args *args)
 	opts->terminal = isatty(STDOUT_FILENO);
 	opts->colour = wants_colour(args);
 	return NULL;
-}
-
-bool print_args_fail_on_loss(const struct print_args *args, const struct tcmd_cursor *cursor)
-{
-	if (!args->fail_on_loss)
-		return false;
-
-	uint64_t events, dropped = 0;
-	uint64_t places = tcmd_cursor_losses(cursor, &events);
-
-	for (size_t i = 0; tcmd_cursor_reader(cursor, i); i++)
-		dropped += tcmd_reader_dropped(tcmd_cursor_reader(cursor, i));
-	if (events + dropped)
-		cli_warning("at least %" PRIu64 " events were lost", events + dropped);
-	else if (places)
-		cli_warning("events were lost; the kernel did not count them");
-	return places || dropped;
 }
 
 void print_args_deinit(struct print_args *args)

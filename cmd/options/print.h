@@ -13,7 +13,6 @@ struct print_args {
 	const char *colour;
 	struct cli_words raw_events, plain_events, plugin_options, btf_paths;
 	bool no_plugins, local_plugins;
-	bool fail_on_loss;
 	struct tcmd_report_opts opts;
 };
 
@@ -27,9 +26,6 @@ static inline bool print_args_show_gaps(const struct print_args *args)
 {
 	return args->opts.format != TCMD_REPORT_TEXT || args->opts.calls;
 }
-
-/* Applies --fail-on-loss after a report. Return: true, having said why, if the command fails. */
-bool print_args_fail_on_loss(const struct print_args *args, const struct tcmd_cursor *cursor);
 
 void print_args_deinit(struct print_args *args);
 

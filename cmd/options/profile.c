@@ -8,7 +8,8 @@ const struct cli_option profile_options[] = {
 	  CLI_LIST(struct profile_args, hooks), .rare = true },
 	{ 0, "by-comm", NULL, "profile tasks of one name together",
 	  CLI_FLAG(struct profile_args, by_comm), .rare = true },
-	{ CLI_INCLUDE(grouping_options, struct profile_args, answer) },
+	{ 0, "by", "thread|process|cgroup", "which tasks to profile together (thread)",
+	  CLI_STRING(struct profile_args, answer.by), .rare = true },
 	{},
 };
 

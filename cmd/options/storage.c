@@ -1,12 +1,18 @@
 // SPDX-License-Identifier: MIT
 #include "options/storage.h"
 
+#include <stdio.h>
 #include <sys/stat.h>
+
+static void offer_compressions(const struct cli_command *command)
+{
+	puts("zstd\nnone\nany");
+}
 
 const struct cli_option storage_options[] = {
 	{ 0, "file-version", "N", "6 or 7", CLI_INT(struct storage_args, version, 6, 7) },
 	{ 0, "compression", "NAME", "zstd, none or any",
-	  CLI_STRING(struct storage_args, opts.compression) },
+	  CLI_STRING(struct storage_args, opts.compression), .offer = offer_compressions },
 	{ 0, "level", "N", "compress anew at this zstd level, up to 22",
 	  CLI_INT(struct storage_args, opts.level, -50, 22), .rare = true },
 	{ 0, "layout", "classic|linked", "CPUs one after another, or linked by hops",

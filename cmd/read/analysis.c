@@ -26,12 +26,14 @@ static int analyse(const struct cli_command *command, int argc, char **argv,
 
 	input->opts.gaps = true;
 	err = err ?: input_open(input, &operands, false);
+	err = err ?: input_check_names(input, NULL, args.answer.tasks);
 	err = err ?: tcmd_cursor_open_many(input->readers, input->count, &input->opts, &cursor);
 	err = err ?: answer(&args, cursor);
+	input_note_losses(input, err ? NULL : cursor);
 	tcmd_cursor_close(cursor);
 	input_args_deinit(input);
 	answer_args_deinit(&args.answer);
-	return cli_finish(err);
+	return input_finish(input, err);
 }
 
 static const struct cli_option table_options[] = {

@@ -50,7 +50,7 @@ static struct tcmd_error *open_side(const struct cli_command *command, int argc,
 
 	if (!err && files.count != SIDES)
 		return cli_usage_error("name two traces: the one before, and the one after");
-	input->opts.gaps = true;
+	input->opts.gaps = input->needs_events = true;
 	err = err ?: input_open(input, &(struct cli_words){ files.items + side, 1 }, false);
 	return err ?: tcmd_cursor_open_many(input->readers, input->count, &input->opts, ret);
 }
@@ -117,18 +117,22 @@ static int run(const struct cli_command *command, int argc, char **argv)
 
 	for (size_t i = 0; i < SIDES; i++)
 		err = err ?: open_side(command, argc, argv, i, &args[i], &cursors[i]);
+	err = err ?: input_check_names(&args[0].input, &args[1].input, args->answer.tasks);
 	err = err ?: args->output ? draw(args, cursors) : compare(args, cursors, &result);
 	if (result)
 		err = answer_write_result(&args->answer, result, STDOUT_FILENO);
 	for (size_t i = 0; i < SIDES; i++) {
 		err = err ?: tcmd_cursor_error(cursors[i]);
+		input_note_losses(&args->input, err ? NULL : cursors[i]);
 		tcmd_cursor_close(cursors[i]);
 		input_args_deinit(&args[i].input);
 		answer_args_deinit(&args[i].answer);
 		free(args[i].limits.items);
 	}
 
-	int status = cli_finish(err) ?: result ? status_of_limits(result) : CLI_EXIT_OK;
+	int status = input_finish(&args->input, err) ?:
+			     result		     ? status_of_limits(result) :
+						       CLI_EXIT_OK;
 
 	tcmd_result_destroy(result);
 	return status;

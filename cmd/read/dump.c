@@ -20,7 +20,7 @@ static struct tcmd_error *add_part(void *args, const struct cli_option *option, 
 #define PART(name) CLI_CALL(add_part), .tag = TCMD_DUMP_##name
 
 static const struct cli_option options[] = {
-	{ 'i', "input", "FILE", "the trace to show (trace.dat)", CLI_STRING(struct args, input) },
+	{ 'i', "input", "FILE", "the trace to show (trace.dat)", CLI_TRACE(struct args, input) },
 	{ 'v', "validate", NULL, "check the file", CLI_FLAG(struct args, validate) },
 	{ 0, "summary", NULL, "one line for each part (the default)", PART(SUMMARY) },
 	{ 0, "all", NULL, "all metadata", CLI_CALL(add_part), .tag = TCMD_DUMP_CHUNKS - 1 },

@@ -21,7 +21,6 @@ struct args {
 	struct speculation_args speculation;
 	struct tcmd_replay_opts replay;
 	int64_t laps; /* 0: one */
-	bool lost;
 };
 
 static struct tcmd_error *set_speed(void *context, const struct cli_option *option,
@@ -99,7 +98,7 @@ static struct tcmd_error *play_lap(struct args *args)
 	if (!err && speculation)
 		err = tcmd_cursor_speculate(cursor, speculation);
 	err = err ?: tcmd_report(cursor, &args->print.opts, STDOUT_FILENO);
-	args->lost = !err && print_args_fail_on_loss(&args->print, cursor);
+	input_note_losses(&args->input, err ? NULL : cursor);
 	tcmd_cursor_close(cursor);
 	return err;
 }
@@ -123,7 +122,7 @@ static struct tcmd_error *replay(struct args *args, const struct cli_words *oper
 	uint64_t lap_ns = 0;
 
 	if (args->input.inputs.count + operands->count > 1)
-		return cli_usage_error("replay takes one trace; 'trace-cmd merge' joins several");
+		return cli_second_trace(cli_find_command("replay"));
 	if (args->laps > 1 && (args->input.defaults.raw_ts || args->print.opts.align_ts))
 		return cli_usage_error(
 			"--loop moves time on, so it excludes --raw-ts and --align-ts");
@@ -138,7 +137,7 @@ static struct tcmd_error *replay(struct args *args, const struct cli_words *oper
 		err = measure_lap(&args->input, &lap_ns);
 	err = err ?: play_lap(args);
 	args->print.opts.no_header = true;
-	for (int64_t lap = 1; !err && !args->lost && lap < args->laps; lap++)
+	for (int64_t lap = 1; !err && !args->input.has_lost && lap < args->laps; lap++)
 		err = input_shift(&args->input, lap_ns) ?: play_lap(args);
 	return err;
 }
@@ -160,12 +159,12 @@ static int run(const struct cli_command *command, int argc, char **argv)
 	else if (!err)
 		err = net_args_check(&args.net) ?: replay(&args, &operands);
 
-	int status = cli_finish(err);
+	int status = input_finish(&args.input, err);
 
 	speculation_args_deinit(&args.speculation);
 	print_args_deinit(&args.print);
 	input_args_deinit(&args.input);
-	return status ?: args.lost ? CLI_EXIT_LOST : CLI_EXIT_OK;
+	return status;
 }
 
 CLI_COMMAND(replay, .name = "replay", .group = CLI_GROUP_READ,

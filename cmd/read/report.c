@@ -175,8 +175,9 @@ static struct tcmd_error *check_profile_options(const struct args *args)
 {
 	const struct profile_args *given = &args->profile_args;
 
-	if (!args->profile && (given->hooks.count || given->global_irqs || given->by_comm))
-		return cli_usage_error("-G, -H and --by-comm need --profile");
+	if (!args->profile &&
+	    (given->hooks.count || given->global_irqs || given->by_comm || given->answer.by))
+		return cli_usage_error("-G, -H, --by and --by-comm need --profile");
 	if (args->profile && (args->print.opts.calls || args->print.opts.calendar))
 		return cli_usage_error("%s does not go with --profile",
 				       args->print.opts.calls ? "--calls" : "--calendar");
@@ -201,11 +202,13 @@ static int run(const struct cli_command *command, int argc, char **argv)
 {
 	struct args args = {};
 	struct cli_words operands;
-	int status = cli_finish(cli_parse(command, argc, argv, &args, &operands) ?:
-					report(&args, &operands));
+	struct tcmd_error *err =
+		cli_parse(command, argc, argv, &args, &operands) ?: report(&args, &operands);
 
-	if (!status && args.cursor && print_args_fail_on_loss(&args.print, args.cursor))
-		status = CLI_EXIT_LOST;
+	input_note_losses(&args.input, err ? NULL : args.cursor);
+
+	int status = input_finish(&args.input, err);
+
 	tcmd_cursor_close(args.cursor);
 	profile_args_deinit(&args.profile_args);
 	speculation_args_deinit(&args.speculation);

@@ -13,7 +13,6 @@ struct args {
 	struct input_args input;
 	struct plan_args plan;
 	const char *user, *code;
-	bool fail_on_loss;
 	struct cli_words command;
 };
 
@@ -57,8 +56,6 @@ static const struct cli_option options[] = {
 	{ 'C', NULL, "CLOCK", "the trace clock", PLAN(CLOCK), .rare = true },
 	{ 0, "user", "NAME", "run the command as this user", CLI_STRING(struct args, user),
 	  .rare = true },
-	{ 0, "fail-on-loss", NULL, "exit with 4 if events were lost",
-	  CLI_FLAG(struct args, fail_on_loss), .rare = true },
 	{ CLI_INCLUDE(input_options, struct args, input) },
 	{},
 };
@@ -135,18 +132,15 @@ static void forgive_closed_pipe(void)
 
 static int run_live(struct args *args, struct tcmd_script *script)
 {
-	struct recording recording = { .opts.live = true,
-				       .user = args->user,
+	struct recording recording = { .user = args->user,
 				       .quiet = true,
-				       .fail_on_loss = args->fail_on_loss };
-	struct tcmd_cursor_opts opts = { .size = sizeof(opts), .threads = 1, .gaps = true };
+				       .fail_on_loss = args->input.fail_on_loss };
 	struct tcmd_cursor *cursor = NULL;
 	struct tcmd_error *err = plan_args_finish(&args->plan);
 
 	err = err ?: input_go_live(&args->input, args->plan.plan);
 	err = err ?: plan_requests(args->plan.plan, script);
-	err = err ?: recording_create(&recording, args->plan.plan, &args->command);
-	err = err ?: tcmd_recorder_cursor(recording.recorder, &opts, &cursor);
+	err = err ?: recording_create_live(&recording, args->plan.plan, &args->command, &cursor);
 	if (!err)
 		chain_interrupt(script);
 	err = err ?: recording_start(&recording);
@@ -167,11 +161,9 @@ static int run_on_files(struct args *args, struct tcmd_script *script)
 
 	err = err ?: tcmd_cursor_open_many(input->readers, input->count, &input->opts, &cursor);
 	err = err ?: tcmd_script_run(script, cursor);
-
-	bool lost = !err && args->fail_on_loss && tcmd_cursor_losses(cursor, NULL);
-
+	input_note_losses(input, err ? NULL : cursor);
 	tcmd_cursor_close(cursor);
-	return cli_finish(err) ?: (lost ? CLI_EXIT_LOST : CLI_EXIT_OK);
+	return input_finish(input, err);
 }
 
 static struct tcmd_error *check_args(const struct args *args, const struct cli_words *operands)
@@ -184,7 +176,8 @@ static struct tcmd_error *check_args(const struct args *args, const struct cli_w
 				       "a script names its own events",
 				       operands->items[0]);
 	if (args->input.inputs.count && (args->plan.plan || args->user || args->command.count))
-		return cli_usage_error("-i reads a file, so it takes no command or tracing option");
+		return cli_usage_error("-i reads a file, so it takes no command or tracing option; "
+				       "choose with --filter or --pid");
 	return NULL;
 }
 

@@ -27,7 +27,6 @@ struct args {
 	struct cli_words keys, sums, drawn, probes, command;
 	uint64_t interval_ns;
 	const char *counts, *user;
-	bool fail_on_loss;
 };
 
 static struct tcmd_error *out_of_memory(void)
@@ -99,8 +98,6 @@ static const struct cli_option options[] = {
 	  .rare = true },
 	{ 0, "user", "NAME", "run the command as this user", CLI_STRING(struct args, user),
 	  .rare = true },
-	{ 0, "fail-on-loss", NULL, "exit with 4 if events were lost",
-	  CLI_FLAG(struct args, fail_on_loss), .rare = true },
 	{ CLI_INCLUDE(answer_options, struct args, answer) },
 	{ CLI_INCLUDE(input_options, struct args, input) },
 	{},
@@ -130,8 +127,9 @@ static struct tcmd_error *open_files(struct args *args, const struct cli_words *
 
 	if (args->plan.plan || args->probes.count || args->command.count || args->user ||
 	    args->interval_ns || args->counts)
-		return cli_usage_error("a file is read whole, so it takes no command, and none of "
-				       "-F, -P, -c, -b, --probe, --user, --interval and --counts");
+		return cli_usage_error(
+			"a command, -F, -P, -c, -b, --probe, --user, --interval and --counts are for "
+			"live tracing; in a file, choose with --filter or --pid");
 
 	struct tcmd_error *err = input_open(input, files, false);
 
@@ -152,13 +150,11 @@ static int run_on_files(struct args *args, const struct cli_words *files)
 	struct tcmd_error *err = open_files(args, files, &cursor);
 
 	err = err ?: answer_write(&args->answer, cursor, "top", STDOUT_FILENO);
-
-	bool lost = cursor && tcmd_cursor_losses(cursor, NULL);
-
-	if (lost)
+	if (cursor && tcmd_cursor_losses(cursor, NULL))
 		cli_warning("events were lost, so the counts are too low");
+	input_note_losses(&args->input, err ? NULL : cursor);
 	tcmd_cursor_close(cursor);
-	return cli_finish(err) ?: (lost && args->fail_on_loss ? CLI_EXIT_LOST : CLI_EXIT_OK);
+	return input_finish(&args->input, err);
 }
 
 static struct tcmd_error *plan_events(struct tcmd_plan *plan, const char *rule)
@@ -245,18 +241,15 @@ static struct tcmd_error *watch(struct args *args, struct tcmd_top *top)
 
 static int run_live(struct args *args)
 {
-	struct recording recording = { .opts.live = true,
-				       .user = args->user,
+	struct recording recording = { .user = args->user,
 				       .quiet = true,
-				       .fail_on_loss = args->fail_on_loss };
-	struct tcmd_cursor_opts opts = { .size = sizeof(opts), .threads = 1, .gaps = true };
+				       .fail_on_loss = args->input.fail_on_loss };
 	const char *const *query = NULL;
 	struct tcmd_cursor *cursor = NULL;
 	struct tcmd_top *top = NULL;
 	struct tcmd_error *err = make_plan(args) ?: answer_passed(&args->answer, &query);
 
-	err = err ?: recording_create(&recording, args->plan.plan, &args->command);
-	err = err ?: tcmd_recorder_cursor(recording.recorder, &opts, &cursor);
+	err = err ?: recording_create_live(&recording, args->plan.plan, &args->command, &cursor);
 	err = err ?: tcmd_top_open(cursor, query, &top);
 	err = err ?: recording_start(&recording);
 	err = err ?: watch(args, top);

@@ -18,8 +18,8 @@ static const struct cli_option options[] = {
 	{ 0, "span", "NAME", "explain the slowest spans of this name",
 	  CLI_STRING(struct args, span) },
 	{ CLI_INCLUDE(measured_options, struct args, answer) },
-	{ 0, "worst", "N", "how many to explain (3)", CLI_STRING(struct args, worst),
-	  .rare = true },
+	{ 0, "worst", "N", "how many to explain (3)", CLI_STRING(struct args, worst) },
+	{ 0, "top", "N", "the same as --worst", CLI_STRING(struct args, worst), .rare = true },
 	{ 0, "all", NULL, "list the parts below 2% too", CLI_FLAG(struct args, all), .rare = true },
 	{ 'o', "output", "FILE.html", "also write a page with the timeline of the worst",
 	  CLI_STRING(struct args, page) },
@@ -37,7 +37,11 @@ static struct tcmd_error *explain(struct args *args, const struct cli_words *fil
 	struct tcmd_cursor *cursor = NULL;
 	struct tcmd_result *result = NULL;
 	const char *const *passed = NULL;
-	struct tcmd_error *err = input_open(input, files, false);
+
+	input->needs_events = true;
+
+	struct tcmd_error *err = input_open(input, files, false) ?:
+					 input_check_names(input, NULL, args->answer.tasks);
 
 	answer_pass(&args->answer, "span", args->span);
 	answer_pass(&args->answer, "worst", args->worst ?: (args->page ? "1" : NULL));
@@ -53,6 +57,7 @@ static struct tcmd_error *explain(struct args *args, const struct cli_words *fil
 	if (!err && args->page)
 		err = why_write_page(input, &args->answer.pairs, result, args->page);
 	err = err ?: tcmd_cursor_error(cursor);
+	input_note_losses(input, err ? NULL : cursor);
 	tcmd_result_destroy(result);
 	tcmd_cursor_close(cursor);
 	return err;
@@ -65,12 +70,18 @@ static int run(const struct cli_command *command, int argc, char **argv)
 	struct tcmd_error *err = cli_parse(
 		command, cli_cut_command(argc, argv, &args.command.words), argv, &args, &operands);
 
+	if (!err && operands.count && !strpbrk(operands.items[0], "./-") &&
+	    access(operands.items[0], F_OK) != 0)
+		err = tcmd_error_create(
+			TCMD_ERROR_NOT_FOUND,
+			"there is no trace '%s'; to explain a command, put -- before it",
+			operands.items[0]);
 	err = err ?: why_check_page(args.page);
 
 	int status = cli_finish(err) ?:
 			     why_record(&args.command, &args.input, &args.answer.pairs, &operands);
 
-	status = status ?: cli_finish(explain(&args, &operands));
+	status = status ?: input_finish(&args.input, explain(&args, &operands));
 	why_command_args_deinit(&args.command);
 	input_args_deinit(&args.input);
 	answer_args_deinit(&args.answer);

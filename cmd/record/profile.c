@@ -43,15 +43,12 @@ static struct tcmd_error *write_profile(struct args *args, struct tcmd_cursor *c
 
 static struct tcmd_error *profile(struct args *args, const struct cli_words *command)
 {
-	struct tcmd_cursor_opts opts = { .size = sizeof(opts), .threads = 1, .gaps = true };
 	struct tcmd_cursor *cursor = NULL;
 	struct tcmd_error *err = plan_args_finish(&args->plan);
 
-	args->recording.opts.live = true;
 	args->recording.opts.profile = !args->only_named;
 	args->recording.opts.hooks = (const char *const *)args->profile.hooks.items;
-	err = err ?: recording_create(&args->recording, args->plan.plan, command);
-	err = err ?: tcmd_recorder_cursor(args->recording.recorder, &opts, &cursor);
+	err = err ?: recording_create_live(&args->recording, args->plan.plan, command, &cursor);
 	err = err ?: write_profile(args, cursor);
 	tcmd_cursor_close(cursor);
 	return err;

@@ -158,6 +158,16 @@ struct tcmd_error *recording_create(struct recording *recording, const struct tc
 	return err;
 }
 
+struct tcmd_error *recording_create_live(struct recording *recording, const struct tcmd_plan *plan,
+					 const struct cli_words *command, struct tcmd_cursor **ret)
+{
+	const struct tcmd_cursor_opts opts = { .size = sizeof(opts), .threads = 1, .gaps = true };
+
+	recording->opts.live = true;
+	return recording_create(recording, plan, command) ?:
+		       tcmd_recorder_cursor(recording->recorder, &opts, ret);
+}
+
 struct tcmd_error *recording_start(struct recording *recording)
 {
 	if (stop_signals)

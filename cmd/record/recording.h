@@ -3,6 +3,7 @@
 #ifndef RECORD_RECORDING_H
 #define RECORD_RECORDING_H
 
+#include <tracereel/cursor.h>
 #include <tracereel/record.h>
 
 #include "cli/cli.h"
@@ -39,6 +40,10 @@ extern const struct cli_option recording_options[];
  */
 struct tcmd_error *recording_create(struct recording *recording, const struct tcmd_plan *plan,
 				    const struct cli_words *command);
+
+/* The same for a recording that is read as it goes, from *@ret, and not kept. */
+struct tcmd_error *recording_create_live(struct recording *recording, const struct tcmd_plan *plan,
+					 const struct cli_words *command, struct tcmd_cursor **ret);
 
 /* Starts it, unless a signal came meanwhile. */
 struct tcmd_error *recording_start(struct recording *recording);

@@ -70,7 +70,7 @@ def test_runs_of_one_workload_do_not_differ_whatever_their_lengths_and_pids(befo
         after = service(tmp_path / "after.dat", seed, rounds, pid=seed + 2)
         assert answer("diff", before, after)["changes"] == []
     text = ours("diff", before, after).out
-    assert "No regression" in text and "once in 1,000" in text and "report" not in text
+    assert "No regression" in text and "99.9% confidence" in text and "report" not in text
 
 
 @pytest.mark.parametrize(

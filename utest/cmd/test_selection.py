@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 from harness import FIXTURES, ours
+from harness.datfile import busy_trace
 from harness.pictures import chrome_events
 
 WINDOW = ("--from", "7.6", "--to", "8.3")
@@ -68,3 +69,68 @@ def test_recover_stores_as_asked_and_verify_can_be_quiet():
         assert ours("verify", "-q", "clean.dat").out == ""
         sizes.append(Path("clean.dat").stat().st_size)
     assert sizes[0] > sizes[1] > sizes[2]
+
+
+READERS = ["report", "summary", "latency", "why", "hist", "top", "export", "diff"]
+
+
+def reading(command, path="trace.dat"):
+    more = {"export": ["--format", "chrome", "-o", "-"], "diff": [path]}
+    return [command, *more.get(command, []), path]
+
+
+@pytest.mark.parametrize("command", READERS)
+def test_a_window_that_misses_the_trace_passes_for_no_quiet_one(command):
+    status = int(command in ("why", "diff"))
+    early = ours(*reading(command), "--to", "100ms", status=status)
+    assert "outside the trace, which runs from 7." in early.err and "with +" in early.err
+    assert "outside the trace" in ours(*reading(command), "--from", "+1h", status=status).err
+    assert "outside" not in ours(*reading(command), *WINDOW).err
+
+
+@pytest.mark.parametrize("command", READERS)
+def test_a_task_is_chosen_by_its_name_and_a_wrong_name_is_refused(command):
+    by_name = ours(*reading(command), "--pid", "gzip").out
+    assert by_name == ours(*reading(command), "--comm", "gzip").out != ours(*reading(command)).out
+    for option in "--pid", "--comm":
+        refusal = ours(*reading(command), option, "gzip,gzio", status=2)
+        assert "'gzio'; did you mean 'gzip'?" in refusal.err
+
+
+@pytest.mark.parametrize("command", READERS)
+def test_any_reader_fails_on_losses_if_asked(command):
+    trace = busy_trace()
+    trace.lose(0, 12345)
+    trace.marker(0, trace.buffers[""].records[0][-1].ts + 10, "after")
+    words = reading(command, trace.write(Path("lost.dat")))
+    ours(*words)
+    assert "events were lost" in ours(*words, "--fail-on-loss", status=4).err
+    ours(*reading(command), "--fail-on-loss")
+
+
+@pytest.mark.parametrize("command", ["split", "convert", "index", "verify", "recover", "dump"])
+def test_a_command_for_one_trace_drops_no_second(command):
+    refusal = ours(command, "-i", "trace.dat", "-i", "trace.dat", status=2)
+    assert "'trace-cmd merge' joins several" in refusal.err
+
+
+@pytest.mark.parametrize(
+    ("words", "status", "advice"),
+    [
+        ("report -o out", 2, "use > FILE"),
+        ("report --json", 2, "see --format"),
+        ("report --by process", 2, "need --profile"),
+        ("mem --by process", 2, "'trace-cmd mem --help' lists them"),
+        ("top -F trace.dat", 2, "choose with --filter"),
+        ("why ls", 1, "put -- before it"),
+    ],
+)
+def test_a_likely_slip_is_told_what_to_do(words, status, advice):
+    assert advice in ours(*words.split(), status=status).err
+
+
+def test_top_limits_the_findings_of_why():
+    def findings(*words):
+        return json.loads(ours("why", "--json", "--span", "*", *words).out)["findings"]
+
+    assert findings("--top", 1) == findings()[:1] != findings()

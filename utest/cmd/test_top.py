@@ -117,7 +117,7 @@ def test_mistakes_are_refused_by_name(calls):
         ("--sum", "comm"): "not a number",
         ("--hist", "id", "--hist", "ret"): "at most 1",
         ("-f", "id == 1"): "must follow an -e",
-        ("--interval", "1"): "a file is read whole",
+        ("--interval", "1"): "are for live tracing",
     }.items():
         assert cause in ours("top", calls[0], *words, status=2).err
     assert "name a trace" in ours("top", status=2).err

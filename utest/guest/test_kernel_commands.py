@@ -129,6 +129,7 @@ def test_list_gives_an_overview_and_functions_with_prototypes(guest):
     overview = guest.run("trace-cmd list").lines
     assert {"event systems:", "events:", "sched:sched_switch", "tracers:", "options:"} < {*overview}
     assert guest.run("trace-cmd list -e '^sched_switch$'").lines == ["sched:sched_switch"]
+    assert guest.run("trace-cmd list -o 'sym-a.*r$'").lines == ["nosym-addr"]
     assert guest.run("trace-cmd list -f '^vfs_read$'").lines == ["vfs_read"]
     kernel, module = guest.run(r"trace-cmd list --proto -f '^vfs_read$\|^p9_client_read '").lines
     assert kernel == "vfs_read(struct file *file, char *buf, size_t count, loff_t *pos)"
@@ -151,6 +152,7 @@ def test_show_prints_each_setting(guest):
         "--graph_function": "set_graph_function",
         "--graph_notrace": "set_graph_notrace",
         "--cpumask": "tracing_cpumask",
+        "--max_latency": "tracing_max_latency",
         "--trigger sched_switch": "events/sched/sched_switch/trigger",
         "--hist sched:sched_switch": "events/sched/sched_switch/hist",
     }

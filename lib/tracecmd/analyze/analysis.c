@@ -61,8 +61,8 @@ struct tcmd_error *analysis_count_option(const struct analysis_run *run, const c
 	unsigned long long number = strtoull(text, &end, 10);
 
 	if (*end || !number || number > most)
-		return error_new(INVALID, "%s takes a number from 1 to %u, not '%s'", name, most,
-				 text);
+		return error_new(INVALID, "the option '%s' takes a number from 1 to %u, not '%s'",
+				 name, most, text);
 	*value = (unsigned int)number;
 	return NULL;
 }

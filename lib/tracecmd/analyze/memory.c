@@ -259,8 +259,9 @@ static struct tcmd_error *account_all(const struct analysis_run *run)
 	TRY(model_error(model));
 	if (!ledger.uses.count)
 		return tcmd_cursor_error(run->cursor) ?:
-							error_new(NOT_FOUND,
-								  "the trace has no allocations; record with -e kmem");
+							error_new(
+								NOT_FOUND,
+								"the trace, or the chosen part, has no allocations; record with -e kmem");
 	qsort(ledger.uses.items, ledger.uses.count, sizeof(*ledger.uses.items), most_waste_first);
 	vec_for_each(use, &ledger.uses)
 		add_row(run->result->tables, use);

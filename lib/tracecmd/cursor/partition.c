@@ -153,16 +153,6 @@ struct tcmd_error *tcmd_reader_divide(struct tcmd_reader *reader, uint64_t *star
 	return NULL;
 }
 
-/* The one clock of the kernel's that is set back. */
-static bool may_step(const struct tcmd_reader *reader)
-{
-	for (size_t i = 0; i < reader->meta->buffer_count; i++) {
-		if (str_equal(reader->buffers[i].clock, "tai"))
-			return true;
-	}
-	return false;
-}
-
 struct window partition_around(struct tcmd_reader *const *readers, size_t count,
 			       struct window window, uint64_t margin_records)
 {
@@ -170,7 +160,8 @@ struct window partition_around(struct tcmd_reader *const *readers, size_t count,
 	uint64_t before = 0, after = 0, within = 0;
 
 	for (size_t i = 0; i < count; i++) {
-		if (!is_indexed(readers[i]) || readers[i]->opts.no_index || may_step(readers[i]))
+		if (!is_indexed(readers[i]) || readers[i]->opts.no_index ||
+		    reader_clock_may_step(readers[i]))
 			return WINDOW_ALL;
 	}
 	if (window_is_all(window) || !list_pieces(readers, count, &pieces))

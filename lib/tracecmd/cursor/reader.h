@@ -86,4 +86,7 @@ struct tcmd_error *reader_format_damage(const struct tcmd_catalog *catalog, cons
 /* By the index, a time before which @stream has no record and no loss; 0 if that is not known. */
 uint64_t reader_stream_start(const struct tcmd_reader *reader, const struct dat_stream *stream);
 
+/* Whether a buffer has the one clock of the kernel's that can be set back. */
+bool reader_clock_may_step(const struct tcmd_reader *reader);
+
 #endif

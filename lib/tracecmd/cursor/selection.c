@@ -109,7 +109,8 @@ static struct tcmd_error *choose_buffers(struct selection *selection, const char
 		}
 		if (!found)
 			return error_new(NOT_FOUND, "the trace has no instance '%s'%s", *names,
-					 tcmd_nearest_hint(&nearest));
+					 nearest.count ? tcmd_nearest_hint(&nearest) :
+							 "; 'trace-cmd dump' lists them");
 	}
 	return NULL;
 }

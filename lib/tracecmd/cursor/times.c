@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/util.h"
 #include "cursor/reader.h"
+#include "private/cursor.h"
 #include "private/parse.h"
 
 static bool chunk_edge(const struct dat_stream *stream, const uint8_t *pages, size_t bytes,
@@ -103,6 +104,57 @@ struct tcmd_error *tcmd_reader_time_range(struct tcmd_reader *reader, uint64_t *
 {
 	TRY(readers_edge(&reader, 1, READER_FIRST, first));
 	return readers_edge(&reader, 1, READER_LAST, last);
+}
+
+bool reader_clock_may_step(const struct tcmd_reader *reader)
+{
+	for (size_t i = 0; i < reader->meta->buffer_count; i++) {
+		if (str_equal(reader->buffers[i].clock, "tai"))
+			return true;
+	}
+	return false;
+}
+
+/* Whether some stream ends at @from_ts or later. Mostly the first does, which spares reading the rest. */
+static bool reaches(struct tcmd_reader *const *readers, size_t count, uint64_t from_ts)
+{
+	for (size_t i = 0; i < count; i++) {
+		size_t left;
+
+		if (reader_clock_may_step(readers[i]))
+			return true;
+		for (const struct dat_stream *stream = reader_streams(readers[i], &left); left--;
+		     stream++) {
+			uint64_t ts = 0;
+
+			tcmd_error_destroy(
+				reader_stream_edge(readers[i], stream, READER_LAST, &ts));
+			if (ts >= from_ts)
+				return true;
+		}
+	}
+	return false;
+}
+
+struct tcmd_error *tcmd_check_window(struct tcmd_reader *const *readers, size_t count,
+				     uint64_t from_ts, uint64_t to_ts)
+{
+	const struct dat_clock *clock = &readers[0]->clock;
+	uint64_t first, last;
+
+	TRY(readers_edge(readers, count, READER_FIRST, &first));
+
+	bool is_early = to_ts && to_ts < first;
+
+	if (!is_early &&
+	    (from_ts <= first || (to_ts && from_ts > to_ts) || reaches(readers, count, from_ts)))
+		return NULL;
+	TRY(readers_edge(readers, count, READER_LAST, &last));
+	if (!last)
+		return NULL;
+	return error_new(NOT_FOUND, "the window lies outside the trace, which runs from %s to %s%s",
+			 dat_clock_format(clock, first).text, dat_clock_format(clock, last).text,
+			 is_early ? "; a time with + before it counts from the start" : "");
 }
 
 static struct tcmd_error *parse_amount(const struct tcmd_reader *reader, const char *text,

@@ -43,4 +43,8 @@ uint64_t tcmd_reader_dropped(const struct tcmd_reader *reader);
 /** tcmd_reader_profiles_by_comm - whether its recorder was given the option by_comm */
 bool tcmd_reader_profiles_by_comm(const struct tcmd_reader *reader);
 
+/* Fails if the window lies before or after all events of the traces. A bound of 0 is none. */
+struct tcmd_error *tcmd_check_window(struct tcmd_reader *const *readers, size_t count,
+				     uint64_t from_ts, uint64_t to_ts);
+
 #endif

@@ -205,10 +205,11 @@ static void add_notes(struct diff *diff)
 	struct side *sides = diff->comparison.sides;
 	cleanup_buf struct buf note = {};
 
-	buf_printf(&note,
-		   "A change is at least %g%% beyond the noise, which is how far chance moves a "
-		   "figure\nonce in 1,000 times, judging by how it varies within each trace.",
-		   100 * comparison->min_change);
+	buf_printf(
+		&note,
+		"A figure is listed if it moved %g%% more than noise could move it.\n"
+		"Noise is judged from how the figure varies within each trace, at 99.9%% confidence.",
+		100 * comparison->min_change);
 	end_note(diff, &note);
 	if (fmax(comparison->drift, 1 / comparison->drift) >= NOTABLE_DRIFT)
 		buf_printf(
@@ -263,8 +264,10 @@ static struct tcmd_error *add_tables(struct diff *diff)
 		moment->text = report_of(diff, comparison->changes.items->pair,
 					 comparison->changes.items->metric);
 	if (!totals[TOTAL_COMPARED].number)
-		return error_new(NOT_FOUND, "the two traces have nothing in common to compare; "
-					    "record both with the same events");
+		return error_new(
+			NOT_FOUND,
+			"the two traces, or their chosen parts, have nothing in common to compare; "
+			"record both with the same events");
 	return diff->result->failed ? error_nomem() : NULL;
 }
 

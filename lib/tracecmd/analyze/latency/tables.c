@@ -27,7 +27,8 @@ static void add_total(struct buf *out, const struct tcmd_rows *rows, size_t inde
 	if (count || left_out)
 		buf_printf(out, "%" PRIu64 " span%s", count, count == 1 ? "" : "s");
 	else if (row[TOTAL_UNMATCHED].text)
-		buf_printf(out, "none of %s", humanize_name(row[TOTAL_UNMATCHED].text).text);
+		buf_printf(out, "none for the chosen tasks (%s)",
+			   humanize_name(row[TOTAL_UNMATCHED].text).text);
 	else if (row[TOTAL_HAS_UNENDED].number && row[TOTAL_INDEX].number == LATENCY_PAIR)
 		buf_add_str(out, "none ended (if another task or an interrupt ends them, add ,g)");
 	else if (!rows->result->is_ns && row[TOTAL_INDEX].number == LATENCY_TIMER)
