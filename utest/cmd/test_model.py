@@ -472,3 +472,16 @@ def test_a_wait_of_the_recorders_is_unknown_unless_its_end_is_seen(tmp_path):
     summary = answer("summary", scene.save(tmp_path))
     assert microseconds(task_named(summary, "tcmd-pack")) == [10, None, None, None]
     assert task_named(summary, "worker")["run_time"] == 490_000
+
+
+@pytest.mark.parametrize(("between", "waited"), [("tcmd-pack", None), ("worker", 490_000)])
+def test_a_recorders_wait_is_unknown_if_its_other_thread_ran_meanwhile(tmp_path, between, waited):
+    scene = Scene()
+    scene.comms = {1: "worker", 2: "trace-agent", 3: between}
+    scene.swap(0, 0, 1)
+    scene.wake(10, 2)
+    scene.swap(100, 1, 3)
+    scene.swap(200, 3, 1)
+    scene.swap(500, 1, 2)
+    scene.swap(510, 2, 1)
+    assert answer("latency", "--kind", "wakeup", scene.save(tmp_path))["wakeup"]["max"] == waited

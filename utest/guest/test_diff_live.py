@@ -26,6 +26,8 @@ def runs():
     The emulator would run two such CPUs by turns, and stall each for up to 200 ms at a time.
     """
     with Guest("6.12", cpus=1, clock="instructions") as guest:
+        # Or khugepaged works during some runs, and is rightly reported.
+        guest.run("echo never >/sys/kernel/mm/transparent_hugepage/enabled")
 
         def record(words):
             guest.run(f"trace-cmd record {EVENTS} service {words}")

@@ -5,7 +5,7 @@
 /* More than this many at once mean that their ends are not being recorded. */
 #define MAX_KEYED_SPANS (1U << 17)
 
-struct keyed_span *keyed_find(const struct model *model, uint64_t key)
+static struct keyed_span *keyed_find(const struct model *model, uint64_t key)
 {
 	const struct map_entry *entry = map_find(&model->machine->keyed_spans, key);
 

@@ -42,8 +42,8 @@ static const char *cache(struct model *model, uint64_t key, struct buf *text)
 	return name;
 }
 
-const char *function_name_at(struct model *model, const struct tcmd_catalog *catalog,
-			     uint64_t address, uint64_t raw_ts)
+static const char *function_name_at(struct model *model, const struct tcmd_catalog *catalog,
+				    uint64_t address, uint64_t raw_ts)
 {
 	const struct symbol_table *symbols = catalog_symbols(catalog);
 	uint64_t key = key_mix((uintptr_t)catalog + symbols_version(symbols), address);

@@ -184,6 +184,7 @@ struct machine_state {
 	struct map late_pids; /* the raw time from which each of these was recorded too */
 	bool lacks_tasks, traces_children; /* only those were recorded; and their children */
 	bool lacks_cpus;
+	uint64_t recorder_ran_ts; /* when one of the recorder's threads last left a CPU */
 	bool has_overlaps; /* filtered pieces may hold the same records */
 	struct thread *watched; /* all that a gap would take something from, and some more */
 	size_t forgotten; /* how many of those are dead or packed */
@@ -344,10 +345,6 @@ static inline uint64_t cpu_interrupt_time(const struct cpu *cpu, uint64_t now)
 
 /* The calls below act on model->machine. Those that return pointers note a lack of memory. */
 
-/* names.c */
-const char *function_name_at(struct model *model, const struct tcmd_catalog *catalog,
-			     uint64_t address, uint64_t raw_ts);
-
 /* dormant.c */
 /* Copies the threads and takes their spans. Return: false if they must stay as they are. */
 bool dormant_pack(struct model *model, struct pid_page *page);
@@ -446,7 +443,6 @@ struct keyed_span {
 	uint32_t in_doubt; /* how many requests with its key are in flight, if several were */
 };
 
-struct keyed_span *keyed_find(const struct model *model, uint64_t key);
 /* Any span that has @key already ends as missing. Fill in the union, then keyed_commit(). */
 struct keyed_span *keyed_begin(struct model *model, uint64_t key, enum span_kind kind, uint64_t id);
 void keyed_commit(struct model *model, uint64_t key, struct keyed_span *keyed);

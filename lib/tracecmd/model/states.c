@@ -40,14 +40,31 @@ static bool may_have_run_unseen(const struct model *model, const struct thread_s
 	       model->machine->cpus[state->cpu].idle_ts >= state->interval.start_ts;
 }
 
+/* Switches and wake-ups among the recorder's threads are not recorded. */
+static bool may_have_run_for_recorder(const struct machine_state *machine,
+				      const struct thread_state *state)
+{
+	if (state->interval.ending != ENDING_SEEN ||
+	    machine->recorder_ran_ts > state->interval.start_ts)
+		return true;
+	for (uint32_t cpu = 0; cpu < machine->machine.cpu_count; cpu++) {
+		const struct thread *current = machine->cpus[cpu].current;
+
+		if (current && current->task != state->task && task_may_be_recorder(current->task))
+			return true;
+	}
+	return false;
+}
+
 static void tell(const struct model *model, struct thread_state *state)
 {
 	struct interval *interval = &state->interval;
 
-	/* Switches and wake-ups among the recorder's threads are not recorded. */
+	if (state->kind == STATE_RUNNING && unlikely(task_may_be_recorder(state->task)))
+		model->machine->recorder_ran_ts = interval->end_ts;
 	if (unlikely(state->task->is_untraced) ||
-	    (unlikely(interval->ending != ENDING_SEEN) && state->kind != STATE_RUNNING &&
-	     task_is_recorder(state->task)) ||
+	    (state->kind != STATE_RUNNING && unlikely(task_is_recorder(state->task)) &&
+	     may_have_run_for_recorder(model->machine, state)) ||
 	    (unlikely(model->machine->lacks_cpus) && may_have_run_unseen(model, state))) {
 		state->kind = STATE_UNKNOWN;
 		state->letter = 0;

@@ -63,10 +63,21 @@ static inline const char *task_cgroup(const struct task *task)
 }
 
 /* By the names that they give themselves. */
+static inline bool name_is_recorders(const char *name)
+{
+	return name[0] == 't' && (str_has_prefix(name, "tcmd-") || str_equal(name, "trace-agent"));
+}
+
 static inline bool task_is_recorder(const struct task *task)
 {
+	return name_is_recorders(task->name);
+}
+
+/* Its first thread has the name of any other trace-cmd. */
+static inline bool task_may_be_recorder(const struct task *task)
+{
 	return task->name[0] == 't' &&
-	       (str_has_prefix(task->name, "tcmd-") || str_equal(task->name, "trace-agent"));
+	       (task_is_recorder(task) || str_equal(task->name, "trace-cmd"));
 }
 
 /* Innermost first: the kernel's frames, then the user's. Equal stacks have one address. */

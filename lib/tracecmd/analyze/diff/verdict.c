@@ -161,7 +161,7 @@ static bool judge_figure(const struct comparison *comparison, const struct pair 
 	if (!is_gross &&
 	    !(sure_ratio(figure, metric) >= least_ratio(comparison, pair, metric, grew)))
 		return false;
-	*ret = (struct change){ pair, metric, .grew = grew,
+	*ret = (struct change){ pair, metric,
 				.weight = isnan(share) ? 0 : fmin(share, 1) * log(ratio) };
 	if (!before || !after)
 		ret->verdict = grew ? "new" : "gone";
@@ -180,7 +180,7 @@ static bool judge_pair(const struct comparison *comparison, const struct pair *p
 	if (!pair->name && !kind_is_delay(pair->kind))
 		return false;
 	/* The recorder's threads are no part of the workload. */
-	if (pair->name && str_has_prefix(pair->name, "tcmd-"))
+	if (pair->name && name_is_recorders(pair->name))
 		return false;
 	for (enum metric metric = 0; metric < METRICS; metric++) {
 		if (judge_figure(comparison, pair, metric, ret))

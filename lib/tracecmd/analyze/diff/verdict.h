@@ -9,7 +9,7 @@ struct change {
 	const struct pair *pair;
 	enum metric metric; /* that shows it best */
 	const char *verdict;
-	bool grew, is_regression;
+	bool is_regression;
 	double weight;
 };
 

@@ -196,7 +196,7 @@ static struct subject take_worst_stall(struct subjects *subjects, const struct t
 
 	if (!watch || !*watch)
 		return worst;
-	if (!task_is_recorder(task) && !str_equal(task->name, "trace-cmd"))
+	if (!task_may_be_recorder(task))
 		worst = (*watch)->worst;
 	slab_give_back(&subjects->watches, take_ptr(*watch));
 	return worst;
