@@ -37,7 +37,7 @@ static struct tcmd_error *as_sender(struct net_conn *conn)
 
 static struct tcmd_error *as_agent(struct net_conn *conn)
 {
-	cleanup_trace_req struct net_trace_req request = {};
+	__attribute__((cleanup(net_trace_req_deinit))) struct net_trace_req request = {};
 	struct net_message message;
 	struct tcmd_plan *plan;
 

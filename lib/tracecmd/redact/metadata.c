@@ -120,10 +120,12 @@ static struct tcmd_error *copy_guest(struct redactor *redactor, const struct dat
 
 	TRY(dat_guest_parse(meta, option, &guest));
 
-	cleanup_free int32_t *pids = guest.pids;
-
 	guest.name = name_for(redactor, PRIVATE_HOST, guest.name);
-	return dat_meta_add_guest(out, &guest);
+
+	struct tcmd_error *err = dat_meta_add_guest(out, &guest);
+
+	free(guest.pids);
+	return err;
 }
 
 static const char *describe_option(uint16_t id)
@@ -266,8 +268,9 @@ static struct tcmd_error *copy_blobs(struct redactor *redactor, const struct dat
 {
 	cleanup_buf struct buf kept = {};
 
-	for (const struct dat_blob *blob = meta->blobs; blob < meta->blobs + meta->blob_count;
-	     blob++) {
+	for (size_t i = 0; i < meta->blob_count; i++) {
+		const struct dat_blob *blob = &meta->blobs[i];
+
 		if (rules_match(HARMLESS_BLOBS, blob->tag))
 			TRY(dat_meta_set_blob(out, blob->tag, blob->data.data, blob->data.size));
 		else if (!rules_match(UNREMARKABLE_BLOBS, blob->tag))
