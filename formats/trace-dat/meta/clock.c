@@ -16,13 +16,20 @@ bool dat_clock_name_in_seconds(const char *name)
 	return false;
 }
 
+bool dat_chosen_clock(const char *choices, char ret[DAT_CLOCK_NAME_BYTES])
+{
+	const char *bracket = strchr(choices, '[');
+
+	return bracket && sscanf(bracket, "[%63[^]]", ret) == 1;
+}
+
 static bool shown_in_seconds(const struct dat_meta *meta)
 {
 	const struct dat_option *option = dat_meta_option(meta, DAT_OPT_TRACECLOCK);
-	const char *bracket = option ? strchr(option->data.data, '[') : NULL;
+	char name[DAT_CLOCK_NAME_BYTES];
 
-	return !bracket || dat_meta_option(meta, DAT_OPT_TSC2NSEC) ||
-	       dat_clock_name_in_seconds(bracket + 1);
+	return !option || !dat_chosen_clock(option->data.data, name) ||
+	       dat_meta_option(meta, DAT_OPT_TSC2NSEC) || dat_clock_name_in_seconds(name);
 }
 
 struct tcmd_error *dat_clock_init(struct dat_clock *clock, const struct dat_meta *meta)

@@ -43,4 +43,9 @@ struct dat_time_text {
 /* A corrected time, exactly, for messages. */
 struct dat_time_text dat_clock_format(const struct dat_clock *clock, uint64_t ts);
 
+#define DAT_CLOCK_NAME_BYTES 64
+
+/* The name that stands in brackets among the kernel's @choices. Return: false if none does. */
+bool dat_chosen_clock(const char *choices, char ret[DAT_CLOCK_NAME_BYTES]);
+
 #endif

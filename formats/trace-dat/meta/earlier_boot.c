@@ -17,7 +17,7 @@ struct boots {
 	bool with_later; /* some buffer is of the boot that wrote the file */
 };
 
-const char *dat_meta_boot_info(const struct dat_meta *meta, const char *name)
+static const char *boot_info(const struct dat_meta *meta, const char *name)
 {
 	for (size_t i = 0; *name && i < meta->option_count; i++) {
 		const char *text = meta->options[i].data.data;
@@ -52,7 +52,7 @@ bool dat_meta_has_undescribed_boot(const struct dat_meta *meta)
 static struct tcmd_error *find_boots(const struct dat_meta *meta, struct boots *boots)
 {
 	for (size_t i = 1; i < meta->buffer_count; i++) {
-		const char *info = dat_meta_boot_info(meta, meta->buffers[i].name);
+		const char *info = boot_info(meta, meta->buffers[i].name);
 		size_t at = 0;
 
 		boots->with_later |= !info;
@@ -79,7 +79,7 @@ static struct tcmd_error *rewrite(struct dat_meta *meta, const char *info,
 static void keep_buffers_of(struct dat_meta *origin, const char *info)
 {
 	for (uint32_t i = (uint32_t)origin->buffer_count - 1; i; i--)
-		if (!str_equal(dat_meta_boot_info(origin, origin->buffers[i].name) ?: "", info))
+		if (!str_equal(boot_info(origin, origin->buffers[i].name) ?: "", info))
 			dat_meta_remove_buffer(origin, i);
 }
 

@@ -9,8 +9,6 @@
 
 #include "trace-dat/meta/meta.h"
 
-/* The text for the buffer @name, or NULL if that is of the boot that wrote the file. */
-const char *dat_meta_boot_info(const struct dat_meta *meta, const char *name);
 struct tcmd_error *dat_meta_add_boot_info(struct dat_meta *meta, const char *name,
 					  const char *info);
 

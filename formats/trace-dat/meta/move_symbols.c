@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "trace-dat/meta/move_symbols.h"
 
+#include <stdio.h>
+
 #include <inttypes.h>
 
 #include "base/buf.h"
@@ -152,15 +154,27 @@ static struct tcmd_error *parse_info(struct mover *mover, const char *info)
 	return NULL;
 }
 
+bool dat_symbol_address(const char *kallsyms, const char *name, uint64_t *ret)
+{
+	char ending[64];
+
+	snprintf(ending, sizeof(ending), " %s\n", name);
+
+	const char *line = strstr(kallsyms, ending);
+
+	while (line && line > kallsyms && line[-1] != '\n')
+		line--;
+	*ret = line ? strtoull(line, NULL, 16) : 0;
+	return line;
+}
+
 uint64_t dat_meta_kernel_base(const struct dat_meta *meta)
 {
 	struct dat_span text;
 	cleanup_error struct tcmd_error *err = dat_meta_text(meta, DAT_TEXT_KALLSYMS, &text);
-	const char *line = err ? NULL : strstr(text.data, " _text\n");
+	uint64_t base;
 
-	while (line && line > text.data && line[-1] != '\n')
-		line--;
-	return line ? strtoull(line, NULL, 16) : 0;
+	return !err && dat_symbol_address(text.data, "_text", &base) ? base : 0;
 }
 
 bool dat_meta_matches_boot(const struct dat_meta *meta, const char *info)

@@ -22,4 +22,7 @@ bool dat_meta_matches_boot(const struct dat_meta *meta, const char *info);
 /* The address of _text, or 0 if it is unknown. */
 uint64_t dat_meta_kernel_base(const struct dat_meta *meta);
 
+/* Return: whether the text @kallsyms has the kernel's own symbol @name. */
+bool dat_symbol_address(const char *kallsyms, const char *name, uint64_t *ret);
+
 #endif

@@ -316,3 +316,26 @@ struct tcmd_error *dat_meta_set_time_shift(struct dat_meta *meta,
 		write_column(&out, &shift->cpus[i], COLUMN(fraction_bits), big_endian);
 	return replace_option(meta, DAT_OPT_TIME_SHIFT, &out);
 }
+
+uint64_t dat_statistic(const char *text, const char *label)
+{
+	uint64_t sum = 0;
+
+	for (const char *line = text; *line; line += strspn(line, "\n")) {
+		if (str_has_prefix(line, label))
+			sum += strtoull(line + strlen(label), NULL, 10);
+		line = strchrnul(line, '\n');
+	}
+	return sum;
+}
+
+uint64_t dat_meta_statistic(const struct dat_meta *meta, const char *label)
+{
+	uint64_t sum = 0;
+
+	for (size_t i = 0; i < meta->option_count; i++) {
+		if (meta->options[i].id == DAT_OPT_CPUSTAT)
+			sum += dat_statistic(meta->options[i].data.data, label);
+	}
+	return sum;
+}

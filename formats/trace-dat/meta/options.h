@@ -48,6 +48,11 @@ const struct dat_option *dat_meta_option(const struct dat_meta *meta, uint16_t i
 
 #define DAT_STATISTICS_HEADING "\nBuffer: "
 
+/* The sum of the numbers on those lines of the kernel's statistics that begin with @label. */
+uint64_t dat_statistic(const char *text, const char *label);
+/* The same over all the statistics that a file stores. */
+uint64_t dat_meta_statistic(const struct dat_meta *meta, const char *label);
+
 /* If @option opens an instance's statistics, its name, which a newline ends; or else NULL. */
 static inline const char *dat_statistics_heading(const struct dat_option *option)
 {

@@ -83,10 +83,9 @@ struct tcmd_error *dat_load_option(struct dat_loader *loader, uint16_t id, struc
 
 struct tcmd_error *dat_take_clock(struct dat_meta *meta, uint32_t buffer, const char *text)
 {
-	const char *bracket = strchr(text, '[');
-	char name[64];
+	char name[DAT_CLOCK_NAME_BYTES];
 
-	if (!bracket || sscanf(bracket, "[%63[^]]", name) != 1)
+	if (!dat_chosen_clock(text, name))
 		return NULL;
 	return dat_meta_set_buffer(meta, meta->buffers[buffer].name, name,
 				   meta->buffers[buffer].page_bytes, NULL);

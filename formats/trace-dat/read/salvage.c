@@ -40,13 +40,6 @@ static struct tcmd_error *choose_buffer(struct salvage *salvage)
 	return clock ? dat_take_clock(meta, salvage->region.buffer, clock->data.data) : NULL;
 }
 
-static bool counts_any(const char *statistics, const char *label)
-{
-	const char *found = strstr(statistics, label);
-
-	return found && strtoull(found + strlen(label), NULL, 10) > 0;
-}
-
 /* The next CPU that the statistics show to have had events, or else simply the next. */
 static void choose_cpu(struct salvage *salvage)
 {
@@ -63,7 +56,7 @@ static void choose_cpu(struct salvage *salvage)
 		unsigned long cpu = strtoul(text + strlen("CPU: "), NULL, 10);
 
 		if (cpu >= salvage->region.cpu && cpu < DAT_MAX_CPUS &&
-		    (counts_any(text, "entries:") || counts_any(text, "read events:"))) {
+		    (dat_statistic(text, "entries:") || dat_statistic(text, "read events:"))) {
 			salvage->region.cpu = (uint32_t)cpu;
 			return;
 		}

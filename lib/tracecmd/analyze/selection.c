@@ -45,8 +45,7 @@ bool task_choice_judge(struct task_choice *choice, struct model *model, const st
 
 void add_shell_word(struct buf *out, const char *word)
 {
-	static const char plain[] =
-		"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+./:,";
+	static const char plain[] = IDENTIFIER_CHARACTERS "-+./:,";
 
 	if (!word[strspn(word, plain)])
 		return buf_add_str(out, word);

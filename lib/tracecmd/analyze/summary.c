@@ -225,22 +225,6 @@ static void add_machines(struct summary *summary, const struct tcmd_reader *read
 	}
 }
 
-/* The sum of the numbers that follow @label in the file's statistics. */
-static uint64_t statistic(const struct dat_meta *meta, const char *label)
-{
-	uint64_t sum = 0;
-
-	for (size_t i = 0; i < meta->option_count; i++) {
-		if (meta->options[i].id != DAT_OPT_CPUSTAT)
-			continue;
-		for (const char *at = meta->options[i].data.data; (at = strstr(at, label));) {
-			at += strlen(label);
-			sum += strtoull(at, NULL, 10);
-		}
-	}
-	return sum;
-}
-
 /* The pieces of a recording each count from its start, so the highest stands for them all. */
 static uint64_t statistic_of_all(const struct summary *summary, const char *label)
 {
@@ -254,7 +238,8 @@ static uint64_t statistic_of_all(const struct summary *summary, const char *labe
 		for (size_t i = 0; i < cursor->reader_count; i++) {
 			if (model_machine_of(summary->model, cursor->readers[i]->buffers) ==
 			    machine)
-				highest = MAX(highest, statistic(cursor->readers[i]->meta, label));
+				highest = MAX(highest,
+					      dat_meta_statistic(cursor->readers[i]->meta, label));
 		}
 		sum += highest;
 	}
@@ -278,11 +263,11 @@ static void add_totals(struct summary *summary)
 	row[TOTAL_LAST_TS].number = summary->last_ts;
 	row[TOTAL_DURATION].number = summary->earlier_duration;
 	row[TOTAL_EVENTS].number = summary->events;
-	row[TOTAL_LOST_BY_STATISTICS].number = statistic_of_all(summary, "\noverrun:") +
-					       statistic_of_all(summary, "\ncommit overrun:") +
-					       statistic_of_all(summary, "\ndropped events:");
-	row[TOTAL_PROBE_MISSES].number = statistic_of_all(summary, "\nmissed:");
-	row[TOTAL_HISTOGRAM_DROPS].number = statistic_of_all(summary, "\n    Dropped:");
+	row[TOTAL_LOST_BY_STATISTICS].number = statistic_of_all(summary, "overrun:") +
+					       statistic_of_all(summary, "commit overrun:") +
+					       statistic_of_all(summary, "dropped events:");
+	row[TOTAL_PROBE_MISSES].number = statistic_of_all(summary, "missed:");
+	row[TOTAL_HISTOGRAM_DROPS].number = statistic_of_all(summary, "    Dropped:");
 	set_losses(row + TOTAL_LOSSES, &summary->losses);
 }
 

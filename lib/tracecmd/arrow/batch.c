@@ -12,7 +12,8 @@
 
 static struct tcmd_batch *batch_new(size_t column_count, const struct tcmd_event *event)
 {
-	struct tcmd_batch *batch = malloc(sizeof(*batch) + column_count * sizeof(struct column_data));
+	struct tcmd_batch *batch =
+		malloc(sizeof(*batch) + column_count * sizeof(struct column_data));
 
 	if (batch)
 		*batch = (struct tcmd_batch){ 1, event, .column_count = column_count };

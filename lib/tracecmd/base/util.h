@@ -48,4 +48,6 @@ static inline struct timespec timespec_from_ns(uint64_t ns)
 				  .tv_nsec = (long)(ns % NS_PER_S) };
 }
 
+#define IDENTIFIER_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
+
 #endif

@@ -151,6 +151,13 @@ static inline void check_name(struct tcmd_cursor *cursor, struct stream *stream)
 	record->comm = stream->owner.text ?: record->comm;
 }
 
+static bool cursor_wants(const struct tcmd_cursor *cursor, const struct tcmd_record *record,
+			 uint64_t ts)
+{
+	return ts >= cursor->wanted.from_ts && ts <= cursor->wanted.to_ts &&
+	       cursor_wants_cpu(cursor, record->cpu);
+}
+
 /* Deals with a head that is no event. Return: whether it goes on as a record. */
 static bool take_mark(struct tcmd_cursor *cursor, struct stream *stream)
 {
@@ -406,10 +413,4 @@ bool cursor_wants_cpu(const struct tcmd_cursor *cursor, uint32_t cpu)
 	const struct selection *selection = &cursor->selection;
 
 	return !selection->cpus || (cpu < selection->cpu_count && selection->cpus[cpu]);
-}
-
-bool cursor_wants(const struct tcmd_cursor *cursor, const struct tcmd_record *record, uint64_t ts)
-{
-	return ts >= cursor->wanted.from_ts && ts <= cursor->wanted.to_ts &&
-	       cursor_wants_cpu(cursor, record->cpu);
 }

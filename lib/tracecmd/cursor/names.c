@@ -299,6 +299,18 @@ bool summary_sightings(const struct dat_summary *summary, struct bytes *ret)
 	return true;
 }
 
+bool summary_teaches_names(const struct tcmd_catalog *catalog, const struct dat_summary *summary)
+{
+	for (uint32_t i = 0; i < summary->id_count; i++) {
+		const struct tcmd_event *event =
+			catalog_event_by_id(catalog, dat_summary_id(summary, i));
+
+		if (event && tasks_event_teaches(event))
+			return true;
+	}
+	return false;
+}
+
 bool summary_hides_sightings(const struct sighting_events *events,
 			     const struct dat_summary *summary)
 {

@@ -37,6 +37,9 @@ bool names_next(struct bytes *in, struct name_entry *entry);
 /* Return: false if there is no @summary, or it lists no sightings. */
 bool summary_sightings(const struct dat_summary *summary, struct bytes *ret);
 
+/* Whether the chunk has events that teach names. */
+bool summary_teaches_names(const struct tcmd_catalog *catalog, const struct dat_summary *summary);
+
 /* Whether the chunk may have births, names or deaths that @summary, which may be NULL, lacks. */
 bool summary_hides_sightings(const struct sighting_events *events,
 			     const struct dat_summary *summary);

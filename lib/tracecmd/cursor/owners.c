@@ -1,15 +1,12 @@
 // SPDX-License-Identifier: MIT
 #include "cursor/owners.h"
 
-#include <xxhash.h>
-
-#include "base/arena.h"
+#include "base/intern.h"
 #include "base/list.h"
 #include "base/vec.h"
 
 #define PID_LIMIT (1u << 22) /* the kernel's PID_MAX_LIMIT */
 #define PIDS_PER_PAGE 1024u
-#define RECENT_NAMES 1024u
 
 enum phase {
 	PHASE_UNSEEN,
@@ -53,8 +50,7 @@ struct owners {
 	bool is_live;
 	bool failed;
 	VEC(struct history) histories;
-	struct arena names;
-	const char *recent_names[RECENT_NAMES]; /* by hash, so that few are stored twice */
+	struct text_pool names;
 	struct pid_state *pages[PID_LIMIT / PIDS_PER_PAGE];
 };
 
@@ -76,7 +72,7 @@ void owners_destroy(struct owners *owners)
 	vec_for_each(history, &owners->histories)
 		free(history->periods);
 	vec_deinit(&owners->histories);
-	arena_deinit(&owners->names);
+	arena_deinit(&owners->names.texts);
 	for (size_t i = 0; i < ARRAY_SIZE(owners->pages); i++)
 		free(owners->pages[i]);
 	free(owners);
@@ -89,16 +85,10 @@ static bool is_name(const char *text, struct field_span name)
 
 static const char *store_name(struct owners *owners, struct field_span name)
 {
-	const char **recent =
-		&owners->recent_names[XXH3_64bits(name.data, name.length) % RECENT_NAMES];
-
-	if (is_name(*recent, name))
-		return *recent;
-
-	char *text = arena_alloc(&owners->names, name.length + 1);
+	const char *text = text_pool_copy(&owners->names, name.data, name.length);
 
 	owners->failed |= !text;
-	return *recent = text ? memcpy(text, name.data, name.length) : NULL;
+	return text;
 }
 
 static struct period *last_period(const struct history *history)

@@ -233,26 +233,10 @@ const char *tcmd_reader_stats(const struct tcmd_reader *reader, size_t index)
 	return NULL;
 }
 
-static uint64_t number_after(const char *text, const char *label)
-{
-	const char *at = strstr(text, label);
-
-	return at ? strtoull(at + strlen(label), NULL, 10) : 0;
-}
-
 uint64_t tcmd_reader_dropped(const struct tcmd_reader *reader)
 {
-	const struct dat_meta *meta = reader->meta;
-	uint64_t dropped = 0;
-
-	for (size_t i = 0; i < meta->option_count; i++) {
-		const char *text = meta->options[i].data.data;
-
-		if (meta->options[i].id == DAT_OPT_CPUSTAT)
-			dropped += number_after(text, "\ndropped events:") +
-				   number_after(text, "\ncommit overrun:");
-	}
-	return dropped;
+	return dat_meta_statistic(reader->meta, "dropped events:") +
+	       dat_meta_statistic(reader->meta, "commit overrun:");
 }
 
 bool tcmd_reader_profiles_by_comm(const struct tcmd_reader *reader)

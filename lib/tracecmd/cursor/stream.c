@@ -56,22 +56,11 @@ static bool chunk_has_id(const struct dat_summary *summary, uint32_t id)
 	return false;
 }
 
-static bool chunk_hides_names(const struct stream *stream, const struct dat_summary *summary)
-{
-	for (uint32_t i = 0; !summary->has_names && i < summary->id_count; i++) {
-		const struct tcmd_event *event =
-			catalog_event_by_id(stream->scope->catalog, dat_summary_id(summary, i));
-
-		if (event && tasks_event_teaches(event))
-			return true;
-	}
-	return false;
-}
-
 bool stream_wants_chunk(const struct stream *stream, const struct dat_summary *summary,
 			const struct dat_summary *previous, uint64_t reached_ts)
 {
-	if (!stream->picky || chunk_hides_names(stream, summary))
+	if (!stream->picky ||
+	    (!summary->has_names && summary_teaches_names(stream->scope->catalog, summary)))
 		return true;
 	/* A correction that wraps around, or is not one line, makes the summary's range useless. */
 	if (corrected(stream, summary->min_ts) > corrected(stream, summary->max_ts))

@@ -65,7 +65,4 @@ struct identities *cursor_identities(const struct tcmd_cursor *cursor,
 bool cursor_keeps_task(const struct tcmd_cursor *cursor, const struct tcmd_record *record,
 		       int32_t pid);
 
-/* Whether the record's CPU is wanted, and @ts is in the window. */
-bool cursor_wants(const struct tcmd_cursor *cursor, const struct tcmd_record *record, uint64_t ts);
-
 #endif

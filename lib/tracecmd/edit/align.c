@@ -6,13 +6,13 @@
 static bool counts_ns(const struct recording *recording)
 {
 	return recording->clock.in_seconds ||
-	       str_equal(recording->draft.meta->buffers[0].clock, "boot");
+	       str_equal(recording->new_meta.meta->buffers[0].clock, "boot");
 }
 
 static struct tcmd_error *check_units(const struct recording *a, const struct recording *b)
 {
-	const char *a_clock = a->draft.meta->buffers[0].clock;
-	const char *b_clock = b->draft.meta->buffers[0].clock;
+	const char *a_clock = a->new_meta.meta->buffers[0].clock;
+	const char *b_clock = b->new_meta.meta->buffers[0].clock;
 
 	if (counts_ns(a) == counts_ns(b) && (counts_ns(a) || str_equal(a_clock, b_clock)))
 		return NULL;
@@ -30,7 +30,7 @@ static const struct recording *host_of(const struct recording *recordings, size_
 	uint64_t id = guest->clock.shift.cpu_count ? guest->clock.shift.peer_trace_id : 0;
 
 	for (size_t i = 0; id && i < count; i++)
-		if (dat_meta_trace_id(recordings[i].draft.meta) == id)
+		if (dat_meta_trace_id(recordings[i].new_meta.meta) == id)
 			return &recordings[i];
 	return guest;
 }
@@ -53,7 +53,7 @@ static void align_clocks(struct recording *recordings, size_t count,
 
 		one_host &= share_host(host, host_of(recordings, count, recordings));
 		moved_by_hand |= recordings[i].given_offset_ns != 0;
-		if (!without_wall && !dat_wall_offset(host->draft.meta, &host->clock, &offset))
+		if (!without_wall && !dat_wall_offset(host->new_meta.meta, &host->clock, &offset))
 			without_wall = host;
 	}
 	for (size_t i = 0; i < count; i++) {
@@ -61,7 +61,7 @@ static void align_clocks(struct recording *recordings, size_t count,
 
 		offset = 0;
 		if (!one_host && !without_wall)
-			dat_wall_offset(host->draft.meta, &host->clock, &offset);
+			dat_wall_offset(host->new_meta.meta, &host->clock, &offset);
 		offset += (uint64_t)host->clock.date_ns - (uint64_t)recordings[i].clock.date_ns;
 		recordings[i].offset_ns = (int64_t)offset;
 	}

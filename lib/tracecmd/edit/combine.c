@@ -14,7 +14,7 @@
 #define ID_LABEL "\nID: "
 
 struct combiner {
-	struct draft *out;
+	struct new_meta *out;
 	uint32_t page_bytes;
 	struct map ids_by_format;
 	bool taken[DAT_EVENT_IDS]; /* in the output */
@@ -57,7 +57,7 @@ static struct tcmd_error *add_format_as(struct dat_meta *meta, const char *syste
 /* Both the ids that have a format and those that occur, perhaps without one. */
 static void mark_ids(const struct recording *recording, bool ids[DAT_EVENT_IDS])
 {
-	const struct dat_meta *meta = recording->draft.meta;
+	const struct dat_meta *meta = recording->new_meta.meta;
 	struct format_parts parts;
 
 	for (size_t i = 0; i < meta->format_count; i++)
@@ -106,7 +106,7 @@ static struct tcmd_error *place_format(struct combiner *combiner, const char *sy
 
 static struct tcmd_error *place_formats(struct combiner *combiner, struct recording *recording)
 {
-	const struct dat_meta *meta = recording->draft.meta;
+	const struct dat_meta *meta = recording->new_meta.meta;
 	cleanup_free bool *unplaced = calloc(DAT_EVENT_IDS, sizeof(*unplaced));
 	struct format_parts parts;
 
@@ -157,7 +157,7 @@ static struct tcmd_error *renumber_probes(struct dat_meta *origin, const uint16_
 static struct tcmd_error *add_origin(struct combiner *combiner, struct recording *recording,
 				     size_t scope)
 {
-	const struct dat_meta *from = draft_scope(&recording->draft, scope);
+	const struct dat_meta *from = new_meta_scope(&recording->new_meta, scope);
 	struct dat_origins *origins = &combiner->out->origins;
 	struct dat_clock corrections = recording_full_clock(recording);
 	struct format_parts parts;
@@ -226,25 +226,26 @@ static struct tcmd_error *choose_name(const struct dat_meta *meta,
 static struct tcmd_error *place_buffer(struct combiner *combiner, struct recording *recording,
 				       uint32_t index, const char *name)
 {
-	const struct dat_buffer *buffer = &recording->draft.meta->buffers[index];
+	const struct dat_buffer *buffer = &recording->new_meta.meta->buffers[index];
 	const char *clock = new_clock(recording, buffer->clock);
-	size_t scope = draft_scope_of(&recording->draft, buffer->name);
+	size_t scope = new_meta_scope_of(&recording->new_meta, buffer->name);
 	struct dat_clock corrections = recording_full_clock(recording);
-	struct draft *out = combiner->out;
+	struct new_meta *out = combiner->out;
 
 	if (!recording->new_scopes[scope])
 		TRY(add_origin(combiner, recording, scope));
-	TRY(dat_meta_set_buffer(draft_scope(out, recording->new_scopes[scope]), name, clock,
+	TRY(dat_meta_set_buffer(new_meta_scope(out, recording->new_scopes[scope]), name, clock,
 				combiner->page_bytes, NULL));
 	TRY(dat_meta_set_buffer(out->meta, name, clock, combiner->page_bytes,
 				&recording->new_buffers[index]));
-	TRY(edit_copy_changes(recording->draft.meta, buffer->name, &corrections, out->meta, name));
-	return edit_copy_statistics(recording->draft.meta, buffer->name, out->meta, name);
+	TRY(edit_copy_changes(recording->new_meta.meta, buffer->name, &corrections, out->meta,
+			      name));
+	return edit_copy_statistics(recording->new_meta.meta, buffer->name, out->meta, name);
 }
 
 static struct tcmd_error *place_buffers(struct combiner *combiner, struct recording *recording)
 {
-	const struct dat_meta *meta = recording->draft.meta;
+	const struct dat_meta *meta = recording->new_meta.meta;
 	cleanup_buf struct buf name = {};
 
 	TRY(choose_name(combiner->out->meta, recording, &name));
@@ -267,7 +268,7 @@ static struct tcmd_error *place_buffers(struct combiner *combiner, struct record
 static struct tcmd_error *start_meta(struct combiner *combiner, const struct recording *recordings,
 				     size_t count)
 {
-	const struct dat_meta *first = recordings[0].draft.meta;
+	const struct dat_meta *first = recordings[0].new_meta.meta;
 	const struct dat_option *uname = dat_meta_option(first, DAT_OPT_UNAME);
 	const char *clock = new_clock(recordings, first->buffers[0].clock);
 	cleanup_buf struct buf scratch = {};
@@ -280,7 +281,7 @@ static struct tcmd_error *start_meta(struct combiner *combiner, const struct rec
 	/* The same inputs give the same bytes, so a merge that is repeated displaces no file. */
 	memset(meta->recording_id, 0, DAT_ID_BYTES);
 	for (size_t i = 0; i < count; i++) {
-		edit_mix_into_id(meta->recording_id, recordings[i].draft.meta->recording_id,
+		edit_mix_into_id(meta->recording_id, recordings[i].new_meta.meta->recording_id,
 				 DAT_ID_BYTES);
 		edit_mix_into_id(meta->recording_id, &recordings[i].offset_ns, sizeof(int64_t));
 		edit_derive_id(meta->recording_id, recordings[i].name ?: "");
@@ -289,7 +290,7 @@ static struct tcmd_error *start_meta(struct combiner *combiner, const struct rec
 	meta->user_long_bytes = first->user_long_bytes;
 	meta->long_bytes = first->long_bytes;
 	for (const struct recording *each = recordings; each < recordings + count; each++) {
-		const struct dat_meta *own = each->draft.meta;
+		const struct dat_meta *own = each->new_meta.meta;
 
 		meta->cpu_count = MAX(meta->cpu_count, own->cpu_count);
 		for (size_t i = 0; i < own->buffer_count; i++) {
@@ -320,13 +321,13 @@ static struct tcmd_error *combine(struct combiner *combiner, struct recording *r
 	for (size_t i = 0; i < count; i++) {
 		TRY(place_formats(combiner, &recordings[i]));
 		TRY(place_buffers(combiner, &recordings[i]));
-		TRY(edit_unite_text(combiner->out->meta, recordings[i].draft.meta,
+		TRY(edit_unite_text(combiner->out->meta, recordings[i].new_meta.meta,
 				    DAT_TEXT_PRINTK));
 	}
 	return NULL;
 }
 
-struct tcmd_error *edit_combine(struct recording *recordings, size_t count, struct draft *ret)
+struct tcmd_error *edit_combine(struct recording *recordings, size_t count, struct new_meta *ret)
 {
 	cleanup_free struct combiner *combiner = calloc(1, sizeof(*combiner));
 

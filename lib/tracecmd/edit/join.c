@@ -129,7 +129,7 @@ struct tcmd_error *recording_copy(const struct recording *recording, uint32_t bu
 {
 	__attribute__((cleanup(sweep_deinit))) struct sweep sweep = { .repacker = repacker,
 								      .losses = losses };
-	const char *name = recording->draft.meta->buffers[buffer].name;
+	const char *name = recording->new_meta.meta->buffers[buffer].name;
 	struct offer offer;
 
 	vec_for_each(piece, &recording->pieces) {

@@ -11,8 +11,8 @@ struct merge {
 	struct tcmd_merge_opts opts;
 	struct edit_output output;
 	VEC(struct recording) recordings;
-	struct draft combined; /* unused if there is one recording */
-	struct draft *out;
+	struct new_meta combined; /* unused if there is one recording */
+	struct new_meta *out;
 	struct dat_clock clock; /* the output's */
 	struct carried_names *carried; /* that of the buffer being written */
 	loss_list losses; /* of the CPU being written */
@@ -31,7 +31,7 @@ static void merge_deinit(struct merge *merge)
 {
 	release_inputs(merge);
 	vec_deinit(&merge->recordings);
-	draft_deinit(&merge->combined);
+	new_meta_deinit(&merge->combined);
 	dat_clock_deinit(&merge->clock);
 	vec_deinit(&merge->losses);
 	buf_deinit(&merge->loss_lists);
@@ -40,7 +40,7 @@ static void merge_deinit(struct merge *merge)
 static struct recording *find_recording(struct merge *merge, const uint8_t id[DAT_ID_BYTES])
 {
 	vec_for_each(recording, &merge->recordings)
-		if (memcmp(recording->draft.meta->recording_id, id, DAT_ID_BYTES) == 0)
+		if (memcmp(recording->new_meta.meta->recording_id, id, DAT_ID_BYTES) == 0)
 			return recording;
 	return vec_add(&merge->recordings);
 }
@@ -83,15 +83,15 @@ static struct tcmd_error *keep_as_it_is(struct recording *recording)
 	if (recording->name)
 		return error_new(INVALID,
 				 "the inputs are one recording, whose buffers keep their names");
-	for (uint32_t i = 0; i < recording->draft.meta->buffer_count; i++)
+	for (uint32_t i = 0; i < recording->new_meta.meta->buffer_count; i++)
 		recording->new_buffers[i] = i;
-	for (size_t i = 0; i < draft_scope_count(&recording->draft); i++)
+	for (size_t i = 0; i < new_meta_scope_count(&recording->new_meta); i++)
 		recording->new_scopes[i] = i;
 	if (!recording->offset_ns)
 		return NULL;
 	snprintf(offset, sizeof(offset), "%" PRId64, recording->offset_ns);
-	edit_derive_id(recording->draft.meta->recording_id, offset);
-	return dat_meta_add_option_text(recording->draft.meta, DAT_OPT_OFFSET, offset);
+	edit_derive_id(recording->new_meta.meta->recording_id, offset);
+	return dat_meta_add_option_text(recording->new_meta.meta, DAT_OPT_OFFSET, offset);
 }
 
 static struct tcmd_error *prepare(struct merge *merge)
@@ -102,7 +102,7 @@ static struct tcmd_error *prepare(struct merge *merge)
 	for (size_t i = 0; i < count; i++)
 		TRY(recording_settle(&recordings[i]));
 	TRY(edit_align(recordings, count, merge->opts.align, merge->output.observer));
-	merge->out = count == 1 ? &recordings->draft : &merge->combined;
+	merge->out = count == 1 ? &recordings->new_meta : &merge->combined;
 	TRY(count == 1 ? keep_as_it_is(recordings) : edit_combine(recordings, count, merge->out));
 	return dat_clock_init(&merge->clock, merge->out->meta);
 }
@@ -118,8 +118,8 @@ static struct tcmd_error *name_tasks(struct merge *merge, struct recording *reco
 {
 	bool combined = merge->out == &merge->combined;
 
-	for (size_t i = 0; i < draft_scope_count(&recording->draft); i++) {
-		struct dat_meta *meta = draft_scope(merge->out, recording->new_scopes[i]);
+	for (size_t i = 0; i < new_meta_scope_count(&recording->new_meta); i++) {
+		struct dat_meta *meta = new_meta_scope(merge->out, recording->new_scopes[i]);
 
 		if (combined && !recording->new_scopes[i])
 			continue;
@@ -134,7 +134,7 @@ static struct tcmd_error *name_tasks(struct merge *merge, struct recording *reco
 static struct tcmd_error *write_recording(struct merge *merge, struct recording *recording,
 					  struct repacker *repacker)
 {
-	const struct dat_meta *meta = recording->draft.meta;
+	const struct dat_meta *meta = recording->new_meta.meta;
 	struct lane_rewrite rewrite = { .ids = recording->new_ids };
 	struct dat_clock clock = recording_full_clock(recording);
 	bool gaps = false;
@@ -142,12 +142,12 @@ static struct tcmd_error *write_recording(struct merge *merge, struct recording 
 	if (merge->out == &merge->combined &&
 	    (clock.shift.cpu_count || clock.tsc.mult || dat_clock_correct(&clock, 0, 0)))
 		rewrite.clock = &clock;
-	for (size_t i = 0; rewrite.clock && i < draft_scope_count(&recording->draft); i++)
+	for (size_t i = 0; rewrite.clock && i < new_meta_scope_count(&recording->new_meta); i++)
 		carried_names_rewrite_times(&recording->carried[i], &clock);
 	vec_for_each(piece, &recording->pieces)
 		TRY(dat_file_fetch_index(*piece));
 	for (uint32_t buffer = 0; buffer < meta->buffer_count; buffer++) {
-		size_t scope = draft_scope_of(&recording->draft, meta->buffers[buffer].name);
+		size_t scope = new_meta_scope_of(&recording->new_meta, meta->buffers[buffer].name);
 		uint32_t new_buffer = recording->new_buffers[buffer];
 
 		if (new_buffer == EDIT_NO_BUFFER)
@@ -186,7 +186,7 @@ static struct tcmd_error *write_output(struct merge *merge, const char *path)
 	vec_for_each(recording, &merge->recordings)
 		TRY(write_recording(merge, recording, repacker));
 	TRY(losses_store(merge->out->meta, &merge->loss_lists));
-	TRY(draft_save(merge->out));
+	TRY(new_meta_save(merge->out));
 	if (merge->out == &merge->combined)
 		release_inputs(merge);
 	TRY(repacker_finish(repacker, merge->out->meta));

@@ -8,12 +8,13 @@
 
 void recording_deinit(struct recording *recording)
 {
-	for (size_t i = 0; recording->carried && i < draft_scope_count(&recording->draft); i++)
+	for (size_t i = 0; recording->carried && i < new_meta_scope_count(&recording->new_meta);
+	     i++)
 		carried_names_deinit(&recording->carried[i]);
 	vec_for_each(piece, &recording->pieces)
 		dat_file_close(*piece);
 	vec_deinit(&recording->pieces);
-	draft_deinit(&recording->draft);
+	new_meta_deinit(&recording->new_meta);
 	dat_clock_deinit(&recording->clock);
 	free(recording->carried);
 	free(recording->new_ids);
@@ -145,31 +146,32 @@ static bool measure(struct recording *recording, const struct dat_file *file)
 
 static struct tcmd_error *fold(struct recording *recording, const struct dat_file *file)
 {
-	cleanup_draft struct draft piece = {};
-	bool first = !recording->draft.meta;
+	cleanup_new_meta struct new_meta piece = {};
+	bool first = !recording->new_meta.meta;
 
 	TRY(edit_check_machines(recording->pieces.items[0], file));
-	TRY(draft_init(&piece, dat_file_meta(file)));
-	if (!first && piece.origins.count != recording->draft.origins.count)
+	TRY(new_meta_init(&piece, dat_file_meta(file)));
+	if (!first && piece.origins.count != recording->new_meta.origins.count)
 		return error_new(CORRUPT, "%s and %s disagree on what was merged into them",
 				 recording_path(recording), dat_file_info(file)->path);
 	if (measure(recording, file) || first) {
-		struct draft earlier = recording->draft;
+		struct new_meta earlier = recording->new_meta;
 
-		recording->draft = piece;
+		recording->new_meta = piece;
 		piece = earlier;
 	}
 
-	size_t scopes = draft_scope_count(&recording->draft);
+	size_t scopes = new_meta_scope_count(&recording->new_meta);
 
 	if (first && !(recording->carried = calloc(scopes, sizeof(*recording->carried))))
 		return error_nomem();
 	for (size_t i = 0; i < scopes; i++) {
-		TRY(carried_names_take(&recording->carried[i], draft_scope(&recording->draft, i)));
+		TRY(carried_names_take(&recording->carried[i],
+				       new_meta_scope(&recording->new_meta, i)));
 		if (first)
 			continue;
-		TRY(carried_names_take(&recording->carried[i], draft_scope(&piece, i)));
-		TRY(unite(draft_scope(&recording->draft, i), draft_scope(&piece, i)));
+		TRY(carried_names_take(&recording->carried[i], new_meta_scope(&piece, i)));
+		TRY(unite(new_meta_scope(&recording->new_meta, i), new_meta_scope(&piece, i)));
 	}
 	return NULL;
 }
@@ -196,7 +198,7 @@ struct tcmd_error *recording_add(struct recording *recording, struct dat_file *f
 	}
 	TRY(edit_refuse_latency(file, "merge"));
 	TRY(fold(recording, file));
-	memcpy(recording->draft.meta->recording_id, id, DAT_ID_BYTES);
+	memcpy(recording->new_meta.meta->recording_id, id, DAT_ID_BYTES);
 	return unload(file);
 }
 
@@ -228,12 +230,12 @@ static struct tcmd_error *restore_buffer_order(struct dat_meta *meta)
 
 struct tcmd_error *recording_settle(struct recording *recording)
 {
-	struct dat_meta *meta = recording->draft.meta;
+	struct dat_meta *meta = recording->new_meta.meta;
 
 	TRY(restore_buffer_order(meta));
 	recording->new_buffers = calloc(meta->buffer_count, sizeof(*recording->new_buffers));
 	recording->new_scopes =
-		calloc(draft_scope_count(&recording->draft), sizeof(*recording->new_scopes));
+		calloc(new_meta_scope_count(&recording->new_meta), sizeof(*recording->new_scopes));
 	if (!recording->new_buffers || !recording->new_scopes)
 		return error_nomem();
 	return dat_clock_init(&recording->clock, meta);

@@ -6,7 +6,7 @@
 #include <limits.h>
 
 #include "edit/carried_names.h"
-#include "edit/draft.h"
+#include "edit/new_meta.h"
 #include "edit/cpu_copier.h"
 #include "edit/losses.h"
 #include "trace-dat/page/codec.h"
@@ -16,7 +16,7 @@
 /* All zeros is one without pieces. */
 struct recording {
 	VEC(struct dat_file *) pieces;
-	struct draft draft; /* their metadata, joined */
+	struct new_meta new_meta; /* their metadata, joined */
 	struct carried_names *carried; /* by scope */
 	struct dat_clock clock;
 	uint64_t first_ts; /* corrected */
@@ -77,6 +77,6 @@ struct tcmd_error *edit_align(struct recording *recordings, size_t count, enum t
 			      const struct tcmd_observer *observer);
 
 /* combine.c: make the metadata of a file of several recordings, and give each its place in it. */
-struct tcmd_error *edit_combine(struct recording *recordings, size_t count, struct draft *ret);
+struct tcmd_error *edit_combine(struct recording *recordings, size_t count, struct new_meta *ret);
 
 #endif

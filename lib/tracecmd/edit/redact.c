@@ -3,20 +3,20 @@
 #include "base/opts.h"
 #include "cursor/reader.h"
 #include "edit/cpu_copier.h"
-#include "edit/draft.h"
+#include "edit/new_meta.h"
 #include "edit/input.h"
 #include "redact/redactor.h"
 
 struct redaction {
 	struct tcmd_reader *reader;
 	struct redactor *redactor;
-	struct draft draft;
+	struct new_meta new_meta;
 	const struct tcmd_catalog *catalog; /* of the buffer in hand */
 };
 
 static void redaction_deinit(struct redaction *redaction)
 {
-	draft_deinit(&redaction->draft);
+	new_meta_deinit(&redaction->new_meta);
 	redactor_destroy(redaction->redactor);
 	tcmd_reader_close(redaction->reader);
 }
@@ -60,22 +60,22 @@ static uint64_t expect_events(struct redaction *redaction)
 static struct tcmd_error *copy_metas(struct redaction *redaction)
 {
 	static const uint8_t no_id[DAT_ID_BYTES];
-	struct draft *draft = &redaction->draft;
+	struct new_meta *new_meta = &redaction->new_meta;
 	uint8_t salt[DAT_ID_BYTES];
 
-	TRY(redactor_copy_meta(redaction->redactor, redaction->reader->catalog, &draft->meta));
-	memcpy(salt, draft->meta->recording_id, DAT_ID_BYTES);
+	TRY(redactor_copy_meta(redaction->redactor, redaction->reader->catalog, &new_meta->meta));
+	memcpy(salt, new_meta->meta->recording_id, DAT_ID_BYTES);
 	for (size_t scope = 0; scope <= redaction->reader->origins.count; scope++) {
 		const struct tcmd_catalog *catalog = redactor_scope(redaction->reader, scope);
 		cleanup_dat_meta struct dat_meta *origin = NULL;
 
 		if (scope)
 			TRY(redactor_copy_meta(redaction->redactor, catalog, &origin) ?:
-				    dat_origins_add_copy(&draft->origins, origin));
+				    dat_origins_add_copy(&new_meta->origins, origin));
 		if (!memcmp(catalog->meta->recording_id, no_id, DAT_ID_BYTES))
 			continue;
-		memcpy(draft_scope(draft, scope)->recording_id, salt, DAT_ID_BYTES);
-		edit_mix_into_id(draft_scope(draft, scope)->recording_id,
+		memcpy(new_meta_scope(new_meta, scope)->recording_id, salt, DAT_ID_BYTES);
+		edit_mix_into_id(new_meta_scope(new_meta, scope)->recording_id,
 				 catalog->meta->recording_id, DAT_ID_BYTES);
 	}
 	return NULL;
@@ -126,17 +126,17 @@ static struct tcmd_error *write_copy(struct redaction *redaction, const char *pa
 				     const struct edit_output *output)
 {
 	cleanup_with(repacker_destroy) struct repacker *repacker = NULL;
-	struct draft *draft = &redaction->draft;
+	struct new_meta *new_meta = &redaction->new_meta;
 	uint64_t records = expect_events(redaction);
 
 	TRY(copy_metas(redaction));
-	TRY(repacker_create(path, output, draft->meta, &repacker));
+	TRY(repacker_create(path, output, new_meta->meta, &repacker));
 	repacker_expect(repacker, 0, records);
 	TRY(copy_streams(redaction, repacker));
-	for (size_t scope = 0; scope < draft_scope_count(draft); scope++)
-		TRY(redactor_add_symbols(redaction->redactor, draft_scope(draft, scope)));
-	TRY(draft_save(draft));
-	TRY(repacker_finish(repacker, draft->meta));
+	for (size_t scope = 0; scope < new_meta_scope_count(new_meta); scope++)
+		TRY(redactor_add_symbols(redaction->redactor, new_meta_scope(new_meta, scope)));
+	TRY(new_meta_save(new_meta));
+	TRY(repacker_finish(repacker, new_meta->meta));
 	observer_progress(output->observer, "writing", records, records);
 	return NULL;
 }

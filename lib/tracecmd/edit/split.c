@@ -6,7 +6,7 @@
 #include "edit/carried_names.h"
 #include "edit/coverage.h"
 #include "edit/cuts.h"
-#include "edit/draft.h"
+#include "edit/new_meta.h"
 #include "edit/history.h"
 #include "edit/input.h"
 #include "edit/losses.h"
@@ -28,7 +28,7 @@ struct split {
 	struct cuts cuts;
 	struct cpu_steps *cpus; /* by stream */
 
-	struct draft draft; /* what every piece starts from */
+	struct new_meta new_meta; /* what every piece starts from */
 	uint32_t *new_buffers; /* by the input's buffer */
 	size_t *scopes; /* by the output's buffer */
 	struct carried_names *carried; /* by scope */
@@ -45,13 +45,13 @@ static void split_deinit(struct split *split)
 		vec_deinit(&split->cpus[i].losses);
 	}
 	buf_deinit(&split->loss_lists);
-	for (size_t i = 0; split->carried && i < draft_scope_count(&split->draft); i++)
+	for (size_t i = 0; split->carried && i < new_meta_scope_count(&split->new_meta); i++)
 		carried_names_deinit(&split->carried[i]);
 	free(split->cpus);
 	free(split->carried);
 	free(split->new_buffers);
 	free(split->scopes);
-	draft_deinit(&split->draft);
+	new_meta_deinit(&split->new_meta);
 	cuts_deinit(&split->cuts);
 	tcmd_reader_close(split->reader);
 }
@@ -103,7 +103,7 @@ static struct tcmd_error *remember_order(const struct dat_meta *input, struct da
 /* Under other names the buffers are no longer parts of the same recording. */
 static struct tcmd_error *follow_renaming(struct split *split, const struct dat_meta *input)
 {
-	struct dat_meta *meta = split->draft.meta;
+	struct dat_meta *meta = split->new_meta.meta;
 
 	edit_derive_id(meta->recording_id, split->opts.promote ?: "");
 	edit_derive_id(meta->recording_id, split->opts.demote ?: "");
@@ -124,7 +124,7 @@ static struct tcmd_error *follow_renaming(struct split *split, const struct dat_
 
 static struct tcmd_error *choose_buffers(struct split *split, const struct dat_meta *input)
 {
-	struct dat_meta *meta = split->draft.meta;
+	struct dat_meta *meta = split->new_meta.meta;
 
 	TRY(check_renaming(&split->opts, input));
 	split->new_buffers = calloc(input->buffer_count, sizeof(*split->new_buffers));
@@ -143,7 +143,8 @@ static struct tcmd_error *choose_buffers(struct split *split, const struct dat_m
 			TRY(edit_set_clock(meta, buffer->clock));
 		TRY(dat_meta_set_buffer(meta, name, buffer->clock, buffer->page_bytes,
 					&split->new_buffers[i]));
-		split->scopes[split->new_buffers[i]] = draft_scope_of(&split->draft, buffer->name);
+		split->scopes[split->new_buffers[i]] =
+			new_meta_scope_of(&split->new_meta, buffer->name);
 	}
 	if (split->opts.promote || split->opts.demote)
 		return follow_renaming(split, input);
@@ -159,16 +160,16 @@ static struct tcmd_error *prepare_cpus(struct split *split)
 	const struct dat_stream *streams = reader_streams(split->reader, &count);
 
 	split->cpus = calloc(count + 1, sizeof(*split->cpus));
-	split->carried = calloc(draft_scope_count(&split->draft), sizeof(*split->carried));
+	split->carried = calloc(new_meta_scope_count(&split->new_meta), sizeof(*split->carried));
 	if (!split->cpus || !split->carried)
 		return error_nomem();
-	for (size_t i = 0; i < draft_scope_count(&split->draft); i++)
-		TRY(carried_names_take(&split->carried[i], draft_scope(&split->draft, i)));
+	for (size_t i = 0; i < new_meta_scope_count(&split->new_meta); i++)
+		TRY(carried_names_take(&split->carried[i], new_meta_scope(&split->new_meta, i)));
 	TRY(carried_names_learn_owners(split->carried, split->reader));
 	for (size_t i = 0; i < count; i++) {
 		const struct buf *steps = &split->cuts.steps[i];
 		size_t scope =
-			draft_scope_of(&split->draft, input->buffers[streams[i].buffer].name);
+			new_meta_scope_of(&split->new_meta, input->buffers[streams[i].buffer].name);
 
 		cpu_copier_init(&split->cpus[i].copier, reader_file(split->reader), &streams[i],
 				&rewrite);
@@ -219,7 +220,7 @@ static void list_losses(struct split *split, struct cpu_steps *cpu_steps)
 			first = cpu_steps->losses_done + 1;
 	}
 	if (first < cpu_steps->losses_done)
-		losses_encode(&split->loss_lists, split->draft.meta->buffers[buffer].name,
+		losses_encode(&split->loss_lists, split->new_meta.meta->buffers[buffer].name,
 			      copier->stream->cpu, &losses[first], cpu_steps->losses_done - first);
 }
 
@@ -243,28 +244,28 @@ static struct tcmd_error *write_cpu(struct split *split, struct cpu_steps *cpu_s
 	return NULL;
 }
 
-static struct tcmd_error *name_tasks(struct split *split, uint64_t last_ts, struct draft *piece)
+static struct tcmd_error *name_tasks(struct split *split, uint64_t last_ts, struct new_meta *piece)
 {
 	static const enum dat_text_id own[] = { DAT_TEXT_KALLSYMS, DAT_TEXT_PRINTK,
 						DAT_TEXT_CMDLINES };
 
-	for (size_t i = 0; i < draft_scope_count(piece); i++)
-		TRY(carried_names_give(&split->carried[i], last_ts, draft_scope(piece, i)));
+	for (size_t i = 0; i < new_meta_scope_count(piece); i++)
+		TRY(carried_names_give(&split->carried[i], last_ts, new_meta_scope(piece, i)));
 	/* The top buffer has no origin, so a promoted one makes its origin's texts the file's. */
 	for (size_t i = 0; split->scopes[0] && i < ARRAY_SIZE(own); i++)
-		dat_meta_share_text(piece->meta, own[i], draft_scope(piece, split->scopes[0]));
+		dat_meta_share_text(piece->meta, own[i], new_meta_scope(piece, split->scopes[0]));
 	if (split->scopes[0])
-		TRY(edit_share_history(piece->meta, draft_scope(piece, split->scopes[0])));
-	return draft_save(piece);
+		TRY(edit_share_history(piece->meta, new_meta_scope(piece, split->scopes[0])));
+	return new_meta_save(piece);
 }
 
 static struct tcmd_error *write_piece(struct split *split, size_t index, const char *path)
 {
 	const struct cut_piece *piece = &split->cuts.pieces.items[index];
 	cleanup_with(repacker_destroy) struct repacker *repacker = NULL;
-	cleanup_draft struct draft draft = {};
+	cleanup_new_meta struct new_meta new_meta = {};
 
-	TRY(repacker_create(path, &split->output, split->draft.meta, &repacker));
+	TRY(repacker_create(path, &split->output, split->new_meta.meta, &repacker));
 	repacker_watch(repacker, watch_chunk, split);
 	repacker_expect(repacker, split->events_done, split->events);
 	split->loss_lists.len = 0;
@@ -273,11 +274,11 @@ static struct tcmd_error *write_piece(struct split *split, size_t index, const c
 		TRY(write_cpu(split, &split->cpus[i], index, repacker));
 	TRY(repacker_flush(repacker));
 	split->events_done += piece->events;
-	TRY(draft_init_shared(&draft, split->draft.meta, &split->draft.origins));
-	TRY(losses_store(draft.meta, &split->loss_lists));
-	TRY(coverage_note(split->reader, &split->opts, split->has_cpu, draft.meta));
-	TRY(name_tasks(split, piece->last_ts, &draft));
-	return repacker_finish(repacker, draft.meta);
+	TRY(new_meta_init_shared(&new_meta, split->new_meta.meta, &split->new_meta.origins));
+	TRY(losses_store(new_meta.meta, &split->loss_lists));
+	TRY(coverage_note(split->reader, &split->opts, split->has_cpu, new_meta.meta));
+	TRY(name_tasks(split, piece->last_ts, &new_meta));
+	return repacker_finish(repacker, new_meta.meta);
 }
 
 static const char *piece_path(const struct split *split, const char *output, size_t index,
@@ -359,8 +360,8 @@ static struct tcmd_error *open_input(struct split *split, const char *input)
 	TRY(reader_from_file(file, &opts, &split->reader));
 	TRY(edit_refuse_latency(file, "split"));
 	TRY(edit_output_load(split->opts.output, &dat_file_info(file)->storage, &split->output));
-	TRY(draft_init_shared(&split->draft, dat_file_meta(file), &split->reader->origins));
-	memcpy(split->draft.meta->recording_id, id, DAT_ID_BYTES);
+	TRY(new_meta_init_shared(&split->new_meta, dat_file_meta(file), &split->reader->origins));
+	memcpy(split->new_meta.meta->recording_id, id, DAT_ID_BYTES);
 	return NULL;
 }
 

@@ -8,7 +8,7 @@
 #include "base/map.h"
 #include "cursor/reader.h"
 #include "edit/carried_names.h"
-#include "edit/draft.h"
+#include "edit/new_meta.h"
 #include "edit/input.h"
 #include "edit/repacker.h"
 #include "event/tasks.h"
@@ -32,9 +32,9 @@ struct held_cpu {
 
 struct tcmd_writer {
 	struct tcmd_reader *like;
-	struct draft draft;
+	struct new_meta new_meta;
 	struct repacker *repacker; /* NULL once finished, or after a failure to write */
-	struct task_table **tasks; /* by the draft's scope, made on first use */
+	struct task_table **tasks; /* by scope, made on first use */
 	struct map cpus; /* buffer and CPU to struct held_cpu */
 	size_t held_bytes;
 	uint64_t first_ts, last_ts; /* raw */
@@ -54,10 +54,10 @@ void tcmd_writer_close(struct tcmd_writer *writer)
 		free(held);
 	}
 	map_deinit(&writer->cpus);
-	for (size_t i = 0; writer->tasks && i < draft_scope_count(&writer->draft); i++)
+	for (size_t i = 0; writer->tasks && i < new_meta_scope_count(&writer->new_meta); i++)
 		tasks_destroy(writer->tasks[i]);
 	free(writer->tasks);
-	draft_deinit(&writer->draft);
+	new_meta_deinit(&writer->new_meta);
 	free(writer);
 }
 DEFINE_CLEANUP(struct tcmd_writer *, tcmd_writer_close)
@@ -79,13 +79,14 @@ struct tcmd_error *tcmd_writer_open(const char *path, struct tcmd_reader *like,
 		TRY(edit_output_set_inputs(&output, path, &input, 1));
 		TRY(edit_refuse_latency(reader_file(like), "rewritten"));
 	}
-	TRY(draft_init_shared(&writer->draft, reader_meta(like), &like->origins));
+	TRY(new_meta_init_shared(&writer->new_meta, reader_meta(like), &like->origins));
 	TRY(dat_meta_create(&fresh));
-	memcpy(writer->draft.meta->recording_id, fresh->recording_id, DAT_ID_BYTES);
-	writer->tasks = calloc(draft_scope_count(&writer->draft), sizeof(struct task_table *));
+	memcpy(writer->new_meta.meta->recording_id, fresh->recording_id, DAT_ID_BYTES);
+	writer->tasks =
+		calloc(new_meta_scope_count(&writer->new_meta), sizeof(struct task_table *));
 	if (!writer->tasks)
 		return error_nomem();
-	TRY(repacker_create(path, &output, writer->draft.meta, &writer->repacker));
+	TRY(repacker_create(path, &output, writer->new_meta.meta, &writer->repacker));
 	*ret = take_ptr(writer);
 	return NULL;
 }
@@ -139,10 +140,10 @@ static struct tcmd_error *check_record(const struct tcmd_writer *writer,
 	TRY(check_open(writer));
 	if (!buffer || buffer->reader != writer->like)
 		return error_new(INVALID, "the record is of another trace than the writer");
-	if (cpu >= writer->draft.meta->cpu_count)
+	if (cpu >= writer->new_meta.meta->cpu_count)
 		return error_new(INVALID, "the trace has no CPU %u", cpu);
 
-	struct dat_page_format format = dat_meta_page_format(writer->draft.meta, buffer->index);
+	struct dat_page_format format = dat_meta_page_format(writer->new_meta.meta, buffer->index);
 
 	if (!size ||
 	    size > format.page_bytes - dat_page_header_bytes(&format) - RECORD_HEADER_BYTES)
@@ -175,7 +176,7 @@ static struct tcmd_error *hold(struct tcmd_writer *writer, const struct tcmd_buf
 static struct tcmd_error *note_name(struct tcmd_writer *writer, const struct tcmd_record *record)
 {
 	struct task_table **tasks =
-		&writer->tasks[draft_scope_of(&writer->draft, record->buffer->name)];
+		&writer->tasks[new_meta_scope_of(&writer->new_meta, record->buffer->name)];
 
 	if (!*tasks)
 		TRY(tasks_create(record->buffer->catalog, tasks));
@@ -228,7 +229,7 @@ static struct tcmd_error *save_names(struct dat_meta *meta, const struct task_ta
 /* Nor may those that showed who had a pid. */
 static struct tcmd_error *save_owners(struct tcmd_writer *writer)
 {
-	size_t count = draft_scope_count(&writer->draft);
+	size_t count = new_meta_scope_count(&writer->new_meta);
 	cleanup_free struct carried_names *carried = calloc(count, sizeof(*carried));
 	struct tcmd_error *err =
 		carried ? carried_names_learn_owners(carried, writer->like) : error_nomem();
@@ -237,7 +238,8 @@ static struct tcmd_error *save_owners(struct tcmd_writer *writer)
 		owner_list_sort(&carried[i].owners);
 		err = err   ?:
 			      owner_list_store(&carried[i].owners, writer->first_ts,
-					       writer->last_ts, draft_scope(&writer->draft, i));
+					       writer->last_ts,
+					       new_meta_scope(&writer->new_meta, i));
 		carried_names_deinit(&carried[i]);
 	}
 	return err;
@@ -246,12 +248,12 @@ static struct tcmd_error *save_owners(struct tcmd_writer *writer)
 static struct tcmd_error *finish(struct tcmd_writer *writer)
 {
 	TRY(write_all_held(writer));
-	for (size_t i = 0; i < draft_scope_count(&writer->draft); i++)
-		TRY(save_names(draft_scope(&writer->draft, i), writer->tasks[i]));
+	for (size_t i = 0; i < new_meta_scope_count(&writer->new_meta); i++)
+		TRY(save_names(new_meta_scope(&writer->new_meta, i), writer->tasks[i]));
 	if (writer->has_reused_pid && reader_file(writer->like))
 		TRY(save_owners(writer));
-	TRY(draft_save(&writer->draft));
-	return repacker_finish(writer->repacker, writer->draft.meta);
+	TRY(new_meta_save(&writer->new_meta));
+	return repacker_finish(writer->repacker, writer->new_meta.meta);
 }
 
 struct tcmd_error *tcmd_writer_finish(struct tcmd_writer *writer)

@@ -100,3 +100,10 @@ enum arch catalog_arch(const struct tcmd_catalog *catalog)
 		__atomic_store_n(known, find_arch(catalog), __ATOMIC_RELAXED);
 	return __atomic_load_n(known, __ATOMIC_RELAXED);
 }
+
+const char *const timer_interrupt_entries[TIMER_INTERRUPT_ENTRIES] = {
+	"asm_sysvec_apic_timer_interrupt",
+	"apic_timer_interrupt",
+	"el1h_64_irq",
+	"el0t_64_irq",
+};

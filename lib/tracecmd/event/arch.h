@@ -17,4 +17,8 @@ enum arch {
 /* By the file's uname; without one, by its event formats, or else its symbols. Found once. */
 enum arch catalog_arch(const struct tcmd_catalog *catalog);
 
+/* Where the timer's interrupt comes in: what follows on a stack is what it interrupted. */
+#define TIMER_INTERRUPT_ENTRIES 4
+extern const char *const timer_interrupt_entries[TIMER_INTERRUPT_ENTRIES];
+
 #endif

@@ -25,7 +25,7 @@ struct entry {
 };
 
 /* A dat_module_span, ready for searching. */
-struct span {
+struct module_span {
 	uint64_t from_ts, until_ts, start, end;
 	struct symbol_table *symbols; /* NULL if it has none */
 	uint64_t low, high; /* its symbols cover nothing outside these */
@@ -39,7 +39,7 @@ struct history {
 	unsigned int version;
 	uint64_t low, high; /* as for a span, over all of them */
 	size_t count;
-	struct span spans[];
+	struct module_span spans[];
 };
 
 struct symbol_table {
@@ -248,7 +248,8 @@ static struct history *free_history(struct history *history)
 {
 	struct history *older = history->older;
 
-	for (struct span *span = history->spans; span < history->spans + history->count; span++) {
+	for (struct module_span *span = history->spans; span < history->spans + history->count;
+	     span++) {
 		if (span->text)
 			free_table(span->symbols);
 		free(span->text);
@@ -272,12 +273,12 @@ static const struct history *history_of(const struct symbol_table *table)
 }
 
 /* @before, which may be NULL, is the same span in the last version. */
-static bool load_span(struct span *span, const struct dat_module_span *stored,
-		      const struct span *before)
+static bool load_span(struct module_span *span, const struct dat_module_span *stored,
+		      const struct module_span *before)
 {
-	*span = (struct span){ stored->from_ts,	  stored->until_ts,
-			       stored->start,	  stored->end,
-			       .low = UINT64_MAX, .text_bytes = strlen(stored->symbols) };
+	*span = (struct module_span){ stored->from_ts,	 stored->until_ts,
+				      stored->start,	 stored->end,
+				      .low = UINT64_MAX, .text_bytes = strlen(stored->symbols) };
 	if (!span->text_bytes)
 		return true;
 	if (before && before->text_bytes == span->text_bytes)
@@ -315,14 +316,14 @@ bool symbols_update_modules(struct symbol_table *table, const struct dat_meta *m
 	if (!count)
 		return true;
 
-	struct history *history = malloc(sizeof(*history) + count * sizeof(struct span));
+	struct history *history = malloc(sizeof(*history) + count * sizeof(struct module_span));
 
 	if (!history)
 		return false;
 	*history = (struct history){ older, older ? older->version + 1 : 1, .low = UINT64_MAX };
 	for (size_t at = 0, i = 0;
 	     loaded && i < count && dat_meta_next_module_span(meta, &at, &stored); i++) {
-		struct span *span = &history->spans[history->count++];
+		struct module_span *span = &history->spans[history->count++];
 
 		loaded = load_span(span, &stored,
 				   older && i < older->count ? &older->spans[i] : NULL);
@@ -519,7 +520,7 @@ static bool find(const struct symbol_table *table, uint64_t address, uint64_t ra
 	struct symbol found = {}, symbol;
 
 	for (size_t i = 0; is_in_history(history, address) && i < history->count; i++) {
-		const struct span *span = &history->spans[i];
+		const struct module_span *span = &history->spans[i];
 		bool named = span->symbols && address >= span->low && address <= span->high &&
 			     find_in_text(span->symbols, address, false, &symbol);
 

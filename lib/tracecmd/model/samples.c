@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include "model/samples.h"
+#include "event/arch.h"
 
 _Static_assert(sizeof(struct sample) <= MODEL_TAG_BYTES, "a sample is a tag");
 
@@ -15,8 +16,11 @@ void sample_await(struct model *model, const struct model_event *event)
 
 static bool is_interrupt_entry(const char *function)
 {
-	return strstr(function, "apic_timer_interrupt") ||
-	       str_has_prefix(function, "el1h_64_irq") || str_has_prefix(function, "el0t_64_irq");
+	for (size_t i = 0; i < TIMER_INTERRUPT_ENTRIES; i++) {
+		if (strstr(function, timer_interrupt_entries[i]))
+			return true;
+	}
+	return false;
 }
 
 unsigned int sample_first_frame(struct model *model, const struct sample *sample,

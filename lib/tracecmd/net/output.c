@@ -77,14 +77,14 @@ static struct tcmd_error *unloaded(struct net_output *output)
 	return output->lean ? dat_writer_unload_meta(output->writer) : NULL;
 }
 
-static struct tcmd_error *name_draft(struct net_output *output)
+static struct tcmd_error *name_waiting_file(struct net_output *output)
 {
 	char *path;
 
 	TRY(output_resolve_recording(output->path, &path));
 	free(output->path);
 	output->path = path;
-	return output_scratch_name(path, NULL, &output->draft_path);
+	return output_scratch_name(path, NULL, &output->waiting_path);
 }
 
 struct tcmd_error *net_output_check_settings(void)
@@ -98,14 +98,14 @@ struct tcmd_error *net_output_create(struct net_output *output, const struct dat
 {
 	TRY(charge_for(output, 1));
 	if (output->replace)
-		TRY(name_draft(output));
-	TRY(dat_writer_create(output->draft_path ?: output->path, meta, 0, &output->writer));
+		TRY(name_waiting_file(output));
+	TRY(dat_writer_create(output->waiting_path ?: output->path, meta, 0, &output->writer));
 
 	struct tcmd_error *err = charge_for(output, 0) ?: unloaded(output);
 
 	if (err) {
 		dat_writer_destroy(take_ptr(output->writer));
-		unlink(output->draft_path ?: output->path);
+		unlink(output->waiting_path ?: output->path);
 	}
 	return err;
 }
@@ -119,11 +119,11 @@ struct tcmd_error *net_output_resume(struct net_output *output)
 
 static struct tcmd_error *publish(struct net_output *output)
 {
-	if (!output->draft_path)
+	if (!output->waiting_path)
 		return NULL;
 	TRY(output_keep_for_recording(output->path, output->observer));
 	TRY(dat_writer_rename(output->writer, output->path));
-	free(take_ptr(output->draft_path));
+	free(take_ptr(output->waiting_path));
 	return NULL;
 }
 
@@ -197,10 +197,10 @@ struct dat_totals net_output_totals(const struct net_output *output)
 
 void net_output_close(struct net_output *output)
 {
-	if (output->writer && output->draft_path)
-		unlink(output->draft_path);
+	if (output->writer && output->waiting_path)
+		unlink(output->waiting_path);
 	dat_writer_destroy(take_ptr(output->writer));
-	free(take_ptr(output->draft_path));
+	free(take_ptr(output->waiting_path));
 	free(take_ptr(output->path));
 }
 

@@ -43,7 +43,7 @@ struct net_output {
 	bool lean; /* one of many: dat_writer_meta() lacks symbols and types */
 
 	struct dat_writer *writer; /* NULL until the file exists */
-	char *draft_path; /* where a replacing file waits */
+	char *waiting_path; /* where a replacing file waits */
 	uint64_t charged_bytes;
 };
 

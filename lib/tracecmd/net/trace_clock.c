@@ -7,31 +7,22 @@
 
 #include "base/cleanup.h"
 #include "base/io.h"
+#include "tracefs/clock.h"
+#include "trace-dat/meta/clock.h"
 
 static uint64_t read_clock(int fd, bool *in_ns)
 {
-	static const char label[] = "now ts:";
-	char text[512], *end;
-	ssize_t bytes = pread(fd, text, sizeof(text) - 1, 0);
+	uint64_t ts;
 
-	text[bytes > 0 ? bytes : 0] = '\0';
-
-	const char *at = strstr(text, label);
-
-	if (!at)
-		return 0;
-
-	uint64_t whole = strtoull(at + strlen(label), &end, 10);
-
-	*in_ns = *end == '.';
-	return *in_ns ? whole * NS_PER_S + strtoull(end + 1, NULL, 10) * NS_PER_US : whole;
+	return ftrace_poll_clock(fd, &ts, in_ns) ? ts : 0;
 }
 
 void net_clock_name(const char *choices, char ret[NET_CLOCK_NAME_BYTES])
 {
-	const char *chosen = strchr(choices, '[') ?: "[local]";
+	char name[DAT_CLOCK_NAME_BYTES];
 
-	snprintf(ret, NET_CLOCK_NAME_BYTES, "%.*s", (int)strcspn(chosen + 1, "]"), chosen + 1);
+	snprintf(ret, NET_CLOCK_NAME_BYTES, "%.*s", NET_CLOCK_NAME_BYTES - 1,
+		 dat_chosen_clock(choices, name) ? name : "local");
 }
 
 struct tcmd_error *net_trace_clock_open(struct net_trace_clock *clock, const char *buffer_dir)

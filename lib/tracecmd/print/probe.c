@@ -64,9 +64,7 @@ static void add_attached_event(const struct compilation *job, const char **forma
 	struct field_span source = facts_probe_source(job->facts, job->event->id);
 
 	if (!source.length || !str_has_prefix(*format, "\"") ||
-	    strspn(source.data,
-		   "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-.") <
-		    source.length)
+	    strspn(source.data, IDENTIFIER_CHARACTERS "-.") < source.length)
 		return;
 	buf_printf(out, "\"(%.*s)", (int)source.length, source.data);
 	++*format;

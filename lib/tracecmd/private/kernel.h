@@ -21,7 +21,7 @@ struct tcmd_apply_opts {
 	const char *const *command; /* run once the plan is in force: argv, ending in NULL */
 	const char *user; /* run the command as this user */
 	bool no_wait; /* return while the command still runs */
-	bool profile; /* also trace what tcmd_profile() needs */
+	bool profile; /* also trace what the analysis "profile" needs */
 	const char *const *hooks; /* and these pairs of events, as -H takes them; ends in NULL */
 };
 

@@ -12,7 +12,6 @@
 #define MAX_WINDOW_BYTES 2048u
 #define USER_BUFFER_BYTES 63u /* as much as the kernel's own event copies by default */
 #define MAX_NAME_LENGTH 24 /* the kernel's 32, less the suffixes of hidden fields */
-#define WORD "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
 
 /* The parts of an argument. Those that it lacks are "". */
 struct argument {
@@ -65,14 +64,14 @@ static struct tcmd_error *split_argument(char *text, struct buf *expression, str
 		*equals = '\0';
 		ret->alias = trim(text);
 		if (!*ret->alias || isdigit((unsigned char)*ret->alias) ||
-		    ret->alias[strspn(ret->alias, WORD)])
+		    ret->alias[strspn(ret->alias, IDENTIFIER_CHARACTERS)])
 			return error_new(INVALID, "'%s' cannot be the name of a field", ret->alias);
 	}
 	text = trim(equals ? equals + 1 : text);
 
 	char *start = text + strlen(text);
 
-	while (start > text && strchr(WORD ".->", start[-1]))
+	while (start > text && strchr(IDENTIFIER_CHARACTERS ".->", start[-1]))
 		start--;
 	buf_add_str(expression, start);
 	ret->expression = buf_str(expression);
@@ -191,7 +190,7 @@ static struct tcmd_error *evaluate(const struct site *site, const char *at, stru
 				   struct operand *operand)
 {
 	char word[SITE_NAME_BYTES];
-	int length = (int)strspn(at, WORD);
+	int length = (int)strspn(at, IDENTIFIER_CHARACTERS);
 
 	snprintf(word, sizeof(word), "%.*s", length, at);
 	TRY(find_parameter(site, word, &fetch->parameter));
@@ -210,7 +209,7 @@ static struct tcmd_error *evaluate(const struct site *site, const char *at, stru
 		if (!arrow && *at != '.')
 			return error_new(INVALID, "expected '->' or '.' before '%s'", at);
 		at += arrow ? 2 : 1;
-		length = (int)strspn(at, WORD);
+		length = (int)strspn(at, IDENTIFIER_CHARACTERS);
 		snprintf(word, sizeof(word), "%.*s", length, at);
 		TRY(select_member(word, arrow, fetch, operand));
 

@@ -12,14 +12,6 @@
 #include "event/typed.h"
 #include "probe/state.h"
 
-/* Where the timer's interrupt comes in: what follows on a stack is what it interrupted. */
-static const char *const interrupt_entries[MAX_INTERRUPT_ENTRIES] = {
-	"asm_sysvec_apic_timer_interrupt",
-	"apic_timer_interrupt",
-	"el1h_64_irq",
-	"el0t_64_irq",
-};
-
 static struct tcmd_error *find_part(const struct tcmd_event *format, const char *name,
 				    const char *suffix, struct tcmd_field *ret)
 {
@@ -218,8 +210,9 @@ static struct tcmd_error *learn_stacks(struct probes *probes, const struct tcmd_
 		return NULL;
 	probes->kernel_stack_id = kernel->id;
 	probes->user_stack_id = user ? user->id : 0;
-	for (size_t i = 0; probes->sample_period_ns && i < MAX_INTERRUPT_ENTRIES; i++) {
-		if (!symbols_find_name(catalog_symbols(catalog), interrupt_entries[i], &symbol))
+	for (size_t i = 0; probes->sample_period_ns && i < TIMER_INTERRUPT_ENTRIES; i++) {
+		if (!symbols_find_name(catalog_symbols(catalog), timer_interrupt_entries[i],
+				       &symbol))
 			continue;
 		probes->interrupt_entries[i].start = symbol.address;
 		probes->interrupt_entries[i].bytes = symbol.size;

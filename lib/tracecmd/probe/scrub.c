@@ -182,7 +182,7 @@ static bool scrub_probe(const struct probe_event *event, const struct record *re
 
 static bool is_interrupt_entry(const struct probes *probes, uint64_t address)
 {
-	for (size_t i = 0; i < MAX_INTERRUPT_ENTRIES; i++) {
+	for (size_t i = 0; i < TIMER_INTERRUPT_ENTRIES; i++) {
 		if (address - probes->interrupt_entries[i].start <
 		    probes->interrupt_entries[i].bytes)
 			return true;

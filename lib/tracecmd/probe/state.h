@@ -8,6 +8,7 @@
 #include "probe/predicate.h"
 #include "probe/probe.h"
 #include "probe/processes.h"
+#include "event/arch.h"
 
 /*
  * The kernel leaves a field as it was when a read fails, and says nothing. One thing
@@ -45,8 +46,6 @@ struct probe_event {
 	struct process_test process;
 };
 
-#define MAX_INTERRUPT_ENTRIES 4
-
 struct probes {
 	char group[24]; /* the system of our events in the kernel */
 	VEC(struct probe_event) events;
@@ -60,7 +59,7 @@ struct probes {
 	struct tcmd_field stack_size, stack_frames;
 	struct {
 		uint64_t start, bytes;
-	} interrupt_entries[MAX_INTERRUPT_ENTRIES];
+	} interrupt_entries[TIMER_INTERRUPT_ENTRIES];
 };
 
 static inline bool probe_event_has_guards(const struct probe_event *event)

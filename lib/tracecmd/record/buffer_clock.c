@@ -5,8 +5,8 @@
 
 #include "base/buf.h"
 #include "base/cleanup.h"
+#include "tracefs/clock.h"
 
-#define NOW_LABEL "now ts:"
 #define ATTEMPTS 3
 #define INTERVAL_NS (100 * NS_PER_MS)
 
@@ -23,30 +23,17 @@ void buffer_clock_close(struct buffer_clock *clock)
 	close_at_exit(&clock->fd);
 }
 
-/* The kernel writes seconds and microseconds, or else a bare count. */
-static bool read_now(int fd, uint64_t *ret_ns)
-{
-	char text[512] = "", *at;
-
-	if (pread(fd, text, sizeof(text) - 1, 0) < 0 || !(at = strstr(text, NOW_LABEL)))
-		return false;
-	*ret_ns = strtoull(at + strlen(NOW_LABEL), &at, 10) * NS_PER_S;
-	if (*at != '.')
-		return false;
-	*ret_ns += strtoull(at + 1, NULL, 10) * NS_PER_US;
-	return true;
-}
-
 void buffer_clock_compare(struct buffer_clock *clock)
 {
 	uint64_t quickest_ns = UINT64_MAX, buffer_ns;
+	bool is_ns;
 
 	if (clock_ns(CLOCK_MONOTONIC) - clock->compared_ns < INTERVAL_NS)
 		return;
 	for (int i = 0; i < ATTEMPTS; i++) {
 		uint64_t before_ns = clock_ns(CLOCK_MONOTONIC);
 
-		clock->is_known = read_now(clock->fd, &buffer_ns);
+		clock->is_known = ftrace_poll_clock(clock->fd, &buffer_ns, &is_ns) && is_ns;
 		clock->compared_ns = clock_ns(CLOCK_MONOTONIC);
 		if (!clock->is_known || clock->compared_ns - before_ns >= quickest_ns)
 			continue;

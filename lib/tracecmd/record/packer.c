@@ -25,18 +25,6 @@ uint64_t packer_count_events(const struct dat_pages *pages)
 	return events;
 }
 
-static bool teaches_names(const struct tcmd_catalog *catalog, const struct dat_summary *summary)
-{
-	for (uint32_t i = 0; i < summary->id_count; i++) {
-		const struct tcmd_event *event =
-			catalog_event_by_id(catalog, dat_summary_id(summary, i));
-
-		if (event && tasks_event_teaches(event))
-			return true;
-	}
-	return false;
-}
-
 /* These two fill in @view, which borrows from the packer. */
 static struct tcmd_error *summarise(struct packer *packer, const struct dat_pages *pages,
 				    struct dat_packed *view, bool *ret_emptied)
@@ -56,7 +44,7 @@ static struct tcmd_error *pack(struct packer *packer, const struct dat_pages *pa
 			       struct dat_packed *view)
 {
 	packer->names.len = 0;
-	if (teaches_names(packer->catalog, &view->summary))
+	if (summary_teaches_names(packer->catalog, &view->summary))
 		TRY(names_summarise((void *)packer->catalog, pages, &packer->names));
 	view->summary.has_names = true;
 	view->summary.names = (struct dat_span){ buf_str(&packer->names), packer->names.len };

@@ -7,10 +7,11 @@
 #include "base/io.h"
 #include "base/list.h"
 #include "base/opts.h"
-#include "edit/draft.h"
+#include "edit/new_meta.h"
 #include "edit/input.h"
 #include "edit/repacker.h"
 #include "private/edit.h"
+#include "trace-dat/meta/clock.h"
 #include "trace-dat/meta/options.h"
 #include "tracefs/ftrace.h"
 
@@ -113,12 +114,11 @@ static struct tcmd_error *read_kernel(const char *dir, const char *kallsyms, str
 						NULL));
 	}
 	TRY(read_in(dir, "trace_clock", false, &text));
-	if (strchr(buf_str(&text), '[')) {
-		char *clock = strchr(text.data, '[') + 1;
 
-		clock[strcspn(clock, "]")] = '\0';
+	char clock[DAT_CLOCK_NAME_BYTES];
+
+	if (dat_chosen_clock(buf_str(&text), clock))
 		TRY(edit_set_clock(meta, clock));
-	}
 	text.len = 0;
 	TRY(read_text(kallsyms, &text));
 	TRY(dat_meta_set_text(meta, DAT_TEXT_KALLSYMS, text.data, text.len));

@@ -11,6 +11,7 @@
 #include "base/io.h"
 #include "trace-dat/meta/clock.h"
 #include "tracefs/ftrace.h"
+#include "tracefs/clock.h"
 
 #define DATE_TRIES 16
 

@@ -88,7 +88,8 @@ static void survey(struct exporter *exporter)
 	struct tcmd_reader *reader = tcmd_cursor_reader(exporter->cursor, 0);
 	uint64_t last_ts = 0;
 
-	if (exporter->opts.format <= TCMD_EXPORT_CHROME && !tcmd_reader_ts_is_ns(reader))
+	if (!weighs_stacks(&exporter->opts) && exporter->opts.format != TCMD_EXPORT_HTML &&
+	    !tcmd_reader_ts_is_ns(reader))
 		notice_warning(
 			observer,
 			"the trace's clock counts ticks; viewers will call them nanoseconds");

@@ -10,6 +10,7 @@
 #include "tracefs/formats.h"
 #include "tracefs/modules.h"
 #include "tracefs/watch.h"
+#include "trace-dat/meta/move_symbols.h"
 
 #define KALLSYMS_PATH "/proc/kallsyms"
 #define LATENCY_TRIES 3
@@ -25,11 +26,9 @@ static struct tcmd_error *capture_text(struct dat_meta *meta, enum dat_text_id i
 
 static bool addresses_are_hidden(const char *kallsyms)
 {
-	const char *line = strstr(kallsyms, " _stext\n");
+	uint64_t address;
 
-	while (line && line > kallsyms && line[-1] != '\n')
-		line--;
-	return line && strtoull(line, NULL, 16) == 0;
+	return dat_symbol_address(kallsyms, "_stext", &address) && !address;
 }
 
 static struct tcmd_error *capture_symbols(const struct session *session, struct dat_meta *meta)

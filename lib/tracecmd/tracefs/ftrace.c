@@ -11,6 +11,7 @@
 #include <tracefs.h>
 
 #include "base/io.h"
+#include "trace-dat/meta/clock.h"
 
 #define MAX_FILE_BYTES GIB
 
@@ -214,9 +215,10 @@ struct tcmd_error *ftrace_read_value(const char *path, char **ret)
 		text.len--;
 
 	const char *value = buf_str(&text), *inner;
+	char clock[DAT_CLOCK_NAME_BYTES];
 
-	if (is_file(path, "trace_clock") && (inner = strchr(value, '[')))
-		*ret = strndup(inner + 1, strcspn(inner + 1, "]"));
+	if (is_file(path, "trace_clock") && dat_chosen_clock(value, clock))
+		*ret = strdup(clock);
 	else if (is_file(path, "buffer_size_kb") && (inner = strstr(value, ": ")))
 		*ret = strndup(inner + 2, strcspn(inner + 2, ")")); /* "7 (expanded: 1408)" */
 	else
@@ -387,32 +389,6 @@ struct tcmd_error *ftrace_remove_instance(const char *name)
 
 	if (!instance || tracefs_instance_destroy(instance) < 0)
 		return error_from_errno(errno, "delete the buffer '%s'", name);
-	return NULL;
-}
-
-bool ftrace_parse_clock(const char *text, uint64_t *ret_ts, bool *ret_is_ns)
-{
-	const char *line = strstr(text, "now ts:");
-	char *end;
-
-	if (!line)
-		return false;
-	*ret_ts = strtoull(line + strlen("now ts:"), &end, 10);
-	*ret_is_ns = *end == '.';
-	if (*ret_is_ns)
-		*ret_ts = *ret_ts * NS_PER_S + strtoull(end + 1, NULL, 10) * NS_PER_US;
-	return true;
-}
-
-struct tcmd_error *ftrace_read_clock(const char *instance, uint64_t *ret_ts)
-{
-	const char *path = instance_path(instance, "per_cpu/cpu0/stats");
-	cleanup_buf struct buf text = {};
-	bool is_ns;
-
-	TRY(ftrace_read(path, &text));
-	if (!ftrace_parse_clock(buf_str(&text), ret_ts, &is_ns))
-		return error_new(UNSUPPORTED, "%s does not show the trace clock", path);
 	return NULL;
 }
 

@@ -82,12 +82,6 @@ void ftrace_name_scratch(char *name, size_t bytes, const char *purpose);
 struct tcmd_error *ftrace_create_instance(const char *name);
 struct tcmd_error *ftrace_remove_instance(const char *name);
 
-/* The present time of a buffer, as its pages would have it; nanoseconds come in whole thousands. */
-struct tcmd_error *ftrace_read_clock(const char *instance, uint64_t *ret_ts);
-
-/* The same from the @text of a CPU's statistics. *@ret_is_ns is false for a count of ticks. */
-bool ftrace_parse_clock(const char *text, uint64_t *ret_ts, bool *ret_is_ns);
-
 /* One more than the highest CPU number. */
 struct tcmd_error *ftrace_count_cpus(unsigned int *ret);
 

@@ -112,7 +112,7 @@ struct tcmd_error *inventory_dynamic_event_removal(const char *line, char **ret)
 
 bool inventory_is_regex(const char *pattern)
 {
-	const char *plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_*?.";
+	const char *plain = IDENTIFIER_CHARACTERS "*?.";
 	char after = pattern[strspn(pattern, plain)];
 
 	return after && after != ':';

@@ -23,8 +23,7 @@ static bool is_loaded(const char *module)
 
 static bool is_module_name(const char *name)
 {
-	return *name && !name[strspn(name, "abcdefghijklmnopqrstuvwxyz"
-					   "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_")];
+	return *name && !name[strspn(name, IDENTIFIER_CHARACTERS)];
 }
 
 /* Older kernels do not take these patterns, so the symbols are asked whose an event is. */

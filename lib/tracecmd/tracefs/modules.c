@@ -10,6 +10,7 @@
 #include "base/io.h"
 #include "tracefs/addresses.h"
 #include "tracefs/module_symbols.h"
+#include "tracefs/clock.h"
 
 #define MODULES_PATH "/proc/modules"
 #define NAME_BYTES 64

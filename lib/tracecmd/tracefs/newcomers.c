@@ -4,6 +4,7 @@
 #include "tracefs/scope.h"
 #include "tracefs/tasks.h"
 #include "tracefs/watch.h"
+#include "tracefs/clock.h"
 
 /* clone3() can start a task in a cgroup that has others, and no note tells of that. */
 #define MIN_INTERVAL_NS (100 * NS_PER_MS)

@@ -60,7 +60,7 @@ struct session_buffer {
 };
 
 struct session_cpu_stats {
-	uint64_t entries, read_events, overrun, commit_overrun, dropped;
+	uint64_t entries, overrun, commit_overrun, dropped;
 };
 
 /* Checks rights and the whole of @plan, which is copied. Undoes what dead runs left behind. */

@@ -19,7 +19,6 @@
 #include "tracefs/ftrace.h"
 #include "tracefs/stand_in.h"
 
-#define WORD_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
 #define MAX_NAME 64
 #define PARSE_LIMIT_S 120
 
@@ -29,7 +28,7 @@ static const char *next_word(const char *text, size_t *length)
 	for (; *text; text++) {
 		if (*text == '"' && !(text = strchr(text + 1, '"')))
 			return NULL;
-		*length = strspn(text, WORD_CHARACTERS);
+		*length = strspn(text, IDENTIFIER_CHARACTERS);
 		if (*length)
 			return text;
 	}
@@ -38,7 +37,7 @@ static const char *next_word(const char *text, size_t *length)
 
 struct sql_spec sql_parse_spec(const char *text)
 {
-	size_t length = strspn(text, WORD_CHARACTERS);
+	size_t length = strspn(text, IDENTIFIER_CHARACTERS);
 	bool named = length && length <= MAX_NAME && text[length] == '=';
 	struct sql_spec spec = { .statement = named ? text + length + 1 : text };
 
@@ -282,7 +281,7 @@ static struct tcmd_error *set_actions(struct sql_program *program, const struct 
 
 static struct tcmd_error *check_opts(const struct tcmd_sql_opts *opts, const char *name)
 {
-	if (strlen(name) < 2 || name[strspn(name, WORD_CHARACTERS)] ||
+	if (strlen(name) < 2 || name[strspn(name, IDENTIFIER_CHARACTERS)] ||
 	    isdigit((unsigned char)*name))
 		return error_new(INVALID,
 				 "'%s' cannot name an event: use two or more letters, digits or _",

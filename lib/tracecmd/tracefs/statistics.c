@@ -7,16 +7,6 @@
 #include "tracefs/setup.h"
 #include "tracefs/watch.h"
 
-static uint64_t statistic(const char *text, const char *label)
-{
-	for (const char *line = text; *line; line += strspn(line, "\n")) {
-		if (str_has_prefix(line, label))
-			return strtoull(line + strlen(label), NULL, 10);
-		line = strchrnul(line, '\n');
-	}
-	return 0;
-}
-
 struct tcmd_error *session_cpu_stats(const struct session *session, size_t buffer, unsigned int cpu,
 				     struct session_cpu_stats *ret)
 {
@@ -29,11 +19,10 @@ struct tcmd_error *session_cpu_stats(const struct session *session, size_t buffe
 	const char *text = buf_str(&file);
 
 	*ret = (struct session_cpu_stats){
-		.entries = statistic(text, "entries:"),
-		.read_events = statistic(text, "read events:"),
-		.overrun = statistic(text, "overrun:"),
-		.commit_overrun = statistic(text, "commit overrun:"),
-		.dropped = statistic(text, "dropped events:"),
+		.entries = dat_statistic(text, "entries:"),
+		.overrun = dat_statistic(text, "overrun:"),
+		.commit_overrun = dat_statistic(text, "commit overrun:"),
+		.dropped = dat_statistic(text, "dropped events:"),
 	};
 	return NULL;
 }

@@ -6,6 +6,7 @@
 
 #include "trace-dat/meta/clock.h"
 #include "tracefs/module_patterns.h"
+#include "tracefs/clock.h"
 
 #define CHECK_INTERVAL_NS (500 * NS_PER_MS)
 /* Each takes a note in the kernel, and time at the start. */

@@ -6,7 +6,7 @@
 #include "event/event.h"
 #include "private/top.h"
 
-#define NAME_LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_*?"
+#define NAME_LETTERS IDENTIFIER_CHARACTERS "*?"
 
 DEFINE_CLEANUP(struct tcmd_filter *, tcmd_filter_destroy)
 

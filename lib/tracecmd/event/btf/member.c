@@ -3,7 +3,6 @@
 
 #include <stdio.h>
 
-#define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
 #define MAX_UNNAMED_DEPTH 8
 /* Damaged BTF could have every member lead back to its own structure. */
 #define MAX_MEMBERS_SEARCHED 65536
@@ -11,11 +10,11 @@
 size_t member_path(const char *c_type, const char *members, char ret[MEMBER_PATH_BYTES])
 {
 	const char *tag = strrchr(c_type, ' ');
-	size_t length = strspn(members, NAME_CHARACTERS ".");
+	size_t length = strspn(members, IDENTIFIER_CHARACTERS ".");
 
 	if (!tag || *members != '.' ||
 	    (!str_has_prefix(c_type, "struct ") && !str_has_prefix(c_type, "union ")) ||
-	    tag[1 + strspn(tag + 1, NAME_CHARACTERS)] || length >= MEMBER_PATH_BYTES)
+	    tag[1 + strspn(tag + 1, IDENTIFIER_CHARACTERS)] || length >= MEMBER_PATH_BYTES)
 		return 0;
 	return snprintf(ret, MEMBER_PATH_BYTES, "%s%.*s", tag + 1, (int)length, members) <
 			       MEMBER_PATH_BYTES ?

@@ -87,7 +87,7 @@ struct tcmd_recorder_opts {
 	const char *const *hooks; /* event pairs for `report --profile`, ending in NULL */
 	bool tsc2nsec; /* the factors that turn the processor's cycle count into nanoseconds */
 
-	/* Additions to the plan, for tcmd_profile(). */
+	/* Additions to the plan, for the analysis "profile". */
 	bool profile; /* trace entries to the kernel, interrupts, sleeps and their stacks */
 	bool global_irqs; /* have the profile charge interrupts to CPUs, not tasks */
 

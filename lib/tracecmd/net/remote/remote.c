@@ -147,7 +147,7 @@ static struct tcmd_error *list_words(struct net_remote *remote, const char *cloc
 }
 
 /* FIFOs, KVM's clock and the proxy exist only in stock's protocol, and keys only in ours. */
-static struct tcmd_error *draft_request(struct net_remote *remote, const struct dat_meta *meta)
+static struct tcmd_error *prepare_request(struct net_remote *remote, const struct dat_meta *meta)
 {
 	const struct tcmd_link *link = remote->link;
 	struct net_trace_req *request = &remote->request;
@@ -211,7 +211,7 @@ static struct tcmd_error *start(struct net_remote *remote, const char *output,
 
 	remote->tsc2nsec = dat_meta_tsc2nsec(meta);
 	TRY(name_file(remote, output));
-	TRY(draft_request(remote, meta));
+	TRY(prepare_request(remote, meta));
 	TRY(net_remote_call(remote, &ports));
 	if (!remote->response.native)
 		TRY(net_remote_stock_start(remote, &ports));
@@ -246,7 +246,7 @@ struct tcmd_error *net_remote_finish(struct net_remote *remote, struct dat_meta 
 	bool lossy = totals.lost || totals.uncounted_marks;
 
 	/* A file with nothing in it must not push an earlier one aside. */
-	if (!remote->output.draft_path)
+	if (!remote->output.waiting_path)
 		observer_notice(remote->link->opts.observer,
 				err || lossy ? TCMD_NOTICE_WARNING : TCMD_NOTICE_INFO,
 				"%s: %llu events, %s%llu lost%s", remote->output.path,

@@ -107,7 +107,6 @@ static inline void net_trace_req_deinit(struct net_trace_req *request)
 {
 	vec_deinit(&request->words);
 }
-#define cleanup_trace_req __attribute__((cleanup(net_trace_req_deinit)))
 
 struct tcmd_error *net_trace_req_send(struct net_conn *conn, const struct net_trace_req *request);
 /* @ret starts as all zeros. */

@@ -4,44 +4,44 @@
  * have scopes: number 0 is the file's own, and a merged file has one more for
  * each origin.
  */
-#ifndef EDIT_DRAFT_H
-#define EDIT_DRAFT_H
+#ifndef EDIT_NEW_META_H
+#define EDIT_NEW_META_H
 
 #include "base/error.h"
 #include "trace-dat/meta/origins.h"
 
-struct draft {
+struct new_meta {
 	struct dat_meta *meta;
 	struct dat_origins origins;
 };
 
-/* On failure too, the draft is to be deinitialised. */
-struct tcmd_error *draft_init(struct draft *draft, const struct dat_meta *meta);
+/* On failure too, it is to be deinitialised. */
+struct tcmd_error *new_meta_init(struct new_meta *new_meta, const struct dat_meta *meta);
 /* The same, for less time and memory, where the origins are already loaded. */
-struct tcmd_error *draft_init_shared(struct draft *draft, const struct dat_meta *meta,
-				     const struct dat_origins *origins);
-void draft_deinit(struct draft *draft);
-#define cleanup_draft __attribute__((cleanup(draft_deinit)))
+struct tcmd_error *new_meta_init_shared(struct new_meta *new_meta, const struct dat_meta *meta,
+					const struct dat_origins *origins);
+void new_meta_deinit(struct new_meta *new_meta);
+#define cleanup_new_meta __attribute__((cleanup(new_meta_deinit)))
 
-static inline size_t draft_scope_count(const struct draft *draft)
+static inline size_t new_meta_scope_count(const struct new_meta *new_meta)
 {
-	return 1 + draft->origins.count;
+	return 1 + new_meta->origins.count;
 }
 
-static inline struct dat_meta *draft_scope(const struct draft *draft, size_t scope)
+static inline struct dat_meta *new_meta_scope(const struct new_meta *new_meta, size_t scope)
 {
-	return scope ? draft->origins.metas[scope - 1] : draft->meta;
+	return scope ? new_meta->origins.metas[scope - 1] : new_meta->meta;
 }
 
-static inline size_t draft_scope_of(const struct draft *draft, const char *buffer)
+static inline size_t new_meta_scope_of(const struct new_meta *new_meta, const char *buffer)
 {
-	int origin = dat_origins_find(&draft->origins, buffer);
+	int origin = dat_origins_find(&new_meta->origins, buffer);
 
 	return origin < 0 ? 0 : (size_t)origin + 1;
 }
 
-/* Store the origins in draft->meta again. */
-struct tcmd_error *draft_save(struct draft *draft);
+/* Store the origins in new_meta->meta again. */
+struct tcmd_error *new_meta_save(struct new_meta *new_meta);
 
 void edit_remove_instances(struct dat_meta *meta);
 

@@ -1,37 +1,37 @@
 // SPDX-License-Identifier: MIT
-#include "edit/draft.h"
+#include "edit/new_meta.h"
 
 #include "base/buf.h"
 #include "trace-dat/meta/options.h"
 
-struct tcmd_error *draft_init(struct draft *draft, const struct dat_meta *meta)
+struct tcmd_error *new_meta_init(struct new_meta *new_meta, const struct dat_meta *meta)
 {
-	*draft = (struct draft){};
-	TRY(dat_meta_copy(meta, &draft->meta));
-	return dat_origins_load(meta, &draft->origins);
+	*new_meta = (struct new_meta){};
+	TRY(dat_meta_copy(meta, &new_meta->meta));
+	return dat_origins_load(meta, &new_meta->origins);
 }
 
-struct tcmd_error *draft_init_shared(struct draft *draft, const struct dat_meta *meta,
-				     const struct dat_origins *origins)
+struct tcmd_error *new_meta_init_shared(struct new_meta *new_meta, const struct dat_meta *meta,
+					const struct dat_origins *origins)
 {
-	*draft = (struct draft){};
-	TRY(dat_meta_copy(meta, &draft->meta));
+	*new_meta = (struct new_meta){};
+	TRY(dat_meta_copy(meta, &new_meta->meta));
 	for (size_t i = 0; i < origins->count; i++)
-		TRY(dat_origins_add_copy(&draft->origins, origins->metas[i]));
+		TRY(dat_origins_add_copy(&new_meta->origins, origins->metas[i]));
 	return NULL;
 }
 
-void draft_deinit(struct draft *draft)
+void new_meta_deinit(struct new_meta *new_meta)
 {
-	dat_origins_deinit(&draft->origins);
-	dat_meta_destroy(draft->meta);
-	draft->meta = NULL;
+	dat_origins_deinit(&new_meta->origins);
+	dat_meta_destroy(new_meta->meta);
+	new_meta->meta = NULL;
 }
 
-struct tcmd_error *draft_save(struct draft *draft)
+struct tcmd_error *new_meta_save(struct new_meta *new_meta)
 {
-	for (size_t i = 0; i < draft->origins.count; i++)
-		TRY(dat_meta_set_origin(draft->meta, i, draft->origins.metas[i]));
+	for (size_t i = 0; i < new_meta->origins.count; i++)
+		TRY(dat_meta_set_origin(new_meta->meta, i, new_meta->origins.metas[i]));
 	return NULL;
 }
 
