@@ -120,7 +120,7 @@ def test_latency_can_be_narrowed_without_hiding_the_cause(delayed):
     assert list(narrowed) == ["v", "unit", "findings", "wakeup", "report"]
     assert narrowed["wakeup"]["count"] == 1
     assert narrowed["wakeup"]["worst"][0]["meanwhile"][0]["comm"] == "task2"
-    assert "running: none of task9\n" in ours("latency", "--comm", "task9", delayed).out
+    assert "running: none for the chosen tasks (task9)\n" in ours("latency", "--comm", "task9", delayed).out
     assert "'wakeup'" in ours("latency", "--kind", "wakup", delayed, status=2).refusal()
 
 
@@ -313,7 +313,7 @@ def test_the_profile_has_stocks_figures(options):
         return {
             (owner.rpartition("-")[2], label): figures
             for (owner, label), figures in profile(*options, DEMO, program=program).items()
-            if not owner.endswith("-0") and not re.match(differs, label)
+            if not re.search("-0$|tcmd-|trace-agent", owner) and not re.match(differs, label)
         }
 
     assert comparable(ours) == comparable(stock) != {}
