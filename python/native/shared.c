@@ -31,11 +31,16 @@ const struct tcmd_event *reader_event(struct reader_object *reader, Py_ssize_t i
 
 Py_ssize_t event_index(const struct tcmd_event *event)
 {
-	size_t index = 0;
+	const struct tcmd_catalog *catalog = tcmd_event_catalog(event);
+	size_t low = 0, high = tcmd_catalog_event_count(catalog);
 
-	while (tcmd_catalog_event(tcmd_event_catalog(event), index) != event)
-		index++;
-	return (Py_ssize_t)index;
+	/* A catalog's events lie in one array. */
+	while (high - low > 1) {
+		size_t middle = (low + high) / 2;
+
+		*(tcmd_catalog_event(catalog, middle) <= event ? &low : &high) = middle;
+	}
+	return (Py_ssize_t)low;
 }
 
 static struct tcmd_error *add_included(struct tcmd_filter *filter, const char *rule)

@@ -18,8 +18,14 @@ from ._arguments import (
     limited,
     narrowed,
 )
-from ._files import find_traces
 from ._result import Option, Result, checked_result, option_words, run_analysis
+
+
+def _open_all(files: PathName | Iterable[PathName]) -> list[_native.Reader]:
+    # Its imports would add a fifth to the time that this package takes to load.
+    from ._files import find_traces
+
+    return [_native.open(os.fsencode(path)) for path in find_traces(files)]
 
 
 def analyses() -> list[str]:
@@ -50,7 +56,7 @@ def analyze(
 
     The other arguments are as for Trace. A time such as "+1s" counts from the earliest event.
     """
-    readers = [_native.open(os.fsencode(path)) for path in find_traces(files)]
+    readers = _open_all(files)
     everything = Selection(threads=counted("threads", threads), salvage=salvage)
     everything = limited(everything, processes, cgroups)
     selection = narrowed(everything, readers, filter, exclude, start, end)
@@ -81,10 +87,7 @@ def diff(
 
     The other arguments are as for analyze(), and apply to each trace by itself.
     """
-    old, new = (
-        tuple(_native.open(os.fsencode(path)) for path in find_traces(files))
-        for files in (before, after)
-    )
+    old, new = tuple(_open_all(before)), tuple(_open_all(after))
     everything = Selection(threads=counted("threads", threads), salvage=salvage)
     everything = limited(everything, processes, cgroups)
     first, second = (narrowed(everything, side, filter, exclude, start, end) for side in (old, new))

@@ -120,7 +120,10 @@ def test_latency_can_be_narrowed_without_hiding_the_cause(delayed):
     assert list(narrowed) == ["v", "unit", "findings", "wakeup", "report"]
     assert narrowed["wakeup"]["count"] == 1
     assert narrowed["wakeup"]["worst"][0]["meanwhile"][0]["comm"] == "task2"
-    assert "running: none for the chosen tasks (task9)\n" in ours("latency", "--comm", "task9", delayed).out
+    assert (
+        "running: none for the chosen tasks (task9)\n"
+        in ours("latency", "--comm", "task9", delayed).out
+    )
     assert "'wakeup'" in ours("latency", "--kind", "wakup", delayed, status=2).refusal()
 
 

@@ -10,44 +10,27 @@
 
 #define SHORT_NAME_BYTES 16
 
-static struct tcmd_batch *batch_new(size_t column_count, const struct tcmd_event *event)
+struct tcmd_error *batch_create(const struct column_spec *specs, size_t count, size_t rows,
+				struct memory_source *source, struct tcmd_batch **ret)
 {
-	struct tcmd_batch *batch =
-		malloc(sizeof(*batch) + column_count * sizeof(struct column_data));
+	struct tcmd_batch *batch = *ret =
+		malloc(sizeof(*batch) + count * sizeof(struct column_data));
+	size_t bytes = 0;
 
-	if (batch)
-		*batch = (struct tcmd_batch){ 1, event, .column_count = column_count };
-	return batch;
-}
-
-struct tcmd_error *batch_from_specs(const struct column_spec *specs, size_t count,
-				    struct tcmd_batch **ret)
-{
-	if (!(*ret = batch_new(count, NULL)))
+	if (!batch)
 		return error_nomem();
+	*batch = (struct tcmd_batch){ .references = 1 };
 	for (size_t i = 0; i < count; i++)
-		column_init(&(*ret)->columns[i], &specs[i], NULL);
-	return NULL;
-}
+		bytes += roundup(column_fixed_bytes(&specs[i], rows), COLUMN_ALIGNMENT);
 
-struct tcmd_error *batch_create(const struct tcmd_event *event, const struct extras *extras,
-				struct tcmd_batch **ret)
-{
-	cleanup_free struct column_spec *specs = NULL;
-	size_t count;
+	char *at = batch_memory_take(source, bytes, &batch->fixed);
 
-	TRY(extras_specs(event, extras->names, &specs, &count));
-	TRY(batch_from_specs(specs, count, ret));
-	(*ret)->event = event;
-	return NULL;
-}
-
-struct tcmd_error *batch_create_like(const struct tcmd_batch *like, struct tcmd_batch **ret)
-{
-	if (!(*ret = batch_new(like->column_count, like->event)))
+	if (!at)
 		return error_nomem();
-	for (size_t i = 0; i < like->column_count; i++)
-		column_init(&(*ret)->columns[i], &like->columns[i].spec, &like->columns[i]);
+	for (; batch->column_count < count; batch->column_count++, specs++) {
+		column_init(&batch->columns[batch->column_count], specs, rows, at);
+		at += roundup(column_fixed_bytes(specs, rows), COLUMN_ALIGNMENT);
+	}
 	return NULL;
 }
 
@@ -55,8 +38,10 @@ void tcmd_batch_destroy(struct tcmd_batch *batch)
 {
 	if (!batch || __atomic_sub_fetch(&batch->references, 1, __ATOMIC_ACQ_REL))
 		return;
-	for (size_t i = 0; i < batch->column_count; i++)
+	for (size_t i = 0; !batch->varying && i < batch->column_count; i++)
 		column_deinit(&batch->columns[i]);
+	batch_memory_release(batch->fixed);
+	batch_memory_release(batch->varying);
 	free(batch);
 }
 
@@ -193,6 +178,7 @@ static inline __attribute__((always_inline)) void gather_as(char *out, const str
 {
 	const struct row *const *row = block->rows, *const *end = row + block->count;
 
+#pragma GCC unroll 4
 	for (; row < end; row++, out += bytes)
 		memcpy(out, (const char *)*row + offset, bytes);
 }
@@ -221,8 +207,8 @@ static void gather_names(struct column_data *column, const struct block *block, 
 	uint32_t *ends = (uint32_t *)buf_reserve(&column->offsets, block->count * sizeof(*ends));
 	struct buf *values = &column->values;
 	const char *name = NULL;
-	size_t start = 0, length = 0; /* of its latest copy among the values */
-	char copy[SHORT_NAME_BYTES];
+	char copy[SHORT_NAME_BYTES] = ""; /* of the start of that, as valid UTF-8 */
+	size_t length = 0;
 
 	if (!ends)
 		return;
@@ -234,14 +220,15 @@ static void gather_names(struct column_data *column, const struct block *block, 
 		if (unlikely(!out))
 			return;
 		if (text == name && length <= sizeof(copy)) {
-			memcpy(copy, values->data + start, sizeof(copy));
 			memcpy(out, copy, sizeof(copy));
 			values->len += length;
 		} else {
-			start = values->len;
+			size_t start = values->len;
+
 			name = text;
 			column_add_utf8(column, (struct field_span){ text, strlen(text) });
 			length = values->len - start;
+			memcpy(copy, values->data + start, sizeof(copy));
 		}
 		ends[i] = (uint32_t)values->len;
 	}
@@ -336,11 +323,43 @@ struct tcmd_error *batch_add(struct tcmd_batch *batch, const struct row *const *
 	return NULL;
 }
 
-struct tcmd_error *batch_finish(struct tcmd_batch *batch)
+/* Moves the parts that have grown to @to, unless that is NULL. Return: the room that they take. */
+static size_t move_varying(struct tcmd_batch *batch, char *to)
+{
+	size_t room = 0;
+
+	for (size_t i = 0; i < batch->column_count; i++) {
+		struct buf *parts[COLUMN_VARYING_PARTS];
+
+		column_varying_parts(&batch->columns[i], parts);
+		for (size_t j = 0; j < COLUMN_VARYING_PARTS; j++) {
+			struct buf *part = parts[j];
+
+			if (!part->data)
+				continue;
+			if (to) {
+				memcpy(to + room, part->data, part->len);
+				free(part->data);
+				*part = (struct buf){ to + room, part->len };
+			}
+			room += roundup(part->len + 1, COLUMN_ALIGNMENT);
+		}
+	}
+	return room;
+}
+
+struct tcmd_error *batch_finish(struct tcmd_batch *batch, struct memory_source *source)
 {
 	for (size_t i = 0; i < batch->column_count; i++) {
 		if (!column_finish(&batch->columns[i], batch->rows))
 			return error_nomem();
 	}
+
+	/* The next batch then grows in memory that is already there. */
+	char *to = batch_memory_take(source, move_varying(batch, NULL), &batch->varying);
+
+	if (!to)
+		return error_nomem();
+	move_varying(batch, to);
 	return NULL;
 }

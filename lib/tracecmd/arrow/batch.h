@@ -7,9 +7,10 @@
 #include <tracereel/table.h>
 
 #include "base/cleanup.h"
+#include "arrow/memory.h"
 #include "arrow/column.h"
 #include "arrow/extras.h"
-#include "arrow/row_buffer.h"
+#include "arrow/rows.h"
 #include "print/message.h"
 
 #define DEFAULT_BATCH_ROWS 65536
@@ -20,16 +21,15 @@ struct tcmd_batch {
 	const struct tcmd_event *event; /* NULL for rows of an analysis */
 	size_t rows;
 	size_t bytes; /* in all the columns */
+	struct batch_memory *fixed,
+		*varying; /* the parts of its columns; the second once finished */
 	size_t column_count;
 	struct column_data columns[];
 };
 
-struct tcmd_error *batch_from_specs(const struct column_spec *specs, size_t count,
-				    struct tcmd_batch **ret);
-struct tcmd_error *batch_create(const struct tcmd_event *event, const struct extras *extras,
-				struct tcmd_batch **ret);
-/* An empty batch of the same table, with room for somewhat more than @like holds. */
-struct tcmd_error *batch_create_like(const struct tcmd_batch *like, struct tcmd_batch **ret);
+/* An empty batch for at most @rows. On failure too, *@ret is to be destroyed. */
+struct tcmd_error *batch_create(const struct column_spec *specs, size_t count, size_t rows,
+				struct memory_source *source, struct tcmd_batch **ret);
 DEFINE_CLEANUP(struct tcmd_batch *, tcmd_batch_destroy)
 
 static inline struct tcmd_batch *batch_hold(struct tcmd_batch *batch)
@@ -41,7 +41,7 @@ static inline struct tcmd_batch *batch_hold(struct tcmd_batch *batch)
 /* Fails for rows too large for Arrow's offsets; batch_finish() tells of lack of memory. */
 struct tcmd_error *batch_add(struct tcmd_batch *batch, const struct row *const *rows, size_t count,
 			     const struct extras *extras, struct message_decoder *decoder);
-struct tcmd_error *batch_finish(struct tcmd_batch *batch);
+struct tcmd_error *batch_finish(struct tcmd_batch *batch, struct memory_source *source);
 
 struct tcmd_error *arrow_schema(const struct column_spec *specs, size_t count,
 				struct ArrowSchema *ret);

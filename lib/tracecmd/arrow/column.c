@@ -138,15 +138,27 @@ struct tcmd_error *column_specs(const struct tcmd_event *event, struct column_sp
 	return ok ? NULL : error_nomem();
 }
 
-void column_init(struct column_data *column, const struct column_spec *spec,
-		 const struct column_data *like)
+size_t column_fixed_bytes(const struct column_spec *spec, size_t rows)
+{
+	/* With room for a first offset, and for what column_add_number() and a buffer keep spare. */
+	return rows * (spec->layout == COLUMN_NUMBER ? spec->number_bytes : 4) + 16;
+}
+
+static struct buf *fixed_part(struct column_data *column)
+{
+	return column->spec.layout == COLUMN_NUMBER ? &column->values : &column->offsets;
+}
+
+void column_init(struct column_data *column, const struct column_spec *spec, size_t rows,
+		 char *fixed)
 {
 	*column = (struct column_data){ .spec = *spec };
-	/* Some consumers refuse a buffer without an address, even if it is empty. */
-	buf_reserve(&column->values, (like ? like->values.len * 3 / 2 : 0) + 16);
+	fixed_part(column)->data = fixed;
+	fixed_part(column)->cap = column_fixed_bytes(spec, rows);
 	if (spec->layout == COLUMN_NUMBER)
 		return;
-	buf_reserve(&column->offsets, (like ? like->offsets.len * 3 / 2 : 0) + 16);
+	/* Some consumers refuse a buffer without an address, even if it is empty. */
+	buf_reserve(&column->values, 16);
 	column_add_number(&column->offsets, 0, 4);
 	if (spec->layout == COLUMN_TEXT_LIST || spec->layout == COLUMN_NUMBER_MAP)
 		column_add_number(&column->item_offsets, 0, 4);
@@ -154,13 +166,21 @@ void column_init(struct column_data *column, const struct column_spec *spec,
 		buf_reserve(&column->map_values, 16);
 }
 
+void column_varying_parts(struct column_data *column, struct buf *ret[COLUMN_VARYING_PARTS])
+{
+	ret[0] = fixed_part(column) == &column->values ? &column->offsets : &column->values;
+	ret[1] = &column->item_offsets;
+	ret[2] = &column->map_values;
+	ret[3] = &column->validity;
+}
+
 void column_deinit(struct column_data *column)
 {
-	buf_deinit(&column->values);
-	buf_deinit(&column->offsets);
-	buf_deinit(&column->item_offsets);
-	buf_deinit(&column->map_values);
-	buf_deinit(&column->validity);
+	struct buf *parts[COLUMN_VARYING_PARTS];
+
+	column_varying_parts(column, parts);
+	for (size_t i = 0; i < COLUMN_VARYING_PARTS; i++)
+		buf_deinit(parts[i]);
 }
 
 static void add_checked(struct buf *out, struct field_span text)

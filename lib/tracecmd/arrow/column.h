@@ -76,11 +76,19 @@ const struct tcmd_field *column_field(const struct column_spec *spec,
 struct tcmd_error *column_specs(const struct tcmd_event *event, struct column_spec **ret,
 				size_t *count_ret);
 
+#define COLUMN_VARYING_PARTS 4
+
+/* The buffers that it owns: all but the one of a fixed width. */
+void column_varying_parts(struct column_data *column, struct buf *ret[COLUMN_VARYING_PARTS]);
+
 void column_deinit(struct column_data *column);
 
-/* Start an empty column, with room for more than @like, which may be NULL, holds. */
-void column_init(struct column_data *column, const struct column_spec *spec,
-		 const struct column_data *like);
+/* The room that the numbers, or else the offsets, of @rows need. */
+size_t column_fixed_bytes(const struct column_spec *spec, size_t rows);
+
+/* Start an empty column for at most @rows, which borrows that much at @fixed. */
+void column_init(struct column_data *column, const struct column_spec *spec, size_t rows,
+		 char *fixed);
 
 /* Complete the buffers of a column of @rows. Return: false if memory ever ran out. */
 bool column_finish(struct column_data *column, size_t rows);

@@ -4,7 +4,7 @@
 #define ARROW_EXTRAS_H
 
 #include "arrow/column.h"
-#include "arrow/row_buffer.h"
+#include "arrow/rows.h"
 #include "base/arena.h"
 #include "base/map.h"
 

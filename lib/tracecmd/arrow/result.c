@@ -72,13 +72,13 @@ struct tcmd_error *result_batch(const struct tcmd_rows *rows, size_t *next, stru
 	if (*next >= count)
 		return NULL;
 	describe(rows, specs);
-	TRY(batch_from_specs(specs, rows->flat_count, &batch));
-	while (*next + batch->rows < count && batch->rows < DEFAULT_BATCH_ROWS &&
-	       batch->bytes < BATCH_BYTES)
+	count = MIN(count - *next, DEFAULT_BATCH_ROWS);
+	TRY(batch_create(specs, rows->flat_count, count, NULL, &batch));
+	while (batch->rows < count && batch->bytes < BATCH_BYTES)
 		add_row(batch, rows, *next + batch->rows);
 	if (batch->bytes > INT32_MAX)
 		return error_new(LIMIT, "a row of %s is too large for Arrow", tcmd_rows_name(rows));
-	TRY(batch_finish(batch));
+	TRY(batch_finish(batch, NULL));
 	for (size_t i = 0; i < batch->column_count; i++) {
 		if (rows->flat[i].column->type == TCMD_COLUMN_BOOL)
 			pack_bits(&batch->columns[i].values);

@@ -1,38 +1,22 @@
 // SPDX-License-Identifier: MIT
 /*
- * One pass over a trace. The tables are divided among a few workers. The caller's
- * thread reads a round of records into the workers' row buffers while other threads
- * turn the round before into columns, and then takes on what they have left.
+ * One pass over a trace, which sorts its records into tables.
  *
  * A row's sequence number is its position in the whole trace, whatever is
  * selected, so every record in the time window is counted, and those before it
  * are counted from the index.
  */
 #include "base/opts.h"
-#include "base/pool.h"
+#include "cursor/cursor.h"
 #include "cursor/partition.h"
 #include "cursor/stage.h"
 #include "arrow/scan.h"
 #include "arrow/tables.h"
 
-#define MAX_COLUMN_WORKERS 4
-#define HELD_BYTES (32 * MIB)
-#define ROUND_BYTES (2 * MIB) /* large, as each hand-over may have to wake a sleeping core */
-
 /* Where the records of one event id go. */
 struct route {
 	bool known;
-	bool wanted;
-	uint32_t table;
-	uint32_t worker;
-};
-
-/* While its job is under way, all of it is the job's. */
-struct column_worker {
-	struct pool_job job;
-	struct buf handed_over;
-	struct tables tables;
-	struct tcmd_error *failure;
+	struct table *table; /* NULL if they are not wanted */
 };
 
 struct tcmd_scan {
@@ -45,17 +29,13 @@ struct tcmd_scan {
 	bool filtered; /* the stage does the counting, as it sees what the filter hides */
 	uint64_t records; /* so far, the present one included */
 	const struct tcmd_record *staged;
-	struct buf filling[MAX_COLUMN_WORKERS];
+	struct tables tables;
 	bool read_all;
 
 	batch_list ready;
 	size_t given; /* of the ready ones */
 	bool concluded; /* no more will become ready */
 	struct tcmd_error *failure;
-
-	struct pool *pool;
-	unsigned int worker_count;
-	struct column_worker workers[MAX_COLUMN_WORKERS];
 };
 
 static struct tcmd_error *count_push(void *context, const struct tcmd_record *record)
@@ -87,15 +67,8 @@ void tcmd_scan_close(struct tcmd_scan *scan)
 {
 	if (!scan)
 		return;
-	if (scan->pool)
-		pool_destroy(scan->pool);
-	for (unsigned int i = 0; i < scan->worker_count; i++) {
-		tables_deinit(&scan->workers[i].tables);
-		buf_deinit(&scan->workers[i].handed_over);
-		tcmd_error_destroy(scan->workers[i].failure);
-		buf_deinit(&scan->filling[i]);
-	}
 	tcmd_cursor_close(scan->cursor);
+	tables_deinit(&scan->tables);
 	vec_for_each(batch, &scan->ready)
 		tcmd_batch_destroy(*batch);
 	vec_deinit(&scan->ready);
@@ -121,29 +94,6 @@ static struct tcmd_error *choose_tables(struct tcmd_scan *scan,
 		scan->wanted[table_event(events[i])->index] = true;
 	}
 	return NULL;
-}
-
-static void build_columns(struct pool_job *job, unsigned int thread)
-{
-	struct column_worker *worker = container_of(job, struct column_worker, job);
-
-	worker->failure = tables_add(&worker->tables, &worker->handed_over);
-}
-
-/* Their number does not depend on the threads, so neither do the batches. */
-static struct tcmd_error *open_workers(struct tcmd_scan *scan, size_t table_count,
-				       const struct tcmd_scan_opts *opts)
-{
-	unsigned int threads = opts->threads ?: available_cpus();
-
-	scan->worker_count = (unsigned int)MAX(MIN(table_count, MAX_COLUMN_WORKERS), 1);
-	for (unsigned int i = 0; i < scan->worker_count; i++) {
-		scan->workers[i].job.run = build_columns;
-		TRY(tables_init(&scan->workers[i].tables, scan->catalog, &scan->extras,
-				opts->batch_rows ?: DEFAULT_BATCH_ROWS,
-				HELD_BYTES / scan->worker_count));
-	}
-	return pool_create(MIN(threads - 1, scan->worker_count), "tcmd-columns", &scan->pool);
 }
 
 static struct tcmd_error *open_cursor(struct tcmd_scan *scan, struct tcmd_reader *reader,
@@ -177,8 +127,11 @@ struct tcmd_error *scan_open(struct tcmd_reader *reader, const struct tcmd_event
 	scan->on_damage = opts->on_damage;
 	TRY(extras_init(&scan->extras, reader, opts->extra_columns));
 	TRY(choose_tables(scan, events, count));
-	TRY(open_workers(scan, events ? count : scan->catalog->event_count, opts));
 	TRY(open_cursor(scan, reader, opts));
+	scan->tables = (struct tables){ scan->catalog, &scan->extras,
+					opts->batch_rows ?: DEFAULT_BATCH_ROWS, scan->cursor->pool,
+					scan->cursor->threads };
+	TRY(tables_init(&scan->tables));
 	*ret = take_ptr(scan);
 	return NULL;
 }
@@ -195,40 +148,39 @@ struct tcmd_error *tcmd_scan_open(struct tcmd_reader *reader,
 	return scan_open(reader, events, count, &opts, ret);
 }
 
-static struct route find_route(const struct tcmd_scan *scan, uint32_t id)
+static struct tcmd_error *find_route(struct tcmd_scan *scan, uint32_t id, struct route *ret)
 {
 	const struct tcmd_event *event = catalog_event_by_id(scan->catalog, id);
-	uint32_t table = event ? table_event(event)->index : 0;
 
-	return (struct route){ true, event && (!scan->wanted || scan->wanted[table]), table,
-			       table % scan->worker_count };
+	ret->known = true;
+	if (!event || (scan->wanted && !scan->wanted[table_event(event)->index]))
+		return NULL;
+	ret->table = tables_get(&scan->tables, table_event(event));
+	return ret->table ? NULL : error_nomem();
 }
 
-/* Return: whether there was any record to read. */
-static bool read_round(struct tcmd_scan *scan)
+static struct tcmd_error *read_round(struct tcmd_scan *scan)
 {
-	size_t bytes = 0;
-
-	while (bytes < ROUND_BYTES && !scan->read_all) {
+	while (!tables_round_is_full(&scan->tables)) {
 		const struct tcmd_record *record = tcmd_cursor_next(scan->cursor);
 
-		scan->read_all = !record;
+		if (unlikely(!record)) {
+			scan->read_all = true;
+			break;
+		}
 		scan->records += !scan->filtered;
-		if (unlikely(!record || !record->event ||
-			     record->event_id >= scan->catalog->id_limit))
+		if (unlikely(!record->event || record->event_id >= scan->catalog->id_limit))
 			continue;
 
 		struct route *route = &scan->routes[record->event_id];
 
 		if (unlikely(!route->known))
-			*route = find_route(scan, record->event_id);
-		if (!route->wanted)
-			continue;
-		row_buffer_add(&scan->filling[route->worker], record, scan->records - 1,
-			       route->table);
-		bytes += row_bytes(record->size);
+			TRY(find_route(scan, record->event_id, route));
+		if (route->table &&
+		    unlikely(!tables_add(&scan->tables, route->table, record, scan->records - 1)))
+			return error_nomem();
 	}
-	return bytes;
+	return NULL;
 }
 
 /* After the last batch, whose stacks may have been the first to need the symbols. */
@@ -243,46 +195,15 @@ static struct tcmd_error *reading_failure(struct tcmd_scan *scan)
 	return NULL;
 }
 
-static struct tcmd_error *collect(struct tcmd_scan *scan, struct column_worker *worker, bool last)
-{
-	batch_list *finished = &worker->tables.finished;
-
-	TRY(take_ptr(worker->failure));
-	if (last)
-		TRY(tables_finish(&worker->tables));
-	vec_for_each(batch, finished) {
-		if (!vec_push(&scan->ready, *batch))
-			return error_nomem();
-		*batch = NULL;
-	}
-	finished->count = 0;
-	return NULL;
-}
-
-/* Read a round, collect the batches that the one before it finished, and hand it over. */
+/* Read a round, collect the batches of the one before it, and hand it over. */
 static struct tcmd_error *advance(struct tcmd_scan *scan)
 {
-	bool last = !read_round(scan);
-
-	/* The pool's threads start at the first job, so this one starts at the last. */
-	for (unsigned int i = scan->worker_count; i--;)
-		pool_wait(scan->pool, &scan->workers[i].job);
 	scan->ready.count = scan->given = 0;
-	for (unsigned int i = 0; i < scan->worker_count; i++)
-		TRY(buf_error(&scan->filling[i]) ?: collect(scan, &scan->workers[i], last));
-	if (last) {
-		scan->concluded = true;
-		return reading_failure(scan);
-	}
-	for (unsigned int i = 0; i < scan->worker_count; i++) {
-		struct column_worker *worker = &scan->workers[i];
-		struct buf spent = worker->handed_over;
-
-		worker->handed_over = scan->filling[i];
-		spent.len = 0;
-		scan->filling[i] = spent;
-		pool_submit(scan->pool, &worker->job);
-	}
+	scan->concluded = scan->read_all;
+	if (scan->concluded)
+		return tables_collect(&scan->tables, &scan->ready) ?: reading_failure(scan);
+	TRY(read_round(scan) ?: tables_collect(&scan->tables, &scan->ready));
+	tables_hand_over(&scan->tables);
 	return NULL;
 }
 

@@ -1,131 +1,168 @@
 // SPDX-License-Identifier: MIT
 #include "arrow/tables.h"
 
-#define BLOCK_ROWS 128
+/* A table with less waits for the next round, unless such tables fill much of this one. */
+#define WORTH_A_BATCH_BYTES (128 * KIB)
 
-struct table {
-	const struct tcmd_event *event;
-	struct tcmd_batch *batch; /* being filled; may be NULL or empty */
-	size_t waiting_count;
-	const struct row *waiting[BLOCK_ROWS];
-};
-
-struct tcmd_error *tables_init(struct tables *tables, const struct tcmd_catalog *catalog,
-			       const struct extras *extras, size_t batch_rows, size_t held_limit)
+struct tcmd_error *tables_init(struct tables *tables)
 {
-	*tables = (struct tables){ .catalog = catalog,
-				   .extras = extras,
-				   .batch_rows = batch_rows,
-				   .held_limit = held_limit };
-	tables->by_index = calloc(catalog->event_count + 1, sizeof(struct table *));
-	return tables->by_index ? NULL : error_nomem();
+	tables->memory = MEMORY_SOURCE_INIT;
+	tables->by_index = calloc(tables->catalog->event_count + 1, sizeof(struct table *));
+	tables->decoders = calloc(tables->threads, sizeof(*tables->decoders));
+	return tables->by_index && tables->decoders ? NULL : error_nomem();
+}
+
+static void table_destroy(struct table *table)
+{
+	row_chain_release(&table->gathered, &table->tables->spare);
+	row_chain_release(&table->rows, &table->tables->spare);
+	vec_for_each(batch, &table->batches)
+		tcmd_batch_destroy(*batch);
+	vec_deinit(&table->batches);
+	tcmd_error_destroy(table->failure);
+	free(table->specs);
+	free(table);
 }
 
 void tables_deinit(struct tables *tables)
 {
-	vec_for_each(table, &tables->used) {
-		tcmd_batch_destroy((*table)->batch);
-		free(*table);
-	}
-	vec_for_each(batch, &tables->finished)
-		tcmd_batch_destroy(*batch);
+	vec_for_each(table, &tables->used)
+		table_destroy(*table);
+	for (unsigned int i = 0; tables->decoders && i < tables->threads; i++)
+		message_decoder_deinit(&tables->decoders[i]);
 	vec_deinit(&tables->used);
-	vec_deinit(&tables->finished);
 	free(tables->by_index);
-	message_decoder_deinit(&tables->decoder);
+	free(tables->decoders);
+	spare_segments_deinit(&tables->spare);
+	memory_source_deinit(&tables->memory);
 }
 
-static struct tcmd_error *finish_batch(struct tables *tables, struct table *table)
+/* Return: how many rows @segment has. The next one is on its way meanwhile. */
+static size_t list_rows(const struct segment *segment, const struct row *ret[SEGMENT_MOST_ROWS])
 {
-	struct tcmd_batch *batch = table->batch;
+	size_t count = 0;
 
-	TRY(batch_finish(batch));
-	if (!vec_push(&tables->finished, batch))
-		return error_nomem();
-	table->batch = NULL;
-	tables->held_bytes -= batch->bytes;
-	return NULL;
-}
-
-static struct tcmd_error *renew_batch(struct tables *tables, struct table *table)
-{
-	const struct tcmd_batch *batch = table->batch;
-
-	TRY(finish_batch(tables, table));
-	/* The next is probably much like it, and growing to that size would copy it all once more. */
-	return batch_create_like(batch, &table->batch);
-}
-
-static struct tcmd_error *add_waiting(struct tables *tables, struct table *table)
-{
-	for (size_t done = 0; done < table->waiting_count;) {
-		if (!table->batch)
-			TRY(batch_create(table->event, tables->extras, &table->batch));
-
-		struct tcmd_batch *batch = table->batch;
-		size_t count = MIN(table->waiting_count - done, tables->batch_rows - batch->rows);
-
-		tables->held_bytes -= batch->bytes;
-		TRY(batch_add(batch, table->waiting + done, count, tables->extras,
-			      &tables->decoder));
-		tables->held_bytes += batch->bytes;
-		done += count;
-		if (batch->rows == tables->batch_rows || batch->bytes >= BATCH_BYTES)
-			TRY(renew_batch(tables, table));
+	for (size_t at = 0; at < segment->bytes; at += row_bytes(ret[count++]->size)) {
+		ret[count] = (const struct row *)(const void *)(segment->rows + at);
+		if (segment->next) {
+			__builtin_prefetch(segment->next->rows + at);
+			__builtin_prefetch(segment->next->rows + at + 64);
+		}
 	}
-	table->waiting_count = 0;
+	return count;
+}
+
+static struct tcmd_error *add_batch(struct table *table, size_t rows, struct tcmd_batch **ret)
+{
+	struct tcmd_batch **batch = vec_add(&table->batches);
+
+	if (!batch)
+		return error_nomem();
+	TRY(batch_create(table->specs, table->column_count, rows, &table->tables->memory, batch));
+	(*batch)->event = table->event;
+	*ret = *batch;
 	return NULL;
 }
 
-static struct table *add_table(struct tables *tables, uint32_t index)
+static struct tcmd_error *make_batches(struct table *table, struct message_decoder *decoder)
 {
-	struct table *table = calloc(1, sizeof(*table));
+	const struct tables *tables = table->tables;
+	const struct row *rows[SEGMENT_MOST_ROWS];
+	struct tcmd_batch *batch = NULL;
+	size_t left = table->rows.count, room = 0;
+
+	if (!table->specs)
+		TRY(extras_specs(table->event, tables->extras->names, &table->specs,
+				 &table->column_count));
+	for (const struct segment *segment = table->rows.first; segment; segment = segment->next) {
+		for (size_t done = 0, count = list_rows(segment, rows); done < count;) {
+			if (!room) {
+				room = MIN(left, tables->batch_rows);
+				TRY(add_batch(table, room, &batch));
+			}
+
+			size_t step = MIN(count - done, room);
+
+			TRY(batch_add(batch, rows + done, step, tables->extras, decoder));
+			done += step;
+			left -= step;
+			room = batch->bytes < BATCH_BYTES ? room - step : 0;
+			if (!room)
+				TRY(batch_finish(batch, &table->tables->memory));
+		}
+	}
+	return NULL;
+}
+
+static void run(struct pool_job *job, unsigned int worker)
+{
+	struct table *table = container_of(job, struct table, job);
+
+	table->failure = make_batches(table, &table->tables->decoders[worker]);
+}
+
+struct table *tables_get(struct tables *tables, const struct tcmd_event *event)
+{
+	if (tables->by_index[event->index])
+		return tables->by_index[event->index];
+
+	struct table *table = aligned_alloc(alignof(struct table), sizeof(*table));
 
 	if (!table || !vec_push(&tables->used, table)) {
 		free(table);
 		return NULL;
 	}
-	table->event = &tables->catalog->events[index];
-	return tables->by_index[index] = table;
+	*table = (struct table){ .job.run = run, .tables = tables, .event = event };
+	return tables->by_index[event->index] = table;
 }
 
-static struct tcmd_error *finish_fullest(struct tables *tables)
+bool tables_make_room(struct tables *tables, struct table *table, size_t bytes)
 {
-	struct table *fullest = NULL;
-
-	vec_for_each(table, &tables->used) {
-		if ((*table)->batch && (!fullest || (*table)->batch->bytes > fullest->batch->bytes))
-			fullest = *table;
-	}
-	return fullest ? renew_batch(tables, fullest) : NULL;
+	tables->gathered_bytes += MAX(bytes, SEGMENT_BYTES);
+	return row_chain_grow(&table->gathered, bytes, &tables->spare);
 }
 
-struct tcmd_error *tables_add(struct tables *tables, const struct buf *rows)
+static struct tcmd_error *collect(struct table *table, batch_list *batches)
 {
-	for (size_t at = 0; at < rows->len;) {
-		const struct row *row = (const struct row *)(rows->data + at);
-		struct table *table = tables->by_index[row->table] ?: add_table(tables, row->table);
-
-		if (unlikely(!table))
+	row_chain_release(&table->rows, &table->tables->spare);
+	TRY(take_ptr(table->failure));
+	vec_for_each(batch, &table->batches) {
+		if (!vec_push(batches, *batch))
 			return error_nomem();
-		row_buffer_prefetch(rows, at);
-		table->waiting[table->waiting_count++] = row;
-		if (table->waiting_count == BLOCK_ROWS)
-			TRY(add_waiting(tables, table));
-		at += row_bytes(row->size);
+		*batch = NULL;
 	}
-	vec_for_each(table, &tables->used)
-		TRY(add_waiting(tables, *table));
-	while (tables->held_bytes > tables->held_limit)
-		TRY(finish_fullest(tables));
+	table->batches.count = 0;
 	return NULL;
 }
 
-struct tcmd_error *tables_finish(struct tables *tables)
+struct tcmd_error *tables_collect(struct tables *tables, batch_list *batches)
 {
-	vec_for_each(table, &tables->used) {
-		if ((*table)->batch && (*table)->batch->rows)
-			TRY(finish_batch(tables, *table));
-	}
+	/* The pool's threads start at the first job, so this one starts at the last. */
+	for (size_t i = tables->used.count; i--;)
+		pool_wait(tables->pool, &tables->used.items[i]->job);
+	vec_for_each(table, &tables->used)
+		TRY(collect(*table, batches));
 	return NULL;
+}
+
+static void hand_over(struct tables *tables, size_t least_bytes)
+{
+	vec_for_each(each, &tables->used) {
+		struct table *table = *each;
+
+		if (table->gathered.bytes < least_bytes)
+			continue;
+		tables->gathered_bytes -= table->gathered.bytes;
+		table->rows = row_chain_take(&table->gathered);
+		pool_submit(tables->pool, &table->job);
+	}
+}
+
+void tables_hand_over(struct tables *tables)
+{
+	bool is_last = !tables_round_is_full(tables);
+
+	hand_over(tables, WORTH_A_BATCH_BYTES);
+	if (is_last || tables->gathered_bytes > ROUND_BYTES / 2)
+		hand_over(tables, 1);
 }
