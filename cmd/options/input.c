@@ -289,6 +289,29 @@ struct tcmd_error *input_open(struct input_args *args, const struct cli_words *o
 	return err ?: check_window(args);
 }
 
+static bool runs_between(const struct input_args *args, const char *name, uint64_t from_ts,
+			 uint64_t to_ts)
+{
+	const struct tcmd_cursor_opts opts = { sizeof(opts), .from_ts = from_ts, .to_ts = to_ts,
+					       .threads = args->opts.threads };
+	const struct tcmd_record *record = NULL;
+	struct tcmd_cursor *cursor = NULL;
+
+	tcmd_error_destroy(tcmd_cursor_open_many(args->readers, args->count, &opts, &cursor));
+	while (cursor && (record = tcmd_cursor_next(cursor)) && !str_is_item(record->comm, name))
+		continue;
+	tcmd_cursor_close(cursor);
+	return record;
+}
+
+/* A name that was not saved may be learnt from the events. */
+static bool is_learnt(const struct input_args *args, const char *name)
+{
+	return ((args->from || args->to) &&
+		runs_between(args, name, args->opts.from_ts, args->opts.to_ts)) ||
+	       runs_between(args, name, 0, 0);
+}
+
 static struct tcmd_error *check_name(const struct input_args *args, const char *name)
 {
 	struct tcmd_cursor_opts opts = { sizeof(opts), .threads = 1 };
@@ -301,7 +324,10 @@ static struct tcmd_error *check_name(const struct input_args *args, const char *
 	err = err ?: tcmd_cursor_open_many(args->readers, args->count, &opts, &cursor);
 	tcmd_cursor_close(cursor);
 	tcmd_filter_destroy(filter);
-	return err;
+	if (!err || !is_learnt(args, name))
+		return err;
+	tcmd_error_destroy(err);
+	return NULL;
 }
 
 struct tcmd_error *input_check_names(const struct input_args *args, const struct input_args *other,

@@ -93,7 +93,7 @@ def test_rules_add_up_and_exclusion_wins(calls):
 def test_tasks_are_chosen_by_pid_or_name(calls):
     assert passed(calls, "--pid", "10,99") == passed(calls, "--comm", "kswapd0") == [0, 1, 2]
     assert "'kswapd0'" in ours("report", "--comm", "kswpad0", calls, status=2).refusal()
-    assert "bad pid" in ours("report", "--pid", "1,x", calls, status=2).refusal()
+    assert "bad pid" in ours("report", "--pid", "1,2x", calls, status=2).refusal()
 
 
 @pytest.mark.parametrize(
