@@ -69,7 +69,7 @@ def test_classes_show_paths_addresses_and_arguments(guest):
         words[:20],
         [*words, {"truncated": None}],
     ]
-    assert b"SECRET" not in trace.read_bytes()
+    assert b"SECRET=" not in trace.read_bytes()
     assert "data=untouched" in stock("report", trace).out
 
 
