@@ -70,8 +70,6 @@ static struct tcmd_error *read_chunk(struct chunk_queue *queue, size_t chunk, un
 
 	if (!pages)
 		return error_nomem();
-	if (queue->track && namer_hand_over(queue->track, chunk, pages))
-		return NULL;
 	if (!*codec)
 		TRY(dat_codec_create(0, codec));
 	TRY(dat_file_read(queue->reader->file, queue->source, chunk, *codec, pages));
@@ -80,14 +78,24 @@ static struct tcmd_error *read_chunk(struct chunk_queue *queue, size_t chunk, un
 	return NULL;
 }
 
+static void *take_unpacked(const struct chunk_queue *queue, size_t chunk)
+{
+	return queue->track ? namer_hand_over(queue->track, chunk) : NULL;
+}
+
 static void fill_slot(struct pool_job *job, unsigned int worker)
 {
 	struct slot *slot = container_of(job, struct slot, job);
 	const struct dat_stream *source = slot->queue->source;
+	uint8_t *unpacked = take_unpacked(slot->queue, slot->chunk);
 
-	if (!slot->pages)
-		slot->pages = malloc(source->max_plain_bytes);
-	slot->error = read_chunk(slot->queue, slot->chunk, worker, slot->pages);
+	if (unpacked) {
+		free(slot->pages);
+		slot->pages = unpacked;
+	} else {
+		slot->pages = slot->pages ?: malloc(source->max_plain_bytes);
+		slot->error = read_chunk(slot->queue, slot->chunk, worker, slot->pages);
+	}
 
 	const struct dat_pages pages = { source->buffer, source->cpu, source->format, slot->pages,
 					 source->chunks[slot->chunk].plain_bytes };
@@ -262,14 +270,17 @@ static enum supply_result next_slice(struct stream *stream, struct supply_item *
 		slot->pages = malloc(slice_bytes);
 	queue->current_chunk = queue->next_chunk;
 
+	cleanup_free uint8_t *unpacked = take_unpacked(queue, queue->current_chunk);
 	struct tcmd_error *err =
-		slot->pages ? read_chunk(queue, queue->current_chunk, 0, shared->scratch) :
-			      error_nomem();
+		!slot->pages ? error_nomem() :
+		unpacked     ? NULL :
+			       read_chunk(queue, queue->current_chunk, 0, shared->scratch);
 
 	ret->pages = slot->pages;
 	ret->bytes = MIN(left, slice_bytes);
 	if (!err)
-		memcpy(slot->pages, shared->scratch + queue->slice_offset, ret->bytes);
+		memcpy(slot->pages, (unpacked ?: shared->scratch) + queue->slice_offset,
+		       ret->bytes);
 	queue->slice_offset += ret->bytes;
 	if (err || ret->bytes == left) {
 		queue->next_chunk++;

@@ -44,12 +44,6 @@ struct namer_track {
 	bool has_head; /* if not, its key is only a time before which it has no sighting */
 };
 
-/* What one thread needs to read chunks. */
-struct chunk_reader {
-	struct dat_codec *codec;
-	struct buf pages;
-};
-
 struct read_job {
 	struct pool_job job;
 	struct namer_track *track;
@@ -65,7 +59,7 @@ struct namer {
 	struct merge merge;
 	struct pool *pool;
 	unsigned int threads;
-	struct chunk_reader *readers; /* by worker, made on first use */
+	struct dat_codec **codecs; /* by worker, made on first use */
 	bool has_skipped_runs; /* it does not know which pids ran in some chunk */
 	atomic_size_t kept_bytes;
 	atomic_bool failed;
@@ -149,11 +143,9 @@ void namer_destroy(struct namer *namer)
 		free(track->offers);
 		free(track->held);
 	}
-	for (unsigned int i = 0; namer->readers && i < namer->threads; i++) {
-		dat_codec_destroy(namer->readers[i].codec);
-		buf_deinit(&namer->readers[i].pages);
-	}
-	free(namer->readers);
+	for (unsigned int i = 0; namer->codecs && i < namer->threads; i++)
+		dat_codec_destroy(namer->codecs[i]);
+	free(namer->codecs);
 	vec_deinit(&namer->tracks);
 	merge_deinit(&namer->merge);
 	owner_list_deinit(&namer->listed);
@@ -164,7 +156,7 @@ void namer_destroy(struct namer *namer)
 
 void namer_use_pool(struct namer *namer, struct pool *pool, unsigned int threads)
 {
-	if (namer->readers)
+	if (namer->codecs)
 		return;
 	namer->pool = pool;
 	namer->threads = threads;
@@ -220,52 +212,46 @@ void namer_offer(struct namer_track *track, size_t chunk, const void *pages)
 		free(offer);
 }
 
-bool namer_hand_over(struct namer_track *track, size_t chunk, void *pages)
+void *namer_hand_over(struct namer_track *track, size_t chunk)
 {
-	size_t bytes = track->source->chunks[chunk].plain_bytes;
 	char *kept = atomic_exchange(&track->kept[chunk], &taken);
 
 	if (!kept || kept == &taken)
-		return false;
-	memcpy(pages, kept, bytes);
-	free(kept);
-	track->namer->kept_bytes -= bytes;
-	return true;
+		return NULL;
+	track->namer->kept_bytes -= track->source->max_plain_bytes;
+	return kept;
 }
 
-static void keep_pages(struct namer_track *track, size_t chunk, const void *pages)
+/* Return: whether it has taken @pages over. */
+static bool keep_pages(struct namer_track *track, size_t chunk, char *pages)
 {
-	size_t bytes = track->source->chunks[chunk].plain_bytes;
-	char *copy, *none = NULL;
+	size_t bytes = track->source->max_plain_bytes;
+	char *none = NULL;
 
-	if (track->kept[chunk] || track->namer->kept_bytes + bytes > KEPT_BYTES ||
-	    !(copy = malloc(bytes)))
-		return;
-	memcpy(copy, pages, bytes);
-	track->namer->kept_bytes += bytes;
-	if (!atomic_compare_exchange_strong(&track->kept[chunk], &none, copy)) {
-		track->namer->kept_bytes -= bytes;
-		free(copy);
-	}
+	if ((track->namer->kept_bytes += bytes) <= KEPT_BYTES &&
+	    atomic_compare_exchange_strong(&track->kept[chunk], &none, pages))
+		return true;
+	track->namer->kept_bytes -= bytes;
+	return false;
 }
 
 static struct tcmd_error *read_chunk(struct namer_track *track, size_t chunk, unsigned int worker)
 {
-	struct chunk_reader *reader = &track->namer->readers[worker];
+	struct dat_codec **codec = &track->namer->codecs[worker];
 
 	if (!lacks_sightings(track, chunk))
 		return NULL;
 
-	void *pages = buf_reserve(&reader->pages, track->source->chunks[chunk].plain_bytes);
+	cleanup_free char *pages = malloc(track->source->max_plain_bytes);
 
 	if (!pages)
 		return error_nomem();
-	if (!reader->codec)
-		TRY(dat_codec_create(0, &reader->codec));
-	TRY(dat_file_read(track->namer->buffer->reader->file, track->source, chunk, reader->codec,
-			  pages));
+	if (!*codec)
+		TRY(dat_codec_create(0, codec));
+	TRY(dat_file_read(track->namer->buffer->reader->file, track->source, chunk, *codec, pages));
 	namer_offer(track, chunk, pages);
-	keep_pages(track, chunk, pages);
+	if (keep_pages(track, chunk, pages))
+		pages = NULL;
 	return NULL;
 }
 
@@ -283,7 +269,7 @@ static void read_ahead(struct namer_track *track)
 	struct read_job jobs[BATCH_CHUNKS] = {};
 	size_t count = MIN(BATCH_CHUNKS, track->source->chunk_count - track->next_chunk);
 
-	if (!namer->readers && !(namer->readers = calloc(namer->threads, sizeof(*namer->readers))))
+	if (!namer->codecs && !(namer->codecs = calloc(namer->threads, sizeof(struct dat_codec *))))
 		return note_error(namer, error_nomem());
 	if (namer->threads == 1 ||
 	    (namer->threads < BATCH_CHUNKS && track->misses++ < BATCH_CHUNKS))

@@ -36,8 +36,11 @@ struct namer_track *namer_track_of(const struct namer *namer, const struct dat_s
 /* Spares the namer reading a chunk. Any thread may call it. */
 void namer_offer(struct namer_track *track, size_t chunk, const void *pages);
 
-/* Spares the cursor unpacking a chunk, if the namer has just done so. Any thread may call it. */
-bool namer_hand_over(struct namer_track *track, size_t chunk, void *pages);
+/*
+ * Spares the cursor unpacking a chunk, if the namer has just done so. Any thread may call it.
+ * Return: NULL, or the pages, to be freed, with room for any chunk of that stream.
+ */
+void *namer_hand_over(struct namer_track *track, size_t chunk);
 
 /* Whether the namer is live, and namer_learn() needs the records of this event. */
 bool namer_needs_event(const struct namer *namer, uint16_t id);
