@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Memory for the columns of batches. A large scan takes it in huge pages, since faulting in
+ * Memory for batches, and for the rows that wait for them. A large scan takes it in huge pages, since faulting in
  * small ones would be a fifth of its work. A block of those is freed with the last of its batches.
  */
 #ifndef ARROW_MEMORY_H

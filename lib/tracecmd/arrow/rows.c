@@ -1,20 +1,43 @@
 // SPDX-License-Identifier: MIT
 #include "arrow/rows.h"
 
+#define SEGMENTS_AT_ONCE 16
+
 static void close_last(struct row_chain *chain)
 {
 	if (chain->last)
 		chain->last->bytes = chain->used;
 }
 
+static void add_spare(struct spare_segments *spare, struct segment *segment)
+{
+	segment->next = spare->first;
+	spare->first = segment;
+}
+
+static struct segment *take_spare(struct spare_segments *spare)
+{
+	const size_t bytes = roundup(sizeof(struct segment) + SEGMENT_BYTES, COLUMN_ALIGNMENT);
+	struct batch_memory **taken = spare->first ? NULL : vec_add(&spare->taken);
+	char *fresh =
+		taken ? batch_memory_take(&spare->source, SEGMENTS_AT_ONCE * bytes, taken) : NULL;
+
+	for (size_t i = SEGMENTS_AT_ONCE; fresh && i--;)
+		add_spare(spare, (struct segment *)(void *)(fresh + i * bytes));
+
+	struct segment *segment = spare->first;
+
+	spare->first = segment ? segment->next : NULL;
+	return segment;
+}
+
 bool row_chain_grow(struct row_chain *chain, size_t bytes, struct spare_segments *spare)
 {
 	size_t room = MAX(bytes, SEGMENT_BYTES);
-	struct segment *segment = room == SEGMENT_BYTES ? spare->first : NULL;
+	struct segment *segment =
+		room == SEGMENT_BYTES ? take_spare(spare) : malloc(sizeof(*segment) + room);
 
-	if (segment)
-		spare->first = segment->next;
-	else if (!(segment = malloc(sizeof(*segment) + room)))
+	if (!segment)
 		return false;
 	*segment = (struct segment){};
 	close_last(chain);
@@ -41,19 +64,17 @@ void row_chain_release(struct row_chain *chain, struct spare_segments *spare)
 	for (struct segment *segment = row_chain_take(chain).first, *next; segment;
 	     segment = next) {
 		next = segment->next;
-		if (segment->bytes > SEGMENT_BYTES) {
+		if (segment->bytes > SEGMENT_BYTES)
 			free(segment);
-			continue;
-		}
-		segment->next = spare->first;
-		spare->first = segment;
+		else
+			add_spare(spare, segment);
 	}
 }
 
 void spare_segments_deinit(struct spare_segments *spare)
 {
-	for (struct segment *next; spare->first; spare->first = next) {
-		next = spare->first->next;
-		free(spare->first);
-	}
+	vec_for_each(memory, &spare->taken)
+		batch_memory_release(*memory);
+	vec_deinit(&spare->taken);
+	memory_source_deinit(&spare->source);
 }

@@ -5,6 +5,8 @@
 
 #include <stdalign.h>
 
+#include "arrow/memory.h"
+#include "base/vec.h"
 #include "cursor/reader.h"
 
 /* Its pointers last as long as the cursor that gave the record. */
@@ -49,6 +51,8 @@ struct row_chain {
 /* Segments that wait to be used again. */
 struct spare_segments {
 	struct segment *first;
+	struct memory_source source; /* starts as MEMORY_SOURCE_INIT */
+	VEC(struct batch_memory *) taken;
 };
 
 /* Adds a segment with room for a row of @bytes. Return: false without memory. */

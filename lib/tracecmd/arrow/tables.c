@@ -7,6 +7,7 @@
 struct tcmd_error *tables_init(struct tables *tables)
 {
 	tables->memory = MEMORY_SOURCE_INIT;
+	tables->spare.source = MEMORY_SOURCE_INIT;
 	tables->by_index = calloc(tables->catalog->event_count + 1, sizeof(struct table *));
 	tables->decoders = calloc(tables->threads, sizeof(*tables->decoders));
 	return tables->by_index && tables->decoders ? NULL : error_nomem();
