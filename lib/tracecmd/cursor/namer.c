@@ -228,7 +228,7 @@ static bool keep_pages(struct namer_track *track, size_t chunk, char *pages)
 	size_t bytes = track->source->max_plain_bytes;
 	char *none = NULL;
 
-	if ((track->namer->kept_bytes += bytes) <= KEPT_BYTES &&
+	if (atomic_fetch_add(&track->namer->kept_bytes, bytes) + bytes <= KEPT_BYTES &&
 	    atomic_compare_exchange_strong(&track->kept[chunk], &none, pages))
 		return true;
 	track->namer->kept_bytes -= bytes;
