@@ -6,6 +6,7 @@
 #ifndef BASE_DIGITS_H
 #define BASE_DIGITS_H
 
+#include "base/buf.h"
 #include "base/bytes.h"
 
 #define DIGITS_ROOM 32
@@ -94,30 +95,43 @@ static inline char *digits_zero_padded(char *at, uint64_t value, unsigned int wi
 	return digits_pad(at, digits_unsigned(at, value), width, '0');
 }
 
-/* The eight hex digits of @value as text, the most significant in the highest byte. */
-static inline uint64_t digits_spread_hex(uint32_t value)
-{
-	uint64_t nibbles = value;
-
-	nibbles = (nibbles | nibbles << 16) & 0x0000ffff0000ffffULL;
-	nibbles = (nibbles | nibbles << 8) & 0x00ff00ff00ff00ffULL;
-	nibbles = (nibbles | nibbles << 4) & 0x0f0f0f0f0f0f0f0fULL;
-
-	uint64_t letters = (nibbles + 0x0606060606060606ULL) >> 4 & 0x0101010101010101ULL;
-
-	return nibbles + 0x3030303030303030ULL + letters * ('a' - '0' - 10);
-}
+typedef uint8_t digits_bytes8 __attribute__((vector_size(8)));
+typedef int8_t digits_bytes16 __attribute__((vector_size(16)));
+typedef uint16_t digits_pairs8 __attribute__((vector_size(16)));
 
 /* %0*llx, for a @width of at most 16 */
 static inline char *digits_hex(char *at, uint64_t value, unsigned int width)
 {
 	unsigned int count = MAX((67 - (unsigned int)__builtin_clzll(value | 1)) / 4, width);
+	digits_bytes8 bytes;
 
-	value <<= 64 - 4 * count;
-	store_u64(at, digits_spread_hex((uint32_t)(value >> 32)), true);
-	if (count > 8)
-		store_u64(at + 8, digits_spread_hex((uint32_t)value), true);
+	store_u64(&bytes, value << (64 - 4 * count), true);
+
+	digits_pairs8 pairs = __builtin_convertvector(bytes, digits_pairs8);
+	digits_bytes16 text =
+		(digits_bytes16)(HOST_BIG_ENDIAN ? pairs << 4 | pairs : pairs >> 4 | pairs << 8) &
+		15;
+
+	text += '0' + ((text > 9) & ('a' - '0' - 10));
+	memcpy(at, &text, sizeof(text));
 	return at + count;
+}
+
+/* These append to a buffer. */
+static inline void buf_add_unsigned(struct buf *buf, uint64_t value)
+{
+	char *at = buf_reserve(buf, DIGITS_ROOM);
+
+	if (likely(at))
+		buf_commit(buf, digits_unsigned(at, value));
+}
+
+static inline void buf_add_signed(struct buf *buf, int64_t value)
+{
+	char *at = buf_reserve(buf, DIGITS_ROOM + 1);
+
+	if (likely(at))
+		buf_commit(buf, digits_signed(at, value));
 }
 
 #endif

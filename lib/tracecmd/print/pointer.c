@@ -4,6 +4,7 @@
 
 #include "base/bytes.h"
 #include "event/flag_names.h"
+#include "base/digits.h"
 #include "print/run.h"
 
 /* The traced kernel's values, whatever the host's are. */
@@ -78,15 +79,15 @@ static void add_mac(const struct spec *spec, const uint8_t *mac, struct buf *out
 
 static void add_ipv4(const uint8_t *ip, bool padded, bool reversed, struct buf *out)
 {
-	const struct spec part = {
-		.conversion = 'u', .bytes = 1, .width = -1, .precision = padded ? 3 : 1
-	};
+	char *at = buf_reserve(out, sizeof("255.255.255.") + DIGITS_ROOM);
 
+	if (!at)
+		return;
 	for (int i = 0; i < 4; i++) {
-		if (i)
-			buf_add_char(out, '.');
-		spec_add_number(&part, ip[reversed ? 3 - i : i], true, out);
+		at = digits_zero_padded(at, ip[reversed ? 3 - i : i], padded ? 3 : 1);
+		*at++ = '.';
 	}
+	buf_commit(out, at - 1);
 }
 
 /* RFC 5952: the first longest run of two or more zero words becomes "::". */

@@ -67,11 +67,15 @@ void step_select(struct step *step, bool kernel_style)
 		return;
 
 	const struct tcmd_field *field = source->field;
-	bool extends_alike = source->type.is_signed == (step->kind == STEP_SIGNED);
 
-	if (field->offset + field->size < 8 || field->size > bytes ||
-	    (field->size < bytes && !extends_alike))
+	if (field->offset + field->size < 8 || field->size > bytes)
 		return;
+	if (field->size < bytes && source->type.is_signed != (step->kind == STEP_SIGNED)) {
+		if (source->type.is_signed)
+			return;
+		/* %d of a narrower unsigned field is never negative. */
+		step->kind = STEP_UNSIGNED;
+	}
 	step->direct_end = field->offset + field->size;
 	step->unused_bits = (uint8_t)(64 - 8 * field->size);
 }
