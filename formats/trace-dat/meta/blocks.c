@@ -297,15 +297,28 @@ struct tcmd_error *dat_parse_packed(struct bytes *in, enum dat_compression compr
 	return unpack(in, compression, buf_reserve_to_fill, out);
 }
 
+static bool stays_packed(const struct dat_block *block)
+{
+	return block->id == DAT_OPT_KALLSYMS || block->id == DAT_OPT_BTF;
+}
+
+/* @storage is empty, or what @in is over. Either way its memory is taken. */
 static struct tcmd_error *keep_packed(const struct dat_block *block, struct bytes *in,
-				      enum dat_compression compression, struct dat_meta *meta)
+				      struct buf *storage, enum dat_compression compression,
+				      struct dat_meta *meta)
 {
 	struct dat_span packed = {};
 	uint32_t plain_bytes = 0;
 	struct dat_text *text;
 
 	TRY(take_packed(in, &packed, &plain_bytes));
-	TRY(dat_text_create_packed(packed, plain_bytes, compression, framing_of(block, meta),
+	if (storage->len) {
+		memmove(storage->data, packed.data, packed.size);
+		storage->len = packed.size;
+	} else {
+		buf_add(storage, packed.data, packed.size);
+	}
+	TRY(dat_text_create_packed(storage, plain_bytes, compression, framing_of(block, meta),
 				   in->what, &text));
 	dat_text_release(meta->texts[block->text]);
 	meta->texts[block->text] = text;
@@ -350,8 +363,20 @@ static struct tcmd_error *unpack_formats(const struct dat_block *block, struct b
 struct tcmd_error *dat_block_parse_packed(const struct dat_block *block, struct bytes *in,
 					  enum dat_compression compression, struct dat_meta *meta)
 {
-	if (block->id == DAT_OPT_KALLSYMS || block->id == DAT_OPT_BTF)
-		return keep_packed(block, in, compression, meta);
+	cleanup_buf struct buf storage = {};
+
+	if (stays_packed(block))
+		return keep_packed(block, in, &storage, compression, meta);
 	return (block->id == DAT_OPT_EVENT_FORMATS ? unpack_formats :
 						     unpack_block)(block, in, compression, meta);
+}
+
+struct tcmd_error *dat_block_adopt_packed(const struct dat_block *block, struct buf *body,
+					  const char *what, enum dat_compression compression,
+					  struct dat_meta *meta)
+{
+	struct bytes in = bytes_over(body->data, body->len, meta->big_endian, what);
+
+	return stays_packed(block) ? keep_packed(block, &in, body, compression, meta) :
+				     dat_block_parse_packed(block, &in, compression, meta);
 }

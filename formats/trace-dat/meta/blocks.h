@@ -55,6 +55,10 @@ struct tcmd_error *dat_block_parse(const struct dat_block *block, struct bytes *
 /* The same from a compressed section body, which is all of @in. */
 struct tcmd_error *dat_block_parse_packed(const struct dat_block *block, struct bytes *in,
 					  enum dat_compression compression, struct dat_meta *meta);
+/* The same, but it may take the memory of @body, which spares copying megabytes of symbols. */
+struct tcmd_error *dat_block_adopt_packed(const struct dat_block *block, struct buf *body,
+					  const char *what, enum dat_compression compression,
+					  struct dat_meta *meta);
 
 /* Append the contents of the compressed section body at the start of @in to @out. */
 struct tcmd_error *dat_parse_packed(struct bytes *in, enum dat_compression compression,

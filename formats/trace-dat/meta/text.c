@@ -101,7 +101,7 @@ static bool has_packed(struct shared *shared, const void *other)
 	return is_equal;
 }
 
-struct tcmd_error *dat_text_create_packed(struct dat_span packed, uint32_t plain_bytes,
+struct tcmd_error *dat_text_create_packed(struct buf *packed, uint32_t plain_bytes,
 					  enum dat_compression compression,
 					  struct dat_text_framing framing, const char *what,
 					  struct dat_text **ret)
@@ -110,9 +110,10 @@ struct tcmd_error *dat_text_create_packed(struct dat_span packed, uint32_t plain
 
 	if (!text || !(text->what = strdup(what)))
 		return error_nomem();
-	buf_add(&text->packed, packed.data, packed.size);
-	TRY(buf_error(&text->packed));
-	text->given_sum = dat_sum(packed.data, packed.size);
+	TRY(buf_error(packed));
+	text->packed = *packed;
+	*packed = (struct buf){};
+	text->given_sum = dat_sum(text->packed.data, text->packed.len);
 	text->unpacked_bytes = plain_bytes;
 	text->compression = compression;
 	text->framing = framing;

@@ -22,8 +22,8 @@ struct tcmd_error *dat_text_create(const void *data, size_t size, struct dat_tex
 /* Takes the memory of @storage: DAT_TEXT_HEADROOM bytes, and then the text. */
 struct tcmd_error *dat_text_adopt(struct buf *storage, struct dat_text **ret);
 
-/* @what, which is copied, names the text in a later error. */
-struct tcmd_error *dat_text_create_packed(struct dat_span packed, uint32_t plain_bytes,
+/* Takes the memory of @packed. @what, which is copied, names the text in a later error. */
+struct tcmd_error *dat_text_create_packed(struct buf *packed, uint32_t plain_bytes,
 					  enum dat_compression compression,
 					  struct dat_text_framing framing, const char *what,
 					  struct dat_text **ret);

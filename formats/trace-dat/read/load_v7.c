@@ -23,12 +23,12 @@ struct tcmd_error *dat_load_block(struct dat_loader *loader, const struct dat_bl
 		return error_new(CORRUPT, "%s is not at offset %" PRIu64, what, offset);
 	loader->file->blocks[block - dat_blocks] = section;
 	TRY(dat_pread_buf(file, offset + DAT_SECTION_HEADER_BYTES, section.bytes, what, &body));
+	if (section.flags & DAT_SECTION_COMPRESSED)
+		return dat_block_adopt_packed(block, &body, what, file->info.storage.compression,
+					      loader->meta);
 
 	struct bytes in = bytes_over(body.data, body.len, loader->meta->big_endian, what);
 
-	if (section.flags & DAT_SECTION_COMPRESSED)
-		return dat_block_parse_packed(block, &in, file->info.storage.compression,
-					      loader->meta);
 	TRY(dat_block_parse(block, &in, loader->meta));
 	return bytes_left(&in) ? bytes_corrupt(&in, "stray bytes follow it") : NULL;
 }
