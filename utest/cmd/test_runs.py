@@ -67,7 +67,7 @@ class Jumble(Trace):
 
 def assert_same_on_any_threads(*words):
     singly = ours("report", *words, *SINGLY).lines
-    for threads in 1, 3, 16:
+    for threads in 1, 2, 3, 16:
         lines = ours("report", *words, "--threads", threads).lines
         assert [pair for pair in zip(lines, singly) if pair[0] != pair[1]][:1] == [], threads
         assert len(lines) == len(singly)

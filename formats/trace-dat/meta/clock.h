@@ -26,11 +26,16 @@ static inline bool dat_clock_scales(const struct dat_clock *clock)
 	return clock->shift.cpu_count || clock->tsc.mult || clock->ns_per_tick != 0;
 }
 
+static inline uint64_t dat_clock_offset(const struct dat_clock *clock)
+{
+	return (uint64_t)clock->date_ns + (uint64_t)clock->offset_ns;
+}
+
 static inline uint64_t dat_clock_correct(const struct dat_clock *clock, uint32_t cpu, uint64_t raw)
 {
 	if (dat_clock_scales(clock))
 		raw = dat_clock_scale(clock, cpu, raw);
-	return raw + (uint64_t)clock->date_ns + (uint64_t)clock->offset_ns;
+	return raw + dat_clock_offset(clock);
 }
 
 /* Whether times of the trace clock @name are shown as seconds. */

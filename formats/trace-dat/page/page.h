@@ -169,6 +169,38 @@ static inline __attribute__((always_inline)) bool dat_page_next(struct dat_page 
 	return false;
 }
 
+/*
+ * Turns @record into the next event of its page, which has no more from @end on. It needs less state
+ * than dat_page_next(), but does not tell damage from the end.
+ */
+static inline __attribute__((always_inline)) bool dat_record_follow(struct dat_record *record,
+								    const uint8_t *end,
+								    bool big_endian)
+{
+	const uint8_t *at = record->data + record->size;
+	const ptrdiff_t left = end - at - 4;
+
+	if (left < 0)
+		return false;
+
+	uint32_t head = load_u32(at, big_endian);
+	uint32_t type = dat_head_type(head, big_endian);
+
+	/* The shortest are left out, which spares callers a check that a pid follows the id. */
+	if (__builtin_expect(type >= 2 && type <= DAT_TYPE_SHORT_MAX &&
+				     4 * (size_t)type <= (size_t)left,
+			     1)) {
+		uint64_t ts = record->ts + dat_head_delta(head, big_endian);
+
+		*record = (struct dat_record){ ts, at + 4, 4 * type, 4 };
+		return true;
+	}
+
+	struct dat_page page = { at, end, record->ts, .big_endian = big_endian };
+
+	return dat_page_next(&page, record);
+}
+
 static inline uint16_t dat_record_event_id(const struct dat_record *record, bool big_endian)
 {
 	return load_u16(record->data, big_endian);

@@ -155,6 +155,14 @@ bool pool_is_done(struct pool *pool, const struct pool_job *job)
 	return done;
 }
 
+bool pool_is_running_dry(struct pool *pool)
+{
+	pthread_mutex_lock(&pool->lock);
+	bool has = pool->worker_count && !(pool->head && pool->head->next);
+	pthread_mutex_unlock(&pool->lock);
+	return has;
+}
+
 unsigned int available_cpus(void)
 {
 	cpu_set_t allowed;

@@ -42,6 +42,9 @@ void pool_wait(struct pool *pool, struct pool_job *job);
 /* Whether pool_wait() would return at once. */
 bool pool_is_done(struct pool *pool, const struct pool_job *job);
 
+/* Whether it has threads, and at most one job waits for them. */
+bool pool_is_running_dry(struct pool *pool);
+
 /* The number of CPUs that this process may run on. */
 unsigned int available_cpus(void);
 

@@ -187,15 +187,11 @@ static inline void note_page(struct summariser *state, const struct sighting_eve
 	const size_t id_limit = events->id_limit;
 	int64_t running = state->running;
 	uint64_t max_ts = state->max_ts;
-	struct dat_record record;
+	struct dat_record record = { page.ts, page.next };
 
-	page.big_endian = big_endian;
-	while (dat_page_next(&page, &record)) {
+	while (dat_record_follow(&record, page.end, big_endian)) {
 		uint16_t id = dat_record_event_id(&record, big_endian);
-		/* Every kernel starts its events with the same eight bytes. */
-		int32_t pid = likely(record.size >= 8) ?
-				      (int32_t)load_u32(record.data + 4, big_endian) :
-				      -1;
+		int32_t pid = dat_record_pid(&record, big_endian);
 
 		max_ts = MAX(max_ts, record.ts);
 		if (unlikely(pid != running)) {

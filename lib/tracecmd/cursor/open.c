@@ -61,6 +61,8 @@ static void add_stream(struct tcmd_cursor *cursor, struct selected_buffer *selec
 	cursor->streams[cursor->stream_count++] = (struct stream){
 		.head = { .buffer = selected->buffer, .cpu = cpu },
 		.clock = &reader->clock,
+		.scales = dat_clock_scales(&reader->clock),
+		.clock_offset = dat_clock_offset(&reader->clock),
 		.scope = selected->scope,
 		.namer = selected->namer,
 		.is_live = !reader->file,

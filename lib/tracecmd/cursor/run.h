@@ -12,6 +12,7 @@
 
 #include "cursor/chunks.h"
 #include "cursor/cursor.h"
+#include "cursor/run_map.h"
 
 /* After cursor_pass_run() has found so many empty in a row, only one in so many is looked for. */
 #define MAX_EMPTY_RUNS 8
@@ -35,7 +36,7 @@ static inline void run_begin(struct tcmd_cursor *cursor, const struct stream *st
 	/* Where the clock has stepped back, or a name may yet be learnt, each record is looked at. */
 	if (unlikely(head->ts != stream->key || head->raw_ts != stream->raw_key ||
 		     head->raw_ts >= stream->owner.until_ts ||
-		     stream->table_name == &tasks_unknown || dat_clock_scales(stream->clock)))
+		     stream->table_name == &tasks_unknown || stream->scales))
 		return;
 	cursor->run_end_ts =
 		run_end_ts(stream, MIN(merge_winner_limit(&cursor->merge), cursor->limit));
@@ -88,6 +89,86 @@ static inline void cursor_shorten_runs(struct tcmd_cursor *cursor)
 	cursor->has_long_runs = false;
 }
 
+/* The run that goes on from the current record, read where it lies. */
+struct run_walk {
+	struct dat_record record; /* the last so far */
+	const uint8_t *page_end;
+	uint64_t last_raw_ts;
+	uint64_t count; /* after the first */
+	const struct scope *scope;
+	const uint8_t *traits;
+	size_t id_limit;
+	int32_t pid;
+};
+
+/* The current record is of a type that runs have; see cursor_runs_have_type(). */
+static HOT struct run_walk run_walk_begin(const struct tcmd_cursor *cursor)
+{
+	const struct stream *stream = cursor->current;
+	const struct tcmd_record *head = &stream->head;
+
+	return (struct run_walk){
+		.record = { head->raw_ts, head->data, head->size },
+		.page_end =
+			stream->picky || !cursor->run_end_ts ? stream->page.next : stream->page.end,
+		.last_raw_ts = cursor->run_end_ts - 1,
+		.scope = stream->scope,
+		.traits = stream->scope->traits,
+		.id_limit = stream->scope->catalog->id_limit,
+		.pid = head->pid,
+	};
+}
+
+/* The byte order should be a constant. Return: false at the end of the run. */
+static HOT bool run_walk_next(struct run_walk *walk, bool big_endian)
+{
+	struct dat_record record = walk->record;
+
+	if (!dat_record_follow(&record, walk->page_end, big_endian) ||
+	    record.ts > walk->last_raw_ts || record.ts < walk->record.ts)
+		return false;
+
+	unsigned int traits =
+		run_admits(&record, walk->pid, walk->traits, walk->id_limit, big_endian);
+
+	if (!traits)
+		return false;
+	if (traits & TRAIT_TEACHES)
+		tasks_learn_record(
+			walk->scope->tasks,
+			walk->scope->catalog->by_id[dat_record_event_id(&record, big_endian)],
+			record.data, record.size);
+	__builtin_prefetch(record.data + 16 * CACHE_LINE_BYTES);
+	walk->record = record;
+	walk->count++;
+	return true;
+}
+
+/* The current stream has passed @count more records, up to @next and @raw_ts. Return: their bytes. */
+static HOT uint32_t run_finish(struct tcmd_cursor *cursor, uint64_t count, const uint8_t *next,
+			       uint64_t raw_ts)
+{
+	struct stream *stream = cursor->current;
+	uint32_t bytes = (uint32_t)(next - stream->page.next);
+
+	cursor->run_end_ts = 0;
+	cursor->empty_runs = count ? 0 : cursor->empty_runs + 1;
+	stream->page.next = next;
+	stream->page.ts = raw_ts;
+	stream->ordinal += count;
+	stream->key += raw_ts - stream->head.raw_ts;
+	cursor->named_ts = stream->raw_key += raw_ts - stream->head.raw_ts;
+	cursor->last_key = stream->key;
+	return bytes;
+}
+
+/* Makes the cursor go on after what has been walked. Return: its bytes, without the first record. */
+static HOT uint32_t run_walk_end(struct tcmd_cursor *cursor, const struct run_walk *walk)
+{
+	return run_finish(cursor, walk->count, walk->record.data + walk->record.size,
+			  walk->record.ts);
+}
+
 /*
  * Passes over the run that goes on from the current record, an event. A run holds only those
  * types of event that this has been called for.
@@ -99,7 +180,19 @@ uint32_t cursor_pass_run(struct tcmd_cursor *cursor);
 /* Return: whether the current record and its run now stay where they are, until the loan is repaid. */
 static inline bool cursor_borrow_run(struct tcmd_cursor *cursor)
 {
-	return cursor->current->has_lent = cursor->current->steps;
+	cursor->current->has_lent |= !!cursor->current->steps;
+	return cursor->current->steps;
+}
+
+/* If cursor_can_lend(): the same for the chunk of the current record, with or without a run map. */
+static inline void cursor_borrow_chunk(struct tcmd_cursor *cursor)
+{
+	cursor->current->has_lent = true;
+}
+
+static inline bool cursor_can_lend(const struct tcmd_cursor *cursor)
+{
+	return chunks_can_lend(cursor->chunks);
 }
 
 /* Runs are lent under the number @present from now on, and those below @repaid are done with. */

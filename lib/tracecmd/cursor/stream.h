@@ -56,6 +56,8 @@ struct stream {
 	bool has_lent; /* a run of that chunk */
 	uint64_t steps_ordinal; /* of the record that the first step is for */
 	const struct dat_clock *clock;
+	bool scales; /* its clock does; if not, the clock only adds this */
+	uint64_t clock_offset;
 	struct scope *scope;
 	struct namer *namer;
 	uint64_t raw_key; /* the highest raw timestamp reached, by which tasks are named */
@@ -128,7 +130,9 @@ static inline __attribute__((always_inline)) void stream_take(struct stream *str
 	struct tcmd_record *head = &stream->head;
 
 	head->raw_ts = record->ts;
-	head->ts = dat_clock_correct(stream->clock, head->cpu, record->ts);
+	head->ts = unlikely(stream->scales) ?
+			   dat_clock_correct(stream->clock, head->cpu, record->ts) :
+			   record->ts + stream->clock_offset;
 	head->ordinal = stream->ordinal++;
 	head->lost = stream->lost;
 	head->data = record->data;

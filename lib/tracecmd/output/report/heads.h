@@ -11,9 +11,6 @@
 #include "base/digits.h"
 #include "event/tasks.h"
 
-/* For what each line needs, which must be inlined even where it has several callers. */
-#define HOT inline __attribute__((always_inline))
-
 #define TASK_CACHE_BITS 10
 #define TASK_TEXT_BYTES 32
 /* The room that each needs. */

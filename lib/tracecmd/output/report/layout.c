@@ -107,15 +107,6 @@ static HOT char *put_when(struct layout *layout, const struct line *line, char *
 	return unlikely(layout->opts.ts_diff) ? put_ts_diff(line, at) : at;
 }
 
-static HOT char *put_label(const struct event_style *event, char *at)
-{
-	if (likely(event->label_length <= LABEL_COPY_BYTES))
-		memcpy(at, event->label, LABEL_COPY_BYTES);
-	else
-		memcpy(at, event->label, event->label_length);
-	return at + event->label_length;
-}
-
 static void add_flow_body(const struct line *line, struct buf *out)
 {
 	const struct tcmd_field *const *fields = line->event->fields;
@@ -223,7 +214,7 @@ static HOT void add_line(struct layout *layout, const struct line *line, struct 
 		if (unlikely(!at))
 			return;
 		at = put_when(layout, line, put_who(layout, line, at));
-		buf_commit(out, put_label(line->event, at));
+		buf_commit(out, style_put_label(line->event, at));
 		add_body(layout, line, out);
 	}
 	buf_add_char(out, '\n');
@@ -254,6 +245,11 @@ void layout_lines(struct layout *layout, const struct buf *lines, struct buf *ou
 	}
 	if (layout->plain)
 		plain_flush(layout->plain, out);
+}
+
+struct plain *layout_plain(const struct layout *layout)
+{
+	return layout->plain;
 }
 
 DEFINE_CLEANUP(struct layout *, layout_destroy)

@@ -12,6 +12,9 @@ struct layout;
 struct tcmd_error *layout_create(const struct style *style, size_t body_bytes, struct layout **ret);
 void layout_destroy(struct layout *layout);
 
+/* NULL if some option adds to a line. Nothing may wait in it when layout_lines() is called. */
+struct plain *layout_plain(const struct layout *layout);
+
 /* Appends each line and its run, after any notice of lost events. Fails only as @out does. */
 void layout_lines(struct layout *layout, const struct buf *lines, struct buf *out);
 

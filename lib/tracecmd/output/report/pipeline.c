@@ -9,8 +9,11 @@
 #include "output/report/layout.h"
 
 #define BATCHES_PER_THREAD 3
+/* With more, the merge leaves the reporting thread little time to format. */
+#define MOST_THREADS_FOR_DIRECT 2
 /* What all threads remember of printed bodies. So many streams' chunks take a thread's share of it. */
-#define BODY_BUDGET_BYTES (8 * MIB)
+#define BODY_BUDGET_BYTES (16 * MIB)
+#define MOST_BODY_BYTES (8 * MIB)
 #define STREAMS_PER_SHARE 32
 
 /* One worker's state; of the first three, only that for the report's format is set. */
@@ -32,6 +35,12 @@ static bool has_layout(struct encoder *encoder, const struct pipeline *pipeline)
 	return !no_memory;
 }
 
+static void flush_direct(const struct pipeline *pipeline)
+{
+	if (pipeline->direct)
+		plain_flush(pipeline->direct, &pipeline->open->text);
+}
+
 static void format_batch(struct pool_job *job, unsigned int worker)
 {
 	struct batch *batch = container_of(job, struct batch, job);
@@ -39,6 +48,8 @@ static void format_batch(struct pool_job *job, unsigned int worker)
 	struct encoder *encoder = &pipeline->encoders[worker];
 	const struct buf *lines = &batch->lines;
 
+	if (worker == 0)
+		flush_direct(pipeline);
 	if (pipeline->long_runs.latest)
 		lines = interleave(&encoder->interleaver, pipeline->long_runs.stream_count, lines,
 				   &batch->span);
@@ -99,6 +110,18 @@ struct tcmd_error *pipeline_interleave(struct pipeline *pipeline, struct tcmd_cu
 	return runs->latest ? NULL : error_nomem();
 }
 
+struct tcmd_error *pipeline_allow_direct(struct pipeline *pipeline, struct tcmd_cursor *cursor)
+{
+	if (!pipeline->style || cursor->threads > MOST_THREADS_FOR_DIRECT ||
+	    !cursor_can_lend(cursor))
+		return NULL;
+	if (!has_layout(&pipeline->encoders[0], pipeline))
+		return error_nomem();
+	pipeline->lender = cursor;
+	pipeline->direct = pipeline->own_plain = layout_plain(pipeline->encoders[0].text);
+	return NULL;
+}
+
 static struct tcmd_error *carry_runs(struct pipeline *pipeline)
 {
 	struct batch *batch = pipeline->open, *next = batch_at(pipeline, pipeline->submitted + 1);
@@ -106,12 +129,15 @@ static struct tcmd_error *carry_runs(struct pipeline *pipeline)
 	TRY(write_batches(pipeline, pipeline->batch_count - 2));
 	long_runs_carry(&pipeline->long_runs, &batch->lines, &batch->span, &next->lines,
 			&next->span);
-	pipeline->borrowed_bytes = 0;
-	cursor_pass_loans(pipeline->lender, pipeline->submitted + 1, pipeline->written);
 	return buf_error(&next->lines);
 }
 
-struct tcmd_error *pipeline_submit(struct pipeline *pipeline)
+static bool oldest_is_done(const struct pipeline *pipeline)
+{
+	return pool_is_done(pipeline->pool, &batch_at(pipeline, pipeline->written)->job);
+}
+
+static struct tcmd_error *close_batch(struct pipeline *pipeline)
 {
 	struct batch *batch = pipeline->open;
 
@@ -121,16 +147,37 @@ struct tcmd_error *pipeline_submit(struct pipeline *pipeline)
 		TRY(write_batches(pipeline, 0));
 		format_batch(&batch->job, 0);
 		batch->ordered = false;
-	} else {
+	} else if (batch->lines.len) {
 		pool_submit(pipeline->pool, &batch->job);
+	} else {
+		while (pipeline->written < pipeline->submitted && oldest_is_done(pipeline))
+			TRY(write_batches(pipeline, pipeline->submitted - pipeline->written - 1));
+		/* Filling the same batch again keeps its text in the cache. */
+		if (pipeline->written == pipeline->submitted) {
+			cursor_pass_loans(pipeline->lender, pipeline->submitted, UINT64_MAX);
+			return write_text(pipeline, &batch->text);
+		}
 	}
 	pipeline->open = batch_at(pipeline, ++pipeline->submitted);
 	return write_batches(pipeline, pipeline->batch_count - 1);
 }
 
+struct tcmd_error *pipeline_submit(struct pipeline *pipeline)
+{
+	bool wants_work = pipeline->own_plain && pool_is_running_dry(pipeline->pool);
+
+	flush_direct(pipeline);
+	TRY(close_batch(pipeline));
+	pipeline->borrowed_bytes = 0;
+	pipeline->direct = wants_work ? NULL : pipeline->own_plain;
+	if (pipeline->lender)
+		cursor_pass_loans(pipeline->lender, pipeline->submitted, pipeline->written);
+	return NULL;
+}
+
 struct tcmd_error *pipeline_flush(struct pipeline *pipeline)
 {
-	if (pipeline->open->lines.len)
+	if (pipeline->open->lines.len || pipeline->borrowed_bytes)
 		TRY(pipeline_submit(pipeline));
 	return write_batches(pipeline, 0);
 }
@@ -156,7 +203,7 @@ static struct tcmd_error *create_encoder(const struct pipeline *pipeline, struct
 static size_t share_of_bodies(const struct tcmd_cursor *cursor)
 {
 	size_t shares = cursor->threads + cursor->stream_count / STREAMS_PER_SHARE;
-	size_t bytes = BODY_BUDGET_BYTES;
+	size_t bytes = MOST_BODY_BYTES;
 
 	while (bytes > MIB && bytes > BODY_BUDGET_BYTES / shares)
 		bytes /= 2;

@@ -2,12 +2,16 @@
 /*
  * Lines are gathered into batches, which the cursor's workers format while the reporting thread
  * gathers more. That thread writes the batches, in order.
+ *
+ * Where no worker is short of work, that thread would format a batch itself. It then does so directly,
+ * as it passes each run, and so spares copying the run and reading it again.
  */
 #ifndef OUTPUT_REPORT_PIPELINE_H
 #define OUTPUT_REPORT_PIPELINE_H
 
 #include "base/pool.h"
 #include "output/report/interleave.h"
+#include "output/report/plain.h"
 
 /* Small enough for a batch and its text to stay in a core's cache. */
 #define BATCH_BYTES (48u << 10)
@@ -23,14 +27,16 @@ struct batch {
 
 struct pipeline {
 	struct batch *open; /* the one being filled */
-	size_t borrowed_bytes; /* of its lines' runs */
+	size_t borrowed_bytes; /* of its runs */
 	struct long_runs long_runs;
+	struct plain *direct; /* if not NULL, it takes the runs before that batch's first line */
+	struct plain *own_plain; /* the reporting thread's, if there may be such batches */
 
 	const struct tcmd_report_opts *opts;
 	const struct style *style; /* NULL unless the format is text */
 	size_t body_bytes; /* for each layout */
 	struct pool *pool;
-	struct tcmd_cursor *lender; /* of the long runs; NULL without them */
+	struct tcmd_cursor *lender; /* NULL if no run is borrowed */
 	int fd;
 	struct encoder *encoders; /* by worker */
 	unsigned int encoder_count;
@@ -48,6 +54,9 @@ void pipeline_deinit(struct pipeline *pipeline);
 
 /* From the first line on, the lines' runs may be long. */
 struct tcmd_error *pipeline_interleave(struct pipeline *pipeline, struct tcmd_cursor *cursor);
+
+/* From the first line on, the reporting thread may format runs as it passes them. */
+struct tcmd_error *pipeline_allow_direct(struct pipeline *pipeline, struct tcmd_cursor *cursor);
 
 /* The cursor has yielded its last record, so the long runs have no more to wait for. */
 static inline void pipeline_end_runs(struct pipeline *pipeline)

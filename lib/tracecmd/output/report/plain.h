@@ -19,6 +19,13 @@ void plain_destroy(struct plain *plain);
 /* @line owes nothing to other records, and has its time in seconds. It must last until the flush. */
 void plain_add(struct plain *plain, const struct line *line, struct buf *out);
 
+/*
+ * The same for the current record of @cursor, whose run it passes. It borrows the chunk until the
+ * flush. Return: as cursor_pass_run().
+ */
+uint32_t plain_take_run(struct plain *plain, struct tcmd_cursor *cursor,
+			const struct buffer_style *buffer, struct buf *out);
+
 /* Adds to @out all that wait. */
 void plain_flush(struct plain *plain, struct buf *out);
 

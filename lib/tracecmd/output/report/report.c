@@ -95,7 +95,17 @@ static inline bool add_text_line(struct report *report, const struct tcmd_record
 
 	const struct buffer_style *buffer = style_of_buffer(&report->style, record->buffer);
 
-	if (likely(report->has_runs && cursor_runs_have_type(report->cursor) && !record->lost)) {
+	if (likely(report->has_runs && cursor_runs_have_type(report->cursor) && !record->lost &&
+		   record->size >= PRINT_COMMON_BYTES)) {
+		struct pipeline *pipeline = &report->pipeline;
+
+		if (pipeline->direct && !pipeline->open->lines.len && buffer->in_seconds) {
+			pipeline->borrowed_bytes +=
+				record->size + plain_take_run(pipeline->direct, report->cursor,
+							      buffer, &pipeline->open->text);
+			return true;
+		}
+
 		struct line *plain = add_line(report, record, true);
 
 		if (likely(plain)) {
@@ -314,6 +324,8 @@ static struct tcmd_error *run(struct report *report, int fd)
 	report->has_runs = !report->settles_all && !opts->align_ts && cursor_begin_runs(cursor);
 	if (cursor->has_long_runs)
 		TRY(pipeline_interleave(&report->pipeline, cursor));
+	else if (report->has_runs)
+		TRY(pipeline_allow_direct(&report->pipeline, cursor));
 	TRY(add_records(report));
 	wakeups_print_summary(&report->sequence.wakeups, &text);
 	TRY(pipeline_write(&report->pipeline, &text));

@@ -73,7 +73,9 @@ struct event_style *style_make_event(const struct style *style, const struct ker
 	made->role = find_role(made, event, print_role, style->opts);
 	made->names_exits = event->role == EVENT_ROLE_GRAPH_EXIT && lacks_entries(style, kernel);
 	made->ordered = print_role == PRINT_ROLE_ORDERED;
-	made->repeats = print_set_needs_only_fields(kernel->printers, event);
+	/* Kernels that share printers may differ in whether exits are named. */
+	made->repeats = event->role != EVENT_ROLE_GRAPH_EXIT &&
+			print_set_needs_only_fields(kernel->printers, event);
 	made->multiline = event->role == EVENT_ROLE_KERNEL_STACK ||
 			  event->role == EVENT_ROLE_USER_STACK ||
 			  strstr(event_layout(event)->print_format, "\\n");
@@ -82,18 +84,23 @@ struct event_style *style_make_event(const struct style *style, const struct ker
 	return made;
 }
 
+static bool owns_printers(const struct style *style, const struct kernel_style *kernel)
+{
+	return kernel == &style->kernels[kernel->printers_index];
+}
+
 static struct tcmd_error *init_kernel(struct style *style, struct kernel_style *kernel,
 				      struct tcmd_catalog *catalog)
 {
 	kernel->catalog = catalog;
+	kernel->printers_index = (size_t)(kernel - style->kernels);
 	kernel->events = calloc(catalog->event_count + 1, sizeof(struct event_style *));
 	if (!kernel->events)
 		return error_nomem();
-	for (const struct kernel_style *earlier = style->kernels; earlier < kernel; earlier++) {
-		kernel->borrows_printers =
-			!earlier->borrows_printers && print_set_serves(earlier->printers, catalog);
-		if (kernel->borrows_printers) {
-			kernel->printers = earlier->printers;
+	for (const struct kernel_style *owner = style->kernels; owner < kernel; owner++) {
+		if (owns_printers(style, owner) && print_set_serves(owner->printers, catalog)) {
+			kernel->printers = owner->printers;
+			kernel->printers_index = owner->printers_index;
 			return NULL;
 		}
 	}
@@ -165,7 +172,7 @@ void style_deinit(struct style *style)
 		for (size_t j = 0; kernel->events && j <= kernel->catalog->event_count; j++)
 			free(kernel->events[j]);
 		free(kernel->events);
-		if (!kernel->borrows_printers)
+		if (owns_printers(style, kernel))
 			print_set_destroy(kernel->printers);
 	}
 	for (size_t i = 0; i < style->buffer_count; i++)

@@ -37,10 +37,20 @@ struct event_style {
 	char label[]; /* " name: " and its padding */
 };
 
+/* It may write LABEL_COPY_BYTES, even for a shorter one. */
+static inline char *style_put_label(const struct event_style *event, char *at)
+{
+	if (likely(event->label_length <= LABEL_COPY_BYTES))
+		memcpy(at, event->label, LABEL_COPY_BYTES);
+	else
+		memcpy(at, event->label, event->label_length);
+	return at + event->label_length;
+}
+
 struct kernel_style {
 	const struct tcmd_catalog *catalog;
 	struct print_set *printers;
-	bool borrows_printers; /* from an earlier one */
+	size_t printers_index; /* of the kernel that owns them: this one or an earlier one */
 	struct event_style **events; /* by event index, then one for unknown events */
 };
 
