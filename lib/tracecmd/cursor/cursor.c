@@ -253,19 +253,14 @@ static __attribute__((noinline)) const struct tcmd_record *fetch(struct tcmd_cur
 	}
 }
 
-static inline bool yields_runs(const struct tcmd_cursor *cursor)
+const struct tcmd_record *cursor_fetch(struct tcmd_cursor *cursor)
 {
-	return !cursor->stage.push && (!cursor->selection.filters || cursor->is_wide) &&
-	       !cursor_is_cut_short(cursor);
+	return unlikely(cursor->held) ? take_ptr(cursor->held) : fetch(cursor, NO_DEADLINE);
 }
 
 const struct tcmd_record *tcmd_cursor_next(struct tcmd_cursor *cursor)
 {
-	if (unlikely(cursor->held))
-		return take_ptr(cursor->held);
-	if (cursor->run_end_ts && yields_runs(cursor) && run_step(cursor))
-		return &cursor->current->head;
-	return fetch(cursor, NO_DEADLINE);
+	return run_step(cursor) ?: cursor_fetch(cursor);
 }
 
 bool tcmd_cursor_wait(struct tcmd_cursor *cursor, unsigned int timeout_ms)

@@ -46,6 +46,9 @@ struct tcmd_cursor {
 	uint64_t lost_events;
 };
 
+/* tcmd_cursor_next() without the short cut of run_step(). */
+const struct tcmd_record *cursor_fetch(struct tcmd_cursor *cursor);
+
 /*
  * The record that comes next in @buffer, whether or not the filter will pass it; NULL if there is
  * none, or none yet. Only its kind, event_id, cpu, lost and payload are certain to be set. The

@@ -53,7 +53,7 @@ __attribute__((flatten)) uint32_t cursor_pass_run(struct tcmd_cursor *cursor)
 	if (unlikely(!(scope_traits(stream->scope, id) & TRAIT_USUAL_START)))
 		return 0;
 	stream->scope->traits[id] |= TRAIT_IN_RUNS;
-	if (unlikely(stream->picky || !cursor->run_end_ts)) {
+	if (unlikely(!cursor->run_end_ts)) {
 		cursor->empty_runs++;
 		return 0;
 	}

@@ -33,6 +33,9 @@ static inline void run_begin(struct tcmd_cursor *cursor, const struct stream *st
 	if (cursor->empty_runs > MAX_EMPTY_RUNS && cursor->empty_runs % MAX_EMPTY_RUNS &&
 	    !stream->steps)
 		return;
+	/* Only where every record that leaves the merge is yielded as it stands. */
+	if (stream->picky || cursor->stage.push || (cursor->selection.filters && !cursor->is_wide))
+		return;
 	/* Where the clock has stepped back, or a name may yet be learnt, each record is looked at. */
 	if (unlikely(head->ts != stream->key || head->raw_ts != stream->raw_key ||
 		     head->raw_ts >= stream->owner.until_ts ||
@@ -42,39 +45,58 @@ static inline void run_begin(struct tcmd_cursor *cursor, const struct stream *st
 		run_end_ts(stream, MIN(merge_winner_limit(&cursor->merge), cursor->limit));
 }
 
-/* Moves to the next record of the run, at a fraction of the cost of the merge. Return: false at its end. */
-static inline __attribute__((always_inline)) bool run_step(struct tcmd_cursor *cursor)
+/* The byte order is a constant here. */
+static HOT bool run_step_as(struct tcmd_cursor *cursor, struct stream *stream, bool big_endian)
 {
-	struct stream *stream = cursor->current;
 	struct tcmd_record *head = &stream->head;
 	const struct scope *scope = stream->scope;
-	struct dat_page page = stream->page;
-	struct dat_record record;
+	const struct tcmd_catalog *catalog = scope->catalog;
+	const uint64_t raw_ts = head->raw_ts;
+	struct dat_record record = { raw_ts, stream->page.next };
 
-	if (stream->picky || !dat_page_next(&page, &record) || record.ts < head->raw_ts ||
-	    record.ts >= cursor->run_end_ts || record.size < 8 ||
-	    dat_record_pid(&record, page.big_endian) != head->pid)
+	if (!dat_record_follow(&record, stream->page.end, big_endian) || record.ts < raw_ts ||
+	    record.ts >= cursor->run_end_ts)
 		return false;
 
-	uint16_t id = dat_record_event_id(&record, page.big_endian);
-	unsigned int traits = scope_traits(scope, id);
+	const unsigned int traits = run_admits(&record, head->pid, scope->traits, catalog->id_limit,
+					       TRAIT_USUAL_START, big_endian);
 
-	if (unlikely(!(traits & TRAIT_USUAL_START)))
+	if (!traits)
 		return false;
-	__builtin_prefetch(page.next + 3 * CACHE_LINE_BYTES);
-	stream->page.next = page.next;
-	cursor->last_key = stream->key = head->ts += record.ts - head->raw_ts;
+
+	const uint16_t id = dat_record_event_id(&record, big_endian);
+	const struct tcmd_event *event = catalog->by_id[id];
+
+	__builtin_prefetch(record.data + 4 * CACHE_LINE_BYTES);
+	stream->page.next = record.data + record.size;
+	cursor->last_key = stream->key = head->ts += record.ts - raw_ts;
 	cursor->named_ts = stream->raw_key = stream->page.ts = head->raw_ts = record.ts;
 	head->ordinal = stream->ordinal++;
 	head->lost = 0;
 	head->data = record.data;
 	head->size = record.size;
 	head->event_id = id;
-	head->event = scope->catalog->by_id[id];
+	head->event = event;
 	head->flags = record.data[2];
 	if (traits & TRAIT_TEACHES)
-		tasks_learn_record(scope->tasks, head->event, record.data, record.size);
+		tasks_learn_record(scope->tasks, event, record.data, record.size);
 	return true;
+}
+
+/*
+ * Moves to the next record of the current run, at a fraction of the cost of the merge. That is an
+ * event with a format, of the same task and stream. Return: NULL if there is none; cursor_fetch() goes on.
+ */
+static HOT const struct tcmd_record *run_step(struct tcmd_cursor *cursor)
+{
+	struct stream *stream = cursor->current;
+
+	if (!cursor->run_end_ts || unlikely(cursor->held || cursor_is_cut_short(cursor)))
+		return NULL;
+	return (unlikely(stream->page.big_endian) ? run_step_as(cursor, stream, true) :
+						    run_step_as(cursor, stream, false)) ?
+		       &stream->head :
+		       NULL;
 }
 
 /*
@@ -110,7 +132,7 @@ static HOT struct run_walk run_walk_begin(const struct tcmd_cursor *cursor)
 	return (struct run_walk){
 		.record = { head->raw_ts, head->data, head->size },
 		.page_end =
-			stream->picky || !cursor->run_end_ts ? stream->page.next : stream->page.end,
+			cursor->run_end_ts ? stream->page.end : stream->page.next,
 		.last_raw_ts = cursor->run_end_ts - 1,
 		.scope = stream->scope,
 		.traits = stream->scope->traits,
@@ -129,7 +151,7 @@ static HOT bool run_walk_next(struct run_walk *walk, bool big_endian)
 		return false;
 
 	unsigned int traits =
-		run_admits(&record, walk->pid, walk->traits, walk->id_limit, big_endian);
+		run_admits(&record, walk->pid, walk->traits, walk->id_limit, TRAIT_IN_RUNS, big_endian);
 
 	if (!traits)
 		return false;

@@ -34,15 +34,15 @@ void run_map_prepare(struct run_map *map, const struct scope *scope);
 const uint32_t *run_map_fill(struct run_map *map, const struct tcmd_catalog *catalog,
 			     const struct dat_pages *pages);
 
-/* Whether @record, whatever its time, may follow one of @pid in a run. Return: its traits if so. */
+/* Whether @record has the trait @needed, and may follow one of @pid in a run. Return: its traits if so. */
 static inline unsigned int run_admits(const struct dat_record *record, int32_t pid,
-				      const uint8_t *traits, size_t id_limit, bool big_endian)
+				      const uint8_t *traits, size_t id_limit, enum event_trait needed, bool big_endian)
 {
 	uint16_t id = dat_record_event_id(record, big_endian);
 
 	if (record->size < 8 || dat_record_pid(record, big_endian) != pid || id >= id_limit)
 		return 0;
-	return traits[id] & TRAIT_IN_RUNS ? traits[id] : 0;
+	return traits[id] & needed ? traits[id] : 0;
 }
 
 #endif

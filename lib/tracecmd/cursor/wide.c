@@ -45,6 +45,7 @@ void cursor_widen(struct tcmd_cursor *cursor, struct window reach)
 void cursor_narrow(struct tcmd_cursor *cursor)
 {
 	cursor->is_wide = false;
+	cursor->run_end_ts = 0;
 	cursor->selection.from_ts = cursor->wanted.from_ts;
 	cursor->selection.to_ts = cursor->wanted.to_ts;
 	cursor->limit = MIN(cursor->limit, cursor->wanted.to_ts);

@@ -135,9 +135,13 @@ extern const char *const context_level_names[CONTEXT_LEVELS];
 
 static inline enum context_level context_level_of(uint8_t common_flags)
 {
-	if (common_flags & 0x08)
-		return common_flags & 0x40 ? CONTEXT_NMI : CONTEXT_HARDIRQ;
-	return common_flags & 0x10 ? CONTEXT_SOFTIRQ : CONTEXT_THREAD;
+	/* By the bits for a hard interrupt (1), a soft one (2) and an NMI (8). */
+	static const uint8_t levels[] = {
+		[1] = CONTEXT_HARDIRQ, [2] = CONTEXT_SOFTIRQ,  [3] = CONTEXT_HARDIRQ,
+		[9] = CONTEXT_NMI,     [10] = CONTEXT_SOFTIRQ, [11] = CONTEXT_NMI,
+	};
+
+	return levels[common_flags >> 3 & 11];
 }
 
 /* What the state in a switch says of the task that leaves the CPU. */

@@ -41,15 +41,14 @@ static bool may_be_within_switch(const struct model *model)
 	return (record->flags & FLAG_IRQS_OFF) && level != CONTEXT_HARDIRQ;
 }
 
-void lifetimes_find_maker(struct model *model)
+void lifetimes_find_any_maker(struct model *model)
 {
 	const struct tcmd_record *record = model->event.record;
 	struct cpu *cpu = model->cpu;
 	struct thread *thread = cpu->current;
 
 	if (likely(thread && thread->task->pid == record->pid)) {
-		cpu->confirmed_ts = model_now(model);
-		cpu->leaving = NULL;
+		cpu_confirm(cpu, model_now(model));
 	} else if (cpu->leaving && cpu->leaving->pid == record->pid &&
 		   may_be_within_switch(model)) {
 		model->event.task = cpu->leaving;

@@ -2,7 +2,7 @@
 /* A record's way through the model. */
 #include <xxhash.h>
 
-#include "cursor/cursor.h"
+#include "cursor/run.h"
 #include "model/private.h"
 #include "model/samples.h"
 
@@ -135,72 +135,80 @@ static void take_by_role(struct model *model)
 	}
 }
 
-static void join_stacks(struct model *model)
+static HOT void join_stacks(struct model *model, const struct tcmd_record *record)
 {
-	const struct tcmd_record *record = model->event.record;
-	enum context_level level = context_level_of(record->flags);
+	const enum context_level level = context_level_of(record->flags);
+	struct cpu_stream *stream = model->stream;
+	struct stack_owner *owner = model->owner = &stream->owners[level];
 
-	model->owner = &model->stream->owners[level];
 	if (model->event.role == EVENT_ROLE_KERNEL_STACK ||
 	    model->event.role == EVENT_ROLE_USER_STACK)
 		return stacks_take(model);
 	/* Nearly always, the event before was of this level and had no stack. */
-	if (likely(model->stream->owner_levels >> level == 1 && !model->owner->stack &&
-		   !model->opts.tags))
-		*model->owner = (struct stack_owner){};
-	else if (model->stream->owner_levels >> level)
-		stacks_settle(model, model->stream, level);
+	if (likely(stream->owner_levels >> level == 1 && !owner->stack && !model->opts.tags)) {
+		*owner = (struct stack_owner){ .serial = model->serial, .pid = record->pid };
+		return;
+	}
+	if (stream->owner_levels >> level)
+		stacks_settle(model, stream, level);
 	/* Where stacks are not kept, only a tag needs an owner. */
 	if (model->opts.stacks)
 		stacks_await(model);
 }
 
-static void take_event(struct model *model)
+/* @goes_on is a constant: whether the record has a format, and follows an event of its stream. */
+static HOT void take_event(struct model *model, const struct tcmd_record *record, bool goes_on)
 {
-	const struct tcmd_record *record = model->event.record;
 	struct machine_state *machine = model->machine;
 	struct source *source = model->source;
+	struct cpu_stream *stream = model->stream;
 	/* The last slot is for events without a format. */
-	struct rule **rule = &source->rules[record->event ? record->event_id :
-							    source->buffer->catalog->id_limit];
+	struct rule **slot = &source->rules[goes_on || record->event ?
+						    record->event_id :
+						    source->buffer->catalog->id_limit];
 
-	if (unlikely(!*rule) && !(*rule = make_rule(model, record->event)))
+	if (unlikely(!*slot) && !(*slot = make_rule(model, record->event)))
 		return;
-	model->rule = *rule;
-	model->event.fields = &model->rule->fields;
-	model->event.role = model->rule->role;
-	model->event.is_in_pair = model->rule->is_in_pair;
-	model->event.is_sampler = model->rule->is_sampler;
+
+	struct rule *rule = model->rule = *slot;
+
+	model->event.fields = &rule->fields;
+	model->event.role = rule->role;
+	model->event.is_in_pair = rule->is_in_pair;
+	model->event.is_sampler = rule->is_sampler;
 
 	bool repeats = unlikely(machine->buffers.count > 1) && is_repeat(model);
 
 	if (repeats)
 		model->event.role = EVENT_ROLE_NONE;
 	else
-		source->machine_buffer->topics |= model->rule->topics;
+		source->machine_buffer->topics |= rule->topics;
 
 	if (unlikely(record->ts < machine->machine.now || record->ts >= machine->next_edge_ts))
 		gaps_advance(model, record->ts);
 	else
 		machine->machine.now = record->ts;
-	if (unlikely(model->stream->in_loss))
-		gaps_end_loss(model, source->machine_buffer, model->stream);
-	model->stream->last_ts = machine->machine.now;
-	model->stream->has_events = true;
+	if (!goes_on) {
+		if (unlikely(stream->in_loss))
+			gaps_end_loss(model, source->machine_buffer, stream);
+		stream->has_events = true;
+	}
+	stream->last_ts = machine->machine.now;
 
 	if (unlikely(record->raw_ts >= source->next_identity_ts))
 		lifetimes_take_identities(model);
 	if (unlikely(machine->new_threads >= MANY_THREADS))
 		threads_pack_dormant(model);
-	model->serial = model->serial + 1 ?: 1;
+	if (unlikely(!++model->serial))
+		model->serial = 1;
 	if (model->opts.stacks || model->opts.tags)
-		join_stacks(model);
-	lifetimes_find_maker(model);
+		join_stacks(model, record);
+	lifetimes_find_maker(model, record);
 	if (repeats || !model->thread)
 		return;
-	if (unlikely(model->rule->is_in_pair))
+	if (unlikely(rule->is_in_pair))
 		pairs_take(model);
-	if (!model->rule->is_followed)
+	if (!rule->is_followed)
 		return;
 	take_by_role(model);
 	if (model->follows_timers)
@@ -224,6 +232,13 @@ static bool repeats_last_record(struct model *model)
 	return repeats;
 }
 
+static HOT void begin_event(struct model *model, const struct tcmd_record *record)
+{
+	model->owner = NULL;
+	model->thread = NULL;
+	model->event = (struct model_event){ record, &model->machine->machine };
+}
+
 const struct model_event *model_feed(struct model *model, const struct tcmd_record *record)
 {
 	struct source *source = model->source;
@@ -233,9 +248,7 @@ const struct model_event *model_feed(struct model *model, const struct tcmd_reco
 	model->machine = source->machine;
 	model->cpu = &source->machine->cpus[record->cpu];
 	model->stream = &source->machine_buffer->streams[record->cpu];
-	model->owner = NULL;
-	model->thread = NULL;
-	model->event = (struct model_event){ record, &source->machine->machine };
+	begin_event(model, record);
 
 	if (unlikely(source->repeated) && record->ordinal < source->repeated[record->cpu])
 		return &model->event;
@@ -247,7 +260,7 @@ const struct model_event *model_feed(struct model *model, const struct tcmd_reco
 					 model_wants(model, record->ts, record->ts, record->cpu);
 	} else {
 		model->event.passes = !model->is_selective || cursor_passes(model->cursor, record);
-		take_event(model);
+		take_event(model, record, false);
 		model->event.is_wanted = model->event.passes &&
 					 model_wants(model, record->ts, record->ts, record->cpu);
 	}
@@ -263,10 +276,10 @@ static bool has_seen_enough(const struct model *model, const struct tcmd_record 
 	return model->machine && model->machine->first_ts <= model->window.to_ts;
 }
 
-const struct model_event *model_next(struct model *model)
+/* @record is NULL at the end. */
+static __attribute__((noinline)) const struct model_event *feed_or_finish(
+	struct model *model, const struct tcmd_record *record)
 {
-	const struct tcmd_record *record =
-		model->is_finished ? NULL : tcmd_cursor_next(model->cursor);
 	const struct model_event *event = NULL;
 
 	if (likely(record) &&
@@ -274,7 +287,28 @@ const struct model_event *model_next(struct model *model)
 		event = model_feed(model, record);
 	if (unlikely(!event))
 		model_finish(model);
+	else
+		model->is_in_simple_run = !model->is_selective && !model->source->repeated &&
+					  !model->machine->has_overlaps;
 	return event;
+}
+
+const struct model_event *model_next(struct model *model)
+{
+	if (unlikely(model->is_finished))
+		return NULL;
+
+	const struct tcmd_record *record = run_step(model->cursor);
+
+	if (!record)
+		return feed_or_finish(model, cursor_fetch(model->cursor));
+	if (unlikely(!model->is_in_simple_run || record->ts > model->window.to_ts))
+		return feed_or_finish(model, record);
+	begin_event(model, record);
+	model->event.passes = true;
+	take_event(model, record, true);
+	model->event.is_wanted = record->ts >= model->window.from_ts;
+	return likely(!model->failed) ? &model->event : feed_or_finish(model, NULL);
 }
 
 void model_finish(struct model *model)

@@ -262,6 +262,7 @@ struct model {
 	struct marker marker;
 	const struct task *moved; /* to another cgroup */
 	uint32_t serial;
+	bool is_in_simple_run; /* all the rest of its run is wanted, and none is a copy */
 	struct source *source;
 	struct machine_state *machine;
 	struct cpu *cpu;
@@ -336,6 +337,13 @@ static inline bool thread_is_on_cpu(const struct thread *thread)
 {
 	return thread->kind == STATE_RUNNING && thread->task->machine->has_switches &&
 	       !thread->task->is_untraced;
+}
+
+/* A record at @now shows that its current thread is still there. */
+static inline void cpu_confirm(struct cpu *cpu, uint64_t now)
+{
+	cpu->confirmed_ts = now;
+	cpu->leaving = NULL;
 }
 
 static inline uint64_t cpu_interrupt_time(const struct cpu *cpu, uint64_t now)
@@ -477,8 +485,21 @@ void states_cut(struct model *model, struct thread *thread, enum ending ending, 
 void states_end(struct model *model, struct thread *thread, enum ending ending, uint64_t ts);
 
 /* lifetimes.c */
-/* Finds the present record's task. */
-void lifetimes_find_maker(struct model *model);
+void lifetimes_find_any_maker(struct model *model);
+
+/* Finds the task of @record, the present one. */
+static inline void lifetimes_find_maker(struct model *model, const struct tcmd_record *record)
+{
+	struct cpu *cpu = model->cpu;
+	struct thread *thread = cpu->current;
+
+	if (unlikely(!thread || thread->task->pid != record->pid || !thread->has_firm_name))
+		return lifetimes_find_any_maker(model);
+	cpu_confirm(cpu, model_now(model));
+	model->event.task = thread->task;
+	model->thread = thread;
+}
+
 void lifetimes_take(struct model *model);
 /* Applies the stored moves and births up to the present record. */
 void lifetimes_take_identities(struct model *model);

@@ -123,7 +123,8 @@ bool model_tag_event(struct model *model, void *tag)
 	if (!model->owner || model->event.role == EVENT_ROLE_KERNEL_STACK ||
 	    model->event.role == EVENT_ROLE_USER_STACK)
 		return false;
-	stacks_await(model);
+	if (model->owner->serial != model->serial)
+		stacks_await(model);
 	model->owner->tag = tag;
 	return true;
 }
