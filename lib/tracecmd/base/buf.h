@@ -65,7 +65,8 @@ static inline void buf_fill(struct buf *buf, char c, size_t count)
 
 static inline void buf_add_char(struct buf *buf, char c)
 {
-	buf_fill(buf, c, 1);
+	if (likely(buf->cap - buf->len > 1) || buf_grow(buf, 1))
+		buf->data[buf->len++] = c;
 }
 
 static inline void buf_add_str(struct buf *buf, const char *text)

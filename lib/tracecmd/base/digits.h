@@ -11,38 +11,32 @@
 
 #define DIGITS_ROOM 32
 
-/* The eight decimal digits of @value, one a byte, the most significant in the lowest. */
-static inline uint64_t digits_spread_decimal(uint32_t value)
-{
-	uint64_t fours = value / 10000 | (uint64_t)(value % 10000) << 32;
-	uint64_t hundreds = (fours * 10486 >> 20) & 0x0000007f0000007fULL;
-	uint64_t twos = hundreds | (fours - hundreds * 100) << 16;
-	uint64_t tens = (twos * 103 >> 10) & 0x000f000f000f000fULL;
+/* "0000" to "9999", one after the other. */
+extern const char digits_fours[] __attribute__((visibility("hidden")));
 
-	return tens | (twos - tens * 10) << 8;
+/* The eight decimal digits of @value as text, the most significant in the lowest byte. */
+static inline uint64_t digits_eight(uint32_t value)
+{
+	return load_u32(digits_fours + 4 * (size_t)(value / 10000), false) |
+	       (uint64_t)load_u32(digits_fours + 4 * (size_t)(value % 10000), false) << 32;
 }
 
 /* Exactly @count digits, 1 to 8, of a @value below 100,000,000. */
 static inline char *digits_fixed(char *at, uint32_t value, unsigned int count)
 {
-	uint64_t text = digits_spread_decimal(value) | 0x3030303030303030ULL;
-
-	store_u64(at, text >> 8 * (8 - count), false);
+	store_u64(at, digits_eight(value) >> 8 * (8 - count), false);
 	return at + count;
 }
 
 static inline char *digits_below_1e8(char *at, uint32_t value)
 {
-	if (value < 10) {
-		*at = (char)('0' + value);
-		return at + 1;
-	}
+	const uint64_t text = digits_eight(value);
+	/* The last digit counts even if it is a zero. */
+	const unsigned int zeros =
+		(unsigned int)__builtin_ctzll((text ^ 0x3030303030303030ULL) | 1ULL << 56) / 8;
 
-	uint64_t digits = digits_spread_decimal(value);
-	unsigned int zero_bits = (unsigned int)__builtin_ctzll(digits) & ~7u;
-
-	store_u64(at, (digits | 0x3030303030303030ULL) >> zero_bits, false);
-	return at + 8 - zero_bits / 8;
+	store_u64(at, text >> 8 * zeros, false);
+	return at + 8 - zeros;
 }
 
 /* %llu */
@@ -118,6 +112,14 @@ static inline char *digits_hex(char *at, uint64_t value, unsigned int width)
 }
 
 /* These append to a buffer. */
+static inline void buf_add_zero_padded(struct buf *buf, uint64_t value, unsigned int width)
+{
+	char *at = buf_reserve(buf, DIGITS_ROOM + width);
+
+	if (likely(at))
+		buf_commit(buf, digits_zero_padded(at, value, width));
+}
+
 static inline void buf_add_unsigned(struct buf *buf, uint64_t value)
 {
 	char *at = buf_reserve(buf, DIGITS_ROOM);
@@ -128,10 +130,20 @@ static inline void buf_add_unsigned(struct buf *buf, uint64_t value)
 
 static inline void buf_add_signed(struct buf *buf, int64_t value)
 {
-	char *at = buf_reserve(buf, DIGITS_ROOM + 1);
+	char *at = buf_reserve(buf, 1 + DIGITS_ROOM);
 
 	if (likely(at))
 		buf_commit(buf, digits_signed(at, value));
+}
+
+/* @prefix, then at least @width digits. */
+static inline void buf_add_hex(struct buf *buf, const char *prefix, uint64_t value,
+			       unsigned int width)
+{
+	char *at = buf_reserve(buf, strlen(prefix) + DIGITS_ROOM);
+
+	if (likely(at))
+		buf_commit(buf, digits_hex(stpcpy(at, prefix), value, width));
 }
 
 #endif

@@ -15,6 +15,21 @@ static inline bool quote_json_keeps(uint8_t byte)
 	return byte >= ' ' && byte < 0x7f && byte != '"' && byte != '\\';
 }
 
+/* Of eight bytes of text: the top bit of the lowest that is outside ' ' to '~', and maybe of higher ones. */
+static inline uint64_t quote_unprintable_bytes(uint64_t word)
+{
+	return (word | (word - EACH_BYTE(' ')) | (word + EACH_BYTE(1))) & EACH_BYTE(0x80);
+}
+
+/* The same for those that quote_json_keeps() does not. */
+static inline uint64_t quote_json_changed_bytes(uint64_t word)
+{
+	uint64_t marks = ((word ^ EACH_BYTE('"')) - EACH_BYTE(1)) |
+			 ((word ^ EACH_BYTE('\\')) - EACH_BYTE(1));
+
+	return quote_unprintable_bytes(word) | (marks & EACH_BYTE(0x80));
+}
+
 /* Writes a JSON string, in which what is not UTF-8 becomes U+FFFD, and returns its end. */
 char *quote_json_at(char *at, const char *text, size_t length);
 

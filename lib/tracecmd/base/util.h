@@ -13,6 +13,8 @@
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
 #define container_of(pointer, type, member) \
 	((type *)(void *)((char *)(pointer)-offsetof(type, member)))
+#define EACH_BYTE(byte) (0x0101010101010101ULL * (byte))
+
 /* For what each record needs, which must be inlined even where it has several callers. */
 #define HOT inline __attribute__((always_inline))
 

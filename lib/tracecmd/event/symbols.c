@@ -56,8 +56,6 @@ struct symbol_table {
 	struct history *history; /* NULL: no module came or went */
 };
 
-#define EACH_BYTE(byte) (0x0101010101010101ull * (byte))
-
 /* Eight lower-case hexadecimal digits at once: addresses are most of the indexing time. */
 static inline bool parse_hex8(const char *text, uint64_t *ret)
 {

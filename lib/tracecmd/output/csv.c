@@ -83,15 +83,6 @@ static void add_string(struct buf *cell, const char *text)
 	csv_add_text(cell, text, strlen(text));
 }
 
-static inline void add_number(struct buf *cell, uint64_t value, bool is_signed)
-{
-	char *at = buf_reserve(cell, DIGITS_ROOM + 1);
-
-	if (at)
-		buf_commit(cell, is_signed ? digits_signed(at, (int64_t)value) :
-					     digits_unsigned(at, value));
-}
-
 void csv_encode_header(const struct csv_encoder *encoder, struct buf *out)
 {
 	cleanup_buf struct buf cell = {};
@@ -130,7 +121,7 @@ static void add_fact(struct buf *cell, enum identity_fact fact, const struct tcm
 	if (fact == FACT_CGROUP)
 		add_string(cell, task.cgroup ?: "");
 	else if (identity_number(&task, fact))
-		add_number(cell, (uint64_t)identity_number(&task, fact), true);
+		buf_add_signed(cell, identity_number(&task, fact));
 }
 
 static void add_field(struct csv_encoder *encoder, const struct column *column,
@@ -142,7 +133,7 @@ static void add_field(struct csv_encoder *encoder, const struct column *column,
 	if (!record->event) {
 		if (record->kind == TCMD_RECORD_LOSS && record->lost > 0 &&
 		    str_equal(column->name, "count"))
-			add_number(cell, (uint64_t)record->lost, false);
+			buf_add_unsigned(cell, (uint64_t)record->lost);
 		return;
 	}
 
@@ -203,13 +194,13 @@ static void add_cell(struct csv_encoder *encoder, const struct column *column,
 {
 	switch (column->kind) {
 	case COLUMN_TS:
-		add_number(out, record->ts, false);
+		buf_add_unsigned(out, record->ts);
 		break;
 	case COLUMN_CPU:
-		add_number(out, record->cpu, false);
+		buf_add_unsigned(out, record->cpu);
 		break;
 	case COLUMN_PID:
-		add_number(out, (uint64_t)record->pid, true);
+		buf_add_signed(out, record->pid);
 		break;
 	case COLUMN_COMM:
 		add_name(encoder, out, record->kind == TCMD_RECORD_EVENT ? record->comm : "");
@@ -260,37 +251,63 @@ static __attribute__((noinline)) void add_and_cache(struct csv_encoder *encoder,
 	memcpy(cached->text, out->data + start, cached->length);
 }
 
-static inline void add_cached(const struct cached_cells *cached, struct buf *out)
+static inline char *put_cached(const struct cached_cells *cached, char *at)
+{
+	return (char *)memcpy(at, cached->text, sizeof(cached->text)) + cached->length;
+}
+
+static void add_cached(const struct cached_cells *cached, struct buf *out)
 {
 	char *at = buf_reserve(out, sizeof(cached->text));
 
-	if (likely(at))
-		buf_commit(out,
-			   (char *)memcpy(at, cached->text, sizeof(cached->text)) + cached->length);
+	if (at)
+		buf_commit(out, put_cached(cached, at));
 }
 
-static void add_default_row(struct csv_encoder *encoder, const struct tcmd_record *record,
-			    struct buf *out)
+static inline bool has_task(const struct cached_cells *task, const struct tcmd_record *record)
 {
-	struct cached_cells *task =
-		&encoder->tasks[((uint32_t)record->pid * 31 + record->cpu) % CACHED_TASKS];
-	struct cached_cells *event = &encoder->events[record->event->index % CACHED_EVENTS];
+	return task->owner == record->comm && task->other_owner == record->buffer &&
+	       task->pid == record->pid && task->cpu == record->cpu;
+}
 
-	add_number(out, record->ts, false);
+/* The default columns before the fields, where one of @task and @event is of another record. */
+static __attribute__((noinline)) void add_new_head(struct csv_encoder *encoder,
+						   const struct tcmd_record *record,
+						   struct cached_cells *task,
+						   struct cached_cells *event, struct buf *out)
+{
+	buf_add_unsigned(out, record->ts);
 	buf_add_char(out, ',');
-	if (likely(task->owner == record->comm && task->other_owner == record->buffer &&
-		   task->pid == record->pid && task->cpu == record->cpu)) {
+	if (has_task(task, record)) {
 		add_cached(task, out);
 	} else {
 		*task = (struct cached_cells){ record->comm, record->buffer, record->pid,
 					       record->cpu };
 		add_and_cache(encoder, record, COLUMN_CPU, COLUMN_BUFFER, task, out);
 	}
-	if (likely(event->owner == record->event)) {
+	if (event->owner == record->event) {
 		add_cached(event, out);
 	} else {
 		event->owner = record->event;
 		add_and_cache(encoder, record, COLUMN_SYSTEM, COLUMN_EVENT, event, out);
+	}
+}
+
+static __attribute__((flatten)) void add_default_row(struct csv_encoder *encoder,
+						     const struct tcmd_record *record,
+						     struct buf *out)
+{
+	struct cached_cells *task =
+		&encoder->tasks[((uint32_t)record->pid * 31 + record->cpu) % CACHED_TASKS];
+	struct cached_cells *event = &encoder->events[record->event->index % CACHED_EVENTS];
+	char *at = buf_reserve(out, DIGITS_ROOM + 2 * CACHED_CELLS_BYTES);
+
+	if (likely(at && has_task(task, record) && event->owner == record->event)) {
+		at = digits_unsigned(at, record->ts);
+		*at++ = ',';
+		buf_commit(out, put_cached(event, put_cached(task, at)));
+	} else {
+		add_new_head(encoder, record, task, event, out);
 	}
 	add_all_fields(encoder, record, out);
 	buf_add_char(out, '\n');

@@ -280,16 +280,33 @@ static __attribute__((noinline)) void add_any_member(const struct json_encoder *
 	buf_add_char(out, ',');
 }
 
+/* Copies the start of @text that needs no escape, and up to a word more. Return: its length. */
+static inline size_t copy_plain_text(char *at, const char *text, size_t most)
+{
+	size_t length = 0;
+
+	for (; length + sizeof(uint64_t) <= most; length += sizeof(uint64_t)) {
+		uint64_t word = load_u64(text + length, false),
+			 changed = quote_json_changed_bytes(word);
+
+		store_u64(at + length, word, false);
+		if (changed)
+			return length + (size_t)__builtin_ctzll(changed) / 8;
+	}
+	for (; length < most && quote_json_keeps((uint8_t)text[length]); length++)
+		at[length] = text[length];
+	return length;
+}
+
 /* Return: NULL if the text is long, or has to be escaped. */
 static inline char *put_plain_text(char *at, struct field_span text, bool doubles_quotes)
 {
 	const size_t quotes = 1 + doubles_quotes;
-	size_t length = 0;
 
 	at = put_literal(at, "\"\"") - 2 + quotes;
-	for (size_t most = MIN(text.length, PLAIN_TEXT_BYTES);
-	     length < most && quote_json_keeps((uint8_t)text.data[length]); length++)
-		at[length] = text.data[length];
+
+	const size_t length = copy_plain_text(at, text.data, MIN(text.length, PLAIN_TEXT_BYTES));
+
 	if (length < text.length && text.data[length])
 		return NULL;
 	return put_literal(at + length, "\"\"") - 2 + quotes;

@@ -11,17 +11,17 @@ static bool add_structure(const struct print_run *run, const struct arguments *a
 {
 	unsigned int at = argument->first_register;
 
-	print_hex(out, argument->shape.is_union ? "(UNION)[0x" : "(STRUCT)[0x",
-		  argument->known && !run->kernel_style ? (uint64_t)argument->value :
-							  arguments->registers[at],
-		  1);
+	buf_add_hex(out, argument->shape.is_union ? "(UNION)[0x" : "(STRUCT)[0x",
+		    argument->known && !run->kernel_style ? (uint64_t)argument->value :
+							    arguments->registers[at],
+		    1);
 	for (uint32_t done = run->catalog->long_bytes; done < argument->shape.bytes;
 	     done += run->catalog->long_bytes) {
 		if (++at == arguments->register_count) {
 			buf_add_str(out, ":...]");
 			return false;
 		}
-		print_hex(out, ":0x", arguments->registers[at], 1);
+		buf_add_hex(out, ":0x", arguments->registers[at], 1);
 	}
 	buf_add_char(out, ']');
 	return true;
@@ -35,11 +35,11 @@ static void add_number(const struct print_run *run, const struct arguments *argu
 	const char *name = argument_enumerator(argument);
 
 	if (!argument->shape.is_signed && !argument->shape.is_enum)
-		print_hex(out, "0x", run->kernel_style ? whole : (uint64_t)argument->value, 1);
+		buf_add_hex(out, "0x", run->kernel_style ? whole : (uint64_t)argument->value, 1);
 	else
-		print_decimal(out, run->kernel_style ?
-					   field_sign_extend(whole, run->catalog->long_bytes) :
-					   argument->value);
+		buf_add_signed(out, run->kernel_style ?
+					    field_sign_extend(whole, run->catalog->long_bytes) :
+					    argument->value);
 	if (name)
 		buf_printf(out, " [%s]", name);
 }
@@ -68,7 +68,7 @@ static void add_named(const struct print_run *run, const struct arguments *argum
 	/* The kernel takes the "..." of a variadic function for a parameter of no known type. */
 	else if (arguments->is_variadic && run->kernel_style &&
 		 arguments->count < arguments->register_count)
-		print_hex(out, ", =?0x", arguments->registers[arguments->count], 1);
+		buf_add_hex(out, ", =?0x", arguments->registers[arguments->count], 1);
 	else if (arguments->is_variadic)
 		buf_add_str(out, ", ...");
 }
@@ -83,7 +83,7 @@ void print_arguments(const struct print_run *run, struct buf *out)
 	} else if (!run->kernel_style || !btf_source_types(run->catalog->btf)->files.count) {
 		/* The kernel itself shows nothing for a function that its BTF lacks. */
 		for (unsigned int i = 0; i < arguments.register_count; i++)
-			print_hex(out, i ? ", 0x" : "0x", arguments.registers[i], 1);
+			buf_add_hex(out, i ? ", 0x" : "0x", arguments.registers[i], 1);
 	}
 	buf_add_char(out, ')');
 }

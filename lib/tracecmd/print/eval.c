@@ -168,7 +168,7 @@ void expr_flags_text(const struct expr *expr, const struct print_run *run, uint6
 		return;
 	if (!first)
 		buf_add(out, table->separator.data, table->separator.length);
-	print_hex(out, "0x", value, 1);
+	buf_add_hex(out, "0x", value, 1);
 }
 
 static void add_symbolic(const struct expr *expr, const struct print_run *run, uint64_t value,
@@ -190,7 +190,7 @@ static void add_symbolic(const struct expr *expr, const struct print_run *run, u
 	if (table->otherwise.data)
 		buf_add(out, table->otherwise.data, table->otherwise.length);
 	else
-		print_hex(out, "0x", shown_bits(expr, run, value), 1);
+		buf_add_hex(out, "0x", shown_bits(expr, run, value), 1);
 }
 
 static void add_from_table(const struct expr *expr, const struct print_run *run, struct buf *out)

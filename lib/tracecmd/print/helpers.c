@@ -34,8 +34,8 @@ static void add_dump_row(const struct print_run *run, struct field_span row, uns
 	if (row.length % group)
 		group = 1;
 	for (size_t at = 0; at < row.length; at += group)
-		print_hex(out, at ? " " : "",
-			  field_load(row.data + at, group, run->catalog->swapped), 2 * group);
+		buf_add_hex(out, at ? " " : "",
+			    field_load(row.data + at, group, run->catalog->swapped), 2 * group);
 	if (!(layout & HEX_DUMP_TEXT))
 		return;
 	buf_fill(out, ' ', 2 * whole + whole / group + 1 - (out->len - start));
@@ -79,9 +79,9 @@ static void add_array(const struct expr *call, const struct print_run *run, bool
 		if (i)
 			buf_add_char(out, braced ? ',' : ' ');
 		if (braced)
-			print_hex(out, "0x", value, 1);
+			buf_add_hex(out, "0x", value, 1);
 		else
-			print_unsigned(out, value);
+			buf_add_unsigned(out, value);
 	}
 	if (braced)
 		buf_add_char(out, '}');
@@ -186,16 +186,16 @@ void helper_device(const struct expr *call, const struct print_run *run, struct 
 {
 	uint32_t device = (uint32_t)expr_number(call->a, run);
 
-	print_unsigned(out, device >> 20);
+	buf_add_unsigned(out, device >> 20);
 	buf_add_char(out, ':');
-	print_unsigned(out, device & 0xfffff);
+	buf_add_unsigned(out, device & 0xfffff);
 }
 
 void helper_jiffies(const struct expr *call, const struct print_run *run, struct buf *out)
 {
 	uint64_t jiffies = expr_number(call->a, run);
 
-	print_unsigned(out, jiffies);
+	buf_add_unsigned(out, jiffies);
 	if (jiffies)
 		buf_add_str(out, "jiffies");
 }

@@ -23,7 +23,7 @@ static bool add_error_pointer(const struct spec *spec, uint64_t value, struct bu
 	if (name)
 		buf_printf(out, "-%s", name);
 	else
-		print_decimal(out, error);
+		buf_add_signed(out, error);
 	return true;
 }
 
@@ -40,7 +40,7 @@ static void add_address(const struct print_run *run, const struct spec *spec, ui
 		}
 		spec_add_number(&hex, value, true, out);
 	} else if (value) {
-		print_hex(out, "0x", value, 1);
+		buf_add_hex(out, "0x", value, 1);
 	} else {
 		buf_add_str(out, "(nil)");
 	}
@@ -73,7 +73,7 @@ static void add_mac(const struct spec *spec, const uint8_t *mac, struct buf *out
 	for (int i = 0; i < 6; i++) {
 		if (i && spec->extension[0] == 'M')
 			buf_add_char(out, separator);
-		print_hex(out, "", mac[has_option(spec, 1, 'R') ? 5 - i : i], 2);
+		buf_add_hex(out, "", mac[has_option(spec, 1, 'R') ? 5 - i : i], 2);
 	}
 }
 
@@ -110,7 +110,7 @@ static void add_ipv6_compressed(const uint8_t *ip, struct buf *out)
 		if (i == gap)
 			buf_add_str(out, "::");
 		else
-			print_hex(out, separator, load_u16(ip + 2 * i, true), 1);
+			buf_add_hex(out, separator, load_u16(ip + 2 * i, true), 1);
 		separator = i == gap ? "" : ":";
 	}
 	if (words == 6) {
@@ -128,7 +128,7 @@ static void add_ipv6(const struct spec *spec, const uint8_t *ip, struct buf *out
 		return;
 	}
 	for (size_t i = 0; i < 8; i++)
-		print_hex(out, i && colons ? ":" : "", load_u16(ip + 2 * i, true), 4);
+		buf_add_hex(out, i && colons ? ":" : "", load_u16(ip + 2 * i, true), 4);
 }
 
 static void add_ipv4_by_spec(const struct print_run *run, const struct spec *spec,
@@ -160,7 +160,7 @@ static void add_socket_address(const struct print_run *run, const struct spec *s
 	}
 	if (port) {
 		buf_add_char(out, ':');
-		print_unsigned(out, load_u16(address + 2, true));
+		buf_add_unsigned(out, load_u16(address + 2, true));
 	}
 	if (flow)
 		buf_printf(out, "/%u", load_u32(address + 4, true) & 0x0fffffff);
@@ -178,7 +178,7 @@ static void add_uuid(const struct spec *spec, const uint8_t *uuid, struct buf *o
 		bool dash = i == 4 || i == 6 || i == 8 || i == 10;
 		bool swap = i < 8 && (order == 'l' || order == 'L');
 
-		print_hex(out, dash ? "-" : "", uuid[swap ? little[i] : i], 2);
+		buf_add_hex(out, dash ? "-" : "", uuid[swap ? little[i] : i], 2);
 	}
 	for (size_t i = start; (order == 'B' || order == 'L') && i < out->len; i++)
 		out->data[i] = (char)toupper((unsigned char)out->data[i]);
@@ -239,10 +239,10 @@ static void add_bitmap_list(const struct print_run *run, struct field_span bytes
 		while (bit + 1 < bits && bitmap_test(run, bytes, bit + 1))
 			bit++;
 		buf_add_str(out, separator);
-		print_unsigned(out, first);
+		buf_add_unsigned(out, first);
 		if (bit > first) {
 			buf_add_char(out, '-');
-			print_unsigned(out, bit);
+			buf_add_unsigned(out, bit);
 		}
 		separator = ",";
 	}
@@ -261,7 +261,7 @@ void print_bitmap(const struct print_run *run, struct field_span bytes, size_t b
 
 		for (size_t bit = start; bit < end; bit++)
 			word |= (uint32_t)bitmap_test(run, bytes, bit) << (bit - start);
-		print_hex(out, end == bits ? "" : ",", word, (unsigned int)(end - start + 3) / 4);
+		buf_add_hex(out, end == bits ? "" : ",", word, (unsigned int)(end - start + 3) / 4);
 		end = start;
 	}
 }
@@ -295,7 +295,7 @@ void print_pointee(const struct print_run *run, const struct spec *spec, struct 
 	if (kind == 'a') {
 		unsigned int size = bytes.length >= 8 ? 8 : 4;
 
-		print_hex(out, "0x", load_uint(whole, size, run->catalog->big_endian), 2 * size);
+		buf_add_hex(out, "0x", load_uint(whole, size, run->catalog->big_endian), 2 * size);
 	} else if (kind == 'U') {
 		add_uuid(spec, whole, out);
 	} else if (kind == 'M' || kind == 'm') {

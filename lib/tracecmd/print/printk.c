@@ -104,7 +104,7 @@ static void add_message(const struct event_printer *how, const struct print_run 
 			field_clip(run->data, run->size, how->fields[ARGUMENTS]->offset, run->size),
 			out);
 	} else {
-		print_hex(out, "(NO FORMAT FOUND at ", address, 1);
+		buf_add_hex(out, "(NO FORMAT FOUND at ", address, 1);
 		buf_add_char(out, ')');
 	}
 }

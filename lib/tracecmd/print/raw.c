@@ -43,7 +43,7 @@ static void add_raw_array(const struct tcmd_field *field, const struct print_run
 	}
 	buf_add_str(out, "ARRAY[");
 	for (size_t i = 0; i < bytes.length; i++)
-		print_hex(out, i ? ", " : "", (uint8_t)bytes.data[i], 2);
+		buf_add_hex(out, i ? ", " : "", (uint8_t)bytes.data[i], 2);
 	buf_add_char(out, ']');
 }
 
@@ -55,13 +55,13 @@ static void add_raw_number(const struct tcmd_field *field, const struct print_ru
 
 	if (field->flags & FIELD_POINTER ||
 	    (field->flags & FIELD_LONG && (!is_signed || field->size == 4))) {
-		print_hex(out, "0x", field_unsigned(field, run->data, run->size), 1);
+		buf_add_hex(out, "0x", field_unsigned(field, run->data, run->size), 1);
 	} else if (is_signed) {
 		if (field->size == 2 && value >= 0 && value < 10)
 			buf_add_char(out, ' ');
-		print_decimal(out, value);
+		buf_add_signed(out, value);
 	} else {
-		print_unsigned(out, (uint64_t)value);
+		buf_add_unsigned(out, (uint64_t)value);
 	}
 }
 
@@ -82,11 +82,11 @@ static void add_list(const struct tcmd_field *field, const struct print_run *run
 		if (element.type == TCMD_TYPE_STRING)
 			buf_add(out, element.data, element.length);
 		else if (element.type == TCMD_TYPE_SIGNED)
-			print_decimal(out, element.i);
+			buf_add_signed(out, element.i);
 		else if (field->flags & FIELD_LONG)
-			print_hex(out, "0x", element.u, 1);
+			buf_add_hex(out, "0x", element.u, 1);
 		else
-			print_unsigned(out, element.u);
+			buf_add_unsigned(out, element.u);
 	}
 	buf_add_char(out, '}');
 }
@@ -98,7 +98,7 @@ void print_named_field(const struct tcmd_field *field, const struct print_run *r
 	add_name(field, out);
 	tcmd_field_read(field, run->data, run->size, &value);
 	if (value.type == TCMD_TYPE_SIGNED)
-		print_decimal(out, value.i);
+		buf_add_signed(out, value.i);
 	else if (value.type == TCMD_TYPE_UNSIGNED)
 		add_raw_number(field, run, out);
 	else if (value.type == TCMD_TYPE_STRING)

@@ -170,32 +170,6 @@ void spec_fit(const struct spec *spec, size_t start, struct buf *out)
 		digits_pad(out->data + start, out->data + start + length, (size_t)spec->width, ' ');
 }
 
-void print_decimal(struct buf *out, int64_t value)
-{
-	char *at = buf_reserve(out, DIGITS_ROOM);
-
-	if (at)
-		buf_commit(out, digits_signed(at, value));
-}
-
-void print_unsigned(struct buf *out, uint64_t value)
-{
-	char *at = buf_reserve(out, DIGITS_ROOM);
-
-	if (at)
-		buf_commit(out, digits_unsigned(at, value));
-}
-
-void print_hex(struct buf *out, const char *prefix, uint64_t value, unsigned int width)
-{
-	buf_add_str(out, prefix);
-
-	char *at = buf_reserve(out, DIGITS_ROOM);
-
-	if (at)
-		buf_commit(out, digits_hex(at, value, width));
-}
-
 void print_hex_bytes(struct buf *out, const void *data, size_t count, char separator)
 {
 	const uint8_t *bytes = data;

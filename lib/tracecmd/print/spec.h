@@ -3,7 +3,7 @@
 #ifndef PRINT_SPEC_H
 #define PRINT_SPEC_H
 
-#include "base/buf.h"
+#include "base/digits.h"
 
 #define SPEC_MAX_WIDTH 4096
 
@@ -39,10 +39,6 @@ void spec_add_number(const struct spec *spec, uint64_t value, bool kernel_style,
 /* Cut and pad what was appended since @start, as %s does. */
 void spec_fit(const struct spec *spec, size_t start, struct buf *out);
 
-void print_decimal(struct buf *out, int64_t value);
-void print_unsigned(struct buf *out, uint64_t value);
-/* @prefix, then at least @width hex digits. */
-void print_hex(struct buf *out, const char *prefix, uint64_t value, unsigned int width);
 /* Two hex digits a byte, with @separator between them unless that is 0. */
 void print_hex_bytes(struct buf *out, const void *data, size_t count, char separator);
 

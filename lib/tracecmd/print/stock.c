@@ -217,9 +217,9 @@ static void print_futex(const struct event_printer *how, const struct print_run 
 
 		if (*letter == 'V' || *letter == 'T') {
 			buf_add_str(out, arguments[i].label);
-			print_unsigned(out, value);
+			buf_add_unsigned(out, value);
 		} else {
-			print_hex(out, arguments[i].label, value, 8);
+			buf_add_hex(out, arguments[i].label, value, 8);
 		}
 	}
 }

@@ -15,9 +15,9 @@ static bool find_symbol(const struct print_run *run, const struct symbol_table *
 static void add_unresolved(uint64_t address, enum symbol_form form, struct buf *out)
 {
 	if (form == SYMBOL_GRAPH || form == SYMBOL_FRAME)
-		print_hex(out, "", address, 1);
+		buf_add_hex(out, "", address, 1);
 	else if (form != SYMBOL_CALL_SITE)
-		print_hex(out, "0x", address, form == SYMBOL_TIMER ? 8 : 1);
+		buf_add_hex(out, "0x", address, form == SYMBOL_TIMER ? 8 : 1);
 }
 
 static void add_resolved(const struct print_run *run, const struct symbol *symbol, uint64_t address,
@@ -27,20 +27,20 @@ static void add_resolved(const struct print_run *run, const struct symbol *symbo
 		buf_add_char(out, '(');
 	buf_add(out, symbol->name, symbol->name_length);
 	if (form == SYMBOL_OFFSET || form == SYMBOL_CALL_SITE || form == SYMBOL_FUNCTION)
-		print_hex(out, "+0x", address - symbol->address, 1);
+		buf_add_hex(out, "+0x", address - symbol->address, 1);
 
 	if (form == SYMBOL_CALL_SITE) {
 		buf_add_str(out, ") ");
 	} else if (form == SYMBOL_FUNCTION) {
 		buf_add_char(out, ' ');
 	} else if (form == SYMBOL_TIMER) {
-		print_hex(out, "/0x", symbol->address - address, 1);
+		buf_add_hex(out, "/0x", symbol->address - address, 1);
 	} else if (form == SYMBOL_FRAME) {
-		print_hex(out, " (", address, 1);
+		buf_add_hex(out, " (", address, 1);
 		buf_add_char(out, ')');
 	} else if (run->kernel_style && form <= SYMBOL_OFFSET) {
 		if (form == SYMBOL_OFFSET)
-			print_hex(out, "/0x", symbol->size, 1);
+			buf_add_hex(out, "/0x", symbol->size, 1);
 		if (symbol->module)
 			buf_printf(out, " [%.*s]", (int)symbol->module_length, symbol->module);
 	}
@@ -79,6 +79,6 @@ void print_kernel_string(const struct print_run *run, uint64_t address, struct b
 	} else if (!address && run->kernel_style) {
 		buf_add_str(out, "(null)");
 	} else {
-		print_hex(out, "", address, 1);
+		buf_add_hex(out, "", address, 1);
 	}
 }

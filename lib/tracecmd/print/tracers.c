@@ -48,7 +48,7 @@ static void print_repeats(const struct event_printer *how, const struct print_ru
 
 	print_function(how, run, out);
 	buf_add_str(out, run->kernel_style ? " (repeats: " : " (count: ");
-	print_unsigned(out, event_printer_number(how, run, REPEAT_COUNT));
+	buf_add_unsigned(out, event_printer_number(how, run, REPEAT_COUNT));
 	buf_printf(out, "%s last_ts: %5" PRIu64 ".%06" PRIu64 ")", run->kernel_style ? "," : " ",
 		   last_us / 1000000, last_us % 1000000);
 }
@@ -231,7 +231,7 @@ static void print_user_stack(const struct event_printer *how, const struct print
 			buf_add_str(out, "\n => " USER_STACK_CUT_NAME);
 			break;
 		}
-		print_hex(out, "\n =>  <", address, 2 * run->catalog->long_bytes);
+		buf_add_hex(out, "\n =>  <", address, 2 * run->catalog->long_bytes);
 		buf_add_char(out, '>');
 	}
 }
@@ -256,7 +256,7 @@ static void print_named_user_stack(const struct event_printer *how, const struct
 			buf_printf(out, "\n=> %s+0x%" PRIx64 " (%" PRIx64 ")", name, offset,
 				   address);
 		else
-			print_hex(out, "\n=> ", address, 1);
+			buf_add_hex(out, "\n=> ", address, 1);
 		named |= name != NULL;
 	}
 	if (!named && how->program) {
@@ -271,7 +271,7 @@ static void print_raw_marker(const struct event_printer *how, const struct print
 	struct field_span bytes =
 		field_clip(run->data, run->size, how->fields[1]->offset, run->size);
 
-	print_hex(out, "# ", event_printer_number(how, run, 0), 1);
+	buf_add_hex(out, "# ", event_printer_number(how, run, 0), 1);
 	if (run->kernel_style)
 		buf_add_str(out, " buf:");
 	if (bytes.length)

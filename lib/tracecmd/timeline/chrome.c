@@ -71,20 +71,15 @@ static struct ids ids_of_track(struct chrome *chrome, const struct track *track)
 
 static void add_number(struct buf *out, const char *before, int64_t value)
 {
-	char *at = buf_reserve(out, strlen(before) + DIGITS_ROOM + 1);
-
-	if (at)
-		buf_commit(out, digits_signed(stpcpy(at, before), value));
+	buf_add_str(out, before);
+	buf_add_signed(out, value);
 }
 
 static void add_microseconds(struct buf *out, const char *before, uint64_t ns)
 {
 	add_number(out, before, (int64_t)(ns / 1000));
-
-	char *at = buf_reserve(out, DIGITS_ROOM + 1);
-
-	if (at)
-		buf_commit(out, digits_fixed(stpcpy(at, "."), (uint32_t)(ns % 1000), 3));
+	buf_add_char(out, '.');
+	buf_add_zero_padded(out, ns % 1000, 3);
 }
 
 static struct buf *open_event(struct chrome *chrome, char phase, struct ids ids)

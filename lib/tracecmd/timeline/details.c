@@ -141,14 +141,6 @@ static const struct event_forms *forms_of(struct details *details, const struct 
 	return entry->ptr = forms;
 }
 
-static void add_hex(struct buf *out, uint64_t value)
-{
-	char *at = buf_reserve(out, 2 + DIGITS_ROOM);
-
-	if (at)
-		buf_commit(out, digits_hex(stpcpy(at, "0x"), value, 1));
-}
-
 static void add_frame(const struct tcmd_record *stack, uint64_t address, struct buf *out)
 {
 	const char *name;
@@ -167,7 +159,7 @@ static void add_frame(const struct tcmd_record *stack, uint64_t address, struct 
 	if (name)
 		buf_add(out, name, length);
 	else
-		add_hex(out, address);
+		buf_add_hex(out, "0x", address, 1);
 }
 
 static void add_elements(const struct tcmd_record *record, const struct tcmd_field *field,
@@ -186,7 +178,7 @@ static void add_elements(const struct tcmd_record *record, const struct tcmd_fie
 		else if (element.type == TCMD_TYPE_SIGNED)
 			buf_printf(out, "%" PRId64, element.i);
 		else
-			add_hex(out, element.u);
+			buf_add_hex(out, "0x", element.u, 1);
 	}
 }
 
@@ -221,7 +213,7 @@ static void add_integer(struct details *details, const char *name, int64_t value
 
 	if (!in_hex)
 		return details_add_number(details, name, value);
-	add_hex(&details->list.text, (uint64_t)value);
+	buf_add_hex(&details->list.text, "0x", (uint64_t)value, 1);
 	push_text(details, name, start);
 }
 

@@ -45,11 +45,7 @@ static inline void add_number(struct buf *out, const char *label, uint64_t numbe
 			      unsigned int digits)
 {
 	buf_add_str(out, label);
-
-	char *at = buf_reserve(out, DIGITS_ROOM);
-
-	if (at)
-		buf_commit(out, digits_zero_padded(at, number, digits));
+	buf_add_zero_padded(out, number, digits);
 }
 
 static void add_extreme(struct buf *out, const char *label, const union tcmd_cell *time_and_ts)

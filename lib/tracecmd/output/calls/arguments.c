@@ -48,15 +48,12 @@ static void begin_argument(struct printer *printer, const char *name)
 
 static void add_number(struct buf *out, uint64_t value, bool is_signed, bool in_hex)
 {
-	char *at = buf_reserve(out, DIGITS_ROOM + 2);
-
-	if (!at)
-		return;
 	if (in_hex && value)
-		buf_commit(out, digits_hex(stpcpy(at, "0x"), value, 1));
+		buf_add_hex(out, "0x", value, 1);
+	else if (is_signed)
+		buf_add_signed(out, (int64_t)value);
 	else
-		buf_commit(out, is_signed ? digits_signed(at, (int64_t)value) :
-					    digits_unsigned(at, value));
+		buf_add_unsigned(out, value);
 }
 
 static void print_number(const struct printer *printer, const struct syscall_parameter *parameter,

@@ -6,15 +6,14 @@
 
 static void add_number(struct buf *out, union tcmd_cell cell, enum tcmd_column_type type)
 {
-	char *at = buf_reserve(out, DIGITS_ROOM + 1);
-
 	if (type == TCMD_COLUMN_BOOL)
 		buf_add_str(out, cell.number ? "true" : "false");
 	else if (type == TCMD_COLUMN_REAL)
 		buf_printf(out, "%.9g", cell.real);
-	else if (at)
-		buf_commit(out, type == TCMD_COLUMN_INTEGER ? digits_signed(at, cell.integer) :
-							      digits_unsigned(at, cell.number));
+	else if (type == TCMD_COLUMN_INTEGER)
+		buf_add_signed(out, cell.integer);
+	else
+		buf_add_unsigned(out, cell.number);
 }
 
 void render_csv(struct render *render, const struct tcmd_rows *rows)

@@ -66,7 +66,7 @@ void helper_kvm_exit(const struct expr *call, const struct print_run *run, struc
 		buf_add_str(out, svm_exit_name(reason));
 	} else {
 		buf_add_str(out, "UNKNOWN (");
-		print_unsigned(out, reason);
+		buf_add_unsigned(out, reason);
 		buf_add_char(out, ')');
 	}
 }
@@ -83,5 +83,5 @@ void helper_guest_symbol(const struct expr *call, const struct print_run *run, s
 	buf_add_char(out, ' ');
 	buf_add(out, symbol.name, symbol.name_length);
 	if (address != symbol.address)
-		print_hex(out, "+0x", address - symbol.address, 1);
+		buf_add_hex(out, "+0x", address - symbol.address, 1);
 }

@@ -15,20 +15,16 @@ void texts_deinit(struct texts *texts)
 	buf_deinit(&texts->column);
 }
 
-/* Eight bytes at a time: one outside ' ' to '~' sets its top bit in one of the three terms. */
 static bool is_printable_ascii(const struct buf *text)
 {
-	const uint64_t ones = UINT64_MAX / 255;
-	uint64_t seen = 0, word;
+	uint64_t seen = 0;
 	size_t at = 0;
 
-	for (; at + sizeof(word) <= text->len; at += sizeof(word)) {
-		memcpy(&word, text->data + at, sizeof(word));
-		seen |= word | (word - ' ' * ones) | (word + ones);
-	}
+	for (; at + sizeof(seen) <= text->len; at += sizeof(seen))
+		seen |= quote_unprintable_bytes(load_u64(text->data + at, false));
 	for (; at < text->len; at++)
-		seen |= (uint64_t)(text->data[at] < ' ' || text->data[at] > '~') << 7;
-	return !(seen & 0x80 * ones);
+		seen |= text->data[at] < ' ' || text->data[at] > '~';
+	return !seen;
 }
 
 /* How many of the @length bytes at @text begin @old too. A word can be read past either's NUL. */
