@@ -63,6 +63,7 @@ static void add_events(struct tcmd_catalog *catalog)
 		}
 		event->index = (uint32_t)catalog->event_count++;
 		event->name = memcpy(names, name.at, scan_left(name));
+		event->name_length = (uint32_t)strlen(event->name);
 		names += scan_left(name) + 1;
 		event->system = format->system;
 		event->role = event_role_of(event->system, event->name);

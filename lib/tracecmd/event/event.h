@@ -44,6 +44,7 @@ struct tcmd_event {
 	uint32_t id;
 	uint32_t index; /* dense, below catalog->event_count: a key for side tables */
 	enum event_role role;
+	uint32_t name_length;
 	const char *name;
 	const char *system;
 	const char *format; /* not NUL-terminated */

@@ -434,7 +434,9 @@ static void take_event(struct export_format *format, const struct model_event *e
 	if (role == EVENT_ROLE_CPU_FREQUENCY || role == EVENT_ROLE_CPU_IDLE)
 		return count_for_cpu(timeline, event);
 	draw_instant(timeline, event,
-		     span_of(record->event ? record->event->name : "unknown event"),
+		     record->event ? (struct field_span){ record->event->name,
+							  record->event->name_length } :
+				     span_of("unknown event"),
 		     !timeline->encoder->lists_events);
 }
 

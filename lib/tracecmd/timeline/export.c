@@ -2,9 +2,10 @@
 /* Driving a cursor through the model and a format into a file. */
 #include "analyze/catalogs.h"
 #include "analyze/selection.h"
-#include "base/io.h"
 #include "base/opts.h"
 #include "base/staged.h"
+#include "base/write_behind.h"
+#include "cursor/cursor.h"
 #include "cursor/reader.h"
 #include "event/catalog.h"
 #include "private/cursor.h"
@@ -20,6 +21,7 @@ struct exporter {
 	int fd;
 	const char *what;
 	struct buf out;
+	struct write_behind writer;
 	struct export_format *format;
 	uint64_t first_ts, span, count; /* for progress */
 	struct tcmd_error *damage;
@@ -37,6 +39,7 @@ static void exporter_deinit(struct exporter *exporter)
 		exporter->format->destroy(exporter->format);
 		model_destroy(model);
 	}
+	write_behind_deinit(&exporter->writer);
 	buf_deinit(&exporter->out);
 	flame_graph_deinit(&exporter->graph);
 	tcmd_error_destroy(exporter->damage);
@@ -101,21 +104,19 @@ static void survey(struct exporter *exporter)
 }
 
 /* After a failure the rest is thrown away. */
-static void flush(struct exporter *exporter)
+static void append(struct export_format *format, struct buf *more)
 {
-	struct buf *out = &exporter->out;
+	struct exporter *exporter = container_of(format->out, struct exporter, out);
 
-	if (!exporter->format->error)
-		exporter->format->error =
-			buf_error(out) ?:
-					 io_write(exporter->fd, out->data, out->len, exporter->what);
-	out->len = 0;
+	if (!format->error)
+		format->error = write_behind_add(&exporter->writer, format->out, more);
+	format->out->len = more->len = 0;
 }
 
 static void drain(struct export_format *format)
 {
 	if (format->out->len >= WRITE_BYTES || format->out->failed)
-		flush(container_of(format->out, struct exporter, out));
+		append(format, &(struct buf){});
 }
 
 static void take_record(void *context, const struct model_event *event)
@@ -160,7 +161,9 @@ static struct tcmd_error *run(struct exporter *exporter, const struct tcmd_expor
 
 	struct export_format *format = exporter->format;
 
+	write_behind_init(&exporter->writer, exporter->cursor->pool, exporter->fd, exporter->what);
 	format->drain = drain;
+	format->append = append;
 	format->model_opts.observer.event = take_record;
 	TRY(model_create(exporter->cursor, &format->model_opts, &format->model));
 	if (!weighs_stacks(&exporter->opts))
@@ -172,8 +175,8 @@ static struct tcmd_error *run(struct exporter *exporter, const struct tcmd_expor
 	if (exporter->graph.side_count && !exporter->is_first_side)
 		TRY(flame_graph_draw(&exporter->graph, &exporter->out));
 	TRY(model_error(format->model));
-	flush(exporter);
-	return take_ptr(exporter->format->error);
+	append(format, &(struct buf){});
+	return take_ptr(format->error) ?: write_behind_finish(&exporter->writer);
 }
 
 struct tcmd_error *tcmd_export_fd(struct tcmd_cursor *cursor, const struct tcmd_export_opts *opts,

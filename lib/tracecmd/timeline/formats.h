@@ -26,6 +26,8 @@ struct export_format {
 	 * of tasks, so a format calls this between them to have @out written if it is full.
 	 */
 	void (*drain)(struct export_format *format);
+	/* Likewise. It has @more written after @out, without a copy, and leaves both empty. */
+	void (*append)(struct export_format *format, struct buf *more);
 };
 
 /* Return: @pointer, having noted if it is NULL. */

@@ -10,7 +10,10 @@
 
 #define BLOCK_BYTES (LOG_BLOCK_ENTRIES * sizeof(struct log_entry))
 #define FRAME_BYTES ZSTD_COMPRESSBOUND(BLOCK_BYTES)
-#define FAST_LEVEL (-1)
+/* The first level takes two fifths of the time of the second, and four times the room. */
+#define SMALL_FILE_LEVEL (-30)
+#define LARGE_FILE_LEVEL (-1)
+#define SMALL_FILE_BYTES (24 * MIB)
 #define WHAT "the tasks' history"
 
 void log_deinit(struct log *log)
@@ -39,11 +42,12 @@ static struct tcmd_error *spool(struct log *log, const struct log_entry *block)
 	if (!log->compressor || !log->frame)
 		return error_nomem();
 
-	size_t bytes = ZSTD_compressCCtx(log->compressor, log->frame, FRAME_BYTES, block,
-					 BLOCK_BYTES, FAST_LEVEL);
-	uint64_t end = offset_of(log, log->spooled) + bytes;
+	uint64_t start = offset_of(log, log->spooled);
+	size_t bytes =
+		ZSTD_compressCCtx(log->compressor, log->frame, FRAME_BYTES, block, BLOCK_BYTES,
+				  start < SMALL_FILE_BYTES ? SMALL_FILE_LEVEL : LARGE_FILE_LEVEL);
 
-	if (ZSTD_isError(bytes) || !vec_push(&log->ends, end))
+	if (ZSTD_isError(bytes) || !vec_push(&log->ends, start + bytes))
 		return error_nomem();
 	return io_write(log->fd, log->frame, bytes, WHAT);
 }

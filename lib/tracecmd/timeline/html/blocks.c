@@ -15,34 +15,53 @@ struct text_head {
 
 #define IS_LINE SIZE_MAX
 
-void add_base64(struct buf *out, const void *data, size_t bytes)
+static inline void put_four_digits(char *at, uint32_t bits)
 {
 	static const char digits[] =
 		"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+
+	at[0] = digits[bits >> 18];
+	at[1] = digits[bits >> 12 & 63];
+	at[2] = digits[bits >> 6 & 63];
+	at[3] = digits[bits & 63];
+}
+
+void add_base64(struct buf *out, const void *data, size_t bytes)
+{
 	char *at = buf_reserve(out, bytes / 3 * 4 + 4);
 	const uint8_t *in = data;
 
 	if (!at)
 		return;
-	for (size_t i = 0; i < bytes; i += 3) {
-		size_t left = MIN(bytes - i, 3);
-		uint32_t bits = (uint32_t)in[i] << 16 | (left > 1 ? (uint32_t)in[i + 1] << 8 : 0) |
-				(left > 2 ? in[i + 2] : 0);
+	for (; bytes > 3; bytes -= 3, in += 3, at += 4)
+		put_four_digits(at, load_u32(in, true) >> 8);
+	if (bytes) {
+		uint8_t last[4] = {};
 
-		at[0] = digits[bits >> 18];
-		at[1] = digits[bits >> 12 & 63];
-		at[2] = digits[bits >> 6 & 63];
-		at[3] = digits[bits & 63];
-		at += left + 1;
+		put_four_digits(at, load_u32(memcpy(last, in, bytes), true) >> 8);
+		at += bytes + 1;
 	}
 	buf_commit(out, at);
 }
 
+static void add_element(struct buf *out, const char *encoding, const struct buf *data)
+{
+	buf_printf(out, "<script type=\"text/plain\" data-encoding=\"%s\">", encoding);
+	add_base64(out, data->data, data->len);
+	buf_add_str(out, "</script>\n");
+	out->failed |= data->failed;
+}
+
+static void add_plain_column(struct blocks *blocks, struct buf *column)
+{
+	add_element(&blocks->elements, "plain", column);
+	column->len = 0;
+}
+
 #ifdef HAVE_LIBDEFLATE
-#define ENCODING "deflate"
 #define FASTEST_LEVEL 1
 
-static const struct buf *pack(struct blocks *blocks, const struct buf *plain)
+static void add_column(struct blocks *blocks, struct buf *plain)
 {
 	size_t room = libdeflate_zlib_compress_bound(NULL, plain->len);
 	struct buf *packed = &blocks->packed;
@@ -52,30 +71,14 @@ static const struct buf *pack(struct blocks *blocks, const struct buf *plain)
 	if (blocks->compressor && buf_reserve(packed, room))
 		packed->len = libdeflate_zlib_compress(blocks->compressor, plain->data ?: "",
 						       plain->len, packed->data, room);
-	packed->failed |= !packed->len;
-	return packed;
+	packed->failed |= !packed->len || plain->failed;
+	add_element(&blocks->elements, "deflate", packed);
+	plain->len = 0;
 }
 #else
-#define ENCODING "plain"
+#define add_column add_plain_column
 #define libdeflate_free_compressor(compressor)
-
-static const struct buf *pack(struct blocks *blocks, const struct buf *plain)
-{
-	return plain;
-}
 #endif
-
-static void add_column(struct blocks *blocks, struct buf *column)
-{
-	const struct buf *packed = pack(blocks, column);
-	struct buf *out = &blocks->elements;
-
-	buf_add_str(out, "<script type=\"text/plain\" data-encoding=\"" ENCODING "\">");
-	add_base64(out, packed->data, packed->len);
-	buf_add_str(out, "</script>\n");
-	out->failed |= column->failed || packed->failed;
-	column->len = 0;
-}
 
 /* Return: whether the text is new, and has to be stored. */
 static bool add_number(struct blocks *blocks, uint64_t hash)
@@ -154,7 +157,8 @@ static void pack_block(struct relay *relay, const char *at, const char *end)
 	}
 	add_column(blocks, &texts->column);
 	add_column(blocks, &blocks->packing.text_numbers);
-	add_column(blocks, &blocks->packing.times);
+	/* Deflating saves these only an eighth. */
+	add_plain_column(blocks, &blocks->packing.times);
 	add_column(blocks, &blocks->packing.operations);
 }
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * Binary data inside a page. A block is four columns, which pack better apart than mixed. Each
- * becomes an element that holds it in base 64, deflated where libdeflate is built in.
+ * becomes an element that holds it in base 64; all but the times are deflated, if libdeflate is built in.
  *
  * A worker words the events, stores the new texts and packs a block, while the next is filled.
  */

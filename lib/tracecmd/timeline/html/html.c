@@ -60,7 +60,8 @@ struct html {
 	uint64_t previous_ts;
 	const struct thread_state *state; /* that is being drawn */
 	/* Of the last event. */
-	struct recent_entry *actor;
+	struct actor actor;
+	struct recent_entry *actor_entry;
 	uint32_t actor_number;
 	const char *event_name;
 	uint64_t event_count;
@@ -136,11 +137,17 @@ static uint64_t actor_hash(const struct actor *actor)
 	return XXH3_64bits(key, sizeof(key));
 }
 
-static struct recent_entry *add_actor(struct html *html, const struct actor *actor, uint64_t hash)
+static bool actors_equal(const struct actor *a, const struct actor *b)
+{
+	return a->task == b->task && a->name == b->name && a->buffer == b->buffer &&
+	       a->cpu == b->cpu && a->context == b->context;
+}
+
+static struct recent_entry *add_actor(struct html *html, const struct actor *actor)
 {
 	bool is_new;
-	struct recent_entry *entry =
-		recent_add(&html->actors, hash, &html->blocks.next.operations, &is_new);
+	struct recent_entry *entry = recent_add(&html->actors, actor_hash(actor),
+						&html->blocks.next.operations, &is_new);
 
 	if (is_new) {
 		timeline_show(&html->timeline, actor->task);
@@ -201,15 +208,14 @@ static void describe_track(struct timeline *timeline, const struct track *track)
 static void add_details(struct html *html, const struct detail_list *details)
 {
 	struct buf *texts = &html->text;
-	char *at;
 
 	vec_for_each(detail, &details->all) {
 		buf_add_str(texts, detail->name);
 		buf_add_char(texts, '=');
 		if (detail->is_text)
 			quote_printable(texts, detail_text(details, detail).data, detail->length);
-		else if ((at = buf_reserve(texts, DIGITS_ROOM + 1)))
-			buf_commit(texts, digits_signed(at, detail->value));
+		else
+			buf_add_signed(texts, detail->value);
 		buf_add_char(texts, '\n');
 	}
 	end_text(html, details->all.count ? details->all.items[0].name : NULL);
@@ -224,9 +230,9 @@ static void add_labels(struct html *html, const struct mark *mark)
 
 static void add_instant(struct html *html, const struct mark *mark)
 {
-	if (mark->name.data == html->event_name && mark->track.id == html->actor->note)
+	if (mark->name.data == html->event_name && mark->track.id == html->actor_entry->note)
 		return begin(html, 'i');
-	html->actor->note = mark->track.id;
+	html->actor_entry->note = mark->track.id;
 	begin(html, 'I');
 	add_labels(html, mark);
 }
@@ -244,7 +250,7 @@ static void add_state(struct html *html, const struct mark *mark)
 	add_number(html, state->task->pid ? state->kind : STATE_KINDS);
 	add_number(html, mark->runner || wakeup);
 	if (mark->runner || wakeup)
-		add_actor(html, &actor, actor_hash(&actor));
+		add_actor(html, &actor);
 }
 
 static void add_mark(struct timeline *timeline, const struct mark *mark)
@@ -298,16 +304,16 @@ static bool list_event(struct timeline *timeline, const struct model_event *even
 	if (!event->is_wanted)
 		return false;
 
-	struct actor actor = { event->task, record->comm, tcmd_buffer_name(record->buffer),
-			       record->cpu, context_level_of(record->flags) };
-	uint64_t hash = actor_hash(&actor);
-	bool is_same = html->actor && html->actor->hash == hash &&
-		       html->actor->number == html->actor_number;
+	struct actor actor = { event->task, record->comm, record->buffer->name, record->cpu,
+			       context_level_of(record->flags) };
+	bool is_same = actors_equal(&actor, &html->actor) &&
+		       html->actor_entry->number == html->actor_number;
 
 	begin_at(html, is_same ? 'e' : 'E', record->ts);
 	if (!is_same) {
-		html->actor = add_actor(html, &actor, hash);
-		html->actor_number = html->actor->number;
+		html->actor = actor;
+		html->actor_entry = add_actor(html, &actor);
+		html->actor_number = html->actor_entry->number;
 	}
 	html->event_name = record->event ? record->event->name : NULL;
 	blocks_add_line(&html->blocks, record);

@@ -191,9 +191,8 @@ static void collect(struct perfetto *perfetto)
 	struct buf *out = perfetto->timeline.format.out;
 
 	relay_wait(&marks->relay);
-	buf_add(out, marks->out.data, marks->out.len);
-	out->failed |= marks->out.failed || details_have_failed(&marks->details);
-	marks->out.len = 0;
+	out->failed |= details_have_failed(&marks->details);
+	perfetto->timeline.format.append(&perfetto->timeline.format, &marks->out);
 }
 
 static uint16_t slot_of(uint64_t key)
@@ -266,9 +265,14 @@ static uint64_t key_of(struct mark_writer *marks, const struct mark *mark)
 
 	if (!first || !last)
 		return 0;
+
+	/* Most are named after their event, which is in the first key. */
+	uint64_t name = mark->name.data == mark->first->event->name ?
+				0 :
+				XXH3_64bits(mark->name.data, mark->name.length);
+
 	/* Each machine has its own numbers for texts. */
-	return first + (last << 1 | last >> 63) + XXH3_64bits(mark->name.data, mark->name.length) +
-	       mark->track.machine->index;
+	return first + (last << 1 | last >> 63) + name + mark->track.machine->index;
 }
 
 static void relay_labels(struct relay *relay, const struct mark *mark)

@@ -94,9 +94,9 @@ static struct machine_events *events_of(struct perfetto *perfetto, const struct 
 			      slab_reach(&perfetto->machines, machine->index));
 }
 
-/* NULL if Perfetto has no such CPU. */
-static struct cpu_events *cpu_of(struct perfetto *perfetto, const struct machine *machine,
-				 uint32_t cpu)
+static __attribute__((noinline)) struct cpu_events *add_cpus(struct perfetto *perfetto,
+							     const struct machine *machine,
+							     uint32_t cpu)
 {
 	struct machine_events *all = events_of(perfetto, machine);
 
@@ -108,6 +108,19 @@ static struct cpu_events *cpu_of(struct perfetto *perfetto, const struct machine
 		all->cpu_count = all->cpus ? machine->cpu_count : 0;
 	}
 	return all->cpus ? &all->cpus[cpu] : NULL;
+}
+
+/* NULL if Perfetto has no such CPU. */
+static inline struct cpu_events *cpu_of(struct perfetto *perfetto, const struct machine *machine,
+					uint32_t cpu)
+{
+	const struct machine_events *all = machine->index < perfetto->machines.count ?
+						   slab_at(&perfetto->machines, machine->index) :
+						   NULL;
+
+	if (likely(all && cpu < MIN(all->cpu_count, MAX_CPUS)))
+		return &all->cpus[cpu];
+	return add_cpus(perfetto, machine, cpu);
 }
 
 static void add_columns(struct buf *out, struct cpu_events *cpu)
