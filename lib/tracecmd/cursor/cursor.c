@@ -17,8 +17,7 @@ static void prime_streams(struct tcmd_cursor *cursor)
 	for (size_t i = 0; i < cursor->stream_count; i++) {
 		struct stream *stream = &cursor->streams[i];
 
-		stream->picky =
-			!stream->chosen || stream->scope->interest || cursor->selection.from_ts;
+		stream->picky = !stream_wants_all(stream);
 		if (stream->dormant)
 			continue;
 		if (!cursor->started || merge_key(&cursor->merge, i) == MERGE_KEY_NONE)

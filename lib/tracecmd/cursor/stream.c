@@ -246,6 +246,8 @@ static bool next_in_page(struct stream *stream)
 	while (stream->scope->interest ? next_of_interest(stream, &record) :
 					 dat_page_next(&stream->page, &record)) {
 		stream_take(stream, &record);
+		if (stream_wants_all(stream))
+			stream->picky = false;
 		if (!stream->picky || wants_head(stream))
 			return true;
 	}

@@ -118,6 +118,12 @@ static inline bool stream_has_begun(const struct stream *stream)
 	return stream->key >= stream->selection->from_ts;
 }
 
+/* Whether each record from here on is to reach the merge. */
+static inline bool stream_wants_all(const struct stream *stream)
+{
+	return !stream->scope->interest && stream->chosen && stream_has_begun(stream);
+}
+
 /* Whether the head, an event, is late enough to be wanted. */
 static inline bool stream_head_is_due(const struct stream *stream)
 {
