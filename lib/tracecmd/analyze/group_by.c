@@ -112,29 +112,39 @@ void *group_by_get(struct group_by *groups, const void *key)
 	return get(groups, key, hash_of(groups, key));
 }
 
-bool group_by_get_many(struct group_by *groups, const void *keys, size_t count, void **ret)
+static HOT bool get_many(struct group_by *groups, size_t key_words, const uint64_t *words,
+			 size_t count, void **ret)
 {
-	const uint64_t *words = keys;
+	/* A copy stays in registers, but knows nothing of the groups that are added at the end. */
+	struct group_by known = *groups;
 	uint32_t hashes[GROUP_BY_BATCH];
 
-	if (!groups->index && !grow(groups))
-		return false;
+	known.key_words = key_words;
 	for (size_t i = 0; i < count; i++) {
-		hashes[i] = hash_of(groups, words + i * groups->key_words);
-		__builtin_prefetch(&groups->index[hashes[i] & mask_of(groups)]);
+		hashes[i] = hash_of(&known, words + i * key_words);
+		__builtin_prefetch(&known.index[hashes[i] & mask_of(&known)]);
 	}
 	for (size_t i = 0; i < count; i++) {
-		ret[i] = group_in(groups,
-				  groups->index[next_candidate(groups, hashes[i], hashes[i])]);
+		ret[i] =
+			group_in(&known, known.index[next_candidate(&known, hashes[i], hashes[i])]);
 		__builtin_prefetch(ret[i]);
 	}
-	for (size_t i = 0; i < count; i++, words += groups->key_words) {
-		if (likely(ret[i] && group_has_key(groups, ret[i], words)))
+	for (size_t i = 0; i < count; i++, words += key_words) {
+		if (likely(ret[i] && group_has_key(&known, ret[i], words)))
 			continue;
 		if (!(ret[i] = get(groups, words, hashes[i])))
 			return false;
 	}
 	return true;
+}
+
+bool group_by_get_many(struct group_by *groups, const void *keys, size_t count, void **ret)
+{
+	if (!groups->index && !grow(groups))
+		return false;
+	/* As a constant, the usual length of a key makes its loops vanish. */
+	return groups->key_words == 2 ? get_many(groups, 2, keys, count, ret) :
+					get_many(groups, groups->key_words, keys, count, ret);
 }
 
 void *group_by_find(const struct group_by *groups, const void *key)

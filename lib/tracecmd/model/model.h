@@ -180,6 +180,13 @@ bool model_lacks_cpus(const struct machine *machine);
 /* The task that has @pid now, or NULL if none is known. */
 struct task *model_find_task(const struct machine *machine, int32_t pid);
 
+/* The same for the pid in a @field of @event. */
+static inline struct task *model_task_in(const struct model_event *event, enum role_field field)
+{
+	return model_find_task(event->machine,
+			       (int32_t)record_number(event->record, event->fields->of[field]));
+}
+
 /* The name that a report would give @task now, or else its latest. */
 const char *model_report_name(const struct model *model, const struct task *task);
 

@@ -70,14 +70,18 @@ static uint32_t other_owner(struct profile *profile, enum owner_kind kind,
 }
 
 /* A group goes by the name that reports show, which lasts for the task's lifetime. */
-static uint32_t task_owner(struct profile *profile, const struct task *task)
+static __attribute__((noinline)) uint32_t named_owner(struct profile *profile,
+						      const struct task *task)
 {
-	if (!profile->by_comm)
-		return task_group(&profile->groups, task);
 	return other_owner(profile, OWNER_GROUP, NULL,
 			   (uintptr_t)model_intern(profile->model,
 						   model_report_name(profile->model, task),
 						   SIZE_MAX));
+}
+
+static inline uint32_t task_owner(struct profile *profile, const struct task *task)
+{
+	return profile->by_comm ? named_owner(profile, task) : task_group(&profile->groups, task);
 }
 
 static struct entry *entry_of(struct profile *profile, uint32_t owner, const struct label *label,

@@ -252,9 +252,9 @@ void history_take_state(struct history *history, const struct thread_state *stat
 
 static const struct task *task_named_by(const struct model_event *event)
 {
-	int64_t pid = record_number(event->record, event->fields->of[ROLE_PID]);
+	const struct task *task = model_task_in(event, ROLE_PID);
 
-	return pid > 0 ? model_find_task(event->machine, (int32_t)pid) : NULL;
+	return task && task->pid > 0 ? task : NULL;
 }
 
 /* What held the queue that it leaves is to blame only until now. */

@@ -80,9 +80,7 @@ void subjects_take_event(struct subjects *subjects, const struct model_event *ev
 		stall_signs_take_call(&watch->signs, event);
 	else if (context_level_of(event->record->flags) == CONTEXT_THREAD ||
 		 history_sends(subjects->history, event))
-		watch->signs.woken = model_find_task(
-			event->machine,
-			(int32_t)record_number(event->record, event->fields->of[ROLE_PID]));
+		watch->signs.woken = model_task_in(event, ROLE_PID);
 }
 
 void subjects_take_state(struct subjects *subjects, const struct thread_state *state,

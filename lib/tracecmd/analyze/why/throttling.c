@@ -140,16 +140,10 @@ static bool take_stop(struct throttling *throttling, struct cpu_throttling *cpu,
 	return add_member(throttling, queue, task, on_cpu);
 }
 
-static const struct task *task_in(const struct model_event *event, enum role_field field)
-{
-	return model_find_task(event->machine,
-			       (int32_t)record_number(event->record, event->fields->of[field]));
-}
-
 static bool take_switch(struct throttling *throttling, const struct model_event *event)
 {
 	struct map_entry *entry =
-		map_find(&throttling->stopped, (uintptr_t)task_in(event, ROLE_NEXT_PID));
+		map_find(&throttling->stopped, (uintptr_t)model_task_in(event, ROLE_NEXT_PID));
 
 	if (!entry)
 		return true;
@@ -180,7 +174,7 @@ bool throttling_take(struct throttling *throttling, struct cpu_throttling *cpu,
 		return !throttling->stopped.count || take_switch(throttling, event);
 	case EVENT_ROLE_WAKEUP:
 		return !cpu->awaits_task ||
-		       take_stop(throttling, cpu, task_in(event, ROLE_PID),
+		       take_stop(throttling, cpu, model_task_in(event, ROLE_PID),
 				 (uint32_t)record_unsigned(record, event->fields->of[ROLE_CPU]));
 	default:
 		return true;
