@@ -85,8 +85,8 @@ static bool add_values(const struct query *query, void *group, const struct filt
 		       distribution_add(&spread->rest, value);
 }
 
-bool counts_add(struct counts *counts, const struct bound_query *bound,
-		const struct tcmd_record *record, uint32_t task_group)
+__attribute__((flatten)) bool counts_add(struct counts *counts, const struct bound_query *bound,
+					 const struct tcmd_record *record, uint32_t task_group)
 {
 	const struct query *query = counts->query;
 	const struct bound_value *values = bound->values + record->event->index * query->term_count;
