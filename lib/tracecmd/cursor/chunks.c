@@ -190,11 +190,6 @@ static bool lend_pages(struct chunk_queue *queue)
 	return true;
 }
 
-bool chunks_can_lend(const struct chunks *chunks)
-{
-	return chunks->slices == 1;
-}
-
 void chunks_pass_loans(struct chunks *chunks, uint64_t present, uint64_t repaid)
 {
 	size_t left = 0;

@@ -23,8 +23,6 @@ void chunks_destroy(struct chunks *chunks);
 /* Return: whether chunks get run maps from now on, which takes workers and memory to spare. */
 bool chunks_map_runs(struct chunks *chunks, bool is_wanted);
 
-bool chunks_can_lend(const struct chunks *chunks);
-
 /* Pages of which a run was borrowed are kept after their stream has left them; see cursor_pass_loans(). */
 void chunks_pass_loans(struct chunks *chunks, uint64_t present, uint64_t repaid);
 

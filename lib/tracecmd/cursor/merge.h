@@ -75,7 +75,7 @@ static inline void merge_update(struct merge *merge, size_t stream, uint64_t key
 		uint64_t beaten = -(uint64_t)(rival.key < key + (at & 1));
 
 		nodes[at] = (struct merge_node){ key, stream };
-		key ^= (key ^ rival.key) & beaten;
+		key = MIN(key, rival.key);
 		stream ^= (stream ^ rival.stream) & (size_t)beaten;
 	}
 	nodes[1] = (struct merge_node){ key, stream };

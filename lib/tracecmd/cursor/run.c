@@ -75,6 +75,7 @@ void cursor_end_runs(struct tcmd_cursor *cursor)
 	for (size_t i = 0; i < cursor->stream_count; i++) {
 		cursor->streams[i].steps = NULL;
 		cursor->streams[i].has_lent = false;
+		cursor->streams[i].borrower = NULL;
 	}
 	vec_for_each(scope, &cursor->selection.scopes)
 		memset((*scope)->traits, 0, (*scope)->catalog->id_limit);

@@ -202,19 +202,13 @@ uint32_t cursor_pass_run(struct tcmd_cursor *cursor);
 /* Return: whether the current record and its run now stay where they are, until the loan is repaid. */
 static inline bool cursor_borrow_run(struct tcmd_cursor *cursor)
 {
-	cursor->current->has_lent |= !!cursor->current->steps;
-	return cursor->current->steps;
+	return cursor->current->has_lent = cursor->current->steps;
 }
 
-/* If cursor_can_lend(): the same for the chunk of the current record, with or without a run map. */
-static inline void cursor_borrow_chunk(struct tcmd_cursor *cursor)
+/* The current record and its run stay where they are, until @borrower is told to give them back. */
+static inline void cursor_borrow_pages(struct tcmd_cursor *cursor, struct borrower *borrower)
 {
-	cursor->current->has_lent = true;
-}
-
-static inline bool cursor_can_lend(const struct tcmd_cursor *cursor)
-{
-	return chunks_can_lend(cursor->chunks);
+	cursor->current->borrower = borrower;
 }
 
 /* Runs are lent under the number @present from now on, and those below @repaid are done with. */

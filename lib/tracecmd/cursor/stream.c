@@ -287,6 +287,9 @@ uint64_t stream_advance_slowly(struct stream *stream)
 			stream_reach(stream, stream->start_key);
 			return set_mark(stream, RECORD_KIND_DROPPED, 0, 0);
 		}
+		if (stream->borrower)
+			stream->borrower->give_back(stream->borrower);
+		stream->borrower = NULL;
 
 		switch (stream->supply->next(stream, &item)) {
 		case SUPPLY_PAGES:

@@ -46,6 +46,11 @@ struct supply {
 	void (*bad_page)(struct stream *stream);
 };
 
+/* Someone who points into a stream's pages, and is told to stop before the stream leaves them. */
+struct borrower {
+	void (*give_back)(struct borrower *borrower);
+};
+
 struct stream {
 	struct tcmd_record head; /* but for what the payload says, which the cursor adds */
 	uint64_t key;
@@ -54,6 +59,7 @@ struct stream {
 	struct dat_page page;
 	const uint32_t *steps; /* the present chunk's run map, or NULL */
 	bool has_lent; /* a run of that chunk */
+	struct borrower *borrower; /* of the present pages, or NULL */
 	uint64_t steps_ordinal; /* of the record that the first step is for */
 	const struct dat_clock *clock;
 	bool scales; /* its clock does; if not, the clock only adds this */

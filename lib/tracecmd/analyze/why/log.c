@@ -10,10 +10,9 @@
 
 #define BLOCK_BYTES (LOG_BLOCK_ENTRIES * sizeof(struct log_entry))
 #define FRAME_BYTES ZSTD_COMPRESSBOUND(BLOCK_BYTES)
-/* The first level takes two fifths of the time of the second, and four times the room. */
-#define SMALL_FILE_LEVEL (-30)
-#define LARGE_FILE_LEVEL (-1)
-#define SMALL_FILE_BYTES (24 * MIB)
+#define FAST_LEVEL (-1)
+/* It takes two fifths of the time, and four times the room. */
+#define HASTY_LEVEL (-30)
 #define WHAT "the tasks' history"
 
 void log_deinit(struct log *log)
@@ -45,7 +44,7 @@ static struct tcmd_error *spool(struct log *log, const struct log_entry *block)
 	uint64_t start = offset_of(log, log->spooled);
 	size_t bytes =
 		ZSTD_compressCCtx(log->compressor, log->frame, FRAME_BYTES, block, BLOCK_BYTES,
-				  start < SMALL_FILE_BYTES ? SMALL_FILE_LEVEL : LARGE_FILE_LEVEL);
+				  log->is_for_page ? HASTY_LEVEL : FAST_LEVEL);
 
 	if (ZSTD_isError(bytes) || !vec_push(&log->ends, start + bytes))
 		return error_nomem();
@@ -68,7 +67,7 @@ static struct tcmd_error *make_room(struct log *log, struct log_entry **block)
 
 static size_t place_of(const struct log *log, uint32_t block)
 {
-	return block % (log->is_sparing ? LOG_MEMORY_BLOCKS / 8 : LOG_MEMORY_BLOCKS);
+	return block % (log->is_for_page ? LOG_MEMORY_BLOCKS / 8 : LOG_MEMORY_BLOCKS);
 }
 
 uint32_t log_add(struct log *log, const struct log_entry *entry)

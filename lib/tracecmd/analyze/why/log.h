@@ -70,7 +70,8 @@ struct log_entry {
 
 /* Start from all zeros. */
 struct log {
-	bool is_sparing; /* of memory, as others need it too; set before the first entry */
+	/* Set before the first entry: the trace is small enough for a page, which needs memory and time too. */
+	bool is_for_page;
 	uint32_t count;
 	struct log_entry *newest[LOG_MEMORY_BLOCKS]; /* a ring */
 	struct log_block {

@@ -2,7 +2,6 @@
 #include "output/report/pipeline.h"
 
 #include "base/io.h"
-#include "cursor/run.h"
 #include "event/btf/source.h"
 #include "output/csv.h"
 #include "output/json.h"
@@ -110,14 +109,18 @@ struct tcmd_error *pipeline_interleave(struct pipeline *pipeline, struct tcmd_cu
 	return runs->latest ? NULL : error_nomem();
 }
 
-struct tcmd_error *pipeline_allow_direct(struct pipeline *pipeline, struct tcmd_cursor *cursor)
+static void give_back_runs(struct borrower *borrower)
 {
-	if (!pipeline->style || cursor->threads > MOST_THREADS_FOR_DIRECT ||
-	    !cursor_can_lend(cursor))
+	flush_direct(container_of(borrower, struct pipeline, borrower));
+}
+
+struct tcmd_error *pipeline_allow_direct(struct pipeline *pipeline)
+{
+	if (!pipeline->style || pipeline->encoder_count > MOST_THREADS_FOR_DIRECT)
 		return NULL;
 	if (!has_layout(&pipeline->encoders[0], pipeline))
 		return error_nomem();
-	pipeline->lender = cursor;
+	pipeline->borrower.give_back = give_back_runs;
 	pipeline->direct = pipeline->own_plain = layout_plain(pipeline->encoders[0].text);
 	return NULL;
 }
@@ -129,6 +132,7 @@ static struct tcmd_error *carry_runs(struct pipeline *pipeline)
 	TRY(write_batches(pipeline, pipeline->batch_count - 2));
 	long_runs_carry(&pipeline->long_runs, &batch->lines, &batch->span, &next->lines,
 			&next->span);
+	cursor_pass_loans(pipeline->lender, pipeline->submitted + 1, pipeline->written);
 	return buf_error(&next->lines);
 }
 
@@ -153,10 +157,8 @@ static struct tcmd_error *close_batch(struct pipeline *pipeline)
 		while (pipeline->written < pipeline->submitted && oldest_is_done(pipeline))
 			TRY(write_batches(pipeline, pipeline->submitted - pipeline->written - 1));
 		/* Filling the same batch again keeps its text in the cache. */
-		if (pipeline->written == pipeline->submitted) {
-			cursor_pass_loans(pipeline->lender, pipeline->submitted, UINT64_MAX);
+		if (pipeline->written == pipeline->submitted)
 			return write_text(pipeline, &batch->text);
-		}
 	}
 	pipeline->open = batch_at(pipeline, ++pipeline->submitted);
 	return write_batches(pipeline, pipeline->batch_count - 1);
@@ -170,8 +172,6 @@ struct tcmd_error *pipeline_submit(struct pipeline *pipeline)
 	TRY(close_batch(pipeline));
 	pipeline->borrowed_bytes = 0;
 	pipeline->direct = wants_work ? NULL : pipeline->own_plain;
-	if (pipeline->lender)
-		cursor_pass_loans(pipeline->lender, pipeline->submitted, pipeline->written);
 	return NULL;
 }
 

@@ -10,6 +10,7 @@
 #define OUTPUT_REPORT_PIPELINE_H
 
 #include "base/pool.h"
+#include "cursor/run.h"
 #include "output/report/interleave.h"
 #include "output/report/plain.h"
 
@@ -31,12 +32,13 @@ struct pipeline {
 	struct long_runs long_runs;
 	struct plain *direct; /* if not NULL, it takes the runs before that batch's first line */
 	struct plain *own_plain; /* the reporting thread's, if there may be such batches */
+	struct borrower borrower; /* of the runs that wait in it */
 
 	const struct tcmd_report_opts *opts;
 	const struct style *style; /* NULL unless the format is text */
 	size_t body_bytes; /* for each layout */
 	struct pool *pool;
-	struct tcmd_cursor *lender; /* NULL if no run is borrowed */
+	struct tcmd_cursor *lender; /* of the long runs; NULL without them */
 	int fd;
 	struct encoder *encoders; /* by worker */
 	unsigned int encoder_count;
@@ -56,7 +58,22 @@ void pipeline_deinit(struct pipeline *pipeline);
 struct tcmd_error *pipeline_interleave(struct pipeline *pipeline, struct tcmd_cursor *cursor);
 
 /* From the first line on, the reporting thread may format runs as it passes them. */
-struct tcmd_error *pipeline_allow_direct(struct pipeline *pipeline, struct tcmd_cursor *cursor);
+struct tcmd_error *pipeline_allow_direct(struct pipeline *pipeline);
+
+static inline bool pipeline_is_direct(const struct pipeline *pipeline)
+{
+	return pipeline->direct && !pipeline->open->lines.len;
+}
+
+/* If so, in place of a line that plain_add() would take: the current record and its run. */
+static inline void pipeline_take_run(struct pipeline *pipeline, struct tcmd_cursor *cursor,
+				     const struct buffer_style *buffer)
+{
+	pipeline->borrowed_bytes += cursor->current->head.size;
+	pipeline->borrowed_bytes +=
+		plain_take_run(pipeline->direct, cursor, buffer, &pipeline->open->text);
+	cursor_borrow_pages(cursor, &pipeline->borrower);
+}
 
 /* The cursor has yielded its last record, so the long runs have no more to wait for. */
 static inline void pipeline_end_runs(struct pipeline *pipeline)
@@ -68,6 +85,9 @@ static inline bool pipeline_is_full(const struct pipeline *pipeline)
 {
 	const struct batch *open = pipeline->open;
 
+	/* A batch for the worker should last it as long as a direct one lasts this thread. */
+	if (pipeline->own_plain)
+		return open->lines.len / 3 + pipeline->borrowed_bytes >= BATCH_BYTES;
 	/* What was carried over is read twice, so it must stay the smaller part. */
 	return open->lines.len + pipeline->borrowed_bytes >=
 	       BATCH_BYTES + 4 * open->span.carried_bytes;

@@ -386,7 +386,6 @@ __attribute__((flatten)) uint32_t plain_take_run(struct plain *plain, struct tcm
 
 	if (unlikely(!task))
 		return 0;
-	cursor_borrow_chunk(cursor);
 	return unlikely(cursor->current->page.big_endian) ?
 		       take_run(plain, cursor, task, true, out) :
 		       take_run(plain, cursor, task, false, out);

@@ -20,7 +20,7 @@ void plain_destroy(struct plain *plain);
 void plain_add(struct plain *plain, const struct line *line, struct buf *out);
 
 /*
- * The same for the current record of @cursor, whose run it passes. It borrows the chunk until the
+ * The same for the current record of @cursor, whose run it passes. Its pages must stay until the
  * flush. Return: as cursor_pass_run().
  */
 uint32_t plain_take_run(struct plain *plain, struct tcmd_cursor *cursor,

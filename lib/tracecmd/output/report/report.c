@@ -97,12 +97,8 @@ static inline bool add_text_line(struct report *report, const struct tcmd_record
 
 	if (likely(report->has_runs && cursor_runs_have_type(report->cursor) && !record->lost &&
 		   record->size >= PRINT_COMMON_BYTES)) {
-		struct pipeline *pipeline = &report->pipeline;
-
-		if (pipeline->direct && !pipeline->open->lines.len && buffer->in_seconds) {
-			pipeline->borrowed_bytes +=
-				record->size + plain_take_run(pipeline->direct, report->cursor,
-							      buffer, &pipeline->open->text);
+		if (pipeline_is_direct(&report->pipeline) && buffer->in_seconds) {
+			pipeline_take_run(&report->pipeline, report->cursor, buffer);
 			return true;
 		}
 
@@ -325,7 +321,7 @@ static struct tcmd_error *run(struct report *report, int fd)
 	if (cursor->has_long_runs)
 		TRY(pipeline_interleave(&report->pipeline, cursor));
 	else if (report->has_runs)
-		TRY(pipeline_allow_direct(&report->pipeline, cursor));
+		TRY(pipeline_allow_direct(&report->pipeline));
 	TRY(add_records(report));
 	wakeups_print_summary(&report->sequence.wakeups, &text);
 	TRY(pipeline_write(&report->pipeline, &text));
