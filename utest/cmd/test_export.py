@@ -1,7 +1,9 @@
 """export: what a known trace draws, in each format."""
 
+import functools
 import json
 import os
+import resource
 from pathlib import Path
 
 import pytest
@@ -9,6 +11,7 @@ from harness import ours, perfetto
 from harness.datfile import Trace
 from harness.pictures import IMPORT_ERRORS, PICTURES, html_picture
 from harness.scenes import Scene
+from harness.workloads import mixed_trace
 
 START = 5_000_000_000
 IDLE, APP, HELPER = ("swapper/0", 0), ("app", 10), ("helper", 11)
@@ -198,6 +201,19 @@ def test_the_output_name_picks_the_format(story):
     assert json.loads(Path("story.json").read_text())["traceEvents"]
     assert "--format" in ours("export", "-o", "out.xyz", path, status=2).refusal()
     assert "folded" in ours("export", "--weight", "time", "-o", "x.html", path, status=2).refusal()
+
+
+@pytest.mark.native
+@pytest.mark.parametrize("form", ["perfetto", "chrome", "html"])
+def test_a_write_that_fails_early_or_last_fails_the_export(form):
+    words = ["export", "--format", form, "-o", "out", mixed_trace(60_000).write(Path("in.dat"))]
+    ours(*words)
+    whole = Path("out").read_bytes()
+    for room in 1000, len(whole) - 1:
+        limit = functools.partial(resource.setrlimit, resource.RLIMIT_FSIZE, (room, room))
+        failed = ours(*words, status=1, preexec_fn=limit, restore_signals=False)
+        assert "File too large" in failed.err
+        assert sorted(os.listdir()) == ["in.dat", "out"] and Path("out").read_bytes() == whole
 
 
 def test_nothing_is_lost_to_a_failed_export():

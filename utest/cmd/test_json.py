@@ -138,3 +138,13 @@ def test_every_outside_trace_gives_valid_json(name):
     events = json.loads(ours("summary", "--json", path).out)["events"]
     assert sum(line["event"] != "lost_events" for line in lines) == events
     assert all(list(line)[:9] == KEYS for line in lines)
+
+
+def test_a_byte_that_needs_an_escape_gets_it_wherever_it_stands(tmp_path):
+    odd = '"\\\x1f\x7f\x01é'
+    values = [" ~!#[]"[at % 6] * at + c + "z" * (70 - at) for at in range(70) for c in odd]
+    values += ["~" * length for length in range(70)]
+    path = texts(tmp_path, [value.encode() for value in values])
+    assert [line["fields"]["text"] for line in objects(path)] == values
+    assert [json.loads(row[-1])["text"] for row in rows(path)[1:]] == values
+    assert b"\x7f" not in ours("report", "--format", "json", path).raw

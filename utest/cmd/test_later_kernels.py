@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 import pytest
-from harness import ours
+from harness import ours, shared_file
 from harness.bodies import bodies
 from harness.datfile import Trace
 
@@ -174,3 +174,17 @@ def test_constructs_of_later_formats_compile(text, expected):
     event = trace.define("demo", "later", fields, text)
     trace.add(0, 1, event, 7, s='a =\n"\\é', masks=trace.pack("3I", 3, 0, 2))
     assert bodies(trace.write(Path("t.dat"))) == [expected]
+
+
+def test_the_shared_traces_of_later_kernels():
+    (printk,) = bodies(shared_file("cases/printk-short.dat"))
+    assert printk.endswith("sport=1234 dport=80 ttl=64 len=1500")
+    calls = [body.split("|")[1] for body in bodies(shared_file("cases/graph-retaddr.dat"))]
+    assert calls == [
+        "  vfs_read() { /* <-ksys_read */",
+        "    rw_verify_area(); /* <-vfs_read */",
+        "  }",
+    ]
+    probed = bodies(shared_file("linux-7/probe-syscalls-7.3.dat"))
+    assert 'filename="/no/such" flags=O_RDONLY ret=-2 (ENOENT)' in probed
+    assert not [body for body in probed if body.count("filename=") > 1]

@@ -273,3 +273,11 @@ def test_check_events_lists_what_cannot_be_printed_and_fails():
 def test_check_events_is_silent_when_all_is_well():
     result = ours("report", "--check-events", trace_of('"%d", REC->i').write(TRACE))
     assert (result.out, result.err) == ("", "")
+
+
+def test_a_narrow_field_keeps_its_own_sign_under_any_conversion():
+    trace = Trace()
+    fields = [("long", "pad"), ("unsigned short", "u"), ("short", "s")]
+    event = trace.define("test", "narrow", fields, '"%d %d %u %x", REC->u, REC->s, REC->s, REC->s')
+    trace.add(0, 1, event, u=65535, s=-2)
+    assert bodies(trace.write(Path("t.dat"))) == ["65535 -2 4294967294 fffffffe"]

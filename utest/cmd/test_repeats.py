@@ -14,7 +14,7 @@ from harness.workloads import START_NS, mixed_trace
 
 MODULE = 0xFFFFFFFFC0001000
 SWAP_NS = START_NS + 50_000
-LONG = "x" * 300
+LONG = "x" * 600
 
 
 def repeating_trace():
@@ -59,6 +59,18 @@ def test_a_report_has_each_records_own_text():
     assert [line.split(": ", 2)[2].strip() for line in lines] == bodies
 
 
+@pytest.mark.parametrize("threads", [1, 2, 4])
+def test_equal_records_of_two_kernels_have_their_own_texts(threads):
+    for turn, word in enumerate(["first", "second"]):
+        trace = Trace(cpus=1)
+        event = trace.define("test", "tick", [("int", "n")], f'"{word} %d", REC->n')
+        for lap in range(2000):
+            trace.add(0, START_NS + 2 * lap + turn, event, 1, n=7)
+        trace.write(Path(f"{word}.dat"))
+    lines = ours("report", "--threads", threads, "first.dat", "second.dat").lines[2:]
+    assert [line.split()[-2] for line in lines] == ["first", "second"] * 2000
+
+
 def test_a_text_that_newer_ones_have_overwritten_is_printed_anew():
     """With so many CPUs, a MiB of texts is remembered. These fill it several times."""
     trace, chance = Trace(cpus=256), random.Random(1)
@@ -69,7 +81,7 @@ def test_a_text_that_newer_ones_have_overwritten_is_printed_anew():
         if ts % 4 and seen:
             width, n = chance.choice(seen[-chance.choice([1000, 2000, 9000]) :])
         else:
-            seen.append((width := chance.randrange(10, 280), n := chance.randrange(10**9)))
+            seen.append((width := chance.randrange(10, 540), n := chance.randrange(10**9)))
         trace.add(ts // 100 % 256, ts, event, 1, width=width, n=n)
         bodies.append(f"{n:0{width}}")
     lines = ours("report", "--threads", 1, trace.write(Path("in.dat"))).lines[1:]

@@ -22,7 +22,7 @@ SINGLY = ["-v", "-F", "unused"]
 
 
 class Jumble(Trace):
-    """Tasks that are named late, losses, equal times, and times that go back or leap."""
+    """Tasks that are named late, losses, odd sizes, and times that stand, go back or leap."""
 
     def __init__(self, seed, cpus, **machine):
         super().__init__(cpus, **machine)
@@ -32,6 +32,7 @@ class Jumble(Trace):
         add_symbols(self, 20)
         for name in "tick", "unused":
             self.define("test", name, [("int", "number")], '"number=%d", REC->number')
+        self.define("test", "say", [("__data_loc char[]", "text")], '"%s", __get_str(text)')
         self.comms = {pid: f"saved-{pid}" for pid in range(100, 108)}
 
     def step(self, number, buffer):
@@ -53,6 +54,10 @@ class Jumble(Trace):
         elif kind < 0.09:
             where = {"ip": function(number % 5), "parent_ip": function(number % 4)}
             self.add(cpu, ts, self.events["function"], pid, buffer, **where)
+        elif kind < 0.11:
+            self.add(cpu, ts, self.events["say"], pid, buffer, text="x" * rng.randrange(200))
+        elif kind < 0.112:
+            self.add_raw(cpu, ts, self.pack("H", self.events["tick"].id), buffer)
         else:
             self.add(cpu, ts, self.events["tick"], pid, buffer, number=number)
 
@@ -102,6 +107,13 @@ def test_chunks_that_a_report_passes_over_are_not_kept():
     path = mixed_trace(2_000_000).write(Path("long.dat"))
     for choice in ("--from", "+49s"), ("--cpu", 0), ():
         assert peak_megabytes("report", "--threads", 8, *choice, path) < 75, choice
+
+
+@pytest.mark.native
+def test_formatting_runs_where_they_lie_keeps_no_second_chunk():
+    path = mixed_trace(3_000_000, cpus=256).write(Path("wide.dat"), chunk_pages=32)
+    singly = peak_megabytes("report", "--threads", 1, "--ts-diff", path)
+    assert peak_megabytes("report", "--threads", 1, path) < singly + 10
 
 
 @pytest.mark.parametrize(("bystander", "folds"), [("", False), ("other", True)])

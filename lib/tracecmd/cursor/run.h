@@ -131,8 +131,7 @@ static HOT struct run_walk run_walk_begin(const struct tcmd_cursor *cursor)
 
 	return (struct run_walk){
 		.record = { head->raw_ts, head->data, head->size },
-		.page_end =
-			cursor->run_end_ts ? stream->page.end : stream->page.next,
+		.page_end = cursor->run_end_ts ? stream->page.end : stream->page.next,
 		.last_raw_ts = cursor->run_end_ts - 1,
 		.scope = stream->scope,
 		.traits = stream->scope->traits,
@@ -150,8 +149,8 @@ static HOT bool run_walk_next(struct run_walk *walk, bool big_endian)
 	    record.ts > walk->last_raw_ts || record.ts < walk->record.ts)
 		return false;
 
-	unsigned int traits =
-		run_admits(&record, walk->pid, walk->traits, walk->id_limit, TRAIT_IN_RUNS, big_endian);
+	unsigned int traits = run_admits(&record, walk->pid, walk->traits, walk->id_limit,
+					 TRAIT_IN_RUNS, big_endian);
 
 	if (!traits)
 		return false;

@@ -70,7 +70,8 @@ static inline uint32_t *map_page(struct mapper *mapper, struct dat_page page, bo
 			return step;
 		}
 
-		unsigned int traits = run_admits(&record, pid, all_traits, id_limit, TRAIT_IN_RUNS, big_endian);
+		unsigned int traits =
+			run_admits(&record, pid, all_traits, id_limit, TRAIT_IN_RUNS, big_endian);
 		uint64_t rise = record.ts - before.ts;
 		size_t words = (size_t)(page.next - before.next) / 4;
 

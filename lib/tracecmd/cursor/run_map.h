@@ -36,7 +36,8 @@ const uint32_t *run_map_fill(struct run_map *map, const struct tcmd_catalog *cat
 
 /* Whether @record has the trait @needed, and may follow one of @pid in a run. Return: its traits if so. */
 static inline unsigned int run_admits(const struct dat_record *record, int32_t pid,
-				      const uint8_t *traits, size_t id_limit, enum event_trait needed, bool big_endian)
+				      const uint8_t *traits, size_t id_limit,
+				      enum event_trait needed, bool big_endian)
 {
 	uint16_t id = dat_record_event_id(record, big_endian);
 

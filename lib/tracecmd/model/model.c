@@ -163,9 +163,9 @@ static HOT void take_event(struct model *model, const struct tcmd_record *record
 	struct source *source = model->source;
 	struct cpu_stream *stream = model->stream;
 	/* The last slot is for events without a format. */
-	struct rule **slot = &source->rules[goes_on || record->event ?
-						    record->event_id :
-						    source->buffer->catalog->id_limit];
+	struct rule **slot =
+		&source->rules[goes_on || record->event ? record->event_id :
+							  source->buffer->catalog->id_limit];
 
 	if (unlikely(!*slot) && !(*slot = make_rule(model, record->event)))
 		return;

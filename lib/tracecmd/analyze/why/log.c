@@ -42,9 +42,8 @@ static struct tcmd_error *spool(struct log *log, const struct log_entry *block)
 		return error_nomem();
 
 	uint64_t start = offset_of(log, log->spooled);
-	size_t bytes =
-		ZSTD_compressCCtx(log->compressor, log->frame, FRAME_BYTES, block, BLOCK_BYTES,
-				  log->is_for_page ? HASTY_LEVEL : FAST_LEVEL);
+	size_t bytes = ZSTD_compressCCtx(log->compressor, log->frame, FRAME_BYTES, block,
+					 BLOCK_BYTES, log->is_for_page ? HASTY_LEVEL : FAST_LEVEL);
 
 	if (ZSTD_isError(bytes) || !vec_push(&log->ends, start + bytes))
 		return error_nomem();

@@ -252,6 +252,7 @@ struct tcmd_error *pipeline_init(struct pipeline *pipeline, const struct tcmd_cu
 
 void pipeline_deinit(struct pipeline *pipeline)
 {
+	flush_direct(pipeline);
 	for (size_t i = 0; i < pipeline->batch_count; i++) {
 		pool_wait(pipeline->pool, &pipeline->batches[i].job);
 		buf_deinit(&pipeline->batches[i].lines);
