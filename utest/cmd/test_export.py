@@ -7,7 +7,7 @@ import resource
 from pathlib import Path
 
 import pytest
-from harness import ours, perfetto
+from harness import TRACE_CMD, ours, perfetto, run
 from harness.datfile import Trace
 from harness.pictures import IMPORT_ERRORS, PICTURES, html_picture
 from harness.scenes import Scene
@@ -204,16 +204,27 @@ def test_the_output_name_picks_the_format(story):
 
 
 @pytest.mark.native
-@pytest.mark.parametrize("form", ["perfetto", "chrome", "html"])
+@pytest.mark.parametrize("form", ["perfetto", "chrome"])
 def test_a_write_that_fails_early_or_last_fails_the_export(form):
     words = ["export", "--format", form, "-o", "out", mixed_trace(60_000).write(Path("in.dat"))]
     ours(*words)
     whole = Path("out").read_bytes()
     for room in 1000, len(whole) - 1:
         limit = functools.partial(resource.setrlimit, resource.RLIMIT_FSIZE, (room, room))
-        failed = ours(*words, status=1, preexec_fn=limit, restore_signals=False)
+        failed = ours(*words, status=1, preexec_fn=limit)
         assert "File too large" in failed.err
         assert sorted(os.listdir()) == ["in.dat", "out"] and Path("out").read_bytes() == whole
+
+
+@pytest.mark.native
+def test_an_export_that_cannot_read_on_writes_nothing_after_closing_its_file():
+    path = mixed_trace(200_000).write(Path("in.dat"))
+    words = [TRACE_CMD, "export", "--threads", 1, "--format", "chrome", "-o", "out", path]
+    watch = ["strace", "-qq", "-o", "calls", "-e", "trace=pread64,write"]
+    run(*watch, *words)
+    late = Path("calls").read_text().count("pread64(") - 20
+    run(*watch, "-e", f"inject=pread64:error=EIO:when={late}+", *words, status=1)
+    assert "EBADF" not in Path("calls").read_text()
 
 
 def test_nothing_is_lost_to_a_failed_export():

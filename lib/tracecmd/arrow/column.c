@@ -236,7 +236,7 @@ void column_add_utf8(struct column_data *column, struct field_span text)
 
 	if (unlikely(!out))
 		return;
-	if (likely(!(copy_words(out, text.data, text.length) & 0x8080808080808080ull)))
+	if (likely(!(copy_words(out, text.data, text.length) & EACH_BYTE(0x80))))
 		column->values.len += text.length;
 	else
 		add_checked(&column->values, text);

@@ -14,7 +14,7 @@
 /* "0000" to "9999", one after the other. */
 extern const char digits_fours[] __attribute__((visibility("hidden")));
 
-/* The eight decimal digits of @value as text, the most significant in the lowest byte. */
+/* The eight digits of a @value below 100,000,000, the most significant in the lowest byte. */
 static inline uint64_t digits_eight(uint32_t value)
 {
 	return load_u32(digits_fours + 4 * (size_t)(value / 10000), false) |
@@ -33,7 +33,7 @@ static inline char *digits_below_1e8(char *at, uint32_t value)
 	const uint64_t text = digits_eight(value);
 	/* The last digit counts even if it is a zero. */
 	const unsigned int zeros =
-		(unsigned int)__builtin_ctzll((text ^ 0x3030303030303030ULL) | 1ULL << 56) / 8;
+		(unsigned int)__builtin_ctzll((text ^ EACH_BYTE('0')) | 1ULL << 56) / 8;
 
 	store_u64(at, text >> 8 * zeros, false);
 	return at + 8 - zeros;

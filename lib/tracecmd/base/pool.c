@@ -158,9 +158,9 @@ bool pool_is_done(struct pool *pool, const struct pool_job *job)
 bool pool_is_running_dry(struct pool *pool)
 {
 	pthread_mutex_lock(&pool->lock);
-	bool has = pool->worker_count && !(pool->head && pool->head->next);
+	bool is_dry = pool->worker_count && !(pool->head && pool->head->next);
 	pthread_mutex_unlock(&pool->lock);
-	return has;
+	return is_dry;
 }
 
 unsigned int available_cpus(void)

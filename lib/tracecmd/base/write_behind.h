@@ -15,7 +15,10 @@ struct write_behind {
 	struct tcmd_error *error;
 };
 
-/* Workers take no signals, so only a regular file is left to them: a closed pipe raises one. */
+/*
+ * Workers take no signals. So they are left only a regular file, and a closed pipe still raises
+ * SIGPIPE; past a limit on a file's size, a write may fail without SIGXFSZ.
+ */
 void write_behind_init(struct write_behind *writer, struct pool *pool, int fd, const char *what);
 
 /* Zeros are fine too. */

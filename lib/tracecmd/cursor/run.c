@@ -15,7 +15,7 @@ static HOT uint32_t pass_records(struct tcmd_cursor *cursor, bool big_endian)
 {
 	struct run_walk walk = run_walk_begin(cursor);
 
-	while (run_walk_next(&walk, big_endian))
+	while (run_walk_next(&walk, TRAIT_IN_RUNS, big_endian))
 		;
 	return run_walk_end(cursor, &walk);
 }

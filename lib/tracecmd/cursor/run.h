@@ -45,41 +45,81 @@ static inline void run_begin(struct tcmd_cursor *cursor, const struct stream *st
 		run_end_ts(stream, MIN(merge_winner_limit(&cursor->merge), cursor->limit));
 }
 
-/* The byte order is a constant here. */
-static HOT bool run_step_as(struct tcmd_cursor *cursor, struct stream *stream, bool big_endian)
-{
-	struct tcmd_record *head = &stream->head;
-	const struct scope *scope = stream->scope;
-	const struct tcmd_catalog *catalog = scope->catalog;
-	const uint64_t raw_ts = head->raw_ts;
-	struct dat_record record = { raw_ts, stream->page.next };
+/* The run that goes on from the current record, read where it lies. */
+struct run_walk {
+	struct dat_record record; /* the last so far */
+	const uint8_t *page_end;
+	uint64_t end_ts; /* as run_end_ts */
+	uint64_t count; /* after the first */
+	const struct scope *scope;
+	const uint8_t *traits;
+	size_t id_limit;
+	int32_t pid;
+};
 
-	if (!dat_record_follow(&record, stream->page.end, big_endian) || record.ts < raw_ts ||
-	    record.ts >= cursor->run_end_ts)
+static HOT struct run_walk run_walk_begin(const struct tcmd_cursor *cursor)
+{
+	const struct stream *stream = cursor->current;
+	const struct tcmd_record *head = &stream->head;
+
+	return (struct run_walk){
+		.record = { head->raw_ts, head->data, head->size },
+		.page_end = stream->page.end,
+		.end_ts = cursor->run_end_ts,
+		.scope = stream->scope,
+		.traits = stream->scope->traits,
+		.id_limit = stream->scope->catalog->id_limit,
+		.pid = head->pid,
+	};
+}
+
+/* Only types with the trait @needed go on a run. The byte order should be a constant. Return: false at its end. */
+static HOT bool run_walk_next(struct run_walk *walk, enum event_trait needed, bool big_endian)
+{
+	struct dat_record record = walk->record;
+
+	if (!dat_record_follow(&record, walk->page_end, big_endian) || record.ts >= walk->end_ts ||
+	    record.ts < walk->record.ts)
 		return false;
 
-	const unsigned int traits = run_admits(&record, head->pid, scope->traits, catalog->id_limit,
-					       TRAIT_USUAL_START, big_endian);
+	unsigned int traits =
+		run_admits(&record, walk->pid, walk->traits, walk->id_limit, needed, big_endian);
 
 	if (!traits)
 		return false;
+	if (traits & TRAIT_TEACHES)
+		tasks_learn_record(
+			walk->scope->tasks,
+			walk->scope->catalog->by_id[dat_record_event_id(&record, big_endian)],
+			record.data, record.size);
+	__builtin_prefetch(record.data + 16 * CACHE_LINE_BYTES);
+	walk->record = record;
+	walk->count++;
+	return true;
+}
 
+static HOT bool run_step_as(struct tcmd_cursor *cursor, bool big_endian)
+{
+	struct stream *stream = cursor->current;
+	struct tcmd_record *head = &stream->head;
+	struct run_walk walk = run_walk_begin(cursor);
+
+	if (!run_walk_next(&walk, TRAIT_USUAL_START, big_endian))
+		return false;
+
+	const struct dat_record record = walk.record;
 	const uint16_t id = dat_record_event_id(&record, big_endian);
-	const struct tcmd_event *event = catalog->by_id[id];
 
-	__builtin_prefetch(record.data + 4 * CACHE_LINE_BYTES);
 	stream->page.next = record.data + record.size;
-	cursor->last_key = stream->key = head->ts += record.ts - raw_ts;
+	cursor->last_key = stream->key = head->ts += record.ts - head->raw_ts;
 	cursor->named_ts = stream->raw_key = stream->page.ts = head->raw_ts = record.ts;
 	head->ordinal = stream->ordinal++;
 	head->lost = 0;
 	head->data = record.data;
 	head->size = record.size;
 	head->event_id = id;
-	head->event = event;
+	head->event = walk.scope->catalog->by_id[id];
 	head->flags = record.data[2];
-	if (traits & TRAIT_TEACHES)
-		tasks_learn_record(scope->tasks, event, record.data, record.size);
 	return true;
 }
 
@@ -93,8 +133,8 @@ static HOT const struct tcmd_record *run_step(struct tcmd_cursor *cursor)
 
 	if (!cursor->run_end_ts || unlikely(cursor->held || cursor_is_cut_short(cursor)))
 		return NULL;
-	return (unlikely(stream->page.big_endian) ? run_step_as(cursor, stream, true) :
-						    run_step_as(cursor, stream, false)) ?
+	return (unlikely(stream->page.big_endian) ? run_step_as(cursor, true) :
+						    run_step_as(cursor, false)) ?
 		       &stream->head :
 		       NULL;
 }
@@ -109,60 +149,6 @@ bool cursor_begin_runs(struct tcmd_cursor *cursor);
 static inline void cursor_shorten_runs(struct tcmd_cursor *cursor)
 {
 	cursor->has_long_runs = false;
-}
-
-/* The run that goes on from the current record, read where it lies. */
-struct run_walk {
-	struct dat_record record; /* the last so far */
-	const uint8_t *page_end;
-	uint64_t last_raw_ts;
-	uint64_t count; /* after the first */
-	const struct scope *scope;
-	const uint8_t *traits;
-	size_t id_limit;
-	int32_t pid;
-};
-
-/* The current record is of a type that runs have; see cursor_runs_have_type(). */
-static HOT struct run_walk run_walk_begin(const struct tcmd_cursor *cursor)
-{
-	const struct stream *stream = cursor->current;
-	const struct tcmd_record *head = &stream->head;
-
-	return (struct run_walk){
-		.record = { head->raw_ts, head->data, head->size },
-		.page_end = cursor->run_end_ts ? stream->page.end : stream->page.next,
-		.last_raw_ts = cursor->run_end_ts - 1,
-		.scope = stream->scope,
-		.traits = stream->scope->traits,
-		.id_limit = stream->scope->catalog->id_limit,
-		.pid = head->pid,
-	};
-}
-
-/* The byte order should be a constant. Return: false at the end of the run. */
-static HOT bool run_walk_next(struct run_walk *walk, bool big_endian)
-{
-	struct dat_record record = walk->record;
-
-	if (!dat_record_follow(&record, walk->page_end, big_endian) ||
-	    record.ts > walk->last_raw_ts || record.ts < walk->record.ts)
-		return false;
-
-	unsigned int traits = run_admits(&record, walk->pid, walk->traits, walk->id_limit,
-					 TRAIT_IN_RUNS, big_endian);
-
-	if (!traits)
-		return false;
-	if (traits & TRAIT_TEACHES)
-		tasks_learn_record(
-			walk->scope->tasks,
-			walk->scope->catalog->by_id[dat_record_event_id(&record, big_endian)],
-			record.data, record.size);
-	__builtin_prefetch(record.data + 16 * CACHE_LINE_BYTES);
-	walk->record = record;
-	walk->count++;
-	return true;
 }
 
 /* The current stream has passed @count more records, up to @next and @raw_ts. Return: their bytes. */

@@ -262,7 +262,7 @@ struct model {
 	struct marker marker;
 	const struct task *moved; /* to another cgroup */
 	uint32_t serial;
-	bool is_in_simple_run; /* all the rest of its run is wanted, and none is a copy */
+	bool is_in_simple_run; /* no filter or choice of CPUs applies, and no record is a copy */
 	struct source *source;
 	struct machine_state *machine;
 	struct cpu *cpu;

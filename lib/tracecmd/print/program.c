@@ -154,7 +154,7 @@ static inline int64_t step_signed(const struct step *step, const struct print_ru
 /* The number of bytes before the first NUL of a little-endian word, or 8. */
 static inline unsigned int length_in_word(uint64_t word)
 {
-	uint64_t zeros = (word - 0x0101010101010101ULL) & ~word & 0x8080808080808080ULL;
+	uint64_t zeros = (word - EACH_BYTE(1)) & ~word & EACH_BYTE(0x80);
 
 	return zeros ? (unsigned int)__builtin_ctzll(zeros) / 8 : 8;
 }

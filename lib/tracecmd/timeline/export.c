@@ -151,8 +151,7 @@ static struct tcmd_error *add_records(struct exporter *exporter)
 	return err;
 }
 
-/* Damage is no failure here: it is kept in exporter->damage. */
-static struct tcmd_error *run(struct exporter *exporter, const struct tcmd_export_opts *opts)
+static struct tcmd_error *add_all(struct exporter *exporter, const struct tcmd_export_opts *opts)
 {
 	TRY(OPTS_LOAD(&exporter->opts, opts));
 	TRY(refuse_latency_text(exporter->cursor));
@@ -176,7 +175,15 @@ static struct tcmd_error *run(struct exporter *exporter, const struct tcmd_expor
 		TRY(flame_graph_draw(&exporter->graph, &exporter->out));
 	TRY(model_error(format->model));
 	append(format, &(struct buf){});
-	return take_ptr(format->error) ?: write_behind_finish(&exporter->writer);
+	return take_ptr(format->error);
+}
+
+/* Damage is no failure here: it is kept in exporter->damage. No write outlasts this call. */
+static struct tcmd_error *run(struct exporter *exporter, const struct tcmd_export_opts *opts)
+{
+	struct tcmd_error *err = add_all(exporter, opts);
+
+	return error_first(err, write_behind_finish(&exporter->writer));
 }
 
 struct tcmd_error *tcmd_export_fd(struct tcmd_cursor *cursor, const struct tcmd_export_opts *opts,

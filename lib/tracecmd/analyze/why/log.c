@@ -43,7 +43,7 @@ static struct tcmd_error *spool(struct log *log, const struct log_entry *block)
 
 	uint64_t start = offset_of(log, log->spooled);
 	size_t bytes = ZSTD_compressCCtx(log->compressor, log->frame, FRAME_BYTES, block,
-					 BLOCK_BYTES, log->is_for_page ? HASTY_LEVEL : FAST_LEVEL);
+					 BLOCK_BYTES, log->is_sparing ? HASTY_LEVEL : FAST_LEVEL);
 
 	if (ZSTD_isError(bytes) || !vec_push(&log->ends, start + bytes))
 		return error_nomem();
@@ -66,7 +66,7 @@ static struct tcmd_error *make_room(struct log *log, struct log_entry **block)
 
 static size_t place_of(const struct log *log, uint32_t block)
 {
-	return block % (log->is_for_page ? LOG_MEMORY_BLOCKS / 8 : LOG_MEMORY_BLOCKS);
+	return block % (log->is_sparing ? LOG_MEMORY_BLOCKS / 8 : LOG_MEMORY_BLOCKS);
 }
 
 uint32_t log_add(struct log *log, const struct log_entry *entry)

@@ -70,8 +70,8 @@ struct log_entry {
 
 /* Start from all zeros. */
 struct log {
-	/* Set before the first entry: the trace is small enough for a page, which needs memory and time too. */
-	bool is_for_page;
+	/* It spares memory and time, at the cost of a larger file. Set it before the first entry. */
+	bool is_sparing;
 	uint32_t count;
 	struct log_entry *newest[LOG_MEMORY_BLOCKS]; /* a ring */
 	struct log_block {

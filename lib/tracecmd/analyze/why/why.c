@@ -164,7 +164,7 @@ static struct tcmd_error *read_trace(struct why *why, const struct analysis_run 
 
 	window.from_ts = has_spans ? 0 : window.from_ts;
 	TRY(history_init(&why->history, why->model, window));
-	why->history.log.is_for_page = run->shared;
+	why->history.log.is_sparing = run->shared;
 	subjects_init(&why->subjects, &why->history);
 
 	struct tcmd_error *err = analysis_read(run, why->model);

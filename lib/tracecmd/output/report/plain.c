@@ -89,6 +89,7 @@ static inline uint16_t type_code(const uint8_t *data)
 	return load_u16(data, HOST_BIG_ENDIAN);
 }
 
+/* Types that share a slot share its debt, which costs only time. */
 static inline struct type *type_slot(struct plain *plain, const struct waiting *record)
 {
 	return &plain->types[type_code(record->data) % TYPE_SLOTS];
@@ -364,7 +365,7 @@ __attribute__((flatten)) void plain_add(struct plain *plain, const struct line *
 		add_run(plain, line, task, false, out);
 }
 
-/* Likewise. */
+/* The byte order is a constant here too. */
 static HOT uint32_t take_run(struct plain *plain, struct tcmd_cursor *cursor,
 			     const struct run_task *task, bool big_endian, struct buf *out)
 {
@@ -374,7 +375,7 @@ static HOT uint32_t take_run(struct plain *plain, struct tcmd_cursor *cursor,
 
 	do
 		next = add_record(plain, next, task, kernel, &walk.record, out);
-	while (run_walk_next(&walk, big_endian));
+	while (run_walk_next(&walk, TRAIT_IN_RUNS, big_endian));
 	plain->end = next;
 	return run_walk_end(cursor, &walk);
 }
