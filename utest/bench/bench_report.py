@@ -1,12 +1,13 @@
 """How fast report is against stock, and how it grows with events and CPUs."""
 
-from harness import TRACE_CMD, ours
+from harness import STOCK, TRACE_CMD, ours
 from harness.paths import TRACES
 from harness.workloads import mixed_trace
 
 from . import inputs
 
 MOST_MB = 100
+ROUNDS = 7
 FILTER = ("-F", "sched_process_exec")
 
 
@@ -20,11 +21,14 @@ def reports_in_turn(bench, *commands):
 
 def bench_text(bench):
     mixed = inputs.mixed(bench)
-    peer, text = bench.stock("report", mixed), report(bench, mixed)
-    bench.speedup("report of mixed.dat", peer, text, 35)
-    bench.against_new_stock(text, "report", mixed)
-    bench.row("  its memory", text.memory, "MB", at_most=MOST_MB)
-    bench.speedup("  with --threads 1", peer, report(bench, "--threads", 1, mixed), 20)
+    commands = [TRACE_CMD, "report"], [STOCK, "report"], [TRACE_CMD, "report", "--threads", 1]
+    # Stock's one run fills the time, so a busy spell could decide a single round either way.
+    rounds = [[bench.time(*words, mixed) for words in commands] for _ in range(ROUNDS)]
+    texts, peers, alone = zip(*rounds)
+    bench.median_speedup("report of mixed.dat", zip(peers, texts), 35)
+    bench.median_speedup("  with --threads 1", zip(peers, alone), 20)
+    bench.against_new_stock(report(bench, mixed), "report", mixed)
+    bench.row("  its memory", max(text.memory for text in texts), "MB", at_most=MOST_MB)
     share = bench.busiest_share(TRACE_CMD, "report", "--threads", 16, mixed)
     bench.row("  the busiest of 16 threads", 100 * share, "%", at_most=12)
     for form, target in ("json", 0.5), ("csv", 0.85):

@@ -126,6 +126,13 @@ class Bench:
         detail = f"{ours.wall:.3f} s against {peer.wall:.3f} s, {ours.memory:.0f} MB"
         self.row(what, peer.wall / ours.wall, at_least=at_least, detail=detail)
 
+    def median_speedup(self, what, pairs, at_least):
+        """speedup() for the middle one of (peer, ours) Costs, each pair from one round."""
+        ranked = sorted(pairs, key=lambda pair: pair[0].wall / pair[1].wall)
+        self.speedup(what, *ranked[len(ranked) // 2], at_least)
+        for word, (peer, ours) in ("worst", ranked[0]), ("best", ranked[-1]):
+            self.speedup(f"    the {word} of {len(ranked)} rounds", peer, ours)
+
 
 def benchmarks():
     found = {}
