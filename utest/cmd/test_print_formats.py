@@ -281,3 +281,15 @@ def test_a_narrow_field_keeps_its_own_sign_under_any_conversion():
     event = trace.define("test", "narrow", fields, '"%d %d %u %x", REC->u, REC->s, REC->s, REC->s')
     trace.add(0, 1, event, u=65535, s=-2)
     assert bodies(trace.write(Path("t.dat"))) == ["65535 -2 4294967294 fffffffe"]
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_the_high_and_low_bits_of_a_field(shape):
+    value, trace = 0xFEDCBA98, Trace(**shape)
+    parts = [f">> {n}" for n in (0, 1, 20, 31)] + [f"& {n}" for n in (1, 6, 2**20 - 1, 2**31 - 1)]
+    for ts, part in enumerate(parts):
+        text = f'"%u %lld %x", (REC->dev {part}), (s64)(REC->dev {part}), (int)(REC->dev {part})'
+        trace.add(0, ts, trace.define("test", f"part{ts}", [("u32", "dev")], text), dev=value)
+    numbers = [value >> n for n in (0, 1, 20, 31)]
+    numbers += [value & n for n in (1, 6, 2**20 - 1, 2**31 - 1)]
+    assert bodies(trace.write(TRACE)) == [f"{n} {n} {n:x}" for n in numbers]

@@ -2,6 +2,7 @@
 #include "print/program.h"
 
 #include "base/digits.h"
+#include "print/lex.h"
 #include "print/run.h"
 
 static enum step_kind pointer_kind(const struct spec *spec, bool kernel_style)
@@ -50,6 +51,20 @@ static enum step_kind step_kind(const struct step *step, bool kernel_style)
 	return spec->conversion == 'p' && plain ? pointer_kind(spec, kernel_style) : STEP_GENERAL;
 }
 
+/* Whether it is just the high or the low bits of an unsigned int, as a device's two numbers are. */
+static bool is_part_of_field(const struct expr *expr)
+{
+	if (expr->kind != EXPR_BINARY || expr->b->kind != EXPR_CONSTANT ||
+	    expr->a->kind != EXPR_FIELD || expr->a->type.is_signed || expr->a->field->size != 4)
+		return false;
+
+	const uint64_t value = expr->b->value;
+
+	if (expr->op == '&')
+		return value && value <= INT32_MAX && powerof2(value + 1);
+	return expr->op == TOKEN_SHIFT_RIGHT && value && value < 32;
+}
+
 void step_select(struct step *step, bool kernel_style)
 {
 	const struct expr *source = step->argument;
@@ -59,25 +74,38 @@ void step_select(struct step *step, bool kernel_style)
 	step->digits = (uint8_t)MAX(step->spec.width, 1);
 	step->unused_bits = (uint8_t)(64 - 8 * bytes);
 	step->direct_end = UINT32_MAX;
+	step->dropped_bits = 0;
 
 	/* A cast that keeps all the bits that the conversion uses changes nothing. */
 	while (source->kind == EXPR_CAST && source->type.bytes >= bytes)
 		source = source->a;
+
+	const struct expr *part = is_part_of_field(source) ? source : NULL;
+
+	source = part ? part->a : source;
 	if (source->kind != EXPR_FIELD || source->field->flags & FIELD_SWAPPED)
 		return;
 
 	const struct tcmd_field *field = source->field;
+	const bool is_narrow = field->size < bytes || part;
 
 	if (field->offset + field->size < 8 || field->size > bytes)
 		return;
-	if (field->size < bytes && source->type.is_signed != (step->kind == STEP_SIGNED)) {
+	if (is_narrow && source->type.is_signed != (step->kind == STEP_SIGNED)) {
 		if (source->type.is_signed)
 			return;
-		/* %d of a narrower unsigned field is never negative. */
+		/* %d of fewer bits than it takes is never negative. */
 		step->kind = STEP_UNSIGNED;
 	}
 	step->direct_end = field->offset + field->size;
-	step->unused_bits = (uint8_t)(64 - 8 * field->size);
+	step->unused_bits = step->field_unused_bits = (uint8_t)(64 - 8 * field->size);
+	if (part && part->op == '&') {
+		step->dropped_bits =
+			(uint8_t)(8 * field->size - __builtin_popcountll(part->b->value));
+		step->unused_bits += step->dropped_bits;
+	} else if (part) {
+		step->unused_bits += (uint8_t)part->b->value;
+	}
 }
 
 void print_conversion(const struct print_run *run, const struct spec *spec, uint64_t value,
@@ -138,7 +166,8 @@ static inline uint64_t step_bits(const struct step *step, const struct print_run
 {
 	if (unlikely(step->direct_end > run->size))
 		return expr_number(step->argument, run) << step->unused_bits;
-	return field_load_before(run->data, step->direct_end, step->unused_bits);
+	return field_load_before(run->data, step->direct_end, step->field_unused_bits)
+	       << step->dropped_bits;
 }
 
 static inline uint64_t step_unsigned(const struct step *step, const struct print_run *run)

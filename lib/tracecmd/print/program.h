@@ -36,9 +36,11 @@ struct step {
 	uint8_t kind;
 	uint8_t digits; /* the least number of them */
 	uint8_t unused_bits; /* of the 64, in the conversion's type */
+	uint8_t field_unused_bits; /* likewise, in the field that is read directly */
+	uint8_t dropped_bits; /* at the top of that field */
 	/*
-	 * A record of at least direct_end bytes has the argument, in the host's order, at the end of
-	 * the eight bytes before that offset. UINT32_MAX if it has to be evaluated.
+	 * A record of at least direct_end bytes has that field, in the host's order, at the end of
+	 * the eight bytes before that offset. UINT32_MAX if the argument has to be evaluated.
 	 */
 	uint32_t direct_end;
 	const char *literal;

@@ -17,7 +17,7 @@
 #include "base/util.h"
 #include "print/print.h"
 
-#define BODY_RING_BYTES_PER_SET 128
+#define BODY_RING_BYTES_PER_SET 64
 #define BODY_LENGTH_BITS 9
 #define BODY_MAX_BYTES ((1u << BODY_LENGTH_BITS) - 1)
 /* Texts are copied in blocks of this size, and at least two of them. */
