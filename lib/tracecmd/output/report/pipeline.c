@@ -11,8 +11,7 @@
 /* With more, the merge leaves the reporting thread little time to format. */
 #define MOST_THREADS_FOR_DIRECT 2
 /* What all threads remember of printed bodies. So many streams' chunks take a thread's share of it. */
-#define BODY_BUDGET_BYTES (16 * MIB)
-#define MOST_BODY_BYTES (8 * MIB)
+#define BODY_BUDGET_BYTES (8 * MIB)
 #define STREAMS_PER_SHARE 32
 
 /* One worker's state; of the first three, only that for the report's format is set. */
@@ -22,6 +21,16 @@ struct encoder {
 	struct csv_encoder *csv;
 	struct interleaver interleaver;
 };
+
+static size_t share_of_bodies(size_t threads, size_t stream_count)
+{
+	size_t shares = threads + stream_count / STREAMS_PER_SHARE;
+	size_t bytes = BODY_BUDGET_BYTES;
+
+	while (bytes > MIB && bytes > BODY_BUDGET_BYTES / shares)
+		bytes /= 2;
+	return bytes;
+}
 
 /* A layout has megabytes to clear, so its own worker makes it, and only if it gets work. */
 static bool has_layout(struct encoder *encoder, const struct pipeline *pipeline)
@@ -114,12 +123,13 @@ static void give_back_runs(struct borrower *borrower)
 	flush_direct(container_of(borrower, struct pipeline, borrower));
 }
 
-struct tcmd_error *pipeline_allow_direct(struct pipeline *pipeline)
+struct tcmd_error *pipeline_allow_direct(struct pipeline *pipeline, size_t stream_count)
 {
 	if (!pipeline->style || pipeline->encoder_count > MOST_THREADS_FOR_DIRECT)
 		return NULL;
-	if (!has_layout(&pipeline->encoders[0], pipeline))
-		return error_nomem();
+	/* This thread then prints nearly all, so it remembers as much as if it were alone. */
+	TRY(layout_create(pipeline->style, share_of_bodies(1, stream_count),
+			  &pipeline->encoders[0].text));
 	pipeline->borrower.give_back = give_back_runs;
 	pipeline->direct = pipeline->own_plain = layout_plain(pipeline->encoders[0].text);
 	return NULL;
@@ -200,16 +210,6 @@ static struct tcmd_error *create_encoder(const struct pipeline *pipeline, struct
 	return error_new(INVALID, "unknown report format %d", (int)pipeline->opts->format);
 }
 
-static size_t share_of_bodies(const struct tcmd_cursor *cursor)
-{
-	size_t shares = cursor->threads + cursor->stream_count / STREAMS_PER_SHARE;
-	size_t bytes = MOST_BODY_BYTES;
-
-	while (bytes > MIB && bytes > BODY_BUDGET_BYTES / shares)
-		bytes /= 2;
-	return bytes;
-}
-
 struct tcmd_error *pipeline_init(struct pipeline *pipeline, const struct tcmd_cursor *cursor,
 				 const struct tcmd_report_opts *opts, const struct style *style,
 				 int fd)
@@ -219,7 +219,7 @@ struct tcmd_error *pipeline_init(struct pipeline *pipeline, const struct tcmd_cu
 	*pipeline = (struct pipeline){
 		.opts = opts,
 		.style = style,
-		.body_bytes = share_of_bodies(cursor),
+		.body_bytes = share_of_bodies(cursor->threads, cursor->stream_count),
 		.pool = cursor->pool,
 		.fd = fd,
 		.encoders = calloc(cursor->threads, sizeof(struct encoder)),

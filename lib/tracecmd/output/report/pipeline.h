@@ -58,7 +58,7 @@ void pipeline_deinit(struct pipeline *pipeline);
 struct tcmd_error *pipeline_interleave(struct pipeline *pipeline, struct tcmd_cursor *cursor);
 
 /* From the first line on, the reporting thread may format runs as it passes them. */
-struct tcmd_error *pipeline_allow_direct(struct pipeline *pipeline);
+struct tcmd_error *pipeline_allow_direct(struct pipeline *pipeline, size_t stream_count);
 
 static inline bool pipeline_is_direct(const struct pipeline *pipeline)
 {

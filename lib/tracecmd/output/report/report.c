@@ -321,7 +321,7 @@ static struct tcmd_error *run(struct report *report, int fd)
 	if (cursor->has_long_runs)
 		TRY(pipeline_interleave(&report->pipeline, cursor));
 	else if (report->has_runs)
-		TRY(pipeline_allow_direct(&report->pipeline));
+		TRY(pipeline_allow_direct(&report->pipeline, cursor->stream_count));
 	TRY(add_records(report));
 	wakeups_print_summary(&report->sequence.wakeups, &text);
 	TRY(pipeline_write(&report->pipeline, &text));
