@@ -157,7 +157,7 @@ static void pack_last_row(struct tcmd_rows *rows)
 
 	void **start = slab_alloc(&rows->starts);
 
-	if (start && (*start = arena_alloc(&rows->packed, (size_t)(end - bytes))))
+	if (start && (*start = arena_alloc_bytes(&rows->packed, (size_t)(end - bytes))))
 		memcpy(*start, bytes, (size_t)(end - bytes));
 	else
 		rows->result->failed = true;

@@ -5,19 +5,19 @@
 
 #include "base/util.h"
 
+#define ALIGNMENT 8u
 #define BLOCK_BYTES 4000u
 
 struct arena_block {
 	struct arena_block *older;
 	size_t free_bytes;
-	_Alignas(8) char data[];
+	_Alignas(ALIGNMENT) char data[];
 };
 
-void *arena_alloc(struct arena *arena, size_t bytes)
+void *arena_alloc_bytes(struct arena *arena, size_t bytes)
 {
 	struct arena_block *block = arena->newest;
 
-	bytes = roundup(bytes, 8);
 	if (!block || block->free_bytes < bytes) {
 		size_t block_bytes = MAX(bytes, BLOCK_BYTES);
 
@@ -31,6 +31,13 @@ void *arena_alloc(struct arena *arena, size_t bytes)
 	}
 	block->free_bytes -= bytes;
 	return block->data + block->free_bytes;
+}
+
+void *arena_alloc(struct arena *arena, size_t bytes)
+{
+	if (arena->newest)
+		arena->newest->free_bytes -= arena->newest->free_bytes % ALIGNMENT;
+	return arena_alloc_bytes(arena, roundup(bytes, ALIGNMENT));
 }
 
 void arena_deinit(struct arena *arena)

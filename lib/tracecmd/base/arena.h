@@ -12,6 +12,8 @@ struct arena {
 
 /* Zeroed memory, or NULL. */
 void *arena_alloc(struct arena *arena, size_t bytes);
+/* Likewise, but not aligned, and so with no padding. */
+void *arena_alloc_bytes(struct arena *arena, size_t bytes);
 void arena_deinit(struct arena *arena);
 
 #endif

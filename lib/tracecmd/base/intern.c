@@ -11,7 +11,7 @@ const char *intern(struct interned *set, const char *text, size_t length)
 
 		if (!entry)
 			return NULL;
-		if (!entry->ptr && (entry->ptr = arena_alloc(&set->texts, length + 1)))
+		if (!entry->ptr && (entry->ptr = arena_alloc_bytes(&set->texts, length + 1)))
 			memcpy(entry->ptr, text, length);
 
 		const char *known = entry->ptr;
@@ -30,7 +30,7 @@ const char *text_pool_copy(struct text_pool *pool, const char *text, size_t leng
 	if (*recent && strncmp(*recent, text, length) == 0 && !(*recent)[length])
 		return *recent;
 
-	char *copy = arena_alloc(&pool->texts, length + 1);
+	char *copy = arena_alloc_bytes(&pool->texts, length + 1);
 
 	return *recent = copy ? memcpy(copy, text, length) : NULL;
 }

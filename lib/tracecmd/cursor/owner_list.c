@@ -16,7 +16,7 @@ void owner_list_deinit(struct owner_list *list)
 static struct tcmd_error *add_owner(struct owner_list *list, struct listed_owner owner,
 				    const char *name, size_t length)
 {
-	char *copy = name ? arena_alloc(&list->names, length + 1) : NULL;
+	char *copy = name ? arena_alloc_bytes(&list->names, length + 1) : NULL;
 
 	if (name && !copy)
 		return error_nomem();

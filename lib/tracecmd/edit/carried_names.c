@@ -33,7 +33,7 @@ static struct tcmd_error *add_name(struct carried_names *carried, struct carried
 	if (slot->text && (slot->ts <= name.ts || (slot->listed && !name.listed)))
 		return NULL;
 
-	char *copy = arena_alloc(&carried->texts, length + 1);
+	char *copy = arena_alloc_bytes(&carried->texts, length + 1);
 
 	if (!copy)
 		return error_nomem();

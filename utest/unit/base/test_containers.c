@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+#include "base/arena.h"
 #include "base/buf.h"
 #include "base/bytes.h"
 #include "base/map.h"
@@ -103,12 +104,34 @@ static void pool_runs_each_job_once_with_any_thread_count(void **state)
 	}
 }
 
+static void arena_aligns_objects_among_unpadded_bytes(void **state)
+{
+	struct arena arena = {};
+	uint64_t seed = 1;
+
+	for (int i = 0; i < 5000; i++) {
+		size_t size = 1 + unit_random(&seed) % (i % 100 ? 40 : 9000);
+		bool is_object = unit_random(&seed) % 2;
+		char *memory = (is_object ? arena_alloc : arena_alloc_bytes)(&arena, size);
+
+		assert_false(is_object && (uintptr_t)memory % 8);
+		for (size_t at = 0; at < size; at++)
+			assert_int_equal(memory[at]++, 0);
+	}
+	arena_deinit(&arena);
+	for (int i = 0; i < 100000; i++)
+		assert_non_null(arena_alloc_bytes(&arena, 3));
+	assert_in_range(arena.used_bytes, 300000, 310000);
+	arena_deinit(&arena);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(map_agrees_with_an_array_under_random_changes),
 		cmocka_unit_test(bytes_read_back_in_either_order_and_stop_at_the_end),
 		cmocka_unit_test(buf_grows_for_printf_and_remembers_failure),
+		cmocka_unit_test(arena_aligns_objects_among_unpadded_bytes),
 		cmocka_unit_test(pool_runs_each_job_once_with_any_thread_count),
 	};
 
