@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include "base/util.h"
 
@@ -22,9 +23,17 @@ void *large_alloc(size_t bytes)
 	return block;
 }
 
+/* A short rest gets small pages, or touching one byte of it would take a whole huge one. */
+static size_t table_room(size_t bytes)
+{
+	bool has_short_rest = bytes % HUGE_PAGE_BYTES < HUGE_PAGE_BYTES / 2;
+
+	return roundup(bytes, has_short_rest ? (size_t)getpagesize() : HUGE_PAGE_BYTES);
+}
+
 void *large_table_alloc(size_t bytes)
 {
-	size_t room = roundup(bytes, HUGE_PAGE_BYTES);
+	size_t room = table_room(bytes);
 	char *start = mmap(NULL, room + HUGE_PAGE_BYTES, PROT_READ | PROT_WRITE,
 			   MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
@@ -43,5 +52,5 @@ void *large_table_alloc(size_t bytes)
 void large_table_free(void *table, size_t bytes)
 {
 	if (table)
-		munmap(table, roundup(bytes, HUGE_PAGE_BYTES));
+		munmap(table, table_room(bytes));
 }

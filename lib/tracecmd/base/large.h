@@ -12,7 +12,7 @@
 void *large_alloc(size_t bytes);
 
 /*
- * Zeroed memory in whole huge pages, for a table of a megabyte or more that is read at random. In
+ * Zeroed memory in huge pages, for a table of a megabyte or more that is read at random. In
  * small pages, each look would miss the TLB as well as the cache. NULL without memory.
  */
 void *large_table_alloc(size_t bytes);

@@ -42,7 +42,8 @@ struct bodies {
 
 static inline size_t bodies_bytes(const struct bodies *bodies)
 {
-	return bodies->set_mask + sizeof(struct body_set) + bodies->ring_mask + 1 + BODY_MAX_BYTES;
+	return bodies->set_mask + sizeof(struct body_set) + bodies->ring_mask + 1 + BODY_MAX_BYTES +
+	       2 * BODY_BLOCK_BYTES;
 }
 
 /* @ring_bytes is a power of two, and far more than the most stores fill. Return: false without memory. */
