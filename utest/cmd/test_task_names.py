@@ -87,6 +87,15 @@ def random_machine(seed, tasks=300, **options):
     return machine
 
 
+@pytest.mark.parametrize("others", range(4))
+def test_a_saved_name_wins_over_one_in_the_idle_tasks_first_switch(others):
+    machine = Machine()
+    machine.trace.comms |= {300 + n: f"other{n}" for n in range(others)} | {200: "ls"}
+    machine.switch(0, ("swapper/0", 0), ("sh", 200))
+    machine.mark(0, 200, "ls")
+    assert markers(machine.trace.write(TRACE)) == [("ls", "ls")]
+
+
 def test_every_marker_of_a_real_recording_has_its_writers_name():
     path = shared_file("cases/pid-reuse.dat")
     names = [f"c{n}" for n in range(400)]

@@ -1,5 +1,6 @@
 """The static binary records on arm64 and on big-endian s390x; this machine reads the files."""
 
+import itertools
 import re
 
 import pytest
@@ -26,6 +27,12 @@ def bodies(trace, event):
     return re.findall(rf" {event}: +(.*)", ours("report", trace).out)
 
 
+def named_while_idle(trace):
+    """The pids for which stock may not keep to the saved name; see task-names.md."""
+    idle = itertools.takewhile(lambda event: event["pid"] == 0, events(trace))
+    return [event["fields"]["next_pid"] for event in idle]
+
+
 def test_markers_and_events_read_alike_there_here_and_in_stock(guest):
     trace = record(guest, "-e sched_switch -e sched_process_exec markers 1000")
     report = ours("report", trace)
@@ -40,8 +47,9 @@ def test_markers_and_events_read_alike_there_here_and_in_stock(guest):
     assert re.search(r"sched_switch: +markers:\d+ \[120\] \S+ ==> ", report.out)
     assert guest.run("trace-cmd report").out == report.out
     # Stock 3.1.6 has the letters of old kernels for a task's state.
-    state = re.compile(r"\S+ ==>")
-    assert state.sub("", stock("report", trace).out) == state.sub("", report.out)
+    varying = [r"\S+ ==>", *(rf"^ *\S+(?=-{pid} )" for pid in named_while_idle(trace))]
+    mask = re.compile("|".join(varying), re.M)
+    assert mask.sub("", stock("report", trace).out) == mask.sub("", report.out)
 
     ours("convert", "-i", trace, "-o", "old.dat", "--file-version", "6")
     assert events("old.dat") == events(trace)
