@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include <errno.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <unistd.h>
 
 #include "cli/options.h"
@@ -23,6 +24,8 @@ int main(int argc, char **argv)
 
 	if (err)
 		return cli_finish(err);
+	/* A write past a limit on a file's size then fails as on a full disk, in any thread. */
+	signal(SIGXFSZ, SIG_IGN);
 
 	/* Programs probe for trace-cmd by running it bare and reading the banner. */
 	if (argc < 2) {

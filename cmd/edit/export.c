@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: MIT
 #include <limits.h>
-#include <signal.h>
 #include <stdio.h>
 #include <strings.h>
 
@@ -84,8 +83,6 @@ static struct tcmd_error *write_export(const struct args *args, const struct for
 
 	if (err)
 		return err;
-	/* A write past a limit on the size then fails alike, whichever thread makes it. */
-	signal(SIGXFSZ, SIG_IGN);
 	/* A filter would also pass the tasks that these switch with. */
 	if (opts.weight == TCMD_EXPORT_WEIGHT_OFFCPU)
 		opts.tasks = tasks;

@@ -77,7 +77,6 @@ struct tcmd_error *serving_run(const struct serving_args *args, const struct ser
 	running = serving;
 	set_stop_handler(on_signal);
 	signal(SIGPIPE, SIG_IGN);
-	signal(SIGXFSZ, SIG_IGN);
 	/* A stock peer takes a descriptor for each of its CPUs. */
 	allow_descriptors(ALL_DESCRIPTORS);
 	if (args->daemon)

@@ -92,9 +92,8 @@ static void handle_signals(void)
 	handle(SIGHUP, on_stop);
 	handle(SIGUSR1, on_cut);
 	handle(SIGCHLD, SIG_DFL);
-	/* As errors from write(), these leave time to finish the file. */
+	/* As an error from write(), it leaves time to finish the file. */
 	handle(SIGPIPE, SIG_IGN);
-	handle(SIGXFSZ, SIG_IGN);
 }
 
 void recording_restore_signals(void)

@@ -201,7 +201,7 @@ def test_running_out_of_room_leaves_the_earlier_output(room):
     busy_trace(3000).write(Path("in.dat"))
     Path("out.dat").write_text("precious")
     words = ["convert", "-i", "in.dat", "-o", "out.dat", "--file-version", "6"]
-    failed = ours(*words, status=1, preexec_fn=limit, restore_signals=False)
+    failed = ours(*words, status=1, preexec_fn=limit)
     assert "File too large" in failed.err
     assert sorted(os.listdir()) == ["in.dat", "out.dat"]
     assert Path("out.dat").read_text() == "precious"

@@ -72,7 +72,7 @@ static int find_program(const char *name, struct buf *path)
 	return verdict;
 }
 
-/* Signals that were ignored on entry, as under nohup, stay so; SIGPIPE is the program's doing. */
+/* Signals that were ignored on entry, as under nohup, stay so; these two are the program's doing. */
 static void reset_signals(void)
 {
 	sigset_t none;
