@@ -302,24 +302,15 @@ static bool stays_packed(const struct dat_block *block)
 	return block->id == DAT_OPT_KALLSYMS || block->id == DAT_OPT_BTF;
 }
 
-/* @storage is empty, or what @in is over. Either way its memory is taken. */
-static struct tcmd_error *keep_packed(const struct dat_block *block, struct bytes *in,
-				      struct buf *storage, enum dat_compression compression,
-				      struct dat_meta *meta)
+/* Takes the memory of @packed. */
+static struct tcmd_error *keep_packed(const struct dat_block *block, struct buf *packed,
+				      uint32_t plain_bytes, const char *what,
+				      enum dat_compression compression, struct dat_meta *meta)
 {
-	struct dat_span packed = {};
-	uint32_t plain_bytes = 0;
 	struct dat_text *text;
 
-	TRY(take_packed(in, &packed, &plain_bytes));
-	if (storage->len) {
-		memmove(storage->data, packed.data, packed.size);
-		storage->len = packed.size;
-	} else {
-		buf_add(storage, packed.data, packed.size);
-	}
-	TRY(dat_text_create_packed(storage, plain_bytes, compression, framing_of(block, meta),
-				   in->what, &text));
+	TRY(dat_text_create_packed(packed, plain_bytes, compression, framing_of(block, meta), what,
+				   &text));
 	dat_text_release(meta->texts[block->text]);
 	meta->texts[block->text] = text;
 	return NULL;
@@ -363,12 +354,17 @@ static struct tcmd_error *unpack_formats(const struct dat_block *block, struct b
 struct tcmd_error *dat_block_parse_packed(const struct dat_block *block, struct bytes *in,
 					  enum dat_compression compression, struct dat_meta *meta)
 {
-	cleanup_buf struct buf storage = {};
+	cleanup_buf struct buf copy = {};
+	struct dat_span packed = {};
+	uint32_t plain_bytes = 0;
 
-	if (stays_packed(block))
-		return keep_packed(block, in, &storage, compression, meta);
-	return (block->id == DAT_OPT_EVENT_FORMATS ? unpack_formats :
-						     unpack_block)(block, in, compression, meta);
+	if (block->id == DAT_OPT_EVENT_FORMATS)
+		return unpack_formats(block, in, compression, meta);
+	if (!stays_packed(block))
+		return unpack_block(block, in, compression, meta);
+	TRY(take_packed(in, &packed, &plain_bytes));
+	buf_add(&copy, packed.data, packed.size);
+	return keep_packed(block, &copy, plain_bytes, in->what, compression, meta);
 }
 
 struct tcmd_error *dat_block_adopt_packed(const struct dat_block *block, struct buf *body,
@@ -376,7 +372,13 @@ struct tcmd_error *dat_block_adopt_packed(const struct dat_block *block, struct 
 					  struct dat_meta *meta)
 {
 	struct bytes in = bytes_over(body->data, body->len, meta->big_endian, what);
+	struct dat_span packed = {};
+	uint32_t plain_bytes = 0;
 
-	return stays_packed(block) ? keep_packed(block, &in, body, compression, meta) :
-				     dat_block_parse_packed(block, &in, compression, meta);
+	if (!stays_packed(block))
+		return dat_block_parse_packed(block, &in, compression, meta);
+	TRY(take_packed(&in, &packed, &plain_bytes));
+	memmove(body->data, packed.data, packed.size);
+	body->len = packed.size;
+	return keep_packed(block, body, plain_bytes, what, compression, meta);
 }

@@ -186,7 +186,7 @@ static inline __attribute__((always_inline)) bool dat_record_follow(struct dat_r
 	uint32_t head = load_u32(at, big_endian);
 	uint32_t type = dat_head_type(head, big_endian);
 
-	/* The shortest are left out, which spares callers a check that a pid follows the id. */
+	/* The shortest go the slow way, so that here a caller's check for a pid compiles away. */
 	if (__builtin_expect(type >= 2 && type <= DAT_TYPE_SHORT_MAX &&
 				     4 * (size_t)type <= (size_t)left,
 			     1)) {

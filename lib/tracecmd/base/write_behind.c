@@ -27,7 +27,6 @@ void write_behind_init(struct write_behind *writer, struct pool *pool, int fd, c
 
 void write_behind_deinit(struct write_behind *writer)
 {
-	tcmd_error_destroy(write_behind_finish(writer));
 	for (size_t i = 0; i < ARRAY_SIZE(writer->parts); i++)
 		buf_deinit(&writer->parts[i]);
 }

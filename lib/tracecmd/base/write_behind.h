@@ -21,7 +21,7 @@ struct write_behind {
  */
 void write_behind_init(struct write_behind *writer, struct pool *pool, int fd, const char *what);
 
-/* Zeros are fine too. */
+/* Only after write_behind_finish(), or on zeros. */
 void write_behind_deinit(struct write_behind *writer);
 
 /*

@@ -5,7 +5,7 @@
 
 bool cursor_begin_runs(struct tcmd_cursor *cursor)
 {
-	if (cursor->feed || cursor->stage.push || cursor->is_wide || cursor->selection.filters)
+	if (cursor->feed || cursor->is_wide || !yields_as_merged(cursor))
 		return false;
 	cursor->has_long_runs = chunks_map_runs(cursor->chunks, true);
 	return true;

@@ -25,6 +25,12 @@ static inline uint64_t run_end_ts(const struct stream *stream, uint64_t last_key
 	return head->raw_ts + MIN(last_key - head->ts + 1, stream->owner.until_ts - head->raw_ts);
 }
 
+/* Whether each record that leaves the merge is yielded as it stands, if its stream is not picky. */
+static inline bool yields_as_merged(const struct tcmd_cursor *cursor)
+{
+	return !cursor->stage.push && (!cursor->selection.filters || cursor->is_wide);
+}
+
 /* Sets run_end_ts for the current record, an event that has just been named. */
 static inline void run_begin(struct tcmd_cursor *cursor, const struct stream *stream)
 {
@@ -33,8 +39,7 @@ static inline void run_begin(struct tcmd_cursor *cursor, const struct stream *st
 	if (cursor->empty_runs > MAX_EMPTY_RUNS && cursor->empty_runs % MAX_EMPTY_RUNS &&
 	    !stream->steps)
 		return;
-	/* Only where every record that leaves the merge is yielded as it stands. */
-	if (stream->picky || cursor->stage.push || (cursor->selection.filters && !cursor->is_wide))
+	if (stream->picky || !yields_as_merged(cursor))
 		return;
 	/* Where the clock has stepped back, or a name may yet be learnt, each record is looked at. */
 	if (unlikely(head->ts != stream->key || head->raw_ts != stream->raw_key ||
@@ -139,10 +144,7 @@ static HOT const struct tcmd_record *run_step(struct tcmd_cursor *cursor)
 		       NULL;
 }
 
-/*
- * Sets has_long_runs. Return: whether runs can be passed, as every record that leaves the merge is
- * yielded as it stands.
- */
+/* Sets has_long_runs. Return: whether runs can be passed. */
 bool cursor_begin_runs(struct tcmd_cursor *cursor);
 
 /* From the next record on, no run is long. */

@@ -41,11 +41,11 @@ static struct tcmd_error *spool(struct log *log, const struct log_entry *block)
 	if (!log->compressor || !log->frame)
 		return error_nomem();
 
-	uint64_t start = offset_of(log, log->spooled);
 	size_t bytes = ZSTD_compressCCtx(log->compressor, log->frame, FRAME_BYTES, block,
 					 BLOCK_BYTES, log->is_sparing ? HASTY_LEVEL : FAST_LEVEL);
+	uint64_t end = offset_of(log, log->spooled) + bytes;
 
-	if (ZSTD_isError(bytes) || !vec_push(&log->ends, start + bytes))
+	if (ZSTD_isError(bytes) || !vec_push(&log->ends, end))
 		return error_nomem();
 	return io_write(log->fd, log->frame, bytes, WHAT);
 }

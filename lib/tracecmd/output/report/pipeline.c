@@ -45,8 +45,8 @@ static bool has_layout(struct encoder *encoder, const struct pipeline *pipeline)
 
 static void flush_direct(const struct pipeline *pipeline)
 {
-	if (pipeline->direct)
-		plain_flush(pipeline->direct, &pipeline->open->text);
+	if (pipeline->is_direct)
+		plain_flush(pipeline->own_plain, &pipeline->open->text);
 }
 
 static void format_batch(struct pool_job *job, unsigned int worker)
@@ -131,7 +131,8 @@ struct tcmd_error *pipeline_allow_direct(struct pipeline *pipeline, size_t strea
 	TRY(layout_create(pipeline->style, share_of_bodies(1, stream_count),
 			  &pipeline->encoders[0].text));
 	pipeline->borrower.give_back = give_back_runs;
-	pipeline->direct = pipeline->own_plain = layout_plain(pipeline->encoders[0].text);
+	pipeline->own_plain = layout_plain(pipeline->encoders[0].text);
+	pipeline->is_direct = pipeline->own_plain;
 	return NULL;
 }
 
@@ -176,12 +177,12 @@ static struct tcmd_error *close_batch(struct pipeline *pipeline)
 
 struct tcmd_error *pipeline_submit(struct pipeline *pipeline)
 {
-	bool wants_work = pipeline->own_plain && pool_is_running_dry(pipeline->pool);
+	bool is_next_direct = pipeline->own_plain && !pool_is_running_dry(pipeline->pool);
 
 	flush_direct(pipeline);
 	TRY(close_batch(pipeline));
 	pipeline->borrowed_bytes = 0;
-	pipeline->direct = wants_work ? NULL : pipeline->own_plain;
+	pipeline->is_direct = is_next_direct;
 	return NULL;
 }
 

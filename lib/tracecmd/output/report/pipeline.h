@@ -30,7 +30,7 @@ struct pipeline {
 	struct batch *open; /* the one being filled */
 	size_t borrowed_bytes; /* of its runs */
 	struct long_runs long_runs;
-	struct plain *direct; /* if not NULL, it takes the runs before that batch's first line */
+	bool is_direct; /* own_plain takes the runs before that batch's first line */
 	struct plain *own_plain; /* the reporting thread's, if there may be such batches */
 	struct borrower borrower; /* of the runs that wait in it */
 
@@ -62,7 +62,7 @@ struct tcmd_error *pipeline_allow_direct(struct pipeline *pipeline, size_t strea
 
 static inline bool pipeline_is_direct(const struct pipeline *pipeline)
 {
-	return pipeline->direct && !pipeline->open->lines.len;
+	return pipeline->is_direct && !pipeline->open->lines.len;
 }
 
 /* If so, in place of a line that plain_add() would take: the current record and its run. */
@@ -71,7 +71,7 @@ static inline void pipeline_take_run(struct pipeline *pipeline, struct tcmd_curs
 {
 	pipeline->borrowed_bytes += cursor->current->head.size;
 	pipeline->borrowed_bytes +=
-		plain_take_run(pipeline->direct, cursor, buffer, &pipeline->open->text);
+		plain_take_run(pipeline->own_plain, cursor, buffer, &pipeline->open->text);
 	cursor_borrow_pages(cursor, &pipeline->borrower);
 }
 

@@ -6,7 +6,7 @@
 
 #define TYPE_GROUPS 128
 #define MOST_WAITING BODY_MOST_STORES
-#define TASKS_BYTES (64 * KIB)
+#define TASKS_BYTES (16 * KIB)
 
 #define TYPE_SLOTS 2048
 

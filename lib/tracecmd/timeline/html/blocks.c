@@ -162,30 +162,28 @@ static void pack_block(struct relay *relay, const char *at, const char *end)
 	add_column(blocks, &blocks->packing.operations);
 }
 
-static void collect(struct blocks *blocks, struct buf *out)
+static void collect(struct blocks *blocks, struct export_format *format)
 {
 	relay_wait(&blocks->relay);
-	buf_add(out, blocks->elements.data, blocks->elements.len);
-	out->failed |= blocks->elements.failed;
-	blocks->elements.len = 0;
+	format->append(format, &blocks->elements);
 }
 
-void blocks_flush(struct blocks *blocks, struct buf *out)
+void blocks_flush(struct blocks *blocks, struct export_format *format)
 {
 	settle_line(blocks);
 
 	struct block full = blocks->next;
 
-	collect(blocks, out);
+	collect(blocks, format);
 	blocks->next = blocks->packing;
 	blocks->packing = full;
-	out->failed |= !relay_pass(&blocks->relay);
+	format->out->failed |= !relay_pass(&blocks->relay);
 }
 
-void blocks_finish(struct blocks *blocks, struct buf *out)
+void blocks_finish(struct blocks *blocks, struct export_format *format)
 {
-	blocks_flush(blocks, out);
-	collect(blocks, out);
+	blocks_flush(blocks, format);
+	collect(blocks, format);
 }
 
 void blocks_init(struct blocks *blocks, const struct tcmd_cursor *cursor)

@@ -9,6 +9,7 @@
 #define TIMELINE_HTML_BLOCKS_H
 
 #include "print/message.h"
+#include "timeline/formats.h"
 #include "timeline/html/recent.h"
 #include "timeline/html/texts.h"
 #include "timeline/relay.h"
@@ -54,11 +55,11 @@ static inline bool blocks_is_full(const struct blocks *blocks)
 	       BLOCK_BYTES;
 }
 
-/* Ends blocks->next, and appends the block before it to @out. */
-void blocks_flush(struct blocks *blocks, struct buf *out);
+/* Ends blocks->next, and has @format write the block before it. */
+void blocks_flush(struct blocks *blocks, struct export_format *format);
 
-/* Appends all that is left. */
-void blocks_finish(struct blocks *blocks, struct buf *out);
+/* Has it write all that is left. */
+void blocks_finish(struct blocks *blocks, struct export_format *format);
 
 /* Without padding. */
 void add_base64(struct buf *out, const void *data, size_t bytes);

@@ -103,7 +103,7 @@ static void add_text(struct html *html, struct field_span text)
 static void begin(struct html *html, char letter)
 {
 	if (blocks_is_full(&html->blocks))
-		blocks_flush(&html->blocks, html->timeline.format.out);
+		blocks_flush(&html->blocks, &html->timeline.format);
 	add_number(html, (uint8_t)letter);
 }
 
@@ -387,7 +387,7 @@ static void finish(struct timeline *timeline)
 	for (size_t i = 0; (machine = model_machine(timeline->format.model, i)); i++)
 		describe_group(html, machine, NULL);
 	add_about(html);
-	blocks_finish(&html->blocks, timeline->format.out);
+	blocks_finish(&html->blocks, &timeline->format);
 	viewer_add_end(timeline->format.out);
 }
 

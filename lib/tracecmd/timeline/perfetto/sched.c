@@ -99,14 +99,12 @@ static __attribute__((noinline)) struct cpu_events *add_cpus(struct perfetto *pe
 							     uint32_t cpu)
 {
 	struct machine_events *all = events_of(perfetto, machine);
+	uint32_t count = MIN(machine->cpu_count, MAX_CPUS);
 
-	if (!all || cpu >= MIN(machine->cpu_count, MAX_CPUS))
+	if (!all || cpu >= count || !sequence_of(&perfetto->writer, machine->index))
 		return NULL;
-	if (unlikely(!all->cpus) && sequence_of(&perfetto->writer, machine->index)) {
-		all->cpus = format_checked(&perfetto->timeline.format,
-					   calloc(machine->cpu_count, sizeof(*all->cpus)));
-		all->cpu_count = all->cpus ? machine->cpu_count : 0;
-	}
+	all->cpus = format_checked(&perfetto->timeline.format, calloc(count, sizeof(*all->cpus)));
+	all->cpu_count = all->cpus ? count : 0;
 	return all->cpus ? &all->cpus[cpu] : NULL;
 }
 
@@ -118,7 +116,7 @@ static inline struct cpu_events *cpu_of(struct perfetto *perfetto, const struct 
 						   slab_at(&perfetto->machines, machine->index) :
 						   NULL;
 
-	if (likely(all && cpu < MIN(all->cpu_count, MAX_CPUS)))
+	if (likely(all && cpu < all->cpu_count))
 		return &all->cpus[cpu];
 	return add_cpus(perfetto, machine, cpu);
 }
