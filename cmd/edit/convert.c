@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include <stdlib.h>
+#include <sys/stat.h>
 
 #include "options/storage.h"
 
@@ -31,15 +32,30 @@ static struct tcmd_error *convert(struct args *args)
 			      tcmd_convert(args->input, args->output, opts.output);
 }
 
+/* Other commands read the file that is their operand, so one that exists may be meant as the input. */
+static struct tcmd_error *check_operand(const struct args *args, const char *path)
+{
+	struct stat file;
+
+	if (args->output)
+		return cli_usage_error("convert's operand is its output; name the input with -i %s",
+				       path);
+	if (!args->input && !stat(path, &file) && S_ISREG(file.st_mode) && file.st_size)
+		return cli_usage_error("%s exists, and convert's operand is its output; "
+				       "read it with -i %s -o NEW, or replace it with -o %s",
+				       path, path, path);
+	return NULL;
+}
+
 static int run(const struct cli_command *command, int argc, char **argv)
 {
-	struct args args = { .input = "trace.dat" };
+	struct args args = {};
 	struct cli_words operands;
 	struct tcmd_error *err = cli_parse(command, argc, argv, &args, &operands);
 
-	if (!err && operands.count && args.output)
-		err = cli_usage_error("convert's operand is its output; name the input with -i %s",
-				      operands.items[0]);
+	if (!err && operands.count)
+		err = check_operand(&args, operands.items[0]);
+	args.input = args.input ?: "trace.dat";
 	err = err ?: take_file_operand(&operands, &args.output);
 	if (!err && !args.output)
 		err = cli_usage_error("name the output with -o");

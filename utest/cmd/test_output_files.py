@@ -100,7 +100,7 @@ def test_a_trace_that_is_replaced_is_kept_and_so_is_the_one_before(words):
     ("victim", "slip"),
     [
         ("trace.dat.1", ["split", "-e", "10"]),
-        ("incident.dat", ["convert", "incident.dat"]),
+        ("incident.dat", ["convert", "-o", "incident.dat"]),
         ("a1.dat", ["merge", "-o", "a1.dat", "in.dat"]),
         ("p.dat", ["export", "--format", "html", "-o", "p.dat"]),
     ],
@@ -112,6 +112,16 @@ def test_repeating_a_slip_leaves_the_original(victim, slip):
     for _ in range(3):
         assert "kept" not in ours(*slip).err
     assert [path.read_bytes() for path in Path().glob("*.old*")] == [original]
+
+
+def test_convert_refuses_an_operand_that_may_be_meant_as_its_input():
+    trace("trace.dat", 2)
+    original = trace("mine.dat", 3)
+    assert "-i mine.dat -o NEW" in ours("convert", "--redact", "mine.dat", status=2).refusal()
+    assert Path("mine.dat").read_bytes() == original and not list(Path().glob("*.old"))
+    ours("convert", "new.dat")
+    ours("convert", "-i", "trace.dat", "mine.dat")
+    assert ours("report", "new.dat").out == ours("report", "mine.dat").out == ours("report").out
 
 
 def test_an_empty_file_or_an_earlier_export_is_simply_replaced():
