@@ -103,8 +103,8 @@ def test_a_process_has_the_switches_and_wakeups_that_concern_it(web):
     ],
 )
 def test_what_the_trace_lacks_is_refused(web, words, message):
-    refused = ours("report", *words, web, status=None)
-    assert refused.status and message in refused.err and not refused.out
+    refused = ours("report", *words, web, status=2)
+    assert message in refused.err and not refused.out
 
 
 def test_analyses_add_up_by_process_and_cgroup(web):
@@ -193,6 +193,27 @@ def test_another_programs_file_has_what_its_events_show(tmp_path):
 
     refused = ours("report", "--cgroup", "/", Scene().save(tmp_path), status=None)
     assert refused.status and "does not say which cgroup" in refused.err
+
+
+def test_a_process_that_only_its_exec_shows_has_its_earlier_time_too(tmp_path):
+    scene = Scene()
+    scene.define("sched", "sched_process_exec", [("int", "pid"), ("int", "old_pid")], '"exec"')
+    scene.swap(0, 0, 2)
+    scene.at(10, "step", pid=2)
+    scene.swap(30, 2, 3)
+    scene.swap(40, 3, 2)
+    scene.at(50, "sched_process_exec", pid=2, pid_=2, old_pid=2)
+    scene.swap(100, 2, 0)
+    path = scene.save(tmp_path)
+    threads, processes = (
+        {
+            row["pid"]: (row["events"], row["run_time"])
+            for row in answer("summary", "--by", by, path)["tasks"]
+        }
+        for by in ("thread", "process")
+    )
+    assert processes[2] == threads[2] == (4, 90_000)
+    assert processes[None] == threads[3]
 
 
 def test_a_reused_pid_is_another_process(tmp_path):

@@ -38,7 +38,7 @@ def test_every_call_chooses_by_process_and_cgroup(web, tmp_path):
     assert [(row["comm"], row["run_time"]) for row in rows] == [("web", 200_000)]
     (piece,) = tracecmd.split(web, tmp_path / "piece.dat", "step", cgroups="/app/web")
     assert [event.ns_pid for event in tracecmd.Trace(piece)] == [2, 3]
-    with pytest.raises(tracecmd.NotFoundError, match="no process called 'nginx'"):
+    with pytest.raises(tracecmd.UsageError, match="no process called 'nginx'"):
         trace.table("step", processes="nginx")
 
 

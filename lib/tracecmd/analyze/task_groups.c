@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "cursor/cursor.h"
+#include "cursor/wide.h"
 #include "event/identities.h"
 
 /* No pid and no cgroup has this number. */
@@ -44,7 +45,7 @@ struct tcmd_error *task_groups_init(struct task_groups *groups, const struct ana
 			       "processes and cgroups were not recorded, so a thread counts as "
 			       "unknown unless the events show where it belongs");
 	result_set_grouping(run->result, groups->by);
-	return NULL;
+	return groups->by == BY_PROCESS ? cursor_search_identities(run->cursor) : NULL;
 }
 
 void task_groups_deinit(struct task_groups *groups)

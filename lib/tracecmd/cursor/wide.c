@@ -2,6 +2,7 @@
 #include "cursor/wide.h"
 
 #include "cursor/cursor.h"
+#include "cursor/seen_identities.h"
 #include "expr/match.h"
 
 static void set_streams(struct tcmd_cursor *cursor)
@@ -85,6 +86,14 @@ struct identities *cursor_identities(const struct tcmd_cursor *cursor,
 				     const struct tcmd_buffer *buffer)
 {
 	return scope_identities(selection_find_buffer(&cursor->selection, buffer)->scope);
+}
+
+struct tcmd_error *cursor_search_identities(struct tcmd_cursor *cursor)
+{
+	vec_for_each(selected, &cursor->selection.buffers)
+		if (!(selected->scope->identities = buffer_identities(selected->buffer)))
+			return error_nomem();
+	return NULL;
 }
 
 bool cursor_keeps_task(const struct tcmd_cursor *cursor, const struct tcmd_record *record,

@@ -61,6 +61,12 @@ bool cursor_passes(const struct tcmd_cursor *cursor, const struct tcmd_record *r
 struct identities *cursor_identities(const struct tcmd_cursor *cursor,
 				     const struct tcmd_buffer *buffer);
 
+/*
+ * Before the first record: has the events of a trace that stores no identities searched for them.
+ * A task's process is then known from its start, though only a later event shows it.
+ */
+struct tcmd_error *cursor_search_identities(struct tcmd_cursor *cursor);
+
 /* Whether @pid is, at the time of @record, in the processes and cgroups that were chosen, if any. */
 bool cursor_keeps_task(const struct tcmd_cursor *cursor, const struct tcmd_record *record,
 		       int32_t pid);

@@ -153,7 +153,7 @@ static struct tcmd_error *check_cgroup(const char *path, const struct filter_tra
 	}
 	if (!offered)
 		return error_new(NOT_FOUND, "the trace does not say which cgroup any task is in");
-	return error_new(NOT_FOUND, "no task of the trace is in the cgroup '%s'%s", path,
+	return error_new(INVALID, "no task of the trace is in the cgroup '%s'%s", path,
 			 *tcmd_nearest_hint(&nearest) ?
 				 tcmd_nearest_hint(&nearest) :
 				 "; 'trace-cmd summary --by cgroup' lists them");
@@ -198,8 +198,8 @@ static struct tcmd_error *check_process(const struct filter_rule *rule,
 	if (found)
 		return NULL;
 	if (rule->process)
-		return error_new(NOT_FOUND, "the trace has no process %d", rule->process);
-	return error_new(NOT_FOUND, "the trace has no process called '%s'%s", rule->text,
+		return error_new(INVALID, "the trace has no process %d", rule->process);
+	return error_new(INVALID, "the trace has no process called '%s'%s", rule->text,
 			 tcmd_nearest_hint(&nearest));
 }
 
