@@ -55,8 +55,8 @@ static struct tcmd_error *pass_on(void *args, const struct cli_option *option, c
 {
 	char prefix[32];
 
-	snprintf(prefix, sizeof(prefix), "--%s=", option->name);
-	return add_word(args, prefix, value);
+	snprintf(prefix, sizeof(prefix), "--%s%s", option->name, option->value ? "=" : "");
+	return add_word(args, prefix, option->value ? value : "");
 }
 
 static const struct cli_option options[] = {
@@ -67,6 +67,7 @@ static const struct cli_option options[] = {
 	{ 0, "from", "TIME", "start at 12.5 (seconds) or +20ms (into the trace)",
 	  CLI_CALL(pass_on) },
 	{ 0, "to", "TIME", "end at that time", CLI_CALL(pass_on) },
+	{ 0, "fail-on-loss", NULL, "exit with 4 if events were lost", CLI_CALL(pass_on) },
 	{ 0, "pid", "PIDS", "write WHERE pid = ... in the query", CLI_REFUSE },
 	{ 0, "comm", "NAMES", "write WHERE comm = ... in the query", CLI_REFUSE },
 	{ 0, "cpu", "LIST", "write WHERE cpu = ... in the query", CLI_REFUSE },

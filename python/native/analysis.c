@@ -81,6 +81,26 @@ PyObject *native_parse_time(PyObject *module, PyObject *args)
 	return err ? raise_error(err) : PyLong_FromUnsignedLongLong(ts);
 }
 
+PyObject *native_check_window(PyObject *module, PyObject *args)
+{
+	uint64_t from_ts, to_ts;
+	PyObject *tuple;
+	size_t count;
+
+	if (!PyArg_ParseTuple(args, "O!O&O&", &PyTuple_Type, &tuple, u64_convert, &from_ts,
+			      u64_convert, &to_ts))
+		return NULL;
+
+	cleanup_free struct tcmd_reader **readers = readers_of(tuple, &count);
+
+	if (!readers)
+		return NULL;
+
+	struct tcmd_error *err = WITHOUT_GIL(tcmd_check_window(readers, count, from_ts, to_ts));
+
+	return err ? raise_error(err) : Py_NewRef(Py_None);
+}
+
 static struct tcmd_error *analyze(struct tcmd_reader **readers, size_t count,
 				  const struct tcmd_cursor_opts *opts, const char *name,
 				  const char *const *options, struct tcmd_result **ret)

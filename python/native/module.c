@@ -5,6 +5,7 @@
 static PyMethodDef functions[] = {
 	{ "open", native_open, METH_VARARGS },
 	{ "parse_time", native_parse_time, METH_VARARGS },
+	{ "check_window", native_check_window, METH_VARARGS },
 	{ "analyses", native_analyses, METH_NOARGS },
 	{ "analyze", native_analyze, METH_VARARGS },
 	{ "diff", native_diff, METH_VARARGS },

@@ -15,6 +15,7 @@
 
 #include "base/cleanup.h"
 #include "base/vec.h"
+#include "private/cursor.h"
 
 DEFINE_CLEANUP(PyObject *, Py_DecRef)
 #define cleanup_object cleanup_with(Py_DecRef)
@@ -150,6 +151,7 @@ PyObject *reader_upstream(PyObject *reader, PyObject *args);
 /* The module's functions. */
 PyObject *native_open(PyObject *module, PyObject *args);
 PyObject *native_parse_time(PyObject *module, PyObject *args);
+PyObject *native_check_window(PyObject *module, PyObject *args);
 PyObject *native_analyses(PyObject *module, PyObject *unused);
 PyObject *native_analyze(PyObject *module, PyObject *args);
 PyObject *native_diff(PyObject *module, PyObject *args);

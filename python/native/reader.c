@@ -55,13 +55,13 @@ static PyObject *reader_metadata(PyObject *self, PyObject *unused)
 		if (!name || !clock || PyDict_SetItem(buffers, name, clock))
 			return NULL;
 	}
-	return Py_BuildValue("{sIsIsNsNsNsNsO}", "cpus", tcmd_reader_cpu_count(reader), "long_size",
-			     tcmd_reader_long_bytes(reader), "big_endian",
+	return Py_BuildValue("{sIsIsNsNsNsNsOsK}", "cpus", tcmd_reader_cpu_count(reader),
+			     "long_size", tcmd_reader_long_bytes(reader), "big_endian",
 			     PyBool_FromLong(tcmd_reader_is_big_endian(reader)), "ts_is_ns",
 			     PyBool_FromLong(tcmd_reader_ts_is_ns(reader)), "uname",
 			     optional_text(tcmd_reader_uname(reader)), "recorder_version",
 			     optional_text(tcmd_reader_recorder_version(reader)), "buffers",
-			     buffers);
+			     buffers, "dropped", (unsigned long long)tcmd_reader_dropped(reader));
 }
 
 static PyObject *reader_stats(PyObject *self, PyObject *unused)

@@ -8,6 +8,7 @@ examples:
 from __future__ import annotations
 
 import argparse
+import functools
 import itertools
 import os
 import resource
@@ -19,18 +20,20 @@ from pathlib import Path
 from . import _native
 from ._files import find_traces, is_pipe
 from ._part import Part
-from ._recordings import grouped, identified, numbered, recording_ids
+from ._recordings import Pieces, check_window, grouped, identified, numbered, recording_ids
 from ._text import printable
-from .errors import DamagedFileError, Error, FileFormatError, UsageError
+from .errors import DamagedFileError, Error, FileFormatError, NotFoundError, UsageError
 
 
-def _complain(message: object) -> None:
+@functools.cache
+def _complain(message: str) -> None:
+    """Says each thing once, however many passes over a file meet it."""
     print(printable(f"tracecmd: {message}"), file=sys.stderr)
 
 
 def _fail(error: Exception) -> int:
     """Returns the exit status that trace-cmd would have."""
-    _complain(error)
+    _complain(str(error))
     statuses: dict[type, int] = {UsageError: 2, DamagedFileError: 3}
     return statuses.get(type(error), 1)
 
@@ -46,6 +49,34 @@ def _parts(options: argparse.Namespace) -> list[Part]:
         )
         for path in find_traces(options.traces)
     ]
+
+
+def _recordings(options: argparse.Namespace) -> tuple[list[Pieces], int]:
+    """Those of the files that open, and the exit status that the others call for."""
+    status, readable = 0, []
+    for part in _parts(options):
+        try:
+            readable.append((part, recording_ids(part)))
+        except (FileFormatError, OSError) as error:
+            status = _fail(error)
+    recordings = numbered(map(identified, grouped(readable)))
+    if options.start or options.end:
+        _warn_of_empty_window(recordings)
+    return recordings, status
+
+
+def _warn_of_empty_window(recordings: list[Pieces]) -> None:
+    misses = []
+    for pieces in recordings:
+        try:
+            check_window(pieces)
+            return
+        except NotFoundError as error:
+            misses.append(str(error))
+        except DamagedFileError:
+            return
+    if misses:
+        _complain(misses[0])
 
 
 def _partitioned(options: argparse.Namespace) -> int:
@@ -68,15 +99,10 @@ def _parquet(options: argparse.Namespace) -> int:
 
     from . import _dataset
 
-    events, status, readable = options.event, 0, []
-    for part in _parts(options):
-        try:
-            readable.append((part, recording_ids(part)))
-        except (FileFormatError, OSError) as error:
-            status = _fail(error)
-    if not readable:
+    events = options.event
+    recordings, status = _recordings(options)
+    if not recordings:
         return status
-    recordings = numbered(map(identified, grouped(readable)))
     surveys = [_dataset.survey(part, events, None) for each in recordings for part in each.parts]
     samples = {survey.layout: survey.parts[0] for survey in surveys}
     schemas = _dataset.unify(_dataset.schemas_of(part, events) for part in samples.values())
@@ -98,6 +124,12 @@ def _parquet(options: argparse.Namespace) -> int:
     return status
 
 
+def _has_losses(part: Part) -> bool:
+    """Reads the part's window, and so raises if that is damaged."""
+    with part.open() as trace:
+        return bool(trace.losses() or trace._reader.metadata()["dropped"])
+
+
 def _sql(options: argparse.Namespace) -> int:
     from ._sql import run_query
 
@@ -105,8 +137,18 @@ def _sql(options: argparse.Namespace) -> int:
     if not os.environ.get("TRACE_CMD_FILE_MODE"):
         os.umask(0o077)
     form = "table" if options.format == "text" else options.format
-    run_query(options.query, _parts(options), form, sys.stdout)
-    return 0
+    recordings, status = _recordings(options)
+    if not recordings or not run_query(options.query, recordings, form, sys.stdout):
+        return status
+    sys.stdout.flush()
+    for part in (part for pieces in recordings for part in pieces.parts):
+        try:
+            if _has_losses(part):
+                _complain(f"{part.path}: events were lost, so the tables lack rows")
+                status = status or (4 if options.fail_on_loss else 0)
+        except DamagedFileError as error:
+            status = _fail(error)
+    return status
 
 
 def _options(words: list[str]) -> argparse.Namespace:
@@ -132,6 +174,7 @@ def _options(words: list[str]) -> argparse.Namespace:
     sql.set_defaults(run=_sql)
     sql.add_argument("query")
     sql.add_argument("--format", choices=["table", "text", "csv", "json"], default="table")
+    sql.add_argument("--fail-on-loss", action="store_true", help="exit with 4 if events were lost")
 
     for command in (parquet, sql):
         command.add_argument(
@@ -150,7 +193,7 @@ def _options(words: list[str]) -> argparse.Namespace:
 
 def main() -> int:
     options = _options(sys.argv[1:])
-    warnings.showwarning = lambda message, *where, **more: _complain(message)
+    warnings.showwarning = lambda message, *where, **more: _complain(str(message))
     # A query keeps every trace open, and the pieces of a recording are opened together.
     _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))

@@ -67,6 +67,7 @@ class _Metadata(TypedDict):
     uname: str | None
     recorder_version: str | None
     buffers: dict[str, str]
+    dropped: int
 
 @final
 class Batch:
@@ -130,6 +131,7 @@ class Recorder:
 
 def open(path: bytes, /) -> Reader: ...
 def parse_time(readers: tuple[Reader, ...], text: str, /) -> int: ...
+def check_window(readers: tuple[Reader, ...], from_ts: int, to_ts: int, /) -> None: ...
 def analyses() -> list[str]: ...
 def analyze(
     readers: tuple[Reader, ...],

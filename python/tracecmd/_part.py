@@ -39,8 +39,10 @@ class Part:
         """A name for the part that sorts a file's parts by time."""
         return f"{hashlib.sha256(os.fsencode(self.path)).hexdigest()[:16]}-{self.start or 0:0>20}"
 
-    def open(self) -> Trace:
+    def open(self, salvage: bool = False) -> Trace:
         path = copy_path(self.piped) if self.piped else self.path
-        trace = Trace(path, self.filter, start=self.start, end=self.end, threads=self.threads)
+        trace = Trace(
+            path, self.filter, start=self.start, end=self.end, salvage=salvage, threads=self.threads
+        )
         trace.path = self.path
         return trace

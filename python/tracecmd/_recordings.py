@@ -11,6 +11,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 
+from . import _native
 from ._arguments import Selection, encoded, narrowed, timestamp
 from ._files import host_of, text_of_path
 from ._part import Machine, Part
@@ -102,9 +103,11 @@ def numbered(recordings: Iterable[Pieces]) -> list[Pieces]:
     return distinct
 
 
-def recordings_of(parts: Iterable[Part]) -> list[Pieces]:
-    """All the steps above, in this process."""
-    return numbered(map(identified, grouped((part, recording_ids(part)) for part in parts)))
+def check_window(pieces: Pieces) -> None:
+    """Raise NotFoundError if the window lies outside the recording."""
+    first, readers = pieces.parts[0], [_opened(part)._reader for part in pieces.parts]
+    window = narrowed(Selection(), readers, None, None, first.start, first.end)
+    _native.check_window(tuple(readers), window.from_ts, window.to_ts)
 
 
 def is_task_column(name: str) -> bool:

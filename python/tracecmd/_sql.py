@@ -14,7 +14,7 @@ import duckdb
 
 from ._files import field_columns
 from ._part import Part
-from ._recordings import Pieces, is_task_column, model_table, recordings_of
+from ._recordings import Pieces, is_task_column, model_table
 from ._result import MODEL_TABLES
 from ._text import csv_text, printable
 from ._trace import Trace
@@ -60,7 +60,7 @@ def _define_events(database: duckdb.DuckDBPyConnection, query: str, parts: list[
     words = set(re.findall(r"\w+", query.lower()))
     sources: dict[str, list[str]] = {}
     for number, part in enumerate(parts):
-        with part.open() as trace:
+        with part.open(salvage=True) as trace:
             for key, format in trace.formats.items():
                 if format.name.lower() not in words:
                     continue
@@ -84,7 +84,7 @@ def _define_model(database: duckdb.DuckDBPyConnection, name: str, recordings: li
     selects = []
     for number, pieces in enumerate(recordings):
         source = f"recording{number}_{name}"
-        database.register(source, model_table(pieces, name))
+        database.register(source, model_table(pieces, name, salvage=True))
         tasks = filter(is_task_column, database.table(source).columns)
         machine = _lookup(f"{source}.machine", {m.modelled_as: m.name for m in pieces.machines})
         host = _lookup(f"{source}.machine", {m.modelled_as: m.host for m in pieces.machines})
@@ -159,14 +159,15 @@ def _list_tables(database: duckdb.DuckDBPyConnection, parts: list[Part]) -> duck
     return database.sql("SELECT unnest(?) AS name", params=[sorted(names)])
 
 
-def run_query(query: str, parts: list[Part], format: str, out: TextIO) -> None:
+def run_query(query: str, recordings: list[Pieces], format: str, out: TextIO) -> bool:
+    """Answers from all that survives of the traces. Returns whether it read any events."""
+    parts = [part for each in recordings for part in each.parts]
     try:
         with duckdb.connect() as database:
             if re.fullmatch(r"\s*show\s+tables[\s;]*", query, re.IGNORECASE):
                 _show(_list_tables(database, parts), format, out)
-                return
-            recordings = recordings_of(parts)
-            _define_events(database, query, [part for each in recordings for part in each.parts])
+                return False
+            _define_events(database, query, parts)
             result = None
             for statement in database.extract_statements(query):
                 if result is not None:
@@ -174,6 +175,7 @@ def run_query(query: str, parts: list[Part], format: str, out: TextIO) -> None:
                 result = _run(database, statement.query, recordings)
             if result is not None:
                 _show(result, format, out)
+            return bool(database.sql("FROM duckdb_views() WHERE NOT internal").fetchall())
     except duckdb.Error as error:
         if name := _missing_table(error):
             # Our error offers the nearest events, where DuckDB's offers its own tables.

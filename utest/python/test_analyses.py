@@ -2,6 +2,7 @@
 
 import gc
 import json
+import os
 import sys
 from collections import Counter
 from pathlib import Path
@@ -10,7 +11,7 @@ import duckdb
 import pyarrow
 import pytest
 import tracecmd
-from harness import FIXTURES, datfile
+from harness import FIXTURES, datfile, ours
 from harness.process import run
 from harness.samples import damage_a_chunk
 from harness.scenes import FUNCTIONS, START, Scene, address, answer, table
@@ -108,6 +109,32 @@ def test_damage_is_raised_unless_it_is_salvaged():
     assert Path("out/tasks.parquet").exists()
     # The word alone computes nothing, and so meets no damage.
     assert sql("SELECT 1 AS tasks ORDER BY tasks", path) == [(1,)]
+
+
+@pytest.mark.parametrize("table", ["sched_switch", "tasks"])
+def test_sql_answers_from_what_survives_in_a_folder(table):
+    os.mkdir("fleet")
+    datfile.busy_trace(4000).write(Path("fleet/a.dat"), chunk_pages=2)
+    damaged = damage_a_chunk(datfile.busy_trace(4000).write(Path("fleet/b.dat"), chunk_pages=2))
+    query = f"SELECT count(*) AS n FROM {table} GROUP BY file ORDER BY file"
+    done = module("sql", "--format", "csv", query, "fleet", status=3)
+    with pytest.warns(tracecmd.TraceWarning):
+        survivors = len(Trace(damaged, salvage=True).table(table).to_arrow())
+    whole = len(Trace("fleet/a.dat").table(table).to_arrow())
+    assert done.lines == ["n", str(whole), str(survivors)]
+    assert len(set(done.err.splitlines())) == len(done.err.splitlines()) and "b.dat" in done.err
+
+
+def test_sql_tells_of_losses_and_of_a_window_outside_the_trace(tmp_path):
+    scene = Scene()
+    scene.swap(0, 1, 2)
+    scene.lose(0)
+    scene.swap(500, 2, 1)
+    words = ["sql", "--format", "csv", "SELECT count(*) FROM sched_switch", scene.save(tmp_path)]
+    assert "events were lost" in ours(*words).err
+    assert ours(*words, "--fail-on-loss", status=4).lines[1] == "2"
+    assert "lies outside the trace" in ours(*words, "--from", "+5s").err
+    assert ours(*words[:-1], FIXTURES / "demo.dat", "--from", "+1ms", "--fail-on-loss").err == ""
 
 
 def test_a_recording_that_was_cut_short_is_warned_of_once():
