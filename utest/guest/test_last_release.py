@@ -67,6 +67,31 @@ def test_its_programs_in_python_run(release, page):
     assert in_fresh_folder("run", sys.executable, "-c", code, env=ours_first).out
 
 
+def python_example(release, word):
+    [text] = [
+        text for text in blocks(release / "Documentation/python.md", "python") if word in text
+    ]
+    return text
+
+
+@pytest.mark.long
+def test_its_fleet_example_runs(release):
+    Path("example.py").write_text(python_example(release, "Fleet("))
+    shutil.copy(FIXTURES / "demo.dat", "trace.dat")
+    ours("split", "-F", "sched_switch", "-o", "sched.dat")
+    done = run(sys.executable, "example.py", env={"PYTHONPATH": str(BUILD / "python")})
+    switches = sum(row.get("event") == "sched_switch" for row in records("trace.dat"))
+    assert re.search(rf"^demo +{2 * switches}$", done.out, re.M)
+    assert list(Path("dataset/host=demo/event=sched_waking").glob("*.parquet"))
+
+
+@pytest.mark.long
+def test_its_example_of_recording_from_python_runs(guest, release):
+    (guest.share / "old.py").write_text("import tracecmd\n" + python_example(release, "record("))
+    done = guest.run(f"PYTHONPATH={BUILD}/python /usr/bin/python3 -B $SHARE/old.py")
+    assert done.lines == ["1 0"]
+
+
 @pytest.mark.long
 def test_the_live_examples_of_its_manual_run(guest, release):
     for script in examples(release).values():
