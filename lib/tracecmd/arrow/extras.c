@@ -9,7 +9,7 @@
 
 static char *copy_text(struct extras *extras, const char *text)
 {
-	char *copy = arena_alloc(&extras->arena, strlen(text) + 1);
+	char *copy = arena_alloc_bytes(&extras->arena, strlen(text) + 1);
 
 	return copy ? memcpy(copy, text, strlen(text) + 1) : NULL;
 }

@@ -276,6 +276,25 @@ static bool has_seen_enough(const struct model *model, const struct tcmd_record 
 	return model->machine && model->machine->first_ts <= model->window.to_ts;
 }
 
+static void finish(struct model *model)
+{
+	if (model->is_finished)
+		return;
+	model->is_finished = true;
+	model->event.passes = false;
+	vec_for_each(machine, &model->machines) {
+		model->machine = *machine;
+		gaps_finish(model);
+		keyed_cut(model, UINT32_MAX, UNKNOWN_CPU, ENDING_TRACE, model_now(model));
+		lifetimes_finish(model);
+		threads_deinit(*machine);
+		memset((*machine)->cpus, 0, (*machine)->machine.cpu_count * sizeof(struct cpu));
+	}
+	slab_deinit(&model->threads);
+	slab_deinit(&model->spans);
+	slab_deinit(&model->keyed_spans);
+}
+
 /* @record is NULL at the end. */
 static __attribute__((noinline)) const struct model_event *feed_or_finish(
 	struct model *model, const struct tcmd_record *record)
@@ -286,7 +305,7 @@ static __attribute__((noinline)) const struct model_event *feed_or_finish(
 	    (likely(record->ts <= model->window.to_ts) || !has_seen_enough(model, record)))
 		event = model_feed(model, record);
 	if (unlikely(!event))
-		model_finish(model);
+		finish(model);
 	else
 		model->is_in_simple_run = !model->is_selective && !model->source->repeated &&
 					  !model->machine->has_overlaps;
@@ -309,25 +328,6 @@ const struct model_event *model_next(struct model *model)
 	take_event(model, record, true);
 	model->event.is_wanted = record->ts >= model->window.from_ts;
 	return likely(!model->failed) ? &model->event : feed_or_finish(model, NULL);
-}
-
-void model_finish(struct model *model)
-{
-	if (model->is_finished)
-		return;
-	model->is_finished = true;
-	model->event.passes = false;
-	vec_for_each(machine, &model->machines) {
-		model->machine = *machine;
-		gaps_finish(model);
-		keyed_cut(model, UINT32_MAX, UNKNOWN_CPU, ENDING_TRACE, model_now(model));
-		lifetimes_finish(model);
-		threads_deinit(*machine);
-		memset((*machine)->cpus, 0, (*machine)->machine.cpu_count * sizeof(struct cpu));
-	}
-	slab_deinit(&model->threads);
-	slab_deinit(&model->spans);
-	slab_deinit(&model->keyed_spans);
 }
 
 struct tcmd_error *model_run(struct model *model)
@@ -409,7 +409,7 @@ void model_destroy(struct model *model)
 		return;
 	/* Open spans own some memory, and nobody is listening any more. */
 	if (model->source)
-		model_finish(model);
+		finish(model);
 	if (model->is_wide)
 		cursor_narrow(model->cursor);
 	machines_destroy(model);

@@ -103,9 +103,8 @@ DEFINE_CLEANUP(struct model *, model_destroy)
  */
 const struct model_event *model_next(struct model *model);
 
-/* The two halves of that, for a model that is fed. */
+/* In place of that, for a model that is fed. */
 const struct model_event *model_feed(struct model *model, const struct tcmd_record *record);
-void model_finish(struct model *model);
 
 /*
  * Makes spans of two more events, before the first record. @hook is

@@ -171,7 +171,7 @@ static const char *describe_problem(struct event_printer *how, const struct comp
 	else
 		return NULL;
 
-	char *copy = arena_alloc(&how->arena, text.len + 1);
+	char *copy = arena_alloc_bytes(&how->arena, text.len + 1);
 
 	return copy ? memcpy(copy, buf_str(&text), text.len) : "out of memory";
 }

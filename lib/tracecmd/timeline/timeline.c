@@ -67,8 +67,8 @@ const struct task *task_leader(const struct task *task)
 
 void timeline_open_track(struct timeline *timeline, struct track *track, struct field_span name)
 {
-	char *copy =
-		format_checked(&timeline->format, arena_alloc(&timeline->arena, name.length + 1));
+	char *copy = format_checked(&timeline->format,
+				    arena_alloc_bytes(&timeline->arena, name.length + 1));
 
 	if (!copy || (track->task && !timeline_show(timeline, track->task)))
 		return;
