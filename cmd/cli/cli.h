@@ -169,6 +169,9 @@ int cli_cut_command(int argc, char **argv, struct cli_words *ret);
 /* The error for a command that reads only one. */
 struct tcmd_error *cli_second_trace(const struct cli_command *command);
 
+/* A time with or without a sign. A bare number is nanoseconds. */
+struct tcmd_error *cli_parse_offset(const char *text, int64_t *ret);
+
 /* Adds to a list with commas between, which is NULL at first and the caller's to free. */
 struct tcmd_error *cli_append_item(char **list, const char *item);
 

@@ -31,8 +31,12 @@ _trace_cmd() {
 	TRACE_EVENT) answer=(WORD $("$tool" report -E -i "$file" 2>/dev/null | sed 's/:/\n/')) ;;
 	esac
 
+	# In a list, the last item is completed.
+	local earlier=${typed%"${typed##*,}"}
+
 	COMPREPLY=()
 	for word in "${answer[@]:1}"; do
+		word=$earlier$word
 		[[ $word == "$typed"* ]] && COMPREPLY+=("${word#"${typed%"${typed##*:}"}"}")
 	done
 	return 0

@@ -10,6 +10,8 @@ _trace-cmd() {
 		compset -P 1 '*='
 	fi
 	answer=(${(f)"$($tool complete "${typed[@]}" 2>/dev/null)"})
+	# In a list, the last item is completed.
+	[[ $answer[1] == (FILE|DIR|COMMAND) ]] || compset -P '*,'
 	case $answer[1] in
 	FILE) _files ;;
 	DIR) _files -/ ;;

@@ -132,6 +132,17 @@ static struct tcmd_error *append_word(struct cli_words *words, char *word)
 	return NULL;
 }
 
+struct tcmd_error *cli_parse_offset(const char *text, int64_t *ret)
+{
+	uint64_t ns = 0;
+	struct tcmd_error *err = tcmd_parse_duration(text + (*text == '-' || *text == '+'), 1, &ns);
+
+	if (!err && ns > INT64_MAX)
+		return cli_usage_error("the offset %s is too large", text);
+	*ret = *text == '-' ? -(int64_t)ns : (int64_t)ns;
+	return err;
+}
+
 struct tcmd_error *cli_append_item(char **list, const char *item)
 {
 	char *joined;

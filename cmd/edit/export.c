@@ -106,6 +106,11 @@ static struct tcmd_error *export(struct args *args, const struct cli_words *oper
 	struct input_args *input = &args->input;
 	struct tcmd_cursor *cursor = NULL;
 
+	if (!args->format && !args->output)
+		return cli_usage_error(
+			"name what to write, as in -o trace.html for a page, "
+			"-o trace.pftrace for Perfetto or -o trace.svg for a flame graph; "
+			"or choose with --format");
 	if (!format)
 		return cli_usage_error(
 			"no ending of an output's name tells the format; choose with --format perfetto, chrome, folded, html or svg");

@@ -42,17 +42,6 @@ static struct tcmd_error *find_input(const struct cli_words *inputs, const char 
 	return cli_usage_error("'%s' does not start with an input's name and '='", setting);
 }
 
-static struct tcmd_error *parse_offset(const char *text, int64_t *ret)
-{
-	uint64_t ns = 0;
-	struct tcmd_error *err = tcmd_parse_duration(text + (*text == '-' || *text == '+'), 1, &ns);
-
-	if (!err && ns > INT64_MAX)
-		return cli_usage_error("the offset %s is too large", text);
-	*ret = *text == '-' ? -(int64_t)ns : (int64_t)ns;
-	return err;
-}
-
 static struct tcmd_error *merge(struct args *args, const struct cli_words *inputs)
 {
 	cleanup_free int64_t *offsets = calloc(inputs->count + 1, sizeof(*offsets));
@@ -71,7 +60,7 @@ static struct tcmd_error *merge(struct args *args, const struct cli_words *input
 		opts.align = str_equal(args->align, "start") ? TCMD_ALIGN_START : TCMD_ALIGN_NONE;
 	for (size_t i = 0; !err && i < args->offsets.count; i++) {
 		err = find_input(inputs, args->offsets.items[i], &index, &value);
-		err = tcmd_error_wrap(err ?: parse_offset(value, &offsets[index]), "--offset");
+		err = tcmd_error_wrap(err ?: cli_parse_offset(value, &offsets[index]), "--offset");
 	}
 	for (size_t i = 0; !err && i < args->names.count; i++) {
 		err = tcmd_error_wrap(find_input(inputs, args->names.items[i], &index, &value),

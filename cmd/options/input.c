@@ -56,7 +56,7 @@ static struct tcmd_reader_opts *latest_opts(struct input_args *args)
 
 static struct tcmd_error *set_offset(void *args, const struct cli_option *option, const char *text)
 {
-	return tcmd_parse_int(text, -INT64_MAX, INT64_MAX, &latest_opts(args)->ts_offset);
+	return cli_parse_offset(text, &latest_opts(args)->ts_offset);
 }
 
 static struct tcmd_error *set_hz(void *args, const struct cli_option *option, const char *text)
@@ -96,8 +96,8 @@ const struct cli_option input_options[] = {
 	{ 0, "to", "TIME", "end at that time", CLI_STRING(struct input_args, to) },
 	{ 0, "symbols-from", "DIR", "name stripped programs' frames from the files there",
 	  CLI_STRING(struct input_args, defaults.symbols_from), .rare = true },
-	{ 0, "ts-offset", "NS", "add to the times of the last -i", CLI_CALL(set_offset),
-	  .rare = true },
+	{ 0, "ts-offset", "TIME", "add to the times of the last -i (bare: ns)",
+	  CLI_CALL(set_offset), .rare = true },
 	{ 0, "ts2secs", "HZ", "turn the ticks of the last -i into time", CLI_CALL(set_hz),
 	  .rare = true },
 	{ 0, "nodate", NULL, "undo record --date", FLAG(defaults.no_date), .rare = true },

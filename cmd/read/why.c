@@ -74,7 +74,7 @@ static int run(const struct cli_command *command, int argc, char **argv)
 	    access(operands.items[0], F_OK) != 0)
 		err = tcmd_error_create(
 			TCMD_ERROR_NOT_FOUND,
-			"there is no trace '%s'; to explain a command, put -- before it",
+			"there is no trace '%s'; to explain a command, put -- before it, or --pid for a task",
 			operands.items[0]);
 	err = err ?: why_check_page(args.page);
 

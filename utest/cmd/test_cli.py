@@ -113,6 +113,8 @@ COMPLETIONS = {
     "export --format perf": "export --format perfetto",
     "export --format=chr": "export --format=chrome",
     "latency --kind workq": "latency --kind workqueue",
+    "latency --kind wakeup,workq": "latency --kind wakeup,workqueue",
+    "record --for why,lat": "record --for why,latency",
     "why --table cau": "why --table causes",
     "why -- sha256s": "why -- sha256sum",
     "record --for lat": "record --for latency",

@@ -205,6 +205,7 @@ def test_a_guests_time_shift_is_applied(interpolate):
 def test_ts_offset_moves_a_single_input_too():
     markers(S).write(TRACE)
     assert times("-i", TRACE, "--ts-offset", -5) == times("--ts-offset", -5) == ["0.999999995"]
+    assert times("--ts-offset", "-1.5ms") == ["0.998500000"]
     assert times("-i", TRACE, "--ts-offset", 5, "-i", TRACE) == ["1.000000000", "1.000000005"]
 
 

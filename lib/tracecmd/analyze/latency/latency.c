@@ -245,7 +245,7 @@ static void add_kind(struct survey *survey, const struct analysis_run *run, enum
 	row[TOTAL_HAS_UNENDED].number = tally->has_unended;
 	row[TOTAL_INDEX].number = kind;
 	row[TOTAL_UNMATCHED].text = tally->has_others	  ? table_text(rows, survey->tasks.list) :
-				    tally->has_unselected ? "the selected events" :
+				    tally->has_unselected ? "" :
 							    NULL;
 	add_groups(survey, &tally->tasks, result_table(run->result, &latency_tasks));
 	add_groups(survey, &tally->sources, result_table(run->result, &latency_sources));

@@ -26,6 +26,8 @@ static void add_total(struct buf *out, const struct tcmd_rows *rows, size_t inde
 		   kind->title, rows->result->is_ns ? "" : ", in clock ticks");
 	if (count || left_out)
 		buf_printf(out, "%" PRIu64 " span%s", count, count == 1 ? "" : "s");
+	else if (row[TOTAL_UNMATCHED].text && !*row[TOTAL_UNMATCHED].text)
+		buf_add_str(out, "none among the selected events");
 	else if (row[TOTAL_UNMATCHED].text)
 		buf_printf(out, "none for the chosen tasks (%s)",
 			   humanize_name(row[TOTAL_UNMATCHED].text).text);
