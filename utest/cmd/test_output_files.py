@@ -4,6 +4,7 @@ import fcntl
 import gzip
 import os
 import pty
+import resource
 import struct
 from pathlib import Path
 
@@ -226,6 +227,22 @@ def test_a_scripts_files_are_private_and_work_as_luas_own():
     ]
     assert [mode(name) for name in "abce"] == ["600"] * 4
     assert Path("e").read_text() == "never closed"
+
+
+@pytest.mark.native
+@pytest.mark.parametrize("size", [2000, 100_000])
+@pytest.mark.parametrize("ending", ["", "file:close()", "trace.exit(0)"])
+@pytest.mark.parametrize("frame", ["%s", "trace.finish(function() %s end)"])
+def test_a_scripts_unchecked_write_that_fails_fails_the_run(frame, ending, size):
+    def limit():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))
+
+    code = f'local file = io.open("out", "w"); file:write(("x"):rep({size})); {ending}'
+    Path("big.lua").write_text(frame % code)
+    words = ["script", "-i", "in.dat", "big.lua"]
+    assert "cannot write" in ours(*words, status=1, preexec_fn=limit).err
+    ours(*words)
+    assert Path("out").stat().st_size == size
 
 
 @each(EDITS)

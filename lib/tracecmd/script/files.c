@@ -22,24 +22,61 @@ static struct tcmd_error *create(const char *path, const struct tcmd_observer *o
 	return tcmd_file_commit(file);
 }
 
-static struct tcmd_error *open_stream(const char *path, const char *mode,
-				      const struct tcmd_observer *observer, FILE **ret)
+static struct tcmd_error *open_stream(struct tcmd_script *script, const char *path,
+				      const char *mode, FILE **ret)
 {
+	cleanup_free char *name = strdup(path);
 	cleanup_close int fd = -1;
 
-	TRY(create(path, observer, &fd));
+	if (!name || !vec_reserve(&script->outputs, script->outputs.count + 1))
+		return error_nomem();
+	TRY(create(path, script->observer, &fd));
 	*ret = fdopen(fd, mode);
 	if (!*ret)
 		return error_from_errno(errno, "cannot write %s", path);
 	fd = -1; /* the stream closes it */
+	script->outputs.items[script->outputs.count++] =
+		(struct script_output){ *ret, take_ptr(name) };
 	return NULL;
+}
+
+/* Scripts seldom check a write, so one that failed fails the run. Return: false, with errno. */
+static bool flush_output(struct tcmd_script *script, const struct script_output *output)
+{
+	int errnum = fflush(output->stream) ? errno : 0;
+
+	if (!errnum && !ferror(output->stream))
+		return true;
+	if (!script->write_error)
+		script->write_error =
+			errnum ? error_from_errno(errnum, "cannot write %s", output->path) :
+				 error_new(OS, "cannot write all of %s; is there room for it?",
+					   output->path);
+	errno = errnum ?: EIO;
+	return false;
+}
+
+struct tcmd_error *script_flush_files(struct tcmd_script *script)
+{
+	vec_for_each(output, &script->outputs)
+		flush_output(script, output);
+	return take_ptr(script->write_error);
 }
 
 static int close_stream(lua_State *lua)
 {
 	const luaL_Stream *stream = luaL_checkudata(lua, 1, LUA_FILEHANDLE);
+	struct tcmd_script *script = script_of(lua);
+	struct script_output *output = script->outputs.items;
 
-	return luaL_fileresult(lua, fclose(stream->f) == 0, NULL);
+	while (output->stream != stream->f)
+		output++;
+
+	bool is_whole = flush_output(script, output);
+
+	free(output->path);
+	*output = script->outputs.items[--script->outputs.count];
+	return luaL_fileresult(lua, fclose(stream->f) == 0 && is_whole, NULL);
 }
 
 static bool makes_file(const char *path, const char *mode)
@@ -69,7 +106,7 @@ static int push_new_file(lua_State *lua, const char *path, const char *mode)
 	*stream = (luaL_Stream){};
 	luaL_setmetatable(lua, LUA_FILEHANDLE);
 
-	struct tcmd_error *err = open_stream(path, mode, script_of(lua)->observer, &stream->f);
+	struct tcmd_error *err = open_stream(script_of(lua), path, mode, &stream->f);
 
 	if (!err) {
 		stream->closef = close_stream;

@@ -274,7 +274,9 @@ struct tcmd_error *tcmd_script_run(struct tcmd_script *script, struct tcmd_curso
 
 	TRY(model_create(cursor, &opts, &script->model));
 
-	struct tcmd_error *err = script_protect(script, run_events, &loop) ?: finish(script);
+	struct tcmd_error *err = script_protect(script, run_events, &loop) ?:
+					 finish(script)			   ?:
+					 script_flush_files(script);
 	uint64_t lost_events, losses = tcmd_cursor_losses(cursor, &lost_events);
 
 	model_destroy(take_ptr(script->model));

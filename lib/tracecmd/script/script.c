@@ -140,6 +140,7 @@ struct tcmd_error *tcmd_script_load(const char *path, const struct tcmd_script_o
 	*(struct tcmd_script **)lua_getextraspace(script->lua) = script;
 	script->observer = opts.observer;
 	TRY(script_protect(script, load, &(struct load_request){ path, opts.args, opts.code }));
+	TRY(script_flush_files(script));
 	*ret = take_ptr(script);
 	return NULL;
 }
@@ -150,6 +151,8 @@ void tcmd_script_destroy(struct tcmd_script *script)
 		return;
 	if (script->lua)
 		lua_close(script->lua);
+	vec_deinit(&script->outputs);
+	tcmd_error_destroy(script->write_error);
 	script_free_routes(script);
 	vec_for_each(handler, &script->handlers) {
 		free((char *)handler->request.name);

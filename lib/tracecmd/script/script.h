@@ -44,6 +44,12 @@ struct script_trace {
 	struct route *routes; /* by the event's index */
 };
 
+/* A file that the script has made, and has yet to close. */
+struct script_output {
+	FILE *stream;
+	char *path;
+};
+
 struct tcmd_script {
 	lua_State *lua;
 	const struct tcmd_observer *observer;
@@ -51,6 +57,8 @@ struct tcmd_script {
 	int event_metatable;
 	int storage; /* a reference to the tables of ev.self, by task */
 	VEC(struct handler) handlers;
+	VEC(struct script_output) outputs;
+	struct tcmd_error *write_error; /* the first, of one of those */
 	bool exited;
 	int exit_status;
 
@@ -99,6 +107,8 @@ void script_open_library(lua_State *lua);
 
 /* files.c: replaces io.open() and io.output(). */
 void script_wrap_files(lua_State *lua);
+/* Fails if any write to a file that the script made has failed. */
+struct tcmd_error *script_flush_files(struct tcmd_script *script);
 
 /* routes.c */
 struct tcmd_error *script_route_events(struct tcmd_script *script);
