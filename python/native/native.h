@@ -15,7 +15,6 @@
 
 #include "base/cleanup.h"
 #include "base/vec.h"
-#include "private/cursor.h"
 
 DEFINE_CLEANUP(PyObject *, Py_DecRef)
 #define cleanup_object cleanup_with(Py_DecRef)

@@ -37,14 +37,7 @@ struct tcmd_error *tcmd_reader_reopen(const struct tcmd_reader *reader,
 				      const struct tcmd_reader_opts *opts,
 				      struct tcmd_reader **ret);
 
-/** tcmd_reader_dropped - the events that the statistics call lost and no page has a mark for */
-uint64_t tcmd_reader_dropped(const struct tcmd_reader *reader);
-
 /** tcmd_reader_profiles_by_comm - whether its recorder was given the option by_comm */
 bool tcmd_reader_profiles_by_comm(const struct tcmd_reader *reader);
-
-/* Fails if the window lies before or after all events of the traces. A bound of 0 is none. */
-struct tcmd_error *tcmd_check_window(struct tcmd_reader *const *readers, size_t count,
-				     uint64_t from_ts, uint64_t to_ts);
 
 #endif

@@ -99,6 +99,10 @@ TCMD_API const char *tcmd_cursor_comm(struct tcmd_cursor *cursor, const struct t
 TCMD_API struct tcmd_error *tcmd_parse_time(struct tcmd_reader *const *readers, size_t count,
 					    const char *text, uint64_t *ret);
 
+/** tcmd_check_window - fail if a window lies before or after all events; a bound of 0 is none */
+TCMD_API struct tcmd_error *tcmd_check_window(struct tcmd_reader *const *readers, size_t count,
+					      uint64_t from_ts, uint64_t to_ts);
+
 TCMD_END_DECLS
 
 #endif

@@ -75,6 +75,9 @@ TCMD_API const char *tcmd_reader_recorder_version(const struct tcmd_reader *read
 /** tcmd_reader_stats - part @index of the kernel's closing statistics, or NULL past the last */
 TCMD_API const char *tcmd_reader_stats(const struct tcmd_reader *reader, size_t index);
 
+/** tcmd_reader_dropped - the events that the statistics call lost and no page has a mark for */
+TCMD_API uint64_t tcmd_reader_dropped(const struct tcmd_reader *reader);
+
 /** tcmd_reader_catalog - the event types and symbols of the traced kernel */
 TCMD_API const struct tcmd_catalog *tcmd_reader_catalog(const struct tcmd_reader *reader);
 
