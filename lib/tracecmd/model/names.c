@@ -122,9 +122,10 @@ const char *model_span_name(struct model *model, const struct span *span)
 			       function_name_at(model, span->event->catalog, span->id,
 						SYMBOLS_ANY_TIME);
 
-	uint64_t type = key_mix((uintptr_t)span->event + span->is_compat, kind);
-	uint64_t key =
-		key_mix(key_mix(type, kind == SPAN_PAIR ? 0 : span->id), (uintptr_t)span->text);
+	/* Texts may lie a byte apart, so the kind goes above any address. */
+	uint64_t key = key_mix(
+		key_mix((uintptr_t)span->event + span->is_compat, kind == SPAN_PAIR ? 0 : span->id),
+		(uintptr_t)span->text + ((uint64_t)kind << 56));
 	const char *name = cached(model, key);
 	cleanup_buf struct buf text = {};
 
