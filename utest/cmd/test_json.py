@@ -148,3 +148,28 @@ def test_a_byte_that_needs_an_escape_gets_it_wherever_it_stands(tmp_path):
     assert [line["fields"]["text"] for line in objects(path)] == values
     assert [json.loads(row[-1])["text"] for row in rows(path)[1:]] == values
     assert b"\x7f" not in ours("report", "--format", "json", path).raw
+
+
+@pytest.mark.parametrize("length", ["", "1", "2", "6194208", "-77"])
+def test_a_user_events_arrays_do_not_depend_on_the_length_that_the_kernel_prints(length, tmp_path):
+    trace = Trace()
+    fields = [("char", "code[8]"), ("u16", "pair[4]"), ("u32", "note_location_of_text")]
+    order = trace.define(
+        "user_events", "order", [*fields, ("char", "text[4]")], '"%s", __get_rel_str(note)'
+    )
+    trace.add(0, 1, order, code="abc", pair=[1, 2, 3, 4], note_location_of_text=3 << 16, text="hi")
+    data = trace.write(tmp_path / "t.dat", 6).read_bytes()
+    # Other lines take the place of those three, padded to the same size.
+    start, end = data.index(b"\tfield:char code"), data.index(b"\tfield:char text")
+    lines = [
+        f"field:char code[{length}];offset:8;size:8;",
+        f"field:u16 pair[{length}];offset:16;size:8;",
+        f"field:__rel_loc char note[{length}];offset:24;size:4;",
+    ]
+    changed = "\n".join(lines).encode().ljust(end - start - 1) + b"\n"
+    assert len(changed) == end - start
+    (tmp_path / "t.dat").write_bytes(data[:start] + changed + data[end:])
+
+    [event] = objects(tmp_path / "t.dat")
+    assert event["fields"] == {"code": "abc", "pair": [1, 2, 3, 4], "note": "hi", "text": "hi"}
+    assert ours("report", tmp_path / "t.dat").out.endswith(" hi\n")

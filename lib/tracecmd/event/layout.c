@@ -172,6 +172,12 @@ static bool is_raw_marker(const struct tcmd_event *event)
 	return !strcmp(event->name, "raw_data") && !strcmp(event->system, "ftrace");
 }
 
+/* The kernel leaves the length of a user event's array unset, and so may print any number there. */
+static bool has_false_lengths(const struct tcmd_event *event)
+{
+	return str_has_prefix(event->system, "user_events");
+}
+
 static void classify_array(const struct tcmd_event *event, const struct declaration *decl,
 			   struct tcmd_field *field)
 {
@@ -206,7 +212,11 @@ static void classify(const struct tcmd_event *event, const struct declaration *d
 		     struct tcmd_field *field)
 {
 	if (scan_left(decl->dimensions) || decl->flags & FIELD_DYNAMIC || !field->size) {
-		classify_array(event, decl, field);
+		struct declaration array = *decl;
+
+		if (has_false_lengths(event))
+			array.dimensions = scan_of("[]", 2);
+		classify_array(event, &array, field);
 	} else if (is_number_size(field->size)) {
 		field->type = field->flags & FIELD_SIGNED ? TCMD_TYPE_SIGNED : TCMD_TYPE_UNSIGNED;
 		field->element_bytes = (uint8_t)field->size;
