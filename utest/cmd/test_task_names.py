@@ -228,3 +228,77 @@ def test_an_analysis_takes_a_name_that_only_another_tasks_events_tell(command):
     machine.trace.write(TRACE)
     assert "quiet-200" in ours(command, "--comm", "quiet").out
     assert "did you mean 'quiet'?" in ours(command, "--comm", "quiat", status=2).err
+
+
+def tasks_without_saved_names():
+    """Only 200 has one. 201 and 202 run before an event names them, and 203 is born as sh."""
+    machine = Machine()
+    machine.trace.comms[200] = "df"
+    for name, pid in ("df", 200), ("df", 201), ("du", 202):
+        machine.mark(1, pid, name)
+        machine.switch(1, (name, pid), SHELL)
+        machine.switch(1, SHELL, (name, pid))
+        machine.mark(1, pid, name)
+        machine.switch(1, (name, pid), ("swapper/1", 0))
+    machine.live(203, "df")
+    del machine.trace.comms[203]
+    machine.mark(0, 204, "nameless")
+    return machine.trace.write(TRACE, chunk_pages=1)
+
+
+@pytest.mark.parametrize("is_indexed", [False, True])
+@pytest.mark.parametrize(("name", "pids"), [("df", "200,201,203"), ("du", "202"), ("sh", "100")])
+def test_a_name_chooses_what_its_pids_do_whether_or_not_it_was_saved(name, pids, is_indexed):
+    tasks_without_saved_names()
+    if is_indexed:
+        ours("index")
+    assert 0 < len(lines("--comm", name)) < len(lines())
+    for words in (
+        ["report"],
+        ["report", "--to", "1000.000012"],
+        ["report", "--format", "json"],
+        ["summary", "--format", "csv", "--table", "tasks"],
+        ["latency", "--format", "csv", "--table", "tasks"],
+        ["export", "--format", "chrome", "-o", "-"],
+    ):
+        assert ours(*words, "--comm", name).out == ours(*words, "--pid", pids).out != ""
+    assert lines("--process", name) == lines("--pid", pids)
+    assert lines("-v", "--comm", name) == lines("-v", "--pid", pids)
+
+
+@pytest.mark.parametrize("option", ["--comm", "--process"])
+def test_a_name_that_was_not_saved_is_offered_for_a_mistyped_one(option):
+    assert "'du'" in ours("report", option, "duu", tasks_without_saved_names(), status=2).refusal()
+
+
+@pytest.mark.parametrize("task", ["sh-203", "df-203"])
+def test_a_task_is_chosen_as_a_report_or_an_analysis_writes_it(task):
+    tasks_without_saved_names()
+    assert ours("latency", "--pid", task).out == ours("latency", "--pid", 203).out
+    assert "df-203" in ours("latency", "--pid", task).out
+
+
+def test_a_name_may_be_all_digits():
+    machine = Machine()
+    machine.live(200, "2024")
+    machine.trace.write(TRACE)
+    assert "2024-200" in ours("latency", "--comm", "2024").out
+
+
+def test_a_process_without_a_saved_name_is_chosen_by_more_than_the_kernel_keeps():
+    machine = Machine()
+    machine.live(200, "a-long-program-")
+    del machine.trace.comms[200]
+    machine.trace.write(TRACE)
+    assert lines("--process", "a-long-program-name") == lines("--pid", 200) != []
+
+
+def test_a_real_summary_has_all_the_tasks_of_a_name():
+    path = shared_file("public/x64-5.15-zstd-stacks.dat")
+
+    def tasks(*words):
+        return json.loads(ours("summary", "--json", "--top", 1000, *words, path).out)["tasks"]
+
+    chosen = tasks("--comm", "df")
+    assert len(chosen) == 9
+    assert chosen == [task for task in tasks() if task["comm"] == "df"]

@@ -15,14 +15,22 @@ enum verdict {
 	NOT_CHOSEN,
 };
 
-static bool is_listed(char *list, int32_t pid, const char *name)
+static bool is_listed(char *list, const struct model *model, const struct task *task)
 {
+	const char *reported = model_report_name(model, task);
 	char number[16];
 
-	snprintf(number, sizeof(number), "%d", pid);
+	snprintf(number, sizeof(number), "%d", task->pid);
 	for (char *item; (item = list_next(&list, ",\n"));) {
-		if (str_equal(item, number) || str_is_item(name, item) ||
-		    str_equal(item, humanize_task(name, pid).text))
+		if (str_equal(item, number) ||
+		    str_equal(item, humanize_task(reported, task->pid).text))
+			return true;
+
+		/* A number is nearly always a pid, and so not worth a search for names. */
+		const char *name =
+			item[strspn(item, "0123456789")] ? model_last_name(model, task) : reported;
+
+		if (str_is_item(name, item) || str_equal(item, humanize_task(name, task->pid).text))
 			return true;
 	}
 	return false;
@@ -41,7 +49,7 @@ bool task_choice_judge(struct task_choice *choice, struct model *model, const st
 		model_fail(model);
 		return false;
 	}
-	*verdict = is_listed(list, task->pid, model_report_name(model, task)) ? CHOSEN : NOT_CHOSEN;
+	*verdict = is_listed(list, model, task) ? CHOSEN : NOT_CHOSEN;
 	return *verdict == CHOSEN;
 }
 

@@ -7,6 +7,7 @@
 #include "base/pool.h"
 #include "cursor/merge.h"
 #include "cursor/names.h"
+#include "private/parse.h"
 
 /*
  * Once it has read this many chunks of a CPU in a row, the namer has the pool read that many more.
@@ -52,8 +53,11 @@ struct read_job {
 
 struct namer {
 	const struct tcmd_buffer *buffer;
+	const struct task_table *tasks;
 	struct sighting_events *events;
+	enum owners_kind kind;
 	struct owners *owners;
+	struct namer *of_last_names; /* made on first use, since it keeps a name for every task */
 	struct owner_list listed;
 	VEC(struct namer_track) tracks; /* in the order of the file's streams */
 	struct merge merge;
@@ -67,7 +71,7 @@ struct namer {
 
 static bool is_live(const struct namer *namer)
 {
-	return !namer->buffer->reader->file;
+	return namer->kind == OWNERS_LIVE;
 }
 
 static bool must_read(const struct namer *namer, const struct dat_summary *summary)
@@ -100,8 +104,8 @@ bool namer_serves(const struct namer *namer, const struct tcmd_buffer *buffer)
 
 DEFINE_CLEANUP(struct namer *, namer_destroy)
 
-struct tcmd_error *namer_create(const struct tcmd_buffer *buffer, const struct task_table *tasks,
-				struct namer **ret)
+static struct tcmd_error *create(const struct tcmd_buffer *buffer, const struct task_table *tasks,
+				 enum owners_kind kind, struct namer **ret)
 {
 	cleanup_with(namer_destroy) struct namer *namer = calloc(1, sizeof(*namer));
 	size_t count;
@@ -110,9 +114,11 @@ struct tcmd_error *namer_create(const struct tcmd_buffer *buffer, const struct t
 	if (!namer)
 		return error_nomem();
 	namer->buffer = buffer;
+	namer->tasks = tasks;
+	namer->kind = kind;
 	namer->threads = 1;
 	namer->events = sighting_events_create(buffer->catalog);
-	namer->owners = owners_create(tasks, is_live(namer));
+	namer->owners = owners_create(tasks, kind);
 	if (!namer->events || !namer->owners)
 		return error_nomem();
 	TRY(owner_list_load(&namer->listed, buffer->catalog->meta));
@@ -128,10 +134,17 @@ struct tcmd_error *namer_create(const struct tcmd_buffer *buffer, const struct t
 	return NULL;
 }
 
+struct tcmd_error *namer_create(const struct tcmd_buffer *buffer, const struct task_table *tasks,
+				struct namer **ret)
+{
+	return create(buffer, tasks, buffer->reader->file ? OWNERS_OF_FILE : OWNERS_LIVE, ret);
+}
+
 void namer_destroy(struct namer *namer)
 {
 	if (!namer)
 		return;
+	namer_destroy(namer->of_last_names);
 	vec_for_each(track, &namer->tracks) {
 		for (size_t i = 0; track->offers && i < track->source->chunk_count; i++) {
 			if (track->offers[i] != &passed)
@@ -250,7 +263,7 @@ static struct tcmd_error *read_chunk(struct namer_track *track, size_t chunk, un
 		TRY(dat_codec_create(0, codec));
 	TRY(dat_file_read(track->namer->buffer->reader->file, track->source, chunk, *codec, pages));
 	namer_offer(track, chunk, pages);
-	if (keep_pages(track, chunk, pages))
+	if (track->namer->kind == OWNERS_OF_FILE && keep_pages(track, chunk, pages))
 		pages = NULL;
 	return NULL;
 }
@@ -367,6 +380,29 @@ struct owner_name namer_find(struct namer *namer, int32_t pid, uint64_t raw_ts)
 	return name;
 }
 
+/* @namer itself if it is live, or has failed. */
+static struct namer *of_last_names(struct namer *namer)
+{
+	if (!namer->of_last_names && !is_live(namer) && !namer->failed) {
+		note_error(namer, create(namer->buffer, namer->tasks, OWNERS_LAST_NAMES,
+					 &namer->of_last_names));
+		if (namer->of_last_names)
+			namer_use_pool(namer->of_last_names, namer->pool, namer->threads);
+	}
+	return namer->of_last_names ?: namer;
+}
+
+const char *namer_find_last(struct namer *namer, int32_t pid, uint64_t raw_ts)
+{
+	if (pid > 0 && !tasks_find_saved(namer->tasks, pid)) {
+		const char *last = namer_find(of_last_names(namer), pid, raw_ts).text;
+
+		if (last != tasks_unknown.text)
+			return last;
+	}
+	return namer_find(namer, pid, raw_ts).text;
+}
+
 bool namer_needs_event(const struct namer *namer, uint16_t id)
 {
 	return is_live(namer) && sighting_fields_of(namer->events, id);
@@ -383,14 +419,17 @@ void namer_learn(struct namer *namer, const struct tcmd_record *record)
 		owners_note(namer->owners, &sightings[i], record->buffer->index, record->cpu);
 }
 
-bool namer_has_name(struct namer *namer, const char *name)
+bool namer_has_name(struct namer *namer, struct tcmd_nearest *nearest)
 {
 	vec_for_each(listed, &namer->listed.owners)
-		if (listed->name.text && str_is_item(listed->name.text, name))
+		if (listed->name.text && str_is_item(listed->name.text, nearest->wanted))
 			return true;
-	while (!is_complete(namer))
-		step(namer);
-	return owners_have_name(namer->owners, name);
+
+	struct namer *last = of_last_names(namer);
+
+	while (!is_complete(last))
+		step(last);
+	return owners_have_name(last->owners, nearest);
 }
 
 struct tcmd_error *namer_list(struct namer *namer, struct owner_list *list)
@@ -415,5 +454,7 @@ struct tcmd_error *namer_list(struct namer *namer, struct owner_list *list)
 
 struct tcmd_error *namer_error(const struct namer *namer)
 {
-	return namer->failed || owners_failed(namer->owners) ? error_nomem() : NULL;
+	if (namer->failed || owners_failed(namer->owners))
+		return error_nomem();
+	return namer->of_last_names ? namer_error(namer->of_last_names) : NULL;
 }

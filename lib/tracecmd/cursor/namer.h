@@ -51,8 +51,14 @@ void namer_learn(struct namer *namer, const struct tcmd_record *record);
 /* A live answer holds for no later record. */
 struct owner_name namer_find(struct namer *namer, int32_t pid, uint64_t raw_ts);
 
-/* These look through the whole file. */
-bool namer_has_name(struct namer *namer, const char *name);
+/*
+ * As the text of namer_find(), but a task without a saved name has its last, which is the one that
+ * the kernel would have saved. The first such task has the whole file looked through.
+ */
+const char *namer_find_last(struct namer *namer, int32_t pid, uint64_t raw_ts);
+
+/* As tasks_have_name(), for those answers. This and the next look through the whole file. */
+bool namer_has_name(struct namer *namer, struct tcmd_nearest *nearest);
 /* Adds the names of the reused pids, at all times, to @list. */
 struct tcmd_error *namer_list(struct namer *namer, struct owner_list *list);
 

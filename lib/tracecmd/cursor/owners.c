@@ -4,6 +4,7 @@
 #include "base/intern.h"
 #include "base/list.h"
 #include "base/vec.h"
+#include "private/parse.h"
 
 #define PID_LIMIT (1u << 22) /* the kernel's PID_MAX_LIMIT */
 #define PIDS_PER_PAGE 1024u
@@ -33,8 +34,9 @@ struct period {
 };
 
 /*
- * For a pid that has a saved name or a second owner. A period starts with each owner, and when an
- * owner gives up the saved name. One in which the saved name is seen keeps that name.
+ * For a pid that has a saved name or a second owner; with OWNERS_LAST_NAMES, for any. A period
+ * starts with each owner, and when an owner gives up the saved name. One in which the saved name
+ * is seen keeps that name.
  */
 struct history {
 	const char *saved;
@@ -47,20 +49,20 @@ struct history {
 
 struct owners {
 	const struct task_table *tasks;
-	bool is_live;
+	enum owners_kind kind;
 	bool failed;
 	VEC(struct history) histories;
 	struct text_pool names;
 	struct pid_state *pages[PID_LIMIT / PIDS_PER_PAGE];
 };
 
-struct owners *owners_create(const struct task_table *tasks, bool is_live)
+struct owners *owners_create(const struct task_table *tasks, enum owners_kind kind)
 {
 	struct owners *owners = calloc(1, sizeof(*owners));
 
 	if (owners) {
 		owners->tasks = tasks;
-		owners->is_live = is_live;
+		owners->kind = kind;
 	}
 	return owners;
 }
@@ -101,7 +103,7 @@ static void add_period(struct owners *owners, struct history *history, uint64_t 
 		       const char *settled)
 {
 	history->period_had_saved = false;
-	if (owners->is_live) {
+	if (owners->kind == OWNERS_LIVE) {
 		last_period(history)->name = NULL;
 		return;
 	}
@@ -153,11 +155,11 @@ static struct pid_state *state_of(struct owners *owners, int32_t pid)
 
 	struct pid_state *state = &(*page)[(uint32_t)pid % PIDS_PER_PAGE];
 
-	if (state->phase == PHASE_UNSEEN && !state->history && !owners->is_live) {
+	if (state->phase == PHASE_UNSEEN && !state->history && owners->kind != OWNERS_LIVE) {
 		const struct task_name *saved = tasks_find_saved(owners->tasks, pid);
 
-		if (saved)
-			add_history(owners, state, pid, saved->text);
+		if (saved || owners->kind == OWNERS_LAST_NAMES)
+			add_history(owners, state, pid, saved ? saved->text : NULL);
 	}
 	return state;
 }
@@ -213,7 +215,7 @@ static void note_birth(struct owners *owners, struct pid_state *state, const str
 		return;
 	if (state->phase != PHASE_BORN || birth->kind <= state->birth) {
 		if (state->phase != PHASE_UNSEEN || state->history ||
-		    (owners->is_live && tasks_find(owners->tasks, birth->pid)))
+		    (owners->kind == OWNERS_LIVE && tasks_find(owners->tasks, birth->pid)))
 			start_owner(owners, state, birth);
 	}
 	state->phase = PHASE_BORN;
@@ -291,15 +293,18 @@ int32_t owners_next_reused(const struct owners *owners, bool may_have_run_unseen
 	return 0;
 }
 
-bool owners_have_name(const struct owners *owners, const char *name)
+bool owners_have_name(const struct owners *owners, struct tcmd_nearest *nearest)
 {
 	vec_for_each(history, &owners->histories) {
 		for (uint32_t i = 0; i < history->count; i++) {
 			const char *text = i + 1 < history->count ? history->periods[i].name :
 								    last_name(history);
 
-			if (text && text != tasks_unknown.text && str_is_item(text, name))
+			if (!text || text == tasks_unknown.text)
+				continue;
+			if (str_is_item(text, nearest->wanted))
 				return true;
+			tcmd_nearest_offer(nearest, text);
 		}
 	}
 	return false;

@@ -13,6 +13,13 @@
 #include "event/tasks.h"
 
 struct owners;
+struct tcmd_nearest;
+
+enum owners_kind {
+	OWNERS_OF_FILE,
+	OWNERS_LIVE, /* keep no past, and take the table's names to be those of the first owners */
+	OWNERS_LAST_NAMES, /* of a file: no learnt name stands, so each such task has its last */
+};
 
 /* What a pid is called from some time on. */
 struct owner_name {
@@ -20,11 +27,8 @@ struct owner_name {
 	uint64_t until_ts; /* raw and exclusive, as far as is known */
 };
 
-/*
- * Borrows @tasks. Live owners keep no past, and take the table's names to be those of the first
- * owners. Return: NULL without memory.
- */
-struct owners *owners_create(const struct task_table *tasks, bool is_live);
+/* Borrows @tasks. Return: NULL without memory. */
+struct owners *owners_create(const struct task_table *tasks, enum owners_kind kind);
 void owners_destroy(struct owners *owners);
 
 /* Takes no CHUNK sightings. */
@@ -44,8 +48,8 @@ bool owners_find(struct owners *owners, int32_t pid, uint64_t raw_ts, bool is_co
  */
 int32_t owners_next_reused(const struct owners *owners, bool may_have_run_unseen, size_t *position);
 
-/* Whether it is the answer for some pid at some time, by what has been noted. */
-bool owners_have_name(const struct owners *owners, const char *name);
+/* As tasks_have_name(), for the answers for any pid at any time, by what has been noted. */
+bool owners_have_name(const struct owners *owners, struct tcmd_nearest *nearest);
 
 /* Whether memory ran out, so that names may be wrong. */
 bool owners_failed(const struct owners *owners);

@@ -163,13 +163,13 @@ static struct tcmd_error *compile_filter(struct scope *scope, const struct tcmd_
 	return NULL;
 }
 
-static bool has_name(void *context, const char *name)
+static bool has_name(void *context, struct tcmd_nearest *nearest)
 {
 	const struct selection *selection = context;
 
 	vec_for_each(scope, &selection->scopes)
 		vec_for_each(namer, &(*scope)->namers)
-			if (namer_has_name(*namer, name))
+			if (namer_has_name(*namer, nearest))
 				return true;
 	return false;
 }
@@ -179,14 +179,21 @@ bool selection_knows_name(struct selection *selection, struct tcmd_nearest *near
 	vec_for_each(scope, &selection->scopes)
 		if (tasks_have_name((*scope)->tasks, nearest))
 			return true;
-	return has_name(selection, nearest->wanted);
+	return has_name(selection, nearest);
+}
+
+const char *selection_last_name(const struct selection *selection, const struct tcmd_buffer *buffer,
+				int32_t pid, uint64_t raw_ts)
+{
+	const struct selected_buffer *selected = selection_find_buffer(selection, buffer);
+
+	return namer_find_last(selected->namer, pid, raw_ts) ?:
+		       tasks_name(selected->scope->tasks, pid)->text;
 }
 
 static const char *name_of(void *context, const struct tcmd_record *record, int32_t pid)
 {
-	return namer_find(selection_find_buffer(context, record->buffer)->namer, pid,
-			  record->raw_ts)
-		.text;
+	return selection_last_name(context, record->buffer, pid, record->raw_ts);
 }
 
 /* Only a filter that asks for them is worth a search of the events. */
@@ -206,6 +213,7 @@ struct identities *scope_identities(const struct scope *scope)
 static struct tcmd_error *check_processes(struct selection *selection,
 					  const struct tcmd_filter *filter, bool *may_miss)
 {
+	const struct filter_namer namer = { has_name, name_of, selection };
 	size_t count = selection->scopes.count;
 	cleanup_free struct identities **tables = calloc(count + 1, sizeof(struct identities *));
 
@@ -214,7 +222,8 @@ static struct tcmd_error *check_processes(struct selection *selection,
 	for (size_t i = 0; i < count; i++)
 		tables[i] = scope_identities(selection->scopes.items[i]);
 	return filter_check_processes(
-		filter, &(struct filter_traces){ selection->catalogs, tables, count }, may_miss);
+		filter, &(struct filter_traces){ selection->catalogs, tables, count, &namer },
+		may_miss);
 }
 
 static struct tcmd_error *set_filter(struct selection *selection, const struct tcmd_reader *reader,

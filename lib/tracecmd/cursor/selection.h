@@ -98,6 +98,10 @@ static inline bool selection_has_cpu(const struct selection *selection,
 /* tasks_have_name() for all the traces, with the names that have been learnt so far. */
 bool selection_knows_name(struct selection *selection, struct tcmd_nearest *nearest);
 
+/* The name by which the task that has @pid at @raw_ts is chosen: see namer_find_last(). */
+const char *selection_last_name(const struct selection *selection, const struct tcmd_buffer *buffer,
+				int32_t pid, uint64_t raw_ts);
+
 /* After a seek, no stack belongs to an event that has passed. */
 void selection_forget_passes(const struct selection *selection);
 

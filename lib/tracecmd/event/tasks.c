@@ -187,7 +187,7 @@ bool tasks_have_name(const struct task_table *table, struct tcmd_nearest *neares
 
 struct tcmd_error *tasks_refuse_name(struct tcmd_nearest *nearest)
 {
-	return error_new(INVALID, "no saved task name is '%s'%s", nearest->wanted,
+	return error_new(INVALID, "the trace has no task called '%s'%s", nearest->wanted,
 			 *tcmd_nearest_hint(nearest) ? tcmd_nearest_hint(nearest) :
 						       "; 'trace-cmd summary' lists the tasks");
 }

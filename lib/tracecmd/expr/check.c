@@ -139,7 +139,7 @@ static struct tcmd_error *check_comm(const char *comm, const struct traces *trac
 		found = tasks_have_name(tasks, &nearest);
 		tasks_destroy(tasks);
 	}
-	if (found || (namer && namer->has_name(namer->context, comm)))
+	if (found || (namer && namer->has_name(namer->context, &nearest)))
 		return NULL;
 	return tasks_refuse_name(&nearest);
 }

@@ -7,7 +7,6 @@
 #include "base/list.h"
 #include "expr/processes.h"
 #include "expr/program.h"
-#include "event/tasks.h"
 
 /* Indexes of ops. */
 struct event_tests {
@@ -25,7 +24,6 @@ struct pid_fields {
 /* Tasks chosen by name. Which pids those are may change with time, so they are not compiled. */
 struct comm_set {
 	VEC(const char *) comms;
-	VEC(int32_t) saved_pids; /* those whose saved names are among them, sorted */
 };
 
 struct filter_matcher {
@@ -51,9 +49,7 @@ void filter_matcher_destroy(struct filter_matcher *matcher)
 	vec_deinit(&matcher->included_pids.pids);
 	vec_deinit(&matcher->excluded_pids.pids);
 	vec_deinit(&matcher->included_comms.comms);
-	vec_deinit(&matcher->included_comms.saved_pids);
 	vec_deinit(&matcher->excluded_comms.comms);
-	vec_deinit(&matcher->excluded_comms.saved_pids);
 	process_set_deinit(&matcher->processes);
 	free(matcher->pid_fields);
 	free(matcher->by_index);
@@ -101,30 +97,12 @@ static struct tcmd_error *find_pid_fields(struct filter_matcher *matcher)
 	return NULL;
 }
 
-static struct tcmd_error *gather_comms(struct comm_set *set, const struct filter_rule *rule,
-				       const struct tcmd_catalog *catalog)
-{
-	cleanup_with(tasks_destroy) struct task_table *tasks = NULL;
-	bool ok = true;
-
-	TRY(tasks_create(catalog, &tasks));
-	vec_for_each(comm, &rule->comms) {
-		ok = ok && vec_push(&set->comms, *comm);
-		tasks_for_each(name, tasks) {
-			if (str_is_item(name->text, *comm))
-				ok = ok && vec_push(&set->saved_pids, name->pid);
-		}
-	}
-	if (set->saved_pids.count)
-		qsort(set->saved_pids.items, set->saved_pids.count, sizeof(int32_t),
-		      filter_compare_pids);
-	return ok ? NULL : error_nomem();
-}
-
 static struct tcmd_error *gather_tasks(struct filter_matcher *matcher,
 				       const struct filter_rule *rule)
 {
 	struct pid_set *set = rule->exclude ? &matcher->excluded_pids : &matcher->included_pids;
+	struct comm_set *names =
+		rule->exclude ? &matcher->excluded_comms : &matcher->included_comms;
 
 	if (!matcher->pid_fields)
 		TRY(find_pid_fields(matcher));
@@ -133,10 +111,10 @@ static struct tcmd_error *gather_tasks(struct filter_matcher *matcher,
 	vec_for_each(pid, &rule->pids)
 		if (!vec_push(&set->pids, *pid))
 			return error_nomem();
-	if (rule->kind != RULE_COMMS)
-		return NULL;
-	return gather_comms(rule->exclude ? &matcher->excluded_comms : &matcher->included_comms,
-			    rule, matcher->program.catalog);
+	vec_for_each(comm, &rule->comms)
+		if (!vec_push(&names->comms, *comm))
+			return error_nomem();
+	return NULL;
 }
 
 static void compile_pids(struct filter_matcher *matcher, struct pid_set *set, bool exclude)
@@ -224,9 +202,7 @@ static bool has_task(const struct comm_set *set, const struct filter_namer *name
 	const char *name = namer->name_of ? namer->name_of(namer->context, record, pid) : NULL;
 
 	if (!name)
-		return set->saved_pids.count &&
-		       bsearch(&pid, set->saved_pids.items, set->saved_pids.count, sizeof(pid),
-			       filter_compare_pids);
+		return false;
 	vec_for_each(comm, &set->comms)
 		if (str_is_item(name, *comm))
 			return true;

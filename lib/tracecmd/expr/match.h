@@ -21,6 +21,7 @@
 struct tcmd_catalog;
 struct filter_matcher;
 struct identities;
+struct tcmd_nearest;
 struct tcmd_record;
 
 enum filter_verdict {
@@ -37,11 +38,11 @@ enum filter_verdict {
 struct tcmd_error *filter_check(const struct tcmd_filter *filter,
 				const struct tcmd_catalog *const *catalogs, size_t count);
 
-/* Where pids are reused, the saved task names are not all. */
+/* Knows the tasks' names, of which the saved ones are not all. A rule on names needs one. */
 struct filter_namer {
-	/* Whether a task of the traces has a name that is not saved. */
-	bool (*has_name)(void *context, const char *name);
-	/* What @pid is called at the time of @record; NULL if its saved name, or none, stands. */
+	/* As tasks_have_name(), for the names that are not saved. */
+	bool (*has_name)(void *context, struct tcmd_nearest *nearest);
+	/* The name of the task that has @pid at the time of @record, or "<...>". */
 	const char *(*name_of)(void *context, const struct tcmd_record *record, int32_t pid);
 	void *context;
 };
@@ -58,6 +59,7 @@ struct filter_traces {
 	const struct tcmd_catalog *const *catalogs;
 	struct identities *const *identities; /* one for each catalog */
 	size_t count;
+	const struct filter_namer *namer;
 };
 
 /*

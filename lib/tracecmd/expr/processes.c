@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "expr/processes.h"
 
+#include <stdio.h>
+
 #include "base/buf.h"
 #include "base/list.h"
 #include "event/tasks.h"
@@ -102,8 +104,6 @@ static const char *process_name(const struct process_set *set, int32_t process, 
 
 	if (!name && namer->name_of)
 		name = namer->name_of(namer->context, record, process);
-	if (!name && record && record->pid == process)
-		name = record->comm;
 	return name ?: tasks_name(set->saved_names, process)->text;
 }
 
@@ -191,6 +191,7 @@ static struct tcmd_error *check_process(const struct filter_rule *rule,
 {
 	struct tcmd_nearest nearest = { .wanted = rule->text };
 	bool found = rule->process && !are_all_stored;
+	char comm[COMM_LENGTH + 1];
 
 	for (size_t i = 0; !found && i < traces->count; i++)
 		TRY(seek_process(rule, traces->catalogs[i], traces->identities[i], &nearest,
@@ -199,6 +200,10 @@ static struct tcmd_error *check_process(const struct filter_rule *rule,
 		return NULL;
 	if (rule->process)
 		return error_new(INVALID, "the trace has no process %d", rule->process);
+	snprintf(comm, sizeof(comm), "%.*s", COMM_LENGTH, rule->text);
+	nearest.wanted = comm;
+	if (!are_all_stored && traces->namer->has_name(traces->namer->context, &nearest))
+		return NULL;
 	return error_new(INVALID, "the trace has no process called '%s'%s", rule->text,
 			 tcmd_nearest_hint(&nearest));
 }

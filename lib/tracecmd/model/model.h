@@ -188,6 +188,8 @@ static inline struct task *model_task_in(const struct model_event *event, enum r
 
 /* The name that a report would give @task now, or else its latest. */
 const char *model_report_name(const struct model *model, const struct task *task);
+/* The name by which it is chosen: the saved one, or else its last, which may need a search. */
+const char *model_last_name(const struct model *model, const struct task *task);
 
 /* The name of @task's process, which is that of its first thread. NULL if the process is unknown. */
 const char *model_process_name(const struct model *model, const struct task *task);

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* The tasks that are alive, by pid. */
+#include "cursor/cursor.h"
 #include "model/private.h"
 
 static struct pid_page *open_page(struct model *model, struct pid_page *page)
@@ -263,12 +264,29 @@ void thread_take_name(struct model *model, struct thread *thread, enum role_fiel
 		thread_rename(model, thread, known);
 }
 
+/* Whether the cursor, asked about its pid, would answer for @task. */
+static bool has_its_pid(const struct model *model, const struct task *task)
+{
+	return !model->is_finished && !task->has_died && task->machine == &model->machine->machine;
+}
+
 const char *model_report_name(const struct model *model, const struct task *task)
 {
-	if (model->is_finished || task->has_died || task->machine != &model->machine->machine)
+	if (!has_its_pid(model, task))
 		return task->name;
 
 	const char *name = tcmd_cursor_comm(model->cursor, model->source->buffer, task->pid);
+
+	return str_equal(name, "<...>") ? task->name : name;
+}
+
+const char *model_last_name(const struct model *model, const struct task *task)
+{
+	if (!has_its_pid(model, task) || !model->cursor->named_ts)
+		return model_report_name(model, task);
+
+	const char *name = selection_last_name(&model->cursor->selection, model->source->buffer,
+					       task->pid, model->cursor->named_ts);
 
 	return str_equal(name, "<...>") ? task->name : name;
 }

@@ -16,7 +16,7 @@ struct tcmd_error *tcmd_filter_add_pids(struct tcmd_filter *filter, const char *
 
 /**
  * tcmd_filter_add_comms - like tcmd_filter_add_pids(), by task name
- * @comms: names separated by commas, looked up among the trace's saved names
+ * @comms: names separated by commas
  */
 struct tcmd_error *tcmd_filter_add_comms(struct tcmd_filter *filter, const char *comms,
 					 bool exclude);
