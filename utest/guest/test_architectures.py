@@ -5,7 +5,7 @@ import re
 
 import pytest
 from harness import ours, stock
-from harness.ftrace import SHELL
+from harness.ftrace import SHELL, empty_opens
 from harness.recordings import RECORDING, events, marks, named
 
 pytestmark = [pytest.mark.long, pytest.mark.kernels("arm64", "s390x")]
@@ -102,9 +102,9 @@ def test_probes_see_arguments_results_and_memory(guest):
     opens = bodies(trace, "sys_enter_openat")
     first = opens.index('dfd=AT_FDCWD filename="/no/such/file" flags=O_RDONLY|O_CLOEXEC mode=0')
 
-    assert opens[first + 1 : first + 4] == [
+    assert opens.pop(first + 2) in empty_opens(guest)
+    assert opens[first + 1 : first + 3] == [
         'dfd=AT_FDCWD filename="/dev/null" flags=O_WRONLY|O_CREAT mode=0640',
-        'dfd=AT_FDCWD filename="" flags=O_RDONLY mode=0',
         "dfd=AT_FDCWD filename=(fault) flags=O_RDONLY mode=0",
     ]
     assert "ret=-14 (EFAULT)" in bodies(trace, "sys_exit_openat")

@@ -6,7 +6,7 @@ from collections import Counter
 
 import pytest
 from harness import ours, stock
-from harness.ftrace import each, quick_on
+from harness.ftrace import each, quick_on, zeroes_failed_reads
 
 RECIPE = "mkdir d; echo >d/a; ln -s a d/b; mv d/b d/c; chmod 600 d/a; rm -r d"
 STRING = r'"(?:[^"\\]|\\.)*"'
@@ -43,10 +43,11 @@ def test_classes_show_paths_addresses_and_arguments(guest):
     trace = guest.fetch("trace.dat")
     text = ours("report", "--calls", trace).out
     first, second = "a" * 200, "a" * 199
+    mode = "0 (unchecked)" if zeroes_failed_reads(guest) else "0"
     for call in [
         'access("untouched", R_OK|W_OK) = -2 ENOENT',
         r'access("tab\x09\"quote\"\n", F_OK) = -2 ENOENT',
-        'openat2(AT_FDCWD, "names", {flags=O_RDONLY|O_NOFOLLOW, mode=0, resolve=8}, 24) = ',
+        f'openat2(AT_FDCWD, "names", {{flags=O_RDONLY|O_NOFOLLOW, mode={mode}, resolve=8}}, 24) = ',
         'getxattr("names", "user.colour", 0, 0) = -',
         f'rename("{first}", "{second}") = 0',
         f'unlinkat(AT_FDCWD, "{second}", AT_REMOVEDIR) = 0',

@@ -5,7 +5,7 @@ import struct
 
 import pytest
 from harness import ours, stock
-from harness.ftrace import both_kernels, every_kernel
+from harness.ftrace import both_kernels, empty_opens, every_kernel, zeroes_failed_reads
 from harness.recordings import FEW_SYMBOLS, RECORDING, events, named
 
 POLL = "syscall:poll(struct pollfd ufds[nfds])"
@@ -38,21 +38,25 @@ def test_exactly_the_callers_pollfds_are_seen_at_entry_and_return(guest):
     both = "POLLPRI|POLLOUT"
     many = pollfds(*((-1 - i, "POLLIN", 0) for i in range(256)))
     before, after = pollfds((3, "POLLIN", 0)), pollfds((3, "POLLIN", "POLLIN"))
+    half_read, unread = f"{after} (fault)", "[] (fault)"
+    if zeroes_failed_reads(guest):
+        half_read = pollfds((3, "POLLIN", "POLLIN"), (0, 0, 0)) + " (unchecked)"
+        unread = pollfds(*[(0, 0, 0)] * 4) + " (unchecked)"
 
     assert entries == [
         "nfds=3 ufds=" + pollfds((3, "POLLIN", 0), (5, "POLLIN", 0), (6, both, 0)),
         f"nfds=256 ufds={many}",
         f"nfds=300 ufds={many} (truncated)",
         f"nfds=1 ufds={before}",
-        f"nfds=2 ufds={after} (fault)",
-        "nfds=4 ufds=[] (fault)",
+        f"nfds=2 ufds={half_read}",
+        f"nfds=4 ufds={unread}",
         "nfds=0 ufds=[]",
     ]
     assert returns[0] == (
         f"nfds=3 ufds={pollfds((3, 'POLLIN', 'POLLIN'), (5, 'POLLIN', 0), (6, both, 'POLLOUT'))}"
         " ret=2"
     )
-    assert returns[5] == "nfds=4 ufds=[] (fault) ret=-14 (EFAULT)"
+    assert returns[5] == f"nfds=4 ufds={unread} ret=-14 (EFAULT)"
     assert named(trace, "sys_exit_poll")[0]["fields"]["ufds"][2] == {
         "fd": 6,
         "events": 6,
@@ -95,10 +99,11 @@ def test_arguments_have_names_types_and_errno_names(guest):
         "kprobe:do_sys_openat2:return(filename, how->mode) if ret >= 0 && how->flags & O_CREAT",
     )
 
-    assert bodies(trace, "sys_enter_openat")[-4:] == [
+    opens = bodies(trace, "sys_enter_openat")[-4:]
+    assert opens.pop(2) in empty_opens(guest)
+    assert opens == [
         'dfd=AT_FDCWD filename="/no/such/file" flags=O_RDONLY|O_CLOEXEC mode=0',
         'dfd=AT_FDCWD filename="/dev/null" flags=O_WRONLY|O_CREAT mode=0640',
-        'dfd=AT_FDCWD filename="" flags=O_RDONLY mode=0',
         "dfd=AT_FDCWD filename=(fault) flags=O_RDONLY mode=0",
     ]
     assert bodies(trace, "sys_exit_openat")[-4:-2] == ["ret=-2 (ENOENT)", "ret=8"]
@@ -130,8 +135,9 @@ def test_members_come_from_btf_and_a_bad_pointer_is_marked(guest):
         ("sleep", pid)
     }
     assert f'p_comm="sleep" p_pid={pid} p_mm_owner_pid={pid}' in woken
-    assert all(body.endswith("=(fault)") for body in woken if "rcu_" in body)
-    assert any(body.endswith("=(fault)") for body in woken)
+    unread = "=0 (unchecked)" if zeroes_failed_reads(guest) else "=(fault)"
+    assert all(body.endswith(unread) for body in woken if "rcu_" in body)
+    assert any(body.endswith(unread) for body in woken)
     assert len(named(trace, "kernel_stack")) == len(woken)
     assert "=> hrtimer_wakeup" in ours("report", trace).out
 

@@ -74,3 +74,25 @@ def quick_on(*kernels: str) -> pytest.MarkDecorator:
     """Run a slow test on these kernels, and on the others only among the long tests."""
     others = [kernel for kernel in KERNELS if kernel not in kernels]
     return pytest.mark.kernels(*kernels, *(pytest.param(k, marks=pytest.mark.long) for k in others))
+
+
+def zeroes_failed_reads(guest: Guest) -> bool:
+    """Whether the kernel's probes clear what they cannot read, which others leave as it was."""
+    shown = guest.run(r"""
+        echo 'p:tried/read do_sys_openat2 s=+0(+0(\0)):string c=$comm:string' >>$T/dynamic_events
+        mkdir $T/instances/tried
+        echo 1 >$T/instances/tried/events/tried/enable
+        : </dev/null
+        echo 0 >$T/instances/tried/events/tried/enable
+        cat $T/instances/tried/trace
+        rmdir $T/instances/tried
+        echo -:tried/read >>$T/dynamic_events
+    """).out
+    assert " s=" in shown
+    return " s=(fault) " in shown
+
+
+def empty_opens(guest: Guest) -> set[str]:
+    """How a probe may show open(""). Some kernels give that no bytes, as if it were unreadable."""
+    names = ['""', "(fault)"] if zeroes_failed_reads(guest) else ['""']
+    return {f"dfd=AT_FDCWD filename={name} flags=O_RDONLY mode=0" for name in names}

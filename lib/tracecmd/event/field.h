@@ -30,7 +30,7 @@ enum copy_status {
 	COPY_WHOLE,
 	COPY_CUT, /* there was more than what was copied */
 	COPY_FAULT, /* the memory could not be read, or not all of it */
-	COPY_UNCHECKED, /* this kernel does not show whether a read has failed */
+	COPY_UNCHECKED, /* the kernel has not shown whether the read failed */
 };
 
 struct tcmd_field {
@@ -187,6 +187,12 @@ static inline struct field_span field_span_to_nul(struct field_span span)
 {
 	span.length = strnlen(span.data, span.length);
 	return span;
+}
+
+static inline bool field_span_is_zeros(struct field_span span)
+{
+	return !span.length ||
+	       (!span.data[0] && !memcmp(span.data, span.data + 1, span.length - 1));
 }
 
 /* The field's contents up to their first NUL. The result is not NUL-terminated. */

@@ -3,11 +3,11 @@
 
 #include <inttypes.h>
 #include <stdio.h>
-#include <sys/utsname.h>
 #include <xxhash.h>
 
 #include "base/error.h"
 #include "tracefs/ftrace.h"
+#include "probe/quirks.h"
 
 #define MAX_SLEEPING_CALLS 512 /* of one function, past which returns are missed */
 #define MAX_THREADS 8192 /* whose arguments can be carried to their returns */
@@ -247,28 +247,6 @@ static void carry_parameters(struct saved_args *saved_args, const struct site *s
 		if (uses_parameter(event, i))
 			carry_parameter(saved_args, site, i);
 	}
-}
-
-/*
- * An event probe got only the first byte of a field of type "char *" until Linux 6.1.178,
- * 6.12.97 and a release not later than 7.3. Debian 12 gives the last number in the version only.
- */
-static bool kernel_may_cut_pointers(void)
-{
-	unsigned int major = 0, minor = 0, patch = 0;
-	struct utsname machine;
-
-	if (uname(&machine))
-		return true;
-
-	const char *debian = strstr(machine.version, "Debian ");
-
-	/* NOLINTNEXTLINE(cert-err34-c) */
-	sscanf(debian ? debian + strlen("Debian ") : machine.release, "%u.%u.%u", &major, &minor,
-	       &patch);
-	if (major == 6)
-		return !(minor == 1 && patch >= 178) && !(minor == 12 && patch >= 97);
-	return major < 7 || (major == 7 && minor < 3);
 }
 
 static bool entry_needs_carrier(const struct site *site, const struct probe_event *event)

@@ -13,6 +13,7 @@
 #include "probe/sampler.h"
 #include "probe/setuid.h"
 #include "probe/syscall_data.h"
+#include "probe/quirks.h"
 
 /* The kernel waits for all its CPUs each time that one is removed. */
 #define MAX_DEFINED_EVENTS 1024
@@ -416,6 +417,7 @@ struct tcmd_error *probes_expand(struct tcmd_plan *plan, bool lasting, struct pr
 	if (!err) {
 		snprintf(probes->group, sizeof(probes->group),
 			 lasting ? PROBE_SYSTEM : PROBE_SYSTEM "%d", getpid());
+		probes->may_zero_failed_reads = kernel_may_zero_failed_reads();
 		expansion.finder.held = &probes->files;
 	}
 	for (size_t i = 0; !err && i < nr_buffers; i++)

@@ -11,6 +11,13 @@ struct record {
 	size_t size;
 };
 
+/* What shows whether a read has failed; see probe/state.h. */
+enum evidence {
+	EVIDENCE_NONE,
+	EVIDENCE_GUARDS,
+	EVIDENCE_ZEROS,
+};
+
 static void erase(const struct record *record, size_t offset, size_t bytes)
 {
 	if (offset < record->size)
@@ -32,6 +39,22 @@ static bool take_guard(const struct record *record, const struct tcmd_field *gua
 	return location >> 16 == 0;
 }
 
+static bool holds_zeros(const struct record *record, size_t offset, size_t bytes)
+{
+	return field_span_is_zeros(field_clip(record->data, record->size, offset, bytes));
+}
+
+/* How much of a window's start was surely read, if failed reads leave zeros. */
+static uint64_t proven_bytes(const struct record *record, size_t offset, size_t window_bytes,
+			     size_t to_page_end)
+{
+	size_t first = MIN(window_bytes, to_page_end);
+
+	if (holds_zeros(record, offset, first))
+		return 0;
+	return holds_zeros(record, offset + first, window_bytes - first) ? first : window_bytes;
+}
+
 static uint64_t element_count(const struct probe_event *event, const struct fetch *fetch,
 			      const struct record *record)
 {
@@ -44,8 +67,8 @@ static uint64_t element_count(const struct probe_event *event, const struct fetc
 	return count < 0 && field->type == TCMD_TYPE_SIGNED ? 0 : (uint64_t)count;
 }
 
-static void scrub_capture(const struct probe_event *event, size_t index, bool reached, bool checked,
-			  const struct record *record)
+static void scrub_capture(const struct probe_event *event, size_t index, bool reached,
+			  enum evidence evidence, const struct record *record)
 {
 	const struct fetch *fetch = &event->fetches.list.items[index];
 	const struct fetch_layout *layout = &event->layouts[index];
@@ -55,14 +78,20 @@ static void scrub_capture(const struct probe_event *event, size_t index, bool re
 	if (!reached)
 		erase(record, layout->address.offset, layout->address.size);
 
-	uint64_t start =
-		field_unsigned(&layout->address, record->data, record->size) + fetch->offset;
+	uint64_t address = field_unsigned(&layout->address, record->data, record->size);
+	uint64_t to_page_end = page_bytes - (address + fetch->offset) % page_bytes;
 	bool first = take_guard(record, &layout->first) && reached;
 	bool last = take_guard(record, &layout->last);
-	uint64_t readable = !first ? 0 :
-			    last   ? fetch->window_bytes :
-				     page_bytes - start % page_bytes;
+	uint64_t readable = !first ? 0 : last ? fetch->window_bytes : to_page_end;
+	uint64_t proven = readable;
 
+	if (evidence == EVIDENCE_ZEROS) {
+		proven = proven_bytes(record, layout->value.offset, fetch->window_bytes,
+				      to_page_end);
+		/* In a list of pointers, zeros would pass for its end. */
+		if (!address || fetch->string_count)
+			readable = proven;
+	}
 	/* A word that reaches into the next page is lost with it. */
 	if (fetch->word_bytes)
 		readable -= readable % fetch->word_bytes;
@@ -72,9 +101,11 @@ static void scrub_capture(const struct probe_event *event, size_t index, bool re
 	uint32_t bytes = (uint32_t)count * fetch->element_bytes;
 	enum copy_status status = count < MIN(wanted, room) ? COPY_FAULT : COPY_WHOLE;
 
-	if (status == COPY_WHOLE && count < wanted)
+	if (bytes > proven)
+		status = COPY_UNCHECKED;
+	else if (status == COPY_WHOLE && count < wanted)
 		status = COPY_CUT;
-	else if (count && !checked)
+	else if (count && evidence == EVIDENCE_NONE)
 		status = COPY_UNCHECKED;
 	erase(record, layout->value.offset + bytes, fetch->window_bytes - bytes);
 	store(record, &layout->first, bytes << 16 | layout->value.offset);
@@ -137,7 +168,14 @@ static void scrub_string(const struct fetch *fetch, const struct fetch_layout *l
 		store(record, &layout->value, 1u << 16 | layout->guards[0].offset);
 }
 
-static void scrub_fetch(const struct probe_event *event, size_t index, bool checked,
+static bool is_in_doubt(enum evidence evidence, const struct record *record,
+			const struct tcmd_field *number)
+{
+	return evidence == EVIDENCE_NONE ||
+	       (evidence == EVIDENCE_ZEROS && holds_zeros(record, number->offset, number->size));
+}
+
+static void scrub_fetch(const struct probe_event *event, size_t index, enum evidence evidence,
 			const struct record *record)
 {
 	const struct fetch *fetch = &event->fetches.list.items[index];
@@ -147,29 +185,32 @@ static void scrub_fetch(const struct probe_event *event, size_t index, bool chec
 	for (unsigned int i = 0; i < fetch->nr_loads; i++)
 		loaded += take_guard(record, &layout->guards[i]) && loaded == i;
 	if (fetch->kind == FETCH_CAPTURE) {
-		scrub_capture(event, index, loaded == fetch->nr_loads, checked, record);
+		scrub_capture(event, index, loaded == fetch->nr_loads, evidence, record);
 	} else if (fetch->kind == FETCH_STRING && fetch->nr_loads) {
-		scrub_string(fetch, layout, loaded, checked, record);
+		scrub_string(fetch, layout, loaded, evidence == EVIDENCE_GUARDS, record);
 	} else if (loaded < fetch->nr_loads) {
 		erase(record, layout->value.offset, layout->value.size);
 		store(record, &layout->guards[0], COPY_FAULT);
-	} else if (loaded && !checked) {
+	} else if (loaded && is_in_doubt(evidence, record, &layout->value)) {
 		store(record, &layout->guards[0], COPY_UNCHECKED);
 	}
 }
 
 /* Return: whether the record stays. */
-static bool scrub_probe(const struct probe_event *event, const struct record *record)
+static bool scrub_probe(const struct probes *probes, const struct probe_event *event,
+			const struct record *record)
 {
 	if (!event->control.size)
 		return true;
 
-	bool checked = !take_guard(record, &event->control);
+	enum evidence evidence = !take_guard(record, &event->control) ? EVIDENCE_GUARDS :
+				 probes->may_zero_failed_reads	      ? EVIDENCE_ZEROS :
+									EVIDENCE_NONE;
 	size_t room = field_unsigned(&event->room, record->data, record->size) & 0xffff;
 	bool stays = true;
 
 	for (size_t i = 0; i < event->fetches.list.count; i++) {
-		scrub_fetch(event, i, checked, record);
+		scrub_fetch(event, i, evidence, record);
 		if (event->fetches.list.items[i].string_count)
 			stays = scrub_string_list(event, i, record);
 	}
@@ -258,8 +299,8 @@ static bool scrub_record(const void *context, const struct dat_page_format *form
 		drop_timer_frames(probes, format, &record);
 	if (id == probes->kernel_stack_id || id == probes->user_stack_id)
 		return *state != AFTER_UNWANTED;
-	if (event &&
-	    !(is_from_wanted_process(probes, event, &record) && scrub_probe(event, &record))) {
+	if (event && !(is_from_wanted_process(probes, event, &record) &&
+		       scrub_probe(probes, event, &record))) {
 		*state = AFTER_UNWANTED;
 		return false;
 	}

@@ -20,8 +20,12 @@
  *
  * Each load of a fetch has a guard, NAME__g0, NAME__g1... A capture has two more,
  * NAME__a and NAME__z, at the ends of its window, which is the arrays NAME__0,
- * NAME__1... and lies near NAME_addr; its strings, if it has any, are NAME__s0 and on. Last come a guard that must fail, to show that
- * this kernel behaves so, and a real string, so that there is some room left.
+ * NAME__1... and lies near NAME_addr; its strings, if it has any, are NAME__s0 and on.
+ * Last come a guard that must fail, to show that this kernel behaves so, and a real
+ * string, so that there is some room left.
+ *
+ * Newer kernels store zeros for a failed read, and fail no guard. There, any other
+ * byte shows that its page could be read.
  */
 #define HIDDEN_MARK "__"
 #define GUARD_CONTROL "guard" HIDDEN_MARK "control"
@@ -52,6 +56,7 @@ struct probes {
 	struct held_files files;
 	struct map by_id; /* the events that probes_scrub() must see */
 	struct processes *processes; /* NULL unless an event has a process test */
+	bool may_zero_failed_reads;
 
 	uint64_t sample_period_ns; /* 0: no probe samples */
 	VEC(int) timers;

@@ -181,8 +181,9 @@ static void print_probed(const struct printer *printer, const struct probed *pro
 
 	typed_event_print_field(probed->typed, probed->node->field, record->data, record->size,
 				printer->text);
-	if (printer->json && call_probed_number(probed, probed->node->status) == COPY_FAULT &&
-	    !probed->node->address)
+	if (printer->json && (call_may_be_unread(probed) ||
+			      (call_probed_number(probed, probed->node->status) == COPY_FAULT &&
+			       !probed->node->address)))
 		add_json(printer, "null");
 	else if (printer->json)
 		json_add_value(probed->typed, probed->node->field, record, printer->json);

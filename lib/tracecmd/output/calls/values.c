@@ -210,6 +210,14 @@ bool call_find_probed(const struct call_values *values, const char *name, struct
 	       call_find_entry_data(values, name, ret);
 }
 
+bool call_may_be_unread(const struct probed *probed)
+{
+	const struct tcmd_record *record = probed->record;
+
+	return call_probed_number(probed, probed->node->status) == COPY_UNCHECKED &&
+	       field_span_is_zeros(field_bytes(probed->node->field, record->data, record->size));
+}
+
 struct memory call_memory_of(const struct probed *probed)
 {
 	const struct typed_node *node = probed->node;
@@ -220,7 +228,7 @@ struct memory call_memory_of(const struct probed *probed)
 	if (node->form == FORM_STRING)
 		return bytes.length ? (struct memory){ field_span_to_nul(bytes) } :
 				      (struct memory){};
-	if (!node->address || (status == COPY_FAULT && !bytes.length))
+	if (!node->address || (status == COPY_FAULT && !bytes.length) || call_may_be_unread(probed))
 		return (struct memory){};
 	return (struct memory){ bytes, status == COPY_CUT || status == COPY_FAULT };
 }

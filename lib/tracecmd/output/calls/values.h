@@ -43,6 +43,8 @@ bool call_find_in(struct call_decoder *decoder, const struct tcmd_record *record
 bool call_find_entry_data(const struct call_values *values, const char *name, struct probed *ret);
 bool call_holds_memory(const struct typed_node *node);
 bool call_find_probed(const struct call_values *values, const char *name, struct probed *ret);
+/* Whether it is zeros that may stand for a failed read. */
+bool call_may_be_unread(const struct probed *probed);
 struct memory call_memory_of(const struct probed *probed);
 /* What the kernel copied from or to @address within the call: a string, or else bytes. */
 struct memory call_find_kernel_copy(const struct call_values *values, const uint64_t *address,
