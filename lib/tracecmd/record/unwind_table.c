@@ -11,6 +11,7 @@
 #include <elfutils/libdw.h>
 
 #include "base/map.h"
+#include "record/unwind_check.h"
 
 #define MAX_CACHED_RULES 32768
 #define MAX_DEPTH 8 /* of an expression's stack */
@@ -23,7 +24,8 @@ struct unwind_table {
 struct unwind_table *unwind_table_create(const struct elf_file *file)
 {
 	Dwarf_CFI *cfi = file->elf ? dwarf_getcfi_elf(file->elf) : NULL;
-	struct unwind_table *table = cfi ? calloc(1, sizeof(*table)) : NULL;
+	struct unwind_table *table =
+		cfi && unwind_rules_are_bounded(file) ? calloc(1, sizeof(*table)) : NULL;
 
 	if (table)
 		table->cfi = cfi;

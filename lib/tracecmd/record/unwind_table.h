@@ -58,7 +58,7 @@ enum unwind_step {
 
 struct unwind_table;
 
-/* Reads all that it needs of @file, which must stay open. Return: NULL if it has no table. */
+/* Reads all that it needs of @file, which must stay open. Return: NULL if it has no sound table. */
 struct unwind_table *unwind_table_create(const struct elf_file *file);
 void unwind_table_destroy(struct unwind_table *table);
 
