@@ -167,7 +167,8 @@ static bool add_fde(struct walk *walk, const Dwarf_FDE *fde, uint64_t offset)
 
 	struct form form = walk->forms.items[cie->value];
 
-	return take_operand(&in, 'a', form) && take_operand(&in, 'a', form) &&
+	/* The function's address and size come first. */
+	return bytes_take(&in, 2ULL * form.address_bytes) &&
 	       (!form.has_augmentation || take_operand(&in, 'b', form)) &&
 	       check_instructions(in, form) && vec_push(&walk->fdes, offset);
 }
