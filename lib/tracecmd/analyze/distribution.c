@@ -2,6 +2,7 @@
 #include "analyze/distribution.h"
 
 #include "analyze/group_by.h"
+#include "base/compare.h"
 
 #define EXACT_VALUES 4096
 /* Each power of two is cut into 2^STEP_BITS buckets. */
@@ -110,11 +111,6 @@ bool distribution_merge(struct distribution *distribution, const struct distribu
 	return true;
 }
 
-static int compare_values(const void *a, const void *b)
-{
-	return ascending(*(const uint64_t *)a, *(const uint64_t *)b);
-}
-
 static void sort_values(struct distribution *distribution)
 {
 	uint64_t *values = distribution->values;
@@ -123,7 +119,7 @@ static void sort_values(struct distribution *distribution)
 	while (sorted < distribution->count && values[sorted - 1] <= values[sorted])
 		sorted++;
 	if (sorted < distribution->count)
-		qsort(values, (size_t)distribution->count, sizeof(*values), compare_values);
+		qsort(values, (size_t)distribution->count, sizeof(*values), compare_u64);
 }
 
 uint64_t distribution_at(struct distribution *distribution, uint64_t rank)

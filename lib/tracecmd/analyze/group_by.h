@@ -6,6 +6,7 @@
 #ifndef ANALYZE_GROUP_BY_H
 #define ANALYZE_GROUP_BY_H
 
+#include "base/compare.h"
 #include "base/pool.h"
 #include "base/slab.h"
 
@@ -74,17 +75,6 @@ void **group_by_sorted_r(const struct group_by *groups,
 #define group_by_for_each(group, by) \
 	for (size_t index_ = 0;      \
 	     index_ < (by)->groups.count && ((group) = slab_at(&(by)->groups, index_)); index_++)
-
-/* For comparison functions. */
-static inline int ascending(uint64_t a, uint64_t b)
-{
-	return (a > b) - (a < b);
-}
-
-static inline int descending(uint64_t a, uint64_t b)
-{
-	return ascending(b, a);
-}
 
 /*
  * Calls @visit for each group of @sorted, which it frees bit by bit, so that the rows being made can

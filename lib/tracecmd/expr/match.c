@@ -22,15 +22,13 @@ struct pid_fields {
 };
 
 /* Tasks chosen by name. Which pids those are may change with time, so they are not compiled. */
-struct comm_set {
-	VEC(const char *) comms;
-};
+typedef VEC(const char *) comm_list;
 
 struct filter_matcher {
 	struct filter_program program;
 	VEC(struct filter_rule *) rules; /* held, since ops point into them */
 	struct pid_set included_pids, excluded_pids;
-	struct comm_set included_comms, excluded_comms;
+	comm_list included_comms, excluded_comms;
 	struct process_set processes;
 	struct pid_fields *pid_fields; /* by event index; NULL unless a rule chooses tasks */
 	struct filter_namer namer; /* may be all zeros */
@@ -48,8 +46,8 @@ void filter_matcher_destroy(struct filter_matcher *matcher)
 	vec_deinit(&matcher->program.ops);
 	vec_deinit(&matcher->included_pids.pids);
 	vec_deinit(&matcher->excluded_pids.pids);
-	vec_deinit(&matcher->included_comms.comms);
-	vec_deinit(&matcher->excluded_comms.comms);
+	vec_deinit(&matcher->included_comms);
+	vec_deinit(&matcher->excluded_comms);
 	process_set_deinit(&matcher->processes);
 	free(matcher->pid_fields);
 	free(matcher->by_index);
@@ -101,8 +99,7 @@ static struct tcmd_error *gather_tasks(struct filter_matcher *matcher,
 				       const struct filter_rule *rule)
 {
 	struct pid_set *set = rule->exclude ? &matcher->excluded_pids : &matcher->included_pids;
-	struct comm_set *names =
-		rule->exclude ? &matcher->excluded_comms : &matcher->included_comms;
+	comm_list *names = rule->exclude ? &matcher->excluded_comms : &matcher->included_comms;
 
 	if (!matcher->pid_fields)
 		TRY(find_pid_fields(matcher));
@@ -112,7 +109,7 @@ static struct tcmd_error *gather_tasks(struct filter_matcher *matcher,
 		if (!vec_push(&set->pids, *pid))
 			return error_nomem();
 	vec_for_each(comm, &rule->comms)
-		if (!vec_push(&names->comms, *comm))
+		if (!vec_push(names, *comm))
 			return error_nomem();
 	return NULL;
 }
@@ -196,23 +193,23 @@ void filter_matcher_use_namer(struct filter_matcher *matcher, const struct filte
 	matcher->namer = *namer;
 }
 
-static bool has_task(const struct comm_set *set, const struct filter_namer *namer,
+static bool has_task(const comm_list *set, const struct filter_namer *namer,
 		     const struct tcmd_record *record, int32_t pid)
 {
 	const char *name = namer->name_of ? namer->name_of(namer->context, record, pid) : NULL;
 
 	if (!name)
 		return false;
-	vec_for_each(comm, &set->comms)
+	vec_for_each(comm, set)
 		if (str_is_item(name, *comm))
 			return true;
 	return false;
 }
 
-static bool concerns(const struct filter_matcher *matcher, const struct comm_set *set,
+static bool concerns(const struct filter_matcher *matcher, const comm_list *set,
 		     const struct tcmd_record *record)
 {
-	for (size_t n = 0; set->comms.count && record->event && n < ARRAY_SIZE(pid_names); n++) {
+	for (size_t n = 0; set->count && record->event && n < ARRAY_SIZE(pid_names); n++) {
 		const struct tcmd_field *field = matcher->pid_fields[record->event->index].of[n];
 
 		if (field && has_task(set, &matcher->namer, record,
@@ -278,7 +275,7 @@ bool filter_may_pass(const struct filter_matcher *matcher, unsigned int event_id
 
 	return tests.exclude != OP_TRUE &&
 	       (!matcher->has_including_rule || tests.include != OP_FALSE ||
-		matcher->included_comms.comms.count);
+		matcher->included_comms.count);
 }
 
 bool filter_must_pass(const struct filter_matcher *matcher, unsigned int event_id)
@@ -286,7 +283,7 @@ bool filter_must_pass(const struct filter_matcher *matcher, unsigned int event_i
 	struct event_tests tests =
 		tests_of(matcher, catalog_event_by_id(matcher->program.catalog, event_id));
 
-	return tests.exclude == OP_FALSE && !matcher->excluded_comms.comms.count &&
+	return tests.exclude == OP_FALSE && !matcher->excluded_comms.count &&
 	       !filter_limits_tasks(matcher) &&
 	       (!matcher->has_including_rule || tests.include == OP_TRUE);
 }

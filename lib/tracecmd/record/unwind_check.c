@@ -9,6 +9,7 @@
 #include <gelf.h>
 #include <sys/stat.h>
 
+#include "base/compare.h"
 #include "base/map.h"
 #include "base/varint.h"
 
@@ -196,12 +197,6 @@ static bool walk_entries(struct walk *walk, const struct frames *frames)
 	return true;
 }
 
-static int compare_offsets(const void *a, const void *b)
-{
-	return (*(const uint64_t *)a > *(const uint64_t *)b) -
-	       (*(const uint64_t *)a < *(const uint64_t *)b);
-}
-
 static uint64_t load_offset(const uint8_t *at)
 {
 	return (uint64_t)(int32_t)load_u32(at, false);
@@ -247,7 +242,7 @@ static bool reaches_only(const struct frames *frames, const struct walk *walk, b
 				  load_offset(header + HEADER_BYTES + 8 * i + 4);
 
 		if (!bsearch(&offset, walk->fdes.items, walk->fdes.count, sizeof(offset),
-			     compare_offsets))
+			     compare_u64))
 			return false;
 	}
 	return has_ended || (count && address == frames->address);
